@@ -1,0 +1,3 @@
+rootProject.name = "pybridge"
+
+dependencyResolutionManagement { repositories { mavenCentral() } }
