@@ -1,0 +1,26 @@
+package org.pybridge;
+
+import org.pybridge.internal.Block;
+import org.pybridge.internal.Leases;
+import org.pybridge.internal.Pool;
+
+/** Where a batch gets its memory, and whose limit it counts against. */
+interface Allocator {
+  /** For tensors and batches that no loader made. */
+  Allocator UNLIMITED =
+      bytes -> {
+        Leases.sweepBefore(bytes);
+        return Pool.SHARED.take(bytes);
+      };
+
+  /** Returns a block, waiting for room if need be. */
+  Block allocate(long bytes);
+
+  /** Counts a block from elsewhere, waiting for room if need be. */
+  default void adopt(Block block) {}
+
+  /** Returns a block of at least {@code needed} bytes, and up to {@code wanted}, in its place. */
+  default Block replace(Block old, long needed, long wanted) {
+    return allocate(wanted);
+  }
+}

@@ -1,0 +1,316 @@
+package org.pybridge;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Named fields, in the order they were added: tensors, ragged rows and lists of strings. A batch
+ * owns its fields. One thread at a time may use the batch itself, while many fill its tensors.
+ *
+ * <p>A loader passes each source an empty batch and takes it back when the call returns; from then
+ * on the batch and its tensors throw. Adding a field waits while the loader is at its memory limit.
+ */
+public final class Batch implements AutoCloseable {
+  private final Map<String, Object> fields = new LinkedHashMap<>();
+  private final Allocator allocator;
+
+  /** Why it can no longer be used, or null. */
+  private volatile String ended;
+
+  /** Makes an empty batch that the caller closes: a scope for tests and temporary tensors. */
+  public Batch() {
+    this(Allocator.UNLIMITED);
+  }
+
+  Batch(Allocator allocator) {
+    this.allocator = allocator;
+  }
+
+  /**
+   * Adds a tensor of zeros.
+   *
+   * @param name a name that no other field has
+   * @param dtype the element type
+   * @param shape the sizes; none for a scalar
+   * @return the tensor
+   */
+  public Tensor zeros(String name, DType dtype, long... shape) {
+    return empty(name, dtype, shape).zeroed();
+  }
+
+  /**
+   * Adds a tensor that holds an earlier batch's bytes. Write every element that you keep.
+   *
+   * @param name a name that no other field has
+   * @param dtype the element type
+   * @param shape the sizes; none for a scalar
+   * @return the tensor
+   */
+  public Tensor empty(String name, DType dtype, long... shape) {
+    checkVacant(name);
+    Tensor tensor = allocate(dtype, shape);
+    tensor.owner = this;
+    addOrRelease(name, tensor);
+    return tensor;
+  }
+
+  /**
+   * Adds a field with rows of varying length, and no rows yet.
+   *
+   * @param name a name that no other field has
+   * @param dtype the type of the values
+   * @return the field
+   */
+  public Ragged ragged(String name, DType dtype) {
+    checkVacant(name);
+    Tensor values = allocate(dtype, new long[] {0});
+    Ragged ragged;
+    try {
+      ragged = new Ragged(values, allocate(DType.INT64, new long[] {1}).zeroed(), allocator);
+    } catch (RuntimeException | Error e) {
+      values.release();
+      throw e;
+    }
+    addOrRelease(name, ragged);
+    return ragged;
+  }
+
+  /**
+   * Adds a tensor with no copy, and takes ownership of it. A field of another batch moves here, and
+   * that batch can no longer give it out. If this throws, the tensor keeps its owner.
+   *
+   * @param name a name that no other field has
+   * @param tensor the tensor
+   */
+  public void put(String name, Tensor tensor) {
+    checkVacant(name);
+    if (tensor.owner == this || tensor.owner instanceof Ragged) {
+      throw new IllegalArgumentException(
+          "The tensor for \"%s\" already belongs to a field. Copy it into a new tensor."
+              .formatted(name));
+    }
+    allocator.adopt(tensor.block());
+    tensor.releaseWhenUnreachable();
+    synchronized (this) {
+      add(name, tensor);
+      tensor.owner = this;
+    }
+  }
+
+  /**
+   * Adds strings, one a row, which reach Python as a copied list.
+   *
+   * @param name a name that no other field has
+   * @param strings the strings; a null becomes {@code None}
+   */
+  public void putStrings(String name, List<String> strings) {
+    add(name, new Strings(Collections.unmodifiableList(new ArrayList<>(strings))));
+  }
+
+  /**
+   * Returns the fields' names.
+   *
+   * @return the names, in the order they were added
+   */
+  public synchronized List<String> names() {
+    checkUsable();
+    return List.copyOf(fields.keySet());
+  }
+
+  /**
+   * Returns a tensor field, which the batch still owns.
+   *
+   * @param name the field's name
+   * @return the tensor
+   */
+  public Tensor get(String name) {
+    return field(name, Tensor.class);
+  }
+
+  /**
+   * Returns a ragged field, which the batch still owns.
+   *
+   * @param name the field's name
+   * @return the rows
+   */
+  public Ragged getRagged(String name) {
+    return field(name, Ragged.class);
+  }
+
+  /**
+   * Returns a field of strings.
+   *
+   * @param name the field's name
+   * @return an unmodifiable list
+   */
+  public List<String> getStrings(String name) {
+    return field(name, Strings.class).values();
+  }
+
+  /**
+   * Keeps only the first rows of every field, as for a short last batch.
+   *
+   * @param rows how many to keep
+   * @throws IllegalStateException unless all fields have the same number of rows
+   */
+  public synchronized void truncate(long rows) {
+    Map<String, Long> counts = new LinkedHashMap<>();
+    contents().forEach((name, field) -> counts.put(name, rowsOf(name, field)));
+    if (counts.values().stream().distinct().count() > 1) {
+      throw new IllegalStateException(
+          "Batch.truncate needs fields with the same number of rows, and these have %s. Truncate each tensor instead."
+              .formatted(counts));
+    }
+    long present = counts.values().stream().findAny().orElse(Long.MAX_VALUE);
+    if (rows < 0 || rows > present) {
+      throw new IllegalArgumentException(
+          "Cannot truncate the batch %s to %d rows. Pass 0 to its present number."
+              .formatted(counts, rows));
+    }
+    for (Map.Entry<String, Object> entry : fields.entrySet()) {
+      if (entry.getValue() instanceof Tensor tensor) {
+        tensor.truncate(rows);
+      } else if (entry.getValue() instanceof Ragged ragged) {
+        ragged.truncate(rows);
+      } else if (entry.getValue() instanceof Strings strings) {
+        entry.setValue(new Strings(strings.values().subList(0, (int) rows)));
+      }
+    }
+  }
+
+  /** Closes every field. A second call does nothing. */
+  @Override
+  public void close() {
+    end("is closed. Use it inside its try block.");
+  }
+
+  @Override
+  public synchronized String toString() {
+    return "Batch" + fields;
+  }
+
+  /** A field of strings. */
+  record Strings(List<String> values) {
+    @Override
+    public String toString() {
+      return values.size() + " strings";
+    }
+  }
+
+  /** The fields themselves, all still owned. The caller holds this batch's monitor. */
+  Map<String, Object> contents() {
+    checkUsable();
+    fields.forEach(this::checkOwned);
+    return fields;
+  }
+
+  /** Refuses all further use, and releases the fields that were not handed over. */
+  void end(String reason) {
+    synchronized (this) {
+      if (ended != null) {
+        return;
+      }
+      ended = reason;
+    }
+    RuntimeException failure = null;
+    for (Object field : fields.values()) {
+      try {
+        release(field);
+      } catch (RuntimeException e) {
+        if (failure == null) {
+          failure = e;
+        } else if (failure != e) {
+          failure.addSuppressed(e);
+        }
+      }
+    }
+    if (failure != null) {
+      throw failure;
+    }
+  }
+
+  /** Adds a field that nobody else owns. */
+  void addOrRelease(String name, Object field) {
+    try {
+      add(name, field);
+    } catch (RuntimeException | Error e) {
+      release(field);
+      throw e;
+    }
+  }
+
+  private void release(Object field) {
+    if (field instanceof Tensor tensor && tensor.owner == this) {
+      tensor.release();
+    } else if (field instanceof Ragged ragged) {
+      for (Tensor part : ragged.parts()) {
+        part.release();
+      }
+    }
+  }
+
+  private Tensor allocate(DType dtype, long[] shape) {
+    return allocator == Allocator.UNLIMITED
+        ? Tensor.empty(dtype, shape)
+        : Tensor.allocate(allocator, dtype, shape);
+  }
+
+  private synchronized void add(String name, Object field) {
+    checkVacant(name);
+    fields.put(name, field);
+  }
+
+  private synchronized void checkVacant(String name) {
+    checkUsable();
+    if (fields.containsKey(Objects.requireNonNull(name, "A field's name is null"))) {
+      throw new IllegalArgumentException(
+          "Duplicate field \"" + name + "\": the batch already has one. Use another name.");
+    }
+  }
+
+  private void checkUsable() {
+    if (ended != null) {
+      throw new IllegalStateException("This batch " + ended);
+    }
+  }
+
+  private void checkOwned(String name, Object field) {
+    if (field instanceof Tensor tensor && tensor.owner != this) {
+      throw new IllegalStateException(
+          "The field \"" + name + "\" has moved to another owner. Copy it if both need it.");
+    }
+  }
+
+  private synchronized <T> T field(String name, Class<T> type) {
+    checkUsable();
+    Object field = fields.get(name);
+    if (field == null) {
+      throw new IllegalArgumentException(
+          "The batch has no field \"" + name + "\". It has " + fields.keySet() + ".");
+    } else if (!type.isInstance(field)) {
+      String getter = field instanceof Tensor ? "" : field.getClass().getSimpleName();
+      throw new IllegalArgumentException(
+          "The field \"" + name + "\" is " + field + ". Use get" + getter + "().");
+    }
+    checkOwned(name, field);
+    return type.cast(field);
+  }
+
+  private static long rowsOf(String name, Object field) {
+    if (field instanceof Ragged ragged) {
+      return ragged.rows();
+    } else if (field instanceof Strings strings) {
+      return strings.values().size();
+    }
+    long[] shape = ((Tensor) field).shape();
+    if (shape.length == 0) {
+      throw new IllegalStateException(
+          "The field \"" + name + "\" is 0-d and has no rows. Add it after truncate().");
+    }
+    return shape[0];
+  }
+}

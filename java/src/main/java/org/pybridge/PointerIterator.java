@@ -1,0 +1,159 @@
+package org.pybridge;
+
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.pybridge.internal.Construction;
+import org.pybridge.internal.Leases;
+import org.pybridge.internal.RawMemory;
+
+/**
+ * Adapts a class whose {@code nextBatch()} returns a JavaCPP pointer, or null at the end.
+ *
+ * <p>Such a class may refill a pointer, which shows only when it returns it. So a pointer counts as
+ * held unless it was let go before the call began, and is not freed until that call has returned.
+ */
+@SuppressWarnings("try")
+final class PointerIterator implements BatchIterator {
+  private static final String FIELD = "data";
+
+  /** A tensor's claim on a pointer, and further references that outlast the claim. */
+  private record Use(AutoCloseable claim, AutoCloseable references) {}
+
+  private final Object source;
+  private final Method next;
+  private final AtomicBoolean trusted;
+
+  /** Uses that have ended. Guarded by {@code this}, like {@link #closed}. */
+  private final List<Use> spent = new ArrayList<>();
+
+  private boolean closed;
+
+  private boolean peeked;
+  private Tensor second;
+  private Exception secondFailure;
+
+  /** Until {@code trusted}, the first batch waits for the second to show that it is intact. */
+  PointerIterator(Object source, AtomicBoolean trusted) {
+    this.source = source;
+    this.next = nextMethod(source.getClass());
+    this.trusted = trusted;
+    next.setAccessible(true);
+  }
+
+  /** The class's {@code nextBatch()} if it returns a pointer, else null. */
+  static Method nextMethod(Class<?> type) {
+    for (Method method : type.getMethods()) {
+      if (method.getName().equals("nextBatch")
+          && method.getParameterCount() == 0
+          && JavaCppPointers.isPointer(method.getReturnType())) {
+        return method;
+      }
+    }
+    return null;
+  }
+
+  @Override
+  public boolean nextBatch(Batch batch) throws Exception {
+    try (Tensor tensor = peeked ? takeSecond() : trusted.get() ? fetch() : probe()) {
+      if (tensor != null) {
+        batch.put(FIELD, tensor);
+      }
+      return tensor != null;
+    }
+  }
+
+  @Override
+  public void close() throws Exception {
+    synchronized (this) {
+      closed = true;
+    }
+    try (Tensor unused = second;
+        AutoCloseable pointers = endClaims()) {
+      if (source instanceof AutoCloseable closeable) {
+        closeable.close();
+      }
+    }
+  }
+
+  private Tensor probe() throws Exception {
+    Tensor first = fetch();
+    if (first == null) {
+      return null;
+    }
+    Tensor copy = Tensor.empty(first.dtype, first.numel);
+    RawMemory.copy(first.address, copy.address, first.bytes());
+    peeked = true;
+    try {
+      second = fetch();
+      trusted.set(true);
+    } catch (JavaCppPointers.StillHeld e) {
+      first.close();
+      // A plain failure keeps its place in the order, since the copy before it is whole.
+      secondFailure = new IllegalStateException(e.getMessage());
+      return copy;
+    } catch (Exception e) {
+      secondFailure = e;
+    }
+    copy.close();
+    return first;
+  }
+
+  private Tensor takeSecond() throws Exception {
+    peeked = false;
+    if (secondFailure != null) {
+      throw secondFailure;
+    }
+    Tensor tensor = second;
+    second = null;
+    return tensor;
+  }
+
+  private Tensor fetch() throws Exception {
+    Leases.sweep();
+    try (AutoCloseable pointers = endClaims()) {
+      Object pointer = next.invoke(source);
+      if (pointer == null) {
+        return null;
+      }
+      ForeignMemory memory = JavaCppPointers.describe(pointer);
+      return memory
+          .claimedBy(() -> untilNextCall(memory.claim().get(), JavaCppPointers.retain(pointer)))
+          .share(memory.natural(), new long[] {-1});
+    } catch (InvocationTargetException e) {
+      throw Construction.causeOf(e);
+    }
+  }
+
+  private AutoCloseable untilNextCall(AutoCloseable claim, AutoCloseable references) {
+    return () -> {
+      synchronized (this) {
+        if (!closed) {
+          spent.add(new Use(claim, references));
+          return;
+        }
+      }
+      claim.close();
+      references.close();
+    };
+  }
+
+  /** Lets the spent pointers be handed out again; closing the result frees those that were not. */
+  private AutoCloseable endClaims() throws Exception {
+    List<Use> uses;
+    synchronized (this) {
+      uses = List.copyOf(spent);
+      spent.clear();
+    }
+    for (Use use : uses) {
+      use.claim().close();
+    }
+    return () -> {
+      for (Use use : uses) {
+        use.references().close();
+      }
+    };
+  }
+}

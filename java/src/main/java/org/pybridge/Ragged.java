@@ -1,0 +1,158 @@
+package org.pybridge;
+
+/**
+ * Rows of varying length, as flat values and the offsets where rows start. {@link Batch#ragged}
+ * makes one, and the batch owns it. One thread at a time may use it. Types follow the rules of
+ * {@link Tensor}.
+ */
+public final class Ragged {
+  private final Tensor values;
+  private final Tensor offsets;
+  private final Allocator allocator;
+
+  Ragged(Tensor values, Tensor offsets, Allocator allocator) {
+    this.values = values;
+    this.offsets = offsets;
+    this.allocator = allocator;
+    values.owner = this;
+    offsets.owner = this;
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(boolean[] row) {
+    append(Primitive.BOOLEAN, row, row.length);
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(byte[] row) {
+    append(Primitive.BYTE, row, row.length);
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(char[] row) {
+    append(Primitive.CHAR, row, row.length);
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(short[] row) {
+    append(Primitive.SHORT, row, row.length);
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(int[] row) {
+    append(Primitive.INT, row, row.length);
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(long[] row) {
+    append(Primitive.LONG, row, row.length);
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(float[] row) {
+    append(Primitive.FLOAT, row, row.length);
+  }
+
+  /**
+   * Appends a row.
+   *
+   * @param row the row's values, which are copied; it may be empty
+   */
+  public void add(double[] row) {
+    append(Primitive.DOUBLE, row, row.length);
+  }
+
+  /**
+   * Returns the number of rows.
+   *
+   * @return the number of rows
+   */
+  public long rows() {
+    return offsets.numel() - 1;
+  }
+
+  /**
+   * Returns all rows end to end. The tensor grows with each {@code add}, and its address may move.
+   *
+   * @return a 1-d tensor that the batch owns
+   */
+  public Tensor values() {
+    values.checkUsable();
+    return values;
+  }
+
+  /**
+   * Returns where each row starts in {@link #values}, and then where the last one ends.
+   *
+   * @return an {@link DType#INT64} tensor of {@code rows() + 1} elements that the batch owns
+   */
+  public Tensor offsets() {
+    offsets.checkUsable();
+    return offsets;
+  }
+
+  @Override
+  public String toString() {
+    return "Ragged(" + values.dtype + ", " + (offsets.numel - 1) + " rows)";
+  }
+
+  /** The two tensors, usable or not. */
+  Tensor[] parts() {
+    return new Tensor[] {values, offsets};
+  }
+
+  void truncate(long rows) {
+    values.truncate(offsets.getLong(rows));
+    offsets.truncate(rows + 1);
+  }
+
+  void checkWhole() {
+    if (rows() < 0 || offsets.getLong(rows()) != values.numel()) {
+      throw new IllegalStateException(
+          "A ragged field's offsets do not end where its values do. Change it only with add() and"
+              + " Batch.truncate().");
+    }
+  }
+
+  private void append(Primitive type, Object row, int length) {
+    type.checkWrite(values.dtype);
+    long start = values.numel();
+    offsets.extend(1, allocator);
+    try {
+      values.extend(length, allocator);
+    } catch (RuntimeException | Error e) {
+      offsets.setRows(offsets.numel - 1);
+      throw e;
+    }
+    values.write(type, start, row, 0, length);
+    offsets.putLong(offsets.numel - 1, start + length);
+  }
+}

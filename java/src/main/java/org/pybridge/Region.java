@@ -1,0 +1,275 @@
+package org.pybridge;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import org.pybridge.internal.Block;
+import org.pybridge.internal.Janitor;
+import org.pybridge.internal.RawMemory;
+
+/**
+ * A tensor's hold on its memory, and the checks before each access.
+ *
+ * <ul>
+ *   <li>It has one hold on its block, which ends once: by release, by hand-over, or when it is
+ *       unreachable. Every access keeps it reachable until the access is done.
+ *   <li>The usual check reads plain fields, so the JIT can lift it out of a loop. A thread that
+ *       overstays may therefore miss the end; {@link #shared} records that there may be one.
+ *   <li>A guarded region takes a hold for each access instead. That is slower, and safe against any
+ *       thread.
+ * </ul>
+ */
+abstract class Region {
+  private static final String CLOSED = "is closed. Keep it, and its batch, open while you use it.";
+
+  final DType dtype;
+  long numel;
+  long address;
+
+  /** The batch or ragged field that will release it, or null. */
+  Object owner;
+
+  private Block block;
+  private final Thread home = Thread.currentThread();
+
+  /** How many elements pass the usual check: none once ended, or if guarded. */
+  private long open;
+
+  /** Whether the memory may be in use by a thread other than {@link #home}. */
+  private boolean shared;
+
+  private boolean guarded;
+  private boolean buffered;
+
+  /** Why it can no longer be used, or null. */
+  private String ended;
+
+  private Orphan orphan;
+
+  Region(DType dtype, long numel, Block block) {
+    this.dtype = dtype;
+    this.numel = numel;
+    this.open = numel;
+    this.block = block;
+    this.address = block.address();
+  }
+
+  final long bytes() {
+    return numel * dtype.width;
+  }
+
+  final Block block() {
+    checkUsable();
+    return block;
+  }
+
+  final void checkUsable() {
+    if (ended != null) {
+      throw new IllegalStateException(this + " " + ended);
+    }
+  }
+
+  final boolean isOpen(long offset, int count) {
+    return offset >= 0 && offset <= open - count && (shared || home == Thread.currentThread());
+  }
+
+  final void putWhole(Primitive type, long index, long value) {
+    type.checkWrite(dtype);
+    Elements.putWhole(dtype, enter(index, 1), value);
+    leave();
+  }
+
+  final void putReal(Primitive type, long index, double value) {
+    type.checkWrite(dtype);
+    Elements.putReal(dtype, enter(index, 1), value);
+    leave();
+  }
+
+  final long getWhole(Primitive type, long index) {
+    type.checkRead(dtype);
+    long value = Elements.getWhole(dtype, enter(index, 1));
+    leave();
+    return value;
+  }
+
+  final double getReal(Primitive type, long index) {
+    type.checkRead(dtype);
+    double value = Elements.getReal(dtype, enter(index, 1));
+    leave();
+    return value;
+  }
+
+  final void write(Primitive type, long offset, Object array, int from, int length) {
+    type.checkWrite(dtype);
+    long at = enter(offset, length);
+    try {
+      if (type.copies(dtype)) {
+        RawMemory.copyIn(array, from, length, at);
+      } else {
+        Elements.convertIn(array, from, length, dtype, at);
+      }
+    } finally {
+      leave();
+    }
+  }
+
+  final void read(Primitive type, long offset, Object array, int from, int length) {
+    type.checkRead(dtype);
+    long at = enter(offset, length);
+    try {
+      if (type.copies(dtype)) {
+        RawMemory.copyOut(at, array, from, length);
+      } else {
+        Elements.convertOut(dtype, at, array, from, length);
+      }
+    } finally {
+      leave();
+    }
+  }
+
+  /** Returns the address to code that we cannot follow, and so may pass it to any thread. */
+  final synchronized long expose() {
+    checkUsable();
+    shared = true;
+    return address;
+  }
+
+  final synchronized long exposeToBuffer() {
+    buffered = true;
+    return expose();
+  }
+
+  /** Must be called before another thread can see the region. */
+  final void guard() {
+    guarded = true;
+    open = 0;
+  }
+
+  /** Sets the number of elements; {@code allocator} is asked only if they no longer fit. */
+  final void resize(long count, Allocator allocator) {
+    long needed = count * dtype.width;
+    if (needed > block.bytes()) {
+      move(allocator.replace(block, needed, Math.max(needed, Math.max(256, 2 * block.bytes()))));
+    }
+    numel = count;
+    open = guarded || ended != null ? 0 : count;
+  }
+
+  final synchronized void releaseWhenUnreachable() {
+    if (orphan == null && ended == null) {
+      orphan = new Orphan(block);
+      orphan.registration = Janitor.whenUnreachable(this, orphan);
+    }
+  }
+
+  final void release() {
+    release(CLOSED);
+  }
+
+  /** Ends the hold, if it has not ended. Later use throws with this reason. */
+  final void release(String reason) {
+    if (!end(reason)) {
+      return;
+    }
+    if (guarded && buffered) {
+      block.condemn(this);
+    } else if (!guarded && (shared || home != Thread.currentThread())) {
+      Stragglers.release((Tensor) this, block);
+    } else {
+      block.release();
+    }
+  }
+
+  /** Ends Java's use, and passes the hold to the caller. */
+  final Block handOver() {
+    if (!end("was handed over to Python. Finish with a tensor before nextBatch or fill returns.")) {
+      checkUsable();
+    }
+    return block;
+  }
+
+  /** Returns a further hold, which the caller releases. */
+  final synchronized Block retain() {
+    if (ended != null || !block.tryRetain()) {
+      throw new IllegalStateException(this + " " + (ended == null ? CLOSED : ended));
+    }
+    return block;
+  }
+
+  private synchronized boolean end(String reason) {
+    if (ended != null) {
+      return false;
+    }
+    ended = reason;
+    open = 0;
+    if (orphan != null) {
+      orphan.block = null;
+      orphan.registration.clean();
+    }
+    return true;
+  }
+
+  private void move(Block next) {
+    Block unused = next;
+    try {
+      synchronized (this) {
+        checkUsable();
+        RawMemory.copy(address, next.address(), bytes());
+        unused = block;
+        block = next;
+        address = next.address();
+        if (orphan != null) {
+          orphan.block = next;
+        }
+      }
+    } finally {
+      unused.release();
+    }
+  }
+
+  /** Returns the address of element {@code offset}. A {@link #leave} must follow. */
+  private long enter(long offset, int count) {
+    if (count == 0 || !isOpen(offset, count)) {
+      admit(offset, count);
+    }
+    return address + offset * dtype.width;
+  }
+
+  private synchronized void admit(long offset, int count) {
+    checkUsable();
+    if (offset < 0 || offset > numel - count) {
+      String range = count == 1 ? "Index " + offset : count + " elements from index " + offset;
+      throw new IndexOutOfBoundsException(
+          "%s: out of bounds for %s, which has %d elements.".formatted(range, this, numel));
+    }
+    shared |= home != Thread.currentThread();
+    if (guarded) {
+      retain();
+    }
+  }
+
+  @SuppressWarnings(
+      "ReachabilityFenceUsage") // Callers have it in a finally block where one can throw.
+  private void leave() {
+    if (guarded) {
+      block.release();
+    }
+    Reference.reachabilityFence(this);
+  }
+
+  /** Releases the block of a region that was dropped unclosed. */
+  private static final class Orphan implements Runnable {
+    volatile Block block;
+    Cleaner.Cleanable registration;
+
+    Orphan(Block block) {
+      this.block = block;
+    }
+
+    @Override
+    public void run() {
+      if (block != null) {
+        block.release();
+      }
+    }
+  }
+}

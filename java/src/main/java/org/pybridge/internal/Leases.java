@@ -1,0 +1,178 @@
+package org.pybridge.internal;
+
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * What Python holds, and how it lets go without calling Java.
+ *
+ * <p>Each lease has a slot: an action here, and one byte of shared memory. Python ends a lease by
+ * setting that byte, which is safe on any thread, inside its collector, in a forked child and at
+ * exit. A sweep finds the byte, runs the action once and frees the slot. The bytes are never
+ * unmapped or moved.
+ */
+public final class Leases {
+  /** Only the pages of slots that were ever used become resident. */
+  private static final int MAX_SLOTS = 1 << 26;
+
+  private static final long FLAGS = RawMemory.allocate(MAX_SLOTS);
+  private static final Object TABLE = new Object();
+
+  /** Held while actions run, so that a sweep that returns has left nothing half released. */
+  private static final ReentrantLock SWEEPING = new ReentrantLock();
+
+  private static Runnable[] actions = new Runnable[64];
+  private static final BitSet TAKEN = new BitSet();
+
+  /** No slot below this is vacant. The lowest goes first, which keeps scans short. */
+  private static int lowestVacant;
+
+  private static int cleared;
+
+  /** One more than the highest open slot. */
+  private static volatile int slots;
+
+  /** Bytes asked for since the last sweep. A lost update only moves that sweep. */
+  private static long debt;
+
+  static {
+    Janitor.everyTick(Leases::sweepUnlessBusy);
+  }
+
+  private Leases() {}
+
+  /** The address of slot 0's byte. */
+  public static long flagsAddress() {
+    return FLAGS;
+  }
+
+  /** Returns a slot whose end runs {@code action}, on whichever thread sweeps. */
+  public static int open(Runnable action) {
+    synchronized (TABLE) {
+      int slot = TAKEN.nextClearBit(lowestVacant);
+      if (slot == cleared) {
+        extend();
+      }
+      TAKEN.set(slot);
+      actions[slot] = action;
+      lowestVacant = slot + 1;
+      if (slot >= slots) {
+        slots = slot + 1;
+      }
+      return slot;
+    }
+  }
+
+  /** Ends a lease that never reached Python. */
+  public static void end(int slot) {
+    VarHandle.releaseFence();
+    RawMemory.putByte(FLAGS + slot, (byte) 1);
+  }
+
+  /** The open leases whose actions are of this type. */
+  public static <T> List<T> list(Class<T> type) {
+    synchronized (TABLE) {
+      return Arrays.stream(actions).filter(type::isInstance).map(type::cast).toList();
+    }
+  }
+
+  /**
+   * Runs the action of every ended lease. It waits for a sweep on another thread, but only for a
+   * second, because that one may be stuck in a foreign owner's {@code close()}.
+   */
+  public static void sweep() {
+    boolean interrupted = Thread.interrupted();
+    try {
+      if (SWEEPING.tryLock(1, TimeUnit.SECONDS)) {
+        try {
+          // One release can end another lease: a function's output may be a view of its input.
+          boolean again = scan();
+          for (int round = 0; again && round < 8; round++) {
+            again = scan();
+          }
+        } finally {
+          SWEEPING.unlock();
+        }
+      }
+    } catch (InterruptedException e) {
+      interrupted = true;
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  /**
+   * Sweeps before an allocation, once as many bytes were asked for as there are slots. So a scan
+   * costs less than filling what it may find, however many tensors Python keeps.
+   */
+  public static void sweepBefore(long bytes) {
+    debt += bytes + 64;
+    if (debt >= slots) {
+      debt = 0;
+      sweepUnlessBusy();
+    }
+  }
+
+  private static void sweepUnlessBusy() {
+    if (SWEEPING.tryLock()) {
+      try {
+        scan();
+      } finally {
+        SWEEPING.unlock();
+      }
+    }
+  }
+
+  private static void extend() {
+    if (cleared == MAX_SLOTS) {
+      throw new IllegalStateException(
+          "Python holds " + MAX_SLOTS + " tensors, the most there can be. Drop or clone() some.");
+    }
+    if (cleared == actions.length) {
+      actions = Arrays.copyOf(actions, 2 * cleared);
+    }
+    RawMemory.putLong(FLAGS + cleared, 0);
+    cleared += Long.BYTES;
+  }
+
+  private static boolean scan() {
+    boolean found = false;
+    for (int group = 0, end = slots; group < end; group += Long.BYTES) {
+      if (RawMemory.getLong(FLAGS + group) != 0) {
+        found = true;
+        for (int slot = group; slot < group + Long.BYTES; slot++) {
+          if (RawMemory.getByte(FLAGS + slot) != 0) {
+            finish(slot);
+          }
+        }
+      }
+    }
+    return found;
+  }
+
+  private static void finish(int slot) {
+    VarHandle.acquireFence();
+    Runnable action;
+    synchronized (TABLE) {
+      RawMemory.putByte(FLAGS + slot, (byte) 0);
+      action = actions[slot];
+      actions[slot] = null;
+      TAKEN.clear(slot);
+      lowestVacant = Math.min(lowestVacant, slot);
+      if (slot + 1 == slots) {
+        slots = TAKEN.length();
+      }
+    }
+    try {
+      action.run();
+    } catch (RuntimeException e) {
+      Janitor.report(e);
+    }
+  }
+}
