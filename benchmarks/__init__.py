@@ -1,0 +1,1 @@
+"""pybridge and its peers, measured in one run."""

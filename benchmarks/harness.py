@@ -1,0 +1,60 @@
+"""What the benchmark's suites share.
+
+A suite is a module with ``run(rounds) -> Report``. Each runs in a process of its own.
+"""
+
+import statistics
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+HERE = Path(__file__).resolve().parent
+DEPS = HERE.parent / "build" / "deps"
+
+
+@dataclass
+class Target:
+    """A figure from one run, and the bound that it should keep."""
+
+    name: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def met(self) -> bool:
+        high_enough = self.at_least is None or self.value >= self.at_least
+        return high_enough and (self.at_most is None or self.value <= self.at_most)
+
+
+@dataclass
+class Report:
+    #: The measurements behind the targets, each a flat dict.
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    targets: list[Target] = field(default_factory=list)
+
+    def add_times(self, work: str, seconds: Mapping[str, list[float]]) -> dict[str, float]:
+        """Adds a row for each contender, and returns their medians."""
+        for way, times in seconds.items():
+            self.rows.append({"work": work, "way": way, **summary(times)})
+        return {way: statistics.median(times) for way, times in seconds.items()}
+
+
+def interleave(contenders: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
+    """Runs each contender once a round, after a round of warm-up, and rotates who goes first."""
+    names = list(contenders)
+    results: dict[str, list[T]] = {name: [] for name in names}
+    for turn in range(rounds + 1):
+        shift = turn % len(names)
+        for name in names[shift:] + names[:shift]:
+            result = contenders[name]()
+            if turn:
+                results[name].append(result)
+    return results
+
+
+def summary(seconds: list[float]) -> dict[str, float]:
+    return {"median_s": statistics.median(seconds), "min_s": min(seconds), "max_s": max(seconds)}

@@ -1,0 +1,112 @@
+"""A source's ``args``: on their way to Java's ``Coercion``, and as a digest for saved state."""
+
+import enum
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence, Set
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import jpype
+
+from ._errors import BridgeTypeError
+from ._jvm import java_class
+
+_COERCION = "org.pybridge.internal.Coercion$"
+_SECRET = r"pass|pwd|secret|token|credential|access.?key|api.?key"
+
+
+def is_java(value: object) -> bool:
+    return jpype.isJVMStarted() and isinstance(value, jpype.JObject | jpype.JClass)
+
+
+def snapshot(args: Iterable[Any]) -> list[Any]:
+    """Checks the arguments and copies them as plain values, with paths made absolute."""
+    if isinstance(args, str | bytes | os.PathLike | Mapping) or not isinstance(args, Iterable):
+        raise BridgeTypeError(
+            f"args must be a list with an item for each parameter, not a {type(args).__name__}. "
+            "Write args=[value]."
+        )
+    return [_plain(value) for value in args]
+
+
+def to_java(values: Iterable[Any]) -> Any:
+    """Converts a snapshot to a Java list."""
+    result = java_class("java.util.ArrayList")()
+    for value in values:
+        result.add(_convert(value))
+    return result
+
+
+def digest(values: list[Any]) -> str:
+    """Tells one set of arguments from another. Whatever looks like a secret is left out."""
+    return hashlib.sha256(ascii(_public(values)).encode()).hexdigest()[:16]
+
+
+def _plain(value: Any) -> Any:
+    if value is None or is_java(value) or type(value).__module__.startswith("jpype"):
+        return value
+    if isinstance(value, enum.Enum):
+        return value.value if isinstance(value, str | int) else value.name
+    if isinstance(value, bytes | bytearray):
+        return bytes(value)
+    if hasattr(value, "tolist"):  # NumPy's and torch's arrays and scalars
+        return _plain(value.tolist())
+    if isinstance(value, bool | int | float | str | Decimal):
+        return value
+    if isinstance(value, os.PathLike):
+        # Java resolves a relative path against the folder that the process had at its start.
+        return Path(value).expanduser().absolute()
+    if isinstance(value, Mapping):
+        return {
+            key if isinstance(key, tuple) else _plain(key): _plain(v) for key, v in value.items()
+        }
+    if isinstance(value, Set):
+        # A set's order differs between processes, and ranks must agree on it.
+        return sorted(map(_plain, value), key=lambda item: (type(item).__name__, item))
+    if isinstance(value, Sequence):
+        return [_plain(item) for item in value]
+    remedy = "Pass numbers, bools, strings, bytes, paths, Java objects, or lists and dicts of them."
+    if callable(value):
+        remedy = "Wrap it with pybridge.function()."
+    raise BridgeTypeError(f"A {type(value).__name__} in args cannot go to Java. {remedy}")
+
+
+def _convert(value: Any) -> Any:
+    if value is None or is_java(value) or type(value).__module__.startswith("jpype"):
+        return value.class_ if isinstance(value, jpype.JClass) else value
+    if isinstance(value, bool):
+        return java_class("java.lang.Boolean")(value)
+    if isinstance(value, int):
+        fits = -(1 << 63) <= value < 1 << 63
+        return java_class("java.lang.Long" if fits else "java.math.BigInteger")(str(value))
+    if isinstance(value, float):
+        return java_class("java.lang.Double")(value)
+    if isinstance(value, Decimal):
+        return java_class("java.math.BigDecimal")(str(value))
+    if isinstance(value, bytes):
+        return java_class(_COERCION + "Binary")(value.hex())
+    if isinstance(value, Path):
+        return java_class("java.io.File")(str(value)).toPath()
+    if isinstance(value, dict):
+        flat = (item for pair in value.items() for item in pair)
+        return java_class(_COERCION + "Entries")(to_java(flat))
+    if isinstance(value, list | tuple):
+        return java_class(_COERCION + "Items")(to_java(value))
+    return jpype.JString(value)
+
+
+def _public(value: Any) -> Any:
+    if is_java(value) or type(value).__module__.startswith("jpype"):
+        return "a Java object"
+    if isinstance(value, dict):
+        kept = (item for item in value.items() if not re.search(_SECRET, str(item[0]), re.I))
+        return sorted((ascii(key), _public(item)) for key, item in kept)
+    if isinstance(value, list):
+        return [_public(item) for item in value]
+    if isinstance(value, str | Path):
+        text = re.sub(rf"(?i)((?:{_SECRET})\w*\s*=)[^;&\s]*", r"\1", str(value))
+        return re.sub(r"(://[^/:@]*:|jdbc:oracle:\w+:[^/@]*/)[^@]*@", r"\1@", text)
+    return value

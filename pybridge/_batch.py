@@ -1,0 +1,131 @@
+"""A batch: a dict that can be closed."""
+
+from typing import Any, NoReturn
+
+import torch
+from torch.utils import _pytree
+
+from ._errors import BridgeTypeError, ClosedError
+from ._ragged import Ragged
+
+
+class Batch(dict[str, Any]):
+    """Named tensors, ``Ragged`` rows and lists of strings.
+
+    A batch holds its tensors as any dict does. ``close()`` lets go of them, and the memory of each
+    goes back to Java once nothing else refers to its storage.
+
+    >>> with Batch(x=torch.ones(2)) as batch:
+    ...     kept = batch["x"]
+    >>> batch.closed, kept.tolist()
+    (True, [1.0, 1.0])
+    """
+
+    __module__ = "pybridge"
+
+    #: Whether ``close()`` was called.
+    closed: bool = False
+
+    def close(self, *_exception: object) -> None:
+        """Ends this batch's hold; it then refuses use. Tensors taken from it stay valid."""
+        # Changing the class keeps every check off the path of an open batch.
+        self.__class__ = _ClosedBatch
+        _clear(self)
+
+    def __enter__(self) -> "Batch":
+        return self
+
+    __exit__ = close
+
+    def copy(self) -> "Batch":
+        """Returns a batch of the same tensors, with a hold of its own."""
+        return Batch(self)
+
+    def to(self, device: torch.device | str | int, non_blocking: bool = False) -> "Batch":
+        """Returns a batch on a device, with a hold of its own. Strings stay as they are."""
+        if isinstance(device, torch.dtype):
+            raise BridgeTypeError("Batch.to() takes a device. Convert the dtype of each field.")
+        moved = Batch(self)
+        for name, value in self.items():
+            if isinstance(value, torch.Tensor | Ragged):
+                # Java could refill the memory under a copy that is still running.
+                source = value.values if isinstance(value, Ragged) else value
+                leased = hasattr(source.untyped_storage(), "_pybridge_lease")
+                moved[name] = value.to(device, non_blocking=non_blocking and not leased)
+        return moved
+
+    def numpy(self) -> dict[str, Any]:
+        """Returns NumPy views, which keep their memory valid. A ``Ragged`` then holds arrays."""
+        return {name: _to_numpy(name, value) for name, value in self.items()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batch, (dict(self),)
+
+    def __repr__(self) -> str:
+        return f"Batch({', '.join(f'{name}: {describe(value)}' for name, value in self.items())})"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython would otherwise print a dict subclass value by value."""
+        printer.text(repr(self))
+
+
+class _ClosedBatch(Batch):
+    closed = True
+
+    def __repr__(self) -> str:
+        return "Batch(closed)"
+
+
+def _refuse(self: Batch, *args: object, **kwargs: object) -> NoReturn:
+    raise ClosedError(
+        "This batch is closed. Use it inside its with block, or take out the tensors that you "
+        "need first: those stay valid."
+    )
+
+
+_clear = dict.clear
+
+# Overriding __iter__ and keys also turns ** and dict() away from their shortcuts for dicts.
+for _name in (
+    *("__getitem__", "__setitem__", "__delitem__", "__contains__", "__iter__", "__reversed__"),
+    *("__len__", "__or__", "__ror__", "__ior__", "__enter__", "keys", "values", "items", "get"),
+    *("pop", "popitem", "setdefault", "update", "clear"),
+):
+    setattr(_ClosedBatch, _name, _refuse)
+
+
+def describe(value: object) -> str:
+    """A field's type and shape, without its values."""
+    if isinstance(value, torch.Tensor):
+        device = "" if value.device.type == "cpu" else f" on {value.device}"
+        shape = "nested" if value.is_nested else ", ".join(map(str, value.shape))
+        return f"{str(value.dtype).removeprefix('torch.')}[{shape}]{device}"
+    if isinstance(value, Ragged):
+        return f"ragged {describe(value.values)} in {len(value)} rows"
+    return f"str[{len(value)}]" if isinstance(value, list) else type(value).__name__
+
+
+def _to_numpy(name: str, value: Any) -> Any:
+    if isinstance(value, Ragged):
+        return Ragged(_to_numpy(name, value.values), _to_numpy(name, value.offsets))
+    if not isinstance(value, torch.Tensor):
+        return value
+    if value.dtype == torch.bfloat16:
+        raise BridgeTypeError(
+            f"The field {name!r} is bfloat16, which NumPy lacks. Copy it with .float().numpy()."
+        )
+    return value.numpy()
+
+
+for _type in (Batch, _ClosedBatch):
+    _pytree.register_pytree_node(
+        _type,
+        lambda batch: (list(batch.values()), list(batch)),
+        lambda values, names: Batch(zip(names, values, strict=True)),
+        serialized_type_name=f"pybridge.{_type.__name__}",
+        flatten_with_keys_fn=lambda batch: (
+            [(_pytree.MappingKey(name), value) for name, value in batch.items()],
+            list(batch),
+        ),
+    )
+torch.serialization.add_safe_globals([Batch])

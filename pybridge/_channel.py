@@ -1,0 +1,106 @@
+"""A gloo group of pybridge's own, so that its votes never pair with the user's collectives."""
+
+import ctypes
+import itertools
+import os
+import threading
+import weakref
+from collections import deque
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed
+
+from . import _exit
+
+#: torch's type stubs leave out most of its stores and groups.
+dist: Any = torch.distributed
+
+_LEAST_TIMEOUT = timedelta(minutes=1)
+
+
+class Message:
+    """Numbers of which every rank learns the maxima."""
+
+    def __init__(self, numbers: list[int]) -> None:
+        self.tensor = torch.tensor(numbers, dtype=torch.int64, device="cpu")
+        self.work: Any = None
+
+
+class Channel:
+    """One for each default process group, kept to the end of the process.
+
+    Closing a group waits for messages that a rank which has left will never answer, so it is never
+    closed. It connects on a thread, because that waits for every rank.
+    """
+
+    def __init__(self, generation: int) -> None:
+        attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+        default_store = dist.distributed_c10d._get_default_store()
+        self.store = dist.PrefixStore(f"pybridge/{attempt}/{generation}", default_store)
+        self.timeout = max(default_store.timeout, _LEAST_TIMEOUT)
+        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        #: Numbers this process's epochs with a vote; the ranks count alike.
+        self.passes = itertools.count()
+        self.failure: Exception | None = None
+        self._group: Any = None
+        self._lock = threading.Lock()
+        self._unsent: list[Message] = []
+        # A gloo thread that dropped a tensor's last reference would need the GIL, even at exit.
+        self._recent: deque[Message] = deque(maxlen=256)
+        self._exiting = threading.Event()
+        self._connecting: threading.Thread | None = None
+        self._options = dist.AllreduceOptions()
+        self._options.reduceOp = dist.ReduceOp.MAX
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+
+    def send(self, numbers: list[int]) -> Message:
+        """Never waits."""
+        message = Message(numbers)
+        with self._lock:
+            self._recent.append(message)
+            if self._group is not None:
+                message.work = self._group.allreduce([message.tensor], self._options)
+                return message
+            self._unsent.append(message)
+            if self._connecting is None:
+                self._connecting = threading.Thread(target=self._connect, daemon=True)
+                self._connecting.start()
+                _exit.at_exit(self._stop_connecting)
+        return message
+
+    def _connect(self) -> None:
+        try:
+            # Waiting inside the store would lock it against the user's own calls.
+            arrived = self.store.add("arrived", 1)
+            pause = 0.002
+            while arrived < self.size:
+                if self._exiting.wait(pause):
+                    return
+                arrived, pause = self.store.add("arrived", 0), min(2 * pause, 0.1)
+            store = dist.PrefixStore("gloo", self.store)
+            group = dist.ProcessGroupGloo(store, self.rank, self.size, self.timeout)
+            with self._lock:
+                for message in self._unsent:
+                    message.work = group.allreduce([message.tensor], self._options)
+                self._group, self._unsent = group, []
+        except Exception as error:
+            self.failure = error
+
+    def _stop_connecting(self) -> None:
+        self._exiting.set()
+        if self._connecting is not None:
+            self._connecting.join(0.5)
+
+
+_generations = itertools.count()
+_current: tuple[Any, Channel] | None = None
+
+
+def current() -> Channel:
+    """The channel for the default process group, which must be initialised."""
+    global _current
+    if _current is None or _current[0]() is not dist.group.WORLD:
+        _current = (weakref.ref(dist.group.WORLD), Channel(next(_generations)))
+    return _current[1]

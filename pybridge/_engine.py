@@ -1,0 +1,95 @@
+"""An open source: Java's ``Engine``, and the device that its batches go to."""
+
+import time
+from typing import Any
+
+from . import _device, _jvm, _lease, _machine, _ranks, _signals
+from ._errors import BridgeTimeoutError, ClosedError, warn
+from ._failure import to_error, translated
+from ._position import Progress
+from ._settings import Settings
+from ._stats import LoaderStats
+
+#: The longest that a call into Java waits, and so the longest that a signal handler does.
+SLICE_SECONDS = 0.05
+
+_CLOSE_SECONDS = 2.0
+
+
+class Engine:
+    """Its workers end when it is closed or dropped."""
+
+    def __init__(self, recipe: Any, settings: Settings) -> None:
+        self.kind = str(recipe.kind())
+        self.name = str(recipe.name())
+        #: A ``RowSource``'s size, once known.
+        self.rows: int | None = None
+        self.closed = False
+        self.device = settings.device and _device.Device(_device.backend_for(settings.device))
+        self._settings = settings
+        self._last_stats = LoaderStats()
+        group = _ranks.process_group()
+        limit = settings.memory_limit or _machine.default_memory_limit(group.size if group else 1)
+        prefetch = -1 if settings.prefetch is None else settings.prefetch
+        _lease.connect()
+        with translated():
+            self._java = _jvm.java_class("org.pybridge.Engine")(
+                recipe, settings.workers, prefetch, limit, self.device and self.device.supply()
+            )
+        _lease.watch(self, int(self._java.lease()))
+
+    def size(self) -> int:
+        """Asks a ``RowSource``, which a worker may first have to construct."""
+        deadline = time.monotonic() + self._settings.patience
+        while self.rows is None:
+            _jvm.check_available()
+            if self.closed:
+                raise ClosedError("The loader was closed before its source gave a size.")
+            with translated():
+                answer = int(self._java.size(int(SLICE_SECONDS * 1000)))
+            if answer >= 0:
+                self.rows = answer
+            elif time.monotonic() > deadline:
+                raise BridgeTimeoutError(
+                    f"{self.name} gave no size within timeout={self._settings.timeout} s. Try "
+                    "again, or raise timeout."
+                )
+        return self.rows
+
+    def begin(self, progress: Progress, ranks: _ranks.Ranks, exact: bool) -> Any:
+        """Starts an epoch, and returns Java's ``HandOff``."""
+        _signals.restore_jvm_handlers()
+        start, steps, rows = progress.start, progress.steps, None
+        if steps:
+            rows = _jvm.java_class("org.pybridge.Plan$Rows")(
+                steps.size, steps.size - steps.dropped, steps.batch_size, self._settings.shuffle
+            )
+        seed = (self._settings.seed + (1 << 63)) % (1 << 64) - (1 << 63)
+        plan = _jvm.java_class("org.pybridge.Plan")(
+            start.epoch, seed, ranks.rank, ranks.size, start.position, exact, rows
+        )
+        with translated():
+            return self._java.begin(plan)
+
+    def stats(self) -> LoaderStats:
+        if not _jvm.unavailable:
+            batches, size, waited, idle = map(int, self._java.stats())
+            self._last_stats = LoaderStats(batches, size, waited / 1e9, idle / 1e9)
+        return self._last_stats
+
+    def close(self) -> None:
+        self.closed = True
+        if _jvm.unavailable:
+            return
+        if self.device:
+            self.device.retire(wait=True)
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        while not _jvm.unavailable and not self._java.close(int(SLICE_SECONDS * 1000)):
+            if time.monotonic() > deadline:
+                warn(
+                    f"A worker of {self.name or 'this loader'} is still busy {_CLOSE_SECONDS:.0f} "
+                    "s after it was interrupted. It will close its source when its call returns."
+                )
+                break
+        if not _jvm.unavailable and (failure := self._java.takeCloseFailure()) is not None:
+            raise to_error(failure)

@@ -1,0 +1,160 @@
+"""One pass over a loader."""
+
+import gc
+import threading
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+import torch
+
+from . import _jvm
+from ._batch import Batch
+from ._engine import SLICE_SECONDS
+from ._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
+from ._feed import Batches, Feed, Head
+from ._position import Progress
+from ._vote import Restart, Vote
+
+
+@dataclass
+class Run:
+    """An epoch that has begun."""
+
+    progress: Progress
+    feed: Feed
+    #: The feed itself, or its batches on a device.
+    batches: Batches
+    patience: float
+    vote: Vote | None
+    restart: Restart | None
+
+
+class Epoch:
+    """An iterator that starts its epoch at the first ``next()``. Dropping it ends the epoch.
+
+    Threads may share it. A signal handler may use its loader, but not call ``next()`` on it.
+    """
+
+    def __init__(self, begin: Callable[["Epoch"], Run]) -> None:
+        self._begin = begin
+        self._lock = threading.Lock()
+        self._run: Run | None = None
+        #: The run, while its batches can be taken with no more ado.
+        self._direct: Run | None = None
+        #: Once the epoch is over: "ended", "replaced" or "closed".
+        self._over: str | None = None
+        self._may_replay = False
+
+    def __iter__(self) -> "Epoch":
+        return self
+
+    def __next__(self) -> Batch:
+        if _jvm.unavailable:
+            _jvm.check_available()
+        with self._lock:
+            run = self._direct
+            if run is None or not run.batches.take():
+                run = self._take_slowly()
+            batch = run.batches.batch
+            run.batches.batch = None
+            run.progress.received += 1
+        return batch  # type: ignore[return-value]
+
+    def end(self, why: str) -> None:
+        """Any thread may call it."""
+        self._over = self._over or why
+        run, self._run, self._direct = self._run, None, None
+        if run is not None and not _jvm.unavailable:
+            run.feed.cancel()
+            if run.vote:
+                run.vote.leave()
+
+    def _take_slowly(self) -> Run:
+        run = self._run
+        if run is None and self._over is None:
+            run = self._run = self._begin(self)
+            self._may_replay = run.progress.start.position > 0
+        if run is None or self._over:
+            raise self._why_over()
+        deadline = time.monotonic() + run.patience
+        profiled = torch._C._autograd._profiler_enabled()
+        with torch.profiler.record_function("pybridge.wait") if profiled else nullcontext():
+            head = self._await_head(run, deadline)
+            if run.vote and head in (Head.READY, Head.END):
+                head = self._put_to_vote(run, run.vote, head, deadline)
+        if head == Head.READY and run.batches.take():
+            if run.vote:
+                run.vote.advance(run.batches.peek())
+            elif not self._over:
+                self._direct = run
+            return run
+        if head == Head.FAILED:
+            error = run.feed.failure()
+            if run.vote:
+                run.vote.report_failure()
+            self.end("ended")
+            raise error
+        if head == Head.END:
+            run.progress.finished = True
+            self.end("ended")
+            if run.restart:
+                run.restart.check()
+        _jvm.check_available()
+        self.end("closed")
+        raise self._why_over()
+
+    def _await_head(self, run: Run, deadline: float) -> Head:
+        collected = False
+        seconds = 0.001
+        while True:
+            head = run.batches.wait(max(min(seconds, deadline - time.monotonic()), 0))
+            _jvm.check_available()
+            if self._may_replay and run.feed.is_replaying():
+                self._may_replay = False
+                warn(
+                    f"Resuming replays {run.progress.start.position} batches, because the source's "
+                    "iterator does not override skip(). Override it to seek instead."
+                )
+            if head != Head.PENDING:
+                self._may_replay = False
+                return head
+            if message := run.feed.starvation():
+                if collected:
+                    raise MemoryLimitError(message)
+                gc.collect()
+                collected = True
+            elif time.monotonic() >= deadline:
+                raise BridgeTimeoutError(
+                    f"No batch came within timeout={run.patience:g} s. The source is still at "
+                    "work: call next() again, or raise timeout."
+                )
+            seconds = min(4 * seconds, SLICE_SECONDS)
+
+    def _put_to_vote(self, run: Run, vote: Vote, head: Head, deadline: float) -> Head:
+        try:
+            if vote.all_have_batch(head, deadline):
+                return head
+        except ShardingError:
+            self.end("ended")
+            raise
+        if head == Head.READY:
+            place = run.progress.place()
+            warn(
+                f"Another rank ran out after {place.position} batches of epoch {place.epoch}, so "
+                "this rank's remaining data is dropped to keep the ranks even. Balance the shards, "
+                "or pass even=False to get every sample."
+            )
+        return Head.END
+
+    def _why_over(self) -> Exception:
+        why, self._over = self._over, "closed" if self._over == "closed" else "ended"
+        if why == "closed":
+            return ClosedError("The loader is closed. Iterate inside its with block.")
+        if why == "replaced":
+            warn(
+                "This iterator was ended early, because another one of the same loader started a "
+                "new epoch. To read the data twice at once, make a second Loader."
+            )
+        return StopIteration()

@@ -1,0 +1,56 @@
+"""From Java's throwables to Python's errors."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jpype
+
+from . import _jvm, _loans
+from ._errors import BridgeError, BridgeValueError, JavaError, MemoryLimitError, ShardingError
+
+_REFUSALS = {"MEMORY_LIMIT": MemoryLimitError, "SHARDING": ShardingError, "STATE": BridgeValueError}
+_FIRST_CLASS_FILE_VERSION = 44
+
+
+def to_error(failure: Any) -> BridgeError:
+    """Converts an ``org.pybridge.Failure``."""
+    message = str(failure.message())
+    if refusal := str(failure.refusal()):
+        return _REFUSALS[refusal](message)
+    name, trace = str(failure.className()), str(failure.trace())
+    error = JavaError(f"{name}: {message}", name, trace + _advice(trace))
+    error.__cause__ = _loans.kept.get(int(failure.pythonCause()))
+    return error
+
+
+@contextmanager
+def translated(bad_input: type[BridgeError] | None = None) -> Iterator[None]:
+    """Converts what a call into Java throws; an ``IllegalArgumentException`` to ``bad_input``."""
+    try:
+        yield
+    except jpype.JException as thrown:
+        if bad_input and isinstance(thrown, jpype.JClass("java.lang.IllegalArgumentException")):
+            message = str(thrown.getMessage())
+            error = bad_input(message + _advice(message))
+        else:
+            error = to_error(_jvm.java_class("org.pybridge.Failure")(thrown))
+        raise error from error.__cause__
+
+
+def _advice(text: str) -> str:
+    if newer := re.search(r"(?:class file|has wrong) version (\d+)", text):
+        needed = int(newer[1]) - _FIRST_CLASS_FILE_VERSION
+        running = _jvm.java_property("java.specification.version")
+        return (
+            f"\nThat class was built for Java {needed}, and this JVM is Java {running}. Set "
+            f"JAVA_HOME to a JDK {needed} or later, or build it with --release {running}."
+        )
+    if "OutOfMemoryError: Java heap space" in text:
+        return (
+            "\nIf the source needs a larger heap, call pybridge.start(jvm_args=['-Xmx8g']) first."
+        )
+    if re.search(r"NoClassDefFoundError: (?!Could not initialize)", text):
+        return f"\nAdd the jar with that class to classpath, which now has: {_jvm.class_path()}"
+    return ""

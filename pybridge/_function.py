@@ -1,0 +1,93 @@
+"""Python callables for Java."""
+
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jpype
+import numpy as np
+import torch
+
+from . import _jvm, _lease, _loans, _text
+from ._batch import Batch
+from ._errors import BridgeError, BridgeTypeError, BridgeValueError
+from ._layout import unpack
+from ._lending import examine
+from ._ragged import Ragged
+
+
+def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
+    """Returns an ``org.pybridge.BatchFunction`` that calls ``fn`` on the Java caller's thread.
+
+    ``fn`` gets a ``Batch`` over the caller's tensors, which is closed when it returns. It returns a
+    mapping of contiguous CPU tensors, ``Ragged`` rows or lists of strings. Tensors are detached and
+    shared, not copied, and stay alive until Java closes the result.
+    """
+    if not callable(fn):
+        raise BridgeTypeError(f"function() takes a callable, not a {type(fn).__name__}.")
+    java_type = _jvm.java_class("org.pybridge.PythonFunction")
+    _lease.connect()
+
+    def accept(call: Any) -> None:
+        thread = threading.get_ident()
+        _jvm.calling_threads.append(thread)
+        try:
+            _call(fn, call)
+        except BaseException as error:
+            _fail(call, error)
+        finally:
+            _jvm.calling_threads.remove(thread)
+
+    return java_type(jpype.JProxy("java.util.function.Consumer", {"accept": accept}))
+
+
+def _call(fn: Callable[[Batch], Mapping[str, Any]], call: Any) -> None:
+    with unpack(call.inputs()) as inputs:
+        outputs = fn(inputs)
+        if not isinstance(outputs, Mapping):
+            raise BridgeTypeError(
+                f"A function for Java must return a mapping of tensors, not a "
+                f"{type(outputs).__name__}. Return {{'name': tensor}}."
+            )
+        for name, value in outputs.items():
+            try:
+                _add(call, name, value)
+            except BridgeError as error:
+                raise type(error)(f"The result {name!r}: {error}") from None
+
+
+def _add(call: Any, name: object, value: Any) -> None:
+    if not isinstance(name, str):
+        raise BridgeTypeError("Its name must be a str.")
+    if isinstance(value, Ragged):
+        _check_rows(value)
+        values, offsets = examine(value.values.detach()), examine(value.offsets)
+        call.addRagged(name, values.lend()[1], offsets.lend()[1])
+    elif isinstance(value, list) and all(item is None or isinstance(item, str) for item in value):
+        call.addStrings(name, examine(_text.encode(value)).lend()[1])
+    else:
+        if isinstance(value, torch.Tensor):
+            value = value.detach()
+        elif isinstance(value, np.generic):
+            value = np.asarray(value)
+        call.addTensor(name, examine(value).lend()[1])
+
+
+def _check_rows(rows: Ragged) -> None:
+    offsets = rows.offsets
+    flat = rows.values.dim() == offsets.dim() == 1 and offsets.dtype == torch.int64
+    if not (flat and len(offsets) and offsets[0] == 0 and offsets[-1] == len(rows.values)):
+        raise BridgeValueError("A Ragged needs 1-d values, and int64 offsets from 0 to their end.")
+
+
+def _fail(call: Any, error: BaseException) -> None:
+    text = "".join(traceback.format_exception(error)).encode(errors="backslashreplace").decode()
+    # The exception lives as long as Java's does, and its frames would keep the inputs that long.
+    pending, seen = [error], set()
+    while pending:
+        link = pending.pop()
+        seen.add(id(link))
+        traceback.clear_frames(link.__traceback__)
+        pending += [e for e in (link.__cause__, link.__context__) if e and id(e) not in seen]
+    call.fail(text, _loans.keep(error))

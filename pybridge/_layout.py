@@ -1,0 +1,72 @@
+"""Reads the words with which Java's ``Parcel`` describes a batch."""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from . import _dtypes, _lease, _text
+from ._batch import Batch
+from ._ragged import Ragged
+
+
+class Layout:
+    """The names and types of a batch's tensors. Word 0 is a status, and the parcel's follow."""
+
+    def __init__(self, description: str) -> None:
+        self._fields: list[tuple[str, str, str, int]] = json.loads(description)
+        #: Whether the wrapped tensors are the batch's values as they are.
+        self.plain = all(
+            role == "TENSOR" and dtype != "BFLOAT16" for _, role, dtype, _ in self._fields
+        )
+        self._parts = []
+        end = 1 + 2 * len(self._fields)
+        for index, (name, _, dtype, dimensions) in enumerate(self._fields):
+            sizes = slice(end, end + dimensions)
+            key = name if self.plain else index
+            self._parts.append((key, 1 + 2 * index, sizes, _dtypes.NUMPY[dtype]))
+            end = sizes.stop
+        self.word_count = end
+
+    def parts(self, words: Sequence[int]) -> list[_lease.Part]:
+        """What to wrap, for as long as the shapes stay these."""
+        return [(key, at, tuple(words[sizes]), dtype) for key, at, sizes, dtype in self._parts]
+
+    def complete(self, wrapped: Batch, words: Sequence[int]) -> Batch:
+        """Wraps the parts that are missing, and returns the batch."""
+        missing = [part for part in self.parts(words) if part[0] not in wrapped]
+        if not torch.is_inference_mode_enabled():
+            _lease.wrap(wrapped, missing, words)
+            return self.assemble(wrapped)
+        # A tensor made in inference mode could never be trained on.
+        with torch.inference_mode(False):
+            return self.complete(wrapped, words)
+
+    def assemble(self, wrapped: Any) -> Batch:
+        if self.plain:
+            return wrapped  # type: ignore[no-any-return]
+        batch = Batch()
+        for index, (name, role, dtype, _) in enumerate(self._fields):
+            value = wrapped[index]
+            if dtype == "BFLOAT16":
+                value = value.view(torch.bfloat16)
+            elif role == "OFFSETS":
+                value = Ragged(batch[name], value)
+            elif role == "STRINGS":
+                value = _text.decode(value.numpy())
+            batch[name] = value
+        return batch
+
+
+@functools.lru_cache(maxsize=64)
+def layout_of(description: str) -> Layout:
+    return Layout(description)
+
+
+def unpack(parcel: Any) -> Batch:
+    """Takes over the leases of a parcel that no loader made."""
+    words = [0, *np.asarray(parcel.words()).tolist()]
+    return layout_of(str(parcel.layoutJson())).complete(Batch(), words)

@@ -1,0 +1,76 @@
+"""Tensors over Java's memory. This is the only module that turns an address into an object.
+
+Java lends memory under a numbered slot, and takes it back once that slot's flag is set. Each tensor
+stands on a NumPy array that only its storage refers to, and that array's death sets the flag. No
+Python code and no Java runs then, so it is safe on any thread, inside the collector, in a forked
+child and at exit, and it cannot swallow a Ctrl-C.
+"""
+
+import ctypes
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from operator import setitem
+from typing import Any
+from weakref import ref
+
+import numpy as np
+import torch
+
+from . import _jvm
+
+#: A key for the tensor, the index of its slot and address among the words, its shape and its dtype.
+Part = tuple[Any, int, tuple[int, ...], np.dtype[Any]]
+
+#: All of memory from this address on. NumPy would ignore a buffer that starts at 0.
+_START = 64
+_MEMORY = memoryview((ctypes.c_char * (sys.maxsize - _START)).from_address(_START)).cast("B")
+
+
+class _Enders(dict[int, Callable[[Any], None]]):
+    """For each slot a weak reference's callback. It stores its argument, which is truthy."""
+
+    flags: Any = None
+
+    def __missing__(self, slot: int) -> Callable[[Any], None]:
+        return self.setdefault(slot, partial(setitem, self.flags, slot))
+
+
+_enders = _Enders()
+
+#: A weak reference calls back only while it lives. A slot's next lease replaces its last.
+_watchers: dict[int, ref[Any]] = {}
+
+
+def connect() -> None:
+    """Must be called before the first lease."""
+    if _enders.flags is None:
+        address = int(_jvm.java_class("org.pybridge.internal.Leases").flagsAddress())
+        _enders.flags = _MEMORY[address - _START :].cast("?")
+
+
+def watch(holder: object, slot: int) -> None:
+    """Ends the lease when ``holder`` dies."""
+    _watchers[slot] = ref(holder, _enders[slot])
+
+
+def wrap(
+    into: dict[Any, Any],
+    parts: Iterable[Part],
+    words: Sequence[int],
+    ndarray: Any = np.ndarray,
+    from_numpy: Any = torch.from_numpy,
+) -> None:
+    """Adds a tensor for each part.
+
+    If an exception interrupts it, it may be called again for the missing parts while that exception
+    lives: its traceback keeps the half-wrapped array, whose watcher the new one replaces.
+    """
+    for key, at, shape, dtype in parts:
+        slot = words[at]
+        array = ndarray(shape, dtype, _MEMORY, words[at + 1] - _START)
+        _watchers[slot] = ref(array, _enders[slot])
+        tensor = from_numpy(array)
+        # share_memory_() moves the storage and drops the array, under any NumPy view of the old.
+        tensor.untyped_storage()._pybridge_lease = array
+        into[key] = tensor

@@ -1,0 +1,291 @@
+"""The loader."""
+
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn
+
+import torch
+
+from . import _arguments, _jvm, _lease, _lightning, _ranks, _state
+from ._batch import Batch
+from ._classpath import ClassPath
+from ._device import Transfer
+from ._engine import Engine
+from ._epoch import Epoch, Run
+from ._errors import BridgeError, BridgeTypeError, ClosedError, ShardingError, warn, whole_number
+from ._feed import Feed
+from ._position import Place, Position, Progress
+from ._settings import JAVA_INT_MAX, Settings
+from ._source import Source
+from ._stats import LoaderStats
+from ._vote import Restart, Vote
+
+_NOT_A_DATASET = (
+    "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it directly, "
+    "with workers= for parallelism."
+)
+
+
+class Loader:
+    """Batches from a Java source, in place of a ``DataLoader``. Each ``for`` loop is one epoch.
+
+    The JVM and the source start at first use.
+
+    Args:
+        source: A class name, the path of a ``.java`` file, or a live Java object.
+        args: For the source's constructor.
+        classpath: Jars, folders, ``"lib/*"`` or Maven coordinates.
+        workers: Java threads, each with a source of its own.
+        prefetch: Batches made ahead, in all. None goes by their size; with 0, Java runs only
+            inside ``next()``.
+        memory_limit: Bytes, or text such as ``"2GiB"``. None is a quarter of this rank's memory.
+        timeout: Seconds to wait for one batch. After a ``TimeoutError``, ``next()`` may be retried.
+        seed: Decides every epoch's order. It must be the same on all ranks.
+        batch_size: Rows a batch on each rank, for a ``RowSource``.
+        shuffle: For a ``RowSource``.
+        drop_last: For a ``RowSource``: drop a short last step.
+        rank: By default from ``torch.distributed``, else from the environment.
+        world_size: Likewise. 1 means all the data and no collective.
+        even: Stop all ranks at the same step. False delivers every sample.
+        device: Where batches arrive. CUDA copies run one batch ahead, from pinned memory.
+    """
+
+    __module__ = "pybridge"
+
+    _closed: bool
+
+    def __init__(
+        self,
+        source: Any,
+        args: Iterable[Any] = (),
+        *,
+        classpath: ClassPath = (),
+        workers: int = 1,
+        prefetch: int | None = None,
+        memory_limit: int | str | None = None,
+        timeout: float | None = None,
+        seed: int = 0,
+        batch_size: int | None = None,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
+        even: bool = True,
+        device: torch.device | str | int | None = None,
+    ) -> None:
+        settings = Settings(
+            *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
+            *(rank, world_size, even, device),
+        )
+        self.__setstate__((Source(source, args, classpath), settings, None))
+
+    def __iter__(self) -> Iterator[Batch]:
+        self._check_open()
+        trainer = _lightning.calling_fetcher()
+        last = self._position.current
+        if last and last.trainer and last.received and last.place() == last.start:
+            # Lightning read ahead into an epoch and now starts over, with none of it used.
+            self._position.choose(last.start)
+        return Epoch(partial(self._begin, trainer))
+
+    def __len__(self) -> int:
+        """This rank's batches in a whole epoch of a ``RowSource``."""
+        if self._settings.batch_size is None:
+            raise BridgeTypeError(f"Only a RowSource with batch_size has a len(). {_NOT_A_DATASET}")
+        engine = self._engine or self._open()
+        ranks = _ranks.resolve(self._settings.rank, self._settings.world_size)
+        return self._steps(engine, self._settings.batch_size, ranks, 0).batches
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __getitem__(self, index: object) -> NoReturn:
+        raise BridgeTypeError(f"A Loader has no items by index. {_NOT_A_DATASET}")
+
+    def __enter__(self) -> "Loader":
+        self._check_open()
+        return self
+
+    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
+        try:
+            self.close()
+        except BridgeError as error:
+            if exception is None:
+                raise
+            warn(f"Closing the source failed too: {error}")
+
+    def close(self) -> None:
+        """Stops the workers and closes the source. Tensors that Python holds stay valid."""
+        if self._closed:
+            return
+        if self._source.live and not self._opening and not _jvm.unavailable:
+            self._open(check=False)
+        self._closed = True
+        self._end_epoch("closed")
+        if self._engine:
+            self._engine.close()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Sets the next epoch's number. A position loaded for that same epoch is kept."""
+        self._position.set_epoch(whole_number("epoch", epoch, 0, JAVA_INT_MAX - 1))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Returns the place after the last batch received, as plain data."""
+        return _state.save(self._identity(), self._position.reached())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next epoch go on from a saved place."""
+        saved, place = _state.parse(state)
+        self._open()
+        _state.check(saved, place, self._identity())
+        self._position.choose(place)
+
+    def stats(self) -> LoaderStats:
+        """Returns ``batches``, ``bytes``, ``wait_seconds`` and ``idle_seconds`` of all epochs."""
+        return self._engine.stats() if self._engine else LoaderStats()
+
+    def __repr__(self) -> str:
+        usual = Loader.__init__.__kwdefaults__ or {}
+        settings = vars(self._settings)
+        told = "".join(f", {key}={value}" for key, value in settings.items() if value != usual[key])
+        if self._position.current is None:
+            status = "not started"
+        else:
+            status = f"epoch {self._position.current.start.epoch}; {self.stats()}"
+        return f"Loader({self._source.label}{told}): {'closed; ' if self._closed else ''}{status}"
+
+    def __getstate__(self) -> tuple[Source, Settings, Place | None]:
+        if self._source.live:
+            raise BridgeTypeError(
+                "A Loader of a live Java object cannot be pickled. Pass the class's name and args."
+            )
+        started = self._position.current or self._position.is_chosen
+        return self._source, self._settings, self._position.reached() if started else None
+
+    def __setstate__(self, state: tuple[Source, Settings, Place | None]) -> None:
+        self._source, self._settings, start = state
+        self._position = Position(start)
+        self._lock = threading.RLock()
+        self._engine: Engine | None = None
+        self._epoch: weakref.ref[Epoch] | None = None
+        self._opening = False
+        self._closed = False
+
+    def _check_open(self) -> None:
+        _jvm.check_available()
+        if self._closed:
+            raise ClosedError("The loader is closed. Make a new one.")
+
+    def _open(self, check: bool = True) -> Engine:
+        self._check_open()
+        with self._lock:
+            if self._engine is None:
+                self._opening = True
+                try:
+                    recipe = self._source.load()
+                    if check:
+                        self._settings.check_fits(str(recipe.kind()), self._source.label)
+                    self._engine = Engine(recipe, self._settings)
+                finally:
+                    self._opening = False
+                if self._closed:  # By another thread or a signal handler, meanwhile.
+                    self._engine.close()
+                    self._check_open()
+            return self._engine
+
+    def _identity(self) -> _state.Identity:
+        usable = not (self._closed or self._opening or _jvm.unavailable)
+        engine = self._open() if usable else self._engine
+        if engine and engine.kind == "ROWS" and usable:
+            engine.size()
+        known = engine and (engine.kind != "ROWS" or engine.rows is not None)
+        return _state.Identity(
+            source=engine.name if engine and known else None,
+            rows=engine.rows if engine else None,
+            args=_arguments.digest(self._source.args),
+            seed=self._settings.seed,
+            shuffle=self._settings.shuffle,
+        )
+
+    def _steps(
+        self, engine: Engine, batch_size: int, ranks: _ranks.Ranks, position: int
+    ) -> _ranks.RowSteps:
+        drop_last, even = self._settings.drop_last, self._settings.even
+        return _ranks.RowSteps(engine.size(), position, batch_size, ranks, drop_last, even)
+
+    def _end_epoch(self, why: str) -> None:
+        if epoch := self._epoch and self._epoch():
+            epoch.end(why)
+
+    def _begin(self, trainer: Any, epoch: Epoch) -> Run:
+        engine, settings = self._open(), self._settings
+        ranks = _ranks.resolve(settings.rank, settings.world_size)
+        with self._lock:
+            start, steps, votes = self._position.upcoming(), None, False
+            if settings.batch_size is not None:
+                steps = self._steps(engine, settings.batch_size, ranks, start.position)
+                _warn_of_dropped_rows(steps)
+            else:
+                _check_shardable(engine, ranks.size * settings.workers)
+                _state.check_rotation(start, ranks.size, settings.workers)
+                votes = settings.even and _can_vote(ranks)
+            start = replace(start, world_size=ranks.size, workers=settings.workers)
+            progress = Progress(start, steps, trainer=trainer)
+            restart = self._restart_check(progress)
+            self._end_epoch("replaced")
+            hand_off = engine.begin(progress, ranks, exact=votes or ranks.size == 1)
+            _lease.watch(epoch, int(hand_off.lease()))
+            self._epoch = weakref.ref(epoch)
+            self._position.begin(progress)
+        feed = Feed(hand_off)
+        batches = Transfer(feed, engine.device) if engine.device else feed
+        return Run(
+            progress, feed, batches, settings.patience, Vote(start) if votes else None, restart
+        )
+
+    def _restart_check(self, progress: Progress) -> Restart | None:
+        last, steps = self._position.current, progress.steps
+        if not (last and last.steps and steps and self._settings.shuffle and self._settings.even):
+            return None
+        abandoned = last.received < last.steps.batches and not self._position.is_chosen
+        if abandoned and steps.ranks.size > 1 and steps.ranks == _ranks.process_group():
+            return Restart(progress.start.epoch, steps.size)
+        return None
+
+
+def _check_shardable(engine: Engine, shards: int) -> None:
+    if engine.kind == "ITERATOR" and shards > 1:
+        raise ShardingError(
+            f"{engine.name or 'The source'} is a bare BatchIterator, so all {shards} shards (ranks "
+            "times workers) would give the same data. Implement BatchSource or RowSource, or use "
+            "workers=1 and world_size=1."
+        )
+
+
+def _can_vote(ranks: _ranks.Ranks) -> bool:
+    if ranks.size == 1:
+        return False
+    group = _ranks.process_group()
+    if group is None or group.size == 1:
+        warn(
+            "even=True needs torch.distributed to stop the ranks together, and it is not "
+            "initialised: this rank gives all its batches. Start it first, or pass even=False."
+        )
+        return False
+    if group.size != ranks.size:
+        raise ShardingError(
+            f"even=True votes among all {group.size} ranks of the job, and this loader has "
+            f"world_size={ranks.size}. Pass even=False and balance the shards, or use a RowSource."
+        )
+    return True
+
+
+def _warn_of_dropped_rows(steps: _ranks.RowSteps) -> None:
+    if steps.dropped and not steps.drop_last:
+        warn(
+            f"The last {steps.dropped} row(s) of this epoch are dropped, because they cannot give "
+            f"each of {steps.ranks.size} ranks a batch. Pass even=False to get every row."
+        )

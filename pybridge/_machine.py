@@ -1,0 +1,80 @@
+"""How much memory this process may count on."""
+
+import os
+import re
+from pathlib import Path
+
+from ._errors import BridgeValueError, whole_number
+
+#: Of a rank's memory: the default for the Java heap, and for each loader's limit.
+SHARE = 0.25
+
+_LOCAL_RANKS = (
+    "LOCAL_WORLD_SIZE",
+    "OMPI_COMM_WORLD_LOCAL_SIZE",
+    "MPI_LOCALNRANKS",
+    "SLURM_STEP_TASKS_PER_NODE",
+    "SLURM_NTASKS_PER_NODE",
+)
+_USUAL_RANKS_ON_A_NODE = 8
+_LARGEST_LIMIT = 1 << 62
+
+
+def local_ranks(world_size: int = 1) -> int:
+    """The ranks on this machine, from the launcher; else a guess from the size of the job."""
+    for name in _LOCAL_RANKS:
+        if count := re.match(r"[1-9]\d*", os.environ.get(name, "")):
+            return int(count[0])
+    told = os.environ.get("WORLD_SIZE", "")
+    return min(max(world_size, int(told) if told.isdigit() else 1), _USUAL_RANKS_ON_A_NODE)
+
+
+def total_memory(root: Path = Path("/")) -> int:
+    """The machine's memory, or the tightest limit of a control group above this process."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount = root / "sys/fs/cgroup" / ("memory" if controllers else "")
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            text = _read(
+                mount / folder / ("memory.limit_in_bytes" if controllers else "memory.max")
+            )
+            if text.strip().isdigit():
+                limits.append(int(text))
+    return min(limits)
+
+
+def default_memory_limit(world_size: int = 1) -> int:
+    return int(total_memory() * SHARE / local_ranks(world_size))
+
+
+def parse_memory_limit(limit: int | float | str) -> int:
+    """Reads bytes, or text such as ``"2GiB"``. ``GB`` is 10^9; ``G`` is 2^30, as in ``-Xmx``."""
+    if isinstance(limit, str):
+        found = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?b|i)?|b)?\s*", limit.lower())
+        if not found:
+            raise BridgeValueError(
+                f"memory_limit={limit!r} is not a size. Pass bytes, or text such as '2GiB'."
+            )
+        power = "kmgt".index(found[2]) + 1 if found[2] else 0
+        limit = int(float(found[1]) * (1000 if found[3] == "b" else 1024) ** power)
+    elif isinstance(limit, float) and limit.is_integer():
+        limit = int(limit)
+    return min(whole_number("memory_limit", limit, least=1), _LARGEST_LIMIT)
+
+
+def format_bytes(count: float) -> str:
+    unit = 0
+    while count >= 1024 and unit < 4:
+        count, unit = count / 1024, unit + 1
+    return f"{count:.1f}".removesuffix(".0") + " " + ("B", "KiB", "MiB", "GiB", "TiB")[unit]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

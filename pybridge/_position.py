@@ -1,0 +1,73 @@
+"""Where a loader is: the epoch under way, and where the next one starts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ._ranks import RowSteps
+
+
+@dataclass(frozen=True)
+class Place:
+    epoch: int
+    #: Rows of the epoch's order for a ``RowSource``; else this rank's batches.
+    position: int = 0
+    #: The ranks and workers whose rotation the position counts in.
+    world_size: int = 1
+    workers: int = 1
+
+
+@dataclass(slots=True)
+class Progress:
+    """One pass. The iterator counts here, so the count outlives the iterator."""
+
+    start: Place
+    steps: RowSteps | None
+    received: int = 0
+    finished: bool = False
+    #: Asks a trainer that reads ahead: how many batches are unused, and is its epoch over?
+    trainer: Callable[[], tuple[int, bool]] | None = None
+
+    def place(self) -> Place:
+        unused, over = self.trainer() if self.trainer else (0, False)
+        used = max(self.received - unused, 0)
+        complete = self.finished or (over and self.steps and self.received >= self.steps.batches)
+        if complete and not unused:
+            return Place(self.start.epoch + 1)
+        position = self.start.position + used * (self.steps.step_rows if self.steps else 1)
+        if self.steps:
+            position = min(position, self.steps.size)
+        return Place(self.start.epoch, position, self.start.world_size, self.start.workers)
+
+
+class Position:
+    def __init__(self, start: Place | None = None) -> None:
+        self.current: Progress | None = None
+        self._chosen = start
+        self._received_when_chosen = 0
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the user said where the next epoch starts."""
+        return self._chosen is not None
+
+    def upcoming(self) -> Place:
+        return self._chosen or Place(self.current.start.epoch + 1 if self.current else 0)
+
+    def choose(self, place: Place) -> None:
+        self._received_when_chosen = self.current.received if self.current else 0
+        self._chosen = place
+
+    def set_epoch(self, epoch: int) -> None:
+        if self._chosen is None or self._chosen.epoch != epoch:
+            self.choose(Place(epoch))
+
+    def begin(self, progress: Progress) -> None:
+        self.current, self._chosen = progress, None
+
+    def reached(self) -> Place:
+        """What to save: the last choice, unless batches have come since."""
+        current = self.current
+        if current is None or (self._chosen and current.received == self._received_when_chosen):
+            return self.upcoming()
+        place = current.place()
+        return self._chosen if self._chosen and place.epoch > current.start.epoch else place

@@ -1,0 +1,84 @@
+"""Which rank of how many this process is, and which rows that gives it."""
+
+import os
+from dataclasses import dataclass
+
+import torch.distributed as dist
+from torch.utils.data import get_worker_info
+
+from ._errors import ShardingError
+
+
+@dataclass(frozen=True)
+class Ranks:
+    rank: int
+    size: int
+
+
+def process_group() -> Ranks | None:
+    if dist.is_available() and dist.is_initialized():
+        return Ranks(dist.get_rank(), dist.get_world_size())
+    return None
+
+
+def resolve(rank: int | None, world_size: int | None) -> Ranks:
+    """The arguments win, then ``torch.distributed``, then ``RANK`` and ``WORLD_SIZE``."""
+    if world_size == 1:
+        return Ranks(0, 1)
+    if rank is not None and world_size is not None:
+        return Ranks(rank, world_size)
+    worker = get_worker_info()
+    if worker is not None and worker.num_workers > 1:
+        raise ShardingError(
+            "Each worker of this DataLoader would read all the data. Use the Loader in place of "
+            "the DataLoader, with workers=, or pass it rank and world_size."
+        )
+    job = process_group() or _from_environment()
+    if world_size is not None and world_size != job.size:
+        raise ShardingError(
+            f"world_size is {world_size} and the job has {job.size} rank(s), so this process's "
+            "rank is unknown. Pass rank too."
+        )
+    if rank is not None and rank >= job.size:
+        raise ShardingError(f"rank is {rank} and the job has {job.size}. Pass world_size too.")
+    return job if rank is None else Ranks(rank, job.size)
+
+
+def _from_environment() -> Ranks:
+    rank, size = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE") or "1"
+    if size == "1":
+        return Ranks(0, 1)
+    if not (rank.isdigit() and size.isdigit() and int(rank) < int(size)):
+        raise ShardingError(
+            f"WORLD_SIZE is {size!r} and RANK is {rank!r}, which names no rank. Start the process "
+            "group before iterating, or pass rank and world_size."
+        )
+    return Ranks(int(rank), int(size))
+
+
+@dataclass(frozen=True)
+class RowSteps:
+    """How a ``RowSource``'s order is cut into steps, from some position on."""
+
+    size: int
+    position: int
+    batch_size: int
+    ranks: Ranks
+    drop_last: bool
+    even: bool
+
+    @property
+    def step_rows(self) -> int:
+        return self.batch_size * self.ranks.size
+
+    @property
+    def dropped(self) -> int:
+        tail = (self.size - self.position) % self.step_rows
+        return tail if self.drop_last or (self.even and tail < self.ranks.size) else 0
+
+    @property
+    def batches(self) -> int:
+        """This rank's."""
+        whole, tail = divmod(self.size - self.position - self.dropped, self.step_rows)
+        rank, size = self.ranks.rank, self.ranks.size
+        return whole + ((rank + 1) * tail // size > rank * tail // size)

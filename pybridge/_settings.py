@@ -1,0 +1,64 @@
+"""A loader's arguments, checked."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import torch
+
+from . import _device, _machine
+from ._errors import BridgeValueError, whole_number
+
+JAVA_INT_MAX = (1 << 31) - 1
+_MOST_WORKERS = 4096
+
+
+@dataclass
+class Settings:
+    workers: int
+    prefetch: int | None
+    memory_limit: Any
+    timeout: float | None
+    seed: int
+    batch_size: int | None
+    shuffle: bool
+    drop_last: bool
+    rank: int | None
+    world_size: int | None
+    even: bool
+    device: Any
+
+    def __post_init__(self) -> None:
+        self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
+        self.seed = whole_number("seed", self.seed)
+        self.shuffle = bool(self.shuffle)
+        for name, least in (("prefetch", 0), ("batch_size", 1), ("rank", 0), ("world_size", 1)):
+            if getattr(self, name) is not None:
+                setattr(self, name, whole_number(name, getattr(self, name), least, JAVA_INT_MAX))
+        if self.rank is not None and self.world_size is not None and self.rank >= self.world_size:
+            raise BridgeValueError(
+                f"rank must be below world_size={self.world_size}, not {self.rank}."
+            )
+        if self.timeout is not None and not (isinstance(self.timeout, Real) and self.timeout > 0):
+            raise BridgeValueError(
+                f"timeout must be a number of seconds above 0, or None, not {self.timeout!r}."
+            )
+        if self.memory_limit is not None:
+            self.memory_limit = _machine.parse_memory_limit(self.memory_limit)
+        self.device: torch.device | None = _device.parse(self.device)
+
+    @property
+    def patience(self) -> float:
+        return math.inf if self.timeout is None else float(self.timeout)
+
+    def check_fits(self, kind: str, name: str) -> None:
+        """``kind`` is that of Java's ``Recipe``."""
+        if kind == "ROWS" and self.batch_size is None:
+            raise BridgeValueError(f"{name} is a RowSource, which needs batch_size. Pass one.")
+        given = [key for key in ("batch_size", "shuffle", "drop_last") if getattr(self, key)]
+        if kind != "ROWS" and given:
+            raise BridgeValueError(
+                f"{' and '.join(given)} can be used only with a RowSource, and {name} makes its "
+                "own batches. Pass such settings to its constructor in args."
+            )

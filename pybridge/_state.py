@@ -1,0 +1,104 @@
+"""The saved state's format. Every released format must load here for good."""
+
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from ._errors import BridgeValueError, ShardingError, warn
+from ._position import Place
+
+FORMAT = 1
+ANY_ARGS = "any"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What a position is only good for."""
+
+    #: The source's class; None if the loader never opened it.
+    source: str | None
+    #: A ``RowSource``'s size; None for the other kinds.
+    rows: int | None
+    args: str
+    seed: int
+    shuffle: bool
+
+
+def save(identity: Identity, place: Place) -> dict[str, Any]:
+    state = {"format": FORMAT, **asdict(identity), **asdict(place)}
+    return {**state, "checksum": _checksum(state)}
+
+
+def parse(state: Any) -> tuple[Identity, Place]:
+    if not isinstance(state, Mapping):
+        raise _damaged(f"it is a {type(state).__name__}, not a dict")
+    version = state.get("format")
+    if type(version) is not int or version < 1:
+        raise _damaged(f"its format version is {version!r}")
+    if version > FORMAT:
+        raise BridgeValueError(
+            f"The state has format {version}, which is newer than the format {FORMAT} that this "
+            "version reads. Upgrade pybridge."
+        )
+    names = [[field.name for field in fields(part)] for part in (Identity, Place)]
+    expected = {"format", "checksum", *names[0], *names[1]}
+    if set(state) != expected:
+        raise _damaged(f"these keys are missing or unknown: {expected.symmetric_difference(state)}")
+    if not re.fullmatch(f"[0-9a-f]{{16}}|{ANY_ARGS}", str(state["args"])):
+        raise _damaged(f"its digest of args is {state['args']!r}")
+    if state["checksum"] != _checksum(state):
+        raise _damaged("its values do not match its checksum")
+    identity, place = ({name: state[name] for name in part} for part in names)
+    return Identity(**identity), Place(**place)
+
+
+def check(saved: Identity, place: Place, own: Identity) -> None:
+    """Refuses a state that would not continue the run that saved it."""
+    if saved.source is not None and (saved.source, saved.rows) != (own.source, own.rows):
+        raise BridgeValueError(
+            f"The state is from another data set: it was saved from {_describe(saved)}, and this "
+            f"loader reads {_describe(own)}. Load it into a loader of the same data, or start a "
+            "new epoch with set_epoch()."
+        )
+    for name in ("seed", "shuffle"):
+        if getattr(saved, name) != getattr(own, name):
+            raise BridgeValueError(
+                f"The state was saved with {name}={getattr(saved, name)}, and this loader has "
+                f"{name}={getattr(own, name)}, which gives another order. Pass the same {name}."
+            )
+    if saved.args not in (own.args, ANY_ARGS):
+        problem = f"The state was saved from {_describe(saved)} with other args"
+        remedy = f"If the data is the same, set state['args'] = {ANY_ARGS!r} before loading it."
+        if own.rows is None and place.position > 0:
+            raise BridgeValueError(f"{problem}, so it may be from another data set. {remedy}")
+        warn(f"{problem}. {remedy}")
+
+
+def check_rotation(place: Place, world_size: int, workers: int) -> None:
+    """A count of batches means something only in the rotation that it was counted in."""
+    if place.position > 0 and (place.world_size, place.workers) != (world_size, workers):
+        raise ShardingError(
+            f"The state was saved in mid-epoch with world_size={place.world_size} and "
+            f"workers={place.workers}, and this loader has world_size={world_size} and "
+            f"workers={workers}: samples would be repeated and lost. Resume with the same numbers, "
+            f"or go on with set_epoch({place.epoch + 1}). A RowSource resumes with any numbers."
+        )
+
+
+def _checksum(state: Mapping[str, Any]) -> int:
+    covered = {key: value for key, value in state.items() if key not in ("checksum", "args")}
+    return zlib.crc32(json.dumps(covered, sort_keys=True, default=repr).encode())
+
+
+def _describe(identity: Identity) -> str:
+    size = "" if identity.rows is None else f" with {identity.rows} rows"
+    return (identity.source or "a live object") + size
+
+
+def _damaged(reason: str) -> BridgeValueError:
+    return BridgeValueError(
+        f"The state is damaged: {reason}. Pass what Loader.state_dict() returned, unchanged."
+    )

@@ -1,0 +1,165 @@
+"""How ranks agree, at each step, that all have a batch.
+
+As it hands out a batch, a rank says what it knows of the next one, so the answer is there when that
+is wanted. Only if some rank did not know yet is there a second round. Both rounds carry the epoch
+and the step, which exposes a rank that is out of step.
+"""
+
+import time
+from collections import deque
+from contextlib import suppress
+
+from . import _channel
+from ._errors import BridgeTimeoutError, ShardingError
+from ._feed import Head
+from ._position import Place
+
+#: How long a rank waits for the others at an epoch's first step before it goes on without them.
+#: They may be in a collective of the user's, waiting for this rank, which has only peeked.
+GRACE_SECONDS = 5.0
+
+_STORE_CHECK_SECONDS = 0.5
+_PEEK_ADVICE = (
+    "Every rank must take the same batches from a loader. To look at one on a single rank, make "
+    "another Loader with world_size=1; for ranks that run apart, pass even=False."
+)
+
+
+class Vote:
+    """One epoch's votes. Dropping it tells the ranks that still wait."""
+
+    def __init__(self, start: Place) -> None:
+        self._channel = _channel.current()
+        self._pass = next(self._channel.passes)
+        self._start = start
+        self._step = start.position
+        self._sent = 0
+        #: Unread messages, oldest first, each with its number in this epoch and its step.
+        self._unread: deque[tuple[int, int, _channel.Message]] = deque()
+        self._over = False
+        self._verdict: bool | None = None
+
+    def __del__(self) -> None:
+        self.leave()
+
+    def all_have_batch(self, head: Head, deadline: float) -> bool:
+        """Decides this step. After a ``TimeoutError`` it may be called again."""
+        while self._verdict is None:
+            if not self._unread:
+                self._send(head, second_round=True)
+            number, step, message = self._unread[0]
+            first = self._step == self._start.position and head == Head.READY
+            if not self._arrives(number, message, deadline, GRACE_SECONDS if first else None):
+                self._verdict = True
+                break
+            self._unread.popleft()
+            self._verdict = self._read(step, message.tensor.tolist())
+        return self._verdict
+
+    def advance(self, following: Head) -> None:
+        """Moves to the next step, and sends what is known of its batch."""
+        self._step += 1
+        self._verdict = None
+        self._send(following, second_round=False)
+
+    def report_failure(self) -> None:
+        with suppress(ShardingError, TimeoutError):
+            self.all_have_batch(Head.FAILED, time.monotonic() + GRACE_SECONDS)
+
+    def leave(self) -> None:
+        if not self._over:
+            self._over = True
+            with suppress(RuntimeError):  # The store's host has gone, which the others notice too.
+                self._channel.store.set(f"left/{self._pass}/{self._sent}", "")
+
+    def _send(self, head: Head, second_round: bool) -> None:
+        # The maxima of x and -x are equal and opposite only if all ranks sent the same x.
+        where = [self._start.epoch, 2 * self._step + second_round]
+        unknown = not second_round and head not in (Head.READY, Head.END)
+        facts = [head == Head.END, second_round and head == Head.FAILED, unknown]
+        message = self._channel.send([*where, -where[0], -where[1], *facts])
+        self._unread.append((self._sent, self._step, message))
+        self._sent += 1
+
+    def _read(self, step: int, maxima: list[int]) -> bool | None:
+        epoch, turn, minus_epoch, minus_turn, ended, failed, unknown = maxima
+        if (epoch, turn) != (-minus_epoch, -minus_turn):
+            raise ShardingError(
+                f"The ranks are out of step: they are in epochs {-minus_epoch} to {epoch}, at "
+                f"batches {-minus_turn // 2} to {turn // 2}. {_PEEK_ADVICE}"
+            )
+        if failed:
+            self._over = True
+            raise ShardingError(f"The source failed on another rank at batch {step}: see its log.")
+        if step < self._step and ended:
+            raise ShardingError(
+                "Another rank came late and has no batch in this epoch, after this rank had begun "
+                "it. Give every rank some data, or pass even=False."
+            )
+        if ended:
+            self._over = True
+            return False
+        return None if unknown or step < self._step else True
+
+    def _arrives(
+        self, number: int, message: _channel.Message, deadline: float, patience: float | None
+    ) -> bool:
+        """Polls, because a blocking wait would ignore Ctrl-C."""
+        began = checked = time.monotonic()
+        try:
+            while message.work is None or not message.work.is_completed():
+                now = time.monotonic()
+                if self._channel.failure:
+                    raise RuntimeError(self._channel.failure)
+                if now - checked > _STORE_CHECK_SECONDS:
+                    checked = now
+                    self._check_nobody_left(number)
+                if patience is not None and now - began > patience:
+                    return False
+                if now > deadline or now - began > self._channel.timeout.total_seconds():
+                    raise BridgeTimeoutError(
+                        f"Another rank has not reached batch {self._step} of epoch "
+                        f"{self._start.epoch} after {now - began:.1f} s. {_PEEK_ADVICE}"
+                    )
+                time.sleep(min((now - began) / 8, 0.005))
+            message.work.wait()
+        except RuntimeError as error:
+            raise ShardingError(
+                f"Another rank has died or exited before batch {self._step} of epoch "
+                f"{self._start.epoch}: see its log."
+            ) from error
+        return True
+
+    def _check_nobody_left(self, number: int) -> None:
+        if self._channel.store.check([f"left/{self._pass}/{number}"]):
+            raise ShardingError(
+                f"Another rank left epoch {self._start.epoch} before batch {self._step}. "
+                + _PEEK_ADVICE
+            )
+
+
+class Restart:
+    """For a ``RowSource``, which needs no vote: did every rank abandon the epoch before this one?
+
+    One that alone peeked would be an epoch ahead from then on, and so in another order.
+    """
+
+    def __init__(self, epoch: int, size: int) -> None:
+        self._channel = _channel.current()
+        self._epoch = epoch
+        self._key = f"restart/{size}/{epoch}"
+        self._channel.store.add(self._key, 1)
+
+    def check(self) -> None:
+        """Called when the epoch is over, by which time all ranks have begun it."""
+        deadline = time.monotonic() + 2 * GRACE_SECONDS
+        with suppress(RuntimeError):  # The store's host has finished and gone.
+            while self._channel.store.add(self._key, 0) % self._channel.size:
+                if time.monotonic() > deadline:
+                    raise ShardingError(
+                        f"The ranks are out of step: this one abandoned an epoch and read epoch "
+                        f"{self._epoch}, and another did not, so rows were repeated and missed. "
+                        "Call set_epoch() on every rank before each epoch, or peek with another "
+                        "Loader that has world_size=1."
+                    )
+                time.sleep(0.05)
