@@ -105,6 +105,7 @@ final class Epoch {
     return !cancelled;
   }
 
+  @SuppressWarnings("ReferenceEquality")
   void publish(Lane lane, Parcel parcel) {
     if (layout != parcel.layout) {
       layout = parcel.layout;

@@ -151,6 +151,7 @@ record ForeignMemory(
     }
   }
 
+  @SuppressWarnings("ReachabilityFenceUsage")
   private static Supplier<AutoCloseable> keepReachable(Object memory) {
     return () -> () -> Reference.reachabilityFence(memory);
   }

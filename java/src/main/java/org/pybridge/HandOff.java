@@ -119,6 +119,7 @@ final class HandOff {
     return head;
   }
 
+  @SuppressWarnings("ReferenceEquality") // Equal layouts are nearly always the same object.
   private long write(Parcel parcel) {
     if (parcel.layout != accepted) {
       if (!parcel.layout.equals(accepted)) {

@@ -132,7 +132,8 @@ final class Worker {
     boolean placed = epoch.resume == null;
     try {
       // Without prefetch even opening waits for Python; a resume needs all workers at once.
-      if (epoch.prefetches() || !placed ? epoch.isCancelled() : !epoch.awaitTurn(lane, index)) {
+      boolean opensInTurn = placed && !epoch.prefetches();
+      if (epoch.isCancelled() || (opensInTurn && !epoch.awaitTurn(lane, index))) {
         throw new CancellationException();
       }
       Shard shard = epoch.plan.shard(index, epoch.lanes.length);

@@ -413,6 +413,7 @@ public final class RawMemory {
     }
 
     @Override
+    @SuppressWarnings("ReachabilityFenceUsage")
     public ByteBuffer asBuffer(long address, int bytes, Object witness) throws Throwable {
       Object memory = segmentAt(address, bytes);
       Janitor.whenUnreachable(memory, () -> Reference.reachabilityFence(witness));
