@@ -186,10 +186,10 @@ class Transfer:
         return True
 
     def peek(self) -> Head:
-        return Head.READY if self.batch is not None or self._ahead else self._host.peek()
+        return Head.READY if self._ahead else self._host.peek()
 
     def wait(self, seconds: float) -> Head:
-        if self.peek() == Head.READY:
+        if self.batch is not None or self.peek() == Head.READY:
             return Head.READY
         # Java may be waiting for the memory that the copies read.
         self._device.retire(wait=True)

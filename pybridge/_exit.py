@@ -4,22 +4,20 @@ import atexit
 import os
 from collections.abc import Callable
 
-_steps: list[Callable[[], None]] = []
+_steps: list[tuple[int, Callable[[], None]]] = []
 
 
 def at_exit(step: Callable[[], None]) -> None:
     """Runs ``step`` when this process exits, latest first, and not in a forked child."""
-    _steps.append(step)
+    _steps.append((os.getpid(), step))
 
 
 @atexit.register
 def _run() -> None:
     if _steps:
+        process, step = _steps.pop()
         try:
-            _steps.pop()()
+            if process == os.getpid():
+                step()
         finally:
             _run()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_steps.clear)

@@ -27,6 +27,9 @@ class Head(enum.IntEnum):
     CANCELLED = 4
 
 
+_HEADS: tuple[Head, ...] = tuple(Head)
+
+
 class Batches(Protocol):
     """Batches in order. One thread at a time uses it."""
 
@@ -37,7 +40,7 @@ class Batches(Protocol):
         """Sets ``batch``, if one is ready."""
 
     def peek(self) -> Head:
-        """Looks without waiting, and without asking Java to make anything."""
+        """Looks beyond ``batch``, without waiting or asking Java to make anything."""
 
     def wait(self, seconds: float) -> Head:
         """Waits at most this long for anything but ``PENDING``."""
@@ -73,12 +76,12 @@ class Feed:
             raise
 
     def peek(self) -> Head:
-        return Head.READY if self.batch is not None else Head(self._java.peek())
+        return _HEADS[int(self._java.peek())]
 
     def wait(self, seconds: float) -> Head:
         if self.batch is not None:
             return Head.READY
-        return Head(self._java.waitUpTo(int(seconds * 1e9)))
+        return _HEADS[int(self._java.waitUpTo(int(seconds * 1e9)))]
 
     def starvation(self) -> str | None:
         """Why the next batch cannot fit beside what Python holds, if so."""

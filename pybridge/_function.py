@@ -1,5 +1,6 @@
 """Python callables for Java."""
 
+import functools
 import threading
 import traceback
 from collections.abc import Callable, Mapping
@@ -9,7 +10,7 @@ import jpype
 import numpy as np
 import torch
 
-from . import _jvm, _lease, _loans, _text
+from . import _internals, _jvm, _lease, _loans, _text
 from ._batch import Batch
 from ._errors import BridgeError, BridgeTypeError, BridgeValueError
 from ._layout import unpack
@@ -28,6 +29,7 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
         raise BridgeTypeError(f"function() takes a callable, not a {type(fn).__name__}.")
     java_type = _jvm.java_class("org.pybridge.PythonFunction")
     _lease.connect()
+    _link_causes()
 
     def accept(call: Any) -> None:
         thread = threading.get_ident()
@@ -40,6 +42,15 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
             _jvm.calling_threads.remove(thread)
 
     return java_type(jpype.JProxy("java.util.function.Consumer", {"accept": accept}))
+
+
+@functools.cache
+def _link_causes() -> None:
+    """Gives the original as the cause also where JPype raises Java's exception, with no loader."""
+    exception = _jvm.java_class("org.pybridge.PythonException")
+    cause = property(lambda thrown: _loans.kept.get(int(thrown.key())), lambda thrown, new: None)
+    with _internals.cure("a Python exception that went through Java has only its traceback"):
+        exception._customize("__cause__", cause)
 
 
 def _call(fn: Callable[[Batch], Mapping[str, Any]], call: Any) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,15 @@ def find(java_home: str | os.PathLike[str] | None = None) -> Jdk:
         # A version manager's shim, or macOS's stub: only running it tells where it leads.
         home = Path(_property(Path(java), "java.home") or home)
     return _examine(home, "the PATH")
+
+
+def own_jar() -> Path:
+    jar = Path(__file__).resolve().with_name("pybridge.jar")
+    if not zipfile.is_zipfile(jar):
+        raise JVMUnavailableError(
+            f"{jar} is missing or damaged. Run 'make jar' in a checkout, or install pybridge again."
+        )
+    return jar
 
 
 def try_options(jdk: Jdk, options: Sequence[str]) -> None:

@@ -14,8 +14,6 @@ import jpype
 from . import __version__, _classpath, _exit, _internals, _jdk, _machine, _options, _signals
 from ._errors import JVMUnavailableError, warn
 
-JAR = Path(__file__).with_name("pybridge.jar")
-
 _CLOSE_MILLIS = 700
 _CALLBACK_MILLIS = 200
 _HOOK_MILLIS = 10_000
@@ -96,13 +94,15 @@ def class_path() -> list[str]:
     return list(dict.fromkeys(filter(os.path.exists, [*told, *added, *map(str, _on_path)])))
 
 
+def has_compiler() -> bool:
+    return bool(java_class("java.lang.ModuleLayer").boot().findModule("jdk.compiler").isPresent())
+
+
 def java_property(name: str) -> str:
     return str(jpype.JClass("java.lang.System").getProperty(name, ""))
 
 
 def _launch(jdk: _jdk.Jdk, options: list[str]) -> None:
-    if not JAR.is_file():
-        raise JVMUnavailableError(f"{JAR} is missing. Run 'make jar', or install pybridge again.")
     _jdk.try_options(jdk, options)
     inherited = [entry for entry in jpype.getClassPath().split(os.pathsep) if entry]
     with _signals.jvm_starting(), _options.environment():
@@ -111,7 +111,7 @@ def _launch(jdk: _jdk.Jdk, options: list[str]) -> None:
                 *_options.defaults(),
                 *options,
                 jvmpath=str(jdk.library),
-                classpath=[*filter(str.isascii, [str(JAR)]), *inherited],
+                classpath=[*filter(str.isascii, [str(_jdk.own_jar())]), *inherited],
                 interrupt=True,  # Despite the name: JPype then installs no signal handlers.
             )
         except (OSError, RuntimeError) as error:
@@ -159,8 +159,8 @@ def _load_own_jar() -> None:
     global _above_system
     shared = _internals.shared_class_loader()
     if shared.getResource("org/pybridge/Engine.class") is None:
-        _internals.append_to_class_path(JAR, above_system=False)
-    _on_path[JAR.resolve()] = None
+        _internals.append_to_class_path(_jdk.own_jar(), above_system=False)
+    _on_path[_jdk.own_jar()] = None
     engine = jpype.JClass("org.pybridge.Engine").class_
     # Jars must go where they can see pybridge's classes.
     _above_system = engine.getClassLoader() == shared

@@ -61,12 +61,7 @@ class Source:
     def _find_class(self, paths: list[Path]) -> Any:
         shared = _internals.shared_class_loader()
         if isinstance(self._source, Path):
-            if (
-                not java_class("java.lang.ModuleLayer")
-                .boot()
-                .findModule("jdk.compiler")
-                .isPresent()
-            ):
+            if not _jvm.has_compiler():
                 raise JVMUnavailableError(
                     f"{self.label} must be compiled, and {_jvm.java_property('java.home')} is a "
                     "JRE with no javac. Set JAVA_HOME to a full JDK, or compile the source "

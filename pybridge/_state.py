@@ -49,7 +49,7 @@ def parse(state: Any) -> tuple[Identity, Place]:
         raise _damaged(f"these keys are missing or unknown: {expected.symmetric_difference(state)}")
     if not re.fullmatch(f"[0-9a-f]{{16}}|{ANY_ARGS}", str(state["args"])):
         raise _damaged(f"its digest of args is {state['args']!r}")
-    if state["checksum"] != _checksum(state):
+    if type(state["checksum"]) is not int or state["checksum"] != _checksum(state):
         raise _damaged("its values do not match its checksum")
     identity, place = ({name: state[name] for name in part} for part in names)
     return Identity(**identity), Place(**place)

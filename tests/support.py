@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pybridge import _jdk, _jvm
+from pybridge import _jdk
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "build" / "test-fixtures"
@@ -34,7 +34,7 @@ def jdk_home(major):
 
 
 def javac(output, *sources, classpath=(), release=17, home=None):
-    path = os.pathsep.join(map(str, [_jvm.JAR, *classpath]))
+    path = os.pathsep.join(map(str, [_jdk.own_jar(), *classpath]))
     command = [(home or _jdk.find().home) / "bin" / "javac", "--release", str(release)]
     options = ["-encoding", "UTF-8", "-parameters", "-cp", path, "-d", output]
     subprocess.run([*command, *options, *sources], check=True)

@@ -52,7 +52,7 @@ final class Failure {
   /** The key of the Python exception among the causes, or 0. */
   public long pythonCause() {
     PythonException cause = find(PythonException.class);
-    return cause == null ? 0 : cause.key;
+    return cause == null ? 0 : cause.key();
   }
 
   private <T> T find(Class<T> type) {

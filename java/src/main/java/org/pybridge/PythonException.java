@@ -6,12 +6,16 @@ import org.pybridge.internal.Janitor;
 final class PythonException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  /** Where Python keeps the original for as long as this one is reachable. */
-  final long key;
+  private final long key;
 
   PythonException(String traceback, long key) {
     super(traceback);
     this.key = key;
     Janitor.whenUnreachable(this, () -> Loans.giveBack(key));
+  }
+
+  /** Where Python keeps the original for as long as this one is reachable. */
+  public long key() {
+    return key;
   }
 }

@@ -1,0 +1,27 @@
+package org.pybridge;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.pybridge.internal.Usage;
+
+/** Fails a test that leaves bytes in use. */
+final class NoLeaks implements BeforeEachCallback, AfterEachCallback {
+  private long before;
+
+  static long inUse() {
+    return Usage.snapshot()[0];
+  }
+
+  @Override
+  public void beforeEach(ExtensionContext context) {
+    before = inUse();
+  }
+
+  @Override
+  public void afterEach(ExtensionContext context) {
+    assertEquals(0, Math.max(inUse() - before, 0), "bytes leaked");
+  }
+}

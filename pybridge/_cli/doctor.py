@@ -1,0 +1,116 @@
+"""``pybridge doctor``: what is installed, and whether it works."""
+
+import platform
+import sys
+import tempfile
+import warnings
+from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pybridge
+
+from .. import _jdk, _machine
+from .._errors import BridgeError
+
+_PROBE = """
+public class Probe implements org.pybridge.BatchIterator {
+  public boolean nextBatch(org.pybridge.Batch batch) {
+    var x = batch.empty("x", org.pybridge.DType.INT64, 1);
+    x.putLong(0, x.address());
+    return true;
+  }
+}
+"""
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    checks: dict[str, Callable[[], str]] = {
+        "python": lambda: f"{platform.python_version()} at {sys.executable}",
+        "jpype": partial(_package, "jpype", "JPype1"),
+        "numpy": partial(_package, "numpy", "numpy"),
+        "torch": partial(_package, "torch", "torch"),
+        "java": _java,
+        "jar": _jar,
+        "memory": _memory,
+    }
+    results = {name: _attempt(check) for name, check in checks.items()}
+    for name, check in ("jvm", _start), ("round_trip", _round_trip):
+        if all(result["ok"] for result in results.values()):
+            results[name] = _attempt(check)
+    return {"ok": all(result["ok"] for result in results.values()), "checks": results}
+
+
+def render(report: dict[str, Any]) -> str:
+    return "\n".join(
+        f"{'ok' if result['ok'] else 'FAILED':6} {name.replace('_', ' '):10} {result['detail']}"
+        for name, result in report["checks"].items()
+    )
+
+
+def _attempt(check: Callable[[], str]) -> dict[str, Any]:
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            detail = check()
+    except Exception as error:
+        return {"ok": False, "detail": str(error) or repr(error)}
+    return {"ok": True, "detail": "; warning: ".join([detail, *(str(w.message) for w in caught)])}
+
+
+def _package(module: str, distribution: str) -> str:
+    try:
+        return str(import_module(module).__version__)
+    except Exception as error:
+        raise BridgeError(
+            f"It cannot be imported ({error}). Run: pip install --force-reinstall {distribution}"
+        ) from error
+
+
+def _java() -> str:
+    jdk = _jdk.find()
+    return f"{jdk.version} in {jdk.home}, from {jdk.origin}"
+
+
+def _jar() -> str:
+    return f"pybridge {pybridge.__version__} at {_jdk.own_jar()}"
+
+
+def _memory() -> str:
+    total, limit = _machine.total_memory(), _machine.default_memory_limit()
+    return (
+        f"{_machine.format_bytes(total)} for {_machine.local_ranks()} rank(s); the default "
+        f"memory_limit is {_machine.format_bytes(limit)}"
+    )
+
+
+def _start() -> str:
+    from .._jvm import java_class
+
+    heap = java_class("java.lang.Runtime").getRuntime().maxMemory()
+    return f"started, with a heap of up to {_machine.format_bytes(heap)}"
+
+
+def _round_trip() -> str:
+    import torch
+
+    from .._jvm import has_compiler
+
+    tensor = torch.zeros(2)
+    with pybridge.to_java(tensor) as java:
+        java.putFloat(1, 2.5)
+        back = pybridge.from_java(java)
+    shared = back.data_ptr() == tensor.data_ptr() and tensor.tolist() == [0, 2.5]
+    detail = "torch to Java and back with no copy; no javac, so .java files need a full JDK"
+    if has_compiler():
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "Probe.java").write_text(_PROBE)
+            with pybridge.Loader(Path(folder, "Probe.java"), world_size=1) as loader:
+                x = next(iter(loader))["x"]
+        shared = shared and x.item() == x.data_ptr()
+        detail = "compiled a source, and shared tensors both ways with no copy"
+    if not shared:
+        raise BridgeError("Java and torch saw different bytes. Install pybridge and torch again.")
+    return detail

@@ -1,0 +1,53 @@
+"""``pybridge inspect``: what the first batches hold."""
+
+import itertools
+from argparse import Namespace
+from typing import Any
+
+import torch
+
+from .._ragged import Ragged
+from .sources import Choice
+
+_COLUMNS = ("name", "kind", "dtype", "shape", "min", "max", "nan", "inf", "null")
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    batches = []
+    with Choice(options).loader(options.workers, prefetch=0) as loader:
+        for batch in itertools.islice(loader, options.batches):
+            with batch:
+                batches.append([{"name": name, **_describe(v)} for name, v in batch.items()])
+    return {"ok": True, "source": options.source, "batches": batches}
+
+
+def render(report: dict[str, Any]) -> str:
+    if not report["batches"]:
+        return f"{report['source']} gave no batches."
+    rows = [["batch", "field", "kind", "dtype", "shape", "min", "max", "NaN", "inf", "null"]]
+    for number, fields in enumerate(report["batches"]):
+        rows += [[str(number), *(_cell(field.get(key)) for key in _COLUMNS)] for field in fields]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _describe(value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        return {"kind": "strings", "dtype": "str", "shape": [len(value)], "null": value.count(None)}
+    if isinstance(value, Ragged):
+        return {**_describe(value.values), "kind": "ragged", "shape": [len(value), None]}
+    facts = {"kind": "tensor", "dtype": str(value.dtype)[len("torch.") :], "shape": [*value.shape]}
+    if value.is_floating_point():
+        facts |= {"nan": int(value.isnan().sum()), "inf": int(value.isinf().sum())}
+        if facts["nan"] or facts["inf"]:
+            value = value[value.isfinite()]
+    if value.numel():
+        least, most = torch.aminmax(value)
+        facts |= {"min": least.item(), "max": most.item()}
+    return facts
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return str(value).replace("None", "*")
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)

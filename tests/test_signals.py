@@ -1,0 +1,96 @@
+"""Signals stay Python's."""
+
+import signal
+
+import pytest
+
+
+@pytest.mark.parametrize("blocking", ["blockAt", "ignoreInterruptsAt"])
+def test_ctrl_c_while_java_blocks(child, blocking):
+    result = child(f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sent = []
+        def press():
+            sent.append(time.monotonic())
+            os.kill(os.getpid(), signal.SIGINT)
+        try:
+            with fixture("Numbers", 5, {{"{blocking}": 1}}) as loader:
+                try:
+                    for batch in loader:
+                        threading.Timer(0.3, press).start()
+                finally:
+                    print("finally", time.monotonic() - sent[0] < 1)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """)
+    assert result.stdout.split() == ["finally", "True", "interrupted"]
+    assert ("still busy" in result.stderr) == (blocking == "ignoreInterruptsAt")
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_handlers_run_and_can_save_a_checkpoint(child, when):
+    result = child(f"""
+        numbers = [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2]
+        def save(number, frame):
+            print(signal.Signals(number).name, loader.state_dict()["position"])
+            if numbers:
+                os.kill(os.getpid(), numbers.pop(0))
+            else:
+                jpype.JClass("fixtures.Events").GATE.release()
+        if "{when}" == "after":
+            pybridge.start()
+        for number in numbers:
+            signal.signal(number, save)
+        with fixture("Numbers", 5, {{"blockAt": 2}}) as loader:
+            for batch in loader:
+                if batch["id"] == 1:
+                    threading.Timer(0.2, os.kill, [os.getpid(), numbers.pop(0)]).start()
+            print("last", batch["id"].item(), "_JAVA_SR_SIGNUM" in os.environ)
+    """)
+    assert sorted(result.stdout.splitlines()) == [
+        *("SIGHUP 2", "SIGTERM 2", "SIGUSR1 2", "SIGUSR2 2"),
+        "last 4 False",
+    ]
+    assert result.stderr == ""
+
+
+def test_sigterm_with_no_handler_ends_the_process(child):
+    script = """
+        for batch in fixture("Unruly", "allocate"):
+            os.kill(os.getpid(), signal.SIGTERM)
+    """
+    assert child(script, status=-signal.SIGTERM).stderr == ""
+
+
+@pytest.mark.parametrize("flags", [(), ("-X", "faulthandler")], ids=["after", "before"])
+def test_faulthandler_beside_null_checks(child, flags):
+    script = """
+        import faulthandler
+        was = faulthandler.is_enabled()
+        loader = fixture("Unruly", "nulls")
+        for step, batch in zip(range(300), loader):
+            assert batch["id"] == 999_984
+            if step == 0:
+                assert faulthandler.is_enabled() == was
+            elif step % 2:
+                faulthandler.enable()
+            else:
+                assert faulthandler.disable()
+        print(faulthandler.is_enabled())
+    """
+    result = child(script, *flags)
+    assert (result.stdout, result.stderr) == ("True\n", "")
+
+
+def test_under_default_pytest_with_a_loader_left_running(child, tmp_path):
+    (tmp_path / "test_user.py").write_text(
+        "import os, pybridge\n"
+        "def test_it():\n"
+        "    global batches\n"
+        "    path = os.environ['FIXTURES']\n"
+        "    batches = iter(pybridge.Loader('fixtures.Unruly', ['executor'], classpath=path))\n"
+        "    next(batches)\n"
+    )
+    result = child("import pytest; sys.exit(pytest.main(['-q', 'test_user.py']))")
+    assert "1 passed in" in result.stdout
+    assert result.stderr == ""
