@@ -21,15 +21,18 @@ OLDEST_GRADLE = (8, 8)
 
 
 def version() -> str:
-    found = re.search(r'^version = "(.+)"', (ROOT / "pyproject.toml").read_text(), re.M)
+    found = re.search(r'^version = "(.+)"', (ROOT / "pyproject.toml").read_text("utf-8"), re.M)
     assert found
     return found[1]
 
 
 def digest() -> bytes:
     sha = hashlib.sha256(version().encode())
-    for source in sorted(SOURCES.rglob("*.java")):
-        sha.update(source.relative_to(SOURCES).as_posix().encode() + b"\0" + source.read_bytes())
+    # The two build scripts hold the compiler's options, which shape the classes too.
+    scripts = [ROOT / "build.gradle.kts", ROOT / "tools" / "build_jar.py"]
+    sources = sorted(SOURCES.rglob("*.java"), key=Path.as_posix)
+    for source in scripts + sources:
+        sha.update(source.relative_to(ROOT).as_posix().encode() + b"\0" + source.read_bytes())
     return sha.hexdigest().encode()
 
 
@@ -50,8 +53,8 @@ def recent_gradle() -> str | None:
     return gradle if found and (int(found[1]), int(found[2])) >= OLDEST_GRADLE else None
 
 
-def build_with_gradle(gradle: str, target: Path) -> None:
-    subprocess.run([gradle, "--quiet", ":jar"], cwd=ROOT, check=True)
+def build_with_gradle(command: list[str], target: Path) -> None:
+    subprocess.run([*command, "--quiet", ":jar"], cwd=ROOT, check=True)
     shutil.copyfile(ROOT / "build" / "libs" / f"pybridge-{version()}.jar", target)
 
 
@@ -78,8 +81,11 @@ def ensure(gradle: str | None = None) -> None:
     stamp = digest()
     fresh = JAR.with_suffix(f".{os.getpid()}.tmp")
     try:
-        if gradle := gradle or recent_gradle():
-            build_with_gradle(gradle, fresh)
+        if gradle:
+            build_with_gradle([gradle], fresh)
+        elif found := recent_gradle():
+            # An install must leave no process behind.
+            build_with_gradle([found, "--no-daemon"], fresh)
         else:
             build_with_javac(fresh)
         with zipfile.ZipFile(fresh, "a") as jar:

@@ -1,0 +1,188 @@
+"""Wheels, sdists and git installs, built from a copy of the checkout and run outside it."""
+
+import io
+import os
+import re
+import shlex
+import shutil
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+import pybridge
+from pybridge import _jdk
+
+from . import support
+
+pytestmark = pytest.mark.slow
+
+JAR = "pybridge/pybridge.jar"
+LINE = """
+    Tensor x = batch.empty("x", DType.FLOAT32, 3, 1), y = batch.empty("y", DType.FLOAT32, 3, 1);
+    x.put(0, new float[] {-1, 0, 1});
+    y.put(0, new float[] {-1, 2, 5});"""
+TRAIN = """
+    import torch
+    model = torch.nn.Linear(1, 1)
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.3)
+    with pybridge.Loader("Line.java") as loader:
+        for epoch in range(50):
+            for batch in loader:
+                with batch:
+                    optimiser.zero_grad()
+                    torch.nn.functional.mse_loss(model(batch["x"]), batch["y"]).backward()
+                    optimiser.step()
+    print(pybridge.__file__)
+    print(f"{model.weight.item():.2f} x + {model.bias.item():.2f}")
+"""
+
+
+def only(folder, *tools):
+    """An environment with no other programs than these: no Gradle, and no JDK unless named."""
+    folder.mkdir()
+    for tool in tools:
+        found = _jdk.find().home / "bin" / tool if tool == "javac" else shutil.which(tool)
+        (folder / tool).symlink_to(found)
+    return {"PATH": folder, "JAVA_HOME": None, "PYTHONPATH": None}
+
+
+def build(source, output, *formats, status=0, **env):
+    command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", output, *formats]
+    return support.run([*command, source], cwd=output.parent, status=status, **env)
+
+
+def install(requirement, target, **env):
+    """Installs pybridge alone, so that it stands on this environment's torch."""
+    flags = ["--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
+    command = [sys.executable, "-m", "pip", "install", *flags, "--target", target, requirement]
+    support.run(command, cwd=target.parent, deadline=240, **env)
+    return target
+
+
+def check_trains(site, folder):
+    support.write_source(folder, "Line", LINE)
+    home, fit = support.run_script(folder, TRAIN, PYTHONPATH=site).stdout.splitlines()
+    assert home == str(site / "pybridge" / "__init__.py")
+    assert fit == "3.00 x + 2.00"
+
+
+def shipped(archive, name):
+    if archive.suffix == ".whl":
+        with zipfile.ZipFile(archive) as wheel:
+            return wheel.read(name)
+    with tarfile.open(archive) as sdist:
+        return sdist.extractfile(f"{archive.name.removesuffix('.tar.gz')}/{name}").read()
+
+
+def classes(jar):
+    with zipfile.ZipFile(io.BytesIO(jar)) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if name.endswith(".class")}
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A git repository of the working tree, uncommitted changes included."""
+    folder = tmp_path_factory.mktemp("checkout")
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in support.run(listing, cwd=support.ROOT).stdout.split("\0"):
+        if (support.ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(support.ROOT / name, folder / name)
+    git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Snapshot"]):
+        support.run([*git, *command], cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def archives(checkout, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("archives")
+    build(checkout, folder / "dist", "--wheel", "--sdist", **only(folder / "bin", "javac"))
+    return {"wheel": next(folder.glob("dist/*.whl")), "sdist": next(folder.glob("dist/*.tar.gz"))}
+
+
+@pytest.fixture(scope="module")
+def from_git(checkout, tmp_path_factory):
+    """An install where javac is the only Java tool."""
+    folder = tmp_path_factory.mktemp("git")
+    env = only(folder / "bin", "git", "javac")
+    return install(f"git+{checkout.as_uri()}", folder / "site", **env)
+
+
+@pytest.fixture
+def built_checkout(checkout, archives, tmp_path):
+    """A checkout to edit, with the jar of its sources as they are now."""
+    folder = shutil.copytree(checkout, tmp_path / "edited")
+    assert (folder / JAR).is_file()
+    return folder
+
+
+def test_versions_agree():
+    project = (support.ROOT / "pyproject.toml").read_text()
+    assert re.findall(r'^version = "(.+)"', project, re.M) == [pybridge.__version__]
+
+
+@pytest.mark.parametrize("kind", ["wheel", "sdist"])
+def test_archive_carries_the_jar_and_the_typing_marker(archives, kind):
+    assert "org/pybridge/Tensor.class" in classes(shipped(archives[kind], JAR))
+    assert shipped(archives[kind], "pybridge/py.typed") == b""
+
+
+def test_wheel_holds_only_the_package_and_suits_every_platform(archives):
+    name = f"pybridge_jvm-{pybridge.__version__}"
+    assert archives["wheel"].name == f"{name}-py3-none-any.whl"
+    with zipfile.ZipFile(archives["wheel"]) as wheel:
+        tops = {entry.split("/")[0] for entry in wheel.namelist()}
+    assert tops == {"pybridge", f"{name}.dist-info"}
+
+
+@pytest.mark.parametrize("kind", ["wheel", "sdist"])
+def test_archive_installs_with_no_jdk_and_trains(archives, kind, tmp_path):
+    check_trains(install(archives[kind], tmp_path / "site", **only(tmp_path / "bin")), tmp_path)
+
+
+def test_git_install_needs_only_javac(from_git, tmp_path):
+    check_trains(from_git, tmp_path)
+
+
+def test_git_install_uses_gradle_and_gets_the_same_classes(checkout, from_git, tmp_path):
+    env = only(tmp_path / "bin", "git")
+    log, gradle = tmp_path / "gradle.log", tmp_path / "bin" / "gradle"
+    real = ["exec", "env", f"JAVA_HOME={_jdk.find().home}", str(support.ROOT / "tools" / "gradle")]
+    gradle.write_text(
+        f'#!/bin/sh\necho "$@" >> {shlex.quote(str(log))}\n'
+        f'export PATH={shlex.quote(os.environ["PATH"])}\n{shlex.join(real)} "$@"\n'
+    )
+    gradle.chmod(0o755)
+    site = install(f"git+{checkout.as_uri()}", tmp_path / "site", **env)
+
+    assert "--no-daemon --quiet :jar" in log.read_text()
+    by_gradle, by_javac = (classes((home / JAR).read_bytes()) for home in (site, from_git))
+    assert by_gradle.keys() == by_javac.keys()
+    assert [name for name in by_gradle if by_gradle[name] != by_javac[name]] == []
+    check_trains(site, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["wheel", "sdist"])
+def test_a_stale_jar_is_rebuilt(built_checkout, kind, tmp_path):
+    source = built_checkout / "java/src/main/java/org/pybridge/Shard.java"
+    source.write_bytes(source.read_bytes() + b"final class Added {}\n")
+    os.utime(source, (1e9, 1e9))  # Older than the jar: only its contents tell of the change.
+    build(built_checkout, tmp_path / "dist", f"--{kind}", **only(tmp_path / "bin", "javac"))
+    (archive,) = (tmp_path / "dist").iterdir()
+    assert "org/pybridge/Added.class" in classes(shipped(archive, JAR))
+
+
+@pytest.mark.parametrize(
+    ("tools", "message"), [([], "Install a JDK 17"), (["javac"], "Broken.java:1")]
+)
+def test_a_stale_jar_that_cannot_be_rebuilt_is_not_shipped(
+    built_checkout, tools, message, tmp_path
+):
+    (built_checkout / "java/src/main/java/org/pybridge/Broken.java").write_text("class {")
+    env = only(tmp_path / "bin", *tools)
+    result = build(built_checkout, tmp_path / "dist", "--wheel", status=1, **env)
+    assert message in result.stdout + result.stderr
+    assert list(tmp_path.glob("dist/*")) == []
