@@ -84,12 +84,10 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         self._check_open()
-        trainer = _lightning.calling_fetcher()
-        last = self._position.current
-        if last and last.trainer and last.received and last.place() == last.start:
-            # Lightning read ahead into an epoch and now starts over, with none of it used.
-            self._position.choose(last.start)
-        return Epoch(partial(self._begin, trainer))
+        caller = _lightning.caller_of(self)
+        if caller and not self._position.is_chosen:
+            self._follow(caller)
+        return Epoch(partial(self._begin, caller))
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch of a ``RowSource``."""
@@ -216,11 +214,21 @@ class Loader:
         drop_last, even = self._settings.drop_last, self._settings.even
         return _ranks.RowSteps(engine.size(), position, batch_size, ranks, drop_last, even)
 
+    def _follow(self, caller: _lightning.Caller) -> None:
+        last = self._position.current
+        if last is None and caller.unloaded_state is not None:
+            self.load_state_dict(caller.unloaded_state)
+        elif last is None:
+            self.set_epoch(caller.epoch)
+        elif last.ahead and last.received and last.place() == last.start:
+            # It read ahead into an epoch and now starts over, with none of it used.
+            self._position.choose(last.start)
+
     def _end_epoch(self, why: str) -> None:
         if epoch := self._epoch and self._epoch():
             epoch.end(why)
 
-    def _begin(self, trainer: Any, epoch: Epoch) -> Run:
+    def _begin(self, caller: _lightning.Caller | None, epoch: Epoch) -> Run:
         engine, settings = self._open(), self._settings
         ranks = _ranks.resolve(settings.rank, settings.world_size)
         with self._lock:
@@ -233,7 +241,7 @@ class Loader:
                 _state.check_rotation(start, ranks.size, settings.workers)
                 votes = settings.even and _can_vote(ranks)
             start = replace(start, world_size=ranks.size, workers=settings.workers)
-            progress = Progress(start, steps, trainer=trainer)
+            progress = Progress(start, steps, ahead=caller.batches_ahead() if caller else None)
             restart = self._restart_check(progress)
             self._end_epoch("replaced")
             hand_off = engine.begin(progress, ranks, exact=votes or ranks.size == 1)

@@ -1,6 +1,5 @@
 """Where a loader is: the epoch under way, and where the next one starts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from ._ranks import RowSteps
@@ -24,14 +23,13 @@ class Progress:
     steps: RowSteps | None
     received: int = 0
     finished: bool = False
-    #: Asks a trainer that reads ahead: how many batches are unused, and is its epoch over?
-    trainer: Callable[[], tuple[int, bool]] | None = None
+    #: Under Lightning, how many batches it reads ahead of training; else None.
+    ahead: int | None = None
 
     def place(self) -> Place:
-        unused, over = self.trainer() if self.trainer else (0, False)
-        used = max(self.received - unused, 0)
-        complete = self.finished or (over and self.steps and self.received >= self.steps.batches)
-        if complete and not unused:
+        used = max(self.received - (self.ahead or 0), 0)
+        counted_out = self.ahead is not None and self.steps and used >= self.steps.batches
+        if self.finished or counted_out:
             return Place(self.start.epoch + 1)
         position = self.start.position + used * (self.steps.step_rows if self.steps else 1)
         if self.steps:

@@ -103,9 +103,15 @@ def test_lightning_loses_no_batch_from_any_checkpoint(tmp_path):
                 ModelCheckpoint(filename="epoch{step}", **keep),
             ]
             assert fit(make, callbacks=savers) == plain
+            stopped = lightning.Trainer(max_steps=1, logger=False, enable_checkpointing=False)
+            stopped.fit(Module(), make())
+            stopped.save_checkpoint(f"{kind}/stopped.ckpt")
             for name, step in [("step", n) for n in range(1, 9)] + [("epoch", 3), ("epoch", 6)]:
                 if (rest := fit(make, f"{kind}/{name}{step}.ckpt")) != plain[step:]:
                     wrong.append([kind, name, step, rest, plain[step:]])
+            # Lightning counts the epoch that max_steps stopped as done, so this run is one shorter.
+            if (rest := fit(make, f"{kind}/stopped.ckpt")) != plain[1:6]:
+                wrong.append([kind, "stopped", rest, plain])
         print(json.dumps({"wrong": wrong}))
     """
     assert last_json(support.run_script(tmp_path, script, deadline=240)) == {"wrong": []}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import lightning
 import torch
+from lightning.pytorch.callbacks import ModelCheckpoint
 from points import Regression, make_loader
 
 import pybridge
@@ -23,18 +24,17 @@ class Module(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), lr=0.2)
 
 
-def fit(checkpoint: Path, max_steps: int = -1) -> list[int]:
+def fit(folder: str, checkpoint: Path | None = None, max_steps: int = -1) -> list[int]:
     module = Module()
-    trainer = lightning.Trainer(
-        max_epochs=2, max_steps=max_steps, logger=False, enable_checkpointing=False
-    )
+    saver = ModelCheckpoint(folder, "{step}", every_n_train_steps=5)
+    trainer = lightning.Trainer(max_epochs=2, max_steps=max_steps, logger=False, callbacks=saver)
     with make_loader() as loader:
-        trainer.fit(module, loader, ckpt_path=checkpoint if checkpoint.exists() else None)
-        trainer.save_checkpoint(checkpoint)
+        trainer.fit(module, loader, ckpt_path=checkpoint)
     return module.model.seen
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "last.ckpt")
-        print(json.dumps({"before": fit(path, max_steps=5), "after": fit(path)}))
+        before = fit(folder, max_steps=5)
+        after = fit(folder, Path(folder, "step=5.ckpt"))
+        print(json.dumps({"before": before, "after": after}))
