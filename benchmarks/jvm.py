@@ -1,0 +1,30 @@
+"""Starts the JVM with the benchmark's Java classes."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+
+import pybridge
+from pybridge import _jdk
+
+from .harness import DEPS, HERE
+
+CLASSES = DEPS.parent / "benchmark-classes"
+
+
+def class_path() -> list[str]:
+    jars = [jar for name in ("javacpp", "arrow") for jar in sorted((DEPS / name).glob("*.jar"))]
+    return list(map(str, [CLASSES, _jdk.own_jar(), *jars]))
+
+
+def tool(name: str) -> str:
+    return str(_jdk.find().home / "bin" / name)
+
+
+def compile_classes() -> None:
+    options = ["-proc:none", "-cp", os.pathsep.join(class_path()), "-d", CLASSES]
+    subprocess.run([tool("javac"), *options, *(HERE / "java").glob("*.java")], check=True)
+
+
+def start(jvm_args: Sequence[str] = ()) -> None:
+    pybridge.start(class_path(), jvm_args)
