@@ -40,6 +40,8 @@ def defaults() -> list[str]:
         "-Xrs",
         # With no launcher named, HotSpot cuts the main thread's stack to a Java thread's size.
         "-Dsun.java.launcher=pybridge",
+        # Arrow Java needs it to read, and is often added after the JVM has started.
+        "--add-opens=java.base/java.nio=ALL-UNNAMED",
     ]
     inherited = " ".join(os.environ.get(name, "") for name in _jdk.OPTION_VARIABLES)
     if "MaxRAM" not in inherited:
