@@ -1,3 +1,7 @@
 rootProject.name = "pybridge"
 
+include("pybridge-arrow")
+
+project(":pybridge-arrow").projectDir = file("java/arrow")
+
 dependencyResolutionManagement { repositories { mavenCentral() } }

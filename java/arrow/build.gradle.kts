@@ -1,0 +1,33 @@
+// The root project's allprojects block gives this one its lints, jars and publication.
+
+val arrow = "19.0.0"
+
+/** The run-time jars less the core's, which the Python package brings. */
+val pythonJars = configurations.create("pythonJars") {
+    extendsFrom(configurations.api.get(), configurations.runtimeOnly.get())
+    exclude(group = "org.pybridge")
+}
+
+dependencies {
+    api(project(":"))
+    api("org.apache.arrow:arrow-vector:$arrow")
+    api("org.apache.arrow:arrow-memory-core:$arrow")
+    runtimeOnly("org.apache.arrow:arrow-memory-unsafe:$arrow")
+    // pandas and pyarrow compress Feather files unless told not to.
+    runtimeOnly("org.apache.arrow:arrow-compression:$arrow")
+    // The benchmark's peer.
+    pythonJars("org.apache.arrow:arrow-c-data:$arrow")
+}
+
+// Arrow's classes carry annotations whose jars it does not pass on.
+tasks.withType<JavaCompile>().configureEach {
+    if (name.startsWith("lint")) options.compilerArgumentProviders.add { listOf("-Xlint:-classfile") }
+}
+
+tasks.test { jvmArgs("--add-opens=java.base/java.nio=ALL-UNNAMED") }
+
+tasks.register<Sync>("deps") {
+    description = "Gathers the jars that tests and examples load."
+    from(tasks.jar, pythonJars)
+    into(rootProject.layout.buildDirectory.dir("deps/arrow"))
+}
