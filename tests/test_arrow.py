@@ -257,6 +257,18 @@ def test_workers_and_a_resume_give_each_batch_once(write, workers):
         assert first + support.ids(loader) == list(range(14))
 
 
+def test_large_batches_reuse_memory_but_never_a_kept_tensors(write):
+    path = write(*({"id": np.full(20_000 + 9_000 * (n % 3), n)} for n in range(20)))
+    kept = {}
+    with pybridge.Loader(FILE, [path]) as loader:
+        for number, batch in enumerate(loader):
+            with batch:
+                assert batch["id"].unique().tolist() == [number]
+                if number % 5 == 0:
+                    kept[number] = batch["id"]
+    assert [ids.unique().item() for ids in kept.values()] == [0, 5, 10, 15]
+
+
 def open_stream(table):
     """An Arrow Java reader of a table, and its allocator."""
     sink = pa.BufferOutputStream()

@@ -10,7 +10,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
@@ -58,15 +57,17 @@ public final class ArrowFile implements BatchSource {
   public BatchIterator open(Shard shard) throws IOException {
     ArrowBatches.checkNioIsOpen(null);
     boolean indexed = hasIndex();
-    BufferAllocator allocator = new RootAllocator();
+    Recycler memory = new Recycler();
+    BufferAllocator allocator = memory.newAllocator();
     FileChannel channel = FileChannel.open(path);
     if (indexed) {
       SeekingReader reader = new SeekingReader(channel, allocator);
-      return new DealtBatches(new ArrowBatches(reader, allocator, columns), reader::skip, shard);
+      return new DealtBatches(
+          new ArrowBatches(reader, allocator, columns), reader::skip, shard, memory);
     }
     ArrowBatches all =
         new ArrowBatches(new ArrowStreamReader(channel, allocator), allocator, columns);
-    return new DealtBatches(all, all::skip, shard);
+    return new DealtBatches(all, all::skip, shard, memory);
   }
 
   /** Does nothing: each iterator has a file and an allocator of its own. */

@@ -15,11 +15,13 @@ final class DealtBatches implements BatchIterator {
   private final ArrowBatches all;
   private final Skipper skipper;
   private final int shards;
+  private final Recycler memory;
 
   /** How many batches of other shards come before this one's next. */
   private int gap;
 
-  DealtBatches(ArrowBatches all, Skipper skipper, Shard shard) {
+  DealtBatches(ArrowBatches all, Skipper skipper, Shard shard, Recycler memory) {
+    this.memory = memory;
     this.all = all;
     this.skipper = skipper;
     this.shards = shard.count();
@@ -45,6 +47,8 @@ final class DealtBatches implements BatchIterator {
 
   @Override
   public void close() throws IOException {
-    all.close();
+    try (memory) {
+      all.close();
+    }
   }
 }
