@@ -92,6 +92,7 @@ val libraries =
         "duckdb" to listOf("org.duckdb:duckdb_jdbc:1.5.6.0"),
         "postgresql" to listOf("org.postgresql:postgresql:42.7.15"),
         "kotlin" to listOf("org.jetbrains.kotlin:kotlin-compiler-embeddable:2.2.21"),
+        "netty" to listOf("org.apache.arrow:arrow-memory-netty:19.0.0"),
         "math" to listOf("org.apache.commons:commons-math3:3.6.1"),
         "lucene" to listOf("org.apache.lucene:lucene-analysis-common:9.12.3"),
     )

@@ -19,7 +19,8 @@ import torch
 
 import pybridge
 
-from .harness import DEPS, HERE, Report, Target, interleave
+from . import jvm
+from .harness import Report, Target, interleave
 
 #: Rows, float32 features a row, and batches.
 SIZES = {"2 KB": (32, 16, 5000), "1 MB": (1024, 256, 200), "40 MB": (10_000, 1000, 12)}
@@ -29,7 +30,7 @@ Batches = Iterable[Mapping[str, torch.Tensor]]
 
 
 def run(rounds: int) -> Report:
-    pybridge.start(classpath=DEPS / "arrow" / "*")
+    jvm.start()
     # pyarrow's arrays are read-only, and the peer shares them as they are.
     warnings.filterwarnings("ignore", "The given NumPy array is not writable")
     allocator = jpype.JClass("org.apache.arrow.memory.RootAllocator")()
@@ -39,7 +40,7 @@ def run(rounds: int) -> Report:
             path = Path(folder, "batches.arrows")
             write(path, *shape)
             with (
-                pybridge.Loader(HERE / "ArrowStreams.java", [path, allocator]) as loader,
+                pybridge.Loader("ArrowStreams", [path, allocator]) as loader,
                 pybridge.Loader("org.pybridge.arrow.ArrowFile", [path]) as file,
             ):
                 ways = {

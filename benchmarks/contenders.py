@@ -23,7 +23,6 @@ from .works import Tensors, Work
 Batches = Callable[[int], Iterable[Iterable[torch.Tensor]]]
 
 _FLOATS = ctypes.POINTER(ctypes.c_float)
-_ARROW_OPTIONS = ["--add-opens=java.base/java.nio=ALL-UNNAMED", "-Dslf4j.internal.verbosity=ERROR"]
 
 # The peers' buffers are read-only to torch, and copying them to be writable would slow the peers.
 warnings.filterwarnings("ignore", "The given buffer is not writable")
@@ -123,12 +122,15 @@ def with_arrow_pipe(work: Work) -> Iterator[Batches]:
         java.stdin.flush()
         yield from _from_arrow(work, pa.ipc.open_stream(java.stdout))
 
-    options = [*_ARROW_OPTIONS, "-cp", os.pathsep.join(jvm.class_path())]
+    options = [*jvm.ARROW_OPTIONS, "-cp", os.pathsep.join(jvm.class_path())]
     command = [jvm.tool("java"), *options, "WorkReader", *map(str, work.java_args)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as java:
         with suppress(AttributeError, OSError):
             fcntl.fcntl(java.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
-        yield batches
+        try:
+            yield batches
+        finally:
+            java.kill()  # A forked DataLoader worker keeps its input open.
 
 
 def _from_arrays(work: Work, java: Any) -> Batches:

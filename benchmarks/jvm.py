@@ -11,9 +11,18 @@ from .harness import DEPS, HERE
 
 CLASSES = DEPS.parent / "benchmark-classes"
 
+#: Arrow's pooling allocator is its fastest.
+ARROW_OPTIONS = (
+    "--add-opens=java.base/java.nio=ALL-UNNAMED",
+    "-Darrow.allocation.manager.type=Netty",
+    "-Dio.netty.noUnsafe=false",
+    "-Dslf4j.internal.verbosity=ERROR",
+)
+
 
 def class_path() -> list[str]:
-    jars = [jar for name in ("javacpp", "arrow") for jar in sorted((DEPS / name).glob("*.jar"))]
+    sets = "javacpp", "arrow", "netty"
+    jars = [jar for name in sets for jar in sorted((DEPS / name).glob("*.jar"))]
     return list(map(str, [CLASSES, _jdk.own_jar(), *jars]))
 
 
@@ -27,4 +36,4 @@ def compile_classes() -> None:
 
 
 def start(jvm_args: Sequence[str] = ()) -> None:
-    pybridge.start(class_path(), jvm_args)
+    pybridge.start(class_path(), [*ARROW_OPTIONS, *jvm_args])

@@ -72,7 +72,7 @@ def run(rounds: int, name: str) -> Report:
     work, report = WORKS[name], Report()
     # With a thread for each core, torch's idle threads would spin on the core that Java needs.
     torch.set_num_threads(max(1, (os.cpu_count() or 2) - 1))
-    jvm.start(["-Dslf4j.internal.verbosity=ERROR"])
+    jvm.start()
     ways = os.environ["WAYS"].split(";") if os.environ.get("WAYS") else CONTENDERS
     with ExitStack() as stack:
         entrants = {way: Entrant(work, way, stack) for way in ways}

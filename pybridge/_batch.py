@@ -48,10 +48,7 @@ class Batch(dict[str, Any]):
         moved = Batch(self)
         for name, value in self.items():
             if isinstance(value, torch.Tensor | Ragged):
-                # Java could refill the memory under a copy that is still running.
-                source = value.values if isinstance(value, Ragged) else value
-                leased = hasattr(source.untyped_storage(), "_pybridge_lease")
-                moved[name] = value.to(device, non_blocking=non_blocking and not leased)
+                moved[name] = value.to(device, non_blocking=non_blocking)
         return moved
 
     def numpy(self) -> dict[str, Any]:

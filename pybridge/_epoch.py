@@ -40,7 +40,8 @@ class Epoch:
     def __init__(self, begin: Callable[["Epoch"], Run]) -> None:
         self._begin = begin
         self._lock = threading.Lock()
-        self._run: Run | None = None
+        #: Set by ``begin``, and cleared at the end.
+        self.run: Run | None = None
         #: The run, while its batches can be taken with no more ado.
         self._direct: Run | None = None
         #: Once the epoch is over: "ended", "replaced" or "closed".
@@ -65,16 +66,16 @@ class Epoch:
     def end(self, why: str) -> None:
         """Any thread may call it."""
         self._over = self._over or why
-        run, self._run, self._direct = self._run, None, None
+        run, self.run, self._direct = self.run, None, None
         if run is not None and not _jvm.unavailable:
             run.feed.cancel()
             if run.vote:
                 run.vote.leave()
 
     def _take_slowly(self) -> Run:
-        run = self._run
+        run = self.run
         if run is None and self._over is None:
-            run = self._run = self._begin(self)
+            run = self._begin(self)
             self._may_replay = run.progress.start.position > 0
         if run is None or self._over:
             raise self._why_over()

@@ -46,6 +46,13 @@ class Batches(Protocol):
         """Waits at most this long for anything but ``PENDING``."""
 
 
+def _spoiled() -> bool:
+    raise BridgeError(
+        "A batch was lost when its hand-off was interrupted twice. Go on from the same place with "
+        "loader.load_state_dict(loader.state_dict()) and a new iterator."
+    )
+
+
 class Feed:
     """The batches of a ``HandOff``, at one call into Java each."""
 
@@ -72,7 +79,9 @@ class Feed:
             return self._finish(wrapped)
         except BaseException:
             # A signal handler raised. Java has let go of the batch, so it must be finished.
+            take, self._take = self._take, _spoiled
             self._finish(wrapped)
+            self._take = take
             raise
 
     def peek(self) -> Head:
@@ -102,7 +111,7 @@ class Feed:
         if self._words[0] in _TAKEN:
             self._parts = self._layout.parts(self._words)
             if self.batch is None:
-                self.batch = self._layout.complete(wrapped, self._words)
+                self.batch = self._layout.complete(wrapped, self._parts, self._words)
             self._words[0] = 0
         return self.batch is not None
 

@@ -13,6 +13,9 @@ from ._batch import Batch
 from ._ragged import Ragged
 
 
+_templates = functools.lru_cache(maxsize=16)(_lease.Templates)
+
+
 class Layout:
     """The names and types of a batch's tensors. Word 0 is a status, and the parcel's follow."""
 
@@ -33,17 +36,19 @@ class Layout:
 
     def parts(self, words: Sequence[int]) -> list[_lease.Part]:
         """What to wrap, for as long as the shapes stay these."""
-        return [(key, at, tuple(words[sizes]), dtype) for key, at, sizes, dtype in self._parts]
+        return [
+            (key, at, _templates(tuple(words[sizes]), dtype)) for key, at, sizes, dtype in self._parts
+        ]
 
-    def complete(self, wrapped: Batch, words: Sequence[int]) -> Batch:
+    def complete(self, wrapped: Batch, parts: list[_lease.Part], words: Sequence[int]) -> Batch:
         """Wraps the parts that are missing, and returns the batch."""
-        missing = [part for part in self.parts(words) if part[0] not in wrapped]
+        missing = [part for part in parts if part[0] not in wrapped] if wrapped else parts
         if not torch.is_inference_mode_enabled():
             _lease.wrap(wrapped, missing, words)
             return self.assemble(wrapped)
         # A tensor made in inference mode could never be trained on.
         with torch.inference_mode(False):
-            return self.complete(wrapped, words)
+            return self.complete(wrapped, parts, words)
 
     def assemble(self, wrapped: Any) -> Batch:
         if self.plain:
@@ -69,4 +74,5 @@ def layout_of(description: str) -> Layout:
 def unpack(parcel: Any) -> Batch:
     """Takes over the leases of a parcel that no loader made."""
     words = [0, *np.asarray(parcel.words()).tolist()]
-    return layout_of(str(parcel.layoutJson())).complete(Batch(), words)
+    layout = layout_of(str(parcel.layoutJson()))
+    return layout.complete(Batch(), layout.parts(words), words)

@@ -19,12 +19,32 @@ import torch
 
 from . import _jvm
 
-#: A key for the tensor, the index of its slot and address among the words, its shape and its dtype.
-Part = tuple[Any, int, tuple[int, ...], np.dtype[Any]]
-
 #: All of memory from this address on. NumPy would ignore a buffer that starts at 0.
 _START = 64
 _MEMORY = memoryview((ctypes.c_char * (sys.maxsize - _START)).from_address(_START)).cast("B")
+
+
+class Templates(dict[int, Any]):
+    """Arrays of one shape and dtype by address, since a view is made faster than an array.
+
+    They hold no lease, and nothing reads through them.
+    """
+
+    __slots__ = ("_dtype", "_shape")
+    _MOST = 8192
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self._shape, self._dtype = shape, dtype
+
+    def __missing__(self, address: int) -> Any:
+        if len(self) >= self._MOST:
+            self.clear()
+        array = self[address] = np.ndarray(self._shape, self._dtype, _MEMORY, address - _START)
+        return array
+
+
+#: A key for the tensor, the index of its slot and address among the words, and its arrays.
+Part = tuple[Any, int, Templates]
 
 
 class _Enders(dict[int, Callable[[Any], None]]):
@@ -58,7 +78,6 @@ def wrap(
     into: dict[Any, Any],
     parts: Iterable[Part],
     words: Sequence[int],
-    ndarray: Any = np.ndarray,
     from_numpy: Any = torch.from_numpy,
 ) -> None:
     """Adds a tensor for each part.
@@ -66,9 +85,9 @@ def wrap(
     If an exception interrupts it, it may be called again for the missing parts while that exception
     lives: its traceback keeps the half-wrapped array, whose watcher the new one replaces.
     """
-    for key, at, shape, dtype in parts:
+    for key, at, templates in parts:
         slot = words[at]
-        array = ndarray(shape, dtype, _MEMORY, words[at + 1] - _START)
+        array = templates[words[at + 1]].view()
         _watchers[slot] = ref(array, _enders[slot])
         tensor = from_numpy(array)
         # share_memory_() moves the storage and drops the array, under any NumPy view of the old.

@@ -1,5 +1,6 @@
 """Checks that Python's memory can be shared with Java as it is. Nothing here copies."""
 
+import functools
 import struct
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ class Lendable(NamedTuple):
 
     def lend(self) -> tuple[int, bytes]:
         """Keeps the memory until Java gives the key back. Returns that, and ``Loans``'s terms."""
-        key = _loans.keep(self.holder)
+        key = _loans.keep(self)
         words = 3 + len(self.shape)
         return key, struct.pack(f"{words}q", key, self.address, self.ordinal, *self.shape)
 
@@ -55,12 +56,36 @@ def _examine_torch(tensor: torch.Tensor) -> Lendable:
     ordinal = _dtypes.TORCH_ORDINALS.get(tensor.dtype)
     if ordinal is None:
         raise _unsupported(tensor.dtype)
+    _forbid_moving_lent_storage()
     try:
         # A NumPy view keeps the storage even through set_(), and makes resize_() refuse to move it.
         holder = (tensor.view(torch.int16) if ordinal == _BFLOAT16 else tensor).numpy()
     except RuntimeError as error:
         raise _refusal(f"has no plain memory ({error})", "a plain copy") from error
     return Lendable(holder, tensor.data_ptr(), ordinal, tensor.shape)
+
+
+@functools.cache
+def _forbid_moving_lent_storage() -> None:
+    """Sharing a storage with another process frees its old memory, whatever refers to it."""
+
+    def guarded(share: Any) -> Any:
+        @functools.wraps(share)
+        def unless_lent(storage: torch.UntypedStorage, *args: Any, **kwargs: Any) -> Any:
+            span = range(storage.data_ptr(), storage.data_ptr() + storage.nbytes())
+            loans = (loan for loan in tuple(_loans.kept.values()) if isinstance(loan, Lendable))
+            if any(loan.address in span for loan in loans) and not storage.is_shared():
+                raise BridgeValueError(
+                    "This tensor is lent to Java, and sharing it with another process would move "
+                    "its memory. Call share_memory_() before lending it, or share a clone()."
+                )
+            return share(storage, *args, **kwargs)
+
+        return unless_lent
+
+    for name in "_share_fd_cpu_", "_share_filename_cpu_":
+        if hasattr(torch.UntypedStorage, name):
+            setattr(torch.UntypedStorage, name, guarded(getattr(torch.UntypedStorage, name)))
 
 
 def _examine_numpy(array: np.ndarray[Any, Any]) -> Lendable:

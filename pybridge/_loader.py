@@ -246,13 +246,14 @@ class Loader:
             self._end_epoch("replaced")
             hand_off = engine.begin(progress, ranks, exact=votes or ranks.size == 1)
             _lease.watch(epoch, int(hand_off.lease()))
-            self._epoch = weakref.ref(epoch)
+            feed = Feed(hand_off)
+            batches = Transfer(feed, engine.device) if engine.device else feed
+            vote = Vote(start) if votes else None
+            run = Run(progress, feed, batches, settings.patience, vote, restart)
+            # Last, so that a start that was interrupted can be tried again at the same place.
+            self._epoch, epoch.run = weakref.ref(epoch), run
             self._position.begin(progress)
-        feed = Feed(hand_off)
-        batches = Transfer(feed, engine.device) if engine.device else feed
-        return Run(
-            progress, feed, batches, settings.patience, Vote(start) if votes else None, restart
-        )
+        return run
 
     def _restart_check(self, progress: Progress) -> Restart | None:
         last, steps = self._position.current, progress.steps

@@ -45,10 +45,8 @@ class Ragged:
 
     def to(self, device: torch.device | str | int, non_blocking: bool = False) -> "Ragged":
         """Returns the rows on a device, sharing them if they are there already."""
-        return Ragged(
-            self.values.to(device=device, non_blocking=non_blocking),
-            self.offsets.to(device=device, non_blocking=non_blocking),
-        )
+        values, offsets = (move(t, device, non_blocking) for t in (self.values, self.offsets))
+        return Ragged(values, offsets)
 
     def pin_memory(self) -> "Ragged":
         """Returns a copy in pinned memory."""

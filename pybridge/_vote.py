@@ -5,6 +5,7 @@ is wanted. Only if some rank did not know yet is there a second round. Both roun
 and the step, which exposes a rank that is out of step.
 """
 
+import os
 import time
 from collections import deque
 from contextlib import suppress
@@ -37,6 +38,7 @@ class Vote:
         #: Unread messages, oldest first, each with its number in this epoch and its step.
         self._unread: deque[tuple[int, int, _channel.Message]] = deque()
         self._over = False
+        self._process = os.getpid()
         self._verdict: bool | None = None
 
     def __del__(self) -> None:
@@ -67,7 +69,8 @@ class Vote:
             self.all_have_batch(Head.FAILED, time.monotonic() + GRACE_SECONDS)
 
     def leave(self) -> None:
-        if not self._over:
+        # A forked child shares the store's connection, and must not speak for its parent.
+        if not self._over and self._process == os.getpid():
             self._over = True
             with suppress(RuntimeError):  # The store's host has gone, which the others notice too.
                 self._channel.store.set(f"left/{self._pass}/{self._sent}", "")

@@ -50,7 +50,9 @@ def test_an_unclosed_source_is_closed_and_later_exit_handlers_still_work(child, 
         }""")
     result = child("""
         import atexit
-        atexit.register(lambda: print(len(next(batches)), loader.state_dict()["position"], flush=True))
+        @atexit.register
+        def report():
+            print(len(next(batches)), loader.state_dict()["position"], flush=True)
         loader = pybridge.Loader("Closes.java")
         batches = iter(loader)
         next(batches)

@@ -85,7 +85,7 @@ def test_lightning_loses_no_batch_from_any_checkpoint(tmp_path):
             module = Module()
             with make() as loader:
                 lightning.Trainer(
-                    max_epochs=3, logger=False, enable_progress_bar=False, callbacks=list(callbacks),
+                    max_epochs=3, logger=False, enable_progress_bar=False, callbacks=[*callbacks],
                     enable_checkpointing=bool(callbacks), enable_model_summary=False,
                 ).fit(module, loader, ckpt_path=checkpoint)
             return module.seen

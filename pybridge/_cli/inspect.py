@@ -36,7 +36,8 @@ def _describe(value: Any) -> dict[str, Any]:
         return {"kind": "strings", "dtype": "str", "shape": [len(value)], "null": value.count(None)}
     if isinstance(value, Ragged):
         return {**_describe(value.values), "kind": "ragged", "shape": [len(value), None]}
-    facts = {"kind": "tensor", "dtype": str(value.dtype)[len("torch.") :], "shape": [*value.shape]}
+    dtype = str(value.dtype).removeprefix("torch.")
+    facts: dict[str, Any] = {"kind": "tensor", "dtype": dtype, "shape": [*value.shape]}
     if value.is_floating_point():
         facts |= {"nan": int(value.isnan().sum()), "inf": int(value.isinf().sum())}
         if facts["nan"] or facts["inf"]:

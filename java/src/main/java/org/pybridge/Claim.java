@@ -12,7 +12,8 @@ import org.pybridge.internal.Pool;
  * One batch's share of a loader's memory, while it is being filled.
  *
  * <p>Later batches may have taken the room that the next one in turn needs. So that one may
- * overdraw while Python waits for it, provided it fits beside what Python itself holds.
+ * overdraw while Python waits for it, provided it fits beside what Python itself holds. So may a later
+ * one, if the one in turn is held up by another thread.
  */
 final class Claim implements Allocator {
   private static final long LONGEST_NAP_NANOS = 20_000_000;
@@ -63,13 +64,14 @@ final class Claim implements Allocator {
     block.chargedTo(budget);
   }
 
-  /** The old block is about to go, so it no longer counts; spare room takes at most half. */
+  /** The old block is about to go, so it no longer counts; near the limit, little is spare. */
   @Override
   public synchronized Block replace(Block old, long needed, long wanted) {
     old.chargedTo(null);
     own -= old.bytes();
-    long spare = Math.max(budget.limit() - budget.held() - own - needed, 0);
-    return allocate(Math.min(wanted, needed + spare / 2));
+    long left = Math.max(budget.limit() - own - needed, 0);
+    long spare = Math.min(Math.max(needed / 16, budget.limit() / 8 - own), left / 2);
+    return allocate(Math.min(wanted, needed + spare));
   }
 
   private void charge(long bytes) {
@@ -91,7 +93,8 @@ final class Claim implements Allocator {
   }
 
   private void awaitRoom(long bytes) {
-    lane.blocked = new Lane.Blocked(Thread.currentThread(), own + bytes);
+    Lane.Blocked blocked = new Lane.Blocked(Thread.currentThread(), ticket, own + bytes);
+    lane.blocked = blocked;
     lane.idle.start();
     try {
       // Python ends a lease without telling anyone, so this looks again from time to time.
@@ -101,7 +104,7 @@ final class Claim implements Allocator {
           throw new CancellationException("The loader no longer wants this batch");
         } else if (budget.tryCharge(bytes)) {
           return;
-        } else if (epoch.isAwaited(ticket) && own + bytes <= budget.limit() - budget.held()) {
+        } else if ((epoch.isAwaited(ticket) || lane.excused == ticket) && epoch.fitsBesidePython(blocked)) {
           budget.overdraw(bytes);
           return;
         }

@@ -129,7 +129,7 @@ final class Engine {
         ended &= !worker.thread.isAlive();
       }
     }
-    Leases.sweep();
+    Leases.settle();
     Pool.SHARED.trim();
     return ended;
   }

@@ -28,7 +28,7 @@ final class Epoch {
   private static final long PREFETCH_BYTES = 4L << 20;
 
   private static final int LEAST_FOR_EACH_LANE = 2;
-  private static final int MOST_IN_ALL = 64;
+  private static final int MOST_IN_ALL = 128;
 
   final Plan plan;
   final Budget budget;
@@ -245,16 +245,37 @@ final class Epoch {
     }
   }
 
-  /** The size of the batch in turn if it cannot fit beside what Python holds, else 0. */
-  long starvedBytes() {
-    Lane lane = laneOf(cursor);
-    Lane.Blocked blocked = lane.blocked;
-    if (blocked == null || !lane.ready.isEmpty()) {
+  /** The size of a batch that Python needs and that cannot fit beside what it holds, else 0. */
+  long starvedBytes(long waitedNanos) {
+    Lane inTurn = laneOf(cursor);
+    Lane.Blocked own = inTurn.blocked;
+    if (!inTurn.ready.isEmpty()) {
+      return 0;
+    } else if (own != null) {
+      Leases.sweep();
+      wakeIfBlocked(inTurn);
+      return fitsBesidePython(own) ? 0 : own.batchBytes();
+    } else if (!inTurn.isHeldUp(waitedNanos)) {
       return 0;
     }
+    // A later worker may be waiting for room with a lock in hand that the one in turn needs.
     Leases.sweep();
-    wakeIfBlocked(lane);
-    return blocked.batchBytes() > budget.limit() - budget.held() ? blocked.batchBytes() : 0;
+    long starved = 0;
+    for (Lane lane : lanes) {
+      Lane.Blocked blocked = lane.blocked;
+      if (blocked != null && fitsBesidePython(blocked)) {
+        lane.excused = blocked.ticket();
+        wakeIfBlocked(lane);
+        return 0;
+      } else if (blocked != null) {
+        starved = blocked.batchBytes();
+      }
+    }
+    return starved;
+  }
+
+  boolean fitsBesidePython(Lane.Blocked blocked) {
+    return blocked.batchBytes() <= budget.limit() - budget.held();
   }
 
   private Lane laneOf(long ticket) {

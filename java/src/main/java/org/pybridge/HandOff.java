@@ -86,7 +86,7 @@ final class HandOff {
 
   /** Says why the batch in turn cannot fit beside what Python holds; null if it can. */
   public String starvation() {
-    long needed = epoch.starvedBytes();
+    long needed = epoch.starvedBytes(waited);
     Budget budget = epoch.budget;
     return needed == 0
         ? null

@@ -2,11 +2,16 @@ package org.pybridge;
 
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.AbstractOwnableSynchronizer;
+import java.util.concurrent.locks.LockSupport;
 
 /** One worker's batches of one epoch. The worker writes it and Python's thread reads it. */
 final class Lane {
   /** A thread that waits for memory, and the bytes that its batch would then have. */
-  record Blocked(Thread thread, long batchBytes) {}
+  record Blocked(Thread thread, long ticket, long batchBytes) {}
+
+  private static final long LOCK_PATIENCE_NANOS = 20_000_000;
+  private static final long OTHER_PATIENCE_NANOS = 2_000_000_000;
 
   final Thread thread;
   final Stopwatch idle;
@@ -22,9 +27,23 @@ final class Lane {
 
   volatile Blocked blocked;
 
+  /** The ticket that may overdraw out of turn, as it may be keeping a lock from the one in turn. */
+  volatile long excused = -1;
+
   Lane(Thread thread, Stopwatch idle) {
     this.thread = thread;
     this.idle = idle;
+  }
+
+  /** Whether the worker seems to wait for another thread, when Python has waited this long. */
+  boolean isHeldUp(long waitedNanos) {
+    Thread.State state = thread.getState();
+    boolean onLock =
+        state == Thread.State.BLOCKED
+            || LockSupport.getBlocker(thread) instanceof AbstractOwnableSynchronizer;
+    return onLock
+        ? waitedNanos > LOCK_PATIENCE_NANOS
+        : state != Thread.State.RUNNABLE && waitedNanos > OTHER_PATIENCE_NANOS;
   }
 
   void discardReady() {

@@ -4,6 +4,11 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.IdentityHashMap;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.pybridge.internal.Construction;
 import org.pybridge.internal.Leases;
@@ -13,14 +18,16 @@ import org.pybridge.internal.RawMemory;
  * Adapts a class whose {@code nextBatch()} returns a JavaCPP pointer, or null at the end.
  *
  * <p>Such a class may refill a pointer, which shows only when it returns it. So a pointer counts as
- * held unless it was let go before the call began, and is not freed until that call has returned.
+ * held unless it was let go before the call began, and is not freed until that call has returned,
+ * nor while the source has it in a field.
  */
 @SuppressWarnings("try")
 final class PointerIterator implements BatchIterator {
   private static final String FIELD = "data";
+  private static final int LARGEST_RING = 16;
 
   /** A tensor's claim on a pointer, and further references that outlast the claim. */
-  private record Use(AutoCloseable claim, AutoCloseable references) {}
+  private record Use(Object pointer, AutoCloseable claim, AutoCloseable references) {}
 
   private final Object source;
   private final Method next;
@@ -30,6 +37,11 @@ final class PointerIterator implements BatchIterator {
   private final List<Use> spent = new ArrayList<>();
 
   private boolean closed;
+
+  private final List<Field> fields = new ArrayList<>();
+
+  /** Spent pointers that the source may yet refill. */
+  private final IdentityHashMap<Object, Use> inFields = new IdentityHashMap<>();
 
   private boolean peeked;
   private Tensor second;
@@ -41,6 +53,11 @@ final class PointerIterator implements BatchIterator {
     this.next = nextMethod(source.getClass());
     this.trusted = trusted;
     next.setAccessible(true);
+    for (Class<?> type = source.getClass(); type != null; type = type.getSuperclass()) {
+      Arrays.stream(type.getDeclaredFields())
+          .filter(field -> !Modifier.isStatic(field.getModifiers()) && field.trySetAccessible())
+          .forEach(fields::add);
+    }
   }
 
   /** The class's {@code nextBatch()} if it returns a pointer, else null. */
@@ -120,18 +137,19 @@ final class PointerIterator implements BatchIterator {
       }
       ForeignMemory memory = JavaCppPointers.describe(pointer);
       return memory
-          .claimedBy(() -> untilNextCall(memory.claim().get(), JavaCppPointers.retain(pointer)))
+          .claimedBy(() -> untilNextCall(pointer, memory.claim().get()))
           .share(memory.natural(), new long[] {-1});
     } catch (InvocationTargetException e) {
       throw Construction.causeOf(e);
     }
   }
 
-  private AutoCloseable untilNextCall(AutoCloseable claim, AutoCloseable references) {
+  private AutoCloseable untilNextCall(Object pointer, AutoCloseable claim) {
+    AutoCloseable references = JavaCppPointers.retain(pointer);
     return () -> {
       synchronized (this) {
         if (!closed) {
-          spent.add(new Use(claim, references));
+          spent.add(new Use(pointer, claim, references));
           return;
         }
       }
@@ -151,9 +169,31 @@ final class PointerIterator implements BatchIterator {
       use.claim().close();
     }
     return () -> {
-      for (Use use : uses) {
-        use.references().close();
+      List<Use> candidates = new ArrayList<>(inFields.values());
+      candidates.addAll(uses);
+      inFields.clear();
+      for (Use use : candidates) {
+        if (closed || !isInFields(use.pointer()) || inFields.putIfAbsent(use.pointer(), use) != null) {
+          use.references().close();
+        }
       }
     };
+  }
+
+  /** Whether the source has it in a field, or in a small array or collection there: a ring. */
+  private boolean isInFields(Object pointer) throws IllegalAccessException {
+    for (Field field : fields) {
+      Object value = field.get(source);
+      Object[] items = {value};
+      if (value instanceof Object[] array && array.length <= LARGEST_RING) {
+        items = array;
+      } else if (value instanceof Collection<?> all && all.size() <= LARGEST_RING) {
+        items = all.toArray();
+      }
+      if (Arrays.stream(items).anyMatch(item -> item == pointer)) {
+        return true;
+      }
+    }
+    return false;
   }
 }

@@ -20,13 +20,24 @@ final class Stragglers {
   private final List<Closed> heldBack = new ArrayList<>();
   private long bytes;
 
-  private Stragglers() {}
+  private volatile boolean distrusted;
 
   /** Starts holding back what the calling thread closes. */
-  static Stragglers watch() {
-    Stragglers stragglers = new Stragglers();
-    CURRENT.set(stragglers);
-    return stragglers;
+  void watchThisThread() {
+    CURRENT.set(this);
+  }
+
+  /** Any thread may call it: an interrupted source may return without waiting for its threads. */
+  void distrust() {
+    distrusted = true;
+  }
+
+  void trust() {
+    distrusted = false;
+  }
+
+  boolean isDistrusted() {
+    return distrusted;
   }
 
   /** Ends the hold of a tensor that another thread has used. */
@@ -53,6 +64,9 @@ final class Stragglers {
 
   /** The source returned, so its threads have finished: the memory can be reused. */
   void returned() {
+    if (distrusted) {
+      threw();
+    }
     while (!heldBack.isEmpty()) {
       heldBack.remove(heldBack.size() - 1).block().release();
     }

@@ -22,7 +22,7 @@ final class Worker {
   private final Queue<Runnable> jobs = new ConcurrentLinkedQueue<>();
   private volatile boolean stopping;
   private volatile Epoch serving;
-  private Stragglers stragglers;
+  private final Stragglers stragglers = new Stragglers();
 
   /** Whether an interrupt would end a wait rather than spoil a close. Guarded by {@code this}. */
   private boolean interruptible;
@@ -85,6 +85,7 @@ final class Worker {
 
   private synchronized void interrupt() {
     if (interruptible) {
+      stragglers.distrust();
       thread.interrupt();
     }
   }
@@ -97,7 +98,7 @@ final class Worker {
   // The worker's thread.
 
   private void run() {
-    stragglers = Stragglers.watch();
+    stragglers.watchThisThread();
     try {
       while (true) {
         setInterruptible(true);
@@ -127,6 +128,7 @@ final class Worker {
 
   private void read(Epoch epoch, Lane lane) {
     serving = epoch;
+    stragglers.trust();
     BatchIterator iterator = null;
     Throwable failure = null;
     boolean placed = epoch.resume == null;
@@ -181,7 +183,10 @@ final class Worker {
         throw t;
       }
       stragglers.returned();
-      if (filled && shard.wasIgnored()) {
+      if (stragglers.isDistrusted()) {
+        claim.end();
+        throw new CancellationException("The worker was interrupted");
+      } else if (filled && shard.wasIgnored()) {
         throw new Refusal(
             Refusal.Kind.SHARDING,
             "The source gave a batch without calling shard.index() or shard.select(), so all %d shards would give the same data. Split the data in open(), or use workers=1 and world_size=1."

@@ -68,16 +68,25 @@ public final class Block {
     }
     AutoCloseable closing = owner;
     owner = null;
-    try {
+    if (closing instanceof Pool.Chunk chunk) {
+      // Back in the pool before its room is free, so that whoever takes the room finds it there.
+      chunk.close();
+      uncount();
+    } else {
+      uncount();
       if (closing != null) {
-        closing.close();
+        Leases.outsideSweep(() -> closeOwner(closing));
       }
+    }
+  }
+
+  private static void closeOwner(AutoCloseable owner) {
+    try {
+      owner.close();
     } catch (RuntimeException e) {
       throw e;
     } catch (Exception e) {
       throw new IllegalStateException("The owner of a tensor's memory failed to close", e);
-    } finally {
-      uncount();
     }
   }
 

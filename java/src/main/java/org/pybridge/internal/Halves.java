@@ -1,8 +1,13 @@
 package org.pybridge.internal;
 
+import java.nio.ByteOrder;
+
 /** The two 16-bit float formats. Rounding is to nearest, ties to even, as in torch. */
 public final class Halves {
   private static final int INFINITY_BITS = 0x7f800000;
+
+  private static final boolean LITTLE_ENDIAN = ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN);
+  private static final ThreadLocal<long[]> PAIRS = ThreadLocal.withInitial(() -> new long[1024]);
 
   private Halves() {}
 
@@ -45,8 +50,38 @@ public final class Halves {
 
   /** Writes floats to an address as bfloat16. */
   public static void putBfloat16s(float[] values, int from, int length, long address) {
-    for (int i = 0; i < length; i++) {
-      RawMemory.putShort(address + 2L * i, toBfloat16(values[from + i]));
+    int done = 0;
+    if (LITTLE_ENDIAN && length >= 32) {
+      long[] pairs = PAIRS.get();
+      while (length - done >= 4) {
+        int count = Math.min((length - done) / 4 * 2, pairs.length);
+        RawMemory.copyBits(values, from + done, pairs, count);
+        roundPairs(pairs, count);
+        long at = address + 2L * done;
+        for (int i = 0; i < count - 1; i += 2) {
+          RawMemory.putLong(at + 4L * i, (pairs[i] & 0xffffffffL) | (pairs[i + 1] << 32));
+        }
+        done += 2 * count;
+      }
+    }
+    for (; done < length; done++) {
+      RawMemory.putShort(address + 2L * done, toBfloat16(values[from + done]));
+    }
+  }
+
+  /**
+   * Rounds the two floats in each long, and leaves the results in its low half. JDK 17 vectorises
+   * this, but no loop that reads a float's bits, branches or narrows.
+   */
+  private static void roundPairs(long[] pairs, int count) {
+    for (int i = 0; i < count; i++) {
+      long bits = pairs[i];
+      long magnitudes = bits & 0x7fffffff_7fffffffL;
+      long nans = (magnitudes + 0x007fffff_007fffffL) & 0x80000000_80000000L;
+      long rounded = magnitudes + 0x00007fff_00007fffL + ((bits >>> 16) & 0x00000001_00000001L);
+      long quiet = nans - (nans >>> 9);
+      long upper = (rounded | (bits & 0x80000000_80000000L) | quiet) & 0xffff0000_ffff0000L;
+      pairs[i] = (upper >>> 16) | (upper >>> 32);
     }
   }
 }

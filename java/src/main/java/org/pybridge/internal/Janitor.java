@@ -50,7 +50,7 @@ public final class Janitor {
         }
       } catch (OutOfMemoryError e) {
         // The heap is a source's to fill; the next tick tries again.
-      } catch (RuntimeException e) {
+      } catch (RuntimeException | Error e) {
         report(e);
       }
     }

@@ -4,7 +4,9 @@ import java.lang.invoke.VarHandle;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -24,6 +26,11 @@ public final class Leases {
 
   /** Held while actions run, so that a sweep that returns has left nothing half released. */
   private static final ReentrantLock SWEEPING = new ReentrantLock();
+
+  /** Guarded by {@link #SWEEPING}. */
+  private static final List<Runnable> POSTPONED = new ArrayList<>();
+
+  private static final AtomicInteger OWNERS_CLOSING = new AtomicInteger();
 
   private static Runnable[] actions = new Runnable[64];
   private static final BitSet TAKEN = new BitSet();
@@ -80,30 +87,35 @@ public final class Leases {
     }
   }
 
-  /**
-   * Runs the action of every ended lease. It waits for a sweep on another thread, but only for a
-   * second, because that one may be stuck in a foreign owner's {@code close()}.
-   */
+  /** Runs the action of every ended lease, and waits for those that another thread is running. */
   public static void sweep() {
-    boolean interrupted = Thread.interrupted();
-    try {
-      if (SWEEPING.tryLock(1, TimeUnit.SECONDS)) {
-        try {
-          // One release can end another lease: a function's output may be a view of its input.
-          boolean again = scan();
-          for (int round = 0; again && round < 8; round++) {
-            again = scan();
-          }
-        } finally {
-          SWEEPING.unlock();
-        }
-      }
-    } catch (InterruptedException e) {
-      interrupted = true;
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
+    // One release can end another lease: a function's output may be a view of its input.
+    boolean again = true;
+    for (int round = 0; again && round < 8; round++) {
+      SWEEPING.lock();
+      again = scanAndUnlock();
+    }
+  }
+
+  /** As {@link #sweep}, but also gives owners that other threads are closing a second to finish. */
+  public static void settle() {
+    sweep();
+    for (int naps = 0; OWNERS_CLOSING.get() > 0 && naps < 1000; naps++) {
+      LockSupport.parkNanos(1_000_000);
+    }
+    sweep();
+  }
+
+  /**
+   * Runs code that may block, such as a foreign owner's {@code close()}: now, or else once this
+   * thread's sweep has let the others go on.
+   */
+  static void outsideSweep(Runnable closing) {
+    if (SWEEPING.isHeldByCurrentThread()) {
+      OWNERS_CLOSING.incrementAndGet();
+      POSTPONED.add(closing);
+    } else {
+      closing.run();
     }
   }
 
@@ -121,12 +133,27 @@ public final class Leases {
 
   private static void sweepUnlessBusy() {
     if (SWEEPING.tryLock()) {
-      try {
-        scan();
-      } finally {
-        SWEEPING.unlock();
-      }
+      scanAndUnlock();
     }
+  }
+
+  private static boolean scanAndUnlock() {
+    boolean found;
+    List<Runnable> closings = List.of();
+    try {
+      found = scan();
+      if (SWEEPING.getHoldCount() == 1 && !POSTPONED.isEmpty()) {
+        closings = List.copyOf(POSTPONED);
+        POSTPONED.clear();
+      }
+    } finally {
+      SWEEPING.unlock();
+    }
+    for (Runnable closing : closings) {
+      runOrReport(closing);
+      OWNERS_CLOSING.decrementAndGet();
+    }
+    return found;
   }
 
   private static void extend() {
@@ -169,9 +196,14 @@ public final class Leases {
         slots = TAKEN.length();
       }
     }
+    runOrReport(action);
+  }
+
+  /** The sweeping thread has nothing to do with the lease, and must not fail for it. */
+  private static void runOrReport(Runnable action) {
     try {
       action.run();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       Janitor.report(e);
     }
   }

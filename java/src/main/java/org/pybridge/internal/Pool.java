@@ -162,7 +162,7 @@ public final class Pool {
     return (value + powerOfTwo - 1) & -powerOfTwo;
   }
 
-  private final class Chunk implements AutoCloseable {
+  final class Chunk implements AutoCloseable {
     final long base;
     final long capacity;
     long idleSince;
@@ -183,7 +183,7 @@ public final class Pool {
           return;
         }
       }
-      supply.free(base);
+      Leases.outsideSweep(() -> supply.free(base));
     }
   }
 }

@@ -30,6 +30,7 @@ public final class RawMemory {
   private static final MethodHandle COPY = BACKEND.bind(Backend::copy);
   private static final MethodHandle COPY_IN = BACKEND.bind(Backend::copyIn);
   private static final MethodHandle COPY_OUT = BACKEND.bind(Backend::copyOut);
+  private static final MethodHandle COPY_BITS = BACKEND.bind(Backend::copyBits);
   private static final MethodHandle GET_BYTE = BACKEND.bind(b -> b.getter(byte.class));
   private static final MethodHandle GET_SHORT = BACKEND.bind(b -> b.getter(short.class));
   private static final MethodHandle GET_INT = BACKEND.bind(b -> b.getter(int.class));
@@ -115,6 +116,16 @@ public final class RawMemory {
       } else {
         COPY_OUT.invokeExact(address, array, type.offset(from), (long) length * type.width());
       }
+    } catch (Throwable t) {
+      throw unchecked(t);
+    }
+  }
+
+  /** Copies the bits of {@code 2 * pairs} floats to the start of an array of longs. */
+  public static void copyBits(float[] floats, int from, long[] longs, int pairs) {
+    try {
+      long bytes = (long) pairs * Long.BYTES;
+      COPY_BITS.invokeExact(floats, FLOATS.offset(from), longs, LONGS.offset(0), bytes);
     } catch (Throwable t) {
       throw unchecked(t);
     }
@@ -260,6 +271,8 @@ public final class RawMemory {
 
     MethodHandle copyOut() throws Throwable;
 
+    MethodHandle copyBits() throws Throwable;
+
     MethodHandle getter(Class<?> type) throws Throwable;
 
     MethodHandle setter(Class<?> type) throws Throwable;
@@ -355,9 +368,18 @@ public final class RawMemory {
 
     @Override
     public MethodHandle copy() throws Throwable {
-      MethodHandle copy =
-          method(segment, "copy", segment, long.class, segment, long.class, long.class);
-      return insertArguments(insertArguments(copy, 2, everything()), 0, everything());
+      return insertArguments(insertArguments(segmentCopy(), 2, everything()), 0, everything());
+    }
+
+    @Override
+    public MethodHandle copyBits() throws Throwable {
+      MethodHandle floats = method(segment, "ofArray", float[].class);
+      MethodHandle longs = method(segment, "ofArray", long[].class);
+      return MethodHandles.filterArguments(segmentCopy(), 0, floats, null, longs);
+    }
+
+    private MethodHandle segmentCopy() throws ReflectiveOperationException {
+      return method(segment, "copy", segment, long.class, segment, long.class, long.class);
     }
 
     @Override
@@ -481,6 +503,12 @@ public final class RawMemory {
     @Override
     public MethodHandle copyOut() throws Throwable {
       return insertArguments(copyMemory(), 0, (Object) null);
+    }
+
+    @Override
+    public MethodHandle copyBits() throws Throwable {
+      return copyMemory()
+          .asType(methodType(void.class, float[].class, long.class, long[].class, long.class, long.class));
     }
 
     @Override

@@ -63,8 +63,9 @@ public final class ArrowBatches implements BatchIterator {
       return false;
     }
     VectorSchemaRoot root = reader.getVectorSchemaRoot();
-    Sharing sharing = new Sharing(root, holds);
-    for (Column column : Column.select(root, columns, reader)) {
+    List<Column> selected = Column.select(root, columns, reader);
+    Sharing sharing = new Sharing(root, holds, columns == null ? Long.MAX_VALUE : 2 * bytesOf(selected));
+    for (Column column : selected) {
       column.addTo(batch, sharing);
     }
     return true;
@@ -92,6 +93,10 @@ public final class ArrowBatches implements BatchIterator {
         reader.close();
       }
     }
+  }
+
+  private static long bytesOf(List<Column> columns) {
+    return columns.stream().mapToLong(column -> column.vector().getBufferSize()).sum();
   }
 
   private boolean load() throws IOException {

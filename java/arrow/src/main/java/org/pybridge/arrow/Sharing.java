@@ -28,7 +28,11 @@ final class Sharing {
   /** For each allocation, the references that are not the root's, before any tensor took one. */
   private final IdentityHashMap<ReferenceManager, Integer> otherHolders = new IdentityHashMap<>();
 
-  Sharing(VectorSchemaRoot root, AllocatorHolds holds) {
+  /** An allocation above this is mostly columns that nobody wants, and that no limit counts. */
+  private final long largest;
+
+  Sharing(VectorSchemaRoot root, AllocatorHolds holds, long largest) {
+    this.largest = largest;
     this.holds = holds;
     discount(root.getFieldVectors());
   }
@@ -37,6 +41,7 @@ final class Sharing {
     return vector.getDataBuffer().getReferenceManager() instanceof BufferLedger ledger
         && otherHolders.getOrDefault(ledger, 1) == 0
         && ledger.getAccountedSize() > 0 // Otherwise another allocator owns it.
+        && ledger.getAccountedSize() <= largest
         && !ledger.getAllocationManager().getClass().getName().equals(FOREIGN);
   }
 
