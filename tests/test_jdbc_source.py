@@ -155,6 +155,19 @@ def test_a_query_that_fails_midway_is_not_a_short_epoch(db):
                 list(loader)
 
 
+def test_a_duckdb_file_that_the_process_has_open(tmp_path):
+    url = f"jdbc:duckdb:{tmp_path / 'open.db'}"
+    pybridge.start(support.deps("duckdb"))
+    driver, properties = (
+        jpype.JClass("org.duckdb.DuckDBDriver")(),
+        jpype.JClass("java.util.Properties"),
+    )
+    with driver.connect(url, properties()) as owner:
+        owner.createStatement().execute("CREATE TABLE t AS SELECT 7 AS id")
+        with query("duckdb", "FROM t", url=url) as loader:
+            assert support.ids(loader) == [7]
+
+
 def test_a_csv_file_that_is_bad_near_its_end_is_an_error(tmp_path):
     path = tmp_path / "late.csv"
     path.write_text("id\n" + "1\n" * 500_000 + "oops\n")

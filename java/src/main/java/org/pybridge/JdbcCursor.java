@@ -48,7 +48,7 @@ final class JdbcCursor {
     while (count < batchRows && !stopped && (rows != null || runs.hasNext())) {
       if (rows == null) {
         start(runs.next());
-      } else if (rows.next()) {
+      } else if (nextRow()) {
         for (JdbcColumn column : columns) {
           column.read(rows);
         }
@@ -102,10 +102,18 @@ final class JdbcCursor {
     }
   }
 
+  private boolean nextRow() throws SQLException {
+    try {
+      return rows.next();
+    } catch (SQLException e) {
+      throw database.dialect.fetchFailure(e);
+    }
+  }
+
   private void start(List<Object> values) throws SQLException {
     if (connection == null) {
       connection = database.connect();
-      database.dialect.startStreaming(connection);
+      database.startStreaming(connection);
     }
     if (stopped) {
       return;

@@ -33,7 +33,6 @@ final class JdbcDatabase {
     this.url = url;
     scheme = start.group();
     dialect = JdbcDialect.of(scheme);
-    properties.putAll(dialect.defaultProperties());
     if (given instanceof Properties withDefaults) {
       withDefaults.stringPropertyNames().forEach(k -> set(k, withDefaults.getProperty(k)));
     }
@@ -49,6 +48,10 @@ final class JdbcDatabase {
       throw noDriver();
     }
     return connection;
+  }
+
+  void startStreaming(Connection connection) throws SQLException {
+    dialect.startStreaming(connection, properties);
   }
 
   @Override

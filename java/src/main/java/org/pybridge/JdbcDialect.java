@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.Map;
+import java.util.Properties;
 
 /** What each driver needs in order to stream and to cancel. */
 enum JdbcDialect {
@@ -31,15 +31,13 @@ enum JdbcDialect {
     };
   }
 
-  Map<String, String> defaultProperties() {
-    return this == DUCKDB ? Map.of("jdbc_stream_results", "true") : Map.of();
-  }
-
-  void startStreaming(Connection connection) throws SQLException {
+  /** The properties are those that the connection was made with. */
+  void startStreaming(Connection connection, Properties properties) throws SQLException {
     if (this == H2) {
-      try (Statement statement = connection.createStatement()) {
-        statement.execute("SET LAZY_QUERY_EXECUTION TRUE");
-      }
+      execute(connection, "SET LAZY_QUERY_EXECUTION TRUE");
+    } else if (this == DUCKDB && !properties.containsKey("jdbc_stream_results")) {
+      // As a property it would be refused where the process has the database open without it.
+      execute(connection, "SET SESSION jdbc_stream_results = true");
     }
     // PostgreSQL and its relatives heed the fetch size only inside a transaction.
     if (connection.getMetaData().supportsTransactions()) {
@@ -54,14 +52,22 @@ enum JdbcDialect {
     }
     // While it streams, this driver reports an error as the end of the rows. The only trace is
     // that the transaction is aborted.
-    try (Statement statement = connection.createStatement()) {
-      statement.execute("SELECT 1");
+    try {
+      execute(connection, "SELECT 1");
     } catch (SQLException e) {
-      throw new SQLException(
-          "The query failed after its first rows, and DuckDB hides the cause while it streams. To"
-              + " see it, pass the property jdbc_stream_results=false.",
-          e);
+      throw fetchFailure(e);
     }
+  }
+
+  /** Returns what to throw for a failure after the query has started to give rows. */
+  SQLException fetchFailure(SQLException thrown) {
+    if (this != DUCKDB) {
+      return thrown;
+    }
+    return new SQLException(
+        "The query failed partway, and DuckDB hides the cause while it streams. To see it, pass"
+            + " the property jdbc_stream_results=false.",
+        thrown);
   }
 
   /**
@@ -76,6 +82,12 @@ enum JdbcDialect {
       connection.getClass().getMethod("cancelQuery").invoke(connection);
     } else if (this == DUCKDB) {
       interruptDuckDb(connection);
+    }
+  }
+
+  private static void execute(Connection connection, String sql) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.execute(sql);
     }
   }
 
