@@ -76,7 +76,7 @@ def _hand_off(report: Report, rounds: int) -> None:
 
 def _writes(report: Report, rounds: int) -> None:
     def limit(*work: object) -> jpype.JObject:
-        return jpype.JClass("Limit")(jpype.JClass("Work")(*work))
+        return jpype.JClass("Limit")(jpype.JClass("Work")(*work), 1)
 
     elements = limit("elements", 1, 1024, 256)
     ways = {

@@ -20,6 +20,8 @@ from .harness import Report, Target, interleave
 from .works import WORKS, Work
 
 LIMIT = "Java alone (the limit)"
+#: One buffer may stay in the cache. Whatever fills a batch while another is read needs two.
+TWO_BUFFERS = "Java alone, two buffers"
 
 _ROUND_SECONDS = 0.3
 _AGAINST_RECIPE = {"40 MB": 8.0, "1 MB, x.sum()": 1.5, "2 KB": 2.0}
@@ -73,13 +75,15 @@ def run(rounds: int, name: str) -> Report:
     # With a thread for each core, torch's idle threads would spin on the core that Java needs.
     torch.set_num_threads(max(1, (os.cpu_count() or 2) - 1))
     jvm.start()
+    # WAYS="pybridge;JavaCPP recipe" shortens a run while tuning.
     ways = os.environ["WAYS"].split(";") if os.environ.get("WAYS") else CONTENDERS
     with ExitStack() as stack:
         entrants = {way: Entrant(work, way, stack) for way in ways}
-        limits = _limits(work)
+        limits = {LIMIT: _limits(work, 1), TWO_BUFFERS: _limits(work, 2)}
         timed = {way: entrant.seconds_a_batch for way, entrant in entrants.items()}
-        times = interleave({**timed, **limits}, rounds)
-        times[LIMIT] = min((times.pop(way) for way in limits), key=statistics.median)
+        times = interleave({**timed, **limits[LIMIT], **limits[TWO_BUFFERS]}, rounds)
+        for label, fills in limits.items():
+            times[label] = min((times.pop(way) for way in fills), key=statistics.median)
         medians = report.add_times(name, times)
         for row in report.rows:
             if entrant := entrants.get(row["way"]):
@@ -98,12 +102,12 @@ def run(rounds: int, name: str) -> Report:
     return report
 
 
-def _limits(work: Work) -> dict[str, Callable[[], float]]:
+def _limits(work: Work, sets: int) -> dict[str, Callable[[], float]]:
     """The limit is the faster of two ways to fill; only one of them applies to some works."""
-    java = JClass("Limit")(JClass("Work")(*work.java_args))
+    java = JClass("Limit")(JClass("Work")(*work.java_args), sets)
     fills = {"buffers": java.throughBuffers, "tensors": java.throughTensors}
     fills.pop({"bfloat16": "buffers", "ragged": "tensors"}.get(work.mode), None)
-    return {way: partial(_each, fill, _calibrate(fill)) for way, fill in fills.items()}
+    return {f"{sets} {way}": partial(_each, fill, _calibrate(fill)) for way, fill in fills.items()}
 
 
 def _each(seconds: Callable[[int], float], count: int) -> float:

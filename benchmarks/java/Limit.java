@@ -1,20 +1,22 @@
 import java.nio.ByteBuffer;
 import org.pybridge.Tensor;
 
-/** Java filling the same warm memory again and again, with no Python and no hand-off. */
+/** Java filling {@code sets} batches' warm memory in turn, with no Python and no hand-off. */
 public final class Limit {
   private final Work work;
-  private final ByteBuffer[] buffers;
-  private final Tensor[] tensors;
+  private final ByteBuffer[][] buffers;
+  private final Tensor[][] tensors;
 
-  public Limit(Work work) {
+  public Limit(Work work, int sets) {
     this.work = work;
-    buffers = new ByteBuffer[work.buffers()];
-    tensors = new Tensor[work.buffers()];
-    for (int i = 0; i < buffers.length; i++) {
-      int bytes = (int) (4 * work.mostElements());
-      buffers[i] = ByteBuffer.allocateDirect(bytes + 128).alignedSlice(64);
-      tensors[i] = Tensor.zeros(work.dtype(), work.mostElements());
+    buffers = new ByteBuffer[sets][work.buffers()];
+    tensors = new Tensor[sets][work.buffers()];
+    int bytes = (int) (4 * work.mostElements());
+    for (int set = 0; set < sets; set++) {
+      for (int i = 0; i < work.buffers(); i++) {
+        buffers[set][i] = ByteBuffer.allocateDirect(bytes + 128).alignedSlice(64);
+        tensors[set][i] = Tensor.zeros(work.dtype(), work.mostElements());
+      }
     }
   }
 
@@ -22,7 +24,8 @@ public final class Limit {
   public double throughBuffers(int count) {
     long start = System.nanoTime();
     for (int index = 0; index < count; index++) {
-      work.fill(index, (field, bytes) -> buffers[field]);
+      ByteBuffer[] set = buffers[index % buffers.length];
+      work.fill(index, (field, bytes) -> set[field]);
     }
     return (System.nanoTime() - start) / 1e9;
   }
@@ -31,7 +34,7 @@ public final class Limit {
   public double throughTensors(int count) {
     long start = System.nanoTime();
     for (int index = 0; index < count; index++) {
-      for (Tensor tensor : tensors) {
+      for (Tensor tensor : tensors[index % tensors.length]) {
         work.fill(index, tensor);
       }
     }

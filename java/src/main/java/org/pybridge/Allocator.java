@@ -16,6 +16,11 @@ interface Allocator {
   /** Returns a block, waiting for room if need be. */
   Block allocate(long bytes);
 
+  /** Returns a block for a ragged field's values or offsets, which start out with {@code bytes}. */
+  default Block allocateGrowing(String name, Layout.Role role, long bytes) {
+    return allocate(bytes);
+  }
+
   /** Counts a block from elsewhere, waiting for room if need be. */
   default void adopt(Block block) {}
 

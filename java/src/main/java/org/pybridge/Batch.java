@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.pybridge.internal.Block;
 
 /**
  * Named fields, in the order they were added: tensors, ragged rows and lists of strings. A batch
@@ -67,10 +68,10 @@ public final class Batch implements AutoCloseable {
    */
   public Ragged ragged(String name, DType dtype) {
     checkVacant(name);
-    Tensor values = allocate(dtype, new long[] {0});
+    Tensor values = growing(name, Layout.Role.VALUES, Objects.requireNonNull(dtype, "dtype"), 0);
     Ragged ragged;
     try {
-      ragged = new Ragged(values, allocate(DType.INT64, new long[] {1}).zeroed(), allocator);
+      ragged = new Ragged(values, growing(name, Layout.Role.OFFSETS, DType.INT64, 1), allocator);
     } catch (RuntimeException | Error e) {
       values.release();
       throw e;
@@ -254,9 +255,20 @@ public final class Batch implements AutoCloseable {
   }
 
   private Tensor allocate(DType dtype, long[] shape) {
-    return allocator == Allocator.UNLIMITED
-        ? Tensor.empty(dtype, shape)
-        : Tensor.allocate(allocator, dtype, shape);
+    return safeguarded(Tensor.allocate(allocator, dtype, shape));
+  }
+
+  private Tensor growing(String name, Layout.Role role, DType dtype, long numel) {
+    Block block = allocator.allocateGrowing(name, role, numel * dtype.width);
+    return safeguarded(new Tensor(dtype, new long[] {numel}, numel, block).zeroed());
+  }
+
+  /** A loader always ends its batches; anyone else may forget to. */
+  private Tensor safeguarded(Tensor tensor) {
+    if (allocator == Allocator.UNLIMITED) {
+      tensor.releaseWhenUnreachable();
+    }
+    return tensor;
   }
 
   private synchronized void add(String name, Object field) {

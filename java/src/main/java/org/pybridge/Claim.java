@@ -58,6 +58,13 @@ final class Claim implements Allocator {
     return block;
   }
 
+  /** Starts at the size that the field had in the lane's last batch, which spares it regrowing. */
+  @Override
+  public synchronized Block allocateGrowing(String name, Layout.Role role, long bytes) {
+    long last = lane.last == null ? 0 : lane.last.bytesOf(name, role);
+    return allocate(Math.max(bytes, Math.min(last + last / 8, roomy())));
+  }
+
   @Override
   public synchronized void adopt(Block block) {
     charge(block.bytes());
@@ -70,8 +77,13 @@ final class Claim implements Allocator {
     old.chargedTo(null);
     own -= old.bytes();
     long left = Math.max(budget.limit() - own - needed, 0);
-    long spare = Math.min(Math.max(needed / 16, budget.limit() / 8 - own), left / 2);
+    long spare = Math.min(Math.max(needed / 16, roomy()), left / 2);
     return allocate(Math.min(wanted, needed + spare));
+  }
+
+  /** The bytes that this batch may spend on spare capacity without a thought. */
+  private long roomy() {
+    return budget.limit() / 8 - own;
   }
 
   private void charge(long bytes) {

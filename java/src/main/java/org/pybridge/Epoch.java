@@ -25,7 +25,7 @@ final class Epoch {
   }
 
   /** With no depth given, prefetch about this much, within the two bounds below. */
-  private static final long PREFETCH_BYTES = 4L << 20;
+  private static final long PREFETCH_BYTES = 8L << 20;
 
   private static final int LEAST_FOR_EACH_LANE = 2;
   private static final int MOST_IN_ALL = 128;
@@ -117,6 +117,7 @@ final class Epoch {
         depth = wanted;
       }
     }
+    lane.last = parcel;
     lane.ready.add(parcel);
     if (cancelled) {
       lane.discardReady();
@@ -217,6 +218,7 @@ final class Epoch {
   }
 
   /** Waits for anything but {@code PENDING}, at most until a time of {@link System#nanoTime}. */
+  @SuppressWarnings("ThreadPriorityCheck")
   Head await(long deadline, boolean spin) {
     consumer = spin ? null : Thread.currentThread();
     boolean interrupted = false;
@@ -231,7 +233,8 @@ final class Epoch {
         if (left <= 0) {
           return head;
         } else if (spin) {
-          Thread.onSpinWait();
+          // The scheduler may have put the worker on this very core.
+          Thread.yield();
         } else {
           interrupted |= Thread.interrupted();
           LockSupport.parkNanos(this, left);

@@ -22,6 +22,9 @@ final class Lane {
 
   Throwable failure;
 
+  /** The worker's latest batch, for its sizes alone. */
+  Parcel last;
+
   /** The cursor at which the parked worker wants to be woken. */
   volatile long wakeAt = Long.MAX_VALUE;
 

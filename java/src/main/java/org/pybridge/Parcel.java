@@ -127,6 +127,18 @@ final class Parcel {
     return other != null && Arrays.equals(words, from, words.length, other, from, other.length);
   }
 
+  /** The bytes of a ragged field's values or offsets, or 0 if there is no such field. */
+  long bytesOf(String name, Layout.Role role) {
+    int at = 2 * layout.parts().size();
+    for (Layout.Part part : layout.parts()) {
+      if (part.role() == role && part.name().equals(name)) {
+        return words[at] * part.dtype().width;
+      }
+      at += part.dimensions();
+    }
+    return 0;
+  }
+
   /** Counts a loader's parcel as held by Python. */
   void deliver() {
     receipt.budget.addHeld(bytes);

@@ -1,5 +1,8 @@
 package org.pybridge;
 
+import java.lang.ref.Reference;
+import org.pybridge.internal.RawMemory;
+
 /**
  * Rows of varying length, as flat values and the offsets where rows start. {@link Batch#ragged}
  * makes one, and the batch owns it. One thread at a time may use it. Types follow the rules of
@@ -142,16 +145,24 @@ public final class Ragged {
     }
   }
 
+  @SuppressWarnings("ReachabilityFenceUsage")
   private void append(Primitive type, Object row, int length) {
+    if (type.copies(values.dtype) && values.hasRoom(length) && offsets.hasRoom(1)) {
+      RawMemory.copyIn(row, 0, length, values.extend(length));
+      RawMemory.putLong(offsets.extend(1), values.numel);
+      Reference.reachabilityFence(this);
+    } else {
+      appendSlowly(type, row, length);
+    }
+  }
+
+  private void appendSlowly(Primitive type, Object row, int length) {
     type.checkWrite(values.dtype);
     long start = values.numel();
-    offsets.extend(1, allocator);
-    try {
-      values.extend(length, allocator);
-    } catch (RuntimeException | Error e) {
-      offsets.setRows(offsets.numel - 1);
-      throw e;
-    }
+    offsets.reserve(1, allocator);
+    values.reserve(length, allocator);
+    offsets.extend(1);
+    values.extend(length);
     values.write(type, start, row, 0, length);
     offsets.putLong(offsets.numel - 1, start + length);
   }

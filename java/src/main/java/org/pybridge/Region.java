@@ -144,12 +144,21 @@ abstract class Region {
     open = 0;
   }
 
-  /** Sets the number of elements; {@code allocator} is asked only if they no longer fit. */
-  final void resize(long count, Allocator allocator) {
-    long needed = count * dtype.width;
+  /** Whether this thread may write that many more elements, with no further check. */
+  final boolean hasRoom(long more) {
+    return open > 0 && isOpen(0, 0) && (numel + more) * dtype.width <= block.bytes();
+  }
+
+  /** Makes room for more elements, which may move the memory. */
+  final void reserve(long more, Allocator allocator) {
+    long needed = (numel + more) * dtype.width;
     if (needed > block.bytes()) {
       move(allocator.replace(block, needed, Math.max(needed, Math.max(256, 2 * block.bytes()))));
     }
+  }
+
+  /** Sets the number of elements, which must fit the block. */
+  final void resize(long count) {
     numel = count;
     open = guarded || ended != null ? 0 : count;
   }
@@ -228,7 +237,7 @@ abstract class Region {
 
   /** Returns the address of element {@code offset}. A {@link #leave} must follow. */
   private long enter(long offset, int count) {
-    if (count == 0 || !isOpen(offset, count)) {
+    if (open == 0 || !isOpen(offset, count)) {
       admit(offset, count);
     }
     return address + offset * dtype.width;

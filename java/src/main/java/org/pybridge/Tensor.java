@@ -153,7 +153,8 @@ public final class Tensor extends Region implements AutoCloseable {
    */
   public void truncate(long rows) {
     checkTruncate(rows);
-    setRows(rows);
+    shape[0] = rows;
+    resize(Shapes.numel(dtype, shape));
   }
 
   /**
@@ -740,14 +741,11 @@ public final class Tensor extends Region implements AutoCloseable {
     }
   }
 
-  /** Lengthens a 1-d tensor, which may move it. The new elements hold arbitrary bytes. */
-  void extend(long count, Allocator allocator) {
-    resize(numel + count, allocator);
+  /** Lengthens a 1-d tensor into reserved room, and returns the new elements' address. */
+  long extend(long count) {
+    long end = address + bytes();
+    resize(numel + count);
     shape[0] = numel;
-  }
-
-  void setRows(long rows) {
-    shape[0] = rows;
-    resize(Shapes.numel(dtype, shape), null);
+    return end;
   }
 }
