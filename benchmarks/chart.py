@@ -19,7 +19,9 @@ def draw(rows: list[dict[str, Any]], path: Path) -> bool:
     panels = [{row["way"]: row for row in rows if row["work"] == work} for work in _PANELS]
     if not all(panels):
         return False
-    ways = sorted(panels[0].keys() - {"Java alone, two buffers"}, key=lambda way: -panels[0][way]["median_s"])
+    ways = sorted(
+        panels[0].keys() - {"Java alone, two buffers"}, key=lambda way: -panels[0][way]["median_s"]
+    )
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     for axes, title, panel in zip(
         figure.subplots(1, len(panels), sharey=True), _PANELS.values(), panels, strict=True

@@ -77,7 +77,10 @@ def run(rounds: int) -> Report:
             owner.createStatement().execute(CREATE.format(series=series))
             ways = {"JdbcSource": with_source, "jpype.dbapi2": with_dbapi2}
             try:
-                seconds = interleave({w: partial(timed, f, url) for w, f in ways.items()}, rounds)
+                # dbapi2 takes over ten seconds a round.
+                seconds = interleave(
+                    {w: partial(timed, f, url) for w, f in ways.items()}, min(rounds, 2)
+                )
             finally:
                 owner.createStatement().execute("DROP TABLE samples")
         medians = report.add_times(f"{ROWS:,} rows of 4 numbers from {name}", seconds)

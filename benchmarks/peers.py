@@ -23,7 +23,8 @@ LIMIT = "Java alone (the limit)"
 #: One buffer may stay in the cache. Whatever fills a batch while another is read needs two.
 TWO_BUFFERS = "Java alone, two buffers"
 
-_ROUND_SECONDS = 0.3
+_ROUND_SECONDS = 0.25
+_SLOW_SECONDS = 1.5
 _AGAINST_RECIPE = {"40 MB": 8.0, "1 MB, x.sum()": 1.5, "2 KB": 2.0}
 
 
@@ -35,18 +36,23 @@ class Entrant:
         children = set(psutil.Process().children())
         resident = _reset_peak()
         self._batches: Batches = stack.enter_context(CONTENDERS[way](work))
-        self.count = _calibrate(self._seconds)
+        self.count, each = _calibrate(self._seconds)
+        self._slow, self._turns = each > _SLOW_SECONDS, 0
         self.peak = _status("VmHWM") - resident
         self.peak += sum(
             child.memory_full_info().uss for child in set(psutil.Process().children()) - children
         )
 
-    def seconds_a_batch(self) -> float:
+    def seconds_a_batch(self) -> float | None:
+        """One that takes seconds for a batch sits out all but two of the measured rounds."""
+        self._turns += 1
+        if self._slow and self._turns not in (2, 3):
+            return None
         return self._seconds(self.count) / self.count
 
     def check(self) -> None:
         """Compares every byte of a few batches, on the warmed-up path."""
-        count, seen = min(self.count + 1, 4), 0
+        count, seen = 1 if self._slow else 3, 0
         for index, tensors in enumerate(self._batches(count)):
             pairs = zip(tensors, self._work.with_numpy(index), strict=True)
             seen += all(got.dtype == want.dtype and torch.equal(got, want) for got, want in pairs)
@@ -57,7 +63,7 @@ class Entrant:
         """In a pass of its own, since the clock would weigh on small batches."""
         waits, clock = [], time.perf_counter
         asked = clock()
-        for tensors in self._batches(2 * self.count):
+        for tensors in self._batches(1 if self._slow else 2 * self.count):
             waits.append(clock() - asked)
             self._step(tensors)
             asked = clock()
@@ -82,6 +88,7 @@ def run(rounds: int, name: str) -> Report:
         limits = {LIMIT: _limits(work, 1), TWO_BUFFERS: _limits(work, 2)}
         timed = {way: entrant.seconds_a_batch for way, entrant in entrants.items()}
         times = interleave({**timed, **limits[LIMIT], **limits[TWO_BUFFERS]}, rounds)
+        times = {way: list(filter(None, seconds)) for way, seconds in times.items()}
         for label, fills in limits.items():
             times[label] = min((times.pop(way) for way in fills), key=statistics.median)
         medians = report.add_times(name, times)
@@ -107,21 +114,23 @@ def _limits(work: Work, sets: int) -> dict[str, Callable[[], float]]:
     java = JClass("Limit")(JClass("Work")(*work.java_args), sets)
     fills = {"buffers": java.throughBuffers, "tensors": java.throughTensors}
     fills.pop({"bfloat16": "buffers", "ragged": "tensors"}.get(work.mode), None)
-    return {f"{sets} {way}": partial(_each, fill, _calibrate(fill)) for way, fill in fills.items()}
+    return {
+        f"{sets} {way}": partial(_each, fill, _calibrate(fill)[0]) for way, fill in fills.items()
+    }
 
 
 def _each(seconds: Callable[[int], float], count: int) -> float:
     return float(seconds(count)) / count
 
 
-def _calibrate(seconds: Callable[[int], float]) -> int:
-    """Doubles the count until it takes a round's time, which also warms the JIT up."""
+def _calibrate(seconds: Callable[[int], float]) -> tuple[int, float]:
+    """Returns a count that takes a round's time, and the seconds for each. It warms the JIT too."""
     count = 1
-    if seconds(count) > 10 * _ROUND_SECONDS:
-        return count
+    if (took := seconds(count)) > 2 * _SLOW_SECONDS:
+        return count, took
     while (took := seconds(count)) < _ROUND_SECONDS or (took := seconds(count)) < _ROUND_SECONDS:
         count *= 2
-    return max(1, round(count * _ROUND_SECONDS / took))
+    return max(1, round(count * _ROUND_SECONDS / took)), took / count
 
 
 def _status(key: str) -> int:

@@ -6,7 +6,7 @@ import torch
 from torch.utils import _pytree
 
 from ._errors import BridgeTypeError, ClosedError
-from ._ragged import Ragged
+from ._ragged import Ragged, move
 
 
 class Batch(dict[str, Any]):
@@ -26,7 +26,7 @@ class Batch(dict[str, Any]):
     #: Whether ``close()`` was called.
     closed: bool = False
 
-    def close(self, *_exception: object) -> None:
+    def close(self) -> None:
         """Ends this batch's hold; it then refuses use. Tensors taken from it stay valid."""
         # Changing the class keeps every check off the path of an open batch.
         self.__class__ = _ClosedBatch
@@ -35,7 +35,8 @@ class Batch(dict[str, Any]):
     def __enter__(self) -> "Batch":
         return self
 
-    __exit__ = close
+    def __exit__(self, kind: object, exception: object, traceback: object) -> None:
+        self.close()
 
     def copy(self) -> "Batch":
         """Returns a batch of the same tensors, with a hold of its own."""
@@ -47,8 +48,10 @@ class Batch(dict[str, Any]):
             raise BridgeTypeError("Batch.to() takes a device. Convert the dtype of each field.")
         moved = Batch(self)
         for name, value in self.items():
-            if isinstance(value, torch.Tensor | Ragged):
-                moved[name] = value.to(device, non_blocking=non_blocking)
+            if isinstance(value, torch.Tensor):
+                moved[name] = move(value, device, non_blocking)
+            elif isinstance(value, Ragged):
+                moved[name] = value.to(device, non_blocking)
         return moved
 
     def numpy(self) -> dict[str, Any]:

@@ -5,7 +5,9 @@ import itertools
 import os
 import threading
 import weakref
+from array import array
 from collections import deque
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -21,11 +23,22 @@ _LEAST_TIMEOUT = timedelta(minutes=1)
 
 
 class Message:
-    """Numbers of which every rank learns the maxima."""
+    """Numbers that each rank sends to all. Gathering takes half the rounds that reducing does."""
 
-    def __init__(self, numbers: list[int]) -> None:
-        self.tensor = torch.tensor(numbers, dtype=torch.int64, device="cpu")
+    def __init__(self, numbers: list[int], ranks: int) -> None:
+        self._all = array("q", numbers) * ranks
+        self._width = len(numbers)
+        self._tensors = [
+            torch.frombuffer(words, dtype=torch.int64) for words in (self._all, array("q", numbers))
+        ]
         self.work: Any = None
+
+    def start(self, group: Any) -> None:
+        self.work = group._allgather_base(*self._tensors)
+
+    def columns(self) -> list[Sequence[int]]:
+        """Once the work is done: each number as all the ranks sent it."""
+        return [self._all[index :: self._width] for index in range(self._width)]
 
 
 class Channel:
@@ -51,17 +64,15 @@ class Channel:
         self._recent: deque[Message] = deque(maxlen=256)
         self._exiting = threading.Event()
         self._connecting: threading.Thread | None = None
-        self._options = dist.AllreduceOptions()
-        self._options.reduceOp = dist.ReduceOp.MAX
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
     def send(self, numbers: list[int]) -> Message:
         """Never waits."""
-        message = Message(numbers)
+        message = Message(numbers, self.size)
         with self._lock:
             self._recent.append(message)
             if self._group is not None:
-                message.work = self._group.allreduce([message.tensor], self._options)
+                message.start(self._group)
                 return message
             self._unsent.append(message)
             if self._connecting is None:
@@ -83,7 +94,7 @@ class Channel:
             group = dist.ProcessGroupGloo(store, self.rank, self.size, self.timeout)
             with self._lock:
                 for message in self._unsent:
-                    message.work = group.allreduce([message.tensor], self._options)
+                    message.start(group)
                 self._group, self._unsent = group, []
         except Exception as error:
             self.failure = error

@@ -4,7 +4,6 @@ import gc
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -80,11 +79,11 @@ class Epoch:
         if run is None or self._over:
             raise self._why_over()
         deadline = time.monotonic() + run.patience
-        profiled = torch._C._autograd._profiler_enabled()
-        with torch.profiler.record_function("pybridge.wait") if profiled else nullcontext():
-            head = self._await_head(run, deadline)
-            if run.vote and head in (Head.READY, Head.END):
-                head = self._put_to_vote(run, run.vote, head, deadline)
+        if torch._C._autograd._profiler_enabled():
+            with torch.profiler.record_function("pybridge.wait"):
+                head = self._decide(run, deadline)
+        else:
+            head = self._decide(run, deadline)
         if head == Head.READY and run.batches.take():
             if run.vote:
                 run.vote.advance(run.batches.peek())
@@ -105,6 +104,13 @@ class Epoch:
         _jvm.check_available()
         self.end("closed")
         raise self._why_over()
+
+    def _decide(self, run: Run, deadline: float) -> Head:
+        known = run.vote is not None and run.vote.own_head == Head.READY
+        head = Head.READY if known else self._await_head(run, deadline)
+        if run.vote and head in (Head.READY, Head.END):
+            return self._put_to_vote(run, run.vote, head, deadline)
+        return head
 
     def _await_head(self, run: Run, deadline: float) -> Head:
         collected = False

@@ -12,7 +12,6 @@ from . import _dtypes, _lease, _text
 from ._batch import Batch
 from ._ragged import Ragged
 
-
 _templates = functools.lru_cache(maxsize=16)(_lease.Templates)
 
 
@@ -37,7 +36,8 @@ class Layout:
     def parts(self, words: Sequence[int]) -> list[_lease.Part]:
         """What to wrap, for as long as the shapes stay these."""
         return [
-            (key, at, _templates(tuple(words[sizes]), dtype)) for key, at, sizes, dtype in self._parts
+            (key, at, _templates(tuple(words[sizes]), dtype))
+            for key, at, sizes, dtype in self._parts
         ]
 
     def complete(self, wrapped: Batch, parts: list[_lease.Part], words: Sequence[int]) -> Batch:

@@ -53,6 +53,18 @@ class Ragged:
         return Ragged(self.values.pin_memory(), self.offsets.pin_memory())
 
 
+def move(
+    tensor: torch.Tensor, device: torch.device | str | int, non_blocking: bool
+) -> torch.Tensor:
+    """Java may refill its memory under a copy that is still running, so only CUDA's may be one.
+
+    CUDA has read unpinned memory by the time that the call returns.
+    """
+    if non_blocking and tensor.is_cpu and torch.device(device).type != "cuda":
+        non_blocking = False
+    return tensor.to(device=device, non_blocking=non_blocking)
+
+
 _pytree.register_pytree_node(
     Ragged,
     lambda rows: ([rows.values, rows.offsets], None),

@@ -8,6 +8,7 @@ and the step, which exposes a rank that is out of step.
 import os
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 
 from . import _channel
@@ -37,6 +38,8 @@ class Vote:
         self._sent = 0
         #: Unread messages, oldest first, each with its number in this epoch and its step.
         self._unread: deque[tuple[int, int, _channel.Message]] = deque()
+        #: What this rank knew of this step's batch a step ago.
+        self.own_head = Head.PENDING
         self._over = False
         self._process = os.getpid()
         self._verdict: bool | None = None
@@ -55,13 +58,13 @@ class Vote:
                 self._verdict = True
                 break
             self._unread.popleft()
-            self._verdict = self._read(step, message.tensor.tolist())
+            self._verdict = self._read(step, message.columns())
         return self._verdict
 
     def advance(self, following: Head) -> None:
         """Moves to the next step, and sends what is known of its batch."""
         self._step += 1
-        self._verdict = None
+        self._verdict, self.own_head = None, following
         self._send(following, second_round=False)
 
     def report_failure(self) -> None:
@@ -76,22 +79,20 @@ class Vote:
                 self._channel.store.set(f"left/{self._pass}/{self._sent}", "")
 
     def _send(self, head: Head, second_round: bool) -> None:
-        # The maxima of x and -x are equal and opposite only if all ranks sent the same x.
-        where = [self._start.epoch, 2 * self._step + second_round]
-        unknown = not second_round and head not in (Head.READY, Head.END)
-        facts = [head == Head.END, second_round and head == Head.FAILED, unknown]
-        message = self._channel.send([*where, -where[0], -where[1], *facts])
+        message = self._channel.send([self._start.epoch, self._step, second_round, head])
         self._unread.append((self._sent, self._step, message))
         self._sent += 1
 
-    def _read(self, step: int, maxima: list[int]) -> bool | None:
-        epoch, turn, minus_epoch, minus_turn, ended, failed, unknown = maxima
-        if (epoch, turn) != (-minus_epoch, -minus_turn):
+    def _read(self, step: int, columns: list[Sequence[int]]) -> bool | None:
+        epochs, steps, rounds, heads = map(set, columns)
+        if len(epochs) > 1 or len(steps) > 1 or len(rounds) > 1:
             raise ShardingError(
-                f"The ranks are out of step: they are in epochs {-minus_epoch} to {epoch}, at "
-                f"batches {-minus_turn // 2} to {turn // 2}. {_PEEK_ADVICE}"
+                f"The ranks are out of step: they are in epochs {sorted(epochs)}, at batches "
+                f"{sorted(steps)}. {_PEEK_ADVICE}"
             )
-        if failed:
+        ended, unknown = Head.END in heads, heads != {Head.READY}
+        # A rank that has failed learns so in turn, and then says it in a second round.
+        if Head.FAILED in heads and rounds == {True}:
             self._over = True
             raise ShardingError(f"The source failed on another rank at batch {step}: see its log.")
         if step < self._step and ended:

@@ -126,7 +126,16 @@ def test_a_rank_that_is_late_for_an_epoch_is_waited_for(tmp_path):
         loader, epochs = fixture("Numbers", 7), []
         for late in 0, 1:
             time.sleep(1.5 * (rank == late))
-            epochs.append(train(loader))
+            batches = iter(loader)
+            epochs.append(train([next(batches)]))
+            # A forked child that drops the iterator does not speak for its rank.
+            if (pid := os.fork()) == 0:
+                del batches
+                os._exit(0)
+            os.waitpid(pid, 0)
+            for batch in batches:
+                time.sleep(0.7 * (rank == late))
+                epochs[-1].append(int(batch["id"]))
         report(epochs=epochs)
     """
     launch(tmp_path, body)

@@ -130,3 +130,17 @@ def test_bad_arguments(source, options, message):
 )
 def test_sizes(text, size):
     assert parse_memory_limit(text) == size
+
+
+def test_a_source_that_returns_when_interrupted_may_leave_a_thread_writing(child):
+    result = child("""
+        with fixture("Scripted", "plain", "return when interrupted") as loader:
+            batches = iter(loader)
+            next(batches)
+            while not jpype.JClass("fixtures.Events").LOG.contains("straggling"):
+                time.sleep(0.01)
+        jpype.JClass("java.lang.System").gc()
+        time.sleep(0.2)
+        print(pybridge.memory_stats().in_use)
+    """)
+    assert result.stdout == "0\n"

@@ -1,6 +1,7 @@
 """JavaCPP's pointers, with the real library."""
 
 import os
+import sys
 
 import jpype
 import pytest
@@ -128,13 +129,15 @@ def test_a_refilled_pointer_is_an_error_and_gives_no_wrong_value(classpath):
         list(loader)
 
 
-def test_one_pointer_may_be_refilled_once_its_batch_is_closed(classpath):
+@pytest.mark.parametrize("ring", [1, 2])
+def test_a_pointer_may_be_refilled_once_its_batch_is_closed(classpath, ring):
     seen = []
-    with Loader("Legacy", [5, 7, 1], prefetch=0) as loader:
+    with Loader("Legacy", [5, 7, ring], prefetch=0) as loader:
         for batch in loader:
             with batch:
                 seen.append(batch["data"][0].item())
     assert seen == [0, 1, 2, 3, 4]
+    assert all(map(is_freed, jpype.JClass("Legacy").MADE))
 
 
 def test_a_small_heap_while_torch_holds_gigabytes(child, classpath):
@@ -146,3 +149,12 @@ def test_a_small_heap_while_torch_holds_gigabytes(child, classpath):
         print([int(data[-1]) for data in kept])
     """)
     assert (result.stdout, result.stderr) == (f"{list(range(10))}\n", "")
+
+
+@pytest.mark.slow
+def test_the_example(tmp_path):
+    result = support.run([sys.executable, support.ROOT / "examples/javacpp/read.py"], cwd=tmp_path)
+    assert result.stdout.splitlines() == [
+        *(f"batch (1000, 443) {total}" for total in (1.0, 2.0, 3.0)),
+        *("pointer (2, 443) 0.0", "buffer [0, 7]"),
+    ]

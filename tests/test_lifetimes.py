@@ -3,6 +3,7 @@
 import gc
 import itertools
 import threading
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -160,3 +161,24 @@ def test_a_dropped_loader_closes_its_source(events):
     assert ids(itertools.islice(numbers(100, {"log": 1}, workers=2), 3)) == [0, 1, 2]
     eventually(lambda: events().count("close source") == 2)
     eventually(lambda: memory_stats().pooled == 0)
+
+
+@pytest.mark.parametrize("mode", ["monitor", "lock", "owner"])
+@pytest.mark.parametrize("workers", [1, 4])
+def test_waiting_for_room_with_a_lock_in_hand_does_not_deadlock(mode, workers):
+    seen = []
+    settings = {"batch_size": 1, "workers": workers, "memory_limit": 1500, "timeout": 20}
+    with Loader("fixtures.Locking", [24, mode], **settings) as loader:
+        for batch in loader:
+            with batch:
+                seen.append(batch["id"][0].item())
+    assert seen == list(range(24))
+
+
+def test_an_owner_that_fails_to_close_stops_no_later_release(events):
+    with Loader("fixtures.Scripted", ["failing owner"]) as loader:
+        batches = list(loader)
+    batches.clear()
+    time.sleep(0.1)  # Leaves this release to the background thread.
+    next(iter(numbers(5, {"log": 1})))
+    eventually(lambda: "close source" in events())

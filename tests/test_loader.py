@@ -234,3 +234,16 @@ def test_a_failure_to_close_is_raised_but_hides_no_other_error():
     with pytest.warns(UserWarning, match="cannot close"), pytest.raises(KeyError):
         with numbers(1, {"failClose": 1}) as loader:
             next(iter(loader))["missing"]
+
+
+def test_a_first_next_that_was_interrupted_can_be_tried_again(monkeypatch):
+    def interrupted(hand_off):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("pybridge._loader.Feed", interrupted)
+    with numbers(3) as loader:
+        iterator = iter(loader)
+        with pytest.raises(KeyboardInterrupt):
+            next(iterator)
+        assert [(batch["epoch"], batch["id"]) for batch in iterator] == [(0, 0), (0, 1), (0, 2)]

@@ -62,3 +62,11 @@ def test_growing_rows_fit_a_tight_limit_and_no_more(tmp_path):
         assert batch["rows"].padded()[:, 0].tolist() == list(range(900))
     with Loader(path, memory_limit=800_000) as loader, pytest.raises(MemoryLimitError):
         list(loader)
+
+
+def test_spare_capacity_leaves_room_for_the_rest_of_the_batch(tmp_path):
+    body = """Ragged rows = batch.ragged("rows", DType.INT8);
+        for (int i = 0; i < 520; i++) rows.add(new byte[1024]);
+        batch.zeros("x", DType.INT8, 400 * 1024);"""
+    with Loader(write_source(tmp_path, "Both", body), memory_limit="1MiB") as loader:
+        assert [len(batch["rows"]) for batch in loader] == [520]

@@ -64,8 +64,12 @@ def test_a_lent_tensor_cannot_be_moved_from_under_java():
     with to_java(tensor) as java:
         with pytest.raises(RuntimeError, match="not resizable"):
             tensor.resize_(1_000_000)
+        with pytest.raises(BridgeError, match="before lending it"):
+            tensor.share_memory_()
         tensor.set_()
         assert java.getFloat(3) == 1
+    with to_java(shared := torch.ones(4).share_memory_()) as java:
+        assert java.address() == shared.share_memory_().data_ptr()
 
 
 @pytest.mark.parametrize("bulk", [True, False])

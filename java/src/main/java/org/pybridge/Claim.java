@@ -12,8 +12,8 @@ import org.pybridge.internal.Pool;
  * One batch's share of a loader's memory, while it is being filled.
  *
  * <p>Later batches may have taken the room that the next one in turn needs. So that one may
- * overdraw while Python waits for it, provided it fits beside what Python itself holds. So may a later
- * one, if the one in turn is held up by another thread.
+ * overdraw while Python waits for it, provided it fits beside what Python itself holds. So may a
+ * later one, if the one in turn is held up by another thread.
  */
 final class Claim implements Allocator {
   private static final long LONGEST_NAP_NANOS = 20_000_000;
@@ -77,7 +77,7 @@ final class Claim implements Allocator {
     old.chargedTo(null);
     own -= old.bytes();
     long left = Math.max(budget.limit() - own - needed, 0);
-    long spare = Math.min(Math.max(needed / 16, roomy()), left / 2);
+    long spare = Math.min(Math.max(needed / 16, roomy() - needed), left / 2);
     return allocate(Math.min(wanted, needed + spare));
   }
 
@@ -116,7 +116,8 @@ final class Claim implements Allocator {
           throw new CancellationException("The loader no longer wants this batch");
         } else if (budget.tryCharge(bytes)) {
           return;
-        } else if ((epoch.isAwaited(ticket) || lane.excused == ticket) && epoch.fitsBesidePython(blocked)) {
+        } else if ((epoch.isAwaited(ticket) || lane.excused == ticket)
+            && epoch.fitsBesidePython(blocked)) {
           budget.overdraw(bytes);
           return;
         }

@@ -19,7 +19,7 @@ final class HandOff {
   private static final long NEW_LAYOUT_WAITS = 3;
 
   /** Parking, and being woken, costs both threads more than a batch that comes this soon. */
-  private static final long SPIN_NANOS = 150_000;
+  private static final long SPIN_NANOS = 500_000;
 
   private static final long STUCK_NANOS = 500_000_000;
 

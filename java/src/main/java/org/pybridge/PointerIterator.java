@@ -1,14 +1,14 @@
 package org.pybridge;
 
+import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.ArrayList;
-import java.util.List;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.IdentityHashMap;
-import java.lang.reflect.Field;
-import java.lang.reflect.Modifier;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.pybridge.internal.Construction;
 import org.pybridge.internal.Leases;
@@ -173,7 +173,9 @@ final class PointerIterator implements BatchIterator {
       candidates.addAll(uses);
       inFields.clear();
       for (Use use : candidates) {
-        if (closed || !isInFields(use.pointer()) || inFields.putIfAbsent(use.pointer(), use) != null) {
+        if (closed
+            || !isInFields(use.pointer())
+            || inFields.putIfAbsent(use.pointer(), use) != null) {
           use.references().close();
         }
       }

@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import org.pybridge.internal.Leases;
 import org.pybridge.internal.Pool;
 
 /** A daemon thread with a source of its own, which it constructs, reads and closes. */
@@ -172,6 +173,8 @@ final class Worker {
 
   private boolean fill(Epoch epoch, Lane lane, BatchIterator iterator, Shard shard, long ticket)
       throws Exception {
+    // A source with memory of its own allocates before it calls us, and may reuse what this frees.
+    Leases.sweepBefore(lane.last == null ? 0 : lane.last.bytes);
     Claim claim = new Claim(epoch, lane, pool, ticket);
     try (Batch batch = new Batch(claim)) {
       boolean filled;

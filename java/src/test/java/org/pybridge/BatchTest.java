@@ -60,7 +60,7 @@ final class BatchTest {
       assertMessage("float values", () -> rows.add(new float[1]));
       assertEquals(10_000, rows.rows());
       for (int i = 0; i < 5_000; i++) {
-        assertEquals(2 * i, values.getLong(i));
+        assertEquals(2L * i, values.getLong(i));
         assertEquals(i, rows.offsets().getLong(2L * i));
       }
     }

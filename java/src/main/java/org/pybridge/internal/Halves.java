@@ -6,7 +6,8 @@ import java.nio.ByteOrder;
 public final class Halves {
   private static final int INFINITY_BITS = 0x7f800000;
 
-  private static final boolean LITTLE_ENDIAN = ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN);
+  private static final boolean LITTLE_ENDIAN =
+      ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN);
   private static final ThreadLocal<long[]> PAIRS = ThreadLocal.withInitial(() -> new long[1024]);
 
   private Halves() {}

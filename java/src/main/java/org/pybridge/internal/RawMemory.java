@@ -508,7 +508,9 @@ public final class RawMemory {
     @Override
     public MethodHandle copyBits() throws Throwable {
       return copyMemory()
-          .asType(methodType(void.class, float[].class, long.class, long[].class, long.class, long.class));
+          .asType(
+              methodType(
+                  void.class, float[].class, long.class, long[].class, long.class, long.class));
     }
 
     @Override

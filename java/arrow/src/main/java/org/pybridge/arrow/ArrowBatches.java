@@ -64,7 +64,8 @@ public final class ArrowBatches implements BatchIterator {
     }
     VectorSchemaRoot root = reader.getVectorSchemaRoot();
     List<Column> selected = Column.select(root, columns, reader);
-    Sharing sharing = new Sharing(root, holds, columns == null ? Long.MAX_VALUE : 2 * bytesOf(selected));
+    Sharing sharing =
+        new Sharing(root, holds, columns == null ? Long.MAX_VALUE : 2 * bytesOf(selected));
     for (Column column : selected) {
       column.addTo(batch, sharing);
     }
