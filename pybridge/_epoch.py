@@ -90,6 +90,8 @@ class Epoch:
             elif not self._over:
                 self._direct = run
             return run
+        if head == Head.READY:
+            head = run.batches.peek()  # The epoch was cancelled or aborted in between.
         if head == Head.FAILED:
             error = run.feed.failure()
             if run.vote:

@@ -78,6 +78,8 @@ class Feed:
                 self._take()
             return self._finish(wrapped)
         except BaseException:
+            if self._take is _spoiled:
+                raise
             # A signal handler raised. Java has let go of the batch, so it must be finished.
             take, self._take = self._take, _spoiled
             self._finish(wrapped)

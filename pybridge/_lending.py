@@ -32,6 +32,7 @@ class Lendable(NamedTuple):
 
 
 def examine(value: Any) -> Lendable:
+    _forbid_moving_lent_storage()
     if isinstance(value, torch.Tensor):
         return _examine_torch(value)
     if isinstance(value, np.ndarray):
@@ -56,7 +57,6 @@ def _examine_torch(tensor: torch.Tensor) -> Lendable:
     ordinal = _dtypes.TORCH_ORDINALS.get(tensor.dtype)
     if ordinal is None:
         raise _unsupported(tensor.dtype)
-    _forbid_moving_lent_storage()
     try:
         # A NumPy view keeps the storage even through set_(), and makes resize_() refuse to move it.
         holder = (tensor.view(torch.int16) if ordinal == _BFLOAT16 else tensor).numpy()

@@ -240,10 +240,14 @@ class Loader:
                 _check_shardable(engine, ranks.size * settings.workers)
                 _state.check_rotation(start, ranks.size, settings.workers)
                 votes = settings.even and _can_vote(ranks)
-            start = replace(start, world_size=ranks.size, workers=settings.workers)
+            _state.check_rank(start, ranks.rank)
+            own = ranks.rank if ranks.size > 1 and not (steps or votes) else None
+            start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
             progress = Progress(start, steps, ahead=caller.batches_ahead() if caller else None)
             restart = self._restart_check(progress)
-            self._end_epoch("replaced")
+            if self._epoch is None or self._epoch() is not epoch:
+                self._end_epoch("replaced")
+                self._epoch = weakref.ref(epoch)
             hand_off = engine.begin(progress, ranks, exact=votes or ranks.size == 1)
             _lease.watch(epoch, int(hand_off.lease()))
             feed = Feed(hand_off)
@@ -251,8 +255,7 @@ class Loader:
             vote = Vote(start) if votes else None
             run = Run(progress, feed, batches, settings.patience, vote, restart)
             # Last, so that a start that was interrupted can be tried again at the same place.
-            self._epoch, epoch.run = weakref.ref(epoch), run
-            self._position.begin(progress)
+            self._position.begin(progress, epoch, run)
         return run
 
     def _restart_check(self, progress: Progress) -> Restart | None:

@@ -1,6 +1,7 @@
 """Where a loader is: the epoch under way, and where the next one starts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ._ranks import RowSteps
 
@@ -13,6 +14,8 @@ class Place:
     #: The ranks and workers whose rotation the position counts in.
     world_size: int = 1
     workers: int = 1
+    #: Whose place it is, where ranks may be at different ones.
+    rank: int | None = None
 
 
 @dataclass(slots=True)
@@ -30,11 +33,11 @@ class Progress:
         used = max(self.received - (self.ahead or 0), 0)
         counted_out = self.ahead is not None and self.steps and used >= self.steps.batches
         if self.finished or counted_out:
-            return Place(self.start.epoch + 1)
+            return Place(self.start.epoch + 1, rank=self.start.rank)
         position = self.start.position + used * (self.steps.step_rows if self.steps else 1)
         if self.steps:
             position = min(position, self.steps.size)
-        return Place(self.start.epoch, position, self.start.world_size, self.start.workers)
+        return replace(self.start, position=position)
 
 
 class Position:
@@ -59,8 +62,9 @@ class Position:
         if self._chosen is None or self._chosen.epoch != epoch:
             self.choose(Place(epoch))
 
-    def begin(self, progress: Progress) -> None:
-        self.current, self._chosen = progress, None
+    def begin(self, progress: Progress, iterator: Any, run: object) -> None:
+        """Starts the pass here and in its iterator, in one step that no signal handler can part."""
+        self.current, self._chosen, iterator.run = progress, None, run
 
     def reached(self) -> Place:
         """What to save: the last choice, unless batches have come since."""

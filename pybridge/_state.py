@@ -88,6 +88,15 @@ def check_rotation(place: Place, world_size: int, workers: int) -> None:
         )
 
 
+def check_rank(place: Place, rank: int) -> None:
+    if place.rank not in (None, rank):
+        warn(
+            f"Rank {rank} resumes from the state of rank {place.rank}. With no vote the ranks may "
+            "have been at different places, so batches may be repeated or missed. Save and load "
+            "each rank's own state."
+        )
+
+
 def _checksum(state: Mapping[str, Any]) -> int:
     covered = {key: value for key, value in state.items() if key not in ("checksum", "args")}
     return zlib.crc32(json.dumps(covered, sort_keys=True, default=repr).encode())

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import jpype
+import torch
 
 from . import _jvm, _loans
 from ._errors import BridgeValueError, ClosedError
@@ -17,19 +18,23 @@ def to_java(tensor: Any) -> AbstractContextManager[Any]:
     Java reads and writes the same bytes, from any thread. After the block its handle throws, and
     the memory lives until an access that is under way has ended. What cannot be shared is refused.
     """
-    return _Loan(examine(tensor))
+    return _Loan(tensor)
 
 
 class _Loan:
-    __slots__ = ("_handle", "_key", "_lendable", "_loans")
+    __slots__ = ("_handle", "_key", "_lendable", "_loans", "_tensor")
 
-    def __init__(self, lendable: Lendable) -> None:
-        self._lendable: Lendable | None = lendable
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+        self._lendable: Lendable | None = examine(tensor)
 
     def __enter__(self) -> Any:
         lendable, self._lendable = self._lendable, None
         if lendable is None:
             raise ClosedError("This loan was already used. Call to_java() for each with block.")
+        tensor, self._tensor = self._tensor, None
+        if isinstance(tensor, torch.Tensor) and tensor.data_ptr() != lendable.address:
+            lendable = examine(tensor)  # It has moved since the call.
         self._loans = _jvm.java_class("org.pybridge.Loans")
         self._key, terms = lendable.lend()
         try:

@@ -183,3 +183,11 @@ NOT_NULLABLE += [f"{t}{zone}" for t in ("TIME", "TIMESTAMP") for zone in ("", " 
 def test_what_no_field_can_hold_is_named(db, sql, message):
     with pytest.raises(pybridge.JavaError, match=f'column "x".*(?:{message})'):
         field(db, sql)
+
+
+@pytest.mark.usefixtures("_jvm_zone")
+@pytest.mark.parametrize("unit", ["S", "MS", "NS"])
+def test_duckdbs_other_timestamps_around_a_clock_change(unit):
+    stamps = ["2024-03-10 02:30:00", "2024-11-03 01:30:00", "2024-10-06 02:15:00", STAMPS[1]]
+    tensor = field("duckdb", *(f"TIMESTAMP_{unit} '{at}'" for at in stamps))
+    assert tensor.tolist() == list(map(micros, stamps))

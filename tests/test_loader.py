@@ -178,6 +178,25 @@ def test_an_exception_from_a_signal_handler_never_spoils_a_hand_off(vary):
     assert all((batch["x"] == batch["id"]).all() for batch in kept)
 
 
+def test_a_hand_off_that_is_interrupted_twice_gives_no_further_batch(monkeypatch):
+    def interrupted(*args):
+        raise KeyboardInterrupt
+
+    with numbers(5, {"seek": 1}) as loader:
+        iterator = iter(loader)
+        next(iterator)
+        eventually(lambda: iterator.run.feed.peek())
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr("pybridge._layout.Layout.assemble", interrupted)
+            patch.setattr(iterator.run.feed._layout, "plain", False)
+            next(iterator)
+        for _ in range(2):
+            with pytest.raises(BridgeError, match="interrupted twice"):
+                next(iterator)
+        loader.load_state_dict(loader.state_dict())
+        assert ids(loader) == [1, 2, 3, 4]
+
+
 def test_stats_and_repr():
     with numbers(3, workers=2) as loader:
         assert repr(loader) == "Loader(fixtures.Numbers, workers=2): not started"

@@ -142,6 +142,16 @@ def test_other_workers_are_refused_only_in_mid_epoch():
         assert ids(loader) == list(range(6))
 
 
+def test_another_ranks_state_warns_where_ranks_may_differ():
+    def rank(number):
+        return numbers(9, {"seek": 1}, rank=number, world_size=2, even=False)
+
+    with rank(1) as loader:
+        loader.load_state_dict(state_after(rank(0), 1))
+        with pytest.warns(UserWarning, match="state of rank 0"):
+            assert ids(loader) == [3, 5, 7]
+
+
 def test_any_damage_is_refused():
     state = state_after(rows(10, 2), 1)
     damaged = [None, [], {}, {**state, "extra": 1}]

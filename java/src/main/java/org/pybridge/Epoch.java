@@ -30,6 +30,8 @@ final class Epoch {
   private static final int LEAST_FOR_EACH_LANE = 2;
   private static final int MOST_IN_ALL = 128;
 
+  private static final long HOPELESS_NANOS = 10_000_000_000L;
+
   final Plan plan;
   final Budget budget;
   final Lane[] lanes;
@@ -266,15 +268,15 @@ final class Epoch {
     long starved = 0;
     for (Lane lane : lanes) {
       Lane.Blocked blocked = lane.blocked;
-      if (blocked != null && fitsBesidePython(blocked)) {
-        lane.excused = blocked.ticket();
+      if (blocked != null && !fitsBesidePython(blocked)) {
+        starved = blocked.batchBytes();
+      } else if (blocked != null && lane.excuse(blocked, cursor, waitedNanos)) {
         wakeIfBlocked(lane);
         return 0;
-      } else if (blocked != null) {
-        starved = blocked.batchBytes();
       }
     }
-    return starved;
+    // The one in turn may just be slow, and its batch may make Python drop what it holds.
+    return waitedNanos > HOPELESS_NANOS && inTurn.isOnLock() ? starved : 0;
   }
 
   boolean fitsBesidePython(Lane.Blocked blocked) {

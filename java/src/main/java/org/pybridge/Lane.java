@@ -33,6 +33,9 @@ final class Lane {
   /** The ticket that may overdraw out of turn, as it may be keeping a lock from the one in turn. */
   volatile long excused = -1;
 
+  private long excusedFor = -1;
+  private long excusedAfterNanos;
+
   Lane(Thread thread, Stopwatch idle) {
     this.thread = thread;
     this.idle = idle;
@@ -40,13 +43,28 @@ final class Lane {
 
   /** Whether the worker seems to wait for another thread, when Python has waited this long. */
   boolean isHeldUp(long waitedNanos) {
-    Thread.State state = thread.getState();
-    boolean onLock =
-        state == Thread.State.BLOCKED
-            || LockSupport.getBlocker(thread) instanceof AbstractOwnableSynchronizer;
-    return onLock
+    return isOnLock()
         ? waitedNanos > LOCK_PATIENCE_NANOS
-        : state != Thread.State.RUNNABLE && waitedNanos > OTHER_PATIENCE_NANOS;
+        : thread.getState() != Thread.State.RUNNABLE && waitedNanos > OTHER_PATIENCE_NANOS;
+  }
+
+  boolean isOnLock() {
+    return thread.getState() == Thread.State.BLOCKED
+        || LockSupport.getBlocker(thread) instanceof AbstractOwnableSynchronizer;
+  }
+
+  /**
+   * Lets a batch overdraw out of turn. To do so again in the same wait, that must grow eightfold
+   * first, so that a worker that is merely slow does not set the others free.
+   */
+  boolean excuse(Blocked waiting, long cursor, long waitedNanos) {
+    if (excusedFor == cursor && waitedNanos < 8 * excusedAfterNanos) {
+      return false;
+    }
+    excused = waiting.ticket();
+    excusedFor = cursor;
+    excusedAfterNanos = waitedNanos;
+    return true;
   }
 
   void discardReady() {

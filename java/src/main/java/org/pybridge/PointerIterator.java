@@ -3,7 +3,7 @@ package org.pybridge;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
+import java.util.Map;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -55,7 +55,7 @@ final class PointerIterator implements BatchIterator {
     next.setAccessible(true);
     for (Class<?> type = source.getClass(); type != null; type = type.getSuperclass()) {
       Arrays.stream(type.getDeclaredFields())
-          .filter(field -> !Modifier.isStatic(field.getModifiers()) && field.trySetAccessible())
+          .filter(Field::trySetAccessible)
           .forEach(fields::add);
     }
   }
@@ -129,7 +129,7 @@ final class PointerIterator implements BatchIterator {
   }
 
   private Tensor fetch() throws Exception {
-    Leases.sweep();
+    Leases.settle();
     try (AutoCloseable pointers = endClaims()) {
       Object pointer = next.invoke(source);
       if (pointer == null) {
@@ -191,6 +191,8 @@ final class PointerIterator implements BatchIterator {
         items = array;
       } else if (value instanceof Collection<?> all && all.size() <= LARGEST_RING) {
         items = all.toArray();
+      } else if (value instanceof Map<?, ?> map && map.size() <= LARGEST_RING) {
+        items = map.values().toArray();
       }
       if (Arrays.stream(items).anyMatch(item -> item == pointer)) {
         return true;
