@@ -52,7 +52,7 @@ def main() -> None:
     # A fixed heap, touched at the start, so that its growth cannot hide a leak or pass for one.
     jvm.start(["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch"])
     process, chance, samples, faults = psutil.Process(), random.Random(0), [], 0
-    with tqdm(total=total, disable=None) as bar:
+    with tqdm(total=total, mininterval=0.1 if sys.stderr.isatty() else 60) as bar:
         for _ in range(_SAMPLES):
             faults += soak(total // _SAMPLES, chance, bar)
             figures = process.memory_info().rss // 10**6, process.num_threads(), process.num_fds()

@@ -93,11 +93,11 @@ class Epoch:
         if head == Head.READY:
             head = run.batches.peek()  # The epoch was cancelled or aborted in between.
         if head == Head.FAILED:
-            error = run.feed.failure()
             if run.vote:
                 run.vote.report_failure()
             self.end("ended")
-            raise error
+            # In a local, the error would be in a cycle that keeps the caller's batches alive.
+            raise run.feed.failure()
         if head == Head.END:
             run.progress.finished = True
             self.end("ended")

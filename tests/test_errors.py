@@ -1,6 +1,8 @@
 """Bad input gets the cause and the remedy, and nothing leaks."""
 
+import gc
 import pickle
+from contextlib import suppress
 
 import jpype
 import pytest
@@ -144,3 +146,17 @@ def test_a_source_that_returns_when_interrupted_may_leave_a_thread_writing(child
         print(pybridge.memory_stats().in_use)
     """)
     assert result.stdout == "0\n"
+
+
+def test_a_caught_error_keeps_no_batch_of_its_catcher_alive():
+    def read():
+        kept = []
+        with Loader("fixtures.Numbers", [5, {"failAt": 3}]) as loader, suppress(JavaError):
+            kept.extend(loader)
+        return len(kept)
+
+    gc.disable()
+    try:
+        assert (read(), memory_stats().in_use) == (3, 0)
+    finally:
+        gc.enable()

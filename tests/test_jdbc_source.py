@@ -7,7 +7,9 @@ import traceback
 import warnings
 
 import jpype
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import pybridge
 
@@ -255,15 +257,10 @@ def test_the_example_learns():
     assert fitted == pytest.approx([2.5, 3.0], abs=0.05)
 
 
-def test_a_parquet_file_of_another_type_late_in_a_glob_is_an_error(tmp_path):
-    import pyarrow as pa
-    import pyarrow.parquet as parquet
-
-    for name, values in ("a", [{"n": 1}] * 500_000), ("b", [{"other": "x"}]):
+def test_a_parquet_file_that_does_not_fit_late_in_a_glob_is_an_error(tmp_path):
+    for name, values in ("a", [{"n": 1}] * 500_000), ("b", [[1]]):
         parquet.write_table(pa.table({"s": values}), tmp_path / f"{name}.parquet")
     sql = "SELECT length(CAST(s AS VARCHAR)) AS id FROM read_parquet(?)"
     with query("duckdb", sql, [str(tmp_path / "*.parquet")], rows=100_000) as loader:
-        try:
-            assert len(support.ids(loader)) == 500_001
-        except pybridge.JavaError as error:
-            print(error)
+        with pytest.raises(pybridge.JavaError):
+            support.ids(loader)

@@ -67,7 +67,11 @@ enum JdbcType {
     String name = plain(typeName);
     boolean duckdb = dialect == JdbcDialect.DUCKDB;
     boolean unsigned = name.contains("UNSIGNED");
-    boolean whole = code == Types.TINYINT || code == Types.SMALLINT || code == Types.INTEGER || code == Types.BIGINT;
+    boolean whole =
+        code == Types.TINYINT
+            || code == Types.SMALLINT
+            || code == Types.INTEGER
+            || code == Types.BIGINT;
     if (whole && dialect == JdbcDialect.OTHER) {
       // Some databases let any value into such a column, which getLong would cut in silence.
       return HUGE;

@@ -3,12 +3,12 @@ package org.pybridge;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
-import java.util.Map;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.pybridge.internal.Construction;
 import org.pybridge.internal.Leases;
@@ -54,9 +54,7 @@ final class PointerIterator implements BatchIterator {
     this.trusted = trusted;
     next.setAccessible(true);
     for (Class<?> type = source.getClass(); type != null; type = type.getSuperclass()) {
-      Arrays.stream(type.getDeclaredFields())
-          .filter(Field::trySetAccessible)
-          .forEach(fields::add);
+      Arrays.stream(type.getDeclaredFields()).filter(Field::trySetAccessible).forEach(fields::add);
     }
   }
 
