@@ -14,6 +14,7 @@ from ._stats import LoaderStats
 SLICE_SECONDS = 0.05
 
 _CLOSE_SECONDS = 2.0
+_HURRIED_SECONDS = 0.5
 
 
 class Engine:
@@ -77,17 +78,19 @@ class Engine:
             self._last_stats = LoaderStats(batches, size, waited / 1e9, idle / 1e9)
         return self._last_stats
 
-    def close(self) -> None:
+    def close(self, hurried: bool = False) -> None:
+        """After Ctrl-C it is ``hurried``, so that a stubborn worker does not hold that up."""
         self.closed = True
         if _jvm.unavailable:
             return
         if self.device:
             self.device.retire(wait=True)
-        deadline = time.monotonic() + _CLOSE_SECONDS
+        patience = _HURRIED_SECONDS if hurried else _CLOSE_SECONDS
+        deadline = time.monotonic() + patience
         while not _jvm.unavailable and not self._java.close(int(SLICE_SECONDS * 1000)):
             if time.monotonic() > deadline:
                 warn(
-                    f"A worker of {self.name or 'this loader'} is still busy {_CLOSE_SECONDS:.0f} "
+                    f"A worker of {self.name or 'this loader'} is still busy {patience:g} "
                     "s after it was interrupted. It will close its source when its call returns."
                 )
                 break

@@ -15,7 +15,7 @@ from ._classpath import ClassPath
 from ._device import Transfer
 from ._engine import Engine
 from ._epoch import Epoch, Run
-from ._errors import BridgeError, BridgeTypeError, ClosedError, ShardingError, warn, whole_number
+from ._errors import BridgeError, BridgeTypeError, ClosedError, warn, whole_number
 from ._feed import Feed
 from ._position import Place, Position, Progress
 from ._settings import JAVA_INT_MAX, Settings
@@ -109,7 +109,7 @@ class Loader:
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
         try:
-            self.close()
+            self._close(hurried=isinstance(exception, KeyboardInterrupt))
         except BridgeError as error:
             if exception is None:
                 raise
@@ -117,6 +117,9 @@ class Loader:
 
     def close(self) -> None:
         """Stops the workers and closes the source. Tensors that Python holds stay valid."""
+        self._close(hurried=False)
+
+    def _close(self, hurried: bool) -> None:
         if self._closed:
             return
         if self._source.live and not self._opening and not _jvm.unavailable:
@@ -124,7 +127,7 @@ class Loader:
         self._closed = True
         self._end_epoch("closed")
         if self._engine:
-            self._engine.close()
+            self._engine.close(hurried)
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the next epoch's number. A position loaded for that same epoch is kept."""
@@ -235,11 +238,11 @@ class Loader:
             start, steps, votes = self._position.upcoming(), None, False
             if settings.batch_size is not None:
                 steps = self._steps(engine, settings.batch_size, ranks, start.position)
-                _warn_of_dropped_rows(steps)
+                _ranks.warn_of_dropped_rows(steps)
             else:
-                _check_shardable(engine, ranks.size * settings.workers)
+                _ranks.check_shardable(engine.kind, engine.name, ranks.size * settings.workers)
                 _state.check_rotation(start, ranks.size, settings.workers)
-                votes = settings.even and _can_vote(ranks)
+                votes = settings.even and _ranks.can_vote(ranks)
             _state.check_rank(start, ranks.rank)
             own = ranks.rank if ranks.size > 1 and not (steps or votes) else None
             start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
@@ -266,38 +269,3 @@ class Loader:
         if abandoned and steps.ranks.size > 1 and steps.ranks == _ranks.process_group():
             return Restart(progress.start.epoch, steps.size)
         return None
-
-
-def _check_shardable(engine: Engine, shards: int) -> None:
-    if engine.kind == "ITERATOR" and shards > 1:
-        raise ShardingError(
-            f"{engine.name or 'The source'} is a bare BatchIterator, so all {shards} shards (ranks "
-            "times workers) would give the same data. Implement BatchSource or RowSource, or use "
-            "workers=1 and world_size=1."
-        )
-
-
-def _can_vote(ranks: _ranks.Ranks) -> bool:
-    if ranks.size == 1:
-        return False
-    group = _ranks.process_group()
-    if group is None or group.size == 1:
-        warn(
-            "even=True needs torch.distributed to stop the ranks together, and it is not "
-            "initialised: this rank gives all its batches. Start it first, or pass even=False."
-        )
-        return False
-    if group.size != ranks.size:
-        raise ShardingError(
-            f"even=True votes among all {group.size} ranks of the job, and this loader has "
-            f"world_size={ranks.size}. Pass even=False and balance the shards, or use a RowSource."
-        )
-    return True
-
-
-def _warn_of_dropped_rows(steps: _ranks.RowSteps) -> None:
-    if steps.dropped and not steps.drop_last:
-        warn(
-            f"The last {steps.dropped} row(s) of this epoch are dropped, because they cannot give "
-            f"each of {steps.ranks.size} ranks a batch. Pass even=False to get every row."
-        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch.distributed as dist
 from torch.utils.data import get_worker_info
 
-from ._errors import ShardingError
+from ._errors import ShardingError, warn
 
 
 @dataclass(frozen=True)
@@ -82,3 +82,38 @@ class RowSteps:
         whole, tail = divmod(self.size - self.position - self.dropped, self.step_rows)
         rank, size = self.ranks.rank, self.ranks.size
         return whole + ((rank + 1) * tail // size > rank * tail // size)
+
+
+def check_shardable(kind: str, name: str, shards: int) -> None:
+    if kind == "ITERATOR" and shards > 1:
+        raise ShardingError(
+            f"{name or 'The source'} is a bare BatchIterator, so all {shards} shards (ranks "
+            "times workers) would give the same data. Implement BatchSource or RowSource, or use "
+            "workers=1 and world_size=1."
+        )
+
+
+def can_vote(ranks: Ranks) -> bool:
+    if ranks.size == 1:
+        return False
+    group = process_group()
+    if group is None or group.size == 1:
+        warn(
+            "even=True needs torch.distributed to stop the ranks together, and it is not "
+            "initialised: this rank gives all its batches. Start it first, or pass even=False."
+        )
+        return False
+    if group.size != ranks.size:
+        raise ShardingError(
+            f"even=True votes among all {group.size} ranks of the job, and this loader has "
+            f"world_size={ranks.size}. Pass even=False and balance the shards, or use a RowSource."
+        )
+    return True
+
+
+def warn_of_dropped_rows(steps: RowSteps) -> None:
+    if steps.dropped and not steps.drop_last:
+        warn(
+            f"The last {steps.dropped} row(s) of this epoch are dropped, because they cannot give "
+            f"each of {steps.ranks.size} ranks a batch. Pass even=False to get every row."
+        )

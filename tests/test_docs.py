@@ -29,7 +29,7 @@ def test_links(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(files_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(files_of, PAGES)), ids=lambda page: page.name)
 def test_programs(page, tmp_path):
     (tmp_path / "lib").mkdir()
     for name in "arrow", "duckdb", "h2", "javacpp":
@@ -43,3 +43,12 @@ def test_programs(page, tmp_path):
         if name.endswith(".py"):
             result = support.run([sys.executable, name], cwd=tmp_path)
             assert result.stdout == output or not output
+
+
+@pytest.mark.slow
+def test_the_commands_shown():
+    text = (support.ROOT / "docs/tools.md").read_text(encoding="utf-8")
+    commands = re.findall(r"^pybridge .*", text, re.M)
+    assert len(commands) == 3
+    for command in commands:
+        assert support.run([sys.executable, "-m", *command.split()], cwd=support.ROOT).stdout

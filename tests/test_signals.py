@@ -24,7 +24,7 @@ def test_ctrl_c_while_java_blocks(child, blocking):
             print("interrupted")
     """)
     assert result.stdout.split() == ["finally", "True", "interrupted"]
-    assert ("still busy" in result.stderr) == (blocking == "ignoreInterruptsAt")
+    assert ("still busy 0.5 s" in result.stderr) == (blocking == "ignoreInterruptsAt")
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
