@@ -74,6 +74,7 @@ def test_a_lent_tensor_cannot_be_moved_from_under_java():
 
 @pytest.mark.parametrize("bulk", [True, False])
 def test_a_thread_that_overstays_gets_an_exception(bulk):
+    before = set(_loans.kept)
     for _ in range(5):
         # Large enough that freeing it unmaps it, so a late write would crash.
         with to_java(torch.empty(10_000_000)) as java:
@@ -82,7 +83,7 @@ def test_a_thread_that_overstays_gets_an_exception(bulk):
             thread.writing.await_()
         thread.join()
         assert "with block has ended" in str(thread.outcome)
-    assert not _loans.kept
+    assert set(_loans.kept) <= before
 
 
 def test_a_buffer_that_java_kept_keeps_the_memory():
