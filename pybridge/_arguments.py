@@ -45,8 +45,13 @@ def digest(values: list[Any]) -> str:
     return hashlib.sha256(ascii(_public(values)).encode()).hexdigest()[:16]
 
 
+def _is_already_java(value: object) -> bool:
+    """Also true of JPype's primitives and proxies, which are no Java objects until they cross."""
+    return is_java(value) or type(value).__module__.startswith("jpype")
+
+
 def _plain(value: Any) -> Any:
-    if value is None or is_java(value) or type(value).__module__.startswith("jpype"):
+    if value is None or _is_already_java(value):
         return value
     if isinstance(value, enum.Enum):
         return value.value if isinstance(value, str | int) else value.name
@@ -75,7 +80,7 @@ def _plain(value: Any) -> Any:
 
 
 def _convert(value: Any) -> Any:
-    if value is None or is_java(value) or type(value).__module__.startswith("jpype"):
+    if value is None or _is_already_java(value):
         return value.class_ if isinstance(value, jpype.JClass) else value
     if isinstance(value, bool):
         return java_class("java.lang.Boolean")(value)
@@ -99,7 +104,7 @@ def _convert(value: Any) -> Any:
 
 
 def _public(value: Any) -> Any:
-    if is_java(value) or type(value).__module__.startswith("jpype"):
+    if _is_already_java(value):
         return "a Java object"
     if isinstance(value, dict):
         kept = (item for item in value.items() if not re.search(_SECRET, str(item[0]), re.I))
