@@ -10,7 +10,7 @@ from ._position import Progress
 from ._settings import Settings
 from ._stats import LoaderStats
 
-#: The longest that a call into Java waits, and so the longest that a signal handler does.
+#: Waits for a worker are cut into slices this long, between which signal handlers run.
 SLICE_SECONDS = 0.05
 
 _CLOSE_SECONDS = 2.0
