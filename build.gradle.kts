@@ -1,5 +1,7 @@
 // Core plugins only: every tool comes from Maven Central.
 
+import java.util.Properties
+
 val release = Regex("""(?m)^version = "(.+)"""").find(file("pyproject.toml").readText())!!.groupValues[1]
 
 /** Error Prone and google-java-format stand on javac's internals. */
@@ -84,24 +86,13 @@ dependencies {
     testImplementation("org.bytedeco:javacpp-platform:1.5.14")
 }
 
-// Libraries that the Python tests, examples and benchmarks load, each set in build/deps/<name>.
-val libraries =
-    mapOf(
-        "javacpp" to listOf("org.bytedeco:javacpp-platform:1.5.14"),
-        "h2" to listOf("com.h2database:h2:2.4.240"),
-        "duckdb" to listOf("org.duckdb:duckdb_jdbc:1.5.6.0"),
-        "postgresql" to listOf("org.postgresql:postgresql:42.7.15"),
-        "kotlin" to listOf("org.jetbrains.kotlin:kotlin-compiler-embeddable:2.2.21"),
-        "netty" to listOf("org.apache.arrow:arrow-memory-netty:19.0.0"),
-        "math" to listOf("org.apache.commons:commons-math3:3.6.1"),
-        "lucene" to listOf("org.apache.lucene:lucene-analysis-common:9.12.3"),
-    )
+val libraries = Properties().apply { file("tests/libraries.properties").reader().use(::load) }
 
 val deps = tasks.register("deps") { description = "Fetches the jars that tests and examples load." }
 
 for ((name, coordinates) in libraries) {
     val jars = configurations.create("${name}Jars")
-    coordinates.forEach { dependencies.add(jars.name, it) }
+    "$coordinates".split(",").forEach { dependencies.add(jars.name, it.trim()) }
     val fetch =
         tasks.register<Sync>("${name}Deps") {
             from(jars)

@@ -17,7 +17,7 @@ FIXTURES = ROOT / "build" / "test-fixtures"
 
 
 def deps(name):
-    """The class path of a set of libraries in build.gradle.kts."""
+    """The class path of a set of libraries in tests/libraries.properties."""
     folder = ROOT / "build" / "deps" / name
     assert folder.is_dir(), f"{folder} is missing: run 'make deps'"
     return str(folder / "*")
