@@ -15,7 +15,13 @@ from ._errors import BridgeTypeError
 from ._jvm import java_class
 
 _COERCION = "org.pybridge.internal.Coercion$"
-_SECRET = r"pass|pwd|secret|token|credential|access.?key|api.?key"
+_SECRETS = "org.pybridge.internal.Secrets"
+#: Java's classes whose text is their value.
+_JAVA_VALUES = re.compile(
+    r"java\.(lang\.(Boolean|Byte|Character|Class|Double|Float|Integer|Long|Short|String)"
+    r"|math\.\w+|time\.\w+|net\.UR[IL]|io\.File|util\.(Locale|UUID|regex\.Pattern))"
+)
+_FORMAT1_SECRET = r"pass|pwd|secret|token|credential|access.?key|api.?key"
 
 
 def is_java(value: object) -> bool:
@@ -41,8 +47,17 @@ def to_java(values: Iterable[Any]) -> Any:
 
 
 def digest(values: list[Any]) -> str:
-    """Tells one set of arguments from another. Whatever looks like a secret is left out."""
-    return hashlib.sha256(ascii(_public(values)).encode()).hexdigest()[:16]
+    """Tells one snapshot from another, but for the secrets that Java's ``Secrets`` finds."""
+    return _hash(_public(values))
+
+
+def format1_digest(values: list[Any]) -> str:
+    """The digest in states of format 1, which leaves out too much. It must never change."""
+    return _hash(_format1_public(values))
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
 def _is_already_java(value: object) -> bool:
@@ -105,13 +120,69 @@ def _convert(value: Any) -> Any:
 
 def _public(value: Any) -> Any:
     if _is_already_java(value):
+        return _public_java(value)
+    if isinstance(value, dict):
+        kept = (pair for pair in value.items() if not _is_secret(*pair))
+        return ("dict", sorted(ascii((_public(key), _public(item))) for key, item in kept))
+    if isinstance(value, list | tuple):
+        return [_public(item) for item in value]
+    if isinstance(value, str) and ("=" in value or "@" in value):
+        return str(java_class(_SECRETS).without(_encodable(value)))
+    return str(value) if isinstance(value, Path) else value
+
+
+def _is_secret(name: Any, value: Any) -> bool:
+    text = _encodable(str(value)) if isinstance(value, str | jpype.JString) else None
+    named = isinstance(name, str | jpype.JString)
+    return named and bool(java_class(_SECRETS).isSecret(_encodable(str(name)), text))
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _public_java(value: Any) -> Any:
+    """What is the same in every process: a value's content, and nothing of any other object."""
+    if not is_java(value):
+        return str(value) if isinstance(value, int | float | str) else ("object",)
+    if isinstance(value, jpype.JClass):
+        value = value.class_
+    if isinstance(value, java_class("java.util.Map")):
+        return _public({entry.getKey(): entry.getValue() for entry in value.entrySet()})
+    if isinstance(value, java_class("java.util.Set")):
+        return sorted(ascii(_public(item)) for item in value)
+    if isinstance(value, jpype.JArray) and value.getClass().getComponentType().isPrimitive():
+        return hashlib.sha256(memoryview(value)).hexdigest()
+    if isinstance(value, jpype.JArray | java_class("java.util.List")):
+        return [_public(item) for item in value]
+    if isinstance(value, java_class("java.lang.Enum")):
+        return str(value.name())
+    if isinstance(value, java_class("java.nio.file.Path")):
+        return str(value)
+    if isinstance(value, java_class("java.lang.Record")):
+        fields = value.getClass().getDeclaredFields()
+        own = (
+            f
+            for f in fields
+            if not java_class("java.lang.reflect.Modifier").isStatic(f.getModifiers())
+        )
+        return _public({str(f.getName()): f.get(value) for f in own if f.trySetAccessible()})
+    if _JAVA_VALUES.fullmatch(str(value.getClass().getName())):
+        return _public(str(value.toString()))
+    return ("object",)
+
+
+def _format1_public(value: Any) -> Any:
+    if _is_already_java(value):
         return "a Java object"
     if isinstance(value, dict):
-        kept = (item for item in value.items() if not re.search(_SECRET, str(item[0]), re.I))
-        return sorted((ascii(key), _public(item)) for key, item in kept)
+        kept = (
+            item for item in value.items() if not re.search(_FORMAT1_SECRET, str(item[0]), re.I)
+        )
+        return sorted((ascii(key), _format1_public(item)) for key, item in kept)
     if isinstance(value, list):
-        return [_public(item) for item in value]
+        return [_format1_public(item) for item in value]
     if isinstance(value, str | Path):
-        text = re.sub(rf"(?i)((?:{_SECRET})\w*\s*=)[^;&\s]*", r"\1", str(value))
+        text = re.sub(rf"(?i)((?:{_FORMAT1_SECRET})\w*\s*=)[^;&\s]*", r"\1", str(value))
         return re.sub(r"(://[^/:@]*:|jdbc:oracle:\w+:[^/@]*/)[^@]*@", r"\1@", text)
     return value

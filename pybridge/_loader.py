@@ -206,7 +206,7 @@ class Loader:
         return _state.Identity(
             source=engine.name if engine and known else None,
             rows=engine.rows if engine else None,
-            args=_arguments.digest(self._source.args),
+            args=_arguments.format1_digest(self._source.args),
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
         )

@@ -13,20 +13,24 @@ import java.util.List;
 import java.util.Properties;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.pybridge.internal.Secrets;
 
 /** The passwords in a URL and its properties, which drivers like to quote in their errors. */
 final class JdbcSecrets {
-  private static final String NAME = "(?i:pass|pwd|secret|token|credential|access.?key|api.?key)";
-  private static final Pattern SECRET_NAME = Pattern.compile(NAME);
-
   /** Which character ends a value depends on the driver, so every reading counts as a secret. */
-  private static final List<Pattern> IN_URL =
+  private static final List<Pattern> VALUES =
       List.of(
-          Pattern.compile(NAME + "\\w*\\s*=([^;]*)"),
-          Pattern.compile(NAME + "\\w*\\s*=([^&]*)"),
-          Pattern.compile(NAME + "\\w*\\s*=([^;&]*)"),
-          Pattern.compile(NAME + "\\w*\\s*=\\{((?:[^}]|}})*)}"),
+          Pattern.compile("([^;]*)"),
+          Pattern.compile("([^&]*)"),
+          Pattern.compile("([^;&]*)"),
+          Pattern.compile("([^;&,)]*)"),
+          Pattern.compile("\\{((?:[^}]|}})*)}"));
+
+  private static final List<Pattern> LOGINS =
+      List.of(
           Pattern.compile("://[^/:@]*:([^/]*)@"),
           Pattern.compile("://[^/:@]*:([^@]*)@"),
           Pattern.compile("^jdbc:oracle:\\w+:[^/@]*/(.*)@"));
@@ -39,11 +43,19 @@ final class JdbcSecrets {
               .thenComparing(Comparator.naturalOrder()));
 
   JdbcSecrets(String url, Properties properties) {
-    for (Pattern pattern : IN_URL) {
+    for (MatchResult setting : Secrets.settingsIn(url)) {
+      for (Pattern pattern : VALUES) {
+        Matcher value = pattern.matcher(url).region(setting.start(), url.length());
+        if (value.lookingAt()) {
+          addEncoded(value.group(1));
+        }
+      }
+    }
+    for (Pattern pattern : LOGINS) {
       pattern.matcher(url).results().forEach(match -> addEncoded(match.group(1)));
     }
     for (String name : properties.stringPropertyNames()) {
-      if (SECRET_NAME.matcher(name).find()) {
+      if (Secrets.isSecret(name, properties.getProperty(name))) {
         add(properties.getProperty(name));
       }
     }
