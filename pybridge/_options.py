@@ -3,12 +3,11 @@
 import locale
 import os
 import shlex
-import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from . import _jdk, _machine
+from . import _jdk, _machine, _signals
 from ._errors import BridgeTypeError, JVMUnavailableError
 
 _TWO_WORDS = ("--add-opens", "--add-exports", "--add-modules", "--add-reads", "--module-path")
@@ -55,9 +54,8 @@ def defaults() -> list[str]:
 def environment() -> Iterator[None]:
     """Sets what the JVM reads only from the environment, for the duration of its start."""
     changes = {}
-    if hasattr(signal, "SIGRTMAX") and "_JAVA_SR_SIGNUM" not in os.environ:
-        # HotSpot would take SIGUSR2, which schedulers send before preemption.
-        changes["_JAVA_SR_SIGNUM"] = str(signal.SIGRTMAX - 5)
+    if _signals.SUSPEND and "_JAVA_SR_SIGNUM" not in os.environ:
+        changes["_JAVA_SR_SIGNUM"] = str(_signals.SUSPEND)
     if locale.setlocale(locale.LC_CTYPE) in ("C", "POSIX"):
         # Python reads file names as UTF-8 in this locale, and Java would read them as ASCII.
         changes["LC_ALL"] = "C.UTF-8"

@@ -1,5 +1,6 @@
 """Who handles which signal. The JVM needs the fault signals; Python keeps the rest."""
 
+import _signal  # type: ignore[import-not-found]
 import ctypes
 import faulthandler
 import functools
@@ -11,11 +12,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from ._errors import warn
+
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 _SIGACTION_BYTES = 256  # More than struct sigaction on any platform; it is only saved and restored.
 
+#: The signal with which HotSpot is told to suspend its threads. Its own choice is SIGUSR2, which
+#: schedulers send before preemption.
+SUSPEND = signal.SIGRTMAX - 5 if hasattr(signal, "SIGRTMAX") else None
+
 _libc = ctypes.CDLL(None)
 _jvm_handlers: dict[int, Any] = {}
+
+# signal.signal and signal.getsignal look these up at each call, so replacing them also reaches
+# code that has run "from signal import signal".
+_install, _installed = _signal.signal, _signal.getsignal
+
+#: The signals that the JVM cannot do without, each with the handler that Python code is shown.
+_reserved: dict[int, Any] = {}
+
+#: Signals that a JVM started by another library has, but that Python may take: each with the
+#: handler that Python code saves in the belief that it is the current one, and the JVM's action.
+_yielding: dict[int, tuple[Any, Any]] = {}
 
 
 @contextmanager
@@ -23,9 +41,16 @@ def jvm_starting() -> Iterator[None]:
     """Lets the JVM install its fault handlers, and then keeps them in place."""
     wanted = faulthandler.is_enabled()
     faulthandler.disable()
+    _reserve(SUSPEND)
+    if threading.current_thread() is threading.main_thread():
+        for number in _reserved:
+            # At exit, Python resets each signal for which it remembers a handler of its own.
+            if callable(_installed(number)):
+                _install(number, _signal.SIG_DFL)
     try:
         yield
     except BaseException:
+        _release()
         if wanted:
             _enable_on_stderr()
         raise
@@ -38,6 +63,10 @@ def jvm_joined() -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if callable(handler := signal.getsignal(number)):
                 signal.signal(number, handler)
+    for number in (signal.SIGQUIT, signal.SIGUSR2):  # For thread dumps, and to suspend a thread.
+        if _is_jvm_code(action := _action(number)):
+            _yielding[number] = _installed(number), action
+    _reserve(None)
     wanted = faulthandler.is_enabled()
     _save_handlers()
     faulthandler.disable()
@@ -53,10 +82,55 @@ def restore_jvm_handlers() -> None:
         _libc.sigaction(number, action, None)
 
 
+def _reserve(usual_suspend: int | None) -> None:
+    """Keeps ``signal.signal`` from replacing the JVM's handlers.
+
+    Python does not know of a handler that C code installed, and reports ``SIG_DFL`` for it. So code
+    that saves every handler and restores it, as Lightning does, would remove the JVM's.
+    """
+    # The JDK sends this one to a thread that is blocked on a channel which another thread closes.
+    wake_up = signal.SIGRTMAX - 2 if hasattr(signal, "SIGRTMAX") else signal.SIGIO
+    suspend = os.environ.get("_JAVA_SR_SIGNUM", str(usual_suspend))
+    numbers = [*_FAULTS, wake_up, *([int(suspend)] if suspend.isdigit() else [])]
+    _reserved.update({number: _installed(number) for number in numbers if number not in _reserved})
+    _signal.signal, _signal.getsignal = _guarded_install, _guarded_installed
+
+
+def _release() -> None:
+    _reserved.clear()
+    _yielding.clear()
+
+
+def _guarded_installed(number: int, /) -> Any:
+    return _reserved[number] if number in _reserved else _installed(number)
+
+
+def _guarded_install(number: int, handler: Any, /) -> Any:
+    valid = callable(handler) or handler in (signal.SIG_DFL, signal.SIG_IGN)
+    if not valid or threading.current_thread() is not threading.main_thread():
+        return _install(number, handler)  # It raises.
+    if number in _reserved:
+        previous, _reserved[number] = _reserved[number], handler
+        if callable(handler) and handler != previous:
+            warn(f"The JVM needs signal {number} for itself, so this handler will not be called.")
+        return previous
+    if number not in _yielding or handler != _yielding[number][0]:
+        return _install(number, handler)
+    previous = _installed(number)
+    if handler != previous:
+        _install(number, handler)
+        _libc.sigaction(number, _yielding[number][1], None)
+    return previous
+
+
+def _action(number: int) -> Any:
+    action = ctypes.create_string_buffer(_SIGACTION_BYTES)
+    _libc.sigaction(number, None, action)
+    return action
+
+
 def _save_handlers() -> None:
-    for number in _FAULTS:
-        _jvm_handlers[number] = ctypes.create_string_buffer(_SIGACTION_BYTES)
-        _libc.sigaction(number, None, _jvm_handlers[number])
+    _jvm_handlers.update({number: _action(number) for number in _FAULTS})
 
 
 def _is_jvm_code(action: Any) -> bool:
@@ -103,3 +177,6 @@ def _keep_jvm_handlers(wanted: bool) -> None:
     )
     if wanted:
         _enable_on_stderr()
+
+
+os.register_at_fork(after_in_child=_release)  # The child has no JVM.

@@ -82,6 +82,53 @@ def test_faulthandler_beside_null_checks(child, flags):
     assert (result.stdout, result.stderr) == ("True\n", "")
 
 
+SAVE = "saved = {n: signal.getsignal(n) for n in signal.valid_signals() - {9, signal.SIGSTOP}}"
+START = 'pybridge.start(os.environ["FIXTURES"])'
+JOIN = f"jpype.startJVM(interrupt=True); {START}"
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [f"{SAVE}; {START}", f"{START}; {SAVE}", f"{JOIN}; {SAVE}"],
+    ids=["saved before the start", "saved after it", "joined"],
+)
+def test_restoring_saved_handlers_leaves_the_jvm_its_own(child, steps):
+    result = child(f"""
+        from signal import signal as install
+        {steps}
+        faults = jpype.JClass("fixtures.Faults")
+        faults.closeChannelUnderReader()
+        def handled():
+            return [line for line in open("/proc/self/status") if line.startswith("SigCgt")]
+        install(signal.SIGQUIT, install(signal.SIGQUIT, print))
+        for name in "INT", "TERM", "HUP", "PIPE", "XFSZ", "ABRT":  # These are Python's to set.
+            install(number := signal.Signals["SIG" + name], saved[number])
+        before = handled()
+        for batch, _ in zip(fixture("Unruly", "nulls"), range(100)):
+            for number, handler in saved.items():
+                if handler is not None:
+                    install(number, handler)
+        faults.cause()
+        faults.closeChannelUnderReader()
+        print(handled() == before, int(before[0].split()[1], 16) >> signal.SIGQUIT - 1 & 1)
+    """)
+    assert (result.stdout, result.stderr) == (f"True {int(JOIN in steps)}\n", "")
+
+
+def test_a_handler_for_a_fault_is_declined_with_a_warning(child):
+    result = child(f"""
+        signal.signal(signal.SIGSEGV, print)
+        {START}
+        assert signal.signal(signal.SIGSEGV, repr) is print
+        jpype.JClass("fixtures.Faults").cause()
+        assert signal.signal(signal.SIGSEGV, signal.SIG_DFL) is repr
+        jpype.JClass("fixtures.Faults").cause()
+        print(signal.getsignal(signal.SIGSEGV).name)
+    """)
+    assert result.stdout == "SIG_DFL\n"
+    assert result.stderr.count("The JVM needs signal 11") == 1
+
+
 def test_under_default_pytest_with_a_loader_left_running(child, tmp_path):
     (tmp_path / "test_user.py").write_text(
         "import os, pybridge\n"
