@@ -70,5 +70,9 @@ _pytree.register_pytree_node(
     lambda rows: ([rows.values, rows.offsets], None),
     lambda parts, _: Ragged(*parts),
     serialized_type_name="pybridge.Ragged",
+    flatten_with_keys_fn=lambda rows: (
+        [(_pytree.GetAttrKey(name), getattr(rows, name)) for name in ("values", "offsets")],
+        None,
+    ),
 )
 torch.serialization.add_safe_globals([Ragged])

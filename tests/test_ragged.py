@@ -5,8 +5,9 @@ import sys
 
 import pytest
 import torch
+from torch.utils import _pytree
 
-from pybridge import Loader, MemoryLimitError, Ragged
+from pybridge import Batch, Loader, MemoryLimitError, Ragged
 
 from .support import write_source
 from .test_values import scripted
@@ -45,6 +46,13 @@ def test_embedding_bag_nested_and_csr_share_the_memory():
     csr = torch.sparse_csr_tensor(ids.offsets, ids.values, weights.values, (3, 4))
     assert csr.values().data_ptr() == weights.values.data_ptr()
     assert csr.to_dense().tolist() == [[0, 0.5, 1.5, 0], [0, 0, 0, 0], [0, 0, 0, 2.5]]
+
+
+def test_ragged_names_its_parts_to_pytree_and_export():
+    batch = Batch(rows=Ragged(torch.tensor([1.0, 2.0]), torch.tensor([0, 2])))
+    leaves, _ = _pytree.tree_flatten_with_path(batch)
+    assert [_pytree.keystr(path) for path, _ in leaves] == ["['rows'].values", "['rows'].offsets"]
+    assert all(_pytree.key_get(batch, path) is leaf for path, leaf in leaves)
 
 
 def test_ragged_moves_and_pickles():
