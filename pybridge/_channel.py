@@ -15,9 +15,19 @@ import torch
 import torch.distributed
 
 from . import _exit
+from ._errors import ShardingError
 
 #: torch's type stubs leave out most of its stores and groups.
 dist: Any = torch.distributed
+
+#: How long a rank waits for the others at the start of an epoch before it goes on without them.
+#: They may be in a collective of the user's, waiting for this rank, which has only peeked.
+GRACE_SECONDS = 5.0
+
+NETWORK_REMEDY = (
+    "set GLOO_SOCKET_IFNAME on every rank to the network interface that joins them (such as eth0, "
+    "or lo on one machine), or pass even=False."
+)
 
 _LEAST_TIMEOUT = timedelta(minutes=1)
 
@@ -48,15 +58,14 @@ class Channel:
     closed. It connects on a thread, because that waits for every rank.
     """
 
-    def __init__(self, generation: int) -> None:
+    def __init__(self, default_store: Any, generation: int) -> None:
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-        default_store = dist.distributed_c10d._get_default_store()
         self.store = dist.PrefixStore(f"pybridge/{attempt}/{generation}", default_store)
         self.timeout = max(default_store.timeout, _LEAST_TIMEOUT)
         self.rank, self.size = dist.get_rank(), dist.get_world_size()
         #: Numbers this process's epochs with a vote; the ranks count alike.
         self.passes = itertools.count()
-        self.failure: Exception | None = None
+        self._failure: Exception | None = None
         self._group: Any = None
         self._lock = threading.Lock()
         self._unsent: list[Message] = []
@@ -81,6 +90,14 @@ class Channel:
                 _exit.at_exit(self._stop_connecting)
         return message
 
+    def check_connected(self) -> None:
+        """Raises if connecting has failed. It may still be under way."""
+        if self._failure is not None:
+            raise ShardingError(
+                "even=True stops the ranks together through a gloo group, which could not be set "
+                f"up: {self._failure}\nUnless another rank has died, {NETWORK_REMEDY}"
+            ) from self._failure
+
     def _connect(self) -> None:
         try:
             # Waiting inside the store would lock it against the user's own calls.
@@ -97,7 +114,7 @@ class Channel:
                     message.start(group)
                 self._group, self._unsent = group, []
         except Exception as error:
-            self.failure = error
+            self._failure = error
 
     def _stop_connecting(self) -> None:
         self._exiting.set()
@@ -106,12 +123,32 @@ class Channel:
 
 
 _generations = itertools.count()
-_current: tuple[Any, Channel] | None = None
+_current: tuple[Any, Channel | None] | None = None
 
 
-def current() -> Channel:
-    """The channel for the default process group, which must be initialised."""
+def current() -> Channel | None:
+    """The channel for the default process group, which must be initialised.
+
+    None if that group has no store. MPI's has a bare ``Store``, all of whose methods raise.
+    """
     global _current
     if _current is None or _current[0]() is not dist.group.WORLD:
-        _current = (weakref.ref(dist.group.WORLD), Channel(next(_generations)))
+        store = inner = dist.distributed_c10d._get_default_store()
+        while isinstance(inner, dist.PrefixStore):
+            inner = inner.underlying_store
+        usable = inner is not None and type(inner) is not dist.Store
+        channel = Channel(store, next(_generations)) if usable else None
+        _current = (weakref.ref(dist.group.WORLD), channel)
     return _current[1]
+
+
+def required() -> Channel:
+    channel = current()
+    if channel is None:
+        raise ShardingError(
+            "even=True stops the ranks together through the store of the default process group, "
+            f"and its backend, {dist.get_backend()}, has none. Start the default group with gloo "
+            "or nccl (torch.distributed.new_group can add one for MPI), use a RowSource, or pass "
+            "even=False."
+        )
+    return channel

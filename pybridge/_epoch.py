@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import torch
 
 from . import _jvm
+from ._agreement import Restart
 from ._batch import Batch
 from ._engine import SLICE_SECONDS
 from ._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
 from ._feed import Batches, Feed, Head
 from ._position import Progress
-from ._vote import Restart, Vote
+from ._vote import Vote
 
 
 @dataclass
@@ -28,6 +29,9 @@ class Run:
     patience: float
     vote: Vote | None
     restart: Restart | None
+    #: Compares the loader with those of the other ranks; None once that is done.
+    agree: Callable[[], None] | None
+    on_end: Callable[[], object] | None = None
 
 
 class Epoch:
@@ -53,19 +57,34 @@ class Epoch:
     def __next__(self) -> Batch:
         if _jvm.unavailable:
             _jvm.check_available()
+        while True:
+            with self._lock:
+                run = self._direct
+                if run is None or not run.batches.take():
+                    run = self._take_slowly()
+            # Signal handlers run, and threads switch, only at a call or a jump back. With none
+            # from here to the return, a batch is counted exactly when one caller gets it.
+            batch, run.batches.batch = run.batches.batch, None
+            if batch is not None:
+                run.progress.received += 1
+                return batch
+
+    def is_at_last_batch(self) -> bool:
+        """Waits, if need be, to learn whether another batch follows, and raises as ``next()``."""
         with self._lock:
-            run = self._direct
-            if run is None or not run.batches.take():
-                run = self._take_slowly()
-            batch = run.batches.batch
-            run.batches.batch = None
-            run.progress.received += 1
-        return batch  # type: ignore[return-value]
+            run = self.run
+            if run is None or run.batches.batch is not None:
+                return False
+            if run.progress.steps:
+                return run.progress.received == run.progress.steps.batches
+            return self._next_head(run) == Head.END
 
     def end(self, why: str) -> None:
         """Any thread may call it."""
         self._over = self._over or why
         run, self.run, self._direct = self.run, None, None
+        if run is not None and run.on_end:
+            run.on_end()
         if run is not None and not _jvm.unavailable:
             run.feed.cancel()
             if run.vote:
@@ -78,27 +97,21 @@ class Epoch:
             self._may_replay = run.progress.start.position > 0
         if run is None or self._over:
             raise self._why_over()
-        deadline = time.monotonic() + run.patience
-        if torch._C._autograd._profiler_enabled():
-            with torch.profiler.record_function("pybridge.wait"):
-                head = self._decide(run, deadline)
-        else:
-            head = self._decide(run, deadline)
-        if head == Head.READY and run.batches.take():
-            if run.vote:
+        # An interrupted call leaves its batch behind, and that batch has had its vote.
+        left_behind = run.batches.batch is not None
+        head = Head.READY if left_behind else self._next_head(run)
+        if left_behind or (head == Head.READY and run.batches.take()):
+            if run.vote and run.vote.is_decided:
                 run.vote.advance(run.batches.peek())
-            elif not self._over:
+            elif not (run.vote or run.agree or self._over):
                 self._direct = run
             return run
         if head == Head.READY:
             head = run.batches.peek()  # The epoch was cancelled or aborted in between.
-        if head == Head.FAILED:
-            if run.vote:
-                run.vote.report_failure()
-            self.end("ended")
-            # In a local, the error would be in a cycle that keeps the caller's batches alive.
-            raise run.feed.failure()
+            if head == Head.FAILED:
+                raise self._failure(run)
         if head == Head.END:
+            self._agree(run)
             run.progress.finished = True
             self.end("ended")
             if run.restart:
@@ -106,6 +119,36 @@ class Epoch:
         _jvm.check_available()
         self.end("closed")
         raise self._why_over()
+
+    def _next_head(self, run: Run) -> Head:
+        """Waits for what comes next, on all ranks that vote. It takes nothing, so it may recur."""
+        if run.progress.received:
+            self._agree(run)
+        deadline = time.monotonic() + run.patience
+        if torch._C._autograd._profiler_enabled():
+            with torch.profiler.record_function("pybridge.wait"):
+                head = self._decide(run, deadline)
+        else:
+            head = self._decide(run, deadline)
+        if head == Head.FAILED:
+            raise self._failure(run)
+        return head
+
+    def _failure(self, run: Run) -> Exception:
+        """In a local, the error would be in a cycle that keeps the caller's batches alive."""
+        if run.vote:
+            run.vote.report_failure()
+        self.end("ended")
+        return run.feed.failure()
+
+    def _agree(self, run: Run) -> None:
+        if run.agree:
+            try:
+                run.agree()
+            except ShardingError:
+                self.end("ended")
+                raise
+            run.agree = None
 
     def _decide(self, run: Run, deadline: float) -> Head:
         known = run.vote is not None and run.vote.own_head == Head.READY
@@ -142,13 +185,14 @@ class Epoch:
             seconds = min(4 * seconds, SLICE_SECONDS)
 
     def _put_to_vote(self, run: Run, vote: Vote, head: Head, deadline: float) -> Head:
+        is_news = not vote.is_decided
         try:
             if vote.all_have_batch(head, deadline):
                 return head
         except ShardingError:
             self.end("ended")
             raise
-        if head == Head.READY:
+        if head == Head.READY and is_news:
             place = run.progress.place()
             warn(
                 f"Another rank ran out after {place.position} batches of epoch {place.epoch}, so "

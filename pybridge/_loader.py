@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 
 import torch
 
-from . import _arguments, _jvm, _lease, _lightning, _ranks, _state
+from . import _accelerate, _arguments, _huggingface, _jvm, _lease, _lightning, _ranks, _state
+from ._agreement import Agreement, Restart, Terms
 from ._batch import Batch
 from ._classpath import ClassPath
 from ._device import Transfer
@@ -21,7 +22,7 @@ from ._position import Place, Position, Progress
 from ._settings import JAVA_INT_MAX, Settings
 from ._source import Source
 from ._stats import LoaderStats
-from ._vote import Restart, Vote
+from ._vote import Vote
 
 _NOT_A_DATASET = (
     "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it directly, "
@@ -131,18 +132,29 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the next epoch's number. A position loaded for that same epoch is kept."""
-        self._position.set_epoch(whole_number("epoch", epoch, 0, JAVA_INT_MAX - 1))
+        epoch = whole_number("epoch", epoch, 0, JAVA_INT_MAX - 1)
+        loaded = self._position.loaded
+        if _huggingface.is_calling():
+            epoch = self._trainer_epochs.translate(epoch, loaded)
+        elif loaded and epoch < loaded.epoch:
+            warn(
+                f"set_epoch({epoch}) discards the loaded state, which is in epoch {loaded.epoch}, "
+                "so data is repeated. To go on, count epochs from loader.state_dict()['epoch']."
+            )
+        self._position.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """Returns the place after the last batch received, as plain data."""
-        return _state.save(self._identity(), self._position.reached())
+        group = _ranks.process_group()
+        apart = group is not None and group.size > 1 and not self._settings.even
+        return _state.save(self._identity(), self._position.reached(), group if apart else None)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next epoch go on from a saved place."""
-        saved, place = _state.parse(state)
+        version, saved, place = _state.parse(state)
         self._open()
-        _state.check(saved, place, self._identity())
-        self._position.choose(place)
+        _state.check(saved, place, self._identity(version))
+        self._position.choose(place, loaded=True)
 
     def stats(self) -> LoaderStats:
         """Returns ``batches``, ``bytes``, ``wait_seconds`` and ``idle_seconds`` of all epochs."""
@@ -169,6 +181,9 @@ class Loader:
     def __setstate__(self, state: tuple[Source, Settings, Place | None]) -> None:
         self._source, self._settings, start = state
         self._position = Position(start)
+        self._agreement = Agreement(bool(self._settings.even), self._settings.world_size != 1)
+        self._trainer_epochs = _huggingface.Epochs()
+        self._known_digest: str | None = None
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._epoch: weakref.ref[Epoch] | None = None
@@ -197,7 +212,7 @@ class Loader:
                     self._check_open()
             return self._engine
 
-    def _identity(self) -> _state.Identity:
+    def _identity(self, version: int = _state.FORMAT) -> _state.Identity:
         usable = not (self._closed or self._opening or _jvm.unavailable)
         engine = self._open() if usable else self._engine
         if engine and engine.kind == "ROWS" and usable:
@@ -206,10 +221,16 @@ class Loader:
         return _state.Identity(
             source=engine.name if engine and known else None,
             rows=engine.rows if engine else None,
-            args=_arguments.format1_digest(self._source.args),
+            args=_arguments.format1_digest(self._source.args) if version == 1 else self._digest(),
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
         )
+
+    def _digest(self) -> str:
+        """Making it takes a JVM, which a loader that was closed unused may not have."""
+        if self._known_digest is None and _jvm.is_ready() and not _jvm.unavailable:
+            self._known_digest = _arguments.digest(self._source.args)
+        return self._known_digest or _state.ANY_ARGS
 
     def _steps(
         self, engine: Engine, batch_size: int, ranks: _ranks.Ranks, position: int
@@ -222,7 +243,7 @@ class Loader:
         if last is None and caller.unloaded_state is not None:
             self.load_state_dict(caller.unloaded_state)
         elif last is None:
-            self.set_epoch(caller.epoch)
+            self._position.set_epoch(caller.epoch)
         elif last.ahead and last.received and last.place() == last.start:
             # It read ahead into an epoch and now starts over, with none of it used.
             self._position.choose(last.start)
@@ -256,16 +277,34 @@ class Loader:
             feed = Feed(hand_off)
             batches = Transfer(feed, engine.device) if engine.device else feed
             vote = Vote(start) if votes else None
-            run = Run(progress, feed, batches, settings.patience, vote, restart)
+            agree = self._agreement.check_for(partial(self._terms, engine, start), ranks)
+            run = Run(progress, feed, batches, settings.patience, vote, restart, agree)
+            run.on_end = _accelerate.announce(epoch)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, epoch, run)
         return run
+
+    def _terms(self, engine: Engine, start: Place) -> Terms:
+        """What would repeat or drop samples if it differed between ranks."""
+        settings = self._settings
+        shared: dict[str, object] = {}
+        if engine.rows is None:
+            shared |= {"seed": settings.seed, "workers": settings.workers}
+        else:
+            # Workers never change a RowSource's order, and the seed and epoch only a shuffled one.
+            shared |= {"size": engine.rows, "batch_size": settings.batch_size}
+            shared |= {"shuffle": settings.shuffle, "drop_last": settings.drop_last}
+            if settings.shuffle:
+                shared["seed"] = settings.seed
+            if settings.even:
+                shared["position"] = start.position
+            if settings.even and settings.shuffle:
+                shared["epoch"] = start.epoch
+        return Terms(engine.name, self._digest(), shared)
 
     def _restart_check(self, progress: Progress) -> Restart | None:
         last, steps = self._position.current, progress.steps
         if not (last and last.steps and steps and self._settings.shuffle and self._settings.even):
             return None
         abandoned = last.received < last.steps.batches and not self._position.is_chosen
-        if abandoned and steps.ranks.size > 1 and steps.ranks == _ranks.process_group():
-            return Restart(progress.start.epoch, steps.size)
-        return None
+        return Restart.among(steps.ranks, progress.start.epoch, steps.size) if abandoned else None

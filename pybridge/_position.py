@@ -45,18 +45,25 @@ class Position:
         self.current: Progress | None = None
         self._chosen = start
         self._received_when_chosen = 0
+        #: Whether the chosen place came from a saved state.
+        self._loaded = start is not None
 
     @property
     def is_chosen(self) -> bool:
         """Whether the user said where the next epoch starts."""
         return self._chosen is not None
 
+    @property
+    def loaded(self) -> Place | None:
+        """The place from a saved state, until an epoch has started there."""
+        return self._chosen if self._loaded else None
+
     def upcoming(self) -> Place:
         return self._chosen or Place(self.current.start.epoch + 1 if self.current else 0)
 
-    def choose(self, place: Place) -> None:
+    def choose(self, place: Place, loaded: bool = False) -> None:
         self._received_when_chosen = self.current.received if self.current else 0
-        self._chosen = place
+        self._chosen, self._loaded = place, loaded
 
     def set_epoch(self, epoch: int) -> None:
         if self._chosen is None or self._chosen.epoch != epoch:

@@ -1,4 +1,11 @@
-"""The saved state's format. Every released format must load here for good."""
+"""The saved state's format. Every released format must load here for good.
+
+Formats 1 and 2 have the same keys, and differ in the digest of ``args``. That matters to
+``torch.distributed.checkpoint``, which loads only a checkpoint that has each key of a new state.
+
+It also keeps one value for each key, from any rank. So where the ranks may be at different places,
+a state repeats itself under ``state["ranks"][str(rank)]``, and that copy is the one that counts.
+"""
 
 import json
 import re
@@ -9,8 +16,9 @@ from typing import Any
 
 from ._errors import BridgeValueError, ShardingError, warn
 from ._position import Place
+from ._ranks import Ranks
 
-FORMAT = 1
+FORMAT = 2
 ANY_ARGS = "any"
 
 
@@ -27,12 +35,17 @@ class Identity:
     shuffle: bool
 
 
-def save(identity: Identity, place: Place) -> dict[str, Any]:
+def save(identity: Identity, place: Place, owner: Ranks | None) -> dict[str, Any]:
+    """``owner`` is this process, if the state must be kept apart from those of the others."""
     state = {"format": FORMAT, **asdict(identity), **asdict(place)}
-    return {**state, "checksum": _checksum(state)}
+    state["checksum"] = _checksum(state)
+    if owner is not None:
+        state["ranks"] = {"count": owner.size, str(owner.rank): dict(state)}
+    return state
 
 
-def parse(state: Any) -> tuple[Identity, Place]:
+def parse(state: Any) -> tuple[int, Identity, Place]:
+    """Returns the format's version, and what was saved."""
     if not isinstance(state, Mapping):
         raise _damaged(f"it is a {type(state).__name__}, not a dict")
     version = state.get("format")
@@ -43,6 +56,7 @@ def parse(state: Any) -> tuple[Identity, Place]:
             f"The state has format {version}, which is newer than the format {FORMAT} that this "
             "version reads. Upgrade pybridge."
         )
+    state = _own_copy(state)
     names = [[field.name for field in fields(part)] for part in (Identity, Place)]
     expected = {"format", "checksum", *names[0], *names[1]}
     if set(state) != expected:
@@ -52,7 +66,7 @@ def parse(state: Any) -> tuple[Identity, Place]:
     if type(state["checksum"]) is not int or state["checksum"] != _checksum(state):
         raise _damaged("its values do not match its checksum")
     identity, place = ({name: state[name] for name in part} for part in names)
-    return Identity(**identity), Place(**place)
+    return version, Identity(**identity), Place(**place)
 
 
 def check(saved: Identity, place: Place, own: Identity) -> None:
@@ -95,6 +109,22 @@ def check_rank(place: Place, rank: int) -> None:
             "have been at different places, so batches may be repeated or missed. Save and load "
             "each rank's own state."
         )
+
+
+def _own_copy(state: Mapping[str, Any]) -> Mapping[str, Any]:
+    if "ranks" not in state:
+        return state
+    shared = {key: value for key, value in state.items() if key != "ranks"}
+    match state["ranks"]:
+        case {"count": int(count), **copies} if len(copies) == 1:
+            [(rank, own)] = copies.items()
+        case _:
+            raise _damaged(f"its ranks are {state['ranks']!r}")
+    if not (str(rank).isdigit() and isinstance(own, Mapping)):
+        raise _damaged(f"its ranks are {state['ranks']!r}")
+    if state["format"] == 1 or int(str(rank)) >= count:
+        return shared  # The checkpoint had no copy for this rank, so this is the new loader's.
+    return {**own, "args": ANY_ARGS} if state.get("args") == ANY_ARGS else own
 
 
 def _checksum(state: Mapping[str, Any]) -> int:

@@ -16,10 +16,6 @@ from ._errors import BridgeTimeoutError, ShardingError
 from ._feed import Head
 from ._position import Place
 
-#: How long a rank waits for the others at an epoch's first step before it goes on without them.
-#: They may be in a collective of the user's, waiting for this rank, which has only peeked.
-GRACE_SECONDS = 5.0
-
 _STORE_CHECK_SECONDS = 0.5
 _PEEK_ADVICE = (
     "Every rank must take the same batches from a loader. To look at one on a single rank, make "
@@ -31,7 +27,8 @@ class Vote:
     """One epoch's votes. Dropping it tells the ranks that still wait."""
 
     def __init__(self, start: Place) -> None:
-        self._channel = _channel.current()
+        self._over = True  # Until there is a channel on which to leave.
+        self._channel = _channel.required()
         self._pass = next(self._channel.passes)
         self._start = start
         self._step = start.position
@@ -47,6 +44,11 @@ class Vote:
     def __del__(self) -> None:
         self.leave()
 
+    @property
+    def is_decided(self) -> bool:
+        """Whether this step has its verdict, and ``advance`` is still to come."""
+        return self._verdict is not None
+
     def all_have_batch(self, head: Head, deadline: float) -> bool:
         """Decides this step. After a ``TimeoutError`` it may be called again."""
         while self._verdict is None:
@@ -54,7 +56,8 @@ class Vote:
                 self._send(head, second_round=True)
             number, step, message = self._unread[0]
             first = self._step == self._start.position and head == Head.READY
-            if not self._arrives(number, message, deadline, GRACE_SECONDS if first else None):
+            patience = _channel.GRACE_SECONDS if first else None
+            if not self._arrives(number, message, deadline, patience):
                 self._verdict = True
                 break
             self._unread.popleft()
@@ -69,7 +72,7 @@ class Vote:
 
     def report_failure(self) -> None:
         with suppress(ShardingError, TimeoutError):
-            self.all_have_batch(Head.FAILED, time.monotonic() + GRACE_SECONDS)
+            self.all_have_batch(Head.FAILED, time.monotonic() + _channel.GRACE_SECONDS)
 
     def leave(self) -> None:
         # A forked child shares the store's connection, and must not speak for its parent.
@@ -113,8 +116,7 @@ class Vote:
         try:
             while message.work is None or not message.work.is_completed():
                 now = time.monotonic()
-                if self._channel.failure:
-                    raise RuntimeError(self._channel.failure)
+                self._channel.check_connected()
                 if now - checked > _STORE_CHECK_SECONDS:
                     checked = now
                     self._check_nobody_left(number)
@@ -130,7 +132,8 @@ class Vote:
         except RuntimeError as error:
             raise ShardingError(
                 f"Another rank has died or exited before batch {self._step} of epoch "
-                f"{self._start.epoch}: see its log."
+                f"{self._start.epoch}: see its log. If it has not, the ranks cannot reach each "
+                f"other: {_channel.NETWORK_REMEDY}"
             ) from error
         return True
 
@@ -140,30 +143,3 @@ class Vote:
                 f"Another rank left epoch {self._start.epoch} before batch {self._step}. "
                 + _PEEK_ADVICE
             )
-
-
-class Restart:
-    """For a ``RowSource``, which needs no vote: did every rank abandon the epoch before this one?
-
-    One that alone peeked would be an epoch ahead from then on, and so in another order.
-    """
-
-    def __init__(self, epoch: int, size: int) -> None:
-        self._channel = _channel.current()
-        self._epoch = epoch
-        self._key = f"restart/{size}/{epoch}"
-        self._channel.store.add(self._key, 1)
-
-    def check(self) -> None:
-        """Called when the epoch is over, by which time all ranks have begun it."""
-        deadline = time.monotonic() + 2 * GRACE_SECONDS
-        with suppress(RuntimeError):  # The store's host has finished and gone.
-            while self._channel.store.add(self._key, 0) % self._channel.size:
-                if time.monotonic() > deadline:
-                    raise ShardingError(
-                        f"The ranks are out of step: this one abandoned an epoch and read epoch "
-                        f"{self._epoch}, and another did not, so rows were repeated and missed. "
-                        "Call set_epoch() on every rank before each epoch, or peek with another "
-                        "Loader that has world_size=1."
-                    )
-                time.sleep(0.05)

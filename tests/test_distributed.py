@@ -121,8 +121,8 @@ def test_a_whole_job(tmp_path, nodes):
 
 def test_a_rank_that_is_late_for_an_epoch_is_waited_for(tmp_path):
     body = """
-        import pybridge._vote
-        pybridge._vote.GRACE_SECONDS = 0.2
+        import pybridge._channel
+        pybridge._channel.GRACE_SECONDS = 0.2
         loader, epochs = fixture("Numbers", 7), []
         for late in 0, 1:
             time.sleep(1.5 * (rank == late))
@@ -140,6 +140,137 @@ def test_a_rank_that_is_late_for_an_epoch_is_waited_for(tmp_path):
     """
     launch(tmp_path, body)
     assert [rank["epochs"] for rank in reports(tmp_path)] == [[[0, 2, 4]] * 2, [[1, 3, 5]] * 2]
+
+
+def test_ranks_compare_their_settings(tmp_path):
+    body = """
+        def outcome(loader, prepare=lambda loader: None):
+            with loader:
+                prepare(loader)
+                try:
+                    return [number for batch in loader for number in batch["id"].view(-1).tolist()]
+                except pybridge.ShardingError as error:
+                    return str(error)
+
+        def rows(size=40, **options):
+            return fixture("Rows", size, **{"batch_size": 4, "shuffle": True, **options})
+
+        def resume(loader):
+            with rows(world_size=1) as alone:
+                next(iter(alone))
+                rank == 0 and loader.load_state_dict(alone.state_dict())
+
+        peeked = rows(batch_size=2)
+        if rank == 0:  # Neither of these upsets the pairing of later loaders.
+            next(iter(peeked))
+            list(rows(world_size=1))
+        dist.barrier()
+        refused = {
+            "seed=42 and rank 1 has seed=43": outcome(rows(seed=42 + rank)),
+            "size=40 and rank 1 has size=41": outcome(rows(40 + rank)),
+            "batch_size=4 and rank 1 has batch_size=5": outcome(rows(batch_size=4 + rank)),
+            "shuffle=False and rank 1 has shuffle=True": outcome(rows(shuffle=rank)),
+            "epoch=0 and rank 1 has epoch=1": outcome(rows(), lambda one: one.set_epoch(rank)),
+            "position=4 and rank 1 has position=0": outcome(rows(), resume),
+            "seed=0 and rank 1 has seed=1": outcome(fixture("Numbers", 9, seed=rank)),
+            "workers=1 and rank 1 has workers=2": outcome(
+                fixture("Numbers", 9, workers=1 + rank, even=False)
+            ),
+        }
+        allowed = [outcome(rows(workers=1 + rank)), outcome(rows(shuffle=False, seed=rank))]
+        # Ranks that run apart read two loaders in either order.
+        apart = [rows(even=False), rows(30, even=False, batch_size=3)]
+        pybridge._channel.GRACE_SECONDS = 1
+        sizes = [len(outcome(loader)) for loader in apart[:: 1 - 2 * rank]]
+        if rank == 0:  # This one does, which must cause no false alarm.
+            next(iter(rows(batch_size=2)))
+        allowed += [outcome(rows()), outcome(rows(seed=1))]
+        report(refused=refused, allowed=allowed, sizes=sorted(sizes))
+    """
+    launch(tmp_path, body)
+    zero, one = reports(tmp_path)
+    for difference, message in [*zero["refused"].items(), *one["refused"].items()]:
+        assert f"rank 0 has {difference}" in message
+    for first, second in zip(zero["allowed"], one["allowed"], strict=True):
+        assert sorted(first + second) == list(range(40))
+    assert zero["sizes"] == one["sizes"] == [15, 20]
+
+
+def test_distributed_checkpoint_resumes_each_rank(tmp_path):
+    body = """
+        import torch.distributed.checkpoint as dcp
+        from pybridge import _arguments, _channel, _state
+        _channel.GRACE_SECONDS = 1
+
+        def ids(batches):
+            return [number for batch in batches for number in batch["id"].view(-1).tolist()]
+
+        def resumed(make, path, **options):
+            with make() as loader:
+                dcp.load({"loader": loader}, checkpoint_id=path, **options)
+                return ids(loader)
+
+        def as_format_1(state, args):
+            old = {key: value for key, value in state.items() if key != "ranks"}
+            old |= {"format": 1, "args": _arguments.format1_digest(args)}
+            return {**old, "checksum": _state._checksum(old)}
+
+        same = {}
+        for even in False, True:
+            for kind, make in {
+                "stream": lambda: fixture("Numbers", 20, {"seek": 1}, even=even),
+                "rows": lambda: fixture("Rows", 41, batch_size=2, shuffle=True, even=even),
+            }.items():
+                whole = ids(make())
+                for steps in [3] if even else [3 + 2 * rank, 4 * rank]:
+                    loader, path = make(), f"{kind}-{even}-{len(same)}"
+                    head = ids(batch for _, batch in zip(range(steps), loader))
+                    dcp.save({"loader": loader}, checkpoint_id=path)
+                    same[path] = head + resumed(make, path) == whole
+
+            make = lambda: fixture("Rows", 40, batch_size=2, even=even)
+            loader, path = make(), f"old-{even}"
+            head = ids([next(iter(loader))])
+            dcp.save({"loader": as_format_1(loader.state_dict(), [40])}, checkpoint_id=path)
+            planner = dcp.DefaultLoadPlanner(allow_partial_load=not even)
+            same[path] = head + resumed(make, path, planner=planner) == ids(make())
+        report(same=same)
+    """
+    launch(tmp_path, body)
+    for rank in reports(tmp_path):
+        assert list(rank["same"].values()) == [True] * 8, rank
+
+
+def test_a_gloo_group_that_cannot_be_set_up_is_explained(tmp_path):
+    body = """
+        os.environ["GLOO_SOCKET_IFNAME"] = "absent0"
+        try:
+            list(fixture("Numbers", 9))
+        except pybridge.ShardingError as error:
+            report(message=str(error))
+    """
+    launch(tmp_path, body)
+    for rank in reports(tmp_path):
+        assert re.search("could not be set up.*absent0.*GLOO_SOCKET_IFNAME", rank["message"], re.S)
+
+
+def test_a_process_group_with_no_store(tmp_path):
+    """MPI needs a torch built from source, so another backend is given MPI's placeholder store."""
+    script = """
+        import torch.distributed as dist
+        from torch.testing._internal.distributed import fake_pg
+        dist.init_process_group("fake", rank=1, world_size=2, store=dist.Store())
+        rows = fixture("Rows", 8, batch_size=2, shuffle=True)
+        next(iter(rows))
+        print(len(list(rows)), [int(batch["id"]) for batch in fixture("Numbers", 6, even=False)])
+        try:
+            list(fixture("Numbers", 6))
+        except pybridge.ShardingError as error:
+            print(error)
+    """
+    result = support.run_script(tmp_path, script)
+    assert re.match(r"2 \[1, 3, 5\]\n.*store.*has none.*MPI.*even=False", result.stdout)
+    assert result.stderr == ""
 
 
 MISBEHAVIOUR = {

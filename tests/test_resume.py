@@ -162,8 +162,8 @@ def test_any_damage_is_refused():
         for bad in damaged:
             with pytest.raises(BridgeError, match="damaged"):
                 loader.load_state_dict(bad)
-        with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
-            loader.load_state_dict({**state, "format": 2})
+        with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
+            loader.load_state_dict({**state, "format": 3})
         assert ids(loader) == list(range(10))
 
 
@@ -204,6 +204,32 @@ def test_format_1_opens_for_good(saved):
     with Loader(saved["source"], saved["args"], **saved["settings"]) as loader:
         loader.load_state_dict(saved["state"])
         assert [ids(loader), ids(loader)] == [saved["rest"], saved["next_epoch"]]
+
+
+@pytest.mark.parametrize(
+    ("saved", "other"),
+    [({"tokenizer": 1}, {"tokenizer": 2}), ({"passenger_count": 3}, {"passenger_count": 1})],
+)
+def test_args_that_only_look_like_secrets_are_compared(saved, other):
+    state = state_after(numbers(10, saved), 2)
+    assert state["format"] == 2
+    with numbers(10, other) as loader, pytest.raises(ValueError, match="other args"):
+        loader.load_state_dict(state)
+
+
+def test_a_state_loads_under_another_password():
+    with numbers(4, {"password": 2}) as loader:
+        loader.load_state_dict(state_after(numbers(4, {"password": 1}), 2))
+        assert ids(loader) == [2, 3]
+
+
+def test_going_back_from_a_loaded_state_warns():
+    with numbers(3) as loader:
+        loader.set_epoch(2)
+        loader.load_state_dict(loader.state_dict())
+        with pytest.warns(UserWarning, match=r"set_epoch\(0\) discards .* epoch 2"):
+            loader.set_epoch(0)
+        assert [int(batch["epoch"]) for batch in loader] == [0, 0, 0]
 
 
 def test_a_killed_job_goes_on_from_its_checkpoint(tmp_path):

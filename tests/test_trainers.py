@@ -10,7 +10,7 @@ from pybridge import Loader
 
 from . import support
 from .support import ids
-from .test_distributed import LOOPBACK, TORCHRUN, free_port
+from .test_distributed import LOOPBACK, TORCHRUN, free_port, launch, reports
 
 pytestmark = pytest.mark.slow
 
@@ -57,6 +57,104 @@ def test_transformers_trains_on_every_batch_once_and_resumes(tmp_path):
     whole = [expected(2, rank, 2) for rank in range(2)]
     assert seen("whole") == whole
     assert seen("resumed", "whole/checkpoint-4") == [share[16:] for share in whole]
+
+
+def test_transformers_resumes_a_source_with_no_len(tmp_path):
+    script = f"""
+        import json, torch
+        sys.path.insert(0, {str(EXAMPLES)!r})
+        from with_transformers import LoaderTrainer, SaveLoader, TrainingArguments
+
+        class Model(torch.nn.Linear):
+            def forward(self, id, x, epoch):
+                self.seen.append([int(epoch), int(id)])
+                return {{"loss": super().forward(x).sum()}}
+
+        def train(output, step=None):
+            model, checkpoint = Model(4, 1), step and f"whole/checkpoint-{{step}}"
+            model.seen = []
+            with fixture("Numbers", 3, {{"shuffle": 1, "seek": 1}}) as loader:
+                if checkpoint:
+                    loader.load_state_dict(json.load(open(f"{{checkpoint}}/loader.json")))
+                arguments = TrainingArguments(output, max_steps=14, save_steps=1, use_cpu=True)
+                callbacks = [SaveLoader(loader)]
+                trainer = LoaderTrainer(model, arguments, train_dataset=loader, callbacks=callbacks)
+                trainer.train(checkpoint)
+            return model.seen
+
+        runs = {{"0": train("whole"), **{{step: train("again", step) for step in (2, 7, 9)}}}}
+        print(json.dumps(runs))
+    """
+    runs = last_json(support.run_script(tmp_path, script, deadline=240))
+    assert [epoch for epoch, _ in runs["0"]] == [step // 3 for step in range(14)]
+    assert runs == {step: runs["0"][int(step) :] for step in ("0", "2", "7", "9")}
+
+
+@pytest.mark.parametrize("script", ["with_accelerate.py", "with_fabric.py"])
+def test_a_loop_of_ones_own_trains_on_every_batch_once_and_resumes(tmp_path, script):
+    first, rest = (last_json(torchrun(tmp_path, script, *stop)) for stop in (["10"], []))
+    assert [len(seen) for seen in first["seen"]] == [40, 40]
+    seen = [before + after for before, after in zip(first["seen"], rest["seen"], strict=True)]
+    check_two_ranks({"seen": seen, "weight": rest["weight"]})
+
+
+def test_accelerate_steps_at_the_last_batch_as_with_a_dataloader(tmp_path):
+    body = """
+        from accelerate import Accelerator
+        accelerator = Accelerator(cpu=True, gradient_accumulation_steps=2)
+
+        def steps(loader, stop=None):
+            loader, taken = accelerator.prepare(loader), []
+            for _ in range(2):
+                for number, batch in zip(range(stop or 99), loader):
+                    with accelerator.accumulate(model):
+                        taken.append(accelerator.sync_gradients)
+            return taken
+
+        warnings.filterwarnings("ignore", "Another rank ran out")
+        facts = {
+            "rows": steps(fixture("Rows", 20, batch_size=2)),
+            "stream": steps(fixture("Numbers", 10, {"jitter": 1}, prefetch=0)),
+            "uneven": steps(fixture("Numbers", 14, {"only1": 5})),
+            "stopped": steps(fixture("Numbers", 10), stop=4),
+            "forgotten": accelerator.gradient_state.dataloader_references == [None],
+            "torch": steps(torch.utils.data.DataLoader(range(10))),
+        }
+        try:
+            steps(fixture("Numbers", 40, {"failAt": 7}))
+        except pybridge.BridgeError as error:
+            report(**facts, error=type(error).__name__)
+    """
+    launch(tmp_path, body)
+    for rank, error in zip(reports(tmp_path), ["ShardingError", "JavaError"], strict=True):
+        assert rank["torch"] == [False, True, False, True, True] * 2
+        assert rank["rows"] == rank["stream"] == rank["uneven"] == rank["torch"]
+        assert rank["stopped"] == [False, True] * 4
+        assert (rank["forgotten"], rank["error"]) == (True, error)
+
+
+def test_lightning_leaves_the_jvm_its_signal_handlers(tmp_path):
+    script = """
+        import lightning, torch
+
+        class Module(lightning.LightningModule):
+            weight = None
+            def training_step(self, batch):
+                return self.weight * 2
+            def test_step(self, batch):
+                print("tested", int(batch["id"]))
+            def configure_optimizers(self):
+                self.weight = torch.ones((), requires_grad=True)
+                return torch.optim.SGD([self.weight], 0.1)
+
+        trainer = lightning.Trainer(
+            max_epochs=1, limit_test_batches=1, logger=False, enable_checkpointing=False
+        )
+        trainer.fit(Module(), fixture("Numbers", 3))
+        jpype.JClass("fixtures.Faults").cause()
+        trainer.test(Module(), fixture("Unruly", "nulls"))
+    """
+    assert "tested 999984" in support.run_script(tmp_path, script, deadline=240).stdout
 
 
 def test_the_lightning_example(tmp_path):

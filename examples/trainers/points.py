@@ -9,8 +9,8 @@ import pybridge
 SOURCE = Path(__file__).with_name("Points.java")
 
 
-def make_loader(source: str | Path = SOURCE) -> pybridge.Loader:
-    return pybridge.Loader(source, [64], batch_size=4, shuffle=True, workers=2)
+def make_loader(source: str | Path = SOURCE, device: torch.device | None = None) -> pybridge.Loader:
+    return pybridge.Loader(source, [64], batch_size=4, shuffle=True, workers=2, device=device)
 
 
 class Regression(torch.nn.Module):

@@ -1,0 +1,143 @@
+"""What ranks must agree on, compared through the process group's store.
+
+No check here is a collective, and each waits only a few seconds, so a rank that reads alone is
+never stuck.
+"""
+
+import itertools
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from . import _channel, _ranks
+from ._errors import ShardingError
+
+# Loaders with even=True and with even=False are counted apart.
+_made = {True: itertools.count(), False: itertools.count()}
+_read = {True: itertools.count(), False: itertools.count()}
+
+_SETTINGS_REMEDY = (
+    "Give every rank the same settings and data: each takes its own share of one order. For a "
+    "loader that only some ranks read, or whose data is this rank's own, pass world_size=1."
+)
+_PLACE_REMEDY = (
+    "The ranks are out of step. Load the same state and call set_epoch() alike on every rank, and "
+    "peek with another Loader that has world_size=1."
+)
+
+
+@dataclass(frozen=True)
+class Terms:
+    #: The source's class and the digest of its arguments, which tell one loader from another.
+    source: str
+    args: str
+    #: By name, the values that every rank must have.
+    shared: dict[str, object]
+
+
+class Agreement:
+    """Compares one loader's terms with those of the same loader on the other ranks, once.
+
+    Nothing names a loader across processes, so it is known by its place in two sequences: the
+    loaders that the process has made, and those it has read. A loader counts as read when it is
+    asked for a second batch, so a peek does not wait. Where a rank has made or read loaders that
+    another has not, the pairing is in doubt, and nothing is compared.
+    """
+
+    def __init__(self, even: bool, sharded: bool) -> None:
+        self._even = even
+        self._made = next(_made[even]) if sharded else None
+        self._read: int | None = None
+        self._settled = False
+
+    def check_for(
+        self, terms: Callable[[], Terms], ranks: _ranks.Ranks
+    ) -> Callable[[], None] | None:
+        """Returns the check for an epoch, or None if it is done or the ranks cannot talk."""
+        channel = None if self._settled else _channel_of(ranks)
+        return partial(self._compare, channel, terms) if channel else None
+
+    def _compare(self, channel: _channel.Channel, terms: Callable[[], Terms]) -> None:
+        if self._read is None:
+            self._read = next(_read[self._even])
+        # Ranks that run apart may read their loaders in any order.
+        key = f"terms/read/{self._read}" if self._even else f"terms/made/{self._made}"
+        own = {"rank": channel.rank, "made": self._made, "read": self._read, **vars(terms())}
+        store, deadline = channel.store, time.monotonic() + _channel.GRACE_SECONDS
+        with suppress(RuntimeError):  # The store's host has finished and gone.
+            first = json.loads(store.compare_set(key, "", json.dumps(own)))
+            if problem := self._is_same_loader(first, own) and _difference(first, own):
+                store.set(f"{key}/problem", problem)
+            arrived, pause = store.add(f"{key}/arrived", 1), 0.001
+            # A rank that comes after the deadline still sees the first one's terms, and raises.
+            while not problem and arrived < channel.size and time.monotonic() < deadline:
+                time.sleep(pause)
+                arrived, pause = store.add(f"{key}/arrived", 0), min(2 * pause, 0.1)
+            if problem or store.check([f"{key}/problem"]):
+                self._read = None  # The ranks may set their places right, and try again.
+                raise ShardingError(problem or store.get(f"{key}/problem").decode())
+        self._settled = True
+
+    def _is_same_loader(self, first: dict[str, Any], own: dict[str, Any]) -> bool:
+        # Equal arguments cannot be required, since a path may differ between machines.
+        same = {name for name in own if first[name] == own[name]}
+        return same >= {"source", "made", "read"} or (
+            not self._even and same >= {"source", "made", "args"}
+        )
+
+
+def _difference(first: dict[str, Any], own: dict[str, Any]) -> str | None:
+    theirs, ours = first["shared"], own["shared"]
+    names = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
+    if not names:
+        return None
+    told = [
+        f"rank {side['rank']} has " + ", ".join(f"{name}={values[name]}" for name in names)
+        for side, values in ((first, theirs), (own, ours))
+    ]
+    remedy = _PLACE_REMEDY if {"epoch", "position"}.issuperset(names) else _SETTINGS_REMEDY
+    return (
+        f"The ranks' loaders of {own['source'] or 'a live object'} differ, so samples would be "
+        f"repeated and lost: {' and '.join(sorted(told))}. {remedy}"
+    )
+
+
+class Restart:
+    """For a ``RowSource``, which needs no vote: did every rank abandon the epoch before this one?
+
+    One that alone peeked would be an epoch ahead from then on, and so in another order.
+    """
+
+    def __init__(self, channel: _channel.Channel, epoch: int, size: int) -> None:
+        self._channel = channel
+        self._epoch = epoch
+        self._key = f"restart/{size}/{epoch}"
+        channel.store.add(self._key, 1)
+
+    @classmethod
+    def among(cls, ranks: _ranks.Ranks, epoch: int, size: int) -> "Restart | None":
+        channel = _channel_of(ranks)
+        return cls(channel, epoch, size) if channel else None
+
+    def check(self) -> None:
+        """Called when the epoch is over, by which time all ranks have begun it."""
+        deadline = time.monotonic() + 2 * _channel.GRACE_SECONDS
+        with suppress(RuntimeError):  # The store's host has finished and gone.
+            while self._channel.store.add(self._key, 0) % self._channel.size:
+                if time.monotonic() > deadline:
+                    raise ShardingError(
+                        f"The ranks are out of step: this one abandoned an epoch and read epoch "
+                        f"{self._epoch}, and another did not, so rows were repeated and missed. "
+                        "Call set_epoch() on every rank before each epoch, or peek with another "
+                        "Loader that has world_size=1."
+                    )
+                time.sleep(0.05)
+
+
+def _channel_of(ranks: _ranks.Ranks) -> _channel.Channel | None:
+    """None unless the loader is shared out among exactly the ranks of the process group."""
+    return _channel.current() if ranks.size > 1 and ranks == _ranks.process_group() else None

@@ -1,0 +1,34 @@
+"""Epoch numbers under Hugging Face's Trainer.
+
+It works out the epoch to resume from the steps taken and the loader's ``len()``. With no ``len()``
+it counts from 0 again, and its ``set_epoch(0)`` would discard the state that was loaded.
+"""
+
+import sys
+import traceback
+
+from ._position import Place
+
+
+def is_calling() -> bool:
+    """Whether the Trainer is on the stack. From anyone else, ``set_epoch(0)`` is meant."""
+    return "transformers" in sys.modules and any(
+        str(frame.f_globals.get("__name__")).startswith("transformers.")
+        for frame, _ in traceback.walk_stack(sys._getframe())
+    )
+
+
+class Epochs:
+    """Turns the Trainer's epoch numbers into one loader's."""
+
+    def __init__(self) -> None:
+        self._offset = 0
+        self._last = 0
+
+    def translate(self, epoch: int, loaded: Place | None) -> int:
+        if loaded is not None:
+            self._offset = max(loaded.epoch - epoch, 0)
+        elif epoch < self._last:
+            self._offset = 0  # Training has started over.
+        self._last = epoch
+        return epoch + self._offset
