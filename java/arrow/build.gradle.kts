@@ -4,7 +4,7 @@ val arrow = "19.0.0"
 
 /** The run-time jars less the core's, which the Python package brings. */
 val pythonJars = configurations.create("pythonJars") {
-    extendsFrom(configurations.api.get(), configurations.runtimeOnly.get())
+    extendsFrom(configurations.implementation.get(), configurations.runtimeOnly.get())
     exclude(group = "org.pybridge")
 }
 
@@ -13,8 +13,8 @@ dependencies {
     api("org.apache.arrow:arrow-vector:$arrow")
     api("org.apache.arrow:arrow-memory-core:$arrow")
     runtimeOnly("org.apache.arrow:arrow-memory-unsafe:$arrow")
-    // pandas and pyarrow compress Feather files unless told not to.
-    runtimeOnly("org.apache.arrow:arrow-compression:$arrow")
+    // pandas and pyarrow compress Feather files unless told not to. It brings the two codecs.
+    implementation("org.apache.arrow:arrow-compression:$arrow")
     // The benchmark's peer.
     pythonJars("org.apache.arrow:arrow-c-data:$arrow")
 }

@@ -1,14 +1,18 @@
 package org.pybridge.arrow;
 
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 
@@ -25,9 +29,10 @@ public final class ArrowBatches implements BatchIterator {
   private final ArrowReader reader;
   private final AllocatorHolds holds;
 
-  /** The columns to deliver, or null for all. */
-  private final List<String> columns;
+  /** Starts an error by saying where the loaded record batch is from. */
+  private final Supplier<String> place;
 
+  private boolean namesChecked;
   private boolean ended;
   private boolean closed;
 
@@ -38,7 +43,7 @@ public final class ArrowBatches implements BatchIterator {
    * @param reader the reader, which {@link #close} closes
    */
   public ArrowBatches(ArrowReader reader) {
-    this(reader, null, null);
+    this(reader, null, () -> "");
   }
 
   /**
@@ -48,13 +53,13 @@ public final class ArrowBatches implements BatchIterator {
    * @param allocator closed once, on any thread, when this iterator and its last tensor are gone
    */
   public ArrowBatches(ArrowReader reader, BufferAllocator allocator) {
-    this(reader, Objects.requireNonNull(allocator, "allocator"), null);
+    this(reader, Objects.requireNonNull(allocator, "allocator"), () -> "");
   }
 
-  ArrowBatches(ArrowReader reader, BufferAllocator allocator, List<String> columns) {
+  ArrowBatches(ArrowReader reader, BufferAllocator allocator, Supplier<String> place) {
     this.reader = Objects.requireNonNull(reader, "reader");
     this.holds = new AllocatorHolds(allocator);
-    this.columns = columns;
+    this.place = place;
   }
 
   @Override
@@ -63,11 +68,14 @@ public final class ArrowBatches implements BatchIterator {
       return false;
     }
     VectorSchemaRoot root = reader.getVectorSchemaRoot();
-    List<Column> selected = Column.select(root, columns, reader);
-    Sharing sharing =
-        new Sharing(root, holds, columns == null ? Long.MAX_VALUE : 2 * bytesOf(selected));
-    for (Column column : selected) {
-      column.addTo(batch, sharing);
+    List<FieldVector> vectors = root.getFieldVectors();
+    if (!namesChecked) {
+      Column.find(vectors.stream().map(FieldVector::getName).toList(), null, place);
+      namesChecked = true;
+    }
+    Sharing sharing = new Sharing(root, holds);
+    for (FieldVector vector : vectors) {
+      new Column(vector, root.getRowCount(), reader, place).addTo(batch, sharing);
     }
     return true;
   }
@@ -96,16 +104,16 @@ public final class ArrowBatches implements BatchIterator {
     }
   }
 
-  private static long bytesOf(List<Column> columns) {
-    return columns.stream().mapToLong(column -> column.vector().getBufferSize()).sum();
-  }
-
   private boolean load() throws IOException {
     if (closed) {
       throw new IllegalStateException("This ArrowBatches is closed. Make one for each pass.");
     }
     try {
-      ended = ended || !reader.loadNextBatch();
+      long before = bytesOfStream();
+      if (!ended && !reader.loadNextBatch()) {
+        checkNotCut(before);
+        ended = true;
+      }
       return !ended;
     } catch (ClosedByInterruptException e) {
       holds.expectLeak();
@@ -113,6 +121,19 @@ public final class ArrowBatches implements BatchIterator {
     } catch (UnsupportedOperationException e) {
       checkNioIsOpen(e);
       throw e;
+    }
+  }
+
+  private long bytesOfStream() {
+    return reader instanceof ArrowStreamReader ? reader.bytesRead() : 0;
+  }
+
+  /** Arrow's stream reader takes 1 to 3 bytes of a message for the end. Messages are padded. */
+  private void checkNotCut(long before) throws EOFException {
+    if ((bytesOfStream() - before) % Integer.BYTES != 0) {
+      throw new EOFException(
+          "The Arrow stream is cut short: it ends within a message, after %d bytes. Copy or write it again."
+              .formatted(reader.bytesRead()));
     }
   }
 

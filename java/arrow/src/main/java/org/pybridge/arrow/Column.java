@@ -5,42 +5,53 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.arrow.vector.FieldVector;
-import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.complex.LargeListVector;
 import org.apache.arrow.vector.complex.ListVector;
 import org.apache.arrow.vector.dictionary.DictionaryProvider;
+import org.apache.arrow.vector.types.pojo.Field;
 import org.pybridge.Batch;
 
-/** One column of the record batch that a reader has loaded. */
-record Column(String name, FieldVector vector, int rows, DictionaryProvider dictionaries) {
-  /** Returns the columns with these names, or all of them if {@code names} is null. */
-  static List<Column> select(
-      VectorSchemaRoot root, List<String> names, DictionaryProvider dictionaries) {
-    List<String> present = root.getFieldVectors().stream().map(FieldVector::getName).toList();
-    Map<String, FieldVector> byName = new HashMap<>();
-    for (FieldVector vector : root.getFieldVectors()) {
-      String name = vector.getName();
-      if (byName.put(name, vector) != null && (names == null || names.contains(name))) {
+/**
+ * One column of the record batch that a reader has loaded.
+ *
+ * @param place starts an error by saying where the record batch is from
+ */
+record Column(
+    FieldVector vector, int rows, DictionaryProvider dictionaries, Supplier<String> place) {
+  /** Returns where the columns with these names are, or all of them if {@code names} is null. */
+  static List<Integer> find(List<String> present, List<String> names, Supplier<String> place) {
+    Map<String, Integer> byName = new HashMap<>();
+    for (int i = 0; i < present.size(); i++) {
+      String name = present.get(i);
+      if (byName.put(name, i) != null && (names == null || names.contains(name))) {
         throw new IllegalArgumentException(
-            "%d columns are named \"%s\", and a batch needs distinct names. Rename them."
-                .formatted(Collections.frequency(present, name), name));
+            "%s%d columns are named \"%s\", and a batch needs distinct names. Rename them."
+                .formatted(place.get(), Collections.frequency(present, name), name));
       }
     }
-    List<Column> columns = new ArrayList<>();
+    List<Integer> columns = new ArrayList<>();
     for (String name : names == null ? present : names) {
       if (!byName.containsKey(name)) {
         throw new IllegalArgumentException(
-            "There is no column \"%s\". Choose among %s.".formatted(name, present));
+            "%sThere is no column \"%s\". Choose among %s.".formatted(place.get(), name, present));
       }
-      columns.add(new Column(name, byName.get(name), root.getRowCount(), dictionaries));
+      columns.add(byName.get(name));
     }
     return columns;
   }
 
+  String name() {
+    return vector.getName();
+  }
+
   void addTo(Batch batch, Sharing sharing) {
     checkHas(vector, rows);
-    if (vector instanceof ListVector || vector instanceof LargeListVector) {
+    if (Extension.isTensor(vector.getField()) || Extension.isArrayNd(vector.getField())) {
+      TensorField.add(this, batch, sharing);
+      return;
+    } else if (vector instanceof ListVector || vector instanceof LargeListVector) {
       RaggedField.add(this, batch);
       return;
     }
@@ -61,9 +72,13 @@ record Column(String name, FieldVector vector, int rows, DictionaryProvider dict
   }
 
   IllegalArgumentException unsupported() {
-    return refusal(
-        "has an unsupported type (%s). Leave it out, or cast it to numbers, text or lists of numbers."
-            .formatted(vector.getField()));
+    return refusal(unsupported(vector.getField()));
+  }
+
+  static String unsupported(Field field) {
+    String extension = Extension.nameOf(field);
+    return "has an unsupported type (%s%s). Leave it out, or cast it to numbers, text or lists of numbers."
+        .formatted(extension.isEmpty() ? "" : extension + ", stored as ", field);
   }
 
   IllegalArgumentException nullIn(long row) {
@@ -77,6 +92,10 @@ record Column(String name, FieldVector vector, int rows, DictionaryProvider dict
   }
 
   IllegalArgumentException refusal(String predicate) {
-    return new IllegalArgumentException("The column \"" + name + "\" " + predicate);
+    return refusal(place.get(), name(), predicate);
+  }
+
+  static IllegalArgumentException refusal(String place, String name, String predicate) {
+    return new IllegalArgumentException(place + "The column \"" + name + "\" " + predicate);
   }
 }

@@ -7,38 +7,42 @@ import org.pybridge.Shard;
 
 /** One shard's batches: those of a reader with {@code i % count == index}. */
 final class DealtBatches implements BatchIterator {
-  /** The cheapest way past the reader's batches. */
-  interface Skipper {
-    long skip(long batches) throws IOException;
-  }
-
   private final ArrowBatches all;
-  private final Skipper skipper;
+  private final IpcReader reader;
   private final int shards;
+
+  /** The first shard speaks for all. */
+  private final boolean first;
+
   private final Recycler memory;
 
   /** How many batches of other shards come before this one's next. */
   private int gap;
 
-  DealtBatches(ArrowBatches all, Skipper skipper, Shard shard, Recycler memory) {
+  DealtBatches(ArrowBatches all, IpcReader reader, Shard shard, Recycler memory) {
     this.memory = memory;
     this.all = all;
-    this.skipper = skipper;
+    this.reader = reader;
     this.shards = shard.count();
+    this.first = shard.index() == 0;
     this.gap = shard.index();
   }
 
   @Override
   public boolean nextBatch(Batch batch) throws IOException {
-    skipper.skip(gap);
+    reader.skip(gap);
     gap = shards - 1;
-    return all.nextBatch(batch);
+    boolean filled = all.nextBatch(batch);
+    if (!filled && first) {
+      reader.warnOfUnmarkedEnd();
+    }
+    return filled;
   }
 
   @Override
   public long skip(long batches) throws IOException {
     long skipped = 0;
-    while (skipped < batches && skipper.skip(gap + 1L) > gap) {
+    while (skipped < batches && reader.skip(gap + 1L) > gap) {
       gap = shards - 1;
       skipped++;
     }

@@ -9,6 +9,7 @@ import org.apache.arrow.vector.BitVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.FloatingPointVector;
 import org.apache.arrow.vector.types.Types.MinorType;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.pybridge.DType;
 import org.pybridge.Tensor;
 
@@ -26,16 +27,25 @@ final class Numbers {
 
   private final boolean hasNulls;
 
-  Numbers(Column column, FieldVector leaf, long from, long count) {
+  /** Gives the row of an element of the range, for errors. */
+  private final IntUnaryOperator rowOf;
+
+  Numbers(Column column, FieldVector leaf, long from, long count, IntUnaryOperator rowOf) {
+    this.rowOf = rowOf;
     values = Values.of(column, leaf);
     type = values.vector().getMinorType();
-    dtype = dtypeOf(values, type);
+    boolean bool8 = Extension.isBool8(leaf.getField());
+    if (bool8 && type != MinorType.TINYINT) {
+      throw Extension.misfit(column, leaf.getField());
+    }
+    dtype = bool8 ? DType.BOOL : dtypeOf(values, type);
     vector = (BaseFixedWidthVector) values.vector();
     column.checkHas(leaf, from + count);
     this.from = (int) from;
     this.count = (int) count;
     sameBytes =
         values.indices() == null
+            && !bool8 // Any byte but 0 is true, and torch takes only 1.
             && switch (type) {
               case BIT, UINT2, UINT4, DECIMAL, DECIMAL256 -> false;
               default -> true;
@@ -70,8 +80,8 @@ final class Numbers {
     return vector.getDataBuffer().memoryAddress() + (long) from * vector.getTypeWidth();
   }
 
-  /** Fills a tensor of this dtype and count. {@code rowOf} places an element of it, for errors. */
-  void copyTo(Tensor tensor, IntUnaryOperator rowOf) {
+  /** Fills a tensor of this dtype and count. */
+  void copyTo(Tensor tensor) {
     if (sameBytes && count > 0) {
       MemoryUtil.copyMemory(address(), tensor.address(), (long) count * vector.getTypeWidth());
     }
@@ -94,7 +104,13 @@ final class Numbers {
     long offset = (long) at * vector.getTypeWidth();
     switch (type) {
       case BIT -> tensor.putBoolean(index, ((BitVector) vector).get(at) != 0);
-      case TINYINT, UINT1 -> tensor.putByte(index, data.getByte(offset));
+      case TINYINT, UINT1 -> {
+        if (dtype == DType.BOOL) {
+          tensor.putBoolean(index, data.getByte(offset) != 0);
+        } else {
+          tensor.putByte(index, data.getByte(offset));
+        }
+      }
       case SMALLINT -> tensor.putShort(index, data.getShort(offset));
       case UINT2 -> tensor.putInt(index, Short.toUnsignedInt(data.getShort(offset)));
       case UINT4 -> tensor.putLong(index, Integer.toUnsignedLong(data.getInt(offset)));
@@ -121,8 +137,8 @@ final class Numbers {
         throw values
             .column()
             .refusal(
-                "has the uint64 %s, and int64 ends at %d. View it as int64 to keep the bits, or cast it to float64."
-                    .formatted(Long.toUnsignedString(value), Long.MAX_VALUE));
+                "has the uint64 %s in row %d, and int64 ends at %d. View it as int64 to keep the bits, or cast it to float64."
+                    .formatted(Long.toUnsignedString(value), rowOf.applyAsInt(i), Long.MAX_VALUE));
       }
     }
   }
@@ -131,6 +147,13 @@ final class Numbers {
   private static DType dtypeOf(Values values, MinorType type) {
     if (!(values.vector() instanceof BaseFixedWidthVector vector)) {
       throw values.column().unsupported();
+    } else if (vector.getField().getType() instanceof ArrowType.Decimal decimal
+        && decimal.getBitWidth() != vector.getTypeWidth() * Byte.SIZE) {
+      throw values
+          .column()
+          .refusal(
+              "is a decimal%d, which Arrow Java misreads. Use ArrowFile, or cast it to decimal128."
+                  .formatted(decimal.getBitWidth()));
     }
     return switch (type) {
       case BIT -> DType.BOOL;

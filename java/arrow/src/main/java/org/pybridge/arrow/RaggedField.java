@@ -12,17 +12,18 @@ final class RaggedField {
   private RaggedField() {}
 
   static void add(Column column, Batch batch) {
-    long[] offsets = offsets(column);
+    long[] offsets = offsets(column, column.vector(), 0, column.rows());
     long first = offsets[0];
     long count = offsets[column.rows()] - first;
     FieldVector leaf = column.vector().getChildrenFromFields().get(0);
-    Numbers numbers = new Numbers(column, leaf, first, count);
+    Numbers numbers =
+        new Numbers(column, leaf, first, count, element -> rowOf(first + element, offsets));
     try (Tensor flat =
         numbers.isReady()
             ? Tensor.wrap(numbers.address(), numbers.dtype(), new long[] {count}, null)
             : Tensor.empty(numbers.dtype(), count)) {
       if (!numbers.isReady()) {
-        numbers.copyTo(flat, element -> rowOf(first + element, offsets));
+        numbers.copyTo(flat);
       }
       Ragged ragged = batch.ragged(column.name(), numbers.dtype());
       for (int row = 0; row < column.rows(); row++) {
@@ -31,20 +32,24 @@ final class RaggedField {
     }
   }
 
-  /** Those of a slice need not start at 0. */
-  private static long[] offsets(Column column) {
-    long[] offsets = new long[column.rows() + 1];
-    if (column.rows() == 0) {
+  /**
+   * Returns the offsets of a range of lists, in which each row has equally many. Those of a slice
+   * need not start at 0.
+   */
+  static long[] offsets(Column column, FieldVector lists, long from, int count) {
+    long[] offsets = new long[count + 1];
+    if (count == 0) {
       return offsets; // An empty vector may have no offset at all.
     }
-    ArrowBuf buffer = column.vector().getOffsetBuffer();
-    boolean large = column.vector() instanceof LargeListVector;
+    column.checkHas(lists, from + count);
+    ArrowBuf buffer = lists.getOffsetBuffer();
+    boolean large = lists instanceof LargeListVector;
     for (int i = 0; i < offsets.length; i++) {
-      offsets[i] = large ? buffer.getLong(i * 8L) : buffer.getInt(i * 4L);
-      if (i < column.rows() && column.vector().isNull(i)) {
+      offsets[i] = large ? buffer.getLong((from + i) * 8) : buffer.getInt((from + i) * 4);
+      if (i < count && lists.isNull((int) from + i)) {
         throw column.refusal(
             "has a null in place of a list, in row %d of a record batch. Drop such rows, or fill them with empty lists."
-                .formatted(i));
+                .formatted(i / (count / column.rows())));
       } else if (offsets[i] < (i == 0 ? 0 : offsets[i - 1])) {
         throw column.malformed("its offsets fall to " + offsets[i]);
       }

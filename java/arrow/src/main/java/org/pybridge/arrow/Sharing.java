@@ -28,11 +28,7 @@ final class Sharing {
   /** For each allocation, the references that are not the root's, before any tensor took one. */
   private final IdentityHashMap<ReferenceManager, Integer> otherHolders = new IdentityHashMap<>();
 
-  /** An allocation above this is mostly columns that nobody wants, and that no limit counts. */
-  private final long largest;
-
-  Sharing(VectorSchemaRoot root, AllocatorHolds holds, long largest) {
-    this.largest = largest;
+  Sharing(VectorSchemaRoot root, AllocatorHolds holds) {
     this.holds = holds;
     discount(root.getFieldVectors());
   }
@@ -41,7 +37,6 @@ final class Sharing {
     return vector.getDataBuffer().getReferenceManager() instanceof BufferLedger ledger
         && otherHolders.getOrDefault(ledger, 1) == 0
         && ledger.getAccountedSize() > 0 // Otherwise another allocator owns it.
-        && ledger.getAccountedSize() <= largest
         && !ledger.getAllocationManager().getClass().getName().equals(FOREIGN);
   }
 

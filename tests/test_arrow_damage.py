@@ -1,0 +1,198 @@
+"""Arrow files that are cut short or damaged."""
+
+import re
+import struct
+
+import jpype
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import pybridge
+
+from . import support
+from .arrow_support import FILE, TEXT, adapter, drain, encoded, footer, load, messages, numbered
+from .arrow_support import _arrow as _arrow
+from .arrow_support import read as read
+from .arrow_support import write as write
+
+
+def mixed():
+    return {
+        "id": [1, 2, 3],
+        "text": ["a", None, "bcd"],
+        "list": [[1.0], [], [2.0, 3.0]],
+        "pairs": pa.array([[1, 2]] * 3, pa.list_(pa.int8(), 2)),
+        "view": pa.array(TEXT[1:4], pa.string_view()),
+        "encoded": encoded([0, 1, 0], ["x", "y"]),
+    }
+
+
+def patch(path, code, where, value):
+    """Overwrites the number that ``where`` finds in the last message."""
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<" + code, data, where(messages(data)[-1]), value)
+    path.write_bytes(data)
+
+
+def assert_damaged(path, finding):
+    with pytest.raises(pybridge.JavaError, match=f"{re.escape(str(path))} is damaged.*{finding}"):
+        load(path)
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+def test_every_cut_within_a_message_is_an_error(write, legacy):
+    batches = [{"x": encoded([0], ["a"])}] * 2
+    path = write(*batches, use_legacy_format=legacy)
+    data = path.read_bytes()
+    expected = {len(data): 2}
+    if not data.startswith(b"ARROW1"):
+        source, count = pa.BufferReader(data), 0
+        for message in pa.ipc.MessageReader.open_stream(source):
+            count += message.type == "record batch"
+            expected[source.tell()] = count
+    for size in range(len(data) + 1):
+        path.write_bytes(data[:size])
+        outcome = drain(path)
+        if size in expected:
+            assert outcome == expected[size]
+        else:
+            assert re.match(f"{re.escape(str(path))} is (damaged|not an Arrow)", str(outcome)), size
+
+
+@pytest.mark.parametrize("write", ["stream"], indirect=True)
+def test_every_worker_finds_a_cut_in_a_batch_of_another(write):
+    path = write(*numbered(3))
+    path.write_bytes(path.read_bytes()[:-9])
+    for workers in 2, 5:
+        with pytest.raises(pybridge.JavaError, match="damaged or cut short"):
+            load(path, workers=workers)
+
+
+@pytest.mark.parametrize("write", ["stream"], indirect=True)
+def test_a_stream_cut_between_messages_gets_a_warning(write):
+    J = jpype.JClass
+    logger, out = (
+        J("java.util.logging.Logger").getLogger(FILE),
+        J("java.io.ByteArrayOutputStream")(),
+    )
+    handler = J("java.util.logging.StreamHandler")(out, J("java.util.logging.SimpleFormatter")())
+    logger.addHandler(handler)
+    path = write(*numbered(3))
+    load(path, workers=2)
+    data = path.read_bytes()
+    path.write_bytes(data[: messages(data)[-1].start])
+    assert support.ids(load(path, workers=2)) == [0, 1, 2, 3]
+    logger.removeHandler(handler)
+    handler.flush()
+    assert re.findall(r"(\S+) has no end marker after its (\d+)", str(out)) == [(str(path), "2")]
+
+
+@pytest.mark.parametrize("write", ["stream"], indirect=True)
+@pytest.mark.parametrize("extra", [1, 2, 3])
+def test_a_cut_is_an_error_with_arrows_own_reader_too(write, extra):
+    data = write(*numbered(2)).read_bytes()
+    cut = jpype.JClass("java.io.ByteArrayInputStream")(data[: messages(data)[-1].start + extra])
+    allocator = jpype.JClass("org.apache.arrow.memory.RootAllocator")()
+    reader = jpype.JClass("org.apache.arrow.vector.ipc.ArrowStreamReader")(cut, allocator)
+    with pybridge.Loader(adapter(reader, allocator)) as loader:
+        with pytest.raises(pybridge.JavaError, match="stream is cut short"):
+            list(loader)
+
+
+@pytest.mark.parametrize("write", ["stream"], indirect=True)
+def test_nothing_after_an_end_marker_is_dropped(write):
+    path = write(*numbered(2))
+    data = path.read_bytes()
+    last = messages(data)[-1].start
+    for content in data * 2, data[:last].ljust(len(data), b"\0"):
+        path.write_bytes(content)
+        assert_damaged(path, "the stream ends there")
+
+
+@pytest.mark.parametrize(
+    "content", [b"PAR1" + bytes(100), b"a,b\n1,2\n", b"FEA1", bytes(64), b"\x08\0\0\0" * 9]
+)
+def test_another_kind_of_file_is_named_as_such(tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(pybridge.JavaError, match="other is not an Arrow IPC file"):
+        load(tmp_path / "other")
+    with pytest.raises(pybridge.JavaError, match="is a folder"):
+        load(tmp_path)
+
+
+FAULTS = {
+    "metadata": ("i", lambda m: m.start + 4, 2**31 - 8, "a message claims 2147483640 bytes"),
+    "body": ("q", lambda m: m.body_length, 2**40, "body claims 1099511627776 bytes"),
+    "negative body": ("q", lambda m: m.body_length, -8, "body claims -8 bytes"),
+    "more rows": ("q", lambda m: m.rows, 2**30, "3 rows in a record batch of 1073741824"),
+    "fewer rows": ("q", lambda m: m.rows, 2, "3 rows in a record batch of 2"),
+    "rows that wrap": ("q", lambda m: m.rows, 2**32 + 3, "claims 4294967299 rows"),
+    "elements": ("q", lambda m: m.nodes[3], 2**30, "24 bytes where 8589934592 are needed"),
+    "few elements": ("q", lambda m: m.nodes[5], 5, '"pairs" has 5 values where 6'),
+    "nulls": ("q", lambda m: m.nodes[1] + 8, 0, '"text" claims 0 nulls and marks 1'),
+    "no bitmap": ("q", lambda m: m.nodes[0] + 8, 1, "0 bytes where 1 are needed"),
+    "long buffer": ("q", lambda m: m.buffers[1] + 8, 2**33, "a buffer claims 8589934592"),
+    "short buffer": ("q", lambda m: m.buffers[1] + 8, 16, "16 bytes where 24 are needed"),
+    "overlap": ("q", lambda m: m.buffers[3], 0, "a buffer claims 16 bytes from byte 0"),
+    "few buffers": ("i", lambda m: m.buffers[0] - 4, 5, "other columns than the schema"),
+    "text offset": ("i", lambda m: m.buffer(3).start + 4, 2**30, "offset 1073741824"),
+    "list offset": ("i", lambda m: m.buffer(6).start + 12, 2**30, "offset 1073741824"),
+    "view": ("i", lambda m: m.buffer(13).start + 32, 2**30, "view of 1073741824 bytes"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_wrong_size_is_named(write, fault):
+    *change, finding = FAULTS[fault]
+    path = write(mixed())
+    patch(path, *change)
+    assert_damaged(path, finding)
+
+
+@pytest.mark.parametrize("compression", ["lz4", "zstd"])
+@pytest.mark.parametrize("length", [-2, 7992, 8008, 2**31, 2**62])
+def test_a_wrong_uncompressed_length_is_named(write, compression, length):
+    path = write({"x": np.ones(1000)}, compression=compression)
+    patch(path, "q", lambda message: message.buffer(1).start, length)
+    assert_damaged(path, f'"x" (has .* claim to give {length}|does not decompress)')
+
+
+@pytest.mark.parametrize("write", ["file"], indirect=True)
+@pytest.mark.parametrize(("code", "offset"), [("q", 0), ("i", 8), ("q", 16)])
+def test_a_wrong_size_in_the_footer_is_refused_before_the_first_batch(write, code, offset):
+    path = write(*numbered(3))
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<" + code, data, footer(data).items(3, 24)[-1] + offset, 2**30)
+    path.write_bytes(data)
+    with pybridge.Loader(FILE, [path]) as loader:
+        with pytest.raises(pybridge.JavaError, match="damaged.*footer.*1073741824"):
+            next(iter(loader))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("write", "compression"), [("file", None), ("stream", "lz4")], indirect=["write"]
+)
+def test_no_changed_byte_costs_memory_or_gives_a_nameless_error(write, tmp_path, compression):
+    write(mixed(), compression=compression)
+    script = """
+        import pathlib, psutil, resource
+        from tests import arrow_support, support
+
+        pybridge.start(classpath=support.deps("arrow"), jvm_args=["-Xmx64m"])
+        path = pathlib.Path("data.arrow")
+        data = path.read_bytes()
+        assert arrow_support.drain(path) == 1
+        room = psutil.Process().memory_info().vms + (1 << 30)
+        resource.setrlimit(resource.RLIMIT_AS, (room, room))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        files = psutil.Process().num_fds()
+        for at, byte in enumerate(data):
+            path.write_bytes(data[:at] + bytes([byte ^ 0x7F]) + data[at + 1 :])
+            outcome = arrow_support.drain(path)
+            assert outcome in (0, 1) or outcome.startswith("data.arrow"), (at, outcome)
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak < 200 << 10
+        assert psutil.Process().num_fds() < files + 10
+    """
+    support.run_script(tmp_path, script, deadline=240)
