@@ -1,49 +1,54 @@
-"""Maven coordinates. jgo walks the dependencies, and supplies the cache and the repositories.
+"""Maven coordinates, as the jars that ``mvn`` gives a project that depends on them.
 
-A file appears in the cache only once it is whole, so ranks share the cache with no lock, and what
-is there is used with no network.
+Maven's own resolver runs in a child process, so that its classes never reach the user's JVM. Its
+answer is kept in the local repository, and a repeated resolution needs neither it nor a network.
 """
 
 import hashlib
+import json
 import os
-import uuid
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
-from ._errors import BridgeError, BridgeValueError
+from . import _cache, _jdk, _maven_jars, _maven_jgo
+from ._errors import BridgeError, BridgeValueError, warn
+from ._maven_settings import Settings
 
-_TIMEOUT_SECONDS = 60
-_REPOSITORIES = "under [repositories] in jgo's settings (~/.config/jgo.conf)"
+_RETRY_SECONDS = 600
+_CHILD = "import sys; sys.path[:] = sys.argv[1:]; from pybridge._maven_child import main; main()"
 
 
-def fetch(coordinates: list[str]) -> list[Path]:
-    """Returns the jars of ``group:artifact:version[:classifier]``, then those they depend on."""
+def fetch(coordinates: list[str], java_home: str | os.PathLike[str] | None = None) -> list[Path]:
+    """Returns the run-time class path for each ``group:artifact:version[:classifier]``."""
     coordinates = list(dict.fromkeys(coordinates))
     _check_versions(coordinates)
-    wanted = ", ".join(coordinates)
+    settings = Settings()
+    jdk = _jdk.find(_running_java() or java_home)
+    # A POM's profiles may depend on all of these.
+    machine = [jdk.version.split(".")[0], sys.platform, platform.machine(), settings.properties]
+    file = settings.local / ".cache" / "pybridge" / f"{_digest([coordinates, machine])}.json"
+    answer = _recall(file, settings)
+    if answer is None or _is_due(answer, settings):
+        with _cache.turn(file.parent):
+            answer = _renew(file, coordinates, jdk, settings)
+    for message in answer["warnings"]:
+        warn(message)
+    return [(settings.local / jar).resolve() for jar in answer["jars"]]
+
+
+def fingerprint(file: Path) -> str | None:
+    """Of the contents, so that a copy of the local repository is as good as the original."""
     try:
-        context = _context()
-        asked = [_dependency(context, text) for text in coordinates]
-        direct, indirect = context.resolver.resolve(asked)
-        needed = [*direct, *(one for one in indirect if one.scope in ("compile", "runtime"))]
-        return [one.artifact.resolve().resolve() for one in needed if _has_jar(one.artifact)]
-    except ImportError as error:
-        raise BridgeError(
-            f"Maven coordinates in classpath ({wanted}) need jgo 3.2 or later: {error}. "
-            "Run: pip install 'pybridge-jvm[maven]', or pass the jars' paths."
-        ) from error
-    except _DownloadError as error:
-        raise BridgeError(f"Cannot resolve {wanted}: {error}") from error.__cause__
-    except Exception as error:
-        raise BridgeError(
-            f"Cannot resolve {wanted}: jgo failed with {type(error).__name__}: {error}. Check its "
-            "settings and the cached POMs, or fetch the jars with Maven or Gradle and pass their "
-            "paths."
-        ) from error
-
-
-class _DownloadError(Exception):
-    """Of no built-in kind: jgo takes those for a POM with no dependencies, and goes on."""
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    except OSError:
+        return None
 
 
 def _check_versions(coordinates: list[str]) -> None:
@@ -56,94 +61,97 @@ def _check_versions(coordinates: list[str]) -> None:
             )
 
 
-def _context() -> Any:
-    from jgo.config import GlobalSettings
-    from jgo.constants import MAVEN_CENTRAL_URL
-    from jgo.maven import MavenContext, PythonResolver
-
-    settings = GlobalSettings.load()
-    resolver = PythonResolver()
-    # jgo's own writes in place and only warns of a wrong checksum, so a second rank, or a run
-    # after an interrupted one, would load half a jar.
-    resolver.download = _download
-    repositories = dict(settings.repositories)
-    repositories.setdefault("central", MAVEN_CENTRAL_URL)
-    return MavenContext(
-        resolver, settings.repo_cache, remote_repos=repositories, timeout=_TIMEOUT_SECONDS
-    )
+def _running_java() -> str | None:
+    jpype = sys.modules.get("jpype")
+    if jpype is None or not jpype.isJVMStarted():
+        return None
+    return str(jpype.JClass("java.lang.System").getProperty("java.home"))
 
 
-def _dependency(context: Any, text: str) -> Any:
-    from jgo.maven import Dependency
-
-    group, name, version, *classifier = text.split(":")
-    artifact = context.project(group, name).at_version(version).artifact(*classifier)
-    # Unless it is raw, jgo also imports it as a BOM, and picks other versions than Maven does.
-    return Dependency(artifact, scope="compile", raw=True)
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _has_jar(artifact: Any) -> bool:
-    """False for an artifact that only lists dependencies."""
-    if artifact.packaging != "jar":
+def _recall(file: Path, settings: Settings) -> Any:
+    """The last answer, if its jars are there and the files that it was read from are unchanged."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        answer = json.loads(file.read_bytes())
+        if all((settings.local / jar).is_file() for jar in answer["jars"]) and all(
+            fingerprint(settings.local / name) == was for name, was in answer["read"].items()
+        ):
+            return answer
+    return None
+
+
+def _is_due(answer: Any, settings: Settings) -> bool:
+    """Only ranges and snapshots expire: a release never changes, wherever it comes from."""
+    if answer["expires"] is None:
         return False
-    return bool(artifact.classifier) or artifact.component.pom().value("packaging") != "pom"
+    return bool(time.time() >= answer["expires"] or answer["sources"] != _sources(settings))
 
 
-def _download(artifact: Any) -> Path:
-    context, component = artifact.context, artifact.component
-    if artifact.version.startswith(("[", "(")) or "${" in artifact.version:
-        raise _DownloadError(
-            f"a POM asks for {component}, and jgo cannot choose a version from that. Add "
-            f"'{component.project}:<version>' to classpath."
-        )
-    if artifact.version.endswith("-SNAPSHOT") and not component.snapshot_metadata:
-        component.update_snapshot_metadata()
-    target = Path(artifact.cached_path)
-    path = f"{component.path_prefix.as_posix()}/{artifact.filename}"
-    failure: tuple[str, OSError] | None = None
-    for name, root in context.remote_repos.items():
+def _sources(settings: Settings) -> str:
+    listed = [ElementTree.tostring(one, "unicode") for one in settings.mirrors + settings.profiles]
+    return _digest([listed, settings.active_profiles, settings.jgo_repositories, settings.offline])
+
+
+def _renew(file: Path, coordinates: list[str], jdk: _jdk.Jdk, settings: Settings) -> Any:
+    last = _recall(file, settings)  # Another rank may have had its turn first.
+    if last is not None and not _is_due(last, settings):
+        return last
+    answer = _ask_resolver(coordinates, jdk, settings)
+    if "error" in answer:
+        answer = _make_do(answer["error"], last, coordinates, settings)
+    answer["sources"] = _sources(settings)
+    with suppress(OSError):
+        _cache.write(file, json.dumps(answer).encode())
+    return answer
+
+
+def _make_do(error: str, last: Any, coordinates: list[str], settings: Settings) -> Any:
+    """An answer from the cache alone. It lasts a while, so that not every rank waits to fail."""
+    problem = f"Cannot resolve {', '.join(coordinates)}: {error}"
+    lacks_resolver = not all(_maven_jars.find(settings).values())
+    if last is not None:
+        answer, used = last, "The jars of the last resolution are used."
+    elif lacks_resolver and (jars := _maven_jgo.cached(coordinates, settings.local)):
+        answer = {"jars": [os.path.relpath(jar, settings.local) for jar in jars], "read": {}}
+        used = "The cached jars that jgo picks are used, which may not be those of mvn."
+    else:
+        raise BridgeError(problem)
+    return {**answer, "expires": time.time() + _RETRY_SECONDS, "warnings": [f"{problem} {used}"]}
+
+
+def _ask_resolver(coordinates: list[str], jdk: _jdk.Jdk, settings: Settings) -> Any:
+    from tqdm import tqdm
+
+    request = {"coordinates": coordinates, "jvm": str(jdk.library)}
+    command = [sys.executable, "-c", _CHILD, *map(str, sys.path), str(Path(__file__).parent.parent)]
+    answer = None
+    with (
+        tempfile.TemporaryFile() as noise,
+        tqdm(desc="Fetching jars", unit="B", unit_scale=True, delay=1, disable=None) as bar,
+        subprocess.Popen(
+            command,
+            env={**os.environ, "PYBRIDGE_RESOLVE": json.dumps(request)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=noise,
+        ) as child,
+    ):
         try:
-            if _save(f"{root.rstrip('/')}/{path}", target):
-                return target
-        except OSError as error:
-            failure = failure or (name, error)
-    # Repositories go by name, since their URLs may hold passwords.
-    if failure:
-        raise _DownloadError(
-            f"{artifact.filename} is not in the cache {context.repo_cache}, and fetching it from "
-            f"{failure[0]!r} failed: {failure[1]}. Try again where the repository is in reach and "
-            f"the cache is writable (M2_REPO moves it), or name a mirror {_REPOSITORIES}."
-        ) from failure[1]
-    raise _DownloadError(
-        f"no repository has {artifact.filename} of {component} (tried "
-        f"{', '.join(context.remote_repos)}). Check the spelling and the version, or add its "
-        f"repository {_REPOSITORIES}."
-    )
-
-
-def _save(url: str, target: Path) -> bool:
-    """Returns False if the repository has no such file."""
-    from jgo.util import http
-
-    partial = target.with_name(f"{target.name}.{uuid.uuid4().hex}.part")
-    sha1 = hashlib.sha1(usedforsecurity=False)
-    with http.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-        if response.status_code == 404:
-            return False
-        if response.status_code != 200:
-            raise OSError(f"HTTP {response.status_code} {response.reason}")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                for chunk in response.iter_content(1 << 16):
-                    file.write(chunk)
-                    sha1.update(chunk)
-            checksum = http.get(f"{url}.sha1", timeout=_TIMEOUT_SECONDS)
-            if checksum.status_code == 200 and sha1.hexdigest() not in checksum.text.lower():
-                raise OSError("the download does not match its published SHA-1 checksum")
-            # Another rank may have the file open already, and NFS would fail it on a replacement.
-            if not target.exists():
-                os.replace(partial, target)
+            for line in child.stdout or ():
+                if line.startswith(b"fetched "):
+                    bar.update(int(line.split()[1]))
+                elif line.startswith(b"answer "):
+                    answer = json.loads(line.removeprefix(b"answer "))
+                else:
+                    noise.write(line)
+            child.wait()
         finally:
-            partial.unlink(missing_ok=True)
-    return True
+            child.kill()
+        if answer is None:
+            noise.seek(0)
+            words = settings.redact(noise.read().decode(errors="replace")[-2000:]).strip()
+            return {"error": f"Maven's resolver ended with status {child.returncode}. {words}"}
+    return answer

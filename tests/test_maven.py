@@ -1,142 +1,59 @@
-"""Maven coordinates in classpath, from a repository on loopback and from Maven Central."""
+"""Maven coordinates in classpath give the jars that mvn gives, and are cached."""
 
-import hashlib
-import io
+import os
+import shutil
+import subprocess
 import sys
-import threading
-import zipfile
+import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 import pybridge
-from pybridge import _classpath
+from pybridge import _cache
 
 from . import support
+from .maven_repository import mirror, names, resolve, write_settings
+
+pytest_plugins = ["tests.maven_repository"]
 
 
-class Repository(ThreadingHTTPServer):
-    """Serves the artifacts of the group "demo"."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.files = {}
-        self.requests = []
-        #: Called with the path when half of a file is sent. If it returns True, the rest is not.
-        self.halfway = lambda path: False
-        self.statuses = {}
-
-    def publish(self, name, *dependencies, version="1", packaging="jar", classifier=""):
-        """Each dependency is (name, version, more XML). Returns the jar's path on the server."""
-        listed = "".join(
-            f"<dependency><groupId>demo</groupId><artifactId>{other}</artifactId>"
-            f"<version>{wanted}</version>{more}</dependency>"
-            for other, wanted, more in dependencies
-        )
-        stem = f"/demo/{name}/{version}/{name}-{version}"
-        self.add(
-            f"{stem}.pom",
-            f"<project><groupId>demo</groupId><artifactId>{name}</artifactId>"
-            f"<version>{version}</version><packaging>{packaging}</packaging>"
-            f"<dependencies>{listed}</dependencies></project>".encode(),
-        )
-        path = f"{stem}-{classifier}.jar" if classifier else f"{stem}.jar"
-        if packaging == "jar":
-            with zipfile.ZipFile(content := io.BytesIO(), "w") as jar:
-                jar.writestr(f"{name}.txt", name * 200_000)
-            self.add(path, content.getvalue())
-        return path
-
-    def add(self, path, content):
-        self.files[path] = content
-        self.files[f"{path}.sha1"] = hashlib.sha1(content).hexdigest().encode()
-
-    def stop(self):
-        self.shutdown()
-        self.server_close()
+def forbid_children(monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", lambda *args, **options: pytest.fail(str(args)))
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        server = self.server
-        server.requests.append(self.path)
-        if self.path in server.statuses or self.path not in server.files:
-            self.send_error(server.statuses.get(self.path, 404))
-            return
-        content = server.files[self.path]
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        self.wfile.write(content[: len(content) // 2])
-        if not server.halfway(self.path):
-            self.wfile.write(content[len(content) // 2 :])
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    """An empty cache, and none of the user's settings."""
-    (tmp_path / "jgo.conf").touch()
-    monkeypatch.setenv("JGO_CONFIG_FILE", str(tmp_path / "jgo.conf"))
-    monkeypatch.setenv("M2_REPO", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
-@pytest.fixture
-def repository(cache, tmp_path, monkeypatch):
-    """Takes the place of Maven Central."""
-    server = Repository()
-    url = f"http://reader:hunter2@127.0.0.1:{server.server_port}/"
-    (tmp_path / "jgo.conf").write_text(f"[repositories]\ncentral = {url}\n")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    threading.Thread(target=server.serve_forever, args=[0.01]).start()
-    yield server
-    server.stop()
-
-
-def resolve(*coordinates):
-    return _classpath.resolve(_classpath.parse(coordinates))
-
-
-def names(*coordinates):
-    return [jar.name for jar in resolve(*coordinates)]
-
-
-def test_run_time_dependencies_follow_quietly(repository, capfd, caplog):
+def test_the_run_time_class_path_comes_quietly_in_mavens_order(repository, capfd, recwarn):
+    excluded = "<exclusion><groupId>demo</groupId><artifactId>absent4</artifactId></exclusion>"
     repository.publish(
         "app",
-        ("lib", "1", ""),
+        ("lib", "1", f"<exclusions>{excluded}</exclusions>"),
         ("driver", "1", "<scope>runtime</scope>"),
         ("absent1", "1", "<scope>test</scope>"),
         ("absent2", "1", "<scope>provided</scope>"),
         ("absent3", "1", "<optional>true</optional>"),
+        ("named", "1", ""),
     )
-    repository.publish("lib", ("base", "1", ""))
-    repository.publish("driver")
-    repository.publish("base")
-    assert names("demo:app:1") == ["app-1.jar", "lib-1.jar", "driver-1.jar", "base-1.jar"]
-    assert (*capfd.readouterr(), caplog.text) == ("", "", "")
+    repository.publish("lib", ("base", "1", ""), ("absent4", "1", ""))
+    for name in "driver", "base":
+        repository.publish(name)
+    repository.publish("named", version="v2")
+    repository.publish("named", version="v2", classifier="linux")
+    repository.publish("all", ("part", "1", ""), packaging="pom")
+    repository.publish("part")
+    assert names("demo:app:1", "demo:named:v2", "demo:named:v2:linux", "demo:all:1") == [
+        *("app-1.jar", "lib-1.jar", "base-1.jar", "driver-1.jar"),
+        *("named-v2.jar", "named-v2-linux.jar", "part-1.jar"),
+    ]
+    assert (*capfd.readouterr(), len(recwarn)) == ("", "", 0)
 
 
-def test_a_named_version_wins_over_a_dependencys(repository):
-    repository.publish("app", ("lib", "1", ""))
+def test_relocations_are_followed(repository):
+    moved = "<distributionManagement><relocation>{}</relocation></distributionManagement>".format
+    repository.publish("old", packaging="pom", more=moved("<artifactId>new</artifactId>"))
+    repository.publish("new", ("lib", "1", ""))
+    repository.publish("lib", packaging="pom", more=moved("<version>2</version>"))
     repository.publish("lib", version="2")
-    assert names("demo:app:1", "demo:lib:2") == ["app-1.jar", "lib-2.jar"]
-
-
-def test_classifier(repository):
-    repository.publish("lib")
-    repository.publish("lib", classifier="linux")
-    assert names("demo:lib:1", "demo:lib:1:linux") == ["lib-1.jar", "lib-1-linux.jar"]
-
-
-def test_an_artifact_with_no_jar_gives_its_dependencies(repository):
-    repository.publish("all", ("lib", "1", ""), packaging="pom")
-    repository.publish("lib")
-    assert names("demo:all:1") == ["lib-1.jar"]
+    assert names("demo:old:1") == ["new-1.jar", "lib-2.jar"]
 
 
 def test_two_versions_of_one_artifact_are_refused(repository):
@@ -144,103 +61,167 @@ def test_two_versions_of_one_artifact_are_refused(repository):
         resolve("demo:lib:1", "demo:lib:2")
 
 
-def test_a_version_range_is_settled_by_naming_a_version(repository):
+def test_a_range_gives_its_latest_version_and_is_looked_up_daily(repository, home, monkeypatch):
     repository.publish("app", ("lib", "[1,3)", ""))
-    repository.publish("lib", version="2")
-    with pytest.raises(pybridge.BridgeError, match="Add 'demo:lib:<version>' to classpath"):
-        resolve("demo:app:1")
-    assert names("demo:app:1", "demo:lib:2") == ["app-1.jar", "lib-2.jar"]
+    for version in "1", "2", "3":
+        repository.publish("lib", version=version)
+    assert names("demo:app:[1,)") == ["app-1.jar", "lib-2.jar"]
+    repository.publish("lib", version="2.5")
+    with monkeypatch.context() as patch:
+        forbid_children(patch)
+        assert names("demo:app:[1,)") == ["app-1.jar", "lib-2.jar"]
+
+    # A day passes: for Maven's record of its last look, and for pybridge's.
+    for status in home.rglob("resolver-status.properties"):
+        status.unlink()
+    for listing in home.rglob("maven-metadata-*.xml"):
+        os.utime(listing, (1e9, 1e9))
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 26 * 3600)
+    assert names("demo:app:[1,)") == ["app-1.jar", "lib-2.5.jar"]
+    repository.stop()
+    assert names("demo:app:[1,)") == ["app-1.jar", "lib-2.5.jar"]
+
+
+def test_a_range_that_one_repository_could_not_answer_warns(serve, home):
+    failing, other = serve(), serve()
+    failing.statuses["/demo/lib/maven-metadata.xml"] = 500
+    other.publish("lib")
+    (home / "jgo.conf").write_text(f"[repositories]\ncorp = {failing.url}\ncentral = {other.url}")
+    with pytest.warns(UserWarning, match="'corp' did not list its versions of demo:lib"):
+        assert names("demo:lib:[1,)") == ["lib-1.jar"]
+
+
+def test_a_published_snapshot(repository, home):
+    (home / "jgo.conf").write_text(f"[repositories]\nsnapshots = {repository.url}")
+    jar = repository.publish("lib", version="1-SNAPSHOT")
+    for path in jar, jar.replace(".jar", ".pom"):
+        stamped = path.replace("SNAPSHOT.", "20240101.000000-7.")
+        repository.add(stamped, repository.files.pop(path))
+    latest = (
+        "<snapshot><timestamp>20240101.000000</timestamp><buildNumber>7</buildNumber></snapshot>"
+    )
+    listing = f"<metadata><versioning>{latest}</versioning></metadata>"
+    repository.add("/demo/lib/1-SNAPSHOT/maven-metadata.xml", listing.encode())
+    assert names("demo:lib:1-SNAPSHOT") == ["lib-1-SNAPSHOT.jar"]
+
+
+def test_a_snapshot_that_is_installed_again_is_read_again(repository, home):
+    repository.publish("lib")
+    for dependencies, more in ([], []), ([("lib", "1", "")], ["lib-1.jar"]):
+        jar = repository.publish("app", *dependencies, version="1-SNAPSHOT")
+        for path in jar, jar.replace(".jar", ".pom"):
+            installed = home / ".m2/repository" / path[1:]
+            installed.parent.mkdir(parents=True, exist_ok=True)
+            installed.write_bytes(repository.files.pop(path))
+        assert names("demo:app:1-SNAPSHOT") == ["app-1-SNAPSHOT.jar", *more]
 
 
 def test_unknown_artifact(repository):
-    with pytest.raises(pybridge.BridgeError, match="demo:typo:1.*tried central.*Check the spell"):
+    with pytest.raises(pybridge.BridgeError, match="demo:typo:1.* in corp.*Check the spelling"):
         pybridge.start(classpath="demo:typo:1")
 
 
 def test_a_pom_that_fails_to_download_does_not_drop_dependencies_in_silence(repository):
     repository.publish("app", ("lib", "1", ""))
     repository.publish("lib", ("base", "1", ""))
-    repository.statuses["/demo/lib/1/lib-1.pom"] = 503
-    with pytest.raises(pybridge.BridgeError, match="demo:app:1: lib-1.pom.*HTTP 503"):
+    repository.statuses["/demo/lib/1/lib-1.pom"] = 500
+    with pytest.raises(pybridge.BridgeError, match="demo:app:1.*demo:lib:pom:1.*500.*Try again"):
         resolve("demo:app:1")
 
 
-def test_a_damaged_pom_is_reported(repository):
-    repository.add("/demo/lib/1/lib-1.pom", b"<project")
-    with pytest.raises(pybridge.BridgeError, match="demo:lib:1: jgo failed with ParseError"):
-        resolve("demo:lib:1")
+def test_a_damaged_or_missing_pom_warns_each_time(repository):
+    repository.publish("one")
+    repository.publish("two")
+    repository.add("/demo/one/1/one-1.pom", b"<project")
+    del repository.files["/demo/two/1/two-1.pom"]
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="what it depends on is unknown") as caught:
+            assert names("demo:one:1", "demo:two:1") == ["one-1.jar", "two-1.jar"]
+        assert sorted(str(one.message).split(",")[0] for one in caught) == [
+            "The POM of demo:one:1 is invalid",
+            "The POM of demo:two:1 is missing",
+        ]
 
 
-def test_without_jgo(monkeypatch):
-    for name in ("jgo", "jgo.config"):
-        monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(pybridge.BridgeError, match=r"demo:lib:1.*pybridge-jvm\[maven\]"):
-        pybridge.start(classpath="demo:lib:1")
-
-
-def test_the_cache_is_reused_with_no_network(repository):
+def test_the_cache_is_reused_with_no_network(repository, home, monkeypatch):
     repository.publish("app", ("lib", "1", ""))
     repository.publish("lib")
     jars = resolve("demo:app:1")
-    repository.requests.clear()
-    assert resolve("demo:app:1") == jars
-    assert repository.requests == []
-
     repository.stop()
-    assert resolve("demo:app:1") == jars
-    with pytest.raises(pybridge.BridgeError, match="not in the cache.*mirror") as caught:
+    write_settings(mirror(repository.url).replace("corp", "renamed"))
+    assert resolve("demo:lib:1") == jars[1:]
+    with pytest.raises(pybridge.BridgeError, match="not in the cache.*mirror"):
         resolve("demo:app:2")
-    assert "hunter2" not in f"{caught.value} {caught.value.__cause__}"
+
+    forbid_children(monkeypatch)
+    copy = shutil.copytree(home / ".m2/repository", home / "copy", copy_function=shutil.copy)
+    monkeypatch.setenv("M2_REPO", str(copy))
+    assert resolve("demo:app:1") == [copy / "demo/app/1/app-1.jar", copy / "demo/lib/1/lib-1.jar"]
+
+
+def test_a_cache_that_jgo_filled_works_where_the_resolver_cannot_be_fetched(
+    repository, home, monkeypatch
+):
+    repository.publish("app", ("lib", "1", ""))
+    repository.publish("lib")
+    moved = "<distributionManagement><relocation><artifactId>lib</artifactId></relocation>"
+    repository.publish("old", packaging="pom", more=f"{moved}</distributionManagement>")
+    for path, content in repository.files.items():
+        if path.endswith((".jar", ".pom")):
+            _cache.write(home / ".m2/repository" / path[1:], content)
+    write_settings("<offline>true</offline>")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    with pytest.warns(UserWarning, match="fetched at first use.*jars that jgo picks"):
+        assert names("demo:app:1") == ["app-1.jar", "lib-1.jar"]
+    with pytest.raises(pybridge.BridgeError, match="fetched at first use"):
+        resolve("demo:app:1", "demo:old:1")
 
 
 @pytest.mark.parametrize("fault", ["cut short", "altered"])
-def test_a_bad_download_is_not_cached(repository, cache, fault):
+def test_a_bad_download_is_not_cached(repository, home, fault):
     path = repository.publish("lib")
     whole = repository.files[path]
     if fault == "altered":
         repository.files[path] = whole[::-1]
     else:
-        repository.halfway = path.__eq__
-    with pytest.raises(pybridge.BridgeError, match="lib-1.jar is not in the cache"):
+        repository.cut_short.add(path)
+    with pytest.raises(pybridge.BridgeError, match="demo:lib:jar:1.*(checksum|Premature end)"):
         resolve("demo:lib:1")
-    assert list(cache.rglob("*.jar*")) == []
+    assert list(home.rglob("*.jar")) == []
 
     repository.files[path] = whole
-    repository.halfway = lambda path: False
+    repository.cut_short.clear()
+    del repository.files[f"{path}.sha1"]  # A repository need not publish one.
     assert resolve("demo:lib:1")[0].read_bytes() == whole
 
 
-def test_ranks_that_resolve_at_once_each_get_a_whole_jar(repository, cache):
+def test_eight_ranks_that_start_at_once_fetch_each_file_once(
+    repository, resolver_jars, home, monkeypatch
+):
     path = repository.publish("lib")
-    # No rank can finish until all are half way, and none may take another's half for the jar.
-    together = threading.Barrier(3, timeout=60)
-
-    def wait_for_the_others(requested):
-        if requested == path:
-            together.wait()
-
-    repository.halfway = wait_for_the_others
+    for name, jar in resolver_jars.items():
+        repository.add(f"/{name}", jar.read_bytes())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     script = (
         "import hashlib; from pybridge import _maven; (jar,) = _maven.fetch(['demo:lib:1']); "
         "print(hashlib.sha1(jar.read_bytes()).hexdigest(), end='')"
     )
-    with ThreadPoolExecutor(3) as pool:
-        ranks = [pool.submit(support.run, [sys.executable, "-c", script])]
-        support.eventually(lambda: any(cache.rglob("*.jar*")))
-        ranks += [pool.submit(support.run, [sys.executable, "-c", script]) for _ in range(2)]
+    with ThreadPoolExecutor(8) as pool:
+        ranks = list(pool.map(support.run, [[sys.executable, "-c", script]] * 8))
     expected = repository.files[f"{path}.sha1"].decode()
-    assert [(rank.result().stdout, rank.result().stderr) for rank in ranks] == [(expected, "")] * 3
-    assert [file.name for file in cache.rglob("*.jar*")] == ["lib-1.jar"]
+    assert [(rank.stdout, rank.stderr) for rank in ranks] == [(expected, "")] * 8
+    jars = [request for request in repository.requests if request.endswith(".jar")]
+    assert sorted(jars) == sorted([path, *(f"/{name}" for name in resolver_jars)])
 
 
 @pytest.mark.slow
-def test_a_source_uses_libraries_from_maven_central(tmp_path, monkeypatch):
-    monkeypatch.setenv("M2_REPO", str(tmp_path / "cache"))
+def test_a_source_uses_libraries_from_maven_central(child, tmp_path):
     body = """
         try (var connection = java.sql.DriverManager.getConnection("jdbc:h2:mem:")) {
           batch.putStrings("versions", List.of(
               connection.getMetaData().getDatabaseProductVersion().split(" ")[0],
-              org.apache.lucene.util.Version.LATEST.toString()));
+              org.apache.lucene.util.Version.LATEST.toString(),
+              "" + ClassLoader.getSystemResource("org/eclipse/aether/RepositorySystem.class")));
         }"""
     support.write_source(tmp_path, "Versions", body)
     # Version is in lucene-core, which comes only as a dependency.
@@ -249,5 +230,29 @@ def test_a_source_uses_libraries_from_maven_central(tmp_path, monkeypatch):
         with pybridge.Loader("Versions.java", classpath=libraries) as loader:
             print(*next(iter(loader))["versions"])
     """
-    result = support.run_script(tmp_path, script)
-    assert (result.stdout, result.stderr) == ("2.4.240 9.12.3\n", "")
+    result = child(script, M2_REPO=tmp_path / "dépôt 数据")
+    assert (result.stdout, result.stderr) == ("2.4.240 9.12.3 null\n", "")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("mvn"), reason="Maven is not installed")
+def test_the_jars_are_those_of_mvn(tmp_path, monkeypatch):
+    coordinates = [
+        "mysql:mysql-connector-java:8.0.33",  # Relocated.
+        "io.grpc:grpc-netty:1.58.0",  # Asks for ranges.
+        "org.openjfx:javafx-base:17.0.2",  # A profile picks the platform's jar.
+        "com.fasterxml.jackson.core:jackson-databind:2.17.2",  # Imports a BOM.
+        "org.apache.commons:commons-lang3:[3.10,3.13)",
+    ]
+    one = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version>"
+    listed = "".join(one.format(*text.split(":")) + "</dependency>" for text in coordinates)
+    (tmp_path / "pom.xml").write_text(
+        "<project><modelVersion>4.0.0</modelVersion><groupId>demo</groupId><version>1</version>"
+        f"<artifactId>demo</artifactId><dependencies>{listed}</dependencies></project>"
+    )
+    goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
+    options = ["--batch-mode", "-DincludeScope=runtime", "-Dmdep.outputFile=jars.txt"]
+    support.run(["mvn", *options, goal], cwd=tmp_path, deadline=240)
+    expected = (tmp_path / "jars.txt").read_text().split(os.pathsep)
+    monkeypatch.setenv("M2_REPO", str(tmp_path / "cache"))
+    assert names(*coordinates) == [os.path.basename(jar) for jar in expected]

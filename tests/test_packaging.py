@@ -143,6 +143,18 @@ def test_archive_installs_with_no_jdk_and_trains(archives, kind, tmp_path):
     check_trains(install(archives[kind], tmp_path / "site", **only(tmp_path / "bin")), tmp_path)
 
 
+def test_the_wheel_alone_resolves_coordinates(archives, tmp_path):
+    site = install(archives["wheel"], tmp_path / "site", **only(tmp_path / "bin"))
+    script = """
+        pybridge.start("org.apache.commons:commons-math3:3.6.1")
+        primes = jpype.JClass("org.apache.commons.math3.primes.Primes")
+        print(pybridge.__file__, primes.nextPrime(90))
+    """
+    empty = {"XDG_CACHE_HOME": tmp_path / "cache", "M2_REPO": tmp_path / "m2"}
+    result = support.run_script(tmp_path, script, PYTHONPATH=site, **empty)
+    assert (result.stdout, result.stderr) == (f"{site}/pybridge/__init__.py 97\n", "")
+
+
 def test_git_install_needs_only_javac(from_git, tmp_path):
     check_trains(from_git, tmp_path)
 

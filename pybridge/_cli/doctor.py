@@ -13,8 +13,9 @@ from typing import Any
 
 import pybridge
 
-from .. import _jdk, _machine
-from .._errors import BridgeError
+from .. import _jdk, _machine, _maven_jars
+from .._errors import BridgeError, warn
+from .._maven_settings import Settings, text
 
 _PROBE = """
 public class Probe implements org.pybridge.BatchIterator {
@@ -36,6 +37,7 @@ def run(options: Namespace) -> dict[str, Any]:
         "java": _java,
         "jar": _jar,
         "memory": _memory,
+        "maven": _maven,
     }
     results = {name: _attempt(check) for name, check in checks.items()}
     for name, check in ("jvm", _start), ("round_trip", _round_trip):
@@ -84,6 +86,26 @@ def _memory() -> str:
         f"{_machine.format_bytes(total)} for {_machine.local_ranks()} rank(s); the default "
         f"memory_limit is {_machine.format_bytes(limit)}"
     )
+
+
+def _maven() -> str:
+    """Never a failure, since only coordinates need Maven."""
+    try:
+        settings = Settings()
+    except BridgeError as error:
+        warn(str(error))
+        return "coordinates in classpath cannot be resolved"
+    mirrors = [text(one, "id") for one in settings.mirrors if text(one, "blocked") != "true"]
+    fetched = all(_maven_jars.find(settings).values())
+    facts = [
+        f"jars are kept in {settings.local}",
+        settings.file.exists() and f"settings from {settings.file}",
+        mirrors and f"mirrors {', '.join(mirrors)}",
+        settings.jgo_repositories and f"jgo's repositories {', '.join(settings.jgo_repositories)}",
+        settings.offline and "offline",
+        "the resolver is here" if fetched else "the resolver comes at first use",
+    ]
+    return "; ".join(str(fact) for fact in facts if fact)
 
 
 def _start() -> str:
