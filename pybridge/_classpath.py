@@ -7,11 +7,12 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from . import _nested
 from ._errors import BridgeFileError, BridgeTypeError, BridgeValueError
 
 ClassPath = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-_COORDINATE = re.compile(r"[\w.-]+:[\w.-]+:\d[\w.+-]*(:[\w.-]+)?")
+_COORDINATE = re.compile(r"[\w.-]+:[\w.-]+:(\w[\w.+-]*|[\[(][][()\w.+, -]*[])])(:[\w.-]+)?")
 
 
 def parse(classpath: ClassPath | None) -> list[Path | str]:
@@ -24,7 +25,7 @@ def parse(classpath: ClassPath | None) -> list[Path | str]:
         text = os.fspath(item)
         if not isinstance(item, str) or os.path.exists(os.path.expanduser(text)):
             entries.extend(_expand(text))
-        elif _COORDINATE.fullmatch(text) and not re.search(r"\.jar(:|$)", text):
+        elif _is_coordinate(text):
             entries.append(text)
         else:
             for part in filter(None, text.split(os.pathsep)):
@@ -32,14 +33,27 @@ def parse(classpath: ClassPath | None) -> list[Path | str]:
     return entries
 
 
-def resolve(entries: list[Path | str]) -> list[Path]:
-    """Puts the jars of all coordinates, resolved together, after the paths."""
+def resolve(
+    entries: list[Path | str], java_home: str | os.PathLike[str] | None = None
+) -> list[Path]:
+    """Puts the jars of all coordinates, resolved together, after the paths.
+
+    What a Spring Boot jar or a war holds is unpacked, and follows it.
+    """
     paths = [entry for entry in entries if isinstance(entry, Path)]
     if coordinates := [entry for entry in entries if isinstance(entry, str)]:
         from . import _maven
 
-        paths += _maven.fetch(coordinates)
-    return list(dict.fromkeys(paths))
+        paths += _maven.fetch(coordinates, java_home)
+    return list(dict.fromkeys(part for path in paths for part in _nested.expand(path)))
+
+
+def _is_coordinate(text: str) -> bool:
+    """Three relative paths that are joined by colons look much the same."""
+    found = _COORDINATE.fullmatch(text)
+    if not found or re.search(r"\.[jw]ar(:|$)", text):
+        return False
+    return not found[1][0].isalpha() or not any(map(os.path.exists, text.split(":")))
 
 
 def _expand(text: str) -> Iterator[Path]:

@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,18 @@ from typing import Any
 
 import jpype
 
-from . import __version__, _classpath, _exit, _internals, _jdk, _machine, _options, _signals
+from . import (
+    __version__,
+    _classpath,
+    _exit,
+    _hidden,
+    _internals,
+    _jars,
+    _jdk,
+    _machine,
+    _options,
+    _signals,
+)
 from ._errors import JVMUnavailableError, warn
 
 _CLOSE_MILLIS = 700
@@ -49,8 +59,18 @@ def start(
     ``classpath`` takes jars, folders, ``"lib/*"`` and Maven coordinates, and adds to what is there.
     ``jvm_args`` and ``java_home`` apply only when this call starts the JVM, and otherwise warn.
     """
+    start_for(None, classpath, jvm_args, java_home)
+
+
+def start_for(
+    source: str | None,
+    classpath: _classpath.ClassPath,
+    jvm_args: str | Iterable[str] = (),
+    java_home: str | os.PathLike[str] | None = None,
+) -> None:
+    """As ``start``, for a loader that will look for the class named ``source``."""
     check_available()
-    paths = _classpath.resolve(_classpath.parse(classpath))
+    paths = _classpath.resolve(_classpath.parse(classpath), java_home)
     options = _options.normalise(jvm_args)
     with _lock:
         launching = not jpype.isJVMStarted()
@@ -61,6 +81,8 @@ def start(
         if not launching:
             _warn_of_late(options, java_home)
         _extend_class_path(paths)
+        if paths:
+            _hidden.report(paths, [Path(entry).resolve() for entry in class_path()], source)
 
 
 def java_class(name: str) -> Any:
@@ -215,17 +237,9 @@ def _extend_class_path(paths: list[Path]) -> None:
         jpype.JClass("java.lang.System").setProperty(
             "java.class.path", java_property("java.class.path") + os.pathsep + str(path)
         )
-        if _offers_drivers(path):
+        if _jars.summary(path).offers_drivers:
             finder = jpype.JClass("org.pybridge.internal.ClassFinder")
             finder.registerDrivers(_internals.shared_class_loader())
-
-
-def _offers_drivers(path: Path) -> bool:
-    service = "META-INF/services/java.sql.Driver"
-    if path.is_dir():
-        return (path / service).exists()
-    with zipfile.ZipFile(path) as jar:
-        return service in jar.NameToInfo
 
 
 def _shut_down(run_hooks: Any) -> None:

@@ -43,6 +43,10 @@ def test_every_spelling(tmp_path, monkeypatch):
     assert _classpath.parse(os.pathsep.join([str(a), "", "lib [x]/b.JAR"])) == [a, b]
     assert _classpath.parse(str(odd)) == [odd]
     assert _classpath.parse("com.h2database:h2:2.4.240") == ["com.h2database:h2:2.4.240"]
+    assert _classpath.parse(["a:b:v1", "a:b:[1,2)"]) == ["a:b:v1", "a:b:[1,2)"]
+    for name in "abc":
+        (tmp_path / name).mkdir()
+    assert _classpath.parse("a:b:c") == [tmp_path / name for name in "abc"]
     with pytest.raises(FileNotFoundError, match="'one.jar' does not exist"):
         _classpath.parse("one.jar:two.jar:3.jar")
 
