@@ -33,10 +33,14 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
 
     def accept(call: Any) -> None:
         thread = threading.get_ident()
+        keys: list[int] = []
         _jvm.calling_threads.append(thread)
         try:
-            _call(fn, call)
+            _call(fn, call, keys)
         except BaseException as error:
+            # Java will use no result, and may never have heard of the last.
+            for key in keys:
+                _loans.give_back(key)
             _fail(call, error)
         finally:
             _jvm.calling_threads.remove(thread)
@@ -53,7 +57,7 @@ def _link_causes() -> None:
         exception._customize("__cause__", cause)
 
 
-def _call(fn: Callable[[Batch], Mapping[str, Any]], call: Any) -> None:
+def _call(fn: Callable[[Batch], Mapping[str, Any]], call: Any, keys: list[int]) -> None:
     with unpack(call.inputs()) as inputs:
         outputs = fn(inputs)
         if not isinstance(outputs, Mapping):
@@ -63,26 +67,29 @@ def _call(fn: Callable[[Batch], Mapping[str, Any]], call: Any) -> None:
             )
         for name, value in outputs.items():
             try:
-                _add(call, name, value)
+                _add(call, name, value, keys)
             except BridgeError as error:
                 raise type(error)(f"The result {name!r}: {error}") from None
 
 
-def _add(call: Any, name: object, value: Any) -> None:
+def _add(call: Any, name: object, value: Any, keys: list[int]) -> None:
+    def lend(tensor: Any) -> bytes:
+        keys.append(_loans.new_key())
+        return examine(tensor).lend(keys[-1])
+
     if not isinstance(name, str):
         raise BridgeTypeError("Its name must be a str.")
     if isinstance(value, Ragged):
         _check_rows(value)
-        values, offsets = examine(value.values.detach()), examine(value.offsets)
-        call.addRagged(name, values.lend()[1], offsets.lend()[1])
+        call.addRagged(name, lend(value.values.detach()), lend(value.offsets))
     elif isinstance(value, list) and all(item is None or isinstance(item, str) for item in value):
-        call.addStrings(name, examine(_text.encode(value)).lend()[1])
+        call.addStrings(name, lend(_text.encode(value)))
     else:
         if isinstance(value, torch.Tensor):
             value = value.detach()
         elif isinstance(value, np.generic):
             value = np.asarray(value)
-        call.addTensor(name, examine(value).lend()[1])
+        call.addTensor(name, lend(value))
 
 
 def _check_rows(rows: Ragged) -> None:
@@ -90,6 +97,8 @@ def _check_rows(rows: Ragged) -> None:
     flat = rows.values.dim() == offsets.dim() == 1 and offsets.dtype == torch.int64
     if not (flat and len(offsets) and offsets[0] == 0 and offsets[-1] == len(rows.values)):
         raise BridgeValueError("A Ragged needs 1-d values, and int64 offsets from 0 to their end.")
+    if (offsets[1:] < offsets[:-1]).any():
+        raise BridgeValueError("A Ragged's offsets must never decrease.")
 
 
 def _fail(call: Any, error: BaseException) -> None:
@@ -100,5 +109,13 @@ def _fail(call: Any, error: BaseException) -> None:
         link = pending.pop()
         seen.add(id(link))
         traceback.clear_frames(link.__traceback__)
-        pending += [e for e in (link.__cause__, link.__context__) if e and id(e) not in seen]
-    call.fail(text, _loans.keep(error))
+        members = getattr(link, "exceptions", ())  # Of an ExceptionGroup.
+        links = (link.__cause__, link.__context__, *(members if type(members) is tuple else ()))
+        pending += [e for e in links if isinstance(e, BaseException) and id(e) not in seen]
+    key = _loans.new_key()
+    try:
+        _loans.kept[key] = error
+        call.fail(text, key)
+    except BaseException:
+        _loans.give_back(key)
+        raise

@@ -24,11 +24,11 @@ class Lendable(NamedTuple):
     ordinal: int
     shape: tuple[int, ...]
 
-    def lend(self) -> tuple[int, bytes]:
-        """Keeps the memory until Java gives the key back. Returns that, and ``Loans``'s terms."""
-        key = _loans.keep(self)
+    def lend(self, key: int) -> bytes:
+        """Keeps the memory until the key is given back, and returns ``Loans``'s terms."""
+        _loans.kept[key] = self
         words = 3 + len(self.shape)
-        return key, struct.pack(f"{words}q", key, self.address, self.ordinal, *self.shape)
+        return struct.pack(f"{words}q", key, self.address, self.ordinal, *self.shape)
 
 
 def examine(value: Any) -> Lendable:
@@ -62,6 +62,8 @@ def _examine_torch(tensor: torch.Tensor) -> Lendable:
         holder = (tensor.view(torch.int16) if ordinal == _BFLOAT16 else tensor).numpy()
     except RuntimeError as error:
         raise _refusal(f"has no plain memory ({error})", "a plain copy") from error
+    if not holder.flags.aligned:
+        raise _refusal("is misaligned for its dtype", "tensor.clone(), which is a copy")
     return Lendable(holder, tensor.data_ptr(), ordinal, tensor.shape)
 
 

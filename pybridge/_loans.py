@@ -13,17 +13,19 @@ _keys = itertools.count(1)
 _connected = False
 
 
-def keep(value: object) -> int:
-    """Returns the key, which Java gives back on any thread."""
+def new_key() -> int:
+    """Returns a key for ``kept``, which Java gives back on any thread.
+
+    The caller has the key before anything is kept under it, so no exception can lose it.
+    """
     global _connected
     if not _connected:
         loans = _jvm.java_class("org.pybridge.Loans")
-        loans.setLender(jpype.JProxy("java.util.function.LongConsumer", {"accept": _give_back}))
+        loans.setLender(jpype.JProxy("java.util.function.LongConsumer", {"accept": give_back}))
         _connected = True
-    key = next(_keys)
-    kept[key] = value
-    return key
+    return next(_keys)
 
 
-def _give_back(key: int) -> None:
+def give_back(key: int) -> None:
+    """Keys are never reused, so it is harmless to give one back twice."""
     kept.pop(int(key), None)

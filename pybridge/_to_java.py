@@ -3,7 +3,6 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-import jpype
 import torch
 
 from . import _jvm, _loans
@@ -36,11 +35,11 @@ class _Loan:
         if isinstance(tensor, torch.Tensor) and tensor.data_ptr() != lendable.address:
             lendable = examine(tensor)  # It has moved since the call.
         self._loans = _jvm.java_class("org.pybridge.Loans")
-        self._key, terms = lendable.lend()
+        self._key = _loans.new_key()
         try:
-            self._handle = self._loans.lend(terms)
-        except jpype.JException:
-            del _loans.kept[self._key]
+            self._handle = self._loans.lend(lendable.lend(self._key))
+        except BaseException:
+            _loans.give_back(self._key)
             with translated(BridgeValueError):
                 raise
         return self._handle

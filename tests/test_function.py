@@ -104,6 +104,47 @@ def test_a_result_that_cannot_cross(result, message):
             list(loader)
 
 
+def misaligned(array):
+    return torch.frombuffer(array, dtype=torch.int64, offset=1, count=2)
+
+
+def good(array):
+    return torch.frombuffer(array, dtype=torch.int64)
+
+
+class Twice(dict):
+    def items(self):
+        return [*super().items()] * 2
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        (lambda a: {"id": misaligned(a)}, "result 'id'.*misaligned.*clone"),
+        (lambda a: {"first": good(a), "id": misaligned(a)}, "misaligned"),
+        (lambda a: {"id": pybridge.Ragged(misaligned(a), torch.tensor([0, 2]))}, "misaligned"),
+        (lambda a: {"id": pybridge.Ragged(good(a)[:0], misaligned(a))}, "misaligned"),
+        (lambda a: {"id": pybridge.Ragged(good(a), torch.tensor([0, 5, 4]))}, "never decrease"),
+        (lambda a: {"id": good(a).view([4] + [1] * 32)}, "dimensions"),
+        (lambda a: {"\ud800": good(a)}, "surrogate"),
+        (lambda a: Twice(id=good(a)), "Duplicate"),
+    ],
+)
+def test_a_result_that_is_refused_is_not_kept(result, message):
+    made = []
+
+    def model(batch):
+        array = np.zeros(32, np.uint8)
+        made.append(weakref.ref(array))
+        return result(array)
+
+    with Loader("fixtures.Calls", [function(model), 1]) as loader:
+        with pytest.raises(JavaError, match=message):
+            list(loader)
+    assert made[0]() is None
+    assert memory_stats().in_use == 0
+
+
 def test_close_does_not_deadlock_with_a_call_under_way():
     inside, go_on = threading.Event(), threading.Event()
 

@@ -2,13 +2,14 @@
 
 import gc
 import weakref
+from types import SimpleNamespace
 
 import jpype
 import numpy as np
 import pytest
 import torch
 
-from pybridge import BridgeError, Loader, _dtypes, _loans, from_java, memory_stats, to_java
+from pybridge import BridgeError, Loader, _dtypes, _jvm, _loans, from_java, memory_stats, to_java
 
 from .support import eventually, run_script
 
@@ -144,6 +145,18 @@ def test_what_cannot_be_shared_is_refused_with_the_remedy(make, message):
     with pytest.raises(BridgeError, match=message), to_java(make()):
         pass
     assert set(_loans.kept) <= before
+
+
+def test_a_loan_whose_start_is_interrupted_keeps_nothing(monkeypatch):
+    def interrupted(terms):
+        raise KeyboardInterrupt
+
+    with to_java(torch.ones(1)):
+        before = set(_loans.kept)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setitem(_jvm._classes, "org.pybridge.Loans", SimpleNamespace(lend=interrupted))
+            to_java(torch.ones(1)).__enter__()
+        assert set(_loans.kept) <= before
 
 
 def test_numpy_gets_the_same_address_and_holds_the_lease():

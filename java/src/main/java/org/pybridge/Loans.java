@@ -29,6 +29,7 @@ final class Loans {
   public static Tensor lend(byte[] terms) {
     Tensor tensor = borrow(terms);
     tensor.guard();
+    tensor.releaseWhenUnreachable();
     return tensor;
   }
 

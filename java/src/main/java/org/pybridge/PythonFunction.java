@@ -30,7 +30,7 @@ final class PythonFunction implements BatchFunction {
     }
   }
 
-  /** One call, as Python sees it. */
+  /** One call, as Python sees it. If it fails, Python takes back all that it has lent for it. */
   static final class Call {
     private final Batch inputs;
     private final Batch outputs = new Batch();
@@ -54,11 +54,12 @@ final class PythonFunction implements BatchFunction {
     }
 
     public void addRagged(String name, byte[] values, byte[] offsets) {
-      Ragged ragged = new Ragged(Loans.borrow(values), Loans.borrow(offsets), Allocator.UNLIMITED);
-      for (Tensor part : ragged.parts()) {
-        part.releaseWhenUnreachable();
+      try (Tensor flat = Loans.borrow(values);
+          Tensor starts = Loans.borrow(offsets)) {
+        flat.releaseWhenUnreachable();
+        starts.releaseWhenUnreachable();
+        outputs.addOrRelease(name, new Ragged(flat, starts, Allocator.UNLIMITED));
       }
-      outputs.addOrRelease(name, ragged);
     }
 
     public void addStrings(String name, byte[] text) {
