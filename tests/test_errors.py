@@ -57,7 +57,7 @@ def test_a_sources_mistake(events, step, message):
     assert memory_stats().in_use == 4096
 
 
-@pytest.mark.parametrize("step", ["straggle", "straggle on a temporary"])
+@pytest.mark.parametrize("step", ["straggle", "straggle on a temporary", "straggle in a task"])
 def test_a_thread_that_writes_on_after_a_failure_spoils_nothing(step):
     system, scripted = jpype.JClass("java.lang.System"), jpype.JClass("fixtures.Scripted")
     try:

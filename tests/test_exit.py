@@ -60,6 +60,28 @@ def test_an_unclosed_source_is_closed_and_later_exit_handlers_still_work(child, 
     assert (result.stdout, result.stderr) == ("0 2\nsource closed\n", "")
 
 
+def test_exit_waits_for_a_dropped_loaders_close_but_not_for_ever(child, tmp_path):
+    (tmp_path / "Slow.java").write_text("""
+        public record Slow(long millis) implements org.pybridge.BatchSource {
+          public org.pybridge.BatchIterator open(org.pybridge.Shard shard) { return b -> false; }
+          public void close() throws Exception {
+            fixtures.Events.LOG.add("closing");
+            Thread.sleep(millis);
+            System.out.println("closed before hooks: " + !new java.io.File("hook").exists());
+          }
+        }""")
+    result = child("""
+        pybridge.start(classpath=os.environ["FIXTURES"])
+        jpype.JClass("fixtures.Unruly").addHook("hook")
+        loaders = [pybridge.Loader("Slow.java", [millis]) for millis in (1000, 10**9)]
+        assert [list(loader) for loader in loaders] == [[], []]
+        del loaders
+        while jpype.JClass("fixtures.Events").LOG.size() < 2:
+            time.sleep(0.01)
+    """)
+    assert (result.stdout, result.stderr) == ("closed before hooks: true\n", "")
+
+
 @pytest.mark.parametrize("body", ["pass", "time.sleep(0.01)", "time.sleep(1000)", "x.sum()"])
 def test_exit_while_a_java_thread_is_inside_a_python_function(child, body):
     result = child(

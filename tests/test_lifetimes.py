@@ -5,6 +5,7 @@ import itertools
 import threading
 import time
 
+import jpype
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -163,7 +164,7 @@ def test_a_dropped_loader_closes_its_source(events):
     eventually(lambda: memory_stats().pooled == 0)
 
 
-@pytest.mark.parametrize("mode", ["monitor", "lock", "owner"])
+@pytest.mark.parametrize("mode", ["monitor", "lock", "kept", "owner"])
 @pytest.mark.parametrize("workers", [1, 4])
 def test_waiting_for_room_with_a_lock_in_hand_does_not_deadlock(mode, workers):
     seen = []
@@ -173,6 +174,26 @@ def test_waiting_for_room_with_a_lock_in_hand_does_not_deadlock(mode, workers):
             with batch:
                 seen.append(batch["id"][0].item())
     assert seen == list(range(24))
+
+
+def test_a_worker_that_overdrew_does_not_take_the_lock_again_before_the_one_in_turn():
+    # Each time that it did, Python would wait eight times as long: for hours, with these rows.
+    settings = {"batch_size": 1, "workers": 2, "prefetch": 24, "memory_limit": 1500, "timeout": 20}
+    seen = []
+    with Loader(jpype.JClass("fixtures.Barging")(24), **settings) as loader:
+        for batch in loader:
+            with batch:
+                seen.append(batch["id"][0].item())
+    assert seen == list(range(24))
+
+
+def test_pythons_thread_closes_no_owner_since_a_waiting_worker_may_have_its_lock(events):
+    with Loader("fixtures.Locking", [8, "owner"], batch_size=1) as loader:
+        for batch in list(loader):
+            batch.close()
+            memory_stats()
+    eventually(lambda: len(events()) == 8)
+    assert str(jpype.JClass("java.lang.Thread").currentThread().getName()) not in events()
 
 
 def test_an_owner_that_fails_to_close_stops_no_later_release(events):

@@ -24,8 +24,8 @@ interface Allocator {
   /** Counts a block from elsewhere, waiting for room if need be. */
   default void adopt(Block block) {}
 
-  /** Returns a block of at least {@code needed} bytes, and up to {@code wanted}, in its place. */
-  default Block replace(Block old, long needed, long wanted) {
-    return allocate(wanted);
+  /** Gives a region a block of at least {@code needed} bytes, and up to {@code wanted}. */
+  default void enlarge(Region region, long needed, long wanted) {
+    region.move(allocate(wanted));
   }
 }

@@ -2,7 +2,10 @@ package org.pybridge;
 
 /**
  * Data that can be split among workers and ranks. Each worker constructs a source of its own, keeps
- * it for the loader's life and calls it from one thread. A live object is shared by the workers.
+ * it from epoch to epoch and calls it from one thread. A live object is shared by the workers.
+ *
+ * <p>A source that the loader interrupts, to end a wait in an abandoned epoch, is closed and
+ * constructed anew, unless it is a live object.
  */
 @SuppressWarnings("try") // close() may throw whatever the author's resources throw.
 public interface BatchSource extends AutoCloseable {
@@ -16,7 +19,7 @@ public interface BatchSource extends AutoCloseable {
   BatchIterator open(Shard shard) throws Exception;
 
   /**
-   * Frees the source's resources. A loader calls it once, when it closes.
+   * Frees the source's resources. A loader calls it once, when it closes or replaces the source.
    *
    * @throws Exception on any failure
    */

@@ -46,16 +46,7 @@ final class Claim implements Allocator {
   @Override
   public synchronized Block allocate(long bytes) {
     charge(bytes);
-    Block block;
-    try {
-      block = pool.take(bytes);
-    } catch (RuntimeException | Error e) {
-      own -= bytes;
-      budget.refund(bytes);
-      throw e;
-    }
-    block.chargedTo(budget);
-    return block;
+    return take(bytes, false);
   }
 
   /** Starts at the size that the field had in the lane's last batch, which spares it regrowing. */
@@ -71,14 +62,60 @@ final class Claim implements Allocator {
     block.chargedTo(budget);
   }
 
-  /** The old block is about to go, so it no longer counts; near the limit, little is spare. */
+  /**
+   * A small field moves to warm memory, and both blocks count meanwhile. Any other is enlarged in
+   * place, which needs room only for the difference. Near the limit, little is spare.
+   */
   @Override
-  public synchronized Block replace(Block old, long needed, long wanted) {
-    old.chargedTo(null);
-    own -= old.bytes();
-    long left = Math.max(budget.limit() - own - needed, 0);
-    long spare = Math.min(Math.max(needed / 16, roomy() - needed), left / 2);
-    return allocate(Math.min(wanted, needed + spare));
+  public synchronized void enlarge(Region region, long needed, long wanted) {
+    Block old = region.block();
+    long left = Math.max(budget.limit() - own + old.bytes() - needed, 0);
+    long spare = Math.min(Math.max(needed / 16, roomy() + old.bytes() - needed), left / 2);
+    long bytes = Math.min(wanted, needed + spare);
+    boolean small = bytes <= budget.limit() / 8;
+    if (small && bytes <= budget.limit() - own && budget.tryCharge(bytes)) {
+      own += bytes - old.bytes();
+      region.move(take(bytes, false));
+      return;
+    }
+    Leases.sweep(); // A function that was shown the field has most likely let go of it.
+    if (Pool.canEnlarge(old)) {
+      charge(bytes - old.bytes());
+      try {
+        region.enlargeInPlace(pool, bytes);
+      } catch (RuntimeException | Error e) {
+        refund(bytes - old.bytes());
+        throw e;
+      }
+    } else if (bytes <= budget.limit() - own) {
+      charge(bytes);
+      own -= old.bytes();
+      region.move(take(bytes, !small));
+    } else {
+      // Pinned, and so small, or kept by a function. To count it would fail a batch that fits.
+      old.chargedTo(null);
+      own -= old.bytes();
+      charge(bytes);
+      region.move(take(bytes, true));
+    }
+  }
+
+  /** Returns a block for bytes that are charged already. */
+  private Block take(long bytes, boolean enlargeable) {
+    Block block;
+    try {
+      block = enlargeable ? pool.takeEnlargeable(bytes) : pool.take(bytes);
+    } catch (RuntimeException | Error e) {
+      refund(bytes);
+      throw e;
+    }
+    block.chargedTo(budget);
+    return block;
+  }
+
+  private void refund(long bytes) {
+    own -= bytes;
+    budget.refund(bytes);
   }
 
   /** The bytes that this batch may spend on spare capacity without a thought. */

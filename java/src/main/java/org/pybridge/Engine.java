@@ -8,6 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.pybridge.internal.Budget;
 import org.pybridge.internal.Leases;
@@ -20,6 +21,11 @@ import org.pybridge.internal.Supply;
  */
 final class Engine {
   private static final long INTERRUPT_EVERY_MILLIS = 50;
+
+  /** How long exit waits for a {@code close()} that is under way, which may be saving something. */
+  private static final long CLOSING_AT_EXIT_MILLIS = 3000;
+
+  /** Those with a worker that has not closed its source yet. */
   private static final Set<Engine> OPEN = ConcurrentHashMap.newKeySet();
 
   /** Counted by the one thread that takes batches. */
@@ -33,35 +39,49 @@ final class Engine {
   private final Pool pool;
   private final int prefetch;
   private final AtomicReference<Throwable> closeFailure = new AtomicReference<>();
+  private final AtomicInteger running;
   private CompletableFuture<Long> size;
   private Epoch current;
   private boolean closed;
+  private volatile boolean waitedFor;
 
   /** A negative {@code prefetch} goes by size; a null {@code supply} is the C heap. */
   public Engine(Recipe recipe, int count, int prefetch, long limit, Supply supply) {
     this.prefetch = prefetch;
     budget = new Budget(limit);
     pool = new Pool(supply == null ? Supply.MALLOC : supply, limit);
+    running = new AtomicInteger(count);
     for (int i = 0; i < count; i++) {
       Recipe.Instance source = recipe.forWorker(prefetch != 0);
-      workers.add(new Worker(i, source, recipe.classLoader(), pool, this::noteCloseFailure));
+      workers.add(
+          new Worker(i, source, recipe.classLoader(), pool, this::noteCloseFailure, this::noteEnd));
     }
     OPEN.add(this);
     try {
       workers.forEach(worker -> worker.thread.start());
     } catch (OutOfMemoryError e) {
       stop();
+      OPEN.remove(this);
       throw e;
     }
   }
 
-  /** Closes every engine, as Python exits. */
+  /**
+   * Closes every engine, dropped ones too, as Python exits. Workers have {@code millis} to leave
+   * their sources' calls, unless Python has given up on them before, and longer to close them.
+   */
   public static void closeAll(long millis) throws InterruptedException {
-    long deadline = System.nanoTime() + millis * 1_000_000;
+    long start = System.nanoTime();
     List<Engine> engines = List.copyOf(OPEN);
     engines.forEach(Engine::stop);
     for (Engine engine : engines) {
-      engine.close(Math.max(0, (deadline - System.nanoTime()) / 1_000_000));
+      if (!engine.waitedFor) {
+        engine.close(Math.max(0, millis - (System.nanoTime() - start) / 1_000_000));
+      }
+    }
+    while (engines.stream().flatMap(engine -> engine.workers.stream()).anyMatch(Worker::isClosing)
+        && System.nanoTime() - start < CLOSING_AT_EXIT_MILLIS * 1_000_000) {
+      Thread.sleep(5);
     }
   }
 
@@ -117,6 +137,7 @@ final class Engine {
   /** Stops the workers, and returns whether they ended in time. It may be called again. */
   public boolean close(long millis) throws InterruptedException {
     long deadline = System.nanoTime() + millis * 1_000_000;
+    waitedFor = true;
     stop();
     boolean ended = true;
     for (Worker worker : workers) {
@@ -129,7 +150,7 @@ final class Engine {
         ended &= !worker.thread.isAlive();
       }
     }
-    Leases.settle();
+    Leases.settleWithoutClosing();
     Pool.SHARED.trim();
     return ended;
   }
@@ -140,8 +161,8 @@ final class Engine {
     return failure == null ? null : new Failure(failure);
   }
 
-  void interruptStuckWorkers() {
-    workers.forEach(Worker::interruptIfStuck);
+  void interruptStuckWorkers(long nanosSinceAbandoned) {
+    workers.forEach(worker -> worker.interruptIfStuck(nanosSinceAbandoned));
   }
 
   private void stop() {
@@ -155,7 +176,12 @@ final class Engine {
     }
     workers.forEach(Worker::stop);
     pool.close();
-    OPEN.remove(this);
+  }
+
+  private void noteEnd() {
+    if (running.decrementAndGet() == 0) {
+      OPEN.remove(this);
+    }
   }
 
   private void noteCloseFailure(Throwable failure) {

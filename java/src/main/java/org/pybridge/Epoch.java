@@ -77,7 +77,7 @@ final class Epoch {
       wakeIfBlocked(lane);
     }
     LockSupport.unpark(consumer);
-    Leases.sweep();
+    Leases.sweepWithoutClosing();
   }
 
   // The workers' threads.
@@ -104,7 +104,26 @@ final class Epoch {
       lane.wakeAt = Long.MAX_VALUE;
       lane.idle.stop();
     }
+    if (lane.excusedFor == cursor) {
+      giveWay(lane, ticket);
+    }
     return !cancelled;
+  }
+
+  /**
+   * Holds back a worker that overdrew to free a lock, until the one in turn has had that lock.
+   * Locks are unfair: it would take it again before the other woke, and then wait for room once
+   * more. As it may keep its lock between batches, it can be excused from this wait too.
+   */
+  private void giveWay(Lane lane, long ticket) {
+    lane.blocked = new Lane.Blocked(Thread.currentThread(), ticket, lane.last.bytes);
+    lane.idle.start();
+    while (lane.excusedFor == cursor && lane.excused != ticket && !cancelled) {
+      LockSupport.park(this);
+      Thread.interrupted();
+    }
+    lane.idle.stop();
+    lane.blocked = null;
   }
 
   @SuppressWarnings("ReferenceEquality")
@@ -257,20 +276,22 @@ final class Epoch {
     if (!inTurn.ready.isEmpty()) {
       return 0;
     } else if (own != null) {
-      Leases.sweep();
+      Leases.sweepWithoutClosing();
       wakeIfBlocked(inTurn);
       return fitsBesidePython(own) ? 0 : own.batchBytes();
-    } else if (!inTurn.isHeldUp(waitedNanos)) {
+    }
+    long patience = inTurn.patienceNanos();
+    if (waitedNanos <= patience) {
       return 0;
     }
     // A later worker may be waiting for room with a lock in hand that the one in turn needs.
-    Leases.sweep();
+    Leases.sweepWithoutClosing();
     long starved = 0;
     for (Lane lane : lanes) {
       Lane.Blocked blocked = lane.blocked;
       if (blocked != null && !fitsBesidePython(blocked)) {
         starved = blocked.batchBytes();
-      } else if (blocked != null && lane.excuse(blocked, cursor, waitedNanos)) {
+      } else if (blocked != null && lane.excuse(blocked, cursor, waitedNanos, patience)) {
         wakeIfBlocked(lane);
         return 0;
       }

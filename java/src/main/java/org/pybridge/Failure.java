@@ -55,7 +55,8 @@ final class Failure {
     return cause == null ? 0 : cause.key();
   }
 
-  private <T> T find(Class<T> type) {
+  /** The first of this type among the throwable and its causes, or null. */
+  <T> T find(Class<T> type) {
     Throwable cause = thrown;
     for (int depth = 0; cause != null && depth < DEEPEST_CAUSE; depth++) {
       if (type.isInstance(cause)) {

@@ -21,8 +21,6 @@ final class HandOff {
   /** Parking, and being woken, costs both threads more than a batch that comes this soon. */
   private static final long SPIN_NANOS = 500_000;
 
-  private static final long STUCK_NANOS = 500_000_000;
-
   private final Engine engine;
   private final Epoch epoch;
   private final long started = System.nanoTime();
@@ -78,9 +76,7 @@ final class HandOff {
   /** As {@link #peek}, but asks for the batch and waits a while. */
   @SuppressWarnings("EnumOrdinal")
   public int waitUpTo(long nanos) {
-    if (System.nanoTime() - started > STUCK_NANOS) {
-      engine.interruptStuckWorkers();
-    }
+    engine.interruptStuckWorkers(System.nanoTime() - started);
     return waitFor(nanos, false).ordinal();
   }
 

@@ -33,19 +33,23 @@ final class Lane {
   /** The ticket that may overdraw out of turn, as it may be keeping a lock from the one in turn. */
   volatile long excused = -1;
 
-  private long excusedFor = -1;
+  /** The ticket in turn when it was last excused. Written before {@link #excused}. */
+  volatile long excusedFor = -1;
+
   private long excusedAfterNanos;
+  private long backOffNanos;
 
   Lane(Thread thread, Stopwatch idle) {
     this.thread = thread;
     this.idle = idle;
   }
 
-  /** Whether the worker seems to wait for another thread, when Python has waited this long. */
-  boolean isHeldUp(long waitedNanos) {
-    return isOnLock()
-        ? waitedNanos > LOCK_PATIENCE_NANOS
-        : thread.getState() != Thread.State.RUNNABLE && waitedNanos > OTHER_PATIENCE_NANOS;
+  /** How long Python waits before it takes the worker, as it is now, to be held up by another. */
+  long patienceNanos() {
+    if (isOnLock()) {
+      return LOCK_PATIENCE_NANOS;
+    }
+    return thread.getState() == Thread.State.RUNNABLE ? Long.MAX_VALUE : OTHER_PATIENCE_NANOS;
   }
 
   boolean isOnLock() {
@@ -54,15 +58,17 @@ final class Lane {
   }
 
   /**
-   * Lets a batch overdraw out of turn. To do so again in the same wait, that must grow eightfold
-   * first, so that a worker that is merely slow does not set the others free.
+   * Lets a batch overdraw out of turn. Each further time in the same wait takes eight times as
+   * long, so that a worker that is merely slow does not set the others free.
    */
-  boolean excuse(Blocked waiting, long cursor, long waitedNanos) {
-    if (excusedFor == cursor && waitedNanos < 8 * excusedAfterNanos) {
+  boolean excuse(Blocked waiting, long cursor, long waitedNanos, long patienceNanos) {
+    boolean again = excusedFor == cursor;
+    if (again && waitedNanos - excusedAfterNanos < backOffNanos) {
       return false;
     }
-    excused = waiting.ticket();
+    backOffNanos = 8 * (again ? backOffNanos : patienceNanos);
     excusedFor = cursor;
+    excused = waiting.ticket();
     excusedAfterNanos = waitedNanos;
     return true;
   }

@@ -217,10 +217,11 @@ final class Parcel {
 
     @Override
     public void run() {
+      // In the other order, a worker could take these bytes for a later batch's, and overdraw.
+      block.release();
       if (receipt.delivered) {
         receipt.budget.addHeld(-block.bytes());
       }
-      block.release();
     }
   }
 }

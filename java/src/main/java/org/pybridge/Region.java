@@ -4,6 +4,7 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import org.pybridge.internal.Block;
 import org.pybridge.internal.Janitor;
+import org.pybridge.internal.Pool;
 import org.pybridge.internal.RawMemory;
 
 /**
@@ -13,7 +14,7 @@ import org.pybridge.internal.RawMemory;
  *   <li>It has one hold on its block, which ends once: by release, by hand-over, or when it is
  *       unreachable. Every access keeps it reachable until the access is done.
  *   <li>The usual check reads plain fields, so the JIT can lift it out of a loop. A thread that
- *       overstays may therefore miss the end; {@link #shared} records that there may be one.
+ *       overstays may therefore miss the end; {@link #crossed} records that there may be one.
  *   <li>A guarded region takes a hold for each access instead. That is slower, and safe against any
  *       thread.
  * </ul>
@@ -30,12 +31,16 @@ abstract class Region {
 
   private Block block;
   private final Thread home = Thread.currentThread();
+  private final int failuresBefore = Stragglers.failures();
 
   /** How many elements pass the usual check: none once ended, or if guarded. */
   private long open;
 
-  /** Whether the memory may be in use by a thread other than {@link #home}. */
-  private boolean shared;
+  /** Whether its address has gone to code that may have passed it to any thread. */
+  private boolean exposed;
+
+  /** Whether a thread other than {@link #home} has used it. */
+  private boolean crossed;
 
   private boolean guarded;
   private boolean buffered;
@@ -69,7 +74,7 @@ abstract class Region {
   }
 
   final boolean isOpen(long offset, int count) {
-    return offset >= 0 && offset <= open - count && (shared || home == Thread.currentThread());
+    return offset >= 0 && offset <= open - count && (crossed || home == Thread.currentThread());
   }
 
   final void putWhole(Primitive type, long index, long value) {
@@ -129,7 +134,8 @@ abstract class Region {
   /** Returns the address to code that we cannot follow, and so may pass it to any thread. */
   final synchronized long expose() {
     checkUsable();
-    shared = true;
+    exposed = true;
+    crossed |= home != Thread.currentThread();
     return address;
   }
 
@@ -153,7 +159,7 @@ abstract class Region {
   final void reserve(long more, Allocator allocator) {
     long needed = (numel + more) * dtype.width;
     if (needed > block.bytes()) {
-      move(allocator.replace(block, needed, Math.max(needed, Math.max(256, 2 * block.bytes()))));
+      allocator.enlarge(this, needed, Math.max(needed, Math.max(256, 2 * block.bytes())));
     }
   }
 
@@ -179,10 +185,11 @@ abstract class Region {
     if (!end(reason)) {
       return;
     }
+    boolean others = crossed || home != Thread.currentThread();
     if (guarded && buffered) {
       block.condemn(this);
-    } else if (!guarded && (shared || home != Thread.currentThread())) {
-      Stragglers.release((Tensor) this, block);
+    } else if (!guarded && (exposed || others)) {
+      Stragglers.release((Tensor) this, block, others, failuresBefore);
     } else {
       block.release();
     }
@@ -217,21 +224,31 @@ abstract class Region {
     return true;
   }
 
-  private void move(Block next) {
+  /** Copies the contents to a block that this takes over, also if it throws. */
+  final void move(Block next) {
     Block unused = next;
     try {
       synchronized (this) {
         checkUsable();
         RawMemory.copy(address, next.address(), bytes());
         unused = block;
-        block = next;
-        address = next.address();
-        if (orphan != null) {
-          orphan.block = next;
-        }
+        use(next);
       }
     } finally {
       unused.release();
+    }
+  }
+
+  /** As {@link #move}, but with no second block; see {@link Pool#canEnlarge}. */
+  final synchronized void enlargeInPlace(Pool pool, long bytes) {
+    use(pool.enlarge(block(), bytes));
+  }
+
+  private void use(Block next) {
+    block = next;
+    address = next.address();
+    if (orphan != null) {
+      orphan.block = next;
     }
   }
 
@@ -250,7 +267,7 @@ abstract class Region {
       throw new IndexOutOfBoundsException(
           "%s: out of bounds for %s, which has %d elements.".formatted(range, this, numel));
     }
-    shared |= home != Thread.currentThread();
+    crossed |= home != Thread.currentThread();
     if (guarded) {
       retain();
     }

@@ -3,6 +3,9 @@ package org.pybridge;
 /**
  * Data with random access. The loader shuffles, batches and shards it. Each worker constructs a
  * source of its own and calls it from one thread. A live object is shared by the workers.
+ *
+ * <p>A source that the loader interrupts, to end a wait in an abandoned epoch, is closed and
+ * constructed anew, unless it is a live object.
  */
 @SuppressWarnings("try") // close() may throw whatever the author's resources throw.
 public interface RowSource extends AutoCloseable {
@@ -24,7 +27,7 @@ public interface RowSource extends AutoCloseable {
   void fill(long[] rows, long seed, Batch batch) throws Exception;
 
   /**
-   * Frees the source's resources. A loader calls it once, when it closes.
+   * Frees the source's resources. A loader calls it once, when it closes or replaces the source.
    *
    * @throws Exception on any failure
    */

@@ -13,6 +13,11 @@ import org.pybridge.internal.Pool;
 /** A daemon thread with a source of its own, which it constructs, reads and closes. */
 @SuppressWarnings("try")
 final class Worker {
+  private static final long STUCK_NANOS = 500_000_000;
+
+  /** By then it may be a loop of short waits, which only an interrupt will end. */
+  private static final long HOPELESS_NANOS = 10_000_000_000L;
+
   final Thread thread;
   final Stopwatch idle = new Stopwatch();
 
@@ -20,8 +25,10 @@ final class Worker {
   private final Recipe.Instance source;
   private final Pool pool;
   private final Consumer<Throwable> onCloseFailure;
+  private final Runnable onEnd;
   private final Queue<Runnable> jobs = new ConcurrentLinkedQueue<>();
   private volatile boolean stopping;
+  private volatile boolean closing;
   private volatile Epoch serving;
   private final Stragglers stragglers = new Stragglers();
 
@@ -33,11 +40,13 @@ final class Worker {
       Recipe.Instance source,
       ClassLoader classLoader,
       Pool pool,
-      Consumer<Throwable> onCloseFailure) {
+      Consumer<Throwable> onCloseFailure,
+      Runnable onEnd) {
     this.index = index;
     this.source = source;
     this.pool = pool;
     this.onCloseFailure = onCloseFailure;
+    this.onEnd = onEnd;
     thread = new Thread(this::run, "pybridge-worker-" + index);
     thread.setDaemon(true);
     thread.setContextClassLoader(classLoader);
@@ -70,17 +79,33 @@ final class Worker {
     LockSupport.unpark(thread);
   }
 
+  /** Whether it is in, or on its way to, the {@code close()} of its iterator or source. */
+  boolean isClosing() {
+    return closing && thread.isAlive();
+  }
+
   /**
-   * Ends a wait in an abandoned epoch, which keeps the next from starting. A worker that computes
-   * or reads is left alone, since an interrupt would close the channels that its source keeps.
+   * Ends a wait in an abandoned epoch, which keeps the next from starting.
+   *
+   * <p>An interrupt closes any channel that the source goes on to use, so the source is then made
+   * anew. A worker that computes or reads is left alone. So is one whose wait would not end, if its
+   * source has parts that cannot be made anew.
    */
-  synchronized void interruptIfStuck() {
+  void interruptIfStuck(long nanosSinceAbandoned) {
     Epoch epoch = serving;
-    Thread.State state = thread.getState();
-    if (epoch != null
-        && epoch.isCancelled()
-        && (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING)) {
-      interrupt();
+    if (epoch == null || !epoch.isCancelled() || nanosSinceAbandoned < STUCK_NANOS) {
+      return;
+    }
+    synchronized (this) {
+      if (interruptible
+          && serving == epoch
+          && Waits.isWaiting(thread)
+          && (source.isWhollyRenewable()
+              || nanosSinceAbandoned > HOPELESS_NANOS
+              || Waits.endsOnInterrupt(thread))) {
+        source.noteInterrupt();
+        interrupt();
+      }
     }
   }
 
@@ -114,16 +139,15 @@ final class Worker {
         }
       }
     } finally {
-      Throwable failure = tryClose(source);
-      if (failure != null) {
-        onCloseFailure.accept(failure);
-      }
-      stragglers.returned();
+      closeAndReport(source);
+      stragglers.unwatch();
+      onEnd.run();
     }
   }
 
   private synchronized void setInterruptible(boolean value) {
     interruptible = value;
+    closing = !value || (closing && stopping);
     Thread.interrupted();
   }
 
@@ -140,10 +164,12 @@ final class Worker {
         throw new CancellationException();
       }
       Shard shard = epoch.plan.shard(index, epoch.lanes.length);
+      stragglers.calling();
       iterator = source.forEpoch(epoch.plan).open(shard);
       Objects.requireNonNull(iterator, "open() returned null. Return an iterator.");
       long skipped = placed ? 0 : epoch.resume.skip(index, iterator);
       placed = true;
+      stragglers.returned();
       long ticket = skipped * epoch.lanes.length + index;
       while (skipped >= 0
           && epoch.awaitTurn(lane, ticket)
@@ -157,12 +183,17 @@ final class Worker {
     try {
       if (failure != null) {
         stragglers.threw();
+        source.explain(failure);
       }
       if (!placed || failure instanceof JavaCppPointers.StillHeld) {
         epoch.abort(failure);
       }
       failure = close(iterator, failure, epoch);
       stragglers.returned();
+      // No interrupt can come now. A worker that stops closes its source anyway.
+      if (stragglers.isDistrusted() && !stopping) {
+        closeAndReport(source::discard);
+      }
     } catch (Throwable t) {
       failure = failure == null ? t : failure;
     } finally {
@@ -179,6 +210,7 @@ final class Worker {
     try (Batch batch = new Batch(claim)) {
       boolean filled;
       try {
+        stragglers.calling();
         filled = iterator.nextBatch(batch);
       } catch (Throwable t) {
         Failure.makeRoom();
@@ -212,6 +244,15 @@ final class Worker {
       earlier.addSuppressed(failure);
     }
     return earlier == null ? failure : earlier;
+  }
+
+  private void closeAndReport(AutoCloseable closeable) {
+    Throwable failure = tryClose(closeable);
+    if (failure != null) {
+      source.explain(failure);
+      onCloseFailure.accept(failure);
+    }
+    stragglers.returned();
   }
 
   private Throwable tryClose(AutoCloseable closeable) {

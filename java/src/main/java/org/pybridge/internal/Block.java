@@ -56,6 +56,28 @@ public final class Block {
     budget = next;
   }
 
+  /** Whether the memory is a pool's, so that no owner waits to hear of its release. */
+  public boolean isPooled() {
+    return owner instanceof Pool.Chunk;
+  }
+
+  /** Its pool's memory if there is just one hold, else null. */
+  Pool.Chunk soleChunk() {
+    return holds.get() == 1 && owner instanceof Pool.Chunk chunk ? chunk : null;
+  }
+
+  /** Passes the only hold, and the charge, to a block over what this one's chunk has become. */
+  synchronized Block becomes(Pool.Chunk chunk, long size) {
+    Budget charged = budget;
+    budget = null;
+    owner = null;
+    holds.set(0);
+    uncount();
+    Block next = new Block(chunk.base, size, chunk);
+    next.chargedTo(charged);
+    return next;
+  }
+
   /** Adds a hold, unless the last one has gone. */
   public boolean tryRetain() {
     return holds.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;

@@ -11,12 +11,12 @@ public final class Janitor {
 
   private static final Cleaner CLEANER = Cleaner.create();
   private static final Set<Runnable> CHORES = new CopyOnWriteArraySet<>();
+  private static final Thread THREAD = new Thread(null, Janitor::run, "pybridge-janitor", 0, false);
 
   static {
-    Thread thread = new Thread(null, Janitor::run, "pybridge-janitor", 0, false);
-    thread.setDaemon(true);
-    thread.setContextClassLoader(Janitor.class.getClassLoader());
-    thread.start();
+    THREAD.setDaemon(true);
+    THREAD.setContextClassLoader(Janitor.class.getClassLoader());
+    THREAD.start();
   }
 
   private Janitor() {}
@@ -30,6 +30,16 @@ public final class Janitor {
   public static void report(Throwable failure) {
     Thread thread = Thread.currentThread();
     thread.getUncaughtExceptionHandler().uncaughtException(thread, failure);
+  }
+
+  /** The time in ticks, from an arbitrary start. */
+  static long ticks() {
+    return System.nanoTime() / (TICK_MILLIS * 1_000_000);
+  }
+
+  /** Runs the chores without waiting for the next tick. */
+  static void wake() {
+    LockSupport.unpark(THREAD);
   }
 
   static void everyTick(Runnable chore) {

@@ -31,6 +31,7 @@ public final class Leases {
   private static final List<Runnable> POSTPONED = new ArrayList<>();
 
   private static final AtomicInteger OWNERS_CLOSING = new AtomicInteger();
+  private static final long OWNERS_PATIENCE_NANOS = 1_000_000_000;
 
   private static Runnable[] actions = new Runnable[64];
   private static final BitSet TAKEN = new BitSet();
@@ -97,13 +98,43 @@ public final class Leases {
     }
   }
 
+  /**
+   * As {@link #sweep}, but leaves foreign owners to the janitor. This is for Python's thread: an
+   * owner may need a lock that a worker has in hand while it waits for Python.
+   */
+  public static void sweepWithoutClosing() {
+    SWEEPING.lock();
+    try {
+      scan();
+    } finally {
+      SWEEPING.unlock();
+    }
+    if (OWNERS_CLOSING.get() > 0) {
+      Janitor.wake();
+    }
+  }
+
   /** As {@link #sweep}, but also gives owners that other threads are closing a second to finish. */
   public static void settle() {
     sweep();
-    for (int naps = 0; OWNERS_CLOSING.get() > 0 && naps < 1000; naps++) {
-      LockSupport.parkNanos(1_000_000);
-    }
+    awaitOwners(System.nanoTime() + OWNERS_PATIENCE_NANOS);
     sweep();
+  }
+
+  /** As {@link #settle}, for Python's thread: see {@link #sweepWithoutClosing}. */
+  public static void settleWithoutClosing() {
+    long deadline = System.nanoTime() + OWNERS_PATIENCE_NANOS;
+    sweepWithoutClosing();
+    do {
+      awaitOwners(deadline);
+      sweepWithoutClosing();
+    } while (OWNERS_CLOSING.get() > 0 && deadline - System.nanoTime() > 0);
+  }
+
+  private static void awaitOwners(long deadline) {
+    while (OWNERS_CLOSING.get() > 0 && deadline - System.nanoTime() > 0) {
+      LockSupport.parkNanos(200_000);
+    }
   }
 
   /**

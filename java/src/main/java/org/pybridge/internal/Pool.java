@@ -35,7 +35,7 @@ public final class Pool {
   private long idleBytes;
   private long lentBytes;
   private long mostLent;
-  private long tick;
+  private long tick = Janitor.ticks();
   private boolean closed;
 
   public Pool(Supply supply, long limit) {
@@ -50,9 +50,39 @@ public final class Pool {
     long size = roundUp(Math.max(bytes, 1), Supply.ALIGNMENT);
     Chunk chunk = reuse(size);
     if (chunk == null) {
-      chunk = grow(size);
+      chunk = grow(supply, size);
     }
     return new Block(chunk.base, bytes, chunk);
+  }
+
+  /** As {@link #take}, but from the C heap whatever the supply, so that it can be enlarged. */
+  public Block takeEnlargeable(long bytes) {
+    if (supply == Supply.MALLOC) {
+      return take(bytes);
+    }
+    Chunk chunk = grow(Supply.MALLOC, roundUp(bytes, Supply.ALIGNMENT));
+    return new Block(chunk.base, bytes, chunk);
+  }
+
+  public static boolean canEnlarge(Block block) {
+    Chunk chunk = block.soleChunk();
+    return chunk != null && chunk.origin == Supply.MALLOC;
+  }
+
+  /**
+   * Returns a larger block with the same contents and charge, which takes the place of one that
+   * {@link #canEnlarge}. No hold may be added meanwhile. If this throws, the old block stays.
+   */
+  public Block enlarge(Block block, long bytes) {
+    Chunk chunk = block.soleChunk();
+    if (bytes > chunk.capacity) {
+      long capacity = roundUp(bytes, Supply.ALIGNMENT);
+      makeRoom(capacity - chunk.capacity);
+      long base = Supply.MALLOC.enlarge(chunk.base, block.bytes(), capacity);
+      lend(capacity - chunk.capacity);
+      chunk = new Chunk(Supply.MALLOC, base, capacity);
+    }
+    return block.becomes(chunk, bytes);
   }
 
   /** Frees the idle chunks. */
@@ -95,21 +125,24 @@ public final class Pool {
     return null;
   }
 
-  private Chunk grow(long size) {
-    long capacity;
-    List<Chunk> surplus;
-    synchronized (this) {
-      capacity = isRoomy(size) ? roundUp(size, Long.highestOneBit(size) / 4) : size;
-      long ceiling = Math.min(limit, 3 * Math.max(mostLent, lentBytes + capacity));
-      surplus = evict(lentBytes + idleBytes + capacity - ceiling, Long.MAX_VALUE);
-    }
-    free(surplus);
-    Chunk chunk = new Chunk(supply.allocate(capacity), capacity);
+  private Chunk grow(Supply origin, long size) {
+    long capacity = isRoomy(size) ? roundUp(size, Long.highestOneBit(size) / 4) : size;
+    makeRoom(capacity);
+    Chunk chunk = new Chunk(origin, origin.allocate(capacity), capacity);
     lend(capacity);
     return chunk;
   }
 
-  private boolean isRoomy(long size) {
+  private void makeRoom(long bytes) {
+    List<Chunk> surplus;
+    synchronized (this) {
+      long ceiling = Math.min(limit, 3 * Math.max(mostLent, lentBytes + bytes));
+      surplus = evict(lentBytes + idleBytes + bytes - ceiling, Long.MAX_VALUE);
+    }
+    free(surplus);
+  }
+
+  private synchronized boolean isRoomy(long size) {
     return size <= (limit / 2 - lentBytes) / 2;
   }
 
@@ -144,7 +177,9 @@ public final class Pool {
   private void age() {
     List<Chunk> stale;
     synchronized (this) {
-      if (++tick % (IDLE_TICKS / 10) != 0 || idleBytes == 0) {
+      long before = tick;
+      tick = Janitor.ticks();
+      if (tick / (IDLE_TICKS / 10) == before / (IDLE_TICKS / 10) || idleBytes == 0) {
         return;
       }
       stale = evict(Long.MAX_VALUE, tick - IDLE_TICKS);
@@ -152,9 +187,9 @@ public final class Pool {
     free(stale);
   }
 
-  private void free(List<Chunk> chunks) {
+  private static void free(List<Chunk> chunks) {
     for (Chunk chunk : chunks) {
-      supply.free(chunk.base);
+      chunk.free();
     }
   }
 
@@ -163,11 +198,13 @@ public final class Pool {
   }
 
   final class Chunk implements AutoCloseable {
+    final Supply origin;
     final long base;
     final long capacity;
     long idleSince;
 
-    Chunk(long base, long capacity) {
+    Chunk(Supply origin, long base, long capacity) {
+      this.origin = origin;
       this.base = base;
       this.capacity = capacity;
     }
@@ -176,14 +213,19 @@ public final class Pool {
     public void close() {
       synchronized (Pool.this) {
         lentBytes -= capacity;
-        if (!closed) {
+        if (!closed && origin == supply) {
           idleSince = tick;
           idle.computeIfAbsent(capacity, key -> new ArrayDeque<>()).addFirst(this);
           idleBytes += capacity;
           return;
         }
       }
-      Leases.outsideSweep(() -> supply.free(base));
+      free();
+    }
+
+    /** A supply may call Python, and a sweep may close a pool: that of a dropped loader. */
+    void free() {
+      Leases.outsideSweep(() -> origin.free(base));
     }
   }
 }

@@ -13,6 +13,7 @@ import java.lang.reflect.Field;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.Optional;
 
@@ -26,6 +27,7 @@ import java.util.Optional;
 public final class RawMemory {
   private static final Backend BACKEND = backend();
   private static final MethodHandle MALLOC = BACKEND.bind(Backend::malloc);
+  private static final MethodHandle REALLOC = BACKEND.bind(Backend::realloc);
   private static final MethodHandle FREE = BACKEND.bind(Backend::free);
   private static final MethodHandle COPY = BACKEND.bind(Backend::copy);
   private static final MethodHandle COPY_IN = BACKEND.bind(Backend::copyIn);
@@ -61,6 +63,23 @@ public final class RawMemory {
     } catch (Throwable t) {
       throw unchecked(t);
     }
+    return unlessRefused(address, bytes);
+  }
+
+  /** Resizes an allocation, which keeps its contents and may move. If this throws, it stays. */
+  public static long reallocate(long old, long bytes) {
+    long address;
+    try {
+      address = (long) REALLOC.invokeExact(old, bytes);
+    } catch (OutOfMemoryError e) {
+      address = 0;
+    } catch (Throwable t) {
+      throw unchecked(t);
+    }
+    return unlessRefused(address, bytes);
+  }
+
+  private static long unlessRefused(long address, long bytes) {
     if (address == 0) {
       throw new OutOfMemoryError(
           "The system refused "
@@ -85,6 +104,7 @@ public final class RawMemory {
     }
   }
 
+  /** The two ranges may overlap. */
   public static void copy(long from, long to, long bytes) {
     try {
       COPY.invokeExact(from, to, bytes);
@@ -263,6 +283,8 @@ public final class RawMemory {
   private interface Backend {
     MethodHandle malloc() throws Throwable;
 
+    MethodHandle realloc() throws Throwable;
+
     MethodHandle free() throws Throwable;
 
     MethodHandle copy() throws Throwable;
@@ -325,7 +347,8 @@ public final class RawMemory {
       return valueLayout.getField(element == byte.class ? name : name + "_UNALIGNED").get(null);
     }
 
-    private MethodHandle downcall(String name, boolean returnsAddress) throws Throwable {
+    private MethodHandle downcall(String name, int parameters, boolean returnsAddress)
+        throws Throwable {
       Class<?> linkerType = type("Linker");
       Class<?> descriptorType = type("FunctionDescriptor");
       Class<?> layoutType = type("MemoryLayout");
@@ -335,12 +358,12 @@ public final class RawMemory {
       Object lookup = linkerType.getMethod("defaultLookup").invoke(linker);
       Object found = type("SymbolLookup").getMethod("find", String.class).invoke(lookup, name);
       Object word = valueLayout.getField("JAVA_LONG").get(null);
-      Object oneWord = Array.newInstance(layoutType, 1);
-      Array.set(oneWord, 0, word);
+      Object words = Array.newInstance(layoutType, parameters);
+      Arrays.fill((Object[]) words, word);
       Object descriptor =
           returnsAddress
-              ? descriptorType.getMethod("of", layoutType, layouts).invoke(null, word, oneWord)
-              : descriptorType.getMethod("ofVoid", layouts).invoke(null, oneWord);
+              ? descriptorType.getMethod("of", layoutType, layouts).invoke(null, word, words)
+              : descriptorType.getMethod("ofVoid", layouts).invoke(null, words);
       return (MethodHandle)
           linkerType
               .getMethod("downcallHandle", segment, descriptorType, option.arrayType())
@@ -358,12 +381,17 @@ public final class RawMemory {
 
     @Override
     public MethodHandle malloc() throws Throwable {
-      return downcall("malloc", true);
+      return downcall("malloc", 1, true);
+    }
+
+    @Override
+    public MethodHandle realloc() throws Throwable {
+      return downcall("realloc", 2, true);
     }
 
     @Override
     public MethodHandle free() throws Throwable {
-      return downcall("free", false);
+      return downcall("free", 1, false);
     }
 
     @Override
@@ -483,6 +511,11 @@ public final class RawMemory {
     @Override
     public MethodHandle malloc() throws Throwable {
       return call("allocateMemory", long.class);
+    }
+
+    @Override
+    public MethodHandle realloc() throws Throwable {
+      return call("reallocateMemory", long.class, long.class);
     }
 
     @Override

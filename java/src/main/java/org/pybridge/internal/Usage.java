@@ -11,7 +11,7 @@ public final class Usage {
 
   /** Returns the bytes in use, pooled and at the peak, after taking in every release. */
   public static long[] snapshot() {
-    Leases.settle();
+    Leases.settleWithoutClosing();
     return new long[] {IN_USE.get(), Pool.idleBytesOfAll(), PEAK.get()};
   }
 

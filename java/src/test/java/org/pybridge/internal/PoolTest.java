@@ -1,13 +1,17 @@
 package org.pybridge.internal;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.ArrayDeque;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -67,5 +71,54 @@ final class PoolTest {
     held.forEach(Block::release);
     pool.close();
     assertTrue(limit <= 9_000_000 || allocations < 100, allocations + " allocations");
+  }
+
+  @Test
+  void anEnlargedBlockKeepsItsContentsAndAlignment() {
+    Pool pool = new Pool(counting, Long.MAX_VALUE);
+    Block block = pool.takeEnlargeable(Long.BYTES);
+    for (long filled = 0; filled < 4_000_000; ) {
+      for (; filled < block.bytes(); filled += Long.BYTES) {
+        RawMemory.putLong(block.address() + filled, filled);
+      }
+      block = pool.enlarge(block, filled + Long.BYTES * (1 + filled / 16));
+      assertEquals(0, block.address() % 64);
+      for (long at = 0; at < filled; at += Long.BYTES) {
+        assertEquals(at, RawMemory.getLong(block.address() + at));
+      }
+    }
+    assertTrue(block.tryRetain());
+    assertFalse(Pool.canEnlarge(block));
+    block.release();
+    block.release();
+    pool.close();
+    assertEquals(0, allocations);
+  }
+
+  @Test
+  void aPoolThatASweepClosesCallsItsSupplyWithOthersFreeToSweep() throws Exception {
+    CompletableFuture<Boolean> othersSwept = new CompletableFuture<>();
+    Supply sweeping =
+        new Supply() {
+          @Override
+          public long allocate(long bytes) {
+            return MALLOC.allocate(bytes);
+          }
+
+          @Override
+          public void free(long address) {
+            MALLOC.free(address);
+            othersSwept.complete(
+                CompletableFuture.runAsync(Leases::sweep)
+                    .thenApply(done -> true)
+                    .completeOnTimeout(false, 10, TimeUnit.SECONDS)
+                    .join());
+          }
+        };
+    Pool pool = new Pool(sweeping, Long.MAX_VALUE);
+    pool.take(1).release();
+    Leases.end(Leases.open(pool::close));
+    Leases.sweep();
+    assertTrue(othersSwept.get(20, TimeUnit.SECONDS));
   }
 }
