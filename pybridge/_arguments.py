@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 import jpype
 
@@ -24,6 +24,18 @@ _JAVA_VALUES = re.compile(
 _FORMAT1_SECRET = r"pass|pwd|secret|token|credential|access.?key|api.?key"
 
 
+class _Snapshot(list[Any]):
+    """Remembers the working folder, in which the relative paths among its strings are meant."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        super().__init__(values)
+        self.folder = _working_folder()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        # Another process may be on another machine, and has a working folder of its own.
+        return list, (list(self),)
+
+
 def is_java(value: object) -> bool:
     return jpype.isJVMStarted() and isinstance(value, jpype.JObject | jpype.JClass)
 
@@ -35,15 +47,13 @@ def snapshot(args: Iterable[Any]) -> list[Any]:
             f"args must be a list with an item for each parameter, not a {type(args).__name__}. "
             "Write args=[value]."
         )
-    return [_plain(value) for value in args]
+    return _Snapshot(map(_plain, args))
 
 
 def to_java(values: Iterable[Any]) -> Any:
     """Converts a snapshot to a Java list."""
-    result = java_class("java.util.ArrayList")()
-    for value in values:
-        result.add(_convert(value))
-    return result
+    folder = values.folder if isinstance(values, _Snapshot) else _working_folder()
+    return _java_list(values, jpype.JString(_encodable(str(folder))))
 
 
 def digest(values: list[Any]) -> str:
@@ -94,7 +104,21 @@ def _plain(value: Any) -> Any:
     raise BridgeTypeError(f"A {type(value).__name__} in args cannot go to Java. {remedy}")
 
 
-def _convert(value: Any) -> Any:
+def _working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # It was removed, so no relative path can name a file.
+        return Path(os.devnull)
+
+
+def _java_list(values: Iterable[Any], folder: Any) -> Any:
+    result = java_class("java.util.ArrayList")()
+    for value in values:
+        result.add(_convert(value, folder))
+    return result
+
+
+def _convert(value: Any, folder: Any) -> Any:
     if value is None or _is_already_java(value):
         return value.class_ if isinstance(value, jpype.JClass) else value
     if isinstance(value, bool):
@@ -112,10 +136,10 @@ def _convert(value: Any) -> Any:
         return java_class("java.io.File")(str(value)).toPath()
     if isinstance(value, dict):
         flat = (item for pair in value.items() for item in pair)
-        return java_class(_COERCION + "Entries")(to_java(flat))
+        return java_class(_COERCION + "Entries")(_java_list(flat, folder))
     if isinstance(value, list | tuple):
-        return java_class(_COERCION + "Items")(to_java(value))
-    return jpype.JString(value)
+        return java_class(_COERCION + "Items")(_java_list(value, folder))
+    return java_class(_COERCION + "Text")(value, folder)
 
 
 def _public(value: Any) -> Any:

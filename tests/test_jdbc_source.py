@@ -16,30 +16,45 @@ import pybridge
 from . import support
 
 SOURCE = "org.pybridge.JdbcSource"
+MARIADB = os.environ.get("PYBRIDGE_MARIADB_URL", "")
 URLS = {
     "h2": "jdbc:h2:mem:",
     "duckdb": "jdbc:duckdb:",
     "postgresql": os.environ.get("PYBRIDGE_POSTGRES_URL"),
+    "sqlite": "jdbc:sqlite:",
+    "mariadb": MARIADB,
+    "mysql": MARIADB.replace("jdbc:mariadb:", "jdbc:mysql:"),
 }
+#: Those with standard SQL's types and arrays.
+STANDARD = ("h2", "duckdb", "postgresql")
 #: A table of the numbers "id", from 0 to {last}.
 SERIES = {
     "h2": 'SYSTEM_RANGE(0, {last}) AS t("id")',
     "duckdb": "generate_series(0, {last}) AS t(id)",
     "postgresql": "(SELECT generate_series(0, {last}::bigint) AS id) AS t",
+    "sqlite": """(WITH RECURSIVE t(id) AS
+                  (SELECT 0 UNION ALL SELECT id + 1 FROM t WHERE id < {last}) SELECT id FROM t)""",
+    "mariadb": "(SELECT seq AS id FROM seq_0_to_{last}) AS t",
+    "mysql": "(SELECT seq AS id FROM seq_0_to_{last}) AS t",
 }
 PASSWORD = "tr0ub4dor"
 
 
 def needs(db):
-    return pytest.mark.skipif(not URLS[db], reason="no server: run the tests under tools/postgres")
+    tool = "postgres" if db == "postgresql" else "mariadb"
+    return pytest.mark.skipif(not URLS[db], reason=f"no server: run the tests under tools/{tool}")
 
 
 def on(*databases):
     return [pytest.param(db, marks=needs(db)) for db in databases or URLS]
 
 
+def quoted(db, sql):
+    return sql.replace('"', "`") if db in ("mariadb", "mysql") else sql
+
+
 def query(db, sql, *more, rows=100, url=None, **options):
-    args = [url or URLS[db], sql, rows, *more]
+    args = [url or URLS[db], quoted(db, sql), rows, *more]
     return pybridge.Loader(SOURCE, args, classpath=support.deps(db), **options)
 
 
@@ -90,7 +105,7 @@ def test_partitions_give_each_row_once(db, workers):
     assert sorted(found) == list(range(500))
 
 
-@pytest.mark.parametrize("db", on())
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_values_are_bound_and_batches_span_partitions(db):
     texts = ["O'Brien", "?", "a; b -- c", None]
     with query(db, 'SELECT CAST(? AS VARCHAR) AS "s"', {}, texts, rows=3) as loader:
@@ -145,7 +160,7 @@ def test_csv_and_parquet_files(tmp_path):
             list(loader)
 
 
-@pytest.mark.parametrize("db", on())
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_a_query_that_fails_midway_is_not_a_short_epoch(db):
     failing = """CAST(CASE WHEN "id" < 300000 THEN '1' ELSE 'x' || "id" END AS INTEGER) = 1"""
     with query(db, numbers(db, 400_000, failing), rows=10_000) as loader:
@@ -155,6 +170,14 @@ def test_a_query_that_fails_midway_is_not_a_short_epoch(db):
         with query(db, numbers(db, 400_000, failing), {"jdbc_stream_results": False}) as loader:
             with pytest.raises(pybridge.JavaError, match="x30"):
                 list(loader)
+
+
+@pytest.mark.parametrize("db", on("sqlite", "mariadb", "mysql"))
+def test_an_overflow_midway_is_not_a_short_epoch(db):
+    failing = 'ABS(CASE WHEN "id" < 3000 THEN 1 ELSE -9223372036854775807 - 1 END) > 0'
+    with query(db, numbers(db, 4000, failing)) as loader:
+        with pytest.raises(pybridge.JavaError, match="overflow|out of range"):
+            support.ids(loader)
 
 
 def test_a_duckdb_file_that_the_process_has_open(tmp_path):
@@ -224,14 +247,23 @@ def test_closing_cancels_a_long_query(db, first_rows):
             next(iter(loader))
         assert driver_threads()
     support.eventually(lambda: not driver_threads())
+    if db in ("postgresql", "mariadb", "mysql"):
+        support.eventually(lambda: other_sessions(db) == 0)
+
+
+@pytest.mark.parametrize("db", on("postgresql", "mariadb", "mysql"))
+def test_closing_between_batches_ends_the_query_on_the_server(db):
+    with query(db, numbers(db, 10**15, '"id" + 0 < 20000 OR SIN("id") > 2')) as loader:
+        assert support.ids([next(iter(loader))]) == list(range(100))
+    support.eventually(lambda: other_sessions(db) == 0)
+
+
+def other_sessions(db):
+    sql = "SELECT count(*) AS id FROM information_schema.processlist WHERE id <> CONNECTION_ID()"
     if db == "postgresql":
-        support.eventually(lambda: other_sessions() == 0)
-
-
-def other_sessions():
-    sql = """SELECT count(*) AS id FROM pg_stat_activity
-             WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"""
-    with query("postgresql", sql) as loader:
+        sql = """SELECT count(*) AS id FROM pg_stat_activity
+                 WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+    with query(db, sql) as loader:
         return support.ids(loader)[0]
 
 
@@ -239,12 +271,16 @@ def other_sessions():
 @pytest.mark.parametrize("db", on())
 def test_a_result_larger_than_the_heap_streams(db, child):
     """The result is endless, so a driver that gathers it anywhere never gives a batch."""
-    sql = f"""SELECT "id", REPEAT('x', 200) || "id" AS "s" FROM {SERIES[db].format(last=10**15)}"""
+    text = f"""CONCAT('{"x" * 200}', "id")"""
+    sql = quoted(db, f'SELECT "id", {text} AS "s" FROM {SERIES[db].format(last=10**15)}')
     script = f"""
         from itertools import islice
         pybridge.start({support.deps(db)!r}, jvm_args=["-Xmx48m"])
         with pybridge.Loader("{SOURCE}", [{URLS[db]!r}, {sql!r}, 2000], timeout=20) as loader:
             print(sum(int(batch["id"].sum()) for batch in islice(loader, 250)))
+        for thread in jpype.JClass("java.lang.Thread").getAllStackTraces().keySet():
+            if thread.getName() == "pybridge-jdbc":
+                thread.join()
     """
     assert int(child(script).stdout) == sum(range(500_000))
 
@@ -263,4 +299,17 @@ def test_a_parquet_file_that_does_not_fit_late_in_a_glob_is_an_error(tmp_path):
     sql = "SELECT length(CAST(s AS VARCHAR)) AS id FROM read_parquet(?)"
     with query("duckdb", sql, [str(tmp_path / "*.parquet")], rows=100_000) as loader:
         with pytest.raises(pybridge.JavaError):
+            support.ids(loader)
+
+
+@pytest.mark.parametrize("earlier_runs", [0, 1])
+def test_a_renamed_struct_field_in_the_last_parquet_file_is_an_error(tmp_path, earlier_runs):
+    for number, name in enumerate("aaab"):
+        structs = pa.StructArray.from_arrays([pa.array(range(200_000))], [name])
+        lists = pa.ListArray.from_arrays(pa.array(range(200_001), pa.int32()), structs)
+        parquet.write_table(pa.table({"s": lists}), tmp_path / f"{number}.parquet")
+    sql = "SELECT length(CAST(s AS VARCHAR)) AS id FROM read_parquet(?)"
+    files = [tmp_path / "0.parquet"] * earlier_runs + [tmp_path / "*.parquet"]
+    with query("duckdb", sql, {"threads": 1}, files, rows=100_000) as loader:
+        with pytest.raises(pybridge.JavaError, match="partway|STRUCT"):
             support.ids(loader)

@@ -9,9 +9,9 @@ import torch
 
 import pybridge
 
-from .test_jdbc_source import URLS, needs, on, query
+from .test_jdbc_source import STANDARD, needs, on, query
 
-ALL = " ".join(URLS)
+ALL = " ".join(STANDARD)
 
 
 def cases(*rows):
@@ -67,7 +67,7 @@ def test_numbers_alone_and_in_arrays(db, sql, dtype, value):
         assert (tensor.dtype, tensor.tolist()) == (dtype, [value])
 
 
-@pytest.mark.parametrize("db", on())
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_a_whole_decimal_keeps_every_digit(db):
     assert field(db, "CAST(9007199254740993 AS DECIMAL(30, 0))").tolist() == [2**53 + 1]
 
@@ -101,7 +101,7 @@ TIMES = {
 
 @pytest.mark.usefixtures("_jvm_zone")
 @pytest.mark.parametrize("kind", TIMES)
-@pytest.mark.parametrize("db", on())
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_dates_and_times_are_the_same_in_every_zone(db, kind):
     dtype, expected = TIMES[kind]
     in_arrays = field(db, *(f"ARRAY[{sql}]" for sql in expected)).values
@@ -126,7 +126,7 @@ def test_edge_values(db, sql, value):
     assert field(db, sql).tolist() == [value]
 
 
-@pytest.mark.parametrize("db", on())
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_text(db):
     assert field(db, "'żółw 🐢'", "''", "NULL") == ["żółw 🐢", "", None]
     uuid = "123e4567-e89b-12d3-a456-426614174000"
@@ -134,14 +134,14 @@ def test_text(db):
     assert field(db, "JSON '[1]'") == ["[1]"]
 
 
-@pytest.mark.parametrize("db", on())
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_arrays_are_ragged(db):
     rows = field(db, "ARRAY[1, 2]", "CAST(ARRAY[] AS INTEGER ARRAY)", "ARRAY[3]")
     assert (rows.values.tolist(), rows.offsets.tolist()) == ([1, 2, 3], [0, 2, 2, 3])
 
 
 @pytest.mark.parametrize("sql_type", ["REAL", "DOUBLE PRECISION", "DECIMAL(9, 2)"])
-@pytest.mark.parametrize("db", on())
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_a_null_float_is_nan(db, sql_type):
     null, zero = f"CAST(NULL AS {sql_type})", f"CAST(0 AS {sql_type})"
     for tensor in field(db, null, zero), field(db, f"ARRAY[{null}, {zero}]").values:

@@ -10,15 +10,15 @@ final class JdbcArrayColumn extends JdbcColumn {
   /** In an array's result set, the first column holds the positions. */
   private static final int ELEMENT = 2;
 
-  private final JdbcDialect dialect;
+  private final JdbcSession session;
   private final JdbcValues ends = new JdbcValues(JdbcType.INT64);
 
   /** Null until the first row: JDBC tells the elements' type only through a value. */
   private JdbcValues values;
 
-  JdbcArrayColumn(ResultSetMetaData metadata, int index, JdbcDialect dialect) throws SQLException {
+  JdbcArrayColumn(ResultSetMetaData metadata, int index, JdbcSession session) throws SQLException {
     super(metadata, index);
-    this.dialect = dialect;
+    this.session = session;
   }
 
   @Override
@@ -83,12 +83,13 @@ final class JdbcArrayColumn extends JdbcColumn {
   }
 
   private JdbcType elementType(Array array) throws SQLException, JdbcType.Unfit {
-    JdbcType type = JdbcType.of(array.getBaseType(), array.getBaseTypeName(), 0, 0, dialect);
+    JdbcType type =
+        JdbcType.of(array.getBaseType(), array.getBaseTypeName(), 0, 0, session.dialect);
     if (type == null) {
       throw new JdbcType.Unfit(
           "is an array of the unsupported type %s. CAST it to a flat array of numbers or to text, or leave it out."
               .formatted(array.getBaseTypeName()));
     }
-    return type;
+    return session.exact(type, toString());
   }
 }

@@ -5,7 +5,6 @@ import java.sql.ResultSetMetaData;
 import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.sql.Types;
-import java.time.DateTimeException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -29,53 +28,49 @@ abstract class JdbcColumn {
     typeName = metadata.getColumnTypeName(index);
   }
 
-  static JdbcColumn[] allOf(ResultSetMetaData metadata, JdbcDialect dialect) throws SQLException {
+  static JdbcColumn[] allOf(ResultSetMetaData metadata, JdbcSession session) throws SQLException {
     JdbcColumn[] columns = new JdbcColumn[metadata.getColumnCount()];
-    Set<String> labels = new HashSet<>();
     for (int i = 0; i < columns.length; i++) {
-      columns[i] = of(metadata, i + 1, dialect);
-      if (!labels.add(columns[i].label)) {
+      columns[i] = of(metadata, i + 1, session);
+    }
+    return distinct(columns);
+  }
+
+  /** Returns the columns, unless two have one label. */
+  static JdbcColumn[] distinct(JdbcColumn[] columns) throws SQLException {
+    Set<String> labels = new HashSet<>();
+    for (JdbcColumn column : columns) {
+      if (!labels.add(column.label)) {
         throw new SQLDataException(
             "Duplicate column label \"%s\": each field needs a name of its own. Rename one with AS."
-                .formatted(columns[i].label));
+                .formatted(column.label));
       }
     }
     return columns;
   }
 
-  private static JdbcColumn of(ResultSetMetaData metadata, int index, JdbcDialect dialect)
+  private static JdbcColumn of(ResultSetMetaData metadata, int index, JdbcSession session)
       throws SQLException {
     int code = metadata.getColumnType(index);
     String name = metadata.getColumnTypeName(index);
     if (code == Types.ARRAY) {
-      return new JdbcArrayColumn(metadata, index, dialect);
+      return new JdbcArrayColumn(metadata, index, session);
     } else if (JdbcType.isText(code, name)) {
       return new Strings(metadata, index);
     }
     JdbcType type =
-        JdbcType.of(code, name, metadata.getPrecision(index), metadata.getScale(index), dialect);
+        JdbcType.of(
+            code, name, metadata.getPrecision(index), metadata.getScale(index), session.dialect);
     if (type == null) {
       throw new SQLDataException(
           "The column \"%s\" has the unsupported type %s. CAST it to a number or to text, or leave it out."
               .formatted(metadata.getColumnLabel(index), name));
     }
-    return new Scalars(metadata, index, type);
+    return new Scalars(
+        metadata, index, session.exact(type, title(metadata.getColumnLabel(index), name)));
   }
 
   /** Appends the current row's value. */
-  final void read(ResultSet rows) throws SQLException {
-    try {
-      append(rows);
-    } catch (JdbcType.Unfit e) {
-      throw new SQLDataException("The column " + this + " " + e.getMessage());
-    } catch (SQLException | DateTimeException e) {
-      throw new SQLDataException(
-          "The driver cannot read the column %s. CAST it to another type. The driver says: %s"
-              .formatted(this, e.getMessage()),
-          e);
-    }
-  }
-
   abstract void append(ResultSet rows) throws SQLException, JdbcType.Unfit;
 
   abstract void copyTo(Batch batch);
@@ -87,11 +82,15 @@ abstract class JdbcColumn {
 
   @Override
   public final String toString() {
+    return title(label, typeName);
+  }
+
+  private static String title(String label, String typeName) {
     return "\"" + label + "\" (" + typeName + ")";
   }
 
-  private static final class Scalars extends JdbcColumn {
-    private final JdbcValues values;
+  static class Scalars extends JdbcColumn {
+    final JdbcValues values;
 
     Scalars(ResultSetMetaData metadata, int index, JdbcType type) throws SQLException {
       super(metadata, index);
@@ -119,15 +118,15 @@ abstract class JdbcColumn {
     }
   }
 
-  private static final class Strings extends JdbcColumn {
-    private final List<String> values = new ArrayList<>();
+  static class Strings extends JdbcColumn {
+    final List<String> values = new ArrayList<>();
 
     Strings(ResultSetMetaData metadata, int index) throws SQLException {
       super(metadata, index);
     }
 
     @Override
-    void append(ResultSet rows) throws SQLException {
+    void append(ResultSet rows) throws SQLException, JdbcType.Unfit {
       values.add(rows.getString(index));
     }
 

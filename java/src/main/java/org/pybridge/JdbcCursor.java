@@ -1,13 +1,11 @@
 package org.pybridge;
 
-import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 
 /**
@@ -15,28 +13,31 @@ import java.util.List;
  * may stop, cancel or abort it.
  */
 final class JdbcCursor {
-  private static final int FEWEST_FETCHED = 256;
-  private static final int MOST_FETCHED = 16_384;
-
   private final JdbcDatabase database;
   private final String query;
   private final int batchRows;
-  private final Iterator<List<Object>> runs;
+  private final List<List<Object>> runs;
 
-  private volatile Connection connection;
-  private volatile Statement statement;
+  private volatile JdbcSession session;
   private volatile boolean stopped;
+
+  /** Null between runs. */
+  private volatile Statement statement;
 
   /** Null between runs. */
   private ResultSet rows;
 
+  /** The run under way, or else the next one. */
+  private int run;
+
+  private long row;
   private JdbcColumn[] columns = {};
 
   JdbcCursor(JdbcDatabase database, String query, int batchRows, List<List<Object>> runs) {
     this.database = database;
     this.query = query;
     this.batchRows = batchRows;
-    this.runs = runs.iterator();
+    this.runs = runs;
   }
 
   /** Reads the next batch's rows onto the heap, and returns their number: 0 at the end. */
@@ -45,18 +46,14 @@ final class JdbcCursor {
       column.clear();
     }
     int count = 0;
-    while (count < batchRows && !stopped && (rows != null || runs.hasNext())) {
+    while (count < batchRows && !stopped && run < runs.size()) {
       if (rows == null) {
-        start(runs.next());
+        start();
       } else if (nextRow()) {
-        for (JdbcColumn column : columns) {
-          column.read(rows);
-        }
+        readRow();
         count++;
       } else {
-        rows = null;
-        statement.close();
-        database.dialect.checkComplete(connection);
+        finish();
       }
     }
     return count;
@@ -76,29 +73,21 @@ final class JdbcCursor {
 
   /** Excludes {@link #close}, which may free native memory that a cancel uses. */
   synchronized void cancel() throws SQLException, ReflectiveOperationException {
-    if (statement != null && !connection.isClosed()) {
-      database.dialect.cancel(connection, statement);
+    Statement running = statement;
+    if (running != null && !session.connection.isClosed()) {
+      session.cancel(running);
     }
   }
 
   void abort() throws SQLException {
-    if (connection != null) {
-      connection.abort(Runnable::run);
+    if (session != null) {
+      session.connection.abort(Runnable::run);
     }
   }
 
   synchronized void close() throws SQLException {
-    try (Connection open = connection) {
-      if (open == null || open.isClosed()) {
-        return;
-      }
-      if (statement != null) {
-        statement.close();
-      }
-      // Some drivers commit on close, and some refuse to close inside a transaction.
-      if (!open.getAutoCommit()) {
-        open.rollback();
-      }
+    if (session != null) {
+      session.close(statement);
     }
   }
 
@@ -106,26 +95,50 @@ final class JdbcCursor {
     try {
       return rows.next();
     } catch (SQLException e) {
-      throw database.dialect.fetchFailure(e);
+      throw session.fetchFailure(e);
     }
   }
 
-  private void start(List<Object> values) throws SQLException {
-    if (connection == null) {
-      connection = database.connect();
-      database.startStreaming(connection);
+  private void readRow() throws SQLException {
+    if (columns.length == 0) {
+      columns = JdbcColumn.distinct(JdbcSqliteColumn.allOf(rows, this::firstValue));
+    }
+    for (JdbcColumn column : columns) {
+      try {
+        column.append(rows);
+      } catch (JdbcType.Unfit e) {
+        throw new SQLDataException("The column " + column + " " + e.getMessage() + place());
+      } catch (SQLException | RuntimeException | AbstractMethodError e) {
+        throw new SQLDataException(
+            "The driver cannot read the column %s.%s CAST it to another type, or use a newer driver. The driver says: %s"
+                .formatted(column, place(), e instanceof SQLException ? e.getMessage() : e),
+            e);
+      }
+    }
+    row++;
+  }
+
+  private String place() {
+    String partition = runs.get(run).isEmpty() ? "the result" : "the partition " + runs.get(run);
+    return " This is row %d of %s, counting from 0.".formatted(row, partition);
+  }
+
+  private void start() throws SQLException {
+    if (session == null) {
+      session = database.connect();
+      session.start();
     }
     if (stopped) {
       return;
     }
-    PreparedStatement prepared = connection.prepareStatement(query);
+    PreparedStatement prepared = session.prepare(query, runs.get(run), batchRows);
     statement = prepared;
-    prepared.setFetchSize(Math.max(FEWEST_FETCHED, Math.min(batchRows, MOST_FETCHED)));
-    for (int i = 0; i < values.size(); i++) {
-      bind(prepared, i + 1, values.get(i));
-    }
     rows = prepared.executeQuery();
-    JdbcColumn[] found = JdbcColumn.allOf(rows.getMetaData(), database.dialect);
+    row = 0;
+    if (database.dialect == JdbcDialect.SQLITE) {
+      return; // Its types show only in a row.
+    }
+    JdbcColumn[] found = JdbcColumn.allOf(rows.getMetaData(), session);
     if (columns.length == 0) {
       columns = found;
     } else if (!Arrays.equals(columns, found, JdbcColumn.BY_FIELD)) {
@@ -135,16 +148,28 @@ final class JdbcCursor {
     }
   }
 
-  private static void bind(PreparedStatement prepared, int position, Object value)
-      throws SQLException {
-    try {
-      prepared.setObject(position, value);
-    } catch (SQLException e) {
-      throw new SQLException(
-          "Cannot bind value %d of a partition. Give the query a ? for each value, outside quotes. The driver says: %s"
-              .formatted(position, e.getMessage()),
-          e.getSQLState(),
-          e);
+  private void finish() throws SQLException {
+    Statement finished = statement;
+    statement = null;
+    rows = null;
+    run++;
+    finished.close();
+    session.checkComplete();
+  }
+
+  /** Looks ahead, with a second statement, for a column's first value that is not null. */
+  private Object firstValue(int column) throws SQLException {
+    for (List<Object> values : runs.subList(run, runs.size())) {
+      try (PreparedStatement again = session.prepare(query, values, batchRows);
+          ResultSet ahead = again.executeQuery()) {
+        while (!stopped && ahead.next()) {
+          Object value = ahead.getObject(column);
+          if (value != null) {
+            return value;
+          }
+        }
+      }
     }
+    return null;
   }
 }

@@ -10,10 +10,12 @@ import java.util.Properties;
 import java.util.ServiceLoader;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.pybridge.internal.WorkingFolder;
 
 /** Where to connect and as whom. Immutable. */
 final class JdbcDatabase {
-  private static final Pattern SCHEME = Pattern.compile("jdbc:[\\w-]+:");
+  private static final Pattern SCHEME = Pattern.compile("jdbc:[\\w+-]+:");
+  private static final Pattern IN_URL = Pattern.compile("[?&;](\\w+)=([^&;]*)");
   private static final String CANNOT_CONNECT = "08001";
 
   final JdbcDialect dialect;
@@ -30,28 +32,29 @@ final class JdbcDatabase {
           "The first argument is not a JDBC URL. Pass one such as"
               + " \"jdbc:postgresql://host/database\" or \"jdbc:duckdb:\".");
     }
-    this.url = url;
+    this.url = WorkingFolder.resolveUrl(url, WorkingFolder.now());
     scheme = start.group();
-    dialect = JdbcDialect.of(scheme);
+    dialect = JdbcDialect.of(url);
     if (given instanceof Properties withDefaults) {
       withDefaults.stringPropertyNames().forEach(k -> set(k, withDefaults.getProperty(k)));
     }
     given.forEach(this::set);
+    if (dialect == JdbcDialect.MYSQL) {
+      JdbcMySqlSession.DEFAULTS.forEach(this::setUnlessGiven);
+    }
     secrets = new JdbcSecrets(url, properties);
   }
 
-  /** Returns a connection that the caller closes. What it throws may show the secrets. */
-  Connection connect() throws SQLException {
+  /** Returns a session that the caller starts and closes. What it throws may show the secrets. */
+  JdbcSession connect() throws SQLException {
     // Some drivers change the properties that they are given.
     Connection connection = driver().connect(url, (Properties) properties.clone());
     if (connection == null) {
       throw noDriver();
     }
-    return connection;
-  }
-
-  void startStreaming(Connection connection) throws SQLException {
-    dialect.startStreaming(connection, properties);
+    Properties settings = (Properties) properties.clone();
+    IN_URL.matcher(url).results().forEach(found -> settings.put(found.group(1), found.group(2)));
+    return dialect.sessionOf(connection, settings);
   }
 
   @Override
@@ -65,6 +68,12 @@ final class JdbcDatabase {
           "The property \"" + key + "\" is null. Give it a value, or leave it out.");
     }
     properties.setProperty(String.valueOf(key), value.toString());
+  }
+
+  private void setUnlessGiven(String key, String value) {
+    if (IN_URL.matcher(url).results().noneMatch(found -> found.group(1).equalsIgnoreCase(key))) {
+      properties.putIfAbsent(key, value);
+    }
   }
 
   private Driver driver() throws SQLException {

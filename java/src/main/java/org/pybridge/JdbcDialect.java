@@ -1,19 +1,25 @@
 package org.pybridge;
 
-import java.lang.reflect.Field;
-import java.lang.reflect.Method;
-import java.nio.ByteBuffer;
 import java.sql.Connection;
-import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** What each driver needs in order to stream and to cancel. */
+/** The kinds of database that need a treatment of their own. */
 enum JdbcDialect {
   DUCKDB("the jar of org.duckdb:duckdb_jdbc"),
   H2("the jar of com.h2database:h2"),
+  /** MariaDB too: either driver talks to either server. */
+  MYSQL(
+      "the jar of com.mysql:mysql-connector-j (for jdbc:mysql:) or of"
+          + " org.mariadb.jdbc:mariadb-java-client (for jdbc:mariadb:)"),
   POSTGRESQL("the jar of org.postgresql:postgresql"),
+  SQLITE("the jar of org.xerial:sqlite-jdbc"),
   OTHER("the driver's jar");
+
+  /** The values of these stay inexact behind a wrapper, such as {@code jdbc:p6spy:mysql:}. */
+  private static final Pattern WRAPPED =
+      Pattern.compile("jdbc:(?:[\\w-]+:)??(mysql|mariadb|sqlite)(?:\\+srv)?:");
 
   /** Where the driver comes from, for an error's remedy. */
   final String driver;
@@ -22,83 +28,26 @@ enum JdbcDialect {
     this.driver = driver;
   }
 
-  static JdbcDialect of(String scheme) {
-    return switch (scheme) {
-      case "jdbc:duckdb:" -> DUCKDB;
-      case "jdbc:h2:" -> H2;
-      case "jdbc:postgresql:" -> POSTGRESQL;
-      default -> OTHER;
+  static JdbcDialect of(String url) {
+    Matcher wrapped = WRAPPED.matcher(url);
+    if (url.startsWith("jdbc:duckdb:")) {
+      return DUCKDB;
+    } else if (url.startsWith("jdbc:h2:")) {
+      return H2;
+    } else if (url.startsWith("jdbc:postgresql:")) {
+      return POSTGRESQL;
+    } else if (wrapped.lookingAt()) {
+      return wrapped.group(1).equals("sqlite") ? SQLITE : MYSQL;
+    }
+    return OTHER;
+  }
+
+  /** The properties are those that the connection was made with, the URL's among them. */
+  JdbcSession sessionOf(Connection connection, Properties properties) {
+    return switch (this) {
+      case DUCKDB -> new JdbcDuckDbSession(connection, properties);
+      case MYSQL -> new JdbcMySqlSession(connection);
+      default -> new JdbcSession(this, connection);
     };
-  }
-
-  /** The properties are those that the connection was made with. */
-  void startStreaming(Connection connection, Properties properties) throws SQLException {
-    if (this == H2) {
-      execute(connection, "SET LAZY_QUERY_EXECUTION TRUE");
-    } else if (this == DUCKDB && !properties.containsKey("jdbc_stream_results")) {
-      // As a property it would be refused where the process has the database open without it.
-      execute(connection, "SET SESSION jdbc_stream_results = true");
-    }
-    // PostgreSQL and its relatives heed the fetch size only inside a transaction.
-    if (connection.getMetaData().supportsTransactions()) {
-      connection.setAutoCommit(false);
-    }
-  }
-
-  /** Throws if the rows that have just ended were cut short by an error. */
-  void checkComplete(Connection connection) throws SQLException {
-    if (this != DUCKDB) {
-      return;
-    }
-    // While it streams, this driver reports an error as the end of the rows. The only trace is
-    // that the transaction is aborted.
-    try {
-      execute(connection, "SELECT 1");
-    } catch (SQLException e) {
-      throw fetchFailure(e);
-    }
-  }
-
-  /** Returns what to throw for a failure after the query has started to give rows. */
-  SQLException fetchFailure(SQLException thrown) {
-    if (this != DUCKDB) {
-      return thrown;
-    }
-    return new SQLException(
-        "The query failed partway, and DuckDB hides the cause while it streams. To see it, pass"
-            + " the property jdbc_stream_results=false.",
-        thrown);
-  }
-
-  /**
-   * Asks the database to stop, while another thread is inside the driver. The connection must stay
-   * open until this returns.
-   */
-  void cancel(Connection connection, Statement statement)
-      throws SQLException, ReflectiveOperationException {
-    statement.cancel();
-    // In these two drivers that does nothing once the first rows have come.
-    if (this == POSTGRESQL) {
-      connection.getClass().getMethod("cancelQuery").invoke(connection);
-    } else if (this == DUCKDB) {
-      interruptDuckDb(connection);
-    }
-  }
-
-  private static void execute(Connection connection, String sql) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
-      statement.execute(sql);
-    }
-  }
-
-  /** The driver's public ways to interrupt all wait for a lock that a fetch holds. */
-  private static void interruptDuckDb(Connection connection) throws ReflectiveOperationException {
-    Field handle = connection.getClass().getDeclaredField("connRef");
-    Method interrupt =
-        Class.forName("org.duckdb.DuckDBNative", false, connection.getClass().getClassLoader())
-            .getDeclaredMethod("duckdb_jdbc_interrupt", ByteBuffer.class);
-    if (handle.trySetAccessible() && interrupt.trySetAccessible()) {
-      interrupt.invoke(null, handle.get(connection));
-    }
   }
 }

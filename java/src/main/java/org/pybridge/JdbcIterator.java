@@ -97,7 +97,7 @@ final class JdbcIterator implements BatchIterator {
           } else {
             cursor.cancel();
           }
-        } catch (SQLException | ReflectiveOperationException e) {
+        } catch (SQLException | ReflectiveOperationException | RuntimeException | LinkageError e) {
           // The statement has just closed, or the driver lacks this means. The read ends anyway.
         }
         Thread.sleep(CANCEL_EVERY_MILLIS);
@@ -109,7 +109,9 @@ final class JdbcIterator implements BatchIterator {
 
   private Exception masked(Throwable thrown) {
     Throwable safe = secrets.mask(thrown);
-    if (safe instanceof Error error) {
+    if (thrown instanceof IncompatibleClassChangeError) {
+      return new SQLException("The driver lacks a part of JDBC 4. Use a newer one. " + safe, safe);
+    } else if (safe instanceof Error error) {
       throw error;
     }
     return (Exception) safe;

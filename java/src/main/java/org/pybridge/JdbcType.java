@@ -12,6 +12,8 @@ import java.util.Locale;
  */
 enum JdbcType {
   BOOLEAN(DType.BOOL),
+  /** MySQL's BOOLEAN is a small integer, and may hold any other. */
+  MYSQL_BOOLEAN(DType.BOOL),
   INT8(DType.INT8),
   INT16(DType.INT16),
   INT32(DType.INT32),
@@ -19,6 +21,8 @@ enum JdbcType {
   /** Whole numbers that may exceed 64 bits, which {@code getLong} would wrap around. */
   HUGE(DType.INT64),
   FLOAT32(DType.FLOAT32),
+  /** Some databases keep 64 bits in a REAL. */
+  CHECKED_FLOAT32(DType.FLOAT32),
   FLOAT64(DType.FLOAT64),
   DECIMAL(DType.FLOAT64),
   /** This and all that follow are temporal. */
@@ -35,7 +39,15 @@ enum JdbcType {
   /** DuckDB's getters confuse the hours around a clock change, except for {@code getLong}. */
   DUCKDB_TIMESTAMP(DType.INT64),
   /** PostgreSQL's day ends with 24:00, which {@code LocalTime} lacks. */
-  POSTGRESQL_TIME(DType.INT64);
+  POSTGRESQL_TIME(DType.INT64),
+  /** A span, which may be negative or longer than a day. */
+  MYSQL_TIME(DType.INT64),
+  /** The same, for a driver that has no getter for a {@code Duration}. */
+  MYSQL_TIME_AS_TEXT(DType.INT64),
+  /** These three are for a driver that may go through {@code java.sql.Date} and its kin. */
+  CHECKED_DATE(DType.INT32),
+  CHECKED_TIMESTAMP(DType.INT64),
+  CHECKED_ZONED_TIMESTAMP(DType.INT64);
 
   /** A value that the field cannot hold. The message goes on from the column's name. */
   static final class Unfit extends Exception {
@@ -46,6 +58,7 @@ enum JdbcType {
     }
   }
 
+  private static final int QUOTED = 40;
   private static final long NAN = bits(Double.NaN);
 
   final DType dtype;
@@ -72,9 +85,14 @@ enum JdbcType {
             || code == Types.SMALLINT
             || code == Types.INTEGER
             || code == Types.BIGINT;
+    boolean mysql = dialect == JdbcDialect.MYSQL;
     if (whole && dialect == JdbcDialect.OTHER) {
       // Some databases let any value into such a column, which getLong would cut in silence.
       return HUGE;
+    } else if (mysql && (whole || name.equals("YEAR"))) {
+      return unsigned && code == Types.BIGINT ? HUGE : INT64;
+    } else if (mysql && (code == Types.BOOLEAN || code == Types.BIT)) {
+      return precision <= 1 || !name.equals("BIT") ? MYSQL_BOOLEAN : null;
     }
     return switch (code) {
       case Types.BOOLEAN -> BOOLEAN;
@@ -94,6 +112,7 @@ enum JdbcType {
           switch (dialect) {
             case DUCKDB -> DUCKDB_TIME;
             case POSTGRESQL -> name.equals("TIMETZ") ? ZONED_TIME : POSTGRESQL_TIME;
+            case MYSQL -> MYSQL_TIME;
             default -> TIME;
           };
       case Types.TIME_WITH_TIMEZONE -> duckdb ? DUCKDB_ZONED_TIME : ZONED_TIME;
@@ -108,6 +127,17 @@ enum JdbcType {
     };
   }
 
+  /** The way to read this type from a driver that is not known to be exact. */
+  JdbcType checked() {
+    return switch (this) {
+      case FLOAT32 -> CHECKED_FLOAT32;
+      case DATE -> CHECKED_DATE;
+      case TIMESTAMP -> CHECKED_TIMESTAMP;
+      case ZONED_TIMESTAMP -> CHECKED_ZONED_TIMESTAMP;
+      default -> this;
+    };
+  }
+
   boolean isTemporal() {
     return compareTo(DATE) >= 0;
   }
@@ -116,10 +146,12 @@ enum JdbcType {
     long value =
         switch (this) {
           case BOOLEAN -> rows.getBoolean(column) ? 1 : 0;
+          case MYSQL_BOOLEAN -> zeroOrOne(rows.getLong(column));
           case INT8, INT16, INT32 -> fitted(rows.getLong(column));
           case INT64 -> rows.getLong(column);
           case HUGE -> exactly(rows.getBigDecimal(column));
           case FLOAT32 -> bits(rows.getFloat(column));
+          case CHECKED_FLOAT32 -> narrowed(rows, column);
           case FLOAT64 -> bits(rows.getDouble(column));
           case DECIMAL -> decimal(rows, column);
           default -> JdbcTimes.read(this, rows, column);
@@ -137,6 +169,8 @@ enum JdbcType {
       return exactly(new BigDecimal(element.toString()));
     } else if (element instanceof BigDecimal decimal && Double.isInfinite(decimal.doubleValue())) {
       throw beyondFloats();
+    } else if (this == CHECKED_FLOAT32 && element instanceof Double wide) {
+      return narrowed(wide);
     } else if (element instanceof Number number) {
       return isFloat() ? bits(number.doubleValue()) : fitted(number.longValue());
     }
@@ -147,7 +181,7 @@ enum JdbcType {
     return dtype == DType.FLOAT32 || dtype == DType.FLOAT64;
   }
 
-  private long forNull() throws Unfit {
+  long forNull() throws Unfit {
     if (isFloat()) {
       return NAN;
     }
@@ -166,7 +200,31 @@ enum JdbcType {
     return value;
   }
 
-  private static long exactly(BigDecimal value) throws Unfit {
+  static long zeroOrOne(long value) throws Unfit {
+    if (value != 0 && value != 1) {
+      throw new Unfit(
+          "has the value %d, which is no boolean. Add 0 to it in the query to get numbers, or compare it with 0."
+              .formatted(value));
+    }
+    return value;
+  }
+
+  private static long narrowed(ResultSet rows, int column) throws SQLException, Unfit {
+    return rows.getObject(column) instanceof Double wide
+        ? narrowed(wide)
+        : bits(rows.getFloat(column));
+  }
+
+  private static long narrowed(double value) throws Unfit {
+    if (Double.compare((float) value, value) != 0) {
+      throw new Unfit(
+          "has the value %s, which does not fit FLOAT32. CAST it to DOUBLE PRECISION."
+              .formatted(value));
+    }
+    return bits(value);
+  }
+
+  static long exactly(BigDecimal value) throws Unfit {
     try {
       return value == null ? 0 : value.longValueExact();
     } catch (ArithmeticException e) {
@@ -189,8 +247,13 @@ enum JdbcType {
     return new Unfit("has a value too large for FLOAT64. Scale it down, or CAST it to text.");
   }
 
-  private static long bits(double value) {
+  static long bits(double value) {
     return Double.doubleToRawLongBits(value);
+  }
+
+  /** As much of a text as an error should quote. */
+  static String brief(String text) {
+    return text.length() > QUOTED ? text.substring(0, QUOTED) + "..." : text;
   }
 
   private static String plain(String name) {

@@ -23,8 +23,8 @@ import java.util.Properties;
  * Converts Python's values to declared Java types, and adds up how far each had to go.
  *
  * <p>Python's values come as null, {@code Boolean}, {@code Long}, {@code BigInteger}, {@code
- * Double}, {@code String}, {@code Path} and the three records below. Collections are built anew for
- * each conversion, so no two workers share one. Any other object passes as it is.
+ * Double}, {@code String}, {@code Path} and the records below. Collections are built anew for each
+ * conversion, so no two workers share one. Any other object passes as it is.
  */
 public final class Coercion {
   /** A Python list, tuple, set or array. */
@@ -35,6 +35,9 @@ public final class Coercion {
 
   /** Python's {@code bytes}, in hexadecimal. */
   public record Binary(String hex) {}
+
+  /** A Python string, and the working folder in which it was given. */
+  public record Text(String value, String folder) {}
 
   /** A value that does not fit the type. */
   static final class Mismatch extends Exception {
@@ -68,6 +71,8 @@ public final class Coercion {
       return entries(entries.keysAndValues(), type, declared);
     } else if (value instanceof Binary binary) {
       return convert(java.util.HexFormat.of().parseHex(binary.hex()), declared);
+    } else if (value instanceof Text text) {
+      return convert(meaning(text, declared), declared);
     } else if (boxed.isInstance(value)) {
       return accept(true, value, boxed == value.getClass() || boxed == Path.class ? 0 : SUPERTYPE);
     } else if (value instanceof Long || value instanceof BigInteger) {
@@ -78,6 +83,17 @@ public final class Coercion {
       return text(value.toString(), boxed);
     }
     throw new Mismatch();
+  }
+
+  /** A relative path stays as it is for as long as Java would find the same file by it. */
+  private static String meaning(Text text, Class<?> type) {
+    boolean path = type == Path.class || type == File.class;
+    if (!(path || text.value().startsWith("jdbc:")) || WorkingFolder.isJavas(text.folder())) {
+      return text.value();
+    }
+    return path
+        ? Path.of(text.folder()).resolve(text.value()).toString()
+        : WorkingFolder.resolveUrl(text.value(), text.folder());
   }
 
   private Object accept(boolean fits, Object value, int distance) throws Mismatch {
@@ -161,6 +177,7 @@ public final class Coercion {
     for (int i = 0; i < flat.size(); i += 2) {
       Object value = flat.get(i + 1);
       if (properties) {
+        value = value instanceof Text text ? meaning(text, String.class) : value;
         // getProperty() sees strings alone.
         boolean scalar = value != null && !(value instanceof Record);
         result.put(convert(flat.get(i), String.class), accept(scalar, String.valueOf(value), 0));

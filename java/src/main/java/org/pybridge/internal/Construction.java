@@ -154,7 +154,7 @@ public final class Construction implements Callable<Object> {
     return switch (value.getClass().getSimpleName()) {
       case "Boolean" -> "bool";
       case "Double" -> "float";
-      case "String" -> "str";
+      case "String", "Text" -> "str";
       case "Entries" -> "dict";
       case "Binary" -> "bytes";
       default -> value.getClass().getTypeName();
