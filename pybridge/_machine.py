@@ -1,5 +1,6 @@
 """How much memory this process may count on."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -9,12 +10,12 @@ from ._errors import BridgeValueError, whole_number
 #: Of a rank's memory: the default for the Java heap, and for each loader's limit.
 SHARE = 0.25
 
-_LOCAL_RANKS = (
-    "LOCAL_WORLD_SIZE",
-    "OMPI_COMM_WORLD_LOCAL_SIZE",
-    "MPI_LOCALNRANKS",
-    "SLURM_STEP_TASKS_PER_NODE",
-    "SLURM_NTASKS_PER_NODE",
+#: Where each launcher tells its tasks: on this machine, and in all. The innermost comes first.
+_TASKS = (
+    ("OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"),
+    ("MPI_LOCALNRANKS", "PMI_SIZE"),
+    ("SLURM_STEP_TASKS_PER_NODE", "SLURM_STEP_NUM_TASKS"),
+    ("SLURM_NTASKS_PER_NODE", "SLURM_NTASKS"),
 )
 _USUAL_RANKS_ON_A_NODE = 8
 _LARGEST_LIMIT = 1 << 62
@@ -22,11 +23,16 @@ _LARGEST_LIMIT = 1 << 62
 
 def local_ranks(world_size: int = 1) -> int:
     """The ranks on this machine, from the launcher; else a guess from the size of the job."""
-    for name in _LOCAL_RANKS:
-        if count := re.match(r"[1-9]\d*", os.environ.get(name, "")):
-            return int(count[0])
-    told = os.environ.get("WORLD_SIZE", "")
-    return min(max(world_size, int(told) if told.isdigit() else 1), _USUAL_RANKS_ON_A_NODE)
+    if ranks := _count("LOCAL_WORLD_SIZE"):
+        return ranks
+    world_size = max(world_size, _count("WORLD_SIZE"))
+    for here, in_all in _TASKS:
+        if _count(here) and _count(in_all):
+            # A task is not always a rank: it may spawn several.
+            return _count(here) * math.ceil(world_size / _count(in_all))
+        if _count(here) > 1:
+            return _count(here)
+    return min(world_size, _USUAL_RANKS_ON_A_NODE)
 
 
 def total_memory(root: Path = Path("/")) -> int:
@@ -71,6 +77,11 @@ def format_bytes(count: float) -> str:
     while count >= 1024 and unit < 4:
         count, unit = count / 1024, unit + 1
     return f"{count:.1f}".removesuffix(".0") + " " + ("B", "KiB", "MiB", "GiB", "TiB")[unit]
+
+
+def _count(variable: str) -> int:
+    """0 if it is not set. Of Slurm's lists by node, such as ``1,4(x2)``, the largest."""
+    return max(map(int, re.findall(r"(?:^|,)(\d+)", os.environ.get(variable, ""))), default=0)
 
 
 def _read(path: Path) -> str:

@@ -1,6 +1,7 @@
 """The JVM beside the rest of a training process: stack, collectors, memory and other libraries."""
 
 import gc
+import os
 import sys
 import warnings
 
@@ -142,6 +143,33 @@ def test_eight_ranks_share_the_machine_unless_told_otherwise(child, flag):
     heap, limit = map(int, result.stdout.split())
     assert limit == _machine.total_memory() // 32
     assert heap == pytest.approx(300 << 20 if flag else limit, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("variables", "world_size", "ranks"),
+    [
+        ("SLURM_STEP_TASKS_PER_NODE=1 SLURM_STEP_NUM_TASKS=1", 8, 8),
+        ("SLURM_STEP_TASKS_PER_NODE=1 SLURM_STEP_NUM_TASKS=1 WORLD_SIZE=16", 1, 16),
+        ("SLURM_STEP_TASKS_PER_NODE=1(x4) SLURM_STEP_NUM_TASKS=4", 16, 4),
+        ("SLURM_STEP_TASKS_PER_NODE=1(x8) SLURM_STEP_NUM_TASKS=8", 8, 1),
+        ("SLURM_STEP_TASKS_PER_NODE=1,4(x2) SLURM_STEP_NUM_TASKS=9", 9, 4),
+        ("SLURM_STEP_TASKS_PER_NODE=4 SLURM_STEP_NUM_TASKS=4", 1, 4),
+        ("SLURM_STEP_TASKS_PER_NODE=1(x2) SLURM_STEP_NUM_TASKS=2 LOCAL_WORLD_SIZE=3", 8, 3),
+        ("SLURM_NTASKS_PER_NODE=1 SLURM_NTASKS=1", 8, 8),
+        ("SLURM_NTASKS_PER_NODE=8 SLURM_NTASKS=16", 16, 8),
+        ("SLURM_NTASKS_PER_NODE=1", 8, 8),
+        ("SLURM_NTASKS_PER_NODE=4", 16, 4),
+        ("OMPI_COMM_WORLD_LOCAL_SIZE=1 OMPI_COMM_WORLD_SIZE=2", 16, 8),
+        ("MPI_LOCALNRANKS=2 PMI_SIZE=4", 8, 4),
+        ("WORLD_SIZE=64", 1, 8),
+        ("", 1, 1),
+    ],
+)
+def test_the_ranks_that_a_launchers_task_spawns_count(monkeypatch, variables, world_size, ranks):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "environ", dict(pair.split("=") for pair in variables.split()))
+        limit = _machine.default_memory_limit(world_size)
+    assert limit == _machine.total_memory() // (4 * ranks)
 
 
 @pytest.mark.parametrize(
