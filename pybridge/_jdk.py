@@ -1,9 +1,11 @@
 """Finding a Java installation, and trying options on it before they can end this process."""
 
+import ctypes
 import os
 import re
 import shutil
 import subprocess
+import sys
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +18,8 @@ OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 
 _REMEDY = f"Install a JDK {OLDEST} or later, and set JAVA_HOME to it or put its java on the PATH."
 _LIBRARIES = ("lib/server/libjvm.*", "jre/lib/*/server/libjvm.*", "lib/*/server/libjvm.*")
+_NESTED = ("Contents/Home", "*", "*/Contents/Home")
+_PADDING = " \t\r\n\"'"
 
 
 @dataclass(frozen=True)
@@ -29,19 +33,15 @@ class Jdk:
 def find(java_home: str | os.PathLike[str] | None = None) -> Jdk:
     """The argument wins, then ``JAVA_HOME``, then the PATH. A wrong one is never passed over."""
     if java_home is not None:
-        return _examine(Path(java_home).expanduser(), "java_home")
-    if os.environ.get("JAVA_HOME"):
-        return _examine(Path(os.environ["JAVA_HOME"]).expanduser(), "JAVA_HOME")
+        return _examine(_as_path(os.fspath(java_home)), "java_home")
+    if os.environ.get("JAVA_HOME", "").strip(_PADDING):
+        return _examine(_as_path(os.environ["JAVA_HOME"]), "JAVA_HOME")
     java = shutil.which("java")
     if java is None:
         raise JVMUnavailableError(
             f"No Java was found: JAVA_HOME is not set, and there is no java on the PATH. {_REMEDY}"
         )
-    home = Path(java).resolve().parent.parent
-    if _library(home) is None:
-        # A version manager's shim, or macOS's stub: only running it tells where it leads.
-        home = Path(_property(Path(java), "java.home") or home)
-    return _examine(home, "the PATH")
+    return _examine(Path(java), "the PATH")
 
 
 def own_jar() -> Path:
@@ -54,7 +54,11 @@ def own_jar() -> Path:
 
 
 def try_options(jdk: Jdk, options: Sequence[str]) -> None:
-    """Runs ``java -version`` with the options: on some, a JVM exits the process that hosts it."""
+    """Raises unless a JVM can start in this process with these options.
+
+    It runs ``java -version`` with them: on some, a JVM exits the process that hosts it.
+    """
+    _check_no_jvm_runs()
     inherited = [f"{name}={os.environ[name]}" for name in OPTION_VARIABLES if os.environ.get(name)]
     # A debugger's agent would wait for its client here.
     tried = [option for option in options if "jdwp" not in option]
@@ -69,9 +73,58 @@ def try_options(jdk: Jdk, options: Sequence[str]) -> None:
         )
 
 
-def _examine(home: Path, origin: str) -> Jdk:
-    if (home / "Contents/Home").is_dir():
-        home = home / "Contents/Home"
+def _check_no_jvm_runs() -> None:
+    """JPype can join only a JVM of its own making, and a process can have no second one."""
+    maps = Path("/proc/self/maps")
+    mapped = os.fsdecode(maps.read_bytes()) if maps.exists() else ""
+    # Importing jnius starts a JVM; it is the one sign of that on a system with no /proc.
+    pyjnius = "jnius" in sys.modules
+    if pyjnius or any(map(_has_jvm, set(re.findall(r"/.*/libjvm\.so$", mapped, re.M)))):
+        raise JVMUnavailableError(
+            f"{'pyjnius' if pyjnius else 'A library other than JPype'} has started a JVM in this "
+            "process. pybridge cannot join it, and a process can have only one. Use that library "
+            "and pybridge in separate processes, or call the Java code from your source."
+        )
+
+
+def _has_jvm(library: str) -> bool:
+    count = ctypes.c_int()
+    ctypes.CDLL(library).JNI_GetCreatedJavaVMs(None, 0, ctypes.byref(count))
+    return count.value > 0
+
+
+def _as_path(text: str) -> Path:
+    """Does what a shell would have, for a value from a .env file, a Dockerfile or a notebook."""
+    if not os.path.exists(text):
+        text = os.path.expandvars(text.strip(_PADDING))
+    return Path(os.path.expanduser(text))
+
+
+def _home_of(place: Path, origin: str) -> Path:
+    """The installation that a path is, launches, lies in or holds; failing that, the path."""
+    if _library(place):
+        return place
+    real = Path(os.path.realpath(place))
+    launchers = (place / "bin/java", place / "java", place)
+    if java := next((p for p in launchers if p.name == "java" and os.path.isfile(p)), None):
+        # Package managers link to the real launcher. A shim or a stub tells only when it is run.
+        home = java.resolve().parent.parent
+        return home if _library(home) else Path(_java_home_of(java) or home)
+    for above in real.parents:
+        if real.relative_to(above).parts[0] in ("bin", "jre", "lib") and _library(above):
+            return above
+    inside = (path for pattern in _NESTED for path in place.glob(pattern))
+    homes = sorted({path.resolve() for path in inside if _library(path)})
+    if len(homes) > 1:
+        raise JVMUnavailableError(
+            f"{origin} leads to {place}, which holds several installations of Java. Name one of "
+            f"them: {', '.join(map(str, homes))}"
+        )
+    return homes[0] if homes else place
+
+
+def _examine(place: Path, origin: str) -> Jdk:
+    home = _home_of(place, origin)
     version = _version(home)
     major = re.match(r"(?:1\.)?(\d+)", version)
     if major and int(major[1]) < OLDEST:
@@ -105,9 +158,9 @@ def _version(home: Path) -> str:
     return found[1] if found else "of unknown version"
 
 
-def _property(java: Path, name: str) -> str | None:
+def _java_home_of(java: Path) -> str | None:
     result = _run(java, "-XshowSettings:properties", "-version")
-    found = result and re.search(rf"^\s*{re.escape(name)} = (.+)$", result.stdout, re.M)
+    found = result and re.search(r"^\s*java\.home = (.+)$", result.stdout, re.M)
     return found[1] if found else None
 
 
@@ -115,6 +168,8 @@ def _run(java: Path, *arguments: str) -> subprocess.CompletedProcess[str] | None
     try:
         return subprocess.run(
             [java, *arguments],
+            # macOS's stub runs $JAVA_HOME/bin/java, which is the stub again if that is /usr.
+            env={name: value for name, value in os.environ.items() if name != "JAVA_HOME"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

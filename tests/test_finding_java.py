@@ -50,6 +50,80 @@ def test_a_version_managers_shim_is_followed(monkeypatch, tmp_path, jdk):
     assert _jdk.find().home == jdk.resolve()
 
 
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(os.path.relpath(target, path.parent))
+
+
+@pytest.mark.parametrize(
+    ("real", "launcher", "told"),
+    [
+        pytest.param("env/lib/jvm", "env/bin/java", "env", id="conda's prefix"),
+        pytest.param("env/lib/jvm", "env/bin/java", "env/lib/jvm", id="conda activate"),
+        pytest.param("keg/libexec/openjdk.jdk/Contents/Home", "keg/bin/java", "keg", id="Homebrew"),
+        pytest.param("keg/libexec/openjdk.jdk/Contents/Home", "", "keg/libexec", id="libexec"),
+        pytest.param("keg/libexec", "keg/bin/java", "keg", id="Homebrew on Linux"),
+        pytest.param("store/lib/openjdk", "store/bin/java", "store", id="Nix"),
+        pytest.param("temurin.jdk/Contents/Home", "", "temurin.jdk", id="macOS"),
+        pytest.param("java/current", "", "java/current", id="SDKMAN, asdf, jenv, default-java"),
+        pytest.param("usr/lib/jvm/17", "usr/bin/java", "usr", id="/usr"),
+        pytest.param("usr/lib/jvm/17", "usr/bin/java", "usr/bin", id="/usr/bin"),
+        pytest.param("usr/lib/jvm/17", "usr/bin/java", "usr/bin/java", id="which java"),
+        pytest.param("opt/jdk-17", "", "opt", id="where an archive was unpacked"),
+    ],
+)
+def test_java_home_as_package_managers_lay_it_out(monkeypatch, tmp_path, jdk, real, launcher, told):
+    link(tmp_path / real, jdk)
+    if launcher:
+        link(tmp_path / launcher, tmp_path / real / "bin/java")
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path / told))
+    monkeypatch.setenv("PATH", "")
+    assert _jdk.find().home == _jdk.find(tmp_path / told).home == jdk.resolve()
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("{}/", "{}/bin", "{}/bin/java", "{}/bin/javac", "{}/jre", "{}/jre/", "{}/lib/server"),
+        *('"{}"', "'{}'", " {} ", "{}\r", '"{}/bin"\n', "~/my jdk", "$HOME/my jdk"),
+    ],
+)
+def test_java_home_as_people_write_it(monkeypatch, tmp_path, jdk, spelling):
+    link(tmp_path / "my jdk", jdk)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("JAVA_HOME", spelling.format(tmp_path / "my jdk"))
+    monkeypatch.setenv("PATH", "")
+    assert _jdk.find().home == jdk.resolve()
+
+
+@pytest.mark.parametrize("blank", ["", " ", '""'])
+def test_a_blank_java_home_is_not_set(monkeypatch, jdk, blank):
+    monkeypatch.setenv("JAVA_HOME", blank)
+    monkeypatch.setenv("PATH", str(jdk / "bin"))
+    assert (_jdk.find().home, _jdk.find().origin) == (jdk.resolve(), "the PATH")
+
+
+def test_a_java_home_whose_java_is_a_wrapper_starts(child, tmp_path, jdk):
+    # As macOS's /usr/bin/java, it would follow JAVA_HOME back to itself.
+    home = fake_java(tmp_path / "usr", f'[ -z "$JAVA_HOME" ] && exec "{jdk}/bin/java" "$@"')
+    script = """
+        pybridge.start(jvm_args="-Xmx99m")
+        print(jpype.JClass("java.lang.System").getProperty("java.home"))
+    """
+    assert child(script, JAVA_HOME=home).stdout == f"{jdk.resolve()}\n"
+
+
+def test_no_jdk_is_picked_from_several_nor_from_above(tmp_path, jdk):
+    link(tmp_path / "bin/java", jdk / "bin/java")
+    for name in "a", "b":
+        (tmp_path / "jvm" / name / "lib/server").mkdir(parents=True)
+        (tmp_path / "jvm" / name / "lib/server/libjvm.so").touch()
+    with pytest.raises(JVMUnavailableError, match=r"several.*jvm/a, .*jvm/b"):
+        _jdk.find(tmp_path / "jvm")
+    with pytest.raises(JVMUnavailableError, match="not a folder"):
+        _jdk.find(tmp_path / "gone")
+
+
 def test_a_bad_flag_is_an_error_and_a_second_try_works(child):
     result = child("""
         for flag in "-XX:+NoSuchFlag", "-Xmx1k", "-javaagent:gone.jar", "Xmx1g", "-cp a.jar":
