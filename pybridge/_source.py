@@ -1,7 +1,7 @@
 """What a loader reads: a class name, a ``.java`` file or a live object."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,32 @@ from ._errors import BridgeFileError, BridgeTypeError, BridgeValueError, JVMUnav
 from ._failure import translated
 from ._jvm import java_class
 
+_COMPILE = "Compile it with {}, pass the class's name, and put the output and {} in classpath."
+_KOTLIN = "Kotlin, and pybridge compiles only Java. " + _COMPILE.format("kotlinc", "kotlin-stdlib")
+_OTHER_FILES = {
+    ".scala": "Scala, and pybridge compiles only Java. "
+    + _COMPILE.format("scalac or sbt", "scala-library"),
+    ".kt": _KOTLIN,
+    ".kts": _KOTLIN,
+    ".groovy": "Groovy, and pybridge compiles only Java. "
+    + _COMPILE.format("groovyc", "Groovy's jar"),
+    ".class": "compiled already. Pass the class's full name, such as 'com.acme.Clicks', and put "
+    "the folder above its package's folders in classpath.",
+    ".jar": "a jar. Pass the full name of a class in it, such as 'com.acme.Clicks', and put this "
+    "jar in classpath.",
+}
+_OTHER_BRIDGES = {
+    "py4j": "a Py4J object, which lives in the JVM of another process",
+    "jnius": "a pyjnius object, which lives in a JVM that pybridge cannot join",
+}
+
 
 class Source:
     """Checks at once all that needs no JVM. It pickles unless it holds Java objects."""
 
     def __init__(self, source: Any, args: Iterable[Any], classpath: _classpath.ClassPath) -> None:
+        args = list(args) if isinstance(args, Iterator) else args
+        _check_bridges(source, args)
         self.args = _arguments.snapshot(args)
         self._entries = _classpath.parse(classpath)
         self._source = source
@@ -30,14 +51,11 @@ class Source:
                     "args go to a constructor, and this source is already constructed. Leave "
                     "args out, or pass the class's name."
                 )
-        elif isinstance(source, os.PathLike) or str(source).endswith(".java"):
-            self._source = Path(source).expanduser().resolve()
+        elif _names_a_file(source):
+            self._source = _java_file(
+                Path(source if isinstance(source, os.PathLike) else str(source))
+            )
             self.label = self._source.name
-            if self._source.suffix != ".java" or not self._source.is_file():
-                raise BridgeFileError(
-                    f"There is no .java file {self._source}. Pass a source file's path, or a class "
-                    "name with its jar in classpath."
-                )
         elif isinstance(source, str | jpype.JString):
             self._source = self.label = str(source)
         else:
@@ -80,6 +98,60 @@ class Source:
                 f"and its jar or folder in classpath. The classpath searched:{searched}"
             )
         return found
+
+
+def _names_a_file(source: Any) -> bool:
+    if isinstance(source, str | jpype.JString):
+        text, suffixes = str(source), (".java", *_OTHER_FILES)
+        # com.acme.Jar is a class, unless there is such a file.
+        return "/" in text or (text.lower() if os.path.isfile(text) else text).endswith(suffixes)
+    return isinstance(source, os.PathLike)
+
+
+def _java_file(given: Path) -> Path:
+    given = given.expanduser()
+    path = given.resolve()
+    if given.suffix == ".java" and path.suffix.lower() != ".java":
+        # A link into a store that names files by their hash. The class is named like the link.
+        path = given.parent.resolve() / given.name
+    if remedy := _OTHER_FILES.get(path.suffix.lower()):
+        raise BridgeValueError(f"The source {path} is {remedy}")
+    if path.suffix.lower() != ".java" or not path.is_file():
+        raise BridgeFileError(
+            f"There is no .java file {path}. Pass a source file's path, or a class name with its "
+            "jar in classpath."
+        )
+    if path.name == "module-info.java":
+        raise BridgeValueError(f"{path} describes a module. Pass the file of the source's class.")
+    return path
+
+
+def _check_bridges(source: Any, args: Any) -> None:
+    """Such an object answers to any attribute's name, so this comes before every other look."""
+    if what := _of_another_bridge([source]):
+        raise BridgeTypeError(
+            f"The source is {what}. Pass its class's name, with the jar in classpath, so that "
+            "pybridge constructs it in its own JVM."
+        )
+    if isinstance(args, Iterable) and (what := _of_another_bridge(args)):
+        raise BridgeTypeError(
+            f"A value in args is {what}. Pass plain values, such as numbers, strings and lists, "
+            "from which the source's constructor can build it."
+        )
+
+
+def _of_another_bridge(values: Iterable[Any]) -> str | None:
+    for value in values:
+        kind = type(value)
+        if kind in (int, float, str):
+            continue
+        for base in (*kind.__mro__, *type(kind).__mro__):
+            if what := _OTHER_BRIDGES.get(str(base.__module__).partition(".")[0]):
+                return what
+        inner = value.items() if isinstance(value, dict) else value
+        if isinstance(value, dict | list | tuple | set) and (what := _of_another_bridge(inner)):
+            return what
+    return None
 
 
 def _class_of(source: Any) -> Any:

@@ -2,35 +2,38 @@ package org.pybridge.internal;
 
 import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.util.JavacTask;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.io.StringWriter;
-import java.net.URI;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
-import javax.tools.FileObject;
-import javax.tools.ForwardingJavaFileManager;
+import javax.annotation.processing.Processor;
 import javax.tools.JavaCompiler;
-import javax.tools.JavaFileObject;
-import javax.tools.SimpleJavaFileObject;
 import javax.tools.StandardJavaFileManager;
 import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
+import org.pybridge.internal.SourceTree.Unit;
 
 /** Compiles a source file, and the siblings that it uses, in memory and into a new class loader. */
 public final class SourceCompiler {
   private static final List<String> OPTIONS =
-      List.of("-g", "-parameters", "-proc:none", "-Xprefer:source", "-implicit:class");
+      List.of("-g", "-parameters", "-Xprefer:source", "-implicit:class");
+  private static final List<String> WITH_NO_PROCESSOR =
+      Stream.concat(OPTIONS.stream(), Stream.of("-proc:none")).toList();
+  private static final String LOMBOK = "lombok.launch.AnnotationProcessorHider$AnnotationProcessor";
 
-  private SourceCompiler() {}
+  private final JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
+  private final Path file;
+  private final ClassLoader parent;
+
+  private SourceCompiler(Path file, ClassLoader parent) {
+    this.file = file;
+    this.parent = parent;
+  }
 
   /**
    * Returns the class named like the file.
@@ -39,102 +42,80 @@ public final class SourceCompiler {
    */
   public static Class<?> compile(String fileName, String[] classPath, ClassLoader parent)
       throws IOException {
-    Path file = Path.of(fileName);
-    JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
+    SourceCompiler compiler = new SourceCompiler(Path.of(fileName), parent);
     try (StandardJavaFileManager standard =
-        javac.getStandardFileManager(null, Locale.ROOT, StandardCharsets.UTF_8)) {
-      Iterable<? extends JavaFileObject> units = standard.getJavaFileObjects(file);
-      String packageName = packageOf(javac, standard, units);
-      Path root = sourceRoot(file.getParent(), packageName);
-      standard.setLocationFromPaths(StandardLocation.SOURCE_PATH, List.of(root));
-      InMemory files = new InMemory(standard, file.getParent(), packageName);
+        compiler.javac.getStandardFileManager(null, Locale.ROOT, null)) {
       standard.setLocationFromPaths(
           StandardLocation.CLASS_PATH, Stream.of(classPath).map(Path::of).toList());
-      StringWriter output = new StringWriter();
-      if (!javac.getTask(output, files, null, OPTIONS, null, units).call()) {
-        throw new IllegalArgumentException(file + " does not compile:\n" + output);
-      }
-      String name = qualified(packageName, file);
-      Map<String, byte[]> classes = new HashMap<>();
-      files.classes.forEach((key, bytes) -> classes.put(key, bytes.toByteArray()));
-      if (!classes.containsKey(name)) {
-        throw new IllegalArgumentException(
-            file + " declares no class " + name + ". Name the file after the source's class.");
-      }
-      return new CompiledClasses(classes, root, parent).define(name);
+      return compiler.compile(standard);
     }
   }
 
-  private static String packageOf(
-      JavaCompiler javac, StandardJavaFileManager files, Iterable<? extends JavaFileObject> units)
-      throws IOException {
+  private Class<?> compile(StandardJavaFileManager standard) throws IOException {
+    String packageName = packageName(standard);
+    Unit main = new Unit(file, packageName);
+    Map<Path, Unit> named = new LinkedHashMap<>(Map.of(file, main));
+    boolean lombok = false;
+    while (true) {
+      SourceTree tree = new SourceTree(standard, file.getParent(), packageName);
+      StringWriter output = new StringWriter();
+      boolean compiled = run(tree, named.values(), lombok, output);
+      // Lombok acts only on files that are named to javac, and only a run tells which are used.
+      // A run that succeeds without it proves nothing: @ToString would just be ignored.
+      boolean again = !lombok && needsLombok(main);
+      for (Unit unit : tree.used()) {
+        again |= needsLombok(unit) && named.putIfAbsent(unit.path, unit) == null;
+      }
+      if (!again) {
+        if (!compiled) {
+          throw new IllegalArgumentException(file + " does not compile:\n" + output);
+        }
+        return define(main.className, tree);
+      }
+      lombok = true;
+    }
+  }
+
+  private String packageName(StandardJavaFileManager standard) throws IOException {
+    List<Unit> units = List.of(new Unit(file, ""));
     JavacTask parser =
-        (JavacTask) javac.getTask(new StringWriter(), files, null, OPTIONS, null, units);
+        (JavacTask)
+            javac.getTask(new StringWriter(), standard, null, WITH_NO_PROCESSOR, null, units);
     CompilationUnitTree unit = parser.parse().iterator().next();
     return unit.getPackageName() == null ? "" : unit.getPackageName().toString();
   }
 
-  /** The folder above the package's folders, or the file's own where it is not laid out so. */
-  private static Path sourceRoot(Path folder, String packageName) {
-    Path nested = Path.of(packageName.replace('.', '/'));
-    if (packageName.isEmpty() || !folder.endsWith(nested)) {
-      return folder;
-    }
-    Path root = folder;
-    for (int i = 0; i < nested.getNameCount(); i++) {
-      root = root.getParent();
-    }
-    return root;
+  private boolean needsLombok(Unit unit) {
+    return unit.mentions("lombok")
+        && parent.getResource(LOMBOK.replace('.', '/') + ".class") != null;
   }
 
-  private static String qualified(String packageName, Path file) {
-    String simple = file.getFileName().toString().replaceFirst("\\.java$", "");
-    return packageName.isEmpty() ? simple : packageName + "." + simple;
+  private boolean run(
+      SourceTree tree, Collection<Unit> units, boolean lombok, StringWriter output) {
+    if (!lombok) {
+      return javac.getTask(output, tree, null, WITH_NO_PROCESSOR, null, units).call();
+    }
+    JavaCompiler.CompilationTask task = javac.getTask(output, tree, null, OPTIONS, null, units);
+    try {
+      Class<? extends Processor> processor = parent.loadClass(LOMBOK).asSubclass(Processor.class);
+      task.setProcessors(List.of(processor.getConstructor().newInstance()));
+      return task.call();
+    } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
+      throw new IllegalArgumentException(
+          String.format(
+              "%s uses Lombok, which failed on Java %d (%s). Use a Lombok that supports this JDK "
+                  + "and its options, or compile the source elsewhere and pass its class name.",
+              file, Runtime.version().feature(), e),
+          e);
+    }
   }
 
-  /** Keeps class files in memory, and counts the file's siblings into its package. */
-  private static final class InMemory extends ForwardingJavaFileManager<StandardJavaFileManager> {
-    final Map<String, ByteArrayOutputStream> classes = new HashMap<>();
-    private final Map<JavaFileObject, String> siblings = new HashMap<>();
-    private final String packageName;
-
-    InMemory(StandardJavaFileManager standard, Path folder, String packageName) throws IOException {
-      super(standard);
-      this.packageName = packageName;
-      try (Stream<Path> entries = Files.list(folder)) {
-        for (Path path : entries.filter(p -> p.toString().endsWith(".java")).toList()) {
-          for (JavaFileObject sibling : standard.getJavaFileObjects(path)) {
-            siblings.put(sibling, qualified(packageName, path));
-          }
-        }
-      }
+  private Class<?> define(String name, SourceTree tree) throws IOException {
+    Map<String, byte[]> classes = tree.classes();
+    if (!classes.containsKey(name)) {
+      throw new IllegalArgumentException(
+          file + " declares no class " + name + ". Name the file after the source's class.");
     }
-
-    @Override
-    public Iterable<JavaFileObject> list(
-        Location location, String name, Set<JavaFileObject.Kind> kinds, boolean recurse)
-        throws IOException {
-      return location == StandardLocation.SOURCE_PATH && name.equals(packageName)
-          ? siblings.keySet()
-          : super.list(location, name, kinds, recurse);
-    }
-
-    @Override
-    public String inferBinaryName(Location location, JavaFileObject file) {
-      return siblings.containsKey(file)
-          ? siblings.get(file)
-          : super.inferBinaryName(location, file);
-    }
-
-    @Override
-    public JavaFileObject getJavaFileForOutput(
-        Location location, String name, JavaFileObject.Kind kind, FileObject sibling) {
-      return new SimpleJavaFileObject(URI.create("memory:///class"), kind) {
-        @Override
-        public OutputStream openOutputStream() {
-          return classes.computeIfAbsent(name, key -> new ByteArrayOutputStream());
-        }
-      };
-    }
+    return new CompiledClasses(classes, tree.root(), parent).define(name);
   }
 }
