@@ -128,4 +128,5 @@ for _type in (Batch, _ClosedBatch):
             list(batch),
         ),
     )
-torch.serialization.add_safe_globals([Batch])
+if hasattr(torch.serialization, "add_safe_globals"):  # From torch 2.4 on.
+    torch.serialization.add_safe_globals([Batch])

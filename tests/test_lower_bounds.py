@@ -1,0 +1,63 @@
+"""The oldest Python and libraries that pyproject.toml allows, all together."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from . import support
+
+#: What touches torch, NumPy, JPype's insides and tqdm, and starts few processes.
+TOPICS = ("batch", "buffers", "device", "errors", "function", "ragged", "rows", "to_java", "values")
+SINGLE_TESTS = (
+    "test_guest.py::test_every_cure_still_applies_to_this_jpype",
+    "test_cli.py",
+)
+
+
+def lower_bounds():
+    text = (support.ROOT / "pyproject.toml").read_text()
+    project = pytest.importorskip("tomllib").loads(text)["project"]
+    requirements = ["python" + project["requires-python"], *project["dependencies"]]
+    return dict(requirement.split(",")[0].split(">=") for requirement in requirements)
+
+
+def environment(bounds):
+    """Python and torch are conda-forge's: 300 MB, where PyPI's torch needs 2.5 GB with its CUDA."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    prefix = cache / "pybridge/lower-bounds"
+    python, stamp = prefix / "bin/python", prefix / "bounds.txt"
+    if not (stamp.exists() and stamp.read_text() == str(bounds)):
+        conda = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
+        if conda is None:
+            pytest.skip("no micromamba, mamba or conda")
+        shutil.rmtree(prefix, ignore_errors=True)
+        pins = dict(bounds)
+        base = [f"python={pins.pop('python')}", f"pytorch=={pins.pop('torch')}=cpu*", "pip"]
+        create = ["create", "--yes", "--override-channels", "--channel", "conda-forge"]
+        support.run([conda, *create, "--prefix", prefix, *base], deadline=600)
+        rest = [*map("==".join, pins.items()), "psutil", "pytest", "pytest-timeout"]
+        support.run([python, "-m", "pip", "install", *rest], deadline=300, PYTHONNOUSERSITE=1)
+        stamp.write_text(str(bounds))
+    return python
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1600)
+def test_the_suites_core_passes_at_the_lower_bounds():
+    bounds = lower_bounds()
+    python = environment(bounds)
+    check = """
+import sys, torch
+from importlib.metadata import version
+from packaging.version import Version
+known = {"python": "%d.%d" % sys.version_info[:2], "torch": torch.__version__}
+for name, bound in (pair.split("=") for pair in sys.argv[1:]):
+    assert Version(known.get(name) or version(name)).base_version in (bound, bound + ".0"), name
+"""
+    support.run([python, "-c", check, *map("=".join, bounds.items())], PYTHONNOUSERSITE=1)
+    tests = [*(f"test_{topic}.py" for topic in TOPICS), *SINGLE_TESTS]
+    options = ["-q", "-m", "not slow", "-p", "no:cacheprovider"]
+    command = [python, "-m", "pytest", *options, *tests]
+    support.run(command, deadline=600, cwd=support.ROOT / "tests", PYTHONNOUSERSITE=1)
