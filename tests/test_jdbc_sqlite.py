@@ -82,6 +82,23 @@ def test_empty_and_null_partitions_take_the_type_of_the_others(read):
     assert read("TEXT", [None, "A"], sql, [9, 0, 1, 9, 0]) == [None, "a", None]
 
 
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16le", "UTF-16be"])
+def test_text_in_each_encoding(read, tmp_path, encoding):
+    with closing(sqlite3.connect(tmp_path / "d.db")) as db:
+        db.executescript(f"PRAGMA encoding = '{encoding}'; CREATE TABLE first (n)")
+    texts = ["żółw 🐢", "", None, "a\0b"]
+    assert read("TEXT", texts) == texts
+
+
+def test_a_whole_number_among_text_is_its_digits(read):
+    assert read("JSON", ["[1]", "9007199254740993"]) == ["[1]", "9007199254740993"]
+
+
+def test_text_that_is_not_utf_8(read):
+    with pytest.raises(pybridge.JavaError, match='column "x".*not UTF-8'):
+        read("BLOB", [b"caf\xe9"], "SELECT CAST(x AS TEXT) AS x FROM t")
+
+
 def test_a_placeholder_needs_a_value(read):
     with pytest.raises(pybridge.JavaError, match=r"has 2 \?, and a partition has 1"):
         read("TEXT", ["a"], "SELECT x FROM t WHERE id BETWEEN ? AND ?", [0])

@@ -75,19 +75,20 @@ final class JdbcMySqlSession extends JdbcSession {
     return super.exact(asText ? JdbcType.MYSQL_TIME_AS_TEXT : type, column);
   }
 
-  /** Neither driver's {@code cancel()} does anything between two fetches. */
+  /** The newer drivers' {@code cancel()} does nothing between two fetches. */
   @Override
   void cancel(Statement statement) throws SQLException, ReflectiveOperationException {
-    if (mariaDbDriver) {
-      call(connection.unwrap(Connection.class), "cancelCurrentQuery");
-      return;
-    }
     try {
+      if (mariaDbDriver) {
+        call(connection.unwrap(Connection.class), "cancelCurrentQuery");
+        return;
+      }
       Object query = call(statement.unwrap(Statement.class), "getQuery");
       ((AtomicBoolean) call(query, "getStatementExecuting")).set(true);
-    } finally {
-      statement.cancel();
+    } catch (NoSuchMethodException e) {
+      // An older driver needs no help.
     }
+    statement.cancel();
   }
 
   /** An orderly close would first read all the rows that are left. */

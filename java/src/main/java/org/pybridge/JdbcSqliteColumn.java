@@ -1,6 +1,10 @@
 package org.pybridge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -126,7 +130,16 @@ final class JdbcSqliteColumn {
       if (value != null && !(value instanceof String) && !isWhole(value)) {
         throw mixed(value, "text");
       }
-      values.add(value == null ? null : value.toString());
+      values.add(value == null ? null : decode(rows.getBytes(index)));
+    }
+
+    /** The driver replaces what is not UTF-8, and an old one garbles emoji and stops at a NUL. */
+    private static String decode(byte[] bytes) throws JdbcType.Unfit {
+      try {
+        return bytes == null ? "" : UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+      } catch (CharacterCodingException e) {
+        throw new JdbcType.Unfit("has text that is not UTF-8. Select hex() of it, or leave it out.");
+      }
     }
   }
 }
