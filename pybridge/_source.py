@@ -67,7 +67,7 @@ class Source:
     def load(self) -> Any:
         """Starts the JVM, finds or compiles the class, and returns Java's ``Recipe``."""
         paths = _classpath.resolve(self._entries)
-        _jvm.start(paths)
+        _jvm.start_for(self._source if isinstance(self._source, str) else None, paths)
         recipes = java_class("org.pybridge.Recipe")
         with translated(BridgeValueError):
             found = None if self.live else self._find_class(paths)
