@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pybridge import _jdk
+from pybridge._jvm import jdks
 
 from . import jvm
 from .harness import HERE, Target
@@ -33,7 +33,7 @@ def main() -> None:
         return
 
     from . import chart
-    from .works import WORKS
+    from .peers.works import WORKS
 
     if unknown := set(options.only) - {*WORKS, *_SUITES}:
         parser.error(f"unknown: {sorted(unknown)}. Choose from {[*WORKS, *_SUITES]}")
@@ -60,9 +60,9 @@ def main() -> None:
 
 def _measure(name: str, rounds: int) -> dict[str, Any]:
     if name in _SUITES:
-        report = import_module(f".{name}", __package__).run(rounds)
+        report = import_module(f".suites.{name}", __package__).run(rounds)
     else:
-        report = import_module(".peers", __package__).run(rounds, name)
+        report = import_module(".peers.comparison", __package__).run(rounds, name)
     targets: list[Target] = report.targets
     return {"rows": report.rows, "targets": [{**asdict(t), "met": bool(t.met)} for t in targets]}
 
@@ -71,7 +71,7 @@ def _machine() -> dict[str, Any]:
     return {
         "system": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
         "python": platform.python_version(),
-        "java": _jdk.find().version,
+        "java": jdks.find().version,
         **{name: version(name) for name in ("torch", "numpy", "JPype1", "pyarrow")},
     }
 

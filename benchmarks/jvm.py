@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 
 import pybridge
-from pybridge import _jdk
+from pybridge._jvm import jdks
 
 from .harness import DEPS, HERE
 
@@ -23,11 +23,11 @@ ARROW_OPTIONS = (
 def class_path() -> list[str]:
     sets = "javacpp", "arrow", "netty"
     jars = [jar for name in sets for jar in sorted((DEPS / name).glob("*.jar"))]
-    return list(map(str, [CLASSES, _jdk.own_jar(), *jars]))
+    return list(map(str, [CLASSES, jdks.own_jar(), *jars]))
 
 
 def tool(name: str) -> str:
-    return str(_jdk.find().home / "bin" / name)
+    return str(jdks.find().home / "bin" / name)
 
 
 def compile_classes() -> None:

@@ -8,6 +8,7 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from . import _exit as _exit
+from . import _old_names as _old_names
 from ._errors import (
     BridgeError,
     ClosedError,
@@ -36,21 +37,30 @@ __all__ = [
 ]
 
 if _TYPE_CHECKING:
-    from ._batch import Batch
-    from ._from_java import from_java
-    from ._function import function
-    from ._jvm import start
-    from ._loader import Loader
-    from ._ragged import Ragged
-    from ._stats import memory_stats
-    from ._to_java import to_java
+    from ._data.batch import Batch
+    from ._data.ragged import Ragged
+    from ._interop.from_java import from_java
+    from ._interop.function import function
+    from ._interop.loans import to_java
+    from ._jvm.runtime import start
+    from ._loader.loader import Loader
+    from ._loader.stats import memory_stats
 else:
-    _HOMES = {"start": "jvm", "memory_stats": "stats"}
+    _HOMES = {
+        "Batch": "_data.batch",
+        "Loader": "_loader.loader",
+        "Ragged": "_data.ragged",
+        "from_java": "_interop.from_java",
+        "function": "_interop.function",
+        "memory_stats": "_loader.stats",
+        "start": "_jvm.runtime",
+        "to_java": "_interop.loans",
+    }
 
     def __getattr__(name: str) -> object:
-        if name not in __all__:
+        if name not in _HOMES:
             raise AttributeError(f"module 'pybridge' has no attribute {name!r}")
-        module = _import_module(f"._{_HOMES.get(name, name.lower())}", __name__)
+        module = _import_module(f".{_HOMES[name]}", __name__)
         return globals().setdefault(name, getattr(module, name))
 
     def __dir__() -> list[str]:

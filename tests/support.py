@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pybridge import _jdk
+from pybridge._jvm import jdks
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "build" / "test-fixtures"
@@ -34,8 +34,8 @@ def jdk_home(major):
 
 
 def javac(output, *sources, classpath=(), release=17, home=None):
-    path = os.pathsep.join(map(str, [_jdk.own_jar(), *classpath]))
-    command = [(home or _jdk.find().home) / "bin" / "javac", "--release", str(release)]
+    path = os.pathsep.join(map(str, [jdks.own_jar(), *classpath]))
+    command = [(home or jdks.find().home) / "bin" / "javac", "--release", str(release)]
     options = ["-encoding", "UTF-8", "-parameters", "-cp", path, "-d", output]
     subprocess.run([*command, *options, *sources], check=True)
     return output

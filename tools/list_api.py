@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pybridge
-from pybridge import _cli, _jdk, _stats
+from pybridge import _cli
+from pybridge._jvm import jdks
+from pybridge._loader import stats
 
 ARROW = Path(__file__).resolve().parent.parent / "build" / "deps" / "arrow"
 _PROTOCOLS = ("__init__", "__iter__", "__len__", "__enter__", "__exit__")
@@ -26,8 +28,8 @@ def python_api() -> Iterator[str]:
             if not member.startswith("_") or member in _PROTOCOLS:
                 yield f"pybridge.{name}.{member}{_parameters(item) if callable(item) else ''}"
     for call, result in (
-        ("memory_stats()", _stats.MemoryStats()),
-        ("Loader.stats()", _stats.LoaderStats()),
+        ("memory_stats()", stats.MemoryStats()),
+        ("Loader.stats()", stats.LoaderStats()),
         ("JavaError()", pybridge.JavaError("")),
         ("Ragged()", pybridge.Ragged(None, None)),
     ):
@@ -44,7 +46,7 @@ def command_api() -> Iterator[str]:
 
 
 def java_api() -> Iterator[str]:
-    jars = [_jdk.own_jar(), *ARROW.glob("pybridge-arrow-*.jar")]
+    jars = [jdks.own_jar(), *ARROW.glob("pybridge-arrow-*.jar")]
     classes = []
     for path in jars:
         with zipfile.ZipFile(path) as jar:
@@ -53,7 +55,7 @@ def java_api() -> Iterator[str]:
             )
             classes += [name[1] for name in names if name]
     javap = [
-        _jdk.find().home / "bin" / "javap",
+        jdks.find().home / "bin" / "javap",
         "-protected",
         "-cp",
         os.pathsep.join(map(str, jars)),

@@ -14,9 +14,9 @@ import psutil
 import torch
 from jpype import JClass
 
-from . import jvm
+from .. import jvm
+from ..harness import Report, Target, interleave
 from .contenders import CONTENDERS, OVERWRITES, RECIPE, Batches
-from .harness import Report, Target, interleave
 from .works import WORKS, Work
 
 LIMIT = "Java alone (the limit)"

@@ -17,7 +17,7 @@ from py4j.java_gateway import JavaGateway
 
 import pybridge
 
-from . import jvm
+from .. import jvm
 from .works import Tensors, Work
 
 Batches = Callable[[int], Iterable[Iterable[torch.Tensor]]]

@@ -19,8 +19,8 @@ import torch
 
 import pybridge
 
-from . import jvm
-from .harness import Report, Target, interleave
+from .. import jvm
+from ..harness import Report, Target, interleave
 
 #: Rows, float32 features a row, and batches.
 SIZES = {"2 KB": (32, 16, 5000), "1 MB": (1024, 256, 200), "40 MB": (10_000, 1000, 12)}

@@ -17,7 +17,7 @@ from jpype import dbapi2
 
 import pybridge
 
-from .harness import DEPS, Report, Target, interleave
+from ..harness import DEPS, Report, Target, interleave
 
 ROWS = 1_000_000
 BATCH_ROWS = 10_000

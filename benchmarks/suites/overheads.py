@@ -10,8 +10,8 @@ import torch
 
 import pybridge
 
-from . import jvm
-from .harness import Report, Target, interleave
+from .. import jvm
+from ..harness import Report, Target, interleave
 
 _SMALL, _LARGE = 512, 10_000_000
 

@@ -12,8 +12,8 @@ import torch.distributed as dist
 
 import pybridge
 
-from . import jvm
-from .harness import Report, Target, interleave
+from .. import jvm
+from ..harness import Report, Target, interleave
 
 _SPINS = 3_000_000  # A few milliseconds.
 _STEP_SECONDS = 0.01

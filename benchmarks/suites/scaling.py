@@ -9,8 +9,8 @@ import psutil
 
 import pybridge
 
-from . import jvm
-from .harness import HERE, Report, Target, interleave
+from .. import jvm
+from ..harness import HERE, Report, Target, interleave
 
 _TENFOLD = {
     "batches": ((10_000, 1, 512), (100_000, 1, 512)),

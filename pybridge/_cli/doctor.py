@@ -13,9 +13,11 @@ from typing import Any
 
 import pybridge
 
-from .. import _jdk, _machine, _maven_jars
+from .. import _machine
 from .._errors import BridgeError, warn
-from .._maven_settings import Settings, text
+from .._jvm import jdks
+from .._jvm.maven import resolver_jars
+from .._jvm.maven.settings import Settings, text
 
 _PROBE = """
 public class Probe implements org.pybridge.BatchIterator {
@@ -72,12 +74,12 @@ def _package(module: str, distribution: str) -> str:
 
 
 def _java() -> str:
-    jdk = _jdk.find()
+    jdk = jdks.find()
     return f"{jdk.version} in {jdk.home}, from {jdk.origin}"
 
 
 def _jar() -> str:
-    return f"pybridge {pybridge.__version__} at {_jdk.own_jar()}"
+    return f"pybridge {pybridge.__version__} at {jdks.own_jar()}"
 
 
 def _memory() -> str:
@@ -96,7 +98,7 @@ def _maven() -> str:
         warn(str(error))
         return "coordinates in classpath cannot be resolved"
     mirrors = [text(one, "id") for one in settings.mirrors if text(one, "blocked") != "true"]
-    fetched = all(_maven_jars.find(settings).values())
+    fetched = all(resolver_jars.find(settings).values())
     facts = [
         f"jars are kept in {settings.local}",
         settings.file.exists() and f"settings from {settings.file}",
@@ -109,7 +111,7 @@ def _maven() -> str:
 
 
 def _start() -> str:
-    from .._jvm import java_class
+    from .._jvm.runtime import java_class
 
     heap = java_class("java.lang.Runtime").getRuntime().maxMemory()
     return f"started, with a heap of up to {_machine.format_bytes(heap)}"
@@ -118,7 +120,7 @@ def _start() -> str:
 def _round_trip() -> str:
     import torch
 
-    from .._jvm import has_compiler
+    from .._jvm.runtime import has_compiler
 
     tensor = torch.zeros(2)
     with pybridge.to_java(tensor) as java:

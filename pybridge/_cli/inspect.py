@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._ragged import Ragged
+from .._data.ragged import Ragged
 from .sources import Choice
 
 _COLUMNS = ("name", "kind", "dtype", "shape", "min", "max", "nan", "inf", "null")

@@ -5,9 +5,9 @@ from argparse import Namespace
 from typing import Any
 
 from .._errors import BridgeTypeError
-from .._jvm import start
-from .._loader import Loader
-from .._source import Source
+from .._jvm.runtime import start
+from .._loader.loader import Loader
+from .._loader.source import Source
 
 _BATCH_SIZE = 256
 

@@ -5,8 +5,8 @@ from typing import Any, NoReturn
 import torch
 from torch.utils import _pytree
 
-from ._errors import BridgeTypeError, ClosedError
-from ._ragged import Ragged, move
+from .._errors import BridgeTypeError, ClosedError
+from .ragged import Ragged, move
 
 
 class Batch(dict[str, Any]):
@@ -27,8 +27,8 @@ class Batch(dict[str, Any]):
     closed: bool = False
 
     def close(self) -> None:
-        """Ends this batch's hold; it then refuses use. Tensors taken from it stay valid."""
-        # Changing the class keeps every check off the path of an open batch.
+        """Drops this batch's tensors; it then refuses use. Those taken out stay valid."""
+        # A closed batch gets another class, so that an open one needs no check on each access.
         self.__class__ = _ClosedBatch
         _clear(self)
 
@@ -39,11 +39,11 @@ class Batch(dict[str, Any]):
         self.close()
 
     def copy(self) -> "Batch":
-        """Returns a batch of the same tensors, with a hold of its own."""
+        """Returns a batch of the same tensors, which stays open when this one is closed."""
         return Batch(self)
 
     def to(self, device: torch.device | str | int, non_blocking: bool = False) -> "Batch":
-        """Returns a batch on a device, with a hold of its own. Strings stay as they are."""
+        """Returns a new batch on a device, which is closed separately. Strings stay as they are."""
         if isinstance(device, torch.dtype):
             raise BridgeTypeError("Batch.to() takes a device. Convert the dtype of each field.")
         moved = Batch(self)
@@ -85,7 +85,7 @@ def _refuse(self: Batch, *args: object, **kwargs: object) -> NoReturn:
 
 _clear = dict.clear
 
-# Overriding __iter__ and keys also turns ** and dict() away from their shortcuts for dicts.
+# ** and dict() read a dict subclass directly, unless it overrides __iter__ and keys.
 for _name in (
     *("__getitem__", "__setitem__", "__delitem__", "__contains__", "__iter__", "__reversed__"),
     *("__len__", "__or__", "__ror__", "__ior__", "__enter__", "keys", "values", "items", "get"),

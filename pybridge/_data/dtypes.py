@@ -15,6 +15,7 @@ NUMPY: dict[str, np.dtype[Any]] = {
     name: np.dtype("int16" if name == "BFLOAT16" else name.lower()) for name in NAMES
 }
 
+#: The ordinal of Java's ``DType`` for each of torch's dtypes.
 TORCH_ORDINALS: dict[torch.dtype, int] = {
     getattr(torch, name.lower()): ordinal for ordinal, name in enumerate(NAMES)
 }

@@ -56,9 +56,10 @@ class Ragged:
 def move(
     tensor: torch.Tensor, device: torch.device | str | int, non_blocking: bool
 ) -> torch.Tensor:
-    """Java may refill its memory under a copy that is still running, so only CUDA's may be one.
+    """As ``tensor.to``, but a copy from the CPU blocks unless it goes to CUDA.
 
-    CUDA has read unpinned memory by the time that the call returns.
+    Java may reuse the memory as soon as the tensor is dropped, while an asynchronous copy still
+    reads it. CUDA is safe, since it has read unpinned memory by the time that the call returns.
     """
     if non_blocking and tensor.is_cpu and torch.device(device).type != "cuda":
         non_blocking = False

@@ -1,21 +1,17 @@
-"""Batches on their way to a device."""
+"""What differs by device: allocating host memory, copying, and waiting for the copy."""
 
-import weakref
-from collections import deque
-from contextlib import suppress
 from typing import Any, Protocol
 
-import jpype
 import torch
 from torch.utils import _pytree
 
-from . import _jvm
-from ._batch import Batch
-from ._errors import BridgeValueError
-from ._feed import Batches, Head
+from .._data.batch import Batch
+from .._errors import BridgeValueError
 
 
 class Event(Protocol):
+    """Marks the end of a copy, as ``torch.cuda.Event`` does."""
+
     def query(self) -> bool: ...
 
     def synchronize(self) -> None: ...
@@ -28,7 +24,7 @@ class Backend(Protocol):
         """Host memory for Java to fill. A worker's thread calls it, when the pool grows."""
 
     def copy(self, host: Batch) -> tuple[Batch, Event]:
-        """Starts a copy. ``host`` is read until the event."""
+        """Starts a copy. ``host`` must stay valid until the returned event is done."""
 
     def hand_over(self, batch: Batch, event: Event) -> None:
         """Makes the copy safe to use on the caller's stream."""
@@ -41,7 +37,7 @@ class Cuda:
         self._stream: Any = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
 
     def allocate(self, size: int) -> torch.Tensor:
-        # Otherwise a worker's thread would make a context on GPU 0.
+        # Without choosing the device, a worker's thread would create a CUDA context on GPU 0.
         with torch.cuda.device(self._device):
             return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
@@ -57,12 +53,12 @@ class Cuda:
         stream.wait_event(event)
         for leaf in _pytree.tree_leaves(batch):
             if isinstance(leaf, torch.Tensor):
-                # Keeps the side stream from reusing the memory under the caller's kernels.
+                # Keeps the copy stream from reusing the memory while the caller's kernels read it.
                 leaf.record_stream(stream)
 
 
 class Blocking:
-    """Any other device: an ordinary copy, done when it returns. It is its own event."""
+    """Any other device: a blocking copy. It also serves as the event, which is always done."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
@@ -84,7 +80,7 @@ class Blocking:
 
 
 def parse(device: torch.device | str | int | None) -> torch.device | None:
-    """Returns a device that is there, or None for the CPU. It makes no CUDA context."""
+    """Returns a device that is available, or None for the CPU. It creates no CUDA context."""
     if device is None:
         return None
     try:
@@ -107,94 +103,3 @@ def parse(device: torch.device | str | int | None) -> torch.device | None:
 
 def backend_for(device: torch.device) -> Backend:
     return Cuda(device) if device.type == "cuda" else Blocking(device)
-
-
-class Device:
-    """A loader's host memory and its copies under way, which outlive any one epoch."""
-
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
-        self._running: deque[tuple[Batch, Event]] = deque()
-        # A dropped loader must not free memory under a copy either.
-        weakref.finalize(self, _retire, self._running, wait=True).atexit = False
-
-    def supply(self) -> Any:
-        """Returns a Java ``Supply`` of torch's memory."""
-        backend, blocks = self.backend, {}
-
-        def allocate(size: int) -> int:
-            try:
-                block = backend.allocate(int(size))
-            except RuntimeError:
-                return 0
-            blocks[block.data_ptr()] = block
-            return block.data_ptr()
-
-        def free(address: int) -> None:
-            del blocks[int(address)]
-
-        return _jvm.java_class("org.pybridge.internal.PythonSupply")(
-            jpype.JProxy("java.util.function.LongUnaryOperator", {"applyAsLong": allocate}),
-            jpype.JProxy("java.util.function.LongConsumer", {"accept": free}),
-        )
-
-    def start_copy(self, host: Batch) -> tuple[Batch, Event]:
-        with torch.inference_mode(False):
-            batch, event = self.backend.copy(host)
-        self._running.append((host, event))
-        return batch, event
-
-    def retire(self, wait: bool) -> None:
-        """Gives Java back the memory of the copies that are done, or of all."""
-        _retire(self._running, wait)
-
-
-def _retire(running: deque[tuple[Batch, Event]], wait: bool) -> None:
-    if _jvm.unavailable:
-        return
-    for entry in tuple(running):
-        if wait:
-            entry[1].synchronize()
-        elif not entry[1].query():
-            break
-        # close() on another thread may be here too.
-        with suppress(IndexError):
-            if running[0] is entry:
-                running.popleft()
-
-
-class Transfer:
-    """Batches on the device, with the next one's copy started if Java has it ready."""
-
-    def __init__(self, host: Batches, device: Device) -> None:
-        self.batch: Batch | None = None
-        self._host = host
-        self._device = device
-        self._ahead: tuple[Batch, Event] | None = None
-
-    def take(self) -> bool:
-        if self.batch is None:
-            self._device.retire(wait=False)
-            if self._ahead is None:
-                self._start_next()
-            if self._ahead is None:
-                return False
-            self._device.backend.hand_over(*self._ahead)
-            self.batch, self._ahead = self._ahead[0], None
-            if self._host.peek() == Head.READY:
-                self._start_next()
-        return True
-
-    def peek(self) -> Head:
-        return Head.READY if self._ahead else self._host.peek()
-
-    def wait(self, seconds: float) -> Head:
-        if self.batch is not None or self.peek() == Head.READY:
-            return Head.READY
-        # Java may be waiting for the memory that the copies read.
-        self._device.retire(wait=True)
-        return self._host.wait(seconds)
-
-    def _start_next(self) -> None:
-        if self._host.take() and self._host.batch is not None:
-            self._ahead, self._host.batch = self._device.start_copy(self._host.batch), None

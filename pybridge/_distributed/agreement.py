@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import _channel, _ranks
-from ._errors import ShardingError
+from .._errors import ShardingError
+from . import channels
+from .ranks import Ranks, process_group
 
 # Loaders with even=True and with even=False are counted apart.
 _made = {True: itertools.count(), False: itertools.count()}
@@ -32,6 +33,8 @@ _PLACE_REMEDY = (
 
 @dataclass(frozen=True)
 class Terms:
+    """What one rank tells the others about a loader."""
+
     #: The source's class and the digest of its arguments, which tell one loader from another.
     source: str
     args: str
@@ -42,10 +45,10 @@ class Terms:
 class Agreement:
     """Compares one loader's terms with those of the same loader on the other ranks, once.
 
-    Nothing names a loader across processes, so it is known by its place in two sequences: the
-    loaders that the process has made, and those it has read. A loader counts as read when it is
-    asked for a second batch, so a peek does not wait. Where a rank has made or read loaders that
-    another has not, the pairing is in doubt, and nothing is compared.
+    A loader has no name across processes, so it is identified by two counts: it is the n-th loader
+    that its process made, and the m-th that it read. A loader counts as read when it is asked for a
+    second batch, so that looking at only the first (a peek) never waits. If the counts differ
+    between ranks, these may be different loaders, and nothing is compared.
     """
 
     def __init__(self, even: bool, sharded: bool) -> None:
@@ -54,20 +57,18 @@ class Agreement:
         self._read: int | None = None
         self._settled = False
 
-    def check_for(
-        self, terms: Callable[[], Terms], ranks: _ranks.Ranks
-    ) -> Callable[[], None] | None:
+    def check_for(self, terms: Callable[[], Terms], ranks: Ranks) -> Callable[[], None] | None:
         """Returns the check for an epoch, or None if it is done or the ranks cannot talk."""
         channel = None if self._settled else _channel_of(ranks)
         return partial(self._compare, channel, terms) if channel else None
 
-    def _compare(self, channel: _channel.Channel, terms: Callable[[], Terms]) -> None:
+    def _compare(self, channel: channels.Channel, terms: Callable[[], Terms]) -> None:
         if self._read is None:
             self._read = next(_read[self._even])
-        # Ranks that run apart may read their loaders in any order.
+        # With even=False the ranks may read their loaders in any order.
         key = f"terms/read/{self._read}" if self._even else f"terms/made/{self._made}"
         own = {"rank": channel.rank, "made": self._made, "read": self._read, **vars(terms())}
-        store, deadline = channel.store, time.monotonic() + _channel.GRACE_SECONDS
+        store, deadline = channel.store, time.monotonic() + channels.GRACE_SECONDS
         with suppress(RuntimeError):  # The store's host has finished and gone.
             first = json.loads(store.compare_set(key, "", json.dumps(own)))
             if problem := self._is_same_loader(first, own) and _difference(first, own):
@@ -78,7 +79,7 @@ class Agreement:
                 time.sleep(pause)
                 arrived, pause = store.add(f"{key}/arrived", 0), min(2 * pause, 0.1)
             if problem or store.check([f"{key}/problem"]):
-                self._read = None  # The ranks may set their places right, and try again.
+                self._read = None  # The user may correct the positions, and try again.
                 raise ShardingError(problem or store.get(f"{key}/problem").decode())
         self._settled = True
 
@@ -107,25 +108,26 @@ def _difference(first: dict[str, Any], own: dict[str, Any]) -> str | None:
 
 
 class Restart:
-    """For a ``RowSource``, which needs no vote: did every rank abandon the epoch before this one?
+    """Checks that if one rank abandoned the previous epoch of a ``RowSource``, all did.
 
-    One that alone peeked would be an epoch ahead from then on, and so in another order.
+    A rank that alone looked at a batch would be an epoch ahead from then on, and so shuffle
+    differently. For other sources the vote finds that out, but a ``RowSource`` has no vote.
     """
 
-    def __init__(self, channel: _channel.Channel, epoch: int, size: int) -> None:
+    def __init__(self, channel: channels.Channel, epoch: int, size: int) -> None:
         self._channel = channel
         self._epoch = epoch
         self._key = f"restart/{size}/{epoch}"
         channel.store.add(self._key, 1)
 
     @classmethod
-    def among(cls, ranks: _ranks.Ranks, epoch: int, size: int) -> "Restart | None":
+    def among(cls, ranks: Ranks, epoch: int, size: int) -> "Restart | None":
         channel = _channel_of(ranks)
         return cls(channel, epoch, size) if channel else None
 
     def check(self) -> None:
         """Called when the epoch is over, by which time all ranks have begun it."""
-        deadline = time.monotonic() + 2 * _channel.GRACE_SECONDS
+        deadline = time.monotonic() + 2 * channels.GRACE_SECONDS
         with suppress(RuntimeError):  # The store's host has finished and gone.
             while self._channel.store.add(self._key, 0) % self._channel.size:
                 if time.monotonic() > deadline:
@@ -138,6 +140,6 @@ class Restart:
                 time.sleep(0.05)
 
 
-def _channel_of(ranks: _ranks.Ranks) -> _channel.Channel | None:
+def _channel_of(ranks: Ranks) -> channels.Channel | None:
     """None unless the loader is shared out among exactly the ranks of the process group."""
-    return _channel.current() if ranks.size > 1 and ranks == _ranks.process_group() else None
+    return channels.current() if ranks.size > 1 and ranks == process_group() else None

@@ -1,4 +1,4 @@
-"""A gloo group of pybridge's own, so that its votes never pair with the user's collectives."""
+"""A gloo group of pybridge's own, so that a vote is never matched with a user's collective."""
 
 import ctypes
 import itertools
@@ -14,14 +14,14 @@ from typing import Any
 import torch
 import torch.distributed
 
-from . import _exit
-from ._errors import ShardingError
+from .. import _exit
+from .._errors import ShardingError
 
 #: torch's type stubs leave out most of its stores and groups.
 dist: Any = torch.distributed
 
 #: How long a rank waits for the others at the start of an epoch before it goes on without them.
-#: They may be in a collective of the user's, waiting for this rank, which has only peeked.
+#: If only this rank looks at a batch, they may be waiting for it in a collective of the user's.
 GRACE_SECONDS = 5.0
 
 NETWORK_REMEDY = (
@@ -33,7 +33,7 @@ _LEAST_TIMEOUT = timedelta(minutes=1)
 
 
 class Message:
-    """Numbers that each rank sends to all. Gathering takes half the rounds that reducing does."""
+    """Numbers that each rank sends to all. An all-gather takes half an all-reduce's round trips."""
 
     def __init__(self, numbers: list[int], ranks: int) -> None:
         self._all = array("q", numbers) * ranks
@@ -47,15 +47,15 @@ class Message:
         self.work = group._allgather_base(*self._tensors)
 
     def columns(self) -> list[Sequence[int]]:
-        """Once the work is done: each number as all the ranks sent it."""
+        """For each number of the message, every rank's value. Valid once ``work`` is done."""
         return [self._all[index :: self._width] for index in range(self._width)]
 
 
 class Channel:
-    """One for each default process group, kept to the end of the process.
+    """The gloo group and its store. There is one for each default process group.
 
     Closing a group waits for messages that a rank which has left will never answer, so it is never
-    closed. It connects on a thread, because that waits for every rank.
+    closed. It connects on a background thread, because connecting waits for every rank.
     """
 
     def __init__(self, default_store: Any, generation: int) -> None:
@@ -63,20 +63,21 @@ class Channel:
         self.store = dist.PrefixStore(f"pybridge/{attempt}/{generation}", default_store)
         self.timeout = max(default_store.timeout, _LEAST_TIMEOUT)
         self.rank, self.size = dist.get_rank(), dist.get_world_size()
-        #: Numbers this process's epochs with a vote; the ranks count alike.
+        #: Counts the epochs that have voted, so that every rank has the same number for each.
         self.passes = itertools.count()
         self._failure: Exception | None = None
         self._group: Any = None
         self._lock = threading.Lock()
         self._unsent: list[Message] = []
-        # A gloo thread that dropped a tensor's last reference would need the GIL, even at exit.
+        # Kept, because a gloo thread that freed a tensor would need the GIL, even during exit.
         self._recent: deque[Message] = deque(maxlen=256)
         self._exiting = threading.Event()
         self._connecting: threading.Thread | None = None
+        # Never freed, not even at exit: that would close the group.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
     def send(self, numbers: list[int]) -> Message:
-        """Never waits."""
+        """Starts sending, or queues the message until the group is connected. It never waits."""
         message = Message(numbers, self.size)
         with self._lock:
             self._recent.append(message)
@@ -100,7 +101,7 @@ class Channel:
 
     def _connect(self) -> None:
         try:
-            # Waiting inside the store would lock it against the user's own calls.
+            # It polls, since a blocking call would lock the user's own calls out of the store.
             arrived = self.store.add("arrived", 1)
             pause = 0.002
             while arrived < self.size:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch.distributed as dist
 from torch.utils.data import get_worker_info
 
-from ._errors import ShardingError, warn
+from .._errors import ShardingError, warn
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ def process_group() -> Ranks | None:
     return None
 
 
-def resolve(rank: int | None, world_size: int | None) -> Ranks:
+def resolve_ranks(rank: int | None, world_size: int | None) -> Ranks:
     """The arguments win, then ``torch.distributed``, then ``RANK`` and ``WORLD_SIZE``."""
     if world_size == 1:
         return Ranks(0, 1)
@@ -58,7 +58,10 @@ def _from_environment() -> Ranks:
 
 @dataclass(frozen=True)
 class RowSteps:
-    """How a ``RowSource``'s order is cut into steps, from some position on."""
+    """How a ``RowSource``'s rows are cut into steps, from ``position`` to the epoch's end.
+
+    In one step, each rank takes one batch.
+    """
 
     size: int
     position: int
@@ -73,12 +76,13 @@ class RowSteps:
 
     @property
     def dropped(self) -> int:
+        """The rows of a short last step that no rank reads."""
         tail = (self.size - self.position) % self.step_rows
         return tail if self.drop_last or (self.even and tail < self.ranks.size) else 0
 
     @property
     def batches(self) -> int:
-        """This rank's."""
+        """The number of batches that this rank gets."""
         whole, tail = divmod(self.size - self.position - self.dropped, self.step_rows)
         rank, size = self.ranks.rank, self.ranks.size
         return whole + ((rank + 1) * tail // size > rank * tail // size)
@@ -94,6 +98,7 @@ def check_shardable(kind: str, name: str, shards: int) -> None:
 
 
 def can_vote(ranks: Ranks) -> bool:
+    """Whether the ranks can stop together through a ``Vote``. One rank needs none."""
     if ranks.size == 1:
         return False
     group = process_group()

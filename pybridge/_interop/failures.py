@@ -7,11 +7,16 @@ from typing import Any
 
 import jpype
 
-from . import _jvm, _loans
-from ._errors import BridgeError, BridgeValueError, JavaError, MemoryLimitError, ShardingError
+from .._errors import BridgeError, BridgeValueError, JavaError, MemoryLimitError, ShardingError
+from .._jvm import runtime
+from .._jvm.classpath.running import class_path
+from .._jvm.properties import java_property
 
 _REFUSALS = {"MEMORY_LIMIT": MemoryLimitError, "SHARDING": ShardingError, "STATE": BridgeValueError}
 _FIRST_CLASS_FILE_VERSION = 44
+
+#: Python exceptions that are passing through Java, which refers to each by a key from ``loans``.
+causes: dict[int, BaseException] = {}
 
 
 def to_error(failure: Any) -> BridgeError:
@@ -21,7 +26,7 @@ def to_error(failure: Any) -> BridgeError:
         return _REFUSALS[refusal](message)
     name, trace = str(failure.className()), str(failure.trace())
     error = JavaError(f"{name}: {message}", name, trace + _advice(trace))
-    error.__cause__ = _loans.kept.get(int(failure.pythonCause()))
+    error.__cause__ = causes.get(int(failure.pythonCause()))
     return error
 
 
@@ -35,14 +40,14 @@ def translated(bad_input: type[BridgeError] | None = None) -> Iterator[None]:
             message = str(thrown.getMessage())
             error = bad_input(message + _advice(message))
         else:
-            error = to_error(_jvm.java_class("org.pybridge.Failure")(thrown))
+            error = to_error(runtime.java_class("org.pybridge.Failure")(thrown))
         raise error from error.__cause__
 
 
 def _advice(text: str) -> str:
     if newer := re.search(r"(?:class file|has wrong) version (\d+)", text):
         needed = int(newer[1]) - _FIRST_CLASS_FILE_VERSION
-        running = _jvm.java_property("java.specification.version")
+        running = java_property("java.specification.version")
         return (
             f"\nThat class was built for Java {needed}, and this JVM is Java {running}. Set "
             f"JAVA_HOME to a JDK {needed} or later, or build it with --release {running}."
@@ -52,5 +57,5 @@ def _advice(text: str) -> str:
             "\nIf the source needs a larger heap, call pybridge.start(jvm_args=['-Xmx8g']) first."
         )
     if re.search(r"NoClassDefFoundError: (?!Could not initialize)", text):
-        return f"\nAdd the jar with that class to classpath, which now has: {_jvm.class_path()}"
+        return f"\nAdd the jar with that class to classpath, which now has: {class_path()}"
     return ""

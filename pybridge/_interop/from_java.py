@@ -7,11 +7,12 @@ import jpype
 import numpy as np
 import torch
 
-from . import _dtypes, _lease
-from ._errors import BridgeTypeError, BridgeValueError, whole_number
-from ._failure import translated
-from ._jvm import check_available, java_class
-from ._layout import unpack
+from .._data import dtypes
+from .._errors import BridgeTypeError, BridgeValueError, whole_number
+from .._jvm.runtime import check_available, java_class
+from . import leases
+from .failures import translated
+from .layout import unpack
 
 
 def from_java(
@@ -39,7 +40,7 @@ def from_java(
         given = shape if isinstance(shape, Sequence | np.ndarray) else [shape]
         sizes = [whole_number("A size in shape", size, -1, (1 << 63) - 1) for size in given]
     exports = java_class("org.pybridge.Exports")
-    _lease.connect()
+    leases.connect()
     with translated(BridgeValueError):
         chars = dtype is None and exports.holdsChars(obj)
         tensor: torch.Tensor = unpack(exports.export(obj, _java_dtype(dtype), sizes))[""]
@@ -50,6 +51,6 @@ def _java_dtype(dtype: Any) -> Any:
     if dtype is None:
         return None
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.").upper()
-    if name not in _dtypes.NAMES:
-        raise BridgeTypeError(f"dtype={dtype!r} is not one of {_dtypes.SUPPORTED}.")
+    if name not in dtypes.NAMES:
+        raise BridgeTypeError(f"dtype={dtype!r} is not one of {dtypes.SUPPORTED}.")
     return java_class("org.pybridge.DType").valueOf(name)

@@ -10,12 +10,14 @@ import jpype
 import numpy as np
 import torch
 
-from . import _internals, _jvm, _lease, _loans, _text
-from ._batch import Batch
-from ._errors import BridgeError, BridgeTypeError, BridgeValueError
-from ._layout import unpack
-from ._lending import examine
-from ._ragged import Ragged
+from .._data import strings
+from .._data.batch import Batch
+from .._data.ragged import Ragged
+from .._errors import BridgeError, BridgeTypeError, BridgeValueError
+from .._jvm import internals, runtime
+from . import failures, leases, loans
+from .layout import unpack
+from .loans import examine
 
 
 def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
@@ -27,23 +29,23 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
     """
     if not callable(fn):
         raise BridgeTypeError(f"function() takes a callable, not a {type(fn).__name__}.")
-    java_type = _jvm.java_class("org.pybridge.PythonFunction")
-    _lease.connect()
+    java_type = runtime.java_class("org.pybridge.PythonFunction")
+    leases.connect()
     _link_causes()
 
     def accept(call: Any) -> None:
         thread = threading.get_ident()
         keys: list[int] = []
-        _jvm.calling_threads.append(thread)
+        runtime.calling_threads.append(thread)
         try:
             _call(fn, call, keys)
         except BaseException as error:
             # Java will use no result, and may never have heard of the last.
             for key in keys:
-                _loans.give_back(key)
+                loans.give_back(key)
             _fail(call, error)
         finally:
-            _jvm.calling_threads.remove(thread)
+            runtime.calling_threads.remove(thread)
 
     return java_type(jpype.JProxy("java.util.function.Consumer", {"accept": accept}))
 
@@ -51,9 +53,11 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
 @functools.cache
 def _link_causes() -> None:
     """Gives the original as the cause also where JPype raises Java's exception, with no loader."""
-    exception = _jvm.java_class("org.pybridge.PythonException")
-    cause = property(lambda thrown: _loans.kept.get(int(thrown.key())), lambda thrown, new: None)
-    with _internals.cure("a Python exception that went through Java has only its traceback"):
+    exception = runtime.java_class("org.pybridge.PythonException")
+    cause = property(
+        lambda thrown: failures.causes.get(int(thrown.key())), lambda thrown, new: None
+    )
+    with internals.cure("a Python exception that went through Java has only its traceback"):
         exception._customize("__cause__", cause)
 
 
@@ -74,7 +78,7 @@ def _call(fn: Callable[[Batch], Mapping[str, Any]], call: Any, keys: list[int]) 
 
 def _add(call: Any, name: object, value: Any, keys: list[int]) -> None:
     def lend(tensor: Any) -> bytes:
-        keys.append(_loans.new_key())
+        keys.append(loans.new_key())
         return examine(tensor).lend(keys[-1])
 
     if not isinstance(name, str):
@@ -83,7 +87,7 @@ def _add(call: Any, name: object, value: Any, keys: list[int]) -> None:
         _check_rows(value)
         call.addRagged(name, lend(value.values.detach()), lend(value.offsets))
     elif isinstance(value, list) and all(item is None or isinstance(item, str) for item in value):
-        call.addStrings(name, lend(_text.encode(value)))
+        call.addStrings(name, lend(strings.encode(value)))
     else:
         if isinstance(value, torch.Tensor):
             value = value.detach()
@@ -112,10 +116,10 @@ def _fail(call: Any, error: BaseException) -> None:
         members = getattr(link, "exceptions", ())  # Of an ExceptionGroup.
         links = (link.__cause__, link.__context__, *(members if type(members) is tuple else ()))
         pending += [e for e in links if isinstance(e, BaseException) and id(e) not in seen]
-    key = _loans.new_key()
+    key = loans.new_key()
     try:
-        _loans.kept[key] = error
+        failures.causes[key] = error
         call.fail(text, key)
     except BaseException:
-        _loans.give_back(key)
+        loans.give_back(key)
         raise

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from . import _dtypes, _lease, _text
-from ._batch import Batch
-from ._ragged import Ragged
+from .._data import dtypes, strings
+from .._data.batch import Batch
+from .._data.ragged import Ragged
+from . import leases
 
-_templates = functools.lru_cache(maxsize=16)(_lease.Templates)
+_templates = functools.lru_cache(maxsize=16)(leases.Templates)
 
 
 class Layout:
@@ -29,22 +30,22 @@ class Layout:
         for index, (name, _, dtype, dimensions) in enumerate(self._fields):
             sizes = slice(end, end + dimensions)
             key = name if self.plain else index
-            self._parts.append((key, 1 + 2 * index, sizes, _dtypes.NUMPY[dtype]))
+            self._parts.append((key, 1 + 2 * index, sizes, dtypes.NUMPY[dtype]))
             end = sizes.stop
         self.word_count = end
 
-    def parts(self, words: Sequence[int]) -> list[_lease.Part]:
+    def parts(self, words: Sequence[int]) -> list[leases.Part]:
         """What to wrap, for as long as the shapes stay these."""
         return [
             (key, at, _templates(tuple(words[sizes]), dtype))
             for key, at, sizes, dtype in self._parts
         ]
 
-    def complete(self, wrapped: Batch, parts: list[_lease.Part], words: Sequence[int]) -> Batch:
+    def complete(self, wrapped: Batch, parts: list[leases.Part], words: Sequence[int]) -> Batch:
         """Wraps the parts that are missing, and returns the batch."""
         missing = [part for part in parts if part[0] not in wrapped] if wrapped else parts
         if not torch.is_inference_mode_enabled():
-            _lease.wrap(wrapped, missing, words)
+            leases.wrap(wrapped, missing, words)
             return self.assemble(wrapped)
         # A tensor made in inference mode could never be trained on.
         with torch.inference_mode(False):
@@ -61,7 +62,7 @@ class Layout:
             elif role == "OFFSETS":
                 value = Ragged(batch[name], value)
             elif role == "STRINGS":
-                value = _text.decode(value.numpy())
+                value = strings.decode(value.numpy())
             batch[name] = value
         return batch
 

@@ -17,7 +17,7 @@ from weakref import ref
 import numpy as np
 import torch
 
-from . import _jvm
+from .._jvm import runtime
 
 #: All of memory from this address on. NumPy would ignore a buffer that starts at 0.
 _START = 64
@@ -65,7 +65,7 @@ _watchers: dict[int, ref[Any]] = {}
 def connect() -> None:
     """Must be called before the first lease."""
     if _enders.flags is None:
-        address = int(_jvm.java_class("org.pybridge.internal.Leases").flagsAddress())
+        address = int(runtime.java_class("org.pybridge.internal.Leases").flagsAddress())
         _enders.flags = _MEMORY[address - _START :].cast("?")
 
 

@@ -1,20 +1,93 @@
-"""Checks that Python's memory can be shared with Java as it is. Nothing here copies."""
+"""Loans: Python's memory, lent to Java without a copy. (A lease goes the other way.)
+
+``examine`` checks that a tensor can be shared as it is. It is then kept alive here under a key,
+until Java gives that key back.
+"""
 
 import functools
+import itertools
 import struct
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
+import jpype
 import numpy as np
 import torch
 
-from . import _dtypes, _loans
-from ._errors import BridgeTypeError, BridgeValueError
+from .._data import dtypes
+from .._errors import BridgeTypeError, BridgeValueError, ClosedError
+from .._jvm import runtime
+from . import failures
+from .failures import translated
 
 _DLPACK_CPU = 1
 _NUMPY_ORDINALS = {
-    _dtypes.NUMPY[name]: ordinal for ordinal, name in enumerate(_dtypes.NAMES) if name != "BFLOAT16"
+    dtypes.NUMPY[name]: ordinal for ordinal, name in enumerate(dtypes.NAMES) if name != "BFLOAT16"
 }
-_BFLOAT16 = _dtypes.NAMES.index("BFLOAT16")
+_BFLOAT16 = dtypes.NAMES.index("BFLOAT16")
+
+#: The memory that Java has on loan, by key.
+kept: dict[int, "Lendable"] = {}
+
+_keys = itertools.count(1)
+_connected = False
+
+
+def to_java(tensor: Any) -> AbstractContextManager[Any]:
+    """Lends a torch, NumPy or DLPack tensor for a ``with`` block, as an ``org.pybridge.Tensor``.
+
+    Java reads and writes the same bytes, from any thread. After the block its handle throws, and
+    the memory lives until an access that is under way has ended. What cannot be shared is refused.
+    """
+    return _Loan(tensor)
+
+
+class _Loan:
+    __slots__ = ("_handle", "_key", "_lendable", "_loans", "_tensor")
+
+    def __init__(self, tensor: Any) -> None:
+        self._tensor = tensor
+        self._lendable: Lendable | None = examine(tensor)
+
+    def __enter__(self) -> Any:
+        lendable, self._lendable = self._lendable, None
+        if lendable is None:
+            raise ClosedError("This loan was already used. Call to_java() for each with block.")
+        tensor, self._tensor = self._tensor, None
+        if isinstance(tensor, torch.Tensor) and tensor.data_ptr() != lendable.address:
+            lendable = examine(tensor)  # It has moved since the call.
+        self._loans = runtime.java_class("org.pybridge.Loans")
+        self._key = new_key()
+        try:
+            self._handle = self._loans.lend(lendable.lend(self._key))
+        except BaseException:
+            give_back(self._key)
+            with translated(BridgeValueError):
+                raise
+        return self._handle
+
+    def __exit__(self, *exception: object) -> None:
+        if not runtime.unavailable and self._loans.revoke(self._handle, self._key):
+            del kept[self._key]
+
+
+def new_key() -> int:
+    """Returns a key for ``kept`` or ``failures.causes``. Java may give it back on any thread.
+
+    The caller has the key before anything is kept under it, so no exception can lose it.
+    """
+    global _connected
+    if not _connected:
+        loans = runtime.java_class("org.pybridge.Loans")
+        loans.setLender(jpype.JProxy("java.util.function.LongConsumer", {"accept": give_back}))
+        _connected = True
+    return next(_keys)
+
+
+def give_back(key: int) -> None:
+    """Keys are never reused, so it is harmless to give one back twice."""
+    kept.pop(int(key), None)
+    failures.causes.pop(int(key), None)
 
 
 class Lendable(NamedTuple):
@@ -25,8 +98,8 @@ class Lendable(NamedTuple):
     shape: tuple[int, ...]
 
     def lend(self, key: int) -> bytes:
-        """Keeps the memory until the key is given back, and returns ``Loans``'s terms."""
-        _loans.kept[key] = self
+        """Keeps the memory until the key is given back, and describes it for Java's ``Loans``."""
+        kept[key] = self
         words = 3 + len(self.shape)
         return struct.pack(f"{words}q", key, self.address, self.ordinal, *self.shape)
 
@@ -54,7 +127,7 @@ def _examine_torch(tensor: torch.Tensor) -> Lendable:
         raise _refusal("requires grad, and autograd cannot see Java's writes", "tensor.detach()")
     if not tensor.is_contiguous():
         raise _refusal("is not contiguous", "tensor.contiguous(), which is a copy")
-    ordinal = _dtypes.TORCH_ORDINALS.get(tensor.dtype)
+    ordinal = dtypes.TORCH_ORDINALS.get(tensor.dtype)
     if ordinal is None:
         raise _unsupported(tensor.dtype)
     try:
@@ -75,8 +148,10 @@ def _forbid_moving_lent_storage() -> None:
         @functools.wraps(share)
         def unless_lent(storage: torch.UntypedStorage, *args: Any, **kwargs: Any) -> Any:
             span = range(storage.data_ptr(), storage.data_ptr() + storage.nbytes())
-            loans = (loan for loan in tuple(_loans.kept.values()) if isinstance(loan, Lendable))
-            if any(loan.address in span for loan in loans) and not storage.is_shared():
+            if (
+                any(loan.address in span for loan in tuple(kept.values()))
+                and not storage.is_shared()
+            ):
                 raise BridgeValueError(
                     "This tensor is lent to Java, and sharing it with another process would move "
                     "its memory. Call share_memory_() before lending it, or share a clone()."
@@ -132,4 +207,4 @@ def _refusal(problem: str, remedy: str) -> BridgeValueError:
 
 
 def _unsupported(dtype: object) -> BridgeTypeError:
-    return BridgeTypeError(f"Java has no dtype {dtype}. Convert to one of {_dtypes.SUPPORTED}.")
+    return BridgeTypeError(f"Java has no dtype {dtype}. Convert to one of {dtypes.SUPPORTED}.")

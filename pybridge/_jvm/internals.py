@@ -17,7 +17,7 @@ import jpype
 import jpype.config
 from jpype import JClass
 
-from ._errors import warn
+from .._errors import warn
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ._errors import JVMUnavailableError
+from .._errors import JVMUnavailableError
 
 OLDEST = 17
 OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
@@ -45,7 +45,7 @@ def find(java_home: str | os.PathLike[str] | None = None) -> Jdk:
 
 
 def own_jar() -> Path:
-    jar = Path(__file__).resolve().with_name("pybridge.jar")
+    jar = Path(__file__).resolve().parents[1] / "pybridge.jar"
     if not zipfile.is_zipfile(jar):
         raise JVMUnavailableError(
             f"{jar} is missing or damaged. Run 'make jar' in a checkout, or install pybridge again."

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from . import _jdk, _machine, _signals
-from ._errors import BridgeTypeError, JVMUnavailableError
+from .. import _machine
+from .._errors import BridgeTypeError, JVMUnavailableError
+from . import jdks, signals
 
 _TWO_WORDS = ("--add-opens", "--add-exports", "--add-modules", "--add-reads", "--module-path")
 _CLASS_PATH = ("-cp", "-classpath", "--class-path", "-Djava.class.path")
@@ -42,7 +43,7 @@ def defaults() -> list[str]:
         # Arrow Java needs it to read, and is often added after the JVM has started.
         "--add-opens=java.base/java.nio=ALL-UNNAMED",
     ]
-    inherited = " ".join(os.environ.get(name, "") for name in _jdk.OPTION_VARIABLES)
+    inherited = " ".join(os.environ.get(name, "") for name in jdks.OPTION_VARIABLES)
     if "MaxRAM" not in inherited:
         # Any -Xmx overrides this.
         percent = 100 * _machine.SHARE / _machine.local_ranks(_joined_ranks())
@@ -54,8 +55,8 @@ def defaults() -> list[str]:
 def environment() -> Iterator[None]:
     """Sets what the JVM reads only from the environment, for the duration of its start."""
     changes = {}
-    if _signals.SUSPEND and "_JAVA_SR_SIGNUM" not in os.environ:
-        changes["_JAVA_SR_SIGNUM"] = str(_signals.SUSPEND)
+    if signals.SUSPEND and "_JAVA_SR_SIGNUM" not in os.environ:
+        changes["_JAVA_SR_SIGNUM"] = str(signals.SUSPEND)
     if locale.setlocale(locale.LC_CTYPE) in ("C", "POSIX"):
         # Python reads file names as UTF-8 in this locale, and Java would read them as ASCII.
         changes["LC_ALL"] = "C.UTF-8"

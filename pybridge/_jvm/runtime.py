@@ -1,4 +1,4 @@
-"""The process's one JVM: starting or joining it, its class path, and its end."""
+"""The JVM's life cycle: starting or joining it, and shutting it down."""
 
 import os
 import sys
@@ -10,19 +10,11 @@ from typing import Any
 
 import jpype
 
-from . import (
-    __version__,
-    _classpath,
-    _exit,
-    _hidden,
-    _internals,
-    _jars,
-    _jdk,
-    _machine,
-    _options,
-    _signals,
-)
-from ._errors import JVMUnavailableError, warn
+from .. import _exit
+from .._errors import JVMUnavailableError, warn
+from . import internals, jdks, launch_options, signals
+from .classpath import entries, hidden, running
+from .properties import java_property, relax_javacpp
 
 _CLOSE_MILLIS = 700
 _CALLBACK_MILLIS = 200
@@ -44,13 +36,11 @@ _EXITING = "Python is exiting, and the JVM has shut down."
 _lock = threading.RLock()
 _ready = False
 _given_options: list[str] = []
-_on_path: dict[Path, float | None] = {}
-_above_system = False
 _classes: dict[str, Any] = {}
 
 
 def start(
-    classpath: _classpath.ClassPath = (),
+    classpath: entries.ClassPath = (),
     jvm_args: str | Iterable[str] = (),
     java_home: str | os.PathLike[str] | None = None,
 ) -> None:
@@ -64,25 +54,25 @@ def start(
 
 def start_for(
     source: str | None,
-    classpath: _classpath.ClassPath,
+    classpath: entries.ClassPath,
     jvm_args: str | Iterable[str] = (),
     java_home: str | os.PathLike[str] | None = None,
 ) -> None:
     """As ``start``, for a loader that will look for the class named ``source``."""
     check_available()
-    paths = _classpath.resolve(_classpath.parse(classpath), java_home)
-    options = _options.normalise(jvm_args)
+    paths = entries.resolve(entries.parse(classpath), java_home)
+    options = launch_options.normalise(jvm_args)
     with _lock:
         launching = not jpype.isJVMStarted()
         if launching:
-            _launch(_jdk.find(java_home), options)
+            _launch(jdks.find(java_home), options)
         if not _ready:
             _adopt(joined=not launching)
         if not launching:
             _warn_of_late(options, java_home)
-        _extend_class_path(paths)
+        running.extend(paths)
         if paths:
-            _hidden.report(paths, [Path(entry).resolve() for entry in class_path()], source)
+            hidden.report(paths, [Path(entry).resolve() for entry in running.class_path()], source)
 
 
 def java_class(name: str) -> Any:
@@ -106,34 +96,20 @@ def check_available() -> None:
         raise JVMUnavailableError("The JVM was shut down, and cannot restart. Use a new process.")
 
 
-def class_path() -> list[str]:
-    """Everything that a source can be loaded from or compiled against."""
-    told = java_property("java.class.path").split(os.pathsep)
-    added = [
-        str(jpype.JClass("java.nio.file.Paths").get(url.toURI()))
-        for url in _internals.shared_class_loader().getURLs()
-    ]
-    return list(dict.fromkeys(filter(os.path.exists, [*told, *added, *map(str, _on_path)])))
-
-
 def has_compiler() -> bool:
     return bool(java_class("java.lang.ModuleLayer").boot().findModule("jdk.compiler").isPresent())
 
 
-def java_property(name: str) -> str:
-    return str(jpype.JClass("java.lang.System").getProperty(name, ""))
-
-
-def _launch(jdk: _jdk.Jdk, options: list[str]) -> None:
-    _jdk.try_options(jdk, options)
+def _launch(jdk: jdks.Jdk, options: list[str]) -> None:
+    jdks.try_options(jdk, options)
     inherited = [entry for entry in jpype.getClassPath().split(os.pathsep) if entry]
-    with _signals.jvm_starting(), _options.environment():
+    with signals.jvm_starting(), launch_options.environment():
         try:
             jpype.startJVM(
-                *_options.defaults(),
+                *launch_options.defaults(),
                 *options,
                 jvmpath=str(jdk.library),
-                classpath=[*filter(str.isascii, [str(_jdk.own_jar())]), *inherited],
+                classpath=[*filter(str.isascii, [str(jdks.own_jar())]), *inherited],
                 interrupt=True,  # Despite the name: JPype then installs no signal handlers.
             )
         except (OSError, RuntimeError) as error:
@@ -149,14 +125,14 @@ def _adopt(joined: bool) -> None:
     global _ready
     if joined:
         _check_joinable()
-    _load_own_jar()
+    running.load_own_jar()
     if joined:
-        _signals.jvm_joined()
-    _internals.separate_collectors()
-    _internals.disconnect_after_fork()
-    run_hooks = _internals.take_over_exit()
+        signals.jvm_joined()
+    internals.separate_collectors()
+    internals.disconnect_after_fork()
+    run_hooks = internals.take_over_exit()
     _exit.at_exit(lambda: _shut_down(run_hooks))
-    _relax_javacpp()
+    relax_javacpp()
     _ready = True
 
 
@@ -164,10 +140,10 @@ def _check_joinable() -> None:
     tasks = Path("/proc/self/task")
     if tasks.is_dir() and not any(map(_is_jvm_thread, tasks.iterdir())):
         raise JVMUnavailableError(_FORKED)
-    if jpype.getJVMVersion()[0] < _jdk.OLDEST:
+    if jpype.getJVMVersion()[0] < jdks.OLDEST:
         raise JVMUnavailableError(
             f"Another library has started Java {java_property('java.version')}, and pybridge needs "
-            f"{_jdk.OLDEST} or later. Set JAVA_HOME to a newer JDK before Python starts."
+            f"{jdks.OLDEST} or later. Set JAVA_HOME to a newer JDK before Python starts."
         )
 
 
@@ -175,35 +151,6 @@ def _is_jvm_thread(task: Path) -> bool:
     with suppress(OSError):
         return (task / "comm").read_text().startswith(("VM Thread", "JIT ", "Signal Dispatch"))
     return False
-
-
-def _load_own_jar() -> None:
-    global _above_system
-    shared = _internals.shared_class_loader()
-    if shared.getResource("org/pybridge/Engine.class") is None:
-        _internals.append_to_class_path(_jdk.own_jar(), above_system=False)
-    _on_path[_jdk.own_jar()] = None
-    engine = jpype.JClass("org.pybridge.Engine").class_
-    # Jars must go where they can see pybridge's classes.
-    _above_system = engine.getClassLoader() == shared
-    found = engine.getPackage().getImplementationVersion()
-    if found is not None and not _above_system and str(found) != __version__:
-        where = engine.getProtectionDomain().getCodeSource().getLocation()
-        if "pybridge" in str(where).rpartition("/")[2]:
-            raise JVMUnavailableError(
-                f"The JVM has loaded pybridge {found} from {where}, and this package is "
-                f"{__version__}. Take that jar off the class path: the package brings its own."
-            )
-
-
-def _relax_javacpp() -> None:
-    """JavaCPP's limits default to the heap's size, and count torch's memory against it."""
-    system = jpype.JClass("java.lang.System")
-    share = _machine.total_memory() // _machine.local_ranks()
-    for name, value in (("maxPhysicalBytes", 0), ("maxBytes", share)):
-        key = f"org.bytedeco.javacpp.{name}"
-        if not java_property(key) and not java_property(key.lower()):
-            system.setProperty(key, str(value))
 
 
 def _warn_of_late(options: list[str], java_home: str | os.PathLike[str] | None) -> None:
@@ -223,39 +170,20 @@ def _warn_of_late(options: list[str], java_home: str | os.PathLike[str] | None) 
         )
 
 
-def _extend_class_path(paths: list[Path]) -> None:
-    for path in paths:
-        modified = path.stat().st_mtime if path.is_file() else None
-        if path in _on_path:
-            if _on_path[path] not in (None, modified):
-                warn(
-                    f"{path} has changed since the JVM opened it. Restart Python to use all of it."
-                )
-            continue
-        _internals.append_to_class_path(path, _above_system)
-        _on_path[path] = modified
-        jpype.JClass("java.lang.System").setProperty(
-            "java.class.path", java_property("java.class.path") + os.pathsep + str(path)
-        )
-        if _jars.summary(path).offers_drivers:
-            finder = jpype.JClass("org.pybridge.internal.ClassFinder")
-            finder.registerDrivers(_internals.shared_class_loader())
-
-
 def _shut_down(run_hooks: Any) -> None:
     """Closes the sources, ends calls into Python and runs the hooks. It waits for nothing else."""
     global unavailable
     if not jpype.isJVMStarted():
         return
     unavailable = _EXITING
-    _signals.restore_jvm_handlers()
+    signals.restore_jvm_handlers()
     gate = jpype.JClass("org.pybridge.internal.Gate")
     try:
         jpype.JClass("org.pybridge.Engine").closeAll(_CLOSE_MILLIS)
     finally:
         if not gate.shut(_CALLBACK_MILLIS):
             for thread in tuple(calling_threads):
-                _internals.interrupt_thread(thread)
+                internals.interrupt_thread(thread)
             gate.shut(_CALLBACK_MILLIS)
         if not run_hooks(_HOOK_MILLIS):
             print("pybridge: a Java shutdown hook did not end in 10 s", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""A source's ``args``: on their way to Java's ``Coercion``, and as a digest for saved state."""
+"""A source's ``args``: copied, converted for Java's ``Coercion``, and digested for saved state."""
 
 import enum
 import hashlib
@@ -11,12 +11,12 @@ from typing import Any, SupportsIndex
 
 import jpype
 
-from ._errors import BridgeTypeError
-from ._jvm import java_class
+from .._errors import BridgeTypeError
+from .._jvm.runtime import java_class
 
 _COERCION = "org.pybridge.internal.Coercion$"
 _SECRETS = "org.pybridge.internal.Secrets"
-#: Java's classes whose text is their value.
+#: Java classes whose toString() gives their whole value, the same in every process.
 _JAVA_VALUES = re.compile(
     r"java\.(lang\.(Boolean|Byte|Character|Class|Double|Float|Integer|Long|Short|String)"
     r"|math\.\w+|time\.\w+|net\.UR[IL]|io\.File|util\.(Locale|UUID|regex\.Pattern))"
@@ -25,7 +25,7 @@ _FORMAT1_SECRET = r"pass|pwd|secret|token|credential|access.?key|api.?key"
 
 
 class _Snapshot(list[Any]):
-    """Remembers the working folder, in which the relative paths among its strings are meant."""
+    """The args, and the working folder of that moment, for strings that are relative paths."""
 
     def __init__(self, values: Iterable[Any]) -> None:
         super().__init__(values)
@@ -57,7 +57,7 @@ def to_java(values: Iterable[Any]) -> Any:
 
 
 def digest(values: list[Any]) -> str:
-    """Tells one snapshot from another, but for the secrets that Java's ``Secrets`` finds."""
+    """A hash of a snapshot. It leaves out passwords and the like, which ``Secrets`` finds."""
     return _hash(_public(values))
 
 
@@ -71,7 +71,7 @@ def _hash(value: Any) -> str:
 
 
 def _is_already_java(value: object) -> bool:
-    """Also true of JPype's primitives and proxies, which are no Java objects until they cross."""
+    """Also true of JPype's primitives and proxies, which become Java objects when passed."""
     return is_java(value) or type(value).__module__.startswith("jpype")
 
 
@@ -143,6 +143,7 @@ def _convert(value: Any, folder: Any) -> Any:
 
 
 def _public(value: Any) -> Any:
+    """The value without its secrets, in a form whose ``ascii()`` is the same in every process."""
     if _is_already_java(value):
         return _public_java(value)
     if isinstance(value, dict):
@@ -166,7 +167,7 @@ def _encodable(text: str) -> str:
 
 
 def _public_java(value: Any) -> Any:
-    """What is the same in every process: a value's content, and nothing of any other object."""
+    """As ``_public``. Java values count by their content, and other objects count as equal."""
     if not is_java(value):
         return str(value) if isinstance(value, int | float | str) else ("object",)
     if isinstance(value, jpype.JClass):

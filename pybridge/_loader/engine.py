@@ -3,12 +3,17 @@
 import time
 from typing import Any
 
-from . import _device, _jvm, _lease, _machine, _ranks, _signals
-from ._errors import BridgeTimeoutError, ClosedError, warn
-from ._failure import to_error, translated
-from ._position import Progress
-from ._settings import Settings
-from ._stats import LoaderStats
+from .. import _machine
+from .._device import backends
+from .._device.transfer import Device
+from .._distributed.ranks import Ranks, process_group
+from .._errors import BridgeTimeoutError, ClosedError, warn
+from .._interop import leases
+from .._interop.failures import to_error, translated
+from .._jvm import runtime, signals
+from .position import Progress
+from .settings import Settings
+from .stats import LoaderStats
 
 #: Waits for a worker are cut into slices this long, between which signal handlers run.
 SLICE_SECONDS = 0.05
@@ -18,7 +23,7 @@ _HURRIED_SECONDS = 0.5
 
 
 class Engine:
-    """Its workers end when it is closed or dropped."""
+    """Runs a source on Java's worker threads, which end when this is closed or dropped."""
 
     def __init__(self, recipe: Any, settings: Settings) -> None:
         self.kind = str(recipe.kind())
@@ -26,24 +31,24 @@ class Engine:
         #: A ``RowSource``'s size, once known.
         self.rows: int | None = None
         self.closed = False
-        self.device = settings.device and _device.Device(_device.backend_for(settings.device))
+        self.device = settings.device and Device(backends.backend_for(settings.device))
         self._settings = settings
         self._last_stats = LoaderStats()
-        group = _ranks.process_group()
+        group = process_group()
         limit = settings.memory_limit or _machine.default_memory_limit(group.size if group else 1)
         prefetch = -1 if settings.prefetch is None else settings.prefetch
-        _lease.connect()
+        leases.connect()
         with translated():
-            self._java = _jvm.java_class("org.pybridge.Engine")(
+            self._java = runtime.java_class("org.pybridge.Engine")(
                 recipe, settings.workers, prefetch, limit, self.device and self.device.supply()
             )
-        _lease.watch(self, int(self._java.lease()))
+        leases.watch(self, int(self._java.lease()))
 
     def size(self) -> int:
-        """Asks a ``RowSource``, which a worker may first have to construct."""
+        """Returns a ``RowSource``'s size. It may have to wait for a worker to construct one."""
         deadline = time.monotonic() + self._settings.patience
         while self.rows is None:
-            _jvm.check_available()
+            runtime.check_available()
             if self.closed:
                 raise ClosedError("The loader was closed before its source gave a size.")
             with translated():
@@ -57,42 +62,42 @@ class Engine:
                 )
         return self.rows
 
-    def begin(self, progress: Progress, ranks: _ranks.Ranks, exact: bool) -> Any:
-        """Starts an epoch, and returns Java's ``HandOff``."""
-        _signals.restore_jvm_handlers()
+    def begin(self, progress: Progress, ranks: Ranks, exact: bool) -> Any:
+        """Starts an epoch, and returns Java's ``HandOff``. For ``exact``, see ``EpochPlan``."""
+        signals.restore_jvm_handlers()
         start, steps, rows = progress.start, progress.steps, None
         if steps:
-            rows = _jvm.java_class("org.pybridge.Plan$Rows")(
+            rows = runtime.java_class("org.pybridge.Plan$Rows")(
                 steps.size, steps.size - steps.dropped, steps.batch_size, self._settings.shuffle
             )
         seed = (self._settings.seed + (1 << 63)) % (1 << 64) - (1 << 63)
-        plan = _jvm.java_class("org.pybridge.Plan")(
+        plan = runtime.java_class("org.pybridge.Plan")(
             start.epoch, seed, ranks.rank, ranks.size, start.position, exact, rows
         )
         with translated():
             return self._java.begin(plan)
 
     def stats(self) -> LoaderStats:
-        if not _jvm.unavailable:
+        if not runtime.unavailable:
             batches, size, waited, idle = map(int, self._java.stats())
             self._last_stats = LoaderStats(batches, size, waited / 1e9, idle / 1e9)
         return self._last_stats
 
     def close(self, hurried: bool = False) -> None:
-        """After Ctrl-C it is ``hurried``, so that a stubborn worker does not hold that up."""
+        """Stops the workers. After Ctrl-C it is ``hurried``, and waits less for a busy one."""
         self.closed = True
-        if _jvm.unavailable:
+        if runtime.unavailable:
             return
         if self.device:
             self.device.retire(wait=True)
         patience = _HURRIED_SECONDS if hurried else _CLOSE_SECONDS
         deadline = time.monotonic() + patience
-        while not _jvm.unavailable and not self._java.close(int(SLICE_SECONDS * 1000)):
+        while not runtime.unavailable and not self._java.close(int(SLICE_SECONDS * 1000)):
             if time.monotonic() > deadline:
                 warn(
                     f"A worker of {self.name or 'this loader'} is still busy {patience:g} "
                     "s after it was interrupted. It will close its source when its call returns."
                 )
                 break
-        if not _jvm.unavailable and (failure := self._java.takeCloseFailure()) is not None:
+        if not runtime.unavailable and (failure := self._java.takeCloseFailure()) is not None:
             raise to_error(failure)

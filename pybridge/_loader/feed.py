@@ -1,52 +1,27 @@
-"""Python's end of one epoch in Java."""
+"""Python's end of the hand-off: it takes one epoch's batches from Java's ``HandOff``."""
 
-import enum
 from array import array
-from typing import Any, Protocol
+from typing import Any
 
 from torch import is_inference_mode_enabled
 
-from . import _failure
-from ._batch import Batch
-from ._errors import BridgeError
-from ._layout import layout_of
-from ._lease import Part, wrap
+from .._data.batch import Batch
+from .._data.stream import Head
+from .._errors import BridgeError
+from .._interop import failures
+from .._interop.layout import layout_of
+from .._interop.leases import Part, wrap
 
-# The statuses of Java's HandOff.
+# Statuses that HandOff.take writes into word 0. Python resets it to 0 once it has the batch.
 _TAKEN = (1, 2)
 _NEW_LAYOUT_WAITS = 3
-
-
-class Head(enum.IntEnum):
-    """What comes next; Java's ``Epoch.Head``."""
-
-    PENDING = 0
-    READY = 1
-    END = 2
-    FAILED = 3
-    CANCELLED = 4
 
 
 _HEADS: tuple[Head, ...] = tuple(Head)
 
 
-class Batches(Protocol):
-    """Batches in order. One thread at a time uses it."""
-
-    #: Where ``take`` leaves a batch. It stays until the caller clears it, so no interrupt loses it.
-    batch: Batch | None
-
-    def take(self) -> bool:
-        """Sets ``batch``, if one is ready."""
-
-    def peek(self) -> Head:
-        """Looks beyond ``batch``, without waiting or asking Java to make anything."""
-
-    def wait(self, seconds: float) -> Head:
-        """Waits at most this long for anything but ``PENDING``."""
-
-
 def _spoiled() -> bool:
+    """Stands in for ``HandOff.take`` during the recovery from an interrupt, and if that fails."""
     raise BridgeError(
         "A batch was lost when its hand-off was interrupted twice. Go on from the same place with "
         "loader.load_state_dict(loader.state_dict()) and a new iterator."
@@ -54,7 +29,11 @@ def _spoiled() -> bool:
 
 
 class Feed:
-    """The batches of a ``HandOff``, at one call into Java each."""
+    """The ``Batches`` of a ``HandOff``, at one call into Java each.
+
+    That call writes the batch's lease slots, addresses and sizes into ``_words``, an array that
+    both sides share. It returns true if the names, types and shapes are those of the last batch.
+    """
 
     def __init__(self, hand_off: Any) -> None:
         self.batch: Batch | None = None
@@ -80,7 +59,7 @@ class Feed:
         except BaseException:
             if self._take is _spoiled:
                 raise
-            # A signal handler raised. Java has let go of the batch, so it must be finished.
+            # A signal handler raised. Java may have given up the batch, so finish wrapping it.
             take, self._take = self._take, _spoiled
             self._finish(wrapped)
             self._take = take
@@ -100,16 +79,18 @@ class Feed:
         return None if message is None else str(message)
 
     def failure(self) -> BridgeError:
-        return _failure.to_error(self._java.failure())
+        return failures.to_error(self._java.failure())
 
     def is_replaying(self) -> bool:
+        """Whether a resume is making and discarding batches, to reach its saved position."""
         return bool(self._java.isReplaying())
 
     def cancel(self) -> None:
-        """Any thread may call it."""
+        """Ends the epoch in Java. Any thread may call it."""
         self._java.cancel()
 
     def _finish(self, wrapped: Batch) -> bool:
+        """The general path, for new shapes, inference mode, and a batch that is half wrapped."""
         if self._words[0] in _TAKEN:
             self._parts = self._layout.parts(self._words)
             if self.batch is None:
@@ -121,6 +102,6 @@ class Feed:
         layout = layout_of(description)
         words = array("q", bytes(8 * layout.word_count))
         address, use_buffer = words.buffer_info()[0], self._java.useBuffer
-        # No call comes between these two lines, so no signal handler can part them.
+        # No call comes between these two lines, so no signal handler can run between them.
         self._layout, self._words = layout, words
         use_buffer(address)

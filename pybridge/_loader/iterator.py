@@ -1,4 +1,4 @@
-"""One pass over a loader."""
+"""The iterator that a ``for`` loop over a loader gets."""
 
 import gc
 import threading
@@ -8,62 +8,66 @@ from dataclasses import dataclass
 
 import torch
 
-from . import _jvm
-from ._agreement import Restart
-from ._batch import Batch
-from ._engine import SLICE_SECONDS
-from ._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
-from ._feed import Batches, Feed, Head
-from ._position import Progress
-from ._vote import Vote
+from .._data.batch import Batch
+from .._data.stream import Batches, Head
+from .._distributed.agreement import Restart
+from .._distributed.vote import Vote
+from .._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
+from .._jvm import runtime
+from .engine import SLICE_SECONDS
+from .feed import Feed
+from .position import Progress
 
 
 @dataclass
 class Run:
-    """An epoch that has begun."""
+    """The parts of an epoch that has begun."""
 
     progress: Progress
     feed: Feed
     #: The feed itself, or its batches on a device.
     batches: Batches
+    #: The loader's timeout in seconds; infinite if it has none.
     patience: float
     vote: Vote | None
     restart: Restart | None
     #: Compares the loader with those of the other ranks; None once that is done.
     agree: Callable[[], None] | None
+    #: Called when the epoch ends, for whatever reason.
     on_end: Callable[[], object] | None = None
 
 
-class Epoch:
+class EpochIterator:
     """An iterator that starts its epoch at the first ``next()``. Dropping it ends the epoch.
 
     Threads may share it. A signal handler may use its loader, but not call ``next()`` on it.
     """
 
-    def __init__(self, begin: Callable[["Epoch"], Run]) -> None:
+    def __init__(self, begin: Callable[["EpochIterator"], Run]) -> None:
         self._begin = begin
         self._lock = threading.Lock()
         #: Set by ``begin``, and cleared at the end.
         self.run: Run | None = None
-        #: The run, while its batches can be taken with no more ado.
+        #: The run, once no vote or check is due before each batch. This is the fast path.
         self._direct: Run | None = None
         #: Once the epoch is over: "ended", "replaced" or "closed".
         self._over: str | None = None
         self._may_replay = False
 
-    def __iter__(self) -> "Epoch":
+    def __iter__(self) -> "EpochIterator":
         return self
 
     def __next__(self) -> Batch:
-        if _jvm.unavailable:
-            _jvm.check_available()
+        if runtime.unavailable:
+            runtime.check_available()
         while True:
             with self._lock:
                 run = self._direct
                 if run is None or not run.batches.take():
                     run = self._take_slowly()
-            # Signal handlers run, and threads switch, only at a call or a jump back. With none
-            # from here to the return, a batch is counted exactly when one caller gets it.
+            # CPython runs signal handlers and switches threads only at a call or a loop's jump
+            # back. There is neither from here to the return, so a batch is counted if and only if
+            # exactly one caller gets it.
             batch, run.batches.batch = run.batches.batch, None
             if batch is not None:
                 run.progress.received += 1
@@ -80,24 +84,25 @@ class Epoch:
             return self._next_head(run) == Head.END
 
     def end(self, why: str) -> None:
-        """Any thread may call it."""
+        """Ends the epoch; ``why`` is as for ``_over``. Any thread may call it."""
         self._over = self._over or why
         run, self.run, self._direct = self.run, None, None
         if run is not None and run.on_end:
             run.on_end()
-        if run is not None and not _jvm.unavailable:
+        if run is not None and not runtime.unavailable:
             run.feed.cancel()
             if run.vote:
                 run.vote.leave()
 
     def _take_slowly(self) -> Run:
+        """Begins the epoch, waits and votes as needed. It sets ``run.batches.batch`` or raises."""
         run = self.run
         if run is None and self._over is None:
             run = self._begin(self)
             self._may_replay = run.progress.start.position > 0
         if run is None or self._over:
             raise self._why_over()
-        # An interrupted call leaves its batch behind, and that batch has had its vote.
+        # A next() that was interrupted leaves its batch here, and the ranks have voted on it.
         left_behind = run.batches.batch is not None
         head = Head.READY if left_behind else self._next_head(run)
         if left_behind or (head == Head.READY and run.batches.take()):
@@ -116,12 +121,12 @@ class Epoch:
             self.end("ended")
             if run.restart:
                 run.restart.check()
-        _jvm.check_available()
+        runtime.check_available()
         self.end("closed")
         raise self._why_over()
 
     def _next_head(self, run: Run) -> Head:
-        """Waits for what comes next, on all ranks that vote. It takes nothing, so it may recur."""
+        """Waits for the head, and for the vote on it. It takes no batch, so it can be repeated."""
         if run.progress.received:
             self._agree(run)
         deadline = time.monotonic() + run.patience
@@ -135,7 +140,11 @@ class Epoch:
         return head
 
     def _failure(self, run: Run) -> Exception:
-        """In a local, the error would be in a cycle that keeps the caller's batches alive."""
+        """Ends the epoch, and returns the source's error.
+
+        Raise it at once. In a local variable it would form a reference cycle with its traceback,
+        which keeps the caller's batches alive.
+        """
         if run.vote:
             run.vote.report_failure()
         self.end("ended")
@@ -162,7 +171,7 @@ class Epoch:
         seconds = 0.001
         while True:
             head = run.batches.wait(max(min(seconds, deadline - time.monotonic()), 0))
-            _jvm.check_available()
+            runtime.check_available()
             if self._may_replay and run.feed.is_replaying():
                 self._may_replay = False
                 warn(
@@ -175,7 +184,7 @@ class Epoch:
             if message := run.feed.starvation():
                 if collected:
                     raise MemoryLimitError(message)
-                gc.collect()
+                gc.collect()  # Batches in reference cycles may be what fills the limit.
                 collected = True
             elif time.monotonic() >= deadline:
                 raise BridgeTimeoutError(

@@ -1,28 +1,31 @@
-"""The loader."""
+"""The ``Loader`` itself, which connects the other modules of this folder."""
 
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
 import torch
 
-from . import _accelerate, _arguments, _huggingface, _jvm, _lease, _lightning, _ranks, _state
-from ._agreement import Agreement, Restart, Terms
-from ._batch import Batch
-from ._classpath import ClassPath
-from ._device import Transfer
-from ._engine import Engine
-from ._epoch import Epoch, Run
-from ._errors import BridgeError, BridgeTypeError, ClosedError, warn, whole_number
-from ._feed import Feed
-from ._position import Place, Position, Progress
-from ._settings import JAVA_INT_MAX, Settings
-from ._source import Source
-from ._stats import LoaderStats
-from ._vote import Vote
+from .._data.batch import Batch
+from .._device.transfer import Transfer
+from .._distributed.agreement import Agreement, Terms
+from .._distributed.ranks import process_group, resolve_ranks
+from .._distributed.vote import Vote
+from .._errors import BridgeError, BridgeTypeError, ClosedError, warn, whole_number
+from .._interop import leases
+from .._jvm import runtime
+from .._jvm.classpath.entries import ClassPath
+from .._trainers import accelerate, huggingface, lightning
+from . import arguments, policy, saved_state
+from .engine import Engine
+from .feed import Feed
+from .iterator import EpochIterator, Run
+from .position import Place, Position, Progress
+from .settings import JAVA_INT_MAX, Settings
+from .source import Source
+from .stats import LoaderStats
 
 _NOT_A_DATASET = (
     "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it directly, "
@@ -85,18 +88,18 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         self._check_open()
-        caller = _lightning.caller_of(self)
+        caller = lightning.caller_of(self)
         if caller and not self._position.is_chosen:
             self._follow(caller)
-        return Epoch(partial(self._begin, caller))
+        return EpochIterator(partial(self._begin, caller))
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch of a ``RowSource``."""
         if self._settings.batch_size is None:
             raise BridgeTypeError(f"Only a RowSource with batch_size has a len(). {_NOT_A_DATASET}")
         engine = self._engine or self._open()
-        ranks = _ranks.resolve(self._settings.rank, self._settings.world_size)
-        return self._steps(engine, self._settings.batch_size, ranks, 0).batches
+        ranks = resolve_ranks(self._settings.rank, self._settings.world_size)
+        return policy.row_steps(engine, self._settings, ranks, 0).batches
 
     def __bool__(self) -> bool:
         return True
@@ -123,8 +126,8 @@ class Loader:
     def _close(self, hurried: bool) -> None:
         if self._closed:
             return
-        if self._source.live and not self._opening and not _jvm.unavailable:
-            self._open(check=False)
+        if self._source.live and not self._opening and not runtime.unavailable:
+            self._open(check=False)  # Only an engine can close a live source, even an unread one.
         self._closed = True
         self._end_epoch("closed")
         if self._engine:
@@ -134,8 +137,8 @@ class Loader:
         """Sets the next epoch's number. A position loaded for that same epoch is kept."""
         epoch = whole_number("epoch", epoch, 0, JAVA_INT_MAX - 1)
         loaded = self._position.loaded
-        if _huggingface.is_calling():
-            epoch = self._trainer_epochs.translate(epoch, loaded)
+        if huggingface.is_calling():
+            epoch = self._trainer_epochs.translate(epoch, loaded.epoch if loaded else None)
         elif loaded and epoch < loaded.epoch:
             warn(
                 f"set_epoch({epoch}) discards the loaded state, which is in epoch {loaded.epoch}, "
@@ -145,15 +148,17 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """Returns the place after the last batch received, as plain data."""
-        group = _ranks.process_group()
+        group = process_group()
         apart = group is not None and group.size > 1 and not self._settings.even
-        return _state.save(self._identity(), self._position.reached(), group if apart else None)
+        return saved_state.save(
+            self._identity(), self._position.reached(), group if apart else None
+        )
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next epoch go on from a saved place."""
-        version, saved, place = _state.parse(state)
+        version, saved, place = saved_state.parse(state)
         self._open()
-        _state.check(saved, place, self._identity(version))
+        saved_state.check(saved, place, self._identity(version))
         self._position.choose(place, loaded=True)
 
     def stats(self) -> LoaderStats:
@@ -182,16 +187,16 @@ class Loader:
         self._source, self._settings, start = state
         self._position = Position(start)
         self._agreement = Agreement(bool(self._settings.even), self._settings.world_size != 1)
-        self._trainer_epochs = _huggingface.Epochs()
+        self._trainer_epochs = huggingface.Epochs()
         self._known_digest: str | None = None
         self._lock = threading.RLock()
         self._engine: Engine | None = None
-        self._epoch: weakref.ref[Epoch] | None = None
+        self._iterator: weakref.ref[EpochIterator] | None = None
         self._opening = False
         self._closed = False
 
     def _check_open(self) -> None:
-        _jvm.check_available()
+        runtime.check_available()
         if self._closed:
             raise ClosedError("The loader is closed. Make a new one.")
 
@@ -212,99 +217,65 @@ class Loader:
                     self._check_open()
             return self._engine
 
-    def _identity(self, version: int = _state.FORMAT) -> _state.Identity:
-        usable = not (self._closed or self._opening or _jvm.unavailable)
+    def _identity(self, version: int = saved_state.FORMAT) -> saved_state.Identity:
+        usable = not (self._closed or self._opening or runtime.unavailable)
         engine = self._open() if usable else self._engine
         if engine and engine.kind == "ROWS" and usable:
             engine.size()
         known = engine and (engine.kind != "ROWS" or engine.rows is not None)
-        return _state.Identity(
+        return saved_state.Identity(
             source=engine.name if engine and known else None,
             rows=engine.rows if engine else None,
-            args=_arguments.format1_digest(self._source.args) if version == 1 else self._digest(),
+            args=arguments.format1_digest(self._source.args) if version == 1 else self._digest(),
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
         )
 
     def _digest(self) -> str:
-        """Making it takes a JVM, which a loader that was closed unused may not have."""
-        if self._known_digest is None and _jvm.is_ready() and not _jvm.unavailable:
-            self._known_digest = _arguments.digest(self._source.args)
-        return self._known_digest or _state.ANY_ARGS
+        """The digest of args. It needs a JVM, which a loader that was never read may lack."""
+        if self._known_digest is None and runtime.is_ready() and not runtime.unavailable:
+            self._known_digest = arguments.digest(self._source.args)
+        return self._known_digest or saved_state.ANY_ARGS
 
-    def _steps(
-        self, engine: Engine, batch_size: int, ranks: _ranks.Ranks, position: int
-    ) -> _ranks.RowSteps:
-        drop_last, even = self._settings.drop_last, self._settings.even
-        return _ranks.RowSteps(engine.size(), position, batch_size, ranks, drop_last, even)
-
-    def _follow(self, caller: _lightning.Caller) -> None:
+    def _follow(self, caller: lightning.Caller) -> None:
+        """Starts where Lightning is, which never calls ``set_epoch``."""
         last = self._position.current
         if last is None and caller.unloaded_state is not None:
             self.load_state_dict(caller.unloaded_state)
         elif last is None:
             self._position.set_epoch(caller.epoch)
         elif last.ahead and last.received and last.place() == last.start:
-            # It read ahead into an epoch and now starts over, with none of it used.
+            # Lightning read ahead into an epoch, trained on none of it, and starts it again.
             self._position.choose(last.start)
 
     def _end_epoch(self, why: str) -> None:
-        if epoch := self._epoch and self._epoch():
-            epoch.end(why)
+        if iterator := self._iterator and self._iterator():
+            iterator.end(why)
 
-    def _begin(self, caller: _lightning.Caller | None, epoch: Epoch) -> Run:
+    def _begin(self, caller: lightning.Caller | None, iterator: EpochIterator) -> Run:
+        """Plans the next epoch, starts it in Java, and connects its parts."""
         engine, settings = self._open(), self._settings
-        ranks = _ranks.resolve(settings.rank, settings.world_size)
+        ranks = resolve_ranks(settings.rank, settings.world_size)
         with self._lock:
-            start, steps, votes = self._position.upcoming(), None, False
-            if settings.batch_size is not None:
-                steps = self._steps(engine, settings.batch_size, ranks, start.position)
-                _ranks.warn_of_dropped_rows(steps)
-            else:
-                _ranks.check_shardable(engine.kind, engine.name, ranks.size * settings.workers)
-                _state.check_rotation(start, ranks.size, settings.workers)
-                votes = settings.even and _ranks.can_vote(ranks)
-            _state.check_rank(start, ranks.rank)
-            own = ranks.rank if ranks.size > 1 and not (steps or votes) else None
-            start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
-            progress = Progress(start, steps, ahead=caller.batches_ahead() if caller else None)
-            restart = self._restart_check(progress)
-            if self._epoch is None or self._epoch() is not epoch:
+            plan = policy.plan_epoch(engine, settings, ranks, self._position.upcoming())
+            start = plan.start
+            progress = Progress(start, plan.steps, ahead=caller.batches_ahead() if caller else None)
+            restart = policy.restart_check(plan, settings, self._position)
+            if self._iterator is None or self._iterator() is not iterator:
                 self._end_epoch("replaced")
-                self._epoch = weakref.ref(epoch)
-            hand_off = engine.begin(progress, ranks, exact=votes or ranks.size == 1)
-            _lease.watch(epoch, int(hand_off.lease()))
+                self._iterator = weakref.ref(iterator)
+            hand_off = engine.begin(progress, ranks, plan.exact)
+            leases.watch(iterator, int(hand_off.lease()))
             feed = Feed(hand_off)
             batches = Transfer(feed, engine.device) if engine.device else feed
-            vote = Vote(start) if votes else None
+            vote = Vote(start.epoch, start.position) if plan.votes else None
             agree = self._agreement.check_for(partial(self._terms, engine, start), ranks)
             run = Run(progress, feed, batches, settings.patience, vote, restart, agree)
-            run.on_end = _accelerate.announce(epoch)
+            run.on_end = accelerate.announce(iterator)
             # Last, so that a start that was interrupted can be tried again at the same place.
-            self._position.begin(progress, epoch, run)
+            self._position.begin(progress, iterator, run)
         return run
 
     def _terms(self, engine: Engine, start: Place) -> Terms:
-        """What would repeat or drop samples if it differed between ranks."""
-        settings = self._settings
-        shared: dict[str, object] = {}
-        if engine.rows is None:
-            shared |= {"seed": settings.seed, "workers": settings.workers}
-        else:
-            # Workers never change a RowSource's order, and the seed and epoch only a shuffled one.
-            shared |= {"size": engine.rows, "batch_size": settings.batch_size}
-            shared |= {"shuffle": settings.shuffle, "drop_last": settings.drop_last}
-            if settings.shuffle:
-                shared["seed"] = settings.seed
-            if settings.even:
-                shared["position"] = start.position
-            if settings.even and settings.shuffle:
-                shared["epoch"] = start.epoch
+        shared = policy.shared_settings(engine, self._settings, start)
         return Terms(engine.name, self._digest(), shared)
-
-    def _restart_check(self, progress: Progress) -> Restart | None:
-        last, steps = self._position.current, progress.steps
-        if not (last and last.steps and steps and self._settings.shuffle and self._settings.even):
-            return None
-        abandoned = last.received < last.steps.batches and not self._position.is_chosen
-        return Restart.among(steps.ranks, progress.start.epoch, steps.size) if abandoned else None

@@ -3,24 +3,26 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ._ranks import RowSteps
+from .._distributed.ranks import RowSteps
 
 
 @dataclass(frozen=True)
 class Place:
+    """A point between two batches. Its fields are keys of the saved state, and it is pickled."""
+
     epoch: int
-    #: Rows of the epoch's order for a ``RowSource``; else this rank's batches.
+    #: For a ``RowSource``, the rows that all ranks have read; else this rank's batches.
     position: int = 0
-    #: The ranks and workers whose rotation the position counts in.
+    #: How the source was sharded. A count of batches is valid only for the same numbers.
     world_size: int = 1
     workers: int = 1
-    #: Whose place it is, where ranks may be at different ones.
+    #: The rank that was here, if ranks may be at different places; else None.
     rank: int | None = None
 
 
 @dataclass(slots=True)
 class Progress:
-    """One pass. The iterator counts here, so the count outlives the iterator."""
+    """How far one epoch has come. It is apart from the iterator, which it outlives."""
 
     start: Place
     steps: RowSteps | None
@@ -30,7 +32,9 @@ class Progress:
     ahead: int | None = None
 
     def place(self) -> Place:
+        """The place after the last batch that the trainer has used."""
         used = max(self.received - (self.ahead or 0), 0)
+        # Lightning stops at len() without another next(), so ``finished`` is never set.
         counted_out = self.ahead is not None and self.steps and used >= self.steps.batches
         if self.finished or counted_out:
             return Place(self.start.epoch + 1, rank=self.start.rank)
@@ -41,6 +45,8 @@ class Progress:
 
 
 class Position:
+    """The current epoch, and the place chosen for the next by ``set_epoch`` or a saved state."""
+
     def __init__(self, start: Place | None = None) -> None:
         self.current: Progress | None = None
         self._chosen = start
@@ -70,11 +76,11 @@ class Position:
             self.choose(Place(epoch))
 
     def begin(self, progress: Progress, iterator: Any, run: object) -> None:
-        """Starts the pass here and in its iterator, in one step that no signal handler can part."""
+        """Starts the epoch here and in its iterator at once: no signal handler runs in between."""
         self.current, self._chosen, iterator.run = progress, None, run
 
     def reached(self) -> Place:
-        """What to save: the last choice, unless batches have come since."""
+        """The place to save: the chosen one, unless batches were received after the choice."""
         current = self.current
         if current is None or (self._chosen and current.received == self._received_when_chosen):
             return self.upcoming()

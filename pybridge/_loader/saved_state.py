@@ -14,9 +14,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from ._errors import BridgeValueError, ShardingError, warn
-from ._position import Place
-from ._ranks import Ranks
+from .._distributed.ranks import Ranks
+from .._errors import BridgeValueError, ShardingError, warn
+from .position import Place
 
 FORMAT = 2
 ANY_ARGS = "any"
@@ -24,7 +24,7 @@ ANY_ARGS = "any"
 
 @dataclass(frozen=True)
 class Identity:
-    """What a position is only good for."""
+    """The data and its order. A saved place is valid only for a loader with the same ones."""
 
     #: The source's class; None if the loader never opened it.
     source: str | None
@@ -36,7 +36,7 @@ class Identity:
 
 
 def save(identity: Identity, place: Place, owner: Ranks | None) -> dict[str, Any]:
-    """``owner`` is this process, if the state must be kept apart from those of the others."""
+    """``owner`` is this process's rank, if the ranks may be at different places."""
     state = {"format": FORMAT, **asdict(identity), **asdict(place)}
     state["checksum"] = _checksum(state)
     if owner is not None:
@@ -91,8 +91,8 @@ def check(saved: Identity, place: Place, own: Identity) -> None:
         warn(f"{problem}. {remedy}")
 
 
-def check_rotation(place: Place, world_size: int, workers: int) -> None:
-    """A count of batches means something only in the rotation that it was counted in."""
+def check_sharding(place: Place, world_size: int, workers: int) -> None:
+    """Refuses a count of batches that was taken with other numbers of ranks or workers."""
     if place.position > 0 and (place.world_size, place.workers) != (world_size, workers):
         raise ShardingError(
             f"The state was saved in mid-epoch with world_size={place.world_size} and "
@@ -112,6 +112,7 @@ def check_rank(place: Place, rank: int) -> None:
 
 
 def _own_copy(state: Mapping[str, Any]) -> Mapping[str, Any]:
+    """This rank's copy under "ranks", if there is one; else the state itself."""
     if "ranks" not in state:
         return state
     shared = {key: value for key, value in state.items() if key != "ranks"}
@@ -123,7 +124,8 @@ def _own_copy(state: Mapping[str, Any]) -> Mapping[str, Any]:
     if not (str(rank).isdigit() and isinstance(own, Mapping)):
         raise _damaged(f"its ranks are {state['ranks']!r}")
     if state["format"] == 1 or int(str(rank)) >= count:
-        return shared  # The checkpoint had no copy for this rank, so this is the new loader's.
+        # The checkpoint had no copy for this rank, so ``own`` is left over from the new loader.
+        return shared
     return {**own, "args": ANY_ARGS} if state.get("args") == ANY_ARGS else own
 
 

@@ -1,14 +1,15 @@
 """A loader's arguments, checked."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, fields
 from numbers import Real
 from typing import Any
 
 import torch
 
-from . import _device, _machine
-from ._errors import BridgeValueError, whole_number
+from .. import _machine
+from .._device import backends
+from .._errors import BridgeValueError, whole_number
 
 JAVA_INT_MAX = (1 << 31) - 1
 _MOST_WORKERS = 4096
@@ -16,6 +17,11 @@ _MOST_WORKERS = 4096
 
 @dataclass
 class Settings:
+    """The keyword arguments of ``Loader``, under the same names.
+
+    It is pickled with its loader. Give each new field a default: older pickles get that value.
+    """
+
     workers: int
     prefetch: int | None
     memory_limit: Any
@@ -46,14 +52,19 @@ class Settings:
             )
         if self.memory_limit is not None:
             self.memory_limit = _machine.parse_memory_limit(self.memory_limit)
-        self.device: torch.device | None = _device.parse(self.device)
+        self.device: torch.device | None = backends.parse(self.device)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        defaults = {one.name: one.default for one in fields(self) if one.default is not MISSING}
+        vars(self).update(defaults | state)
 
     @property
     def patience(self) -> float:
+        """The timeout in seconds; infinite if there is none."""
         return math.inf if self.timeout is None else float(self.timeout)
 
     def check_fits(self, kind: str, name: str) -> None:
-        """``kind`` is that of Java's ``Recipe``."""
+        """Refuses settings that this kind of source cannot use. Java names the kinds."""
         if kind == "ROWS" and self.batch_size is None:
             raise BridgeValueError(f"{name} is a RowSource, which needs batch_size. Pass one.")
         given = [key for key in ("batch_size", "shuffle", "drop_last") if getattr(self, key)]

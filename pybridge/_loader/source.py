@@ -7,10 +7,14 @@ from typing import Any
 
 import jpype
 
-from . import _arguments, _classpath, _internals, _jvm
-from ._errors import BridgeFileError, BridgeTypeError, BridgeValueError, JVMUnavailableError
-from ._failure import translated
-from ._jvm import java_class
+from .._errors import BridgeFileError, BridgeTypeError, BridgeValueError, JVMUnavailableError
+from .._interop.failures import translated
+from .._jvm import internals, runtime
+from .._jvm.classpath import entries
+from .._jvm.classpath.running import class_path
+from .._jvm.properties import java_property
+from .._jvm.runtime import java_class
+from . import arguments
 
 _COMPILE = "Compile it with {}, pass the class's name, and put the output and {} in classpath."
 _KOTLIN = "Kotlin, and pybridge compiles only Java. " + _COMPILE.format("kotlinc", "kotlin-stdlib")
@@ -33,16 +37,22 @@ _OTHER_BRIDGES = {
 
 
 class Source:
-    """Checks at once all that needs no JVM. It pickles unless it holds Java objects."""
+    """A loader's source, args and classpath. The constructor checks all that needs no JVM.
 
-    def __init__(self, source: Any, args: Iterable[Any], classpath: _classpath.ClassPath) -> None:
+    It is pickled with its loader, unless it holds Java objects. Give each new attribute a default
+    in the class body, as ``live`` has: older pickles get that value.
+    """
+
+    #: Whether the source is a Java object that the caller constructed.
+    live = False
+
+    def __init__(self, source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> None:
         args = list(args) if isinstance(args, Iterator) else args
         _check_bridges(source, args)
-        self.args = _arguments.snapshot(args)
-        self._entries = _classpath.parse(classpath)
+        self.args = arguments.snapshot(args)
+        self._entries = entries.parse(classpath)
         self._source = source
-        self.live = False
-        if _arguments.is_java(source) and not isinstance(source, jpype.JString):
+        if arguments.is_java(source) and not isinstance(source, jpype.JString):
             is_class = isinstance(source, jpype.JClass | jpype.JClass("java.lang.Class"))
             self.live = not is_class
             self.label = type(source).__name__ if self.live else str(_class_of(source).getName())
@@ -66,33 +76,33 @@ class Source:
 
     def load(self) -> Any:
         """Starts the JVM, finds or compiles the class, and returns Java's ``Recipe``."""
-        paths = _classpath.resolve(self._entries)
-        _jvm.start_for(self._source if isinstance(self._source, str) else None, paths)
+        paths = entries.resolve(self._entries)
+        runtime.start_for(self._source if isinstance(self._source, str) else None, paths)
         recipes = java_class("org.pybridge.Recipe")
         with translated(BridgeValueError):
             found = None if self.live else self._find_class(paths)
         with translated(BridgeTypeError):
             if self.live:
                 return recipes.ofObject(self._source)
-            return recipes.ofClass(found, _arguments.to_java(self.args))
+            return recipes.ofClass(found, arguments.to_java(self.args))
 
     def _find_class(self, paths: list[Path]) -> Any:
-        shared = _internals.shared_class_loader()
+        shared = internals.shared_class_loader()
         if isinstance(self._source, Path):
-            if not _jvm.has_compiler():
+            if not runtime.has_compiler():
                 raise JVMUnavailableError(
-                    f"{self.label} must be compiled, and {_jvm.java_property('java.home')} is a "
+                    f"{self.label} must be compiled, and {java_property('java.home')} is a "
                     "JRE with no javac. Set JAVA_HOME to a full JDK, or compile the source "
                     "elsewhere and pass its class name and classpath."
                 )
             compiler = java_class("org.pybridge.internal.SourceCompiler")
-            return compiler.compile(str(self._source), _jvm.class_path(), shared)
+            return compiler.compile(str(self._source), class_path(), shared)
         if not isinstance(self._source, str):
             return _class_of(self._source)
         finder = java_class("org.pybridge.internal.ClassFinder")
         found = finder.find(self._source, list(map(str, paths)), shared)
         if found is None:
-            searched = "".join(f"\n  {entry}" for entry in _jvm.class_path())
+            searched = "".join(f"\n  {entry}" for entry in class_path())
             raise BridgeValueError(
                 f"The class {self._source} was not found. Give its full name, with the package, "
                 f"and its jar or folder in classpath. The classpath searched:{searched}"
@@ -127,7 +137,7 @@ def _java_file(given: Path) -> Path:
 
 
 def _check_bridges(source: Any, args: Any) -> None:
-    """Such an object answers to any attribute's name, so this comes before every other look."""
+    """Refuses Py4J's and pyjnius's objects. Call it first: they claim to have every attribute."""
     if what := _of_another_bridge([source]):
         raise BridgeTypeError(
             f"The source is {what}. Pass its class's name, with the jar in classpath, so that "

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from . import _jvm
-from ._machine import format_bytes
+from .._jvm import runtime
+from .._machine import format_bytes
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class LoaderStats:
 
 def memory_stats() -> MemoryStats:
     """Returns ``in_use``, ``pooled`` and ``peak`` for the process. It starts no JVM."""
-    if not _jvm.is_ready():
+    if not runtime.is_ready():
         return MemoryStats()
-    _jvm.check_available()
-    return MemoryStats(*map(int, _jvm.java_class("org.pybridge.internal.Usage").snapshot()))
+    runtime.check_available()
+    return MemoryStats(*map(int, runtime.java_class("org.pybridge.internal.Usage").snapshot()))

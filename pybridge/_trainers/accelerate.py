@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable
 from typing import Protocol
 
-from ._errors import warn
+from .._errors import warn
 
 
 class Iterator(Protocol):

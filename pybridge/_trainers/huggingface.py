@@ -7,8 +7,6 @@ it counts from 0 again, and its ``set_epoch(0)`` would discard the state that wa
 import sys
 import traceback
 
-from ._position import Place
-
 
 def is_calling() -> bool:
     """Whether the Trainer is on the stack. From anyone else, ``set_epoch(0)`` is meant."""
@@ -25,9 +23,10 @@ class Epochs:
         self._offset = 0
         self._last = 0
 
-    def translate(self, epoch: int, loaded: Place | None) -> int:
+    def translate(self, epoch: int, loaded: int | None) -> int:
+        """``loaded`` is the epoch of a saved state that is loaded and not yet used."""
         if loaded is not None:
-            self._offset = max(loaded.epoch - epoch, 0)
+            self._offset = max(loaded - epoch, 0)
         elif epoch < self._last:
             self._offset = 0  # Training has started over.
         self._last = epoch

@@ -10,8 +10,7 @@ import pytest
 import torch
 
 import pybridge
-
-from . import support
+from tests import support
 
 FILE = "org.pybridge.arrow.ArrowFile"
 FORMATS = {"file": pa.ipc.new_file, "stream": pa.ipc.new_stream}

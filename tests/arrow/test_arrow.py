@@ -11,8 +11,8 @@ import pytest
 import torch
 
 import pybridge
+from tests import support
 
-from . import support
 from .arrow_support import FILE, TEXT, adapter, load, numbered, open_stream
 from .arrow_support import _arrow as _arrow
 from .arrow_support import read as read

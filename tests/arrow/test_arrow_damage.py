@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 import pybridge
+from tests import support
 
-from . import support
 from .arrow_support import FILE, TEXT, adapter, drain, encoded, footer, load, messages, numbered
 from .arrow_support import _arrow as _arrow
 from .arrow_support import read as read
@@ -178,7 +178,8 @@ def test_no_changed_byte_costs_memory_or_gives_a_nameless_error(write, tmp_path,
     write(mixed(), compression=compression)
     script = """
         import pathlib, psutil, resource
-        from tests import arrow_support, support
+        from tests.arrow import arrow_support
+        from tests import support
 
         pybridge.start(classpath=support.deps("arrow"), jvm_args=["-Xmx64m"])
         path = pathlib.Path("data.arrow")

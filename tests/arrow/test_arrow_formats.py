@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 import pybridge
+from tests import support
 
-from . import support
 from .arrow_support import Table, encoded, footer, load, messages, numbered
 from .arrow_support import _arrow as _arrow
 from .arrow_support import read as read

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 import pybridge
+from tests import support
 
-from . import support
 from .arrow_support import (
     NAN,
     TEXT,

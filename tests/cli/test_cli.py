@@ -7,8 +7,7 @@ import pytest
 
 import pybridge
 from pybridge._cli import main
-
-from . import support
+from tests import support
 
 COMMAND = [sys.executable, "-m", "pybridge"]
 

@@ -3,6 +3,7 @@
 import copy
 import doctest
 import pickle
+from importlib import import_module
 
 import pytest
 import torch
@@ -10,7 +11,7 @@ from torch.utils import _pytree
 from torch.utils.data import default_convert
 
 import pybridge
-from pybridge import Batch, ClosedError, _batch, _ragged
+from pybridge import Batch, ClosedError
 
 from .test_values import scripted
 
@@ -101,12 +102,11 @@ def test_it_goes_through_torch_compile_as_a_dict_and_as_keywords():
     torch.compiler.reset()
 
 
-@pytest.mark.parametrize("module", [_batch, _ragged])
-def test_docstring_examples(module):
+@pytest.mark.parametrize("name", ["batch", "ragged"])
+def test_docstring_examples(name):
+    module = import_module(f"pybridge._data.{name}")
     runner = doctest.DocTestRunner()
-    for example in doctest.DocTestFinder().find(
-        getattr(module, module.__name__.rpartition("_")[2].title()), globs=vars(module)
-    ):
+    for example in doctest.DocTestFinder().find(getattr(module, name.title()), globs=vars(module)):
         runner.run(example)
     assert runner.tries > 0
     assert runner.failures == 0

@@ -8,8 +8,8 @@ import torch
 from torch.utils import _pytree
 
 from pybridge import Batch, Loader, MemoryLimitError, Ragged
+from tests.support import write_source
 
-from .support import write_source
 from .test_values import scripted
 
 

@@ -6,9 +6,9 @@ import threading
 import pytest
 import torch
 
-from pybridge import Batch, JavaError, Loader, _device, memory_stats
-
-from .support import eventually, ids
+from pybridge import Batch, JavaError, Loader, memory_stats
+from pybridge._device import backends
+from tests.support import eventually, ids
 
 WIDTH = 10_000
 BATCH_BYTES = 4 * WIDTH + 12
@@ -57,7 +57,7 @@ class SlowDevice:
 @pytest.fixture
 def slow(monkeypatch):
     device = SlowDevice()
-    monkeypatch.setattr(_device, "backend_for", lambda _: device)
+    monkeypatch.setattr(backends, "backend_for", lambda _: device)
     return device
 
 
@@ -138,13 +138,13 @@ def test_cuda_values_under_a_busy_stream_and_a_tight_limit():
 
 @cuda
 def test_cuda_copies_straight_from_pinned_memory_on_a_side_stream(monkeypatch):
-    seen, copy = [], _device.Cuda.copy
+    seen, copy = [], backends.Cuda.copy
 
     def watched(self, host):
         seen.append((host["x"].is_pinned(), self._stream != torch.cuda.current_stream()))
         return copy(self, host)
 
-    monkeypatch.setattr(_device.Cuda, "copy", watched)
+    monkeypatch.setattr(backends.Cuda, "copy", watched)
     with numbers(5, "cuda") as loader:
         assert is_intact(list(loader))
     assert seen == [(True, True)] * 5

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from . import support
+from tests import support
 
 pytestmark = pytest.mark.slow
 
@@ -121,8 +121,8 @@ def test_a_whole_job(tmp_path, nodes):
 
 def test_a_rank_that_is_late_for_an_epoch_is_waited_for(tmp_path):
     body = """
-        import pybridge._channel
-        pybridge._channel.GRACE_SECONDS = 0.2
+        from pybridge._distributed import channels
+        channels.GRACE_SECONDS = 0.2
         loader, epochs = fixture("Numbers", 7), []
         for late in 0, 1:
             time.sleep(1.5 * (rank == late))
@@ -180,7 +180,8 @@ def test_ranks_compare_their_settings(tmp_path):
         allowed = [outcome(rows(workers=1 + rank)), outcome(rows(shuffle=False, seed=rank))]
         # Ranks that run apart read two loaders in either order.
         apart = [rows(even=False), rows(30, even=False, batch_size=3)]
-        pybridge._channel.GRACE_SECONDS = 1
+        from pybridge._distributed import channels
+        channels.GRACE_SECONDS = 1
         sizes = [len(outcome(loader)) for loader in apart[:: 1 - 2 * rank]]
         if rank == 0:  # This one does, which must cause no false alarm.
             next(iter(rows(batch_size=2)))
@@ -199,8 +200,10 @@ def test_ranks_compare_their_settings(tmp_path):
 def test_distributed_checkpoint_resumes_each_rank(tmp_path):
     body = """
         import torch.distributed.checkpoint as dcp
-        from pybridge import _arguments, _channel, _state
-        _channel.GRACE_SECONDS = 1
+        from pybridge._loader import arguments
+        from pybridge._distributed import channels
+        from pybridge._loader import saved_state
+        channels.GRACE_SECONDS = 1
 
         def ids(batches):
             return [number for batch in batches for number in batch["id"].view(-1).tolist()]
@@ -212,8 +215,8 @@ def test_distributed_checkpoint_resumes_each_rank(tmp_path):
 
         def as_format_1(state, args):
             old = {key: value for key, value in state.items() if key != "ranks"}
-            old |= {"format": 1, "args": _arguments.format1_digest(args)}
-            return {**old, "checksum": _state._checksum(old)}
+            old |= {"format": 1, "args": arguments.format1_digest(args)}
+            return {**old, "checksum": saved_state._checksum(old)}
 
         same = {}
         for even in False, True:

@@ -7,8 +7,7 @@ import torch
 from jpype import JClass
 
 from pybridge import BridgeError, from_java, memory_stats
-
-from . import support
+from tests import support
 
 
 def direct(size):

@@ -10,8 +10,7 @@ import torch
 
 import pybridge
 from pybridge import JavaError, Loader, function, memory_stats
-
-from .support import eventually, ids
+from tests.support import eventually, ids
 
 
 def calls():

@@ -9,8 +9,7 @@ import torch
 
 import pybridge
 from pybridge import BridgeError, JavaError, Loader, from_java, memory_stats
-
-from . import support
+from tests import support
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,7 @@ import pytest
 import torch
 
 from pybridge import Loader, MemoryLimitError, memory_stats
-
-from .support import eventually, ids
+from tests.support import eventually, ids
 
 WIDTH = 25_000
 X_BYTES = 4 * WIDTH

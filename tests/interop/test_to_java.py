@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import torch
 
-from pybridge import BridgeError, Loader, _dtypes, _jvm, _loans, from_java, memory_stats, to_java
-
-from .support import eventually, run_script
+from pybridge import BridgeError, Loader, from_java, memory_stats, to_java
+from pybridge._data import dtypes
+from pybridge._interop import loans
+from pybridge._jvm import runtime
+from tests.support import eventually, run_script
 
 
 class Producer:
@@ -21,7 +23,7 @@ class Producer:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
-@pytest.mark.parametrize("name", _dtypes.NAMES)
+@pytest.mark.parametrize("name", dtypes.NAMES)
 @pytest.mark.parametrize("form", [torch.detach, torch.Tensor.numpy, Producer])
 def test_java_reads_and_writes_the_same_bytes(name, form):
     tensor = torch.tensor([[1, 0, 1], [0, 0, 1]]).to(getattr(torch, name.lower()))[1:]
@@ -75,7 +77,7 @@ def test_a_lent_tensor_cannot_be_moved_from_under_java():
 
 @pytest.mark.parametrize("bulk", [True, False])
 def test_a_thread_that_overstays_gets_an_exception(bulk):
-    before = set(_loans.kept)
+    before = set(loans.kept)
     for _ in range(5):
         # Large enough that freeing it unmaps it, so a late write would crash.
         with to_java(torch.empty(10_000_000)) as java:
@@ -84,7 +86,7 @@ def test_a_thread_that_overstays_gets_an_exception(bulk):
             thread.writing.await_()
         thread.join()
         assert "with block has ended" in str(thread.outcome)
-    assert set(_loans.kept) <= before
+    assert set(loans.kept) <= before
 
 
 def test_a_buffer_that_java_kept_keeps_the_memory():
@@ -141,10 +143,10 @@ def read_only():
     ],
 )
 def test_what_cannot_be_shared_is_refused_with_the_remedy(make, message):
-    before = set(_loans.kept)
+    before = set(loans.kept)
     with pytest.raises(BridgeError, match=message), to_java(make()):
         pass
-    assert set(_loans.kept) <= before
+    assert set(loans.kept) <= before
 
 
 def test_a_loan_whose_start_is_interrupted_keeps_nothing(monkeypatch):
@@ -152,11 +154,11 @@ def test_a_loan_whose_start_is_interrupted_keeps_nothing(monkeypatch):
         raise KeyboardInterrupt
 
     with to_java(torch.ones(1)):
-        before = set(_loans.kept)
+        before = set(loans.kept)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setitem(_jvm._classes, "org.pybridge.Loans", SimpleNamespace(lend=interrupted))
+            patch.setitem(runtime._classes, "org.pybridge.Loans", SimpleNamespace(lend=interrupted))
             to_java(torch.ones(1)).__enter__()
-        assert set(_loans.kept) <= before
+        assert set(loans.kept) <= before
 
 
 def test_numpy_gets_the_same_address_and_holds_the_lease():

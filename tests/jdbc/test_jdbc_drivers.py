@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from . import support
+from tests import support
+
 from .test_jdbc_source import SOURCE, URLS, needs, quoted
 from .test_jdbc_types import days, micros
 

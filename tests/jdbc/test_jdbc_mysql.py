@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import pybridge
+from tests import support
 
-from . import support
 from .test_jdbc_source import URLS, on, query
 from .test_jdbc_types import DATES, STAMPS, _jvm_zone, days, micros  # noqa: F401
 

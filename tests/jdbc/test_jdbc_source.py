@@ -12,8 +12,7 @@ import pytest
 from pyarrow import parquet
 
 import pybridge
-
-from . import support
+from tests import support
 
 SOURCE = "org.pybridge.JdbcSource"
 MARIADB = os.environ.get("PYBRIDGE_MARIADB_URL", "")

@@ -14,8 +14,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from pybridge import _cache, _classpath, _maven_jars
-from pybridge._maven_settings import Settings
+from pybridge._jvm import cache
+from pybridge._jvm.classpath import entries
+from pybridge._jvm.maven.resolver_jars import find
+from pybridge._jvm.maven.settings import Settings
 
 
 class Repository(ThreadingHTTPServer):
@@ -99,7 +101,7 @@ def basic(login):
 
 
 def resolve(*coordinates):
-    return _classpath.resolve(_classpath.parse(coordinates))
+    return entries.resolve(entries.parse(coordinates))
 
 
 def names(*coordinates):
@@ -123,15 +125,15 @@ def resolver_jars(tmp_path_factory):
     """From this machine's cache, which the first run fills."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("M2_REPO", str(tmp_path_factory.mktemp("m2")))
-        if not all(_maven_jars.find(Settings()).values()):
+        if not all(find(Settings()).values()):
             resolve("javax.inject:javax.inject:1")
-        return _maven_jars.find(Settings())
+        return find(Settings())
 
 
 @pytest.fixture
 def home(resolver_jars, tmp_path, monkeypatch):
     """Empty, but the resolver is fetched."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(_cache.folder().parent))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache.folder().parent))
     for name in "HOME", "MAVEN_HOME", "XDG_CONFIG_HOME":
         monkeypatch.setenv(name, str(tmp_path))
     for name in "M2_REPO", "JGO_CONFIG_FILE", "MAVEN_OPTS", "MAVEN_ARGS", "NETRC":

@@ -5,9 +5,8 @@ import zipfile
 
 import pytest
 
-from pybridge import _classpath
-
-from .support import javac, write_source
+from pybridge._jvm.classpath import entries
+from tests.support import javac, write_source
 
 PROBE = """
     ClassLoader context = Thread.currentThread().getContextClassLoader();
@@ -38,17 +37,17 @@ def test_every_spelling(tmp_path, monkeypatch):
     odd = make_jar(tmp_path / "12:30 build.jar")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    assert _classpath.parse("lib [x]/*") == [a, b]
-    assert _classpath.parse(["~/lib [x]/*.jar", b, "."]) == [a, b, tmp_path]
-    assert _classpath.parse(os.pathsep.join([str(a), "", "lib [x]/b.JAR"])) == [a, b]
-    assert _classpath.parse(str(odd)) == [odd]
-    assert _classpath.parse("com.h2database:h2:2.4.240") == ["com.h2database:h2:2.4.240"]
-    assert _classpath.parse(["a:b:v1", "a:b:[1,2)"]) == ["a:b:v1", "a:b:[1,2)"]
+    assert entries.parse("lib [x]/*") == [a, b]
+    assert entries.parse(["~/lib [x]/*.jar", b, "."]) == [a, b, tmp_path]
+    assert entries.parse(os.pathsep.join([str(a), "", "lib [x]/b.JAR"])) == [a, b]
+    assert entries.parse(str(odd)) == [odd]
+    assert entries.parse("com.h2database:h2:2.4.240") == ["com.h2database:h2:2.4.240"]
+    assert entries.parse(["a:b:v1", "a:b:[1,2)"]) == ["a:b:v1", "a:b:[1,2)"]
     for name in "abc":
         (tmp_path / name).mkdir()
-    assert _classpath.parse("a:b:c") == [tmp_path / name for name in "abc"]
+    assert entries.parse("a:b:c") == [tmp_path / name for name in "abc"]
     with pytest.raises(FileNotFoundError, match="'one.jar' does not exist"):
-        _classpath.parse("one.jar:two.jar:3.jar")
+        entries.parse("one.jar:two.jar:3.jar")
 
 
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from pybridge import BridgeError, JVMUnavailableError, _jdk, start
-
-from . import support
-from .test_errors import first_batch
+from pybridge import BridgeError, JVMUnavailableError, start
+from pybridge._jvm import jdks
+from tests import support
+from tests.loader.test_errors import first_batch
 
 
 def fake_java(folder, script):
@@ -23,13 +23,13 @@ def test_no_java(monkeypatch, tmp_path):
     monkeypatch.delenv("JAVA_HOME", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(JVMUnavailableError, match=r"No Java was found.*Install a JDK 17"):
-        _jdk.find()
+        jdks.find()
 
 
 def test_a_wrong_java_home_is_not_passed_over_for_the_path(monkeypatch, tmp_path):
     monkeypatch.setenv("JAVA_HOME", str(tmp_path / "gone"))
     with pytest.raises(JVMUnavailableError, match=r"JAVA_HOME leads to .*gone.*not a folder"):
-        _jdk.find()
+        jdks.find()
 
 
 @pytest.mark.parametrize(("version", "major"), [("1.8.0_412", 8), ("11.0.23", 11)])
@@ -40,14 +40,14 @@ def test_an_old_java(monkeypatch, tmp_path, version, major, has_release_file):
         (tmp_path / "release").write_text(f'JAVA_VERSION="{version}"\n')
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     with pytest.raises(JVMUnavailableError, match=rf"Java {major} .*needs 17 or later"):
-        _jdk.find()
+        jdks.find()
 
 
 def test_a_version_managers_shim_is_followed(monkeypatch, tmp_path, jdk):
     shim = fake_java(tmp_path, f'exec "{jdk}/bin/java" "$@"')
     monkeypatch.delenv("JAVA_HOME", raising=False)
     monkeypatch.setenv("PATH", str(shim / "bin"))
-    assert _jdk.find().home == jdk.resolve()
+    assert jdks.find().home == jdk.resolve()
 
 
 def link(path, target):
@@ -78,7 +78,7 @@ def test_java_home_as_package_managers_lay_it_out(monkeypatch, tmp_path, jdk, re
         link(tmp_path / launcher, tmp_path / real / "bin/java")
     monkeypatch.setenv("JAVA_HOME", str(tmp_path / told))
     monkeypatch.setenv("PATH", "")
-    assert _jdk.find().home == _jdk.find(tmp_path / told).home == jdk.resolve()
+    assert jdks.find().home == jdks.find(tmp_path / told).home == jdk.resolve()
 
 
 @pytest.mark.parametrize(
@@ -93,14 +93,14 @@ def test_java_home_as_people_write_it(monkeypatch, tmp_path, jdk, spelling):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("JAVA_HOME", spelling.format(tmp_path / "my jdk"))
     monkeypatch.setenv("PATH", "")
-    assert _jdk.find().home == jdk.resolve()
+    assert jdks.find().home == jdk.resolve()
 
 
 @pytest.mark.parametrize("blank", ["", " ", '""'])
 def test_a_blank_java_home_is_not_set(monkeypatch, jdk, blank):
     monkeypatch.setenv("JAVA_HOME", blank)
     monkeypatch.setenv("PATH", str(jdk / "bin"))
-    assert (_jdk.find().home, _jdk.find().origin) == (jdk.resolve(), "the PATH")
+    assert (jdks.find().home, jdks.find().origin) == (jdk.resolve(), "the PATH")
 
 
 def test_a_java_home_whose_java_is_a_wrapper_starts(child, tmp_path, jdk):
@@ -119,9 +119,9 @@ def test_no_jdk_is_picked_from_several_nor_from_above(tmp_path, jdk):
         (tmp_path / "jvm" / name / "lib/server").mkdir(parents=True)
         (tmp_path / "jvm" / name / "lib/server/libjvm.so").touch()
     with pytest.raises(JVMUnavailableError, match=r"several.*jvm/a, .*jvm/b"):
-        _jdk.find(tmp_path / "jvm")
+        jdks.find(tmp_path / "jvm")
     with pytest.raises(JVMUnavailableError, match="not a folder"):
-        _jdk.find(tmp_path / "gone")
+        jdks.find(tmp_path / "gone")
 
 
 def test_a_bad_flag_is_an_error_and_a_second_try_works(child):
@@ -144,7 +144,7 @@ def test_options_that_come_too_late_warn():
 
 @pytest.mark.slow
 def test_a_jre_runs_classes_and_explains_a_source_file(tmp_path):
-    jlink = shutil.which("jlink", path=_jdk.find().home / "bin") or pytest.skip("no jlink")
+    jlink = shutil.which("jlink", path=jdks.find().home / "bin") or pytest.skip("no jlink")
     modules = ["--add-modules", "java.se,jdk.unsupported,jdk.zipfs"]
     subprocess.run([jlink, *modules, "--output", tmp_path / "jre"], check=True)
     support.write_source(tmp_path, "Text", "")

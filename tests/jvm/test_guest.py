@@ -9,9 +9,9 @@ import _jpype
 import jpype
 import pytest
 
-from pybridge import _internals, _machine
-
-from . import support
+from pybridge import _machine
+from pybridge._jvm import internals
+from tests import support
 
 
 @pytest.mark.parametrize("limit", ["8192", "65536", "unlimited"])
@@ -73,19 +73,19 @@ def test_every_cure_still_applies_to_this_jpype():
     assert _jpype._collect not in gc.callbacks
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        _internals.separate_collectors()
-        _internals.disconnect_after_fork()
-        _internals.take_over_exit()
+        internals.separate_collectors()
+        internals.disconnect_after_fork()
+        internals.take_over_exit()
     assert jpype.config.onexit is False
 
 
 def test_a_changed_jpype_warns_and_does_not_stop_the_start(child):
     result = child("""
         import _jpype
-        from pybridge import _internals
+        from pybridge._jvm import internals
         def gone():
             raise TypeError("no such class")
-        _internals._reference_queue = _internals._lookup = gone
+        internals._reference_queue = internals._lookup = gone
         print(len(list(fixture("Numbers", 3))))
     """)
     assert result.stdout == "3\n"

@@ -7,9 +7,10 @@ import warnings
 import pytest
 
 import pybridge
-from pybridge import _hidden, _jvm
+from pybridge._jvm import runtime
+from pybridge._jvm.classpath import hidden
+from tests import support
 
-from . import support
 from .test_classpath import make_jar
 
 
@@ -34,7 +35,7 @@ def entry(tmp_path):
 def told(*classpath, source=None):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        _jvm.start_for(source, classpath)
+        runtime.start_for(source, classpath)
     return "".join(str(one.message) for one in caught)
 
 
@@ -93,7 +94,7 @@ def test_a_source_that_gets_a_class_loader_of_its_own_is_not_warned(entry):
 def test_a_jar_that_is_gone_is_passed_over(entry, recwarn):
     gone, new = entry("gone.jar", A="1"), entry("new.jar", A="2")
     gone.unlink()
-    _hidden.report([new], [gone, new], None)
+    hidden.report([new], [gone, new], None)
     assert len(recwarn) == 0
 
 

@@ -10,12 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import pybridge
-from pybridge import _cache
+from pybridge._jvm import cache
+from tests import support
 
-from . import support
 from .maven_repository import mirror, names, resolve, write_settings
 
-pytest_plugins = ["tests.maven_repository"]
+pytest_plugins = ["tests.jvm.maven_repository"]
 
 
 def forbid_children(monkeypatch):
@@ -168,7 +168,7 @@ def test_a_cache_that_jgo_filled_works_where_the_resolver_cannot_be_fetched(
     repository.publish("old", packaging="pom", more=f"{moved}</distributionManagement>")
     for path, content in repository.files.items():
         if path.endswith((".jar", ".pom")):
-            _cache.write(home / ".m2/repository" / path[1:], content)
+            cache.write(home / ".m2/repository" / path[1:], content)
     write_settings("<offline>true</offline>")
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     with pytest.warns(UserWarning, match="fetched at first use.*jars that jgo picks"):
@@ -203,7 +203,8 @@ def test_eight_ranks_that_start_at_once_fetch_each_file_once(
         repository.add(f"/{name}", jar.read_bytes())
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     script = (
-        "import hashlib; from pybridge import _maven; (jar,) = _maven.fetch(['demo:lib:1']); "
+        "import hashlib; from pybridge._jvm.maven.resolution import fetch; "
+        "(jar,) = fetch(['demo:lib:1']); "
         "print(hashlib.sha1(jar.read_bytes()).hexdigest(), end='')"
     )
     with ThreadPoolExecutor(8) as pool:

@@ -6,12 +6,13 @@ import traceback
 import pytest
 
 import pybridge
-from pybridge._maven_settings import Proxy, Settings
+from pybridge._jvm import jdks
+from pybridge._jvm.maven.settings import Proxy, Settings
+from tests import support
 
-from . import support
 from .maven_repository import basic, mirror, names, resolve, write_settings
 
-pytest_plugins = ["tests.maven_repository"]
+pytest_plugins = ["tests.jvm.maven_repository"]
 
 # What mvn 3.8.7 made of "master key", and then of "hunter2".
 MASTER = "{nbwuWoDM2P0H5G9CK71+xo/pasWMn1viViBplG4tgkA=}"
@@ -111,7 +112,7 @@ def test_a_companys_own_certificate(serve, use, home, monkeypatch, known_to):
     if known_to == "Python":
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
     else:
-        keytool = [pybridge._jdk.find().home / "bin/keytool", "-importcert", "-noprompt"]
+        keytool = [jdks.find().home / "bin/keytool", "-importcert", "-noprompt"]
         support.run([*keytool, "-file", certificate, "-keystore", store, "-storepass", "hunter2"])
         option = "-Djavax.net.ssl.trustStore"
         monkeypatch.setenv("MAVEN_OPTS", f"{option}={store} {option}Password=hunter2")

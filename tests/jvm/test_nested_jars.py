@@ -5,9 +5,10 @@ import zipfile
 import pytest
 
 import pybridge
-from pybridge import _classpath, _jdk
+from pybridge._jvm import jdks
+from pybridge._jvm.classpath import entries
+from tests import support
 
-from . import support
 from .test_classpath import make_jar
 
 REPACKAGE = """
@@ -40,7 +41,7 @@ BODY = """
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("boot")
-    (math,) = _classpath.parse(support.deps("math"))
+    (math,) = entries.parse(support.deps("math"))
     service = "public static class Service implements Runnable { public void run() {} }"
     source = support.write_source(folder, "Orders", BODY, service, "shop")
     classes = support.javac(folder / "classes", source, classpath=[math])
@@ -52,8 +53,8 @@ def built(tmp_path_factory):
     make_jar(folder / "app.war", manifest | {f"WEB-INF/classes/{k}": v for k, v in files.items()})
     ordered = [make_jar(folder / f"{name}.jar", {"order.txt": name}) for name in ("z", "a")]
     (folder / "Repackage.java").write_text(REPACKAGE)
-    java = [_jdk.find().home / "bin/java", "-cp", support.deps("spring"), "Repackage.java"]
-    support.run([*java, *ordered, math, _jdk.own_jar()], cwd=folder)
+    java = [jdks.find().home / "bin/java", "-cp", support.deps("spring"), "Repackage.java"]
+    support.run([*java, *ordered, math, jdks.own_jar()], cwd=folder)
     with zipfile.ZipFile(folder / "boot-app.jar") as jar:
         jar.extractall(folder / "unzipped")
     return folder
@@ -66,7 +67,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def resolve(entry):
-    return _classpath.resolve(_classpath.parse(entry))
+    return entries.resolve(entries.parse(entry))
 
 
 @pytest.mark.parametrize("name", ["boot-app.jar", "boot-app.war"])

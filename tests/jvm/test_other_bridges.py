@@ -3,12 +3,13 @@
 import pytest
 from py4j.java_gateway import JavaGateway
 
-from pybridge import Loader, _jdk
+from pybridge import Loader
+from pybridge._jvm import jdks
 
 
 @pytest.fixture(scope="module")
 def remote():
-    java = str(_jdk.find().home / "bin/java")
+    java = str(jdks.find().home / "bin/java")
     gateway = JavaGateway.launch_gateway(java_path=java, die_on_exit=True)
     yield gateway.jvm
     gateway.shutdown()
@@ -53,8 +54,8 @@ def test_a_jvm_that_pyjnius_started(child):
 def test_a_jvm_library_that_is_only_loaded_is_no_obstacle(child):
     result = child("""
         import ctypes
-        from pybridge import _jdk
-        ctypes.CDLL(_jdk.find().library)
+        from pybridge._jvm import jdks
+        ctypes.CDLL(jdks.find().library)
         pybridge.start()
         print(jpype.isJVMStarted())
     """)

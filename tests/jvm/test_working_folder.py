@@ -8,9 +8,8 @@ import jpype
 import pytest
 
 import pybridge
-
-from . import support
-from .test_jdbc_source import SOURCE, query
+from tests import support
+from tests.jdbc.test_jdbc_source import SOURCE, query
 
 
 @pytest.fixture

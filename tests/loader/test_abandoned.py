@@ -4,8 +4,7 @@ import jpype
 import pytest
 
 from pybridge import JavaError, Loader
-
-from .support import eventually, ids
+from tests.support import eventually, ids
 
 DATA = [5, 6, 7, 8]
 

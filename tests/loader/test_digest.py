@@ -5,7 +5,7 @@ from pathlib import Path
 import jpype
 import pytest
 
-from pybridge._arguments import digest, format1_digest, snapshot
+from pybridge._loader.arguments import digest, format1_digest, snapshot
 
 SECRETS = """password PWD sslpassword trustStorePassword password2 db_pass pass passphrase token
     access_token accessToken ACCESSTOKEN hf_token motherduck_token apiKey api-key client_secret

@@ -9,8 +9,7 @@ import pytest
 
 from pybridge import BridgeError, JavaError, Loader, memory_stats
 from pybridge._machine import parse_memory_limit
-
-from .support import FIXTURES, ids, write_source
+from tests.support import FIXTURES, ids, write_source
 
 
 def first_batch(*args, **options):

@@ -6,8 +6,7 @@ import signal
 import pytest
 
 from pybridge import Loader
-
-from .support import ids
+from tests.support import ids
 
 
 class Interruption(BaseException):

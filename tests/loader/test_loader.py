@@ -11,8 +11,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from pybridge import BridgeError, ClosedError, JavaError, Loader, ShardingError
-
-from .support import eventually, ids
+from tests.support import eventually, ids
 
 
 def numbers(count, options=None, **settings):
@@ -153,7 +152,9 @@ def test_an_exception_from_a_signal_handler_never_spoils_a_hand_off(vary):
         pass
 
     def interrupt(number, frame):
-        if frame.f_globals["__name__"] in ("pybridge._feed", "pybridge._lease", "pybridge._layout"):
+        if frame.f_globals["__name__"].endswith(
+            ("_loader.feed", "_interop.leases", "_interop.layout")
+        ):
             raise Interruption
 
     kept, interruptions = [], 0
@@ -187,7 +188,7 @@ def test_a_hand_off_that_is_interrupted_twice_gives_no_further_batch(monkeypatch
         next(iterator)
         eventually(lambda: iterator.run.feed.peek())
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr("pybridge._layout.Layout.assemble", interrupted)
+            patch.setattr("pybridge._interop.layout.Layout.assemble", interrupted)
             patch.setattr(iterator.run.feed._layout, "plain", False)
             next(iterator)
         for _ in range(2):
@@ -260,7 +261,7 @@ def test_a_first_next_that_was_interrupted_can_be_tried_again(monkeypatch):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("pybridge._loader.Feed", interrupted)
+    monkeypatch.setattr("pybridge._loader.loader.Feed", interrupted)
     with numbers(3) as loader:
         iterator = iter(loader)
         with pytest.raises(KeyboardInterrupt):

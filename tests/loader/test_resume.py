@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pybridge import BridgeError, Loader, ShardingError
-from pybridge._arguments import digest
+from pybridge._loader.arguments import digest
+from tests import support
+from tests.support import ids
 
-from . import support
-from .support import ids
 from .test_rows import rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Resuming replays", "ignore:The last")

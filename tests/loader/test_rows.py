@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from pybridge import Loader, ShardingError
-
-from .support import ids
+from tests.support import ids
 
 
 def rows(size, batch_size, **settings):

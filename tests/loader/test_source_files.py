@@ -3,9 +3,9 @@
 import pytest
 
 from pybridge import BridgeError, Loader
+from tests import support
+from tests.support import write_source
 
-from . import support
-from .support import write_source
 from .test_sources import SAY, said
 
 MARK = "\ufeff"

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from pybridge import Loader
+from tests.support import javac, write_source
 
-from .support import javac, write_source
 from .test_errors import first_batch
 
 SAY = 'batch.putStrings("said", List.of(String.valueOf({})));'.format

@@ -2,7 +2,7 @@
 
 import runpy
 
-from .support import ROOT
+from tests.support import ROOT
 
 
 def test_the_listing():

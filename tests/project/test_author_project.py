@@ -10,9 +10,8 @@ from xml.etree import ElementTree
 import pytest
 
 import pybridge
-from pybridge import _jdk
-
-from . import support
+from pybridge._jvm import jdks
+from tests import support
 
 pytestmark = pytest.mark.slow
 
@@ -101,7 +100,7 @@ def test_project_trains_from_its_built_jar(project, tmp_path):
 def test_kotlin_source(repository, tmp_path):
     (tmp_path / "Squares.kt").write_text(KOTLIN)
     (stdlib,) = (support.ROOT / "build/deps/kotlin").glob("kotlin-stdlib-*.jar")
-    java = [_jdk.find().home / "bin" / "java", "-cp", support.deps("kotlin")]
+    java = [jdks.find().home / "bin" / "java", "-cp", support.deps("kotlin")]
     compiler = ["org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib", "-no-reflect"]
     libraries = os.pathsep.join(map(str, [stdlib, published(repository, ".jar")]))
     options = ["-jvm-target", "17", "-cp", libraries, "-d", "squares.jar"]

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from . import support
+from tests import support
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(?:java|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)

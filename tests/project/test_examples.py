@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from . import support
+from tests import support
 
 pytestmark = pytest.mark.slow
 

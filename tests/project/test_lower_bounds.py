@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from . import support
+from tests import support
 
 #: What touches torch, NumPy, JPype's insides and tqdm, and starts few processes.
-TOPICS = ("batch", "buffers", "device", "errors", "function", "ragged", "rows", "to_java", "values")
-SINGLE_TESTS = (
-    "test_guest.py::test_every_cure_still_applies_to_this_jpype",
-    "test_cli.py",
+TESTS = (
+    *("cli", "device", "data/test_batch.py", "data/test_ragged.py", "data/test_values.py"),
+    *("interop/test_buffers.py", "interop/test_function.py", "interop/test_to_java.py"),
+    *("loader/test_errors.py", "loader/test_rows.py"),
+    "jvm/test_guest.py::test_every_cure_still_applies_to_this_jpype",
 )
 
 
@@ -57,7 +58,6 @@ for name, bound in (pair.split("=") for pair in sys.argv[1:]):
     assert Version(known.get(name) or version(name)).base_version in (bound, bound + ".0"), name
 """
     support.run([python, "-c", check, *map("=".join, bounds.items())], PYTHONNOUSERSITE=1)
-    tests = [*(f"test_{topic}.py" for topic in TOPICS), *SINGLE_TESTS]
     options = ["-q", "-m", "not slow", "-p", "no:cacheprovider"]
-    command = [python, "-m", "pytest", *options, *tests]
+    command = [python, "-m", "pytest", *options, *TESTS]
     support.run(command, deadline=600, cwd=support.ROOT / "tests", PYTHONNOUSERSITE=1)

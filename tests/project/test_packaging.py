@@ -12,9 +12,8 @@ import zipfile
 import pytest
 
 import pybridge
-from pybridge import _jdk
-
-from . import support
+from pybridge._jvm import jdks
+from tests import support
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +42,7 @@ def only(folder, *tools):
     """An environment with no other programs than these: no Gradle, and no JDK unless named."""
     folder.mkdir()
     for tool in tools:
-        found = _jdk.find().home / "bin" / tool if tool == "javac" else shutil.which(tool)
+        found = jdks.find().home / "bin" / tool if tool == "javac" else shutil.which(tool)
         (folder / tool).symlink_to(found)
     return {"PATH": folder, "JAVA_HOME": None, "PYTHONPATH": None}
 
@@ -162,7 +161,7 @@ def test_git_install_needs_only_javac(from_git, tmp_path):
 def test_git_install_uses_gradle_and_gets_the_same_classes(checkout, from_git, tmp_path):
     env = only(tmp_path / "bin", "git")
     log, gradle = tmp_path / "gradle.log", tmp_path / "bin" / "gradle"
-    real = ["exec", "env", f"JAVA_HOME={_jdk.find().home}", str(support.ROOT / "tools" / "gradle")]
+    real = ["exec", "env", f"JAVA_HOME={jdks.find().home}", str(support.ROOT / "tools" / "gradle")]
     gradle.write_text(
         f'#!/bin/sh\necho "$@" >> {shlex.quote(str(log))}\n'
         f'export PATH={shlex.quote(os.environ["PATH"])}\n{shlex.join(real)} "$@"\n'

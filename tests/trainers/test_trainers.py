@@ -7,10 +7,9 @@ import sys
 import pytest
 
 from pybridge import Loader
-
-from . import support
-from .support import ids
-from .test_distributed import LOOPBACK, TORCHRUN, free_port, launch, reports
+from tests import support
+from tests.distributed.test_distributed import LOOPBACK, TORCHRUN, free_port, launch, reports
+from tests.support import ids
 
 pytestmark = pytest.mark.slow
 

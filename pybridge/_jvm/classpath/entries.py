@@ -7,8 +7,8 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from . import _nested
-from ._errors import BridgeFileError, BridgeTypeError, BridgeValueError
+from ..._errors import BridgeFileError, BridgeTypeError, BridgeValueError
+from . import nested
 
 ClassPath = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -42,10 +42,10 @@ def resolve(
     """
     paths = [entry for entry in entries if isinstance(entry, Path)]
     if coordinates := [entry for entry in entries if isinstance(entry, str)]:
-        from . import _maven
+        from ..maven import resolution
 
-        paths += _maven.fetch(coordinates, java_home)
-    return list(dict.fromkeys(part for path in paths for part in _nested.expand(path)))
+        paths += resolution.fetch(coordinates, java_home)
+    return list(dict.fromkeys(part for path in paths for part in nested.expand(path)))
 
 
 def _is_coordinate(text: str) -> bool:

@@ -13,8 +13,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import _jars
-from ._errors import warn
+from ..._errors import warn
+from . import jars
 
 _SHOWN = 5
 # The package's own classes are meant to win, and Boot's launcher is never run.
@@ -28,7 +28,7 @@ def report(asked: list[Path], searched: list[Path], source: str | None) -> None:
     are two versions of one library. If the class named ``source`` is hidden itself, ``ClassFinder``
     gives ``asked`` a class loader of its own, in which nothing is.
     """
-    asked, searched = _jars.with_neighbours(asked), _jars.with_neighbours(searched)
+    asked, searched = jars.with_neighbours(asked), jars.with_neighbours(searched)
     hidden = _Comparison(asked, searched).hidden()
     outside = (
         name for (_, winner), names in hidden.items() if winner not in asked for name in names
@@ -63,8 +63,8 @@ class _Comparison:
     def __init__(self, asked: list[Path], searched: list[Path]) -> None:
         self._asked, self._searched = asked, searched
         self._folders = {entry for entry in {*asked, *searched} if entry.is_dir()}
-        self._packages = {entry: _jars.summary(entry).packages for entry in {*asked, *searched}}
-        self._checksums = functools.cache(_jars.checksums)
+        self._packages = {entry: jars.summary(entry).packages for entry in {*asked, *searched}}
+        self._checksums = functools.cache(jars.checksums)
 
     def hidden(self) -> dict[tuple[Path, Path], set[str]]:
         """The classes that differ, by the entry that was asked for and the entry that is used."""
@@ -130,7 +130,7 @@ def _shared_files(one: Path, other: Path, package: str) -> Iterator[str]:
     except OSError:
         return
     for name in names:
-        if _jars.is_class(name):
+        if jars.is_class(name):
             yield package + name
         elif name.isidentifier() and not (one / package / name).is_symlink():
             yield from _shared_files(one, other, f"{package}{name}/")

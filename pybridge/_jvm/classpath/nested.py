@@ -7,13 +7,14 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from . import _cache, _jars
-from ._errors import BridgeError, BridgeValueError
+from ..._errors import BridgeError, BridgeValueError
+from .. import cache
+from . import jars
 
 
 def expand(entry: Path) -> list[Path]:
     """Returns the entry, and then any classes and libraries in it, in its launcher's order."""
-    nest = _jars.summary(entry).nest
+    nest = jars.summary(entry).nest
     if nest is None:
         return [entry]
     if entry.is_dir():
@@ -30,7 +31,7 @@ def expand(entry: Path) -> list[Path]:
         ) from error
     except OSError as error:
         raise BridgeError(
-            f"{entry} keeps its classes under {nest}, and unpacking them into {_cache.folder()} "
+            f"{entry} keeps its classes under {nest}, and unpacking them into {cache.folder()} "
             f"failed: {error}. Set XDG_CACHE_HOME to a folder that has room and can be written, or "
             "unzip the file and pass that folder."
         ) from error
@@ -38,8 +39,8 @@ def expand(entry: Path) -> list[Path]:
 
 def _libraries(nest: str, names: list[str], index: bytes) -> list[str]:
     listed = re.findall(r'^- "(.+)"', index.decode(errors="replace"), re.M)
-    jars = [name for name in names if re.fullmatch(rf"{nest}/lib(-provided)?/[^/]+\.jar", name)]
-    return sorted(jars, key=lambda name: listed.index(name) if name in listed else len(listed))
+    found = [name for name in names if re.fullmatch(rf"{nest}/lib(-provided)?/[^/]+\.jar", name)]
+    return sorted(found, key=lambda name: listed.index(name) if name in listed else len(listed))
 
 
 def _unpack(archive: zipfile.ZipFile, nest: str, stem: str) -> list[Path]:
@@ -48,8 +49,8 @@ def _unpack(archive: zipfile.ZipFile, nest: str, stem: str) -> list[Path]:
     prefix = f"{nest}/classes/"
     own = {name.removeprefix(prefix): name for name in names if name.startswith(prefix)}
     own.pop("", None)
-    if _jars.MANIFEST in names:
-        own[_jars.MANIFEST] = _jars.MANIFEST  # It gives the packages their version.
+    if jars.MANIFEST in names:
+        own[jars.MANIFEST] = jars.MANIFEST  # It gives the packages their version.
     classes = _place(archive, list(own.values())) / f"{stem}-classes.jar"
     libraries = {
         _place(archive, [name]) / name.rpartition("/")[2]: name
@@ -58,14 +59,14 @@ def _unpack(archive: zipfile.ZipFile, nest: str, stem: str) -> list[Path]:
     parts = [classes, *libraries]
     if all(part.exists() for part in parts):
         return parts
-    with _cache.turn(classes.parent.parent):
+    with cache.turn(classes.parent.parent):
         if not classes.exists():
-            with _cache.writing(classes) as partial, zipfile.ZipFile(partial, "w") as jar:
+            with cache.writing(classes) as partial, zipfile.ZipFile(partial, "w") as jar:
                 for inner, name in own.items():
                     jar.writestr(inner, archive.read(name))
         for library, name in libraries.items():
             if not library.exists():
-                with _cache.writing(library) as partial, partial.open("wb") as file:
+                with cache.writing(library) as partial, partial.open("wb") as file:
                     shutil.copyfileobj(archive.open(name), file)
     return parts
 
@@ -73,4 +74,4 @@ def _unpack(archive: zipfile.ZipFile, nest: str, stem: str) -> list[Path]:
 def _place(archive: zipfile.ZipFile, names: list[str]) -> Path:
     listing = [(one.filename, one.CRC, one.file_size) for one in map(archive.getinfo, names)]
     digest = hashlib.sha256(repr(listing).encode()).hexdigest()[:24]
-    return _cache.folder().resolve() / "unpacked" / digest
+    return cache.folder().resolve() / "unpacked" / digest

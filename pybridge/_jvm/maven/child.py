@@ -18,10 +18,11 @@ from typing import Any
 import jpype
 from jpype import JClass
 
-from . import _jdk, _maven_jars, _options
-from ._errors import BridgeError
-from ._maven_resolver import Resolver
-from ._maven_settings import Settings
+from ..._errors import BridgeError
+from .. import jdks, launch_options
+from . import resolver_jars
+from .resolver import Resolver
+from .settings import Settings
 
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -35,7 +36,7 @@ def main() -> None:
         undecrypted = settings.decrypt_passwords(_decrypt)
         with tempfile.TemporaryDirectory() as folder:
             tls = _share_trust(Path(folder, "trusted.jks"))
-            for jar in _maven_jars.obtain(settings, tls, _fetched):
+            for jar in resolver_jars.obtain(settings, tls, _fetched):
                 jpype.addClassPath(jar)
             answer = Resolver(settings, _fetched).resolve(request["coordinates"])
     except Exception as error:
@@ -61,10 +62,10 @@ def _fetched(size: int) -> None:
 
 def _start_jvm(library: str, settings: Settings) -> None:
     """Takes only the properties from the user's options: agents and heaps are for their own JVM."""
-    for name in (*_jdk.OPTION_VARIABLES, "CLASSPATH"):
+    for name in (*jdks.OPTION_VARIABLES, "CLASSPATH"):
         os.environ.pop(name, None)
     options = ["-Xrs", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:TieredStopAtLevel=1"]
-    with _options.environment():
+    with launch_options.environment():
         jpype.startJVM(*options, jvmpath=library, convertStrings=True, interrupt=True)
     for name, value in settings.properties.items():
         JClass("java.lang.System").setProperty(name, value)

@@ -17,12 +17,15 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from . import _cache, _jdk, _maven_jars, _maven_jgo
-from ._errors import BridgeError, BridgeValueError, warn
-from ._maven_settings import Settings
+from ..._errors import BridgeError, BridgeValueError, warn
+from .. import cache, jdks
+from . import jgo_cache, resolver_jars
+from .settings import Settings
 
 _RETRY_SECONDS = 600
-_CHILD = "import sys; sys.path[:] = sys.argv[1:]; from pybridge._maven_child import main; main()"
+_CHILD = (
+    "import sys; sys.path[:] = sys.argv[1:]; from pybridge._jvm.maven.child import main; main()"
+)
 
 
 def fetch(coordinates: list[str], java_home: str | os.PathLike[str] | None = None) -> list[Path]:
@@ -30,13 +33,13 @@ def fetch(coordinates: list[str], java_home: str | os.PathLike[str] | None = Non
     coordinates = list(dict.fromkeys(coordinates))
     _check_versions(coordinates)
     settings = Settings()
-    jdk = _jdk.find(_running_java() or java_home)
+    jdk = jdks.find(_running_java() or java_home)
     # A POM's profiles may depend on all of these.
     machine = [jdk.version.split(".")[0], sys.platform, platform.machine(), settings.properties]
     file = settings.local / ".cache" / "pybridge" / f"{_digest([coordinates, machine])}.json"
     answer = _recall(file, settings)
     if answer is None or _is_due(answer, settings):
-        with _cache.turn(file.parent):
+        with cache.turn(file.parent):
             answer = _renew(file, coordinates, jdk, settings)
     for message in answer["warnings"]:
         warn(message)
@@ -95,7 +98,7 @@ def _sources(settings: Settings) -> str:
     return _digest([listed, settings.active_profiles, settings.jgo_repositories, settings.offline])
 
 
-def _renew(file: Path, coordinates: list[str], jdk: _jdk.Jdk, settings: Settings) -> Any:
+def _renew(file: Path, coordinates: list[str], jdk: jdks.Jdk, settings: Settings) -> Any:
     last = _recall(file, settings)  # Another rank may have had its turn first.
     if last is not None and not _is_due(last, settings):
         return last
@@ -104,17 +107,17 @@ def _renew(file: Path, coordinates: list[str], jdk: _jdk.Jdk, settings: Settings
         answer = _make_do(answer["error"], last, coordinates, settings)
     answer["sources"] = _sources(settings)
     with suppress(OSError):
-        _cache.write(file, json.dumps(answer).encode())
+        cache.write(file, json.dumps(answer).encode())
     return answer
 
 
 def _make_do(error: str, last: Any, coordinates: list[str], settings: Settings) -> Any:
     """An answer from the cache alone. It lasts a while, so that not every rank waits to fail."""
     problem = f"Cannot resolve {', '.join(coordinates)}: {error}"
-    lacks_resolver = not all(_maven_jars.find(settings).values())
+    lacks_resolver = not all(resolver_jars.find(settings).values())
     if last is not None:
         answer, used = last, "The jars of the last resolution are used."
-    elif lacks_resolver and (jars := _maven_jgo.cached(coordinates, settings.local)):
+    elif lacks_resolver and (jars := jgo_cache.cached(coordinates, settings.local)):
         answer = {"jars": [os.path.relpath(jar, settings.local) for jar in jars], "read": {}}
         used = "The cached jars that jgo picks are used, which may not be those of mvn."
     else:
@@ -122,11 +125,11 @@ def _make_do(error: str, last: Any, coordinates: list[str], settings: Settings) 
     return {**answer, "expires": time.time() + _RETRY_SECONDS, "warnings": [f"{problem} {used}"]}
 
 
-def _ask_resolver(coordinates: list[str], jdk: _jdk.Jdk, settings: Settings) -> Any:
+def _ask_resolver(coordinates: list[str], jdk: jdks.Jdk, settings: Settings) -> Any:
     from tqdm import tqdm
 
     request = {"coordinates": coordinates, "jvm": str(jdk.library)}
-    command = [sys.executable, "-c", _CHILD, *map(str, sys.path), str(Path(__file__).parent.parent)]
+    command = [sys.executable, "-c", _CHILD, *map(str, sys.path), str(Path(__file__).parents[3])]
     answer = None
     with (
         tempfile.TemporaryFile() as noise,

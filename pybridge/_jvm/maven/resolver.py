@@ -1,4 +1,4 @@
-"""Maven's resolver, set up as ``mvn`` sets it up. Only ``_maven_child`` imports this."""
+"""Maven's resolver, set up as ``mvn`` sets it up. Only ``child`` imports this."""
 
 import datetime
 import os
@@ -12,10 +12,10 @@ from xml.etree import ElementTree
 import jpype
 from jpype import JClass
 
-from ._errors import BridgeError
-from ._maven import fingerprint
-from ._maven_jars import TIMEOUT_SECONDS
-from ._maven_settings import Login, Settings, text, without_login
+from ..._errors import BridgeError
+from .resolution import fingerprint
+from .resolver_jars import TIMEOUT_SECONDS
+from .settings import Login, Settings, text, without_login
 
 _PROJECT = "<modelVersion>4.0.0</modelVersion><groupId>org.pybridge</groupId>"
 _PROJECT += "<artifactId>classpath</artifactId><version>0</version>"

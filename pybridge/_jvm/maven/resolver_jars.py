@@ -14,9 +14,9 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from . import _cache
-from ._errors import BridgeError
-from ._maven_settings import CENTRAL, Login, Settings, text, without_login
+from ..._errors import BridgeError
+from .. import cache
+from .settings import CENTRAL, Login, Settings, text, without_login
 
 TIMEOUT_SECONDS = 60
 
@@ -29,7 +29,7 @@ def pinned() -> dict[str, str]:
 
 def folders(settings: Settings) -> list[Path]:
     """The second serves where the first cannot be written."""
-    return [_cache.folder() / "maven", settings.local]
+    return [cache.folder() / "maven", settings.local]
 
 
 def find(settings: Settings) -> dict[str, Path | None]:
@@ -131,7 +131,7 @@ def _basic(login: Login) -> str:
 def _store(path: str, content: bytes, settings: Settings) -> Path:
     for folder in folders(settings):
         with suppress(OSError):
-            _cache.write(folder / path, content)
+            cache.write(folder / path, content)
             return folder / path
     raise BridgeError(
         f"Maven's resolver cannot be written to {' or '.join(map(os.fspath, folders(settings)))}. "

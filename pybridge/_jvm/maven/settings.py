@@ -20,8 +20,8 @@ from urllib.parse import unquote, urlsplit
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from ._errors import BridgeValueError
-from ._jdk import OPTION_VARIABLES
+from ..._errors import BridgeValueError
+from ..jdks import OPTION_VARIABLES
 
 CENTRAL = "https://repo.maven.apache.org/maven2"
 

@@ -1,0 +1,1 @@
+"""pybridge beside the other ways to get the same batches into torch."""

@@ -1,0 +1,1 @@
+"""What a batch is made of: ``Batch``, ``Ragged``, dtypes and strings. It never imports JPype."""

@@ -1,0 +1,66 @@
+"""The class path of the running JVM. Only ``runtime`` changes it, and holds its lock to do so."""
+
+import os
+from pathlib import Path
+
+import jpype
+
+from ... import __version__
+from ..._errors import JVMUnavailableError, warn
+from .. import internals, jdks
+from ..properties import java_property
+from . import drivers
+
+#: The entries that pybridge has added, each jar with its modification time at that moment.
+_on_path: dict[Path, float | None] = {}
+
+#: Whether JPype's class loader has pybridge's classes, so that the system's cannot see them.
+_above_system = False
+
+
+def class_path() -> list[str]:
+    """Everything that a source can be loaded from or compiled against."""
+    told = java_property("java.class.path").split(os.pathsep)
+    added = [
+        str(jpype.JClass("java.nio.file.Paths").get(url.toURI()))
+        for url in internals.shared_class_loader().getURLs()
+    ]
+    return list(dict.fromkeys(filter(os.path.exists, [*told, *added, *map(str, _on_path)])))
+
+
+def load_own_jar() -> None:
+    """Adds pybridge's jar if the JVM lacks it, and refuses another version of it."""
+    global _above_system
+    shared = internals.shared_class_loader()
+    if shared.getResource("org/pybridge/Engine.class") is None:
+        internals.append_to_class_path(jdks.own_jar(), above_system=False)
+    _on_path[jdks.own_jar()] = None
+    engine = jpype.JClass("org.pybridge.Engine").class_
+    # Jars must go where they can see pybridge's classes.
+    _above_system = engine.getClassLoader() == shared
+    found = engine.getPackage().getImplementationVersion()
+    if found is not None and not _above_system and str(found) != __version__:
+        where = engine.getProtectionDomain().getCodeSource().getLocation()
+        if "pybridge" in str(where).rpartition("/")[2]:
+            raise JVMUnavailableError(
+                f"The JVM has loaded pybridge {found} from {where}, and this package is "
+                f"{__version__}. Take that jar off the class path: the package brings its own."
+            )
+
+
+def extend(paths: list[Path]) -> None:
+    """Appends the paths that are not there yet."""
+    for path in paths:
+        modified = path.stat().st_mtime if path.is_file() else None
+        if path in _on_path:
+            if _on_path[path] not in (None, modified):
+                warn(
+                    f"{path} has changed since the JVM opened it. Restart Python to use all of it."
+                )
+            continue
+        internals.append_to_class_path(path, _above_system)
+        _on_path[path] = modified
+        jpype.JClass("java.lang.System").setProperty(
+            "java.class.path", java_property("java.class.path") + os.pathsep + str(path)
+        )
+        drivers.register(path)

@@ -1,0 +1,1 @@
+"""Turning Maven coordinates into jars, with Maven's own resolver in a child process."""

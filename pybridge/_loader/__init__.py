@@ -1,0 +1,1 @@
+"""The ``Loader``: its source and settings, its epochs, its saved state and its statistics."""

@@ -1,0 +1,1 @@
+"""What the loader must know of Lightning, Hugging Face's Trainer and Accelerate."""

@@ -1,0 +1,1 @@
+"""Memory and calls shared with Java."""

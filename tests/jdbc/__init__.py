@@ -1,0 +1,1 @@
+"""JdbcSource, on real drivers."""

@@ -1,0 +1,1 @@
+"""Starting the JVM, living beside it, and its class path."""

@@ -1,0 +1,1 @@
+"""The loader, its sources and its state."""

@@ -1,0 +1,1 @@
+"""The project as a whole: its API, layers, manual, examples and packages."""
