@@ -53,7 +53,7 @@ allprojects {
                         "-Xlint:all,-processing",
                         "-Werror",
                         if (set.name == "main") "-Xdoclint:all/protected" else "-Xdoclint:none",
-                        "-Xdoclint/package:-org.pybridge.internal",
+                        "-Xdoclint/package:-org.pybridge.internal,-org.pybridge.internal.*",
                         "-XDcompilePolicy=simple",
                         "--should-stop=ifError=FLOW",
                         "-Xplugin:ErrorProne",

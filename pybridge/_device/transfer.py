@@ -38,7 +38,7 @@ class Device:
         def free(address: int) -> None:
             del blocks[int(address)]
 
-        return runtime.java_class("org.pybridge.internal.PythonSupply")(
+        return runtime.java_class("org.pybridge.internal.python.PythonSupply")(
             jpype.JProxy("java.util.function.LongUnaryOperator", {"applyAsLong": allocate}),
             jpype.JProxy("java.util.function.LongConsumer", {"accept": free}),
         )

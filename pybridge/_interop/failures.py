@@ -20,7 +20,7 @@ causes: dict[int, BaseException] = {}
 
 
 def to_error(failure: Any) -> BridgeError:
-    """Converts an ``org.pybridge.Failure``."""
+    """Converts an ``org.pybridge.internal.wire.Failure``."""
     message = str(failure.message())
     if refusal := str(failure.refusal()):
         return _REFUSALS[refusal](message)
@@ -40,7 +40,7 @@ def translated(bad_input: type[BridgeError] | None = None) -> Iterator[None]:
             message = str(thrown.getMessage())
             error = bad_input(message + _advice(message))
         else:
-            error = to_error(runtime.java_class("org.pybridge.Failure")(thrown))
+            error = to_error(runtime.java_class("org.pybridge.internal.wire.Failure")(thrown))
         raise error from error.__cause__
 
 

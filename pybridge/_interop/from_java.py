@@ -39,7 +39,7 @@ def from_java(
     if shape is not None:
         given = shape if isinstance(shape, Sequence | np.ndarray) else [shape]
         sizes = [whole_number("A size in shape", size, -1, (1 << 63) - 1) for size in given]
-    exports = java_class("org.pybridge.Exports")
+    exports = java_class("org.pybridge.internal.python.Exports")
     leases.connect()
     with translated(BridgeValueError):
         chars = dtype is None and exports.holdsChars(obj)

@@ -29,7 +29,7 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
     """
     if not callable(fn):
         raise BridgeTypeError(f"function() takes a callable, not a {type(fn).__name__}.")
-    java_type = runtime.java_class("org.pybridge.PythonFunction")
+    java_type = runtime.java_class("org.pybridge.internal.python.PythonFunction")
     leases.connect()
     _link_causes()
 
@@ -53,7 +53,7 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
 @functools.cache
 def _link_causes() -> None:
     """Gives the original as the cause also where JPype raises Java's exception, with no loader."""
-    exception = runtime.java_class("org.pybridge.PythonException")
+    exception = runtime.java_class("org.pybridge.internal.python.PythonException")
     cause = property(
         lambda thrown: failures.causes.get(int(thrown.key())), lambda thrown, new: None
     )

@@ -65,7 +65,7 @@ _watchers: dict[int, ref[Any]] = {}
 def connect() -> None:
     """Must be called before the first lease."""
     if _enders.flags is None:
-        address = int(runtime.java_class("org.pybridge.internal.Leases").flagsAddress())
+        address = int(runtime.java_class("org.pybridge.internal.memory.Leases").flagsAddress())
         _enders.flags = _MEMORY[address - _START :].cast("?")
 
 

@@ -56,7 +56,7 @@ class _Loan:
         tensor, self._tensor = self._tensor, None
         if isinstance(tensor, torch.Tensor) and tensor.data_ptr() != lendable.address:
             lendable = examine(tensor)  # It has moved since the call.
-        self._loans = runtime.java_class("org.pybridge.Loans")
+        self._loans = runtime.java_class("org.pybridge.internal.python.Loans")
         self._key = new_key()
         try:
             self._handle = self._loans.lend(lendable.lend(self._key))
@@ -78,7 +78,7 @@ def new_key() -> int:
     """
     global _connected
     if not _connected:
-        loans = runtime.java_class("org.pybridge.Loans")
+        loans = runtime.java_class("org.pybridge.internal.python.Loans")
         loans.setLender(jpype.JProxy("java.util.function.LongConsumer", {"accept": give_back}))
         _connected = True
     return next(_keys)

@@ -36,7 +36,7 @@ def separate_collectors() -> None:
         if _jpype._collect in gc.callbacks:
             gc.callbacks.remove(_jpype._collect)
     with cure("Java's collections may force Python's"):
-        JClass("org.pybridge.internal.JPypeInternals").disarmSentinel(_reference_queue())
+        JClass("org.pybridge.internal.python.JPypeInternals").disarmSentinel(_reference_queue())
 
 
 def disconnect_after_fork() -> None:
@@ -65,7 +65,7 @@ def take_over_exit() -> Callable[[int], bool]:
         hooks = shutdown, threads.invokeWithArguments()
 
     def run_hooks(millis: int) -> bool:
-        internals = JClass("org.pybridge.internal.JPypeInternals")
+        internals = JClass("org.pybridge.internal.python.JPypeInternals")
         with cure("the exit may crash"):
             internals.prepareShutdown(_context(), _reference_queue())
         return hooks is None or bool(internals.runWithin(*hooks, millis))

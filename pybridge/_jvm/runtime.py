@@ -177,9 +177,9 @@ def _shut_down(run_hooks: Any) -> None:
         return
     unavailable = _EXITING
     signals.restore_jvm_handlers()
-    gate = jpype.JClass("org.pybridge.internal.Gate")
+    gate = jpype.JClass("org.pybridge.internal.python.Gate")
     try:
-        jpype.JClass("org.pybridge.Engine").closeAll(_CLOSE_MILLIS)
+        jpype.JClass("org.pybridge.internal.engine.Engine").closeAll(_CLOSE_MILLIS)
     finally:
         if not gate.shut(_CALLBACK_MILLIS):
             for thread in tuple(calling_threads):

@@ -14,7 +14,7 @@ import jpype
 from .._errors import BridgeTypeError
 from .._jvm.runtime import java_class
 
-_COERCION = "org.pybridge.internal.Coercion$"
+_COERCION = "org.pybridge.internal.source.Coercion$"
 _SECRETS = "org.pybridge.internal.Secrets"
 #: Java classes whose toString() gives their whole value, the same in every process.
 _JAVA_VALUES = re.compile(

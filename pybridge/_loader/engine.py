@@ -39,7 +39,7 @@ class Engine:
         prefetch = -1 if settings.prefetch is None else settings.prefetch
         leases.connect()
         with translated():
-            self._java = runtime.java_class("org.pybridge.Engine")(
+            self._java = runtime.java_class("org.pybridge.internal.engine.Engine")(
                 recipe, settings.workers, prefetch, limit, self.device and self.device.supply()
             )
         leases.watch(self, int(self._java.lease()))
@@ -67,15 +67,16 @@ class Engine:
         signals.restore_jvm_handlers()
         start, steps, rows = progress.start, progress.steps, None
         if steps:
-            rows = runtime.java_class("org.pybridge.Plan$Rows")(
+            rows = runtime.java_class("org.pybridge.internal.source.Plan$Rows")(
                 steps.size, steps.size - steps.dropped, steps.batch_size, self._settings.shuffle
             )
         seed = (self._settings.seed + (1 << 63)) % (1 << 64) - (1 << 63)
-        plan = runtime.java_class("org.pybridge.Plan")(
+        plan = runtime.java_class("org.pybridge.internal.source.Plan")(
             start.epoch, seed, ranks.rank, ranks.size, start.position, exact, rows
         )
         with translated():
-            return self._java.begin(plan)
+            hand_off = runtime.java_class("org.pybridge.internal.python.HandOff")
+            return hand_off.begin(self._java, plan)
 
     def stats(self) -> LoaderStats:
         if not runtime.unavailable:

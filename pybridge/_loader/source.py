@@ -75,10 +75,10 @@ class Source:
             )
 
     def load(self) -> Any:
-        """Starts the JVM, finds or compiles the class, and returns Java's ``Recipe``."""
+        """Starts the JVM, finds or compiles the class, and returns Java's ``SourceFactory``."""
         paths = entries.resolve(self._entries)
         runtime.start_for(self._source if isinstance(self._source, str) else None, paths)
-        recipes = java_class("org.pybridge.Recipe")
+        recipes = java_class("org.pybridge.internal.source.SourceFactory")
         with translated(BridgeValueError):
             found = None if self.live else self._find_class(paths)
         with translated(BridgeTypeError):
@@ -95,11 +95,11 @@ class Source:
                     "JRE with no javac. Set JAVA_HOME to a full JDK, or compile the source "
                     "elsewhere and pass its class name and classpath."
                 )
-            compiler = java_class("org.pybridge.internal.SourceCompiler")
+            compiler = java_class("org.pybridge.internal.source.SourceCompiler")
             return compiler.compile(str(self._source), class_path(), shared)
         if not isinstance(self._source, str):
             return _class_of(self._source)
-        finder = java_class("org.pybridge.internal.ClassFinder")
+        finder = java_class("org.pybridge.internal.source.ClassFinder")
         found = finder.find(self._source, list(map(str, paths)), shared)
         if found is None:
             searched = "".join(f"\n  {entry}" for entry in class_path())

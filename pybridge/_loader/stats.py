@@ -47,4 +47,5 @@ def memory_stats() -> MemoryStats:
     if not runtime.is_ready():
         return MemoryStats()
     runtime.check_available()
-    return MemoryStats(*map(int, runtime.java_class("org.pybridge.internal.Usage").snapshot()))
+    census = runtime.java_class("org.pybridge.internal.python.Census")
+    return MemoryStats(*map(int, census.memory()))

@@ -156,7 +156,11 @@ def test_a_loan_whose_start_is_interrupted_keeps_nothing(monkeypatch):
     with to_java(torch.ones(1)):
         before = set(loans.kept)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setitem(runtime._classes, "org.pybridge.Loans", SimpleNamespace(lend=interrupted))
+            patch.setitem(
+                runtime._classes,
+                "org.pybridge.internal.python.Loans",
+                SimpleNamespace(lend=interrupted),
+            )
             to_java(torch.ones(1)).__enter__()
         assert set(loans.kept) <= before
 

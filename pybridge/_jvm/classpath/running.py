@@ -32,20 +32,26 @@ def load_own_jar() -> None:
     """Adds pybridge's jar if the JVM lacks it, and refuses another version of it."""
     global _above_system
     shared = internals.shared_class_loader()
-    if shared.getResource("org/pybridge/Engine.class") is None:
+    if shared.getResource("org/pybridge/internal/engine/Engine.class") is None:
         internals.append_to_class_path(jdks.own_jar(), above_system=False)
     _on_path[jdks.own_jar()] = None
-    engine = jpype.JClass("org.pybridge.Engine").class_
+    engine = jpype.JClass("org.pybridge.internal.engine.Engine").class_
     # Jars must go where they can see pybridge's classes.
     _above_system = engine.getClassLoader() == shared
-    found = engine.getPackage().getImplementationVersion()
-    if found is not None and not _above_system and str(found) != __version__:
-        where = engine.getProtectionDomain().getCodeSource().getLocation()
-        if "pybridge" in str(where).rpartition("/")[2]:
-            raise JVMUnavailableError(
-                f"The JVM has loaded pybridge {found} from {where}, and this package is "
-                f"{__version__}. Take that jar off the class path: the package brings its own."
-            )
+    # An older jar has no such Engine, and shows itself by supplying the public classes.
+    public = jpype.JClass("org.pybridge.Shard").class_
+    where = public.getProtectionDomain().getCodeSource().getLocation()
+    mixed = str(where) != str(engine.getProtectionDomain().getCodeSource().getLocation())
+    found = public.getPackage().getImplementationVersion()
+    # A fat jar's manifest has the application's version.
+    named = found is not None and "pybridge" in str(where).rpartition("/")[2]
+    other_version = named and not _above_system and str(found) != __version__
+    if mixed or other_version:
+        what = f"pybridge {found}" if other_version else "another build of pybridge"
+        raise JVMUnavailableError(
+            f"The JVM has loaded {what} from {where}, and this package is {__version__}. Take "
+            "that jar off the class path: the package brings its own."
+        )
 
 
 def extend(paths: list[Path]) -> None:

@@ -6,7 +6,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.pybridge.internal.Block;
+import org.pybridge.internal.Strings;
+import org.pybridge.internal.memory.Allocator;
+import org.pybridge.internal.memory.Block;
 
 /**
  * Named fields, in the order they were added: tensors, ragged rows and lists of strings. A batch
@@ -19,7 +21,7 @@ public final class Batch implements AutoCloseable {
   private final Map<String, Object> fields = new LinkedHashMap<>();
   private final Allocator allocator;
 
-  /** Why it can no longer be used, or null. */
+  /** Null while the batch is usable; then the end of a sentence that says why it is not. */
   private volatile String ended;
 
   /** Makes an empty batch that the caller closes: a scope for tests and temporary tensors. */
@@ -68,10 +70,13 @@ public final class Batch implements AutoCloseable {
    */
   public Ragged ragged(String name, DType dtype) {
     checkVacant(name);
-    Tensor values = growing(name, Layout.Role.VALUES, Objects.requireNonNull(dtype, "dtype"), 0);
+    Tensor values =
+        growing(name, Allocator.RaggedPart.VALUES, Objects.requireNonNull(dtype, "dtype"), 0);
     Ragged ragged;
     try {
-      ragged = new Ragged(values, growing(name, Layout.Role.OFFSETS, DType.INT64, 1), allocator);
+      ragged =
+          new Ragged(
+              values, growing(name, Allocator.RaggedPart.OFFSETS, DType.INT64, 1), allocator);
     } catch (RuntimeException | Error e) {
       values.release();
       throw e;
@@ -194,15 +199,10 @@ public final class Batch implements AutoCloseable {
     return "Batch" + fields;
   }
 
-  /** A field of strings. */
-  record Strings(List<String> values) {
-    @Override
-    public String toString() {
-      return values.size() + " strings";
-    }
-  }
-
-  /** The fields themselves, all still owned. The caller holds this batch's monitor. */
+  /**
+   * Returns the live map of fields, or throws if one has moved to another batch. The caller holds
+   * this batch's monitor.
+   */
   Map<String, Object> contents() {
     checkUsable();
     fields.forEach(this::checkOwned);
@@ -234,7 +234,7 @@ public final class Batch implements AutoCloseable {
     }
   }
 
-  /** Adds a field that nobody else owns. */
+  /** Adds a field that has no other owner, and releases it if it cannot be added. */
   void addOrRelease(String name, Object field) {
     try {
       add(name, field);
@@ -258,12 +258,12 @@ public final class Batch implements AutoCloseable {
     return safeguarded(Tensor.allocate(allocator, dtype, shape));
   }
 
-  private Tensor growing(String name, Layout.Role role, DType dtype, long numel) {
-    Block block = allocator.allocateGrowing(name, role, numel * dtype.width);
+  private Tensor growing(String name, Allocator.RaggedPart part, DType dtype, long numel) {
+    Block block = allocator.allocateGrowing(name, part, numel * dtype.width);
     return safeguarded(new Tensor(dtype, new long[] {numel}, numel, block).zeroed());
   }
 
-  /** A loader always ends its batches; anyone else may forget to. */
+  /** Outside a loader a batch may be dropped unclosed, so there the collector is a safety net. */
   private Tensor safeguarded(Tensor tensor) {
     if (allocator == Allocator.UNLIMITED) {
       tensor.releaseWhenUnreachable();

@@ -1,5 +1,7 @@
 package org.pybridge;
 
+import org.pybridge.internal.memory.Quarantine;
+
 /**
  * One pass over some data. A loader calls it from one thread.
  *
@@ -35,7 +37,7 @@ public interface BatchIterator extends AutoCloseable {
           return skipped;
         }
       }
-      Stragglers.returnedHere();
+      Quarantine.returnedHere();
     }
     return Math.max(batches, 0);
   }

@@ -1,7 +1,7 @@
 package org.pybridge;
 
-import org.pybridge.internal.Halves;
-import org.pybridge.internal.RawMemory;
+import org.pybridge.internal.memory.Halves;
+import org.pybridge.internal.memory.RawMemory;
 
 /**
  * Moves values between Java's primitives and memory of a dtype. The caller has checked the bounds

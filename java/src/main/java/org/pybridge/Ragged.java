@@ -1,7 +1,8 @@
 package org.pybridge;
 
 import java.lang.ref.Reference;
-import org.pybridge.internal.RawMemory;
+import org.pybridge.internal.memory.Allocator;
+import org.pybridge.internal.memory.RawMemory;
 
 /**
  * Rows of varying length, as flat values and the offsets where rows start. {@link Batch#ragged}
@@ -127,7 +128,7 @@ public final class Ragged {
     return "Ragged(" + values.dtype + ", " + (offsets.numel - 1) + " rows)";
   }
 
-  /** The two tensors, usable or not. */
+  /** The values and the offsets, even if they are closed or handed over. */
   Tensor[] parts() {
     return new Tensor[] {values, offsets};
   }
@@ -137,6 +138,7 @@ public final class Ragged {
     offsets.truncate(rows + 1);
   }
 
+  /** Throws if the values or the offsets were changed on their own, and no longer agree. */
   void checkWhole() {
     if (rows() < 0 || offsets.getLong(rows()) != values.numel()) {
       throw new IllegalStateException(
@@ -145,6 +147,7 @@ public final class Ragged {
     }
   }
 
+  /** The fast path applies when the row needs neither conversion nor a larger block. */
   @SuppressWarnings("ReachabilityFenceUsage")
   private void append(Primitive type, Object row, int length) {
     if (type.copies(values.dtype) && values.hasRoom(length) && offsets.hasRoom(1)) {

@@ -2,10 +2,12 @@ package org.pybridge;
 
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
-import org.pybridge.internal.Block;
-import org.pybridge.internal.Janitor;
-import org.pybridge.internal.Pool;
-import org.pybridge.internal.RawMemory;
+import org.pybridge.internal.memory.Allocator;
+import org.pybridge.internal.memory.Block;
+import org.pybridge.internal.memory.Janitor;
+import org.pybridge.internal.memory.Pool;
+import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.memory.RawMemory;
 
 /**
  * A tensor's hold on its memory, and the checks before each access.
@@ -31,7 +33,7 @@ abstract class Region {
 
   private Block block;
   private final Thread home = Thread.currentThread();
-  private final int failuresBefore = Stragglers.failures();
+  private final int failuresBefore = Quarantine.failures();
 
   /** How many elements pass the usual check: none once ended, or if guarded. */
   private long open;
@@ -159,7 +161,7 @@ abstract class Region {
   final void reserve(long more, Allocator allocator) {
     long needed = (numel + more) * dtype.width;
     if (needed > block.bytes()) {
-      allocator.enlarge(this, needed, Math.max(needed, Math.max(256, 2 * block.bytes())));
+      allocator.enlarge(new Growth(), needed, Math.max(needed, Math.max(256, 2 * block.bytes())));
     }
   }
 
@@ -187,9 +189,9 @@ abstract class Region {
     }
     boolean others = crossed || home != Thread.currentThread();
     if (guarded && buffered) {
-      block.condemn(this);
+      block.leaveToCollector(this);
     } else if (!guarded && (exposed || others)) {
-      Stragglers.release((Tensor) this, block, others, failuresBefore);
+      Quarantine.release(this, block, others, failuresBefore);
     } else {
       block.release();
     }
@@ -224,8 +226,7 @@ abstract class Region {
     return true;
   }
 
-  /** Copies the contents to a block that this takes over, also if it throws. */
-  final void move(Block next) {
+  private void move(Block next) {
     Block unused = next;
     try {
       synchronized (this) {
@@ -239,8 +240,7 @@ abstract class Region {
     }
   }
 
-  /** As {@link #move}, but with no second block; see {@link Pool#canEnlarge}. */
-  final synchronized void enlargeInPlace(Pool pool, long bytes) {
+  private synchronized void enlargeInPlace(Pool pool, long bytes) {
     use(pool.enlarge(block(), bytes));
   }
 
@@ -280,6 +280,24 @@ abstract class Region {
       block.release();
     }
     Reference.reachabilityFence(this);
+  }
+
+  /** A separate object, since an interface's methods on the region would be public on a tensor. */
+  private final class Growth implements Allocator.Growable {
+    @Override
+    public Block block() {
+      return Region.this.block();
+    }
+
+    @Override
+    public void move(Block next) {
+      Region.this.move(next);
+    }
+
+    @Override
+    public void enlargeInPlace(Pool pool, long bytes) {
+      Region.this.enlargeInPlace(pool, bytes);
+    }
   }
 
   /** Releases the block of a region that was dropped unclosed. */

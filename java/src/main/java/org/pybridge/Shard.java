@@ -99,7 +99,10 @@ public final class Shard {
     return "Shard(" + index + " of " + count + ", epoch " + epoch + ")";
   }
 
-  /** Whether a batch from this shard could be a repeat of another shard's. */
+  /**
+   * Whether there are several shards and the source never asked which this is, so that all of them
+   * would give the same data.
+   */
   boolean wasIgnored() {
     return count > 1 && !consulted;
   }

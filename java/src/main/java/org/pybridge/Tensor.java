@@ -4,9 +4,12 @@ import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;
-import org.pybridge.internal.Block;
-import org.pybridge.internal.Bytes;
-import org.pybridge.internal.RawMemory;
+import org.pybridge.internal.Shapes;
+import org.pybridge.internal.foreign.ForeignMemory;
+import org.pybridge.internal.memory.Allocator;
+import org.pybridge.internal.memory.Block;
+import org.pybridge.internal.memory.Bytes;
+import org.pybridge.internal.memory.RawMemory;
 
 /**
  * An off-heap array: row-major, in native byte order, with flat {@code long} indices.

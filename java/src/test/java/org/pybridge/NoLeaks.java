@@ -5,14 +5,14 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
-import org.pybridge.internal.Usage;
+import org.pybridge.internal.python.Census;
 
 /** Fails a test that leaves bytes in use. */
-final class NoLeaks implements BeforeEachCallback, AfterEachCallback {
+public final class NoLeaks implements BeforeEachCallback, AfterEachCallback {
   private long before;
 
-  static long inUse() {
-    return Usage.snapshot()[0];
+  public static long inUse() {
+    return Census.memory()[0];
   }
 
   @Override

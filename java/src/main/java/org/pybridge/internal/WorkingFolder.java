@@ -38,7 +38,7 @@ public final class WorkingFolder {
   }
 
   /** Whether all of Java's ways to follow a relative path lead into that folder. */
-  static boolean isJavas(String folder) {
+  public static boolean isJavas(String folder) {
     return folder.equals(AT_START) && folder.equals(now());
   }
 

@@ -1,0 +1,119 @@
+package org.pybridge;
+
+import java.util.Map;
+import org.pybridge.internal.Access;
+import org.pybridge.internal.memory.Allocator;
+import org.pybridge.internal.memory.Block;
+
+/** Implements {@link Access}, which constructs it by name. It only delegates. */
+final class Insides implements Access {
+  @Override
+  public int width(DType dtype) {
+    return dtype.width;
+  }
+
+  @Override
+  public boolean wasIgnored(Shard shard) {
+    return shard.wasIgnored();
+  }
+
+  @Override
+  public Batch newBatch(Allocator allocator) {
+    return new Batch(allocator);
+  }
+
+  @Override
+  public Map<String, Object> contents(Batch batch) {
+    return batch.contents();
+  }
+
+  @Override
+  public void addRagged(Batch batch, String name, Tensor values, Tensor offsets) {
+    batch.addOrRelease(name, new Ragged(values, offsets, Allocator.UNLIMITED));
+  }
+
+  @Override
+  public void end(Batch batch, String reason) {
+    batch.end(reason);
+  }
+
+  @Override
+  public void checkWhole(Ragged ragged) {
+    ragged.checkWhole();
+  }
+
+  @Override
+  public Tensor allocate(Allocator allocator, DType dtype, long[] shape) {
+    return Tensor.allocate(allocator, dtype, shape);
+  }
+
+  @Override
+  public Tensor newTensor(DType dtype, long[] shape, long numel, Block block) {
+    return new Tensor(dtype, shape, numel, block);
+  }
+
+  @Override
+  public Tensor over(long address, DType dtype, long[] shape, AutoCloseable owner) {
+    return Tensor.over(address, dtype, shape, owner);
+  }
+
+  @Override
+  public void checkAddress(long address, DType dtype, long numel) {
+    Tensor.checkAddress(address, dtype, numel);
+  }
+
+  @Override
+  public void checkUsable(Tensor tensor) {
+    tensor.checkUsable();
+  }
+
+  @Override
+  public long address(Tensor tensor) {
+    return tensor.address;
+  }
+
+  @Override
+  public long bytes(Tensor tensor) {
+    return tensor.bytes();
+  }
+
+  @Override
+  public long[] sizes(Tensor tensor) {
+    return tensor.sizes();
+  }
+
+  @Override
+  public boolean isRaggedPart(Tensor tensor) {
+    return tensor.owner instanceof Ragged;
+  }
+
+  @Override
+  public Block block(Tensor tensor) {
+    return tensor.block();
+  }
+
+  @Override
+  public Block retain(Tensor tensor) {
+    return tensor.retain();
+  }
+
+  @Override
+  public Block handOver(Tensor tensor) {
+    return tensor.handOver();
+  }
+
+  @Override
+  public void guard(Tensor tensor) {
+    tensor.guard();
+  }
+
+  @Override
+  public void releaseWhenUnreachable(Tensor tensor) {
+    tensor.releaseWhenUnreachable();
+  }
+
+  @Override
+  public void release(Tensor tensor, String reason) {
+    tensor.release(reason);
+  }
+}

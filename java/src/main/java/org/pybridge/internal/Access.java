@@ -1,0 +1,114 @@
+package org.pybridge.internal;
+
+import java.util.Map;
+import org.pybridge.Batch;
+import org.pybridge.DType;
+import org.pybridge.Ragged;
+import org.pybridge.Shard;
+import org.pybridge.Tensor;
+import org.pybridge.internal.memory.Allocator;
+import org.pybridge.internal.memory.Block;
+
+/**
+ * The one way from the internal packages to the package-private members of the public types.
+ *
+ * <p>{@code org.pybridge.Insides} implements it. {@link #INSIDES} is a constant, so the JIT inlines
+ * these calls.
+ */
+public interface Access {
+  Access INSIDES = load();
+
+  /** The bytes of one element. */
+  int width(DType dtype);
+
+  /** Whether there are several shards, and the source never asked which this is. */
+  boolean wasIgnored(Shard shard);
+
+  /** Returns an empty batch whose fields get their memory from the allocator. */
+  Batch newBatch(Allocator allocator);
+
+  /**
+   * The live map of fields, each a {@link Tensor}, {@link Ragged} or {@link Strings}. The caller
+   * holds the batch's monitor.
+   */
+  Map<String, Object> contents(Batch batch);
+
+  /** Adds a ragged field made of two tensors, and takes them over even if it throws. */
+  void addRagged(Batch batch, String name, Tensor values, Tensor offsets);
+
+  /** Closes the batch. Later use throws "This batch " and the reason. */
+  void end(Batch batch, String reason);
+
+  /** Throws unless the offsets end where the values do. */
+  void checkWhole(Ragged ragged);
+
+  /** Returns a tensor with arbitrary contents. The caller must close it: the collector will not. */
+  Tensor allocate(Allocator allocator, DType dtype, long[] shape);
+
+  /**
+   * Returns a tensor that takes over a hold on the block, and keeps the array. Nothing is checked.
+   */
+  Tensor newTensor(DType dtype, long[] shape, long numel, Block block);
+
+  /**
+   * As {@code Tensor.wrap}, but it keeps the array, and the collector will not close the result.
+   */
+  Tensor over(long address, DType dtype, long[] shape, AutoCloseable owner);
+
+  /** Throws if the address is null or misaligned, unless there are no elements. */
+  void checkAddress(long address, DType dtype, long numel);
+
+  /** Throws if the tensor is closed or handed over. */
+  void checkUsable(Tensor tensor);
+
+  /**
+   * The address, unchecked. Unlike {@link Tensor#address}, it does not send the tensor through the
+   * quarantine when it is closed, so the caller must not pass it to another thread.
+   */
+  long address(Tensor tensor);
+
+  /** The bytes of the elements, unchecked. */
+  long bytes(Tensor tensor);
+
+  /** The shape itself, unchecked. The caller must not change it. */
+  long[] sizes(Tensor tensor);
+
+  /** Whether it is a ragged field's values or offsets. */
+  boolean isRaggedPart(Tensor tensor);
+
+  /** The block of a usable tensor, with no hold for the caller. */
+  Block block(Tensor tensor);
+
+  /** Returns a further hold on the tensor's block, which the caller releases. */
+  Block retain(Tensor tensor);
+
+  /** Ends Java's use of the tensor, and passes its hold to the caller. */
+  Block handOver(Tensor tensor);
+
+  /**
+   * Makes each access take a hold, so that a release is safe while other threads use the tensor. It
+   * must be called before another thread can see the tensor.
+   */
+  void guard(Tensor tensor);
+
+  /** Has the collector release the tensor if it is dropped unclosed. */
+  void releaseWhenUnreachable(Tensor tensor);
+
+  /** Releases the tensor, whoever owns it. Later use throws with the reason. */
+  void release(Tensor tensor, String reason);
+
+  /** By reflection, since any direct way to the implementation would be a public member. */
+  private static Access load() {
+    try {
+      var constructor =
+          Class.forName(Tensor.class.getPackageName() + ".Insides").getDeclaredConstructor();
+      constructor.setAccessible(true);
+      return (Access) constructor.newInstance();
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError(
+          "The class path mixes two versions of pybridge, or has only a part of its jar. Keep one"
+              + " whole jar.",
+          e);
+    }
+  }
+}

@@ -1,0 +1,21 @@
+package org.pybridge.internal;
+
+/** Searches the chain of a throwable's causes. */
+public final class Causes {
+  /** A chain may be circular. */
+  private static final int DEEPEST = 32;
+
+  private Causes() {}
+
+  /** The first of this type among the throwable and its causes, or null. */
+  public static <T> T find(Throwable thrown, Class<T> type) {
+    Throwable cause = thrown;
+    for (int depth = 0; cause != null && depth < DEEPEST; depth++) {
+      if (type.isInstance(cause)) {
+        return type.cast(cause);
+      }
+      cause = cause.getCause();
+    }
+    return null;
+  }
+}

@@ -1,0 +1,210 @@
+package org.pybridge.internal.engine;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import org.pybridge.RowSource;
+import org.pybridge.internal.memory.Budget;
+import org.pybridge.internal.memory.Leases;
+import org.pybridge.internal.memory.Malloc;
+import org.pybridge.internal.memory.Pool;
+import org.pybridge.internal.memory.Supply;
+import org.pybridge.internal.source.Plan;
+import org.pybridge.internal.source.SourceFactory;
+import org.pybridge.internal.wire.Failure;
+
+/**
+ * The Java side of a {@code Loader}: its workers, pool and limit. Any thread may call it, and no
+ * call blocks for long, so that Python can handle signals.
+ */
+public final class Engine {
+  private static final long INTERRUPT_EVERY_MILLIS = 50;
+
+  /** How long exit waits for a {@code close()} that is under way, which may be saving something. */
+  private static final long CLOSING_AT_EXIT_MILLIS = 3000;
+
+  /** Those with a worker that has not closed its source yet. */
+  private static final Set<Engine> OPEN = ConcurrentHashMap.newKeySet();
+
+  // Written only by the one thread that takes batches.
+  private long batches;
+  private long bytes;
+  private long waitNanos;
+
+  private final List<Worker> workers = new ArrayList<>();
+  private final Budget budget;
+  private final Pool pool;
+  private final int prefetch;
+  private final AtomicReference<Throwable> closeFailure = new AtomicReference<>();
+  private final AtomicInteger running;
+  private CompletableFuture<Long> size;
+  private Epoch current;
+  private boolean closed;
+  private volatile boolean waitedFor;
+
+  /** A negative {@code prefetch} goes by size; a null {@code supply} is the C heap. */
+  public Engine(SourceFactory factory, int count, int prefetch, long limit, Supply supply) {
+    this.prefetch = prefetch;
+    budget = new Budget(limit);
+    pool = new Pool(supply == null ? Malloc.HEAP : supply, limit);
+    running = new AtomicInteger(count);
+    for (int i = 0; i < count; i++) {
+      SourceFactory.Instance source = factory.forWorker(prefetch != 0);
+      workers.add(
+          new Worker(
+              i, source, factory.classLoader(), pool, this::noteCloseFailure, this::noteEnd));
+    }
+    OPEN.add(this);
+    try {
+      workers.forEach(worker -> worker.thread.start());
+    } catch (OutOfMemoryError e) {
+      stop();
+      OPEN.remove(this);
+      throw e;
+    }
+  }
+
+  /**
+   * Closes every engine, dropped ones too, as Python exits. Workers have {@code millis} to leave
+   * their sources' calls, unless Python has given up on them before, and longer to close them.
+   */
+  public static void closeAll(long millis) throws InterruptedException {
+    long start = System.nanoTime();
+    List<Engine> engines = List.copyOf(OPEN);
+    engines.forEach(Engine::stop);
+    for (Engine engine : engines) {
+      if (!engine.waitedFor) {
+        engine.close(Math.max(0, millis - (System.nanoTime() - start) / 1_000_000));
+      }
+    }
+    while (engines.stream().flatMap(engine -> engine.workers.stream()).anyMatch(Worker::isClosing)
+        && System.nanoTime() - start < CLOSING_AT_EXIT_MILLIS * 1_000_000) {
+      Thread.sleep(5);
+    }
+  }
+
+  /** Returns the slot of a lease whose end stops this engine: for a loader that is dropped. */
+  public int lease() {
+    return Leases.open(this::stop);
+  }
+
+  /** Waits a while for a {@link RowSource}'s size, and returns -1 if it is not known yet. */
+  public long size(long millis) throws Throwable {
+    CompletableFuture<Long> answer;
+    synchronized (this) {
+      if (size == null) {
+        size = workers.get(0).askSize();
+      }
+      answer = size;
+    }
+    try {
+      return answer.get(millis, TimeUnit.MILLISECONDS);
+    } catch (TimeoutException e) {
+      return -1;
+    } catch (ExecutionException e) {
+      synchronized (this) {
+        size = null;
+      }
+      throw e.getCause();
+    }
+  }
+
+  /** Starts an epoch, and cancels the one before it. */
+  public Epoch begin(Plan plan) {
+    HeapReserve.keep();
+    Lane[] lanes = workers.stream().map(w -> new Lane(w.thread, w.idle)).toArray(Lane[]::new);
+    Epoch epoch = new Epoch(plan, budget, lanes, prefetch);
+    Epoch ended;
+    synchronized (this) {
+      ended = closed ? epoch : current;
+      current = epoch;
+      workers.forEach(worker -> worker.serve(epoch));
+    }
+    if (ended != null) {
+      ended.cancel();
+    }
+    return epoch;
+  }
+
+  /** Adds a batch that Python has taken to the {@link #stats}. */
+  public void countBatch(long payloadBytes) {
+    batches++;
+    bytes += payloadBytes;
+  }
+
+  /** Adds time that Python has waited to the {@link #stats}. */
+  public void countWait(long nanos) {
+    waitNanos += nanos;
+  }
+
+  /** Returns batches, bytes, nanoseconds that Python waited, and those that a worker did. */
+  public long[] stats() {
+    long idle = workers.stream().mapToLong(worker -> worker.idle.nanos()).sum();
+    return new long[] {batches, bytes, waitNanos, idle / workers.size()};
+  }
+
+  /** Stops the workers, and returns whether they ended in time. It may be called again. */
+  public boolean close(long millis) throws InterruptedException {
+    long deadline = System.nanoTime() + millis * 1_000_000;
+    waitedFor = true;
+    stop();
+    boolean ended = true;
+    for (Worker worker : workers) {
+      // A function that a worker calls may close the loader; that worker cannot wait for itself.
+      if (worker.thread != Thread.currentThread()) {
+        while (worker.thread.isAlive() && deadline - System.nanoTime() > 0) {
+          worker.thread.join(INTERRUPT_EVERY_MILLIS);
+          worker.stop();
+        }
+        ended &= !worker.thread.isAlive();
+      }
+    }
+    Leases.settleWithoutClosing();
+    Pool.SHARED.trim();
+    return ended;
+  }
+
+  /** Returns, once, what closing a source or an abandoned iterator threw; else null. */
+  public Failure takeCloseFailure() {
+    Throwable failure = closeFailure.getAndSet(null);
+    return failure == null ? null : new Failure(failure);
+  }
+
+  /** Interrupts workers that still wait in an earlier epoch, abandoned this long ago. */
+  public void interruptStuckWorkers(long nanosSinceAbandoned) {
+    workers.forEach(worker -> worker.interruptIfStuck(nanosSinceAbandoned));
+  }
+
+  private void stop() {
+    Epoch epoch;
+    synchronized (this) {
+      closed = true;
+      epoch = current;
+    }
+    if (epoch != null) {
+      epoch.cancel();
+    }
+    workers.forEach(Worker::stop);
+    pool.close();
+  }
+
+  private void noteEnd() {
+    if (running.decrementAndGet() == 0) {
+      OPEN.remove(this);
+    }
+  }
+
+  private void noteCloseFailure(Throwable failure) {
+    Throwable first = closeFailure.compareAndExchange(null, failure);
+    if (first != null && first != failure) {
+      first.addSuppressed(failure);
+    }
+  }
+}

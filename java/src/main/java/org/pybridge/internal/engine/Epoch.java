@@ -1,0 +1,283 @@
+package org.pybridge.internal.engine;
+
+import java.util.concurrent.locks.LockSupport;
+import org.pybridge.internal.memory.Budget;
+import org.pybridge.internal.memory.Leases;
+import org.pybridge.internal.source.Plan;
+import org.pybridge.internal.wire.Layout;
+import org.pybridge.internal.wire.Parcel;
+
+/**
+ * The order of one epoch's batches, and how far workers may run ahead of Python.
+ *
+ * <p>With W lanes, lane i's k-th batch has the ticket {@code k·W + i}. Python takes tickets in
+ * order, passing over those of lanes that have ended, and a worker may start a ticket less than the
+ * prefetch depth beyond the cursor. So the order never depends on timing.
+ *
+ * <p>No lock is shared. A side that parks first says so in a volatile field and then looks again;
+ * the other side first makes its change and then reads that field.
+ */
+public final class Epoch {
+  /** What Python would get now. Python maps these by ordinal. */
+  public enum Head {
+    PENDING,
+    READY,
+    END,
+    FAILED,
+    CANCELLED
+  }
+
+  /** With no depth given, prefetch about this much, within the two bounds below. */
+  private static final long PREFETCH_BYTES = 8L << 20;
+
+  private static final int LEAST_FOR_EACH_LANE = 2;
+  private static final int MOST_IN_ALL = 128;
+
+  final Plan plan;
+  final Budget budget;
+  final Lane[] lanes;
+  final Resume resume;
+
+  /** The last layout, so that equal ones are the same object. */
+  volatile Layout layout;
+
+  private final boolean automatic;
+  private volatile int depth;
+  private volatile long cursor;
+  private volatile long awaited = -1;
+  private volatile Thread consumer;
+  private volatile boolean cancelled;
+  private volatile boolean anyEnded;
+  private volatile Throwable aborted;
+
+  /** A negative {@code prefetch} chooses the depth by the batches' size. */
+  Epoch(Plan plan, Budget budget, Lane[] lanes, int prefetch) {
+    this.plan = plan;
+    this.budget = budget;
+    this.lanes = lanes;
+    this.automatic = prefetch < 0;
+    this.depth = automatic ? LEAST_FOR_EACH_LANE * lanes.length : prefetch;
+    this.resume = plan.batchesToSkip() > 0 ? new Resume(plan, lanes.length, this::resumeAt) : null;
+  }
+
+  // Any thread.
+
+  /** The ticket of the head: the batch that Python takes next. */
+  long cursor() {
+    return cursor;
+  }
+
+  boolean isCancelled() {
+    return cancelled;
+  }
+
+  /** Drops the queued batches. Workers stop after the batch they are making. */
+  public void cancel() {
+    cancelled = true;
+    if (resume != null) {
+      resume.forceTermination();
+    }
+    for (Lane lane : lanes) {
+      lane.discardReady();
+      LockSupport.unpark(lane.thread);
+      lane.wakeIfBlocked();
+    }
+    LockSupport.unpark(consumer);
+    Leases.sweepWithoutClosing();
+  }
+
+  // The workers' threads.
+
+  boolean prefetches() {
+    return depth > 0;
+  }
+
+  boolean isAwaited(long ticket) {
+    return awaited == ticket;
+  }
+
+  /**
+   * Waits until the ticket is within the prefetch depth or asked for, or the epoch is cancelled.
+   */
+  void awaitStart(Lane lane, long ticket) {
+    if (!mayStart(ticket)) {
+      // Waking costs more than a small batch, so a deep queue is left to drain by half.
+      int slack = automatic && depth >= 4 * lanes.length ? depth / 2 : 0;
+      lane.idle.start();
+      lane.wakeAt = ticket - depth + 1 + slack;
+      while (!mayStart(ticket)) {
+        LockSupport.park(this);
+        Thread.interrupted();
+      }
+      lane.wakeAt = Long.MAX_VALUE;
+      lane.idle.stop();
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  void publish(Lane lane, Parcel parcel) {
+    if (layout != parcel.layout()) {
+      layout = parcel.layout();
+    }
+    if (automatic) {
+      long fitting = Math.min(PREFETCH_BYTES / Math.max(parcel.bytes(), 1), MOST_IN_ALL);
+      int wanted = (int) Math.max(fitting, (long) LEAST_FOR_EACH_LANE * lanes.length);
+      if (depth != wanted) {
+        depth = wanted;
+      }
+    }
+    lane.last = parcel;
+    lane.ready.add(parcel);
+    if (cancelled) {
+      lane.discardReady();
+      Leases.sweep();
+    }
+    LockSupport.unpark(consumer);
+  }
+
+  /** Ends a lane, with a failure or null. It allocates nothing, as the heap may be full. */
+  void finish(Lane lane, Throwable failure) {
+    lane.failure = failure;
+    anyEnded = true;
+    lane.ended = true;
+    LockSupport.unpark(consumer);
+  }
+
+  /** Fails the epoch ahead of any batch that is queued. */
+  void abort(Throwable failure) {
+    if (aborted == null) {
+      aborted = failure;
+    }
+    if (resume != null) {
+      resume.forceTermination();
+    }
+    LockSupport.unpark(consumer);
+  }
+
+  private boolean mayStart(long ticket) {
+    return ticket < cursor + depth || ticket <= awaited || cancelled;
+  }
+
+  /** Called while every worker waits in {@link Resume}, so before any lane has a batch or ends. */
+  private void resumeAt(long ticket) {
+    cursor = ticket;
+    LockSupport.unpark(consumer);
+  }
+
+  // Python's thread, one at a time.
+
+  public Head head() {
+    Head head = Head.END;
+    for (int passed = 0; passed < lanes.length && head == Head.END; passed++) {
+      long ticket = cursor;
+      Lane lane = laneOf(ticket);
+      boolean ended = lane.ended;
+      boolean ready = !lane.ready.isEmpty();
+      if (ticket != cursor || !(ready || ended)) {
+        head = Head.PENDING;
+      } else if (ready) {
+        head = Head.READY;
+      } else if (lane.failure != null) {
+        head = Head.FAILED;
+      } else if (aborted == null && !cancelled) {
+        advance();
+      }
+    }
+    // Read last: a cancelled or aborted lane ends early, which must not look like the data's end.
+    return cancelled ? Head.CANCELLED : aborted != null ? Head.FAILED : head;
+  }
+
+  public Throwable failure() {
+    return aborted != null ? aborted : laneOf(cursor).failure;
+  }
+
+  /** The ready batch, or null if the epoch was cancelled meanwhile. */
+  public Parcel peek() {
+    return laneOf(cursor).ready.peek();
+  }
+
+  /** Takes the batch that {@link #peek} gave, unless the epoch was cancelled meanwhile. */
+  public boolean take(Parcel parcel) {
+    Parcel taken = laneOf(cursor).ready.poll();
+    if (taken != parcel) {
+      if (taken != null) {
+        taken.discard();
+      }
+      return false;
+    }
+    parcel.deliver();
+    advance();
+    if (anyEnded) {
+      head();
+    }
+    return true;
+  }
+
+  /** Tells the head's worker that Python waits for its batch. */
+  void demand() {
+    long ticket = cursor;
+    if (awaited != ticket) {
+      awaited = ticket;
+      Lane lane = laneOf(ticket);
+      if (lane.wakeAt != Long.MAX_VALUE) {
+        LockSupport.unpark(lane.thread);
+      }
+      lane.wakeIfBlocked();
+    }
+  }
+
+  /** Waits for anything but {@code PENDING}, at most until a time of {@link System#nanoTime}. */
+  @SuppressWarnings("ThreadPriorityCheck")
+  public Head await(long deadline, boolean spin) {
+    consumer = spin ? null : Thread.currentThread();
+    boolean interrupted = false;
+    try {
+      while (true) {
+        Head head = head();
+        long left = deadline - System.nanoTime();
+        if (head != Head.PENDING) {
+          return head;
+        }
+        demand();
+        if (left <= 0) {
+          return head;
+        } else if (spin) {
+          // The scheduler may have put the worker on this very core.
+          Thread.yield();
+        } else {
+          interrupted |= Thread.interrupted();
+          LockSupport.parkNanos(this, left);
+        }
+      }
+    } finally {
+      consumer = null;
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  /** Whether a resume is making and discarding batches, because the source cannot seek. */
+  public boolean isReplaying() {
+    return resume != null && resume.isReplaying();
+  }
+
+  Lane headLane() {
+    return laneOf(cursor);
+  }
+
+  private Lane laneOf(long ticket) {
+    return lanes.length == 1 ? lanes[0] : lanes[(int) (ticket % lanes.length)];
+  }
+
+  private void advance() {
+    long next = cursor + 1;
+    cursor = next;
+    for (Lane lane : lanes) {
+      if (next >= lane.wakeAt) {
+        LockSupport.unpark(lane.thread);
+      }
+      lane.wakeIfBlocked();
+    }
+  }
+}

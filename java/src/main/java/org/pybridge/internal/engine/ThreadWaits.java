@@ -1,0 +1,36 @@
+package org.pybridge.internal.engine;
+
+import java.util.Set;
+
+/** What another thread is waiting in, as far as its state and stack show. */
+final class ThreadWaits {
+  /** The methods of {@code java.util.concurrent} that wait on through an interrupt. */
+  private static final Set<String> DEAF =
+      Set.of("join", "quietlyJoin", "invoke", "lock", "awaitAdvance", "arriveAndAwaitAdvance");
+
+  private ThreadWaits() {}
+
+  static boolean isWaiting(Thread thread) {
+    Thread.State state = thread.getState();
+    return state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING;
+  }
+
+  /** Whether the thread is in a wait that an interrupt ends, rather than hitting what follows. */
+  static boolean endsOnInterrupt(Thread thread) {
+    StackTraceElement[] stack = thread.getStackTrace();
+    if (stack.length == 0 || !stack[0].getMethodName().matches("(park|sleep|wait).*")) {
+      return false;
+    }
+    boolean inJdk = true;
+    for (StackTraceElement frame : stack) {
+      String type = frame.getClassName();
+      String method = frame.getMethodName();
+      inJdk &= type.startsWith("java.") || type.startsWith("jdk.");
+      if (method.endsWith("Uninterruptibly")
+          || (inJdk && type.startsWith("java.util.concurrent.") && DEAF.contains(method))) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

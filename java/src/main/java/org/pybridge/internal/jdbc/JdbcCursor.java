@@ -1,0 +1,176 @@
+package org.pybridge.internal.jdbc;
+
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLDataException;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Arrays;
+import java.util.List;
+import org.pybridge.Batch;
+
+/**
+ * One shard's runs of the query, end to end, on one connection. One thread reads and closes it; any
+ * may stop, cancel or abort it.
+ */
+final class JdbcCursor {
+  private final JdbcDatabase database;
+  private final String query;
+  private final int batchRows;
+  private final List<List<Object>> runs;
+
+  private volatile JdbcSession session;
+  private volatile boolean stopped;
+
+  /** Null between runs. */
+  private volatile Statement statement;
+
+  /** Null between runs. */
+  private ResultSet rows;
+
+  /** The run under way, or else the next one. */
+  private int run;
+
+  private long row;
+  private JdbcColumn[] columns = {};
+
+  JdbcCursor(JdbcDatabase database, String query, int batchRows, List<List<Object>> runs) {
+    this.database = database;
+    this.query = query;
+    this.batchRows = batchRows;
+    this.runs = runs;
+  }
+
+  /** Reads the next batch's rows onto the heap, and returns their number: 0 at the end. */
+  int read() throws SQLException {
+    for (JdbcColumn column : columns) {
+      column.clear();
+    }
+    int count = 0;
+    while (count < batchRows && !stopped && run < runs.size()) {
+      if (rows == null) {
+        start();
+      } else if (nextRow()) {
+        readRow();
+        count++;
+      } else {
+        finish();
+      }
+    }
+    return count;
+  }
+
+  /** Adds what {@link #read} read. It calls no driver. */
+  void copyTo(Batch batch) {
+    for (JdbcColumn column : columns) {
+      column.copyTo(batch);
+    }
+  }
+
+  /** Ends a read at its next row. */
+  void stop() {
+    stopped = true;
+  }
+
+  /** Excludes {@link #close}, which may free native memory that a cancel uses. */
+  synchronized void cancel() throws SQLException, ReflectiveOperationException {
+    Statement running = statement;
+    if (running != null && !session.connection.isClosed()) {
+      session.cancel(running);
+    }
+  }
+
+  void abort() throws SQLException {
+    if (session != null) {
+      session.connection.abort(Runnable::run);
+    }
+  }
+
+  synchronized void close() throws SQLException {
+    if (session != null) {
+      session.close(statement);
+    }
+  }
+
+  private boolean nextRow() throws SQLException {
+    try {
+      return rows.next();
+    } catch (SQLException e) {
+      throw session.fetchFailure(e);
+    }
+  }
+
+  private void readRow() throws SQLException {
+    if (columns.length == 0) {
+      columns = JdbcColumn.distinct(JdbcSqliteColumn.allOf(rows, this::firstValue));
+    }
+    for (JdbcColumn column : columns) {
+      try {
+        column.append(rows);
+      } catch (JdbcType.Unfit e) {
+        throw new SQLDataException("The column " + column + " " + e.getMessage() + place());
+      } catch (SQLException | RuntimeException | AbstractMethodError e) {
+        throw new SQLDataException(
+            "The driver cannot read the column %s.%s CAST it to another type, or use a newer driver. The driver says: %s"
+                .formatted(column, place(), e instanceof SQLException ? e.getMessage() : e),
+            e);
+      }
+    }
+    row++;
+  }
+
+  private String place() {
+    String partition = runs.get(run).isEmpty() ? "the result" : "the partition " + runs.get(run);
+    return " This is row %d of %s, counting from 0.".formatted(row, partition);
+  }
+
+  private void start() throws SQLException {
+    if (session == null) {
+      session = database.connect();
+      session.start();
+    }
+    if (stopped) {
+      return;
+    }
+    PreparedStatement prepared = session.prepare(query, runs.get(run), batchRows);
+    statement = prepared;
+    rows = prepared.executeQuery();
+    row = 0;
+    if (database.dialect == JdbcDialect.SQLITE) {
+      return; // Its types show only in a row.
+    }
+    JdbcColumn[] found = JdbcColumn.allOf(rows.getMetaData(), session);
+    if (columns.length == 0) {
+      columns = found;
+    } else if (!Arrays.equals(columns, found, JdbcColumn.BY_FIELD)) {
+      throw new SQLDataException(
+          "One partition has the columns %s and another has %s. Name the columns in the query, and CAST them to one type."
+              .formatted(Arrays.toString(columns), Arrays.toString(found)));
+    }
+  }
+
+  private void finish() throws SQLException {
+    Statement finished = statement;
+    statement = null;
+    rows = null;
+    run++;
+    finished.close();
+    session.checkComplete();
+  }
+
+  /** Looks ahead, with a second statement, for a column's first value that is not null. */
+  private Object firstValue(int column) throws SQLException {
+    for (List<Object> values : runs.subList(run, runs.size())) {
+      try (PreparedStatement again = session.prepare(query, values, batchRows);
+          ResultSet ahead = again.executeQuery()) {
+        while (!stopped && ahead.next()) {
+          Object value = ahead.getObject(column);
+          if (value != null) {
+            return value;
+          }
+        }
+      }
+    }
+    return null;
+  }
+}

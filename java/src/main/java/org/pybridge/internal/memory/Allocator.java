@@ -1,0 +1,44 @@
+package org.pybridge.internal.memory;
+
+/** Where a batch gets its memory, and whose limit that memory counts against. */
+public interface Allocator {
+  /** For tensors and batches that no loader made. */
+  Allocator UNLIMITED =
+      bytes -> {
+        Leases.sweepBefore(bytes);
+        return Pool.SHARED.take(bytes);
+      };
+
+  /** The two tensors of a ragged field. */
+  enum RaggedPart {
+    VALUES,
+    OFFSETS
+  }
+
+  /** A tensor whose block can be replaced by a larger one. */
+  interface Growable {
+    Block block();
+
+    /** Copies the contents to {@code next}, and takes that block over even if it throws. */
+    void move(Block next);
+
+    /** Grows with no second block. Only for a block that passes {@link Pool#canEnlarge}. */
+    void enlargeInPlace(Pool pool, long bytes);
+  }
+
+  /** Returns a block that the caller releases, waiting for room if need be. */
+  Block allocate(long bytes);
+
+  /** As {@link #allocate}, for a part of a ragged field. The block may be larger than asked. */
+  default Block allocateGrowing(String field, RaggedPart part, long bytes) {
+    return allocate(bytes);
+  }
+
+  /** Counts a block that was allocated elsewhere against the limit, waiting for room if need be. */
+  default void adopt(Block block) {}
+
+  /** Gives a tensor a block of at least {@code needed} bytes, and up to {@code wanted}. */
+  default void enlarge(Growable tensor, long needed, long wanted) {
+    tensor.move(allocate(wanted));
+  }
+}

@@ -1,0 +1,141 @@
+package org.pybridge.internal.memory;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * One tensor's memory, from its allocation to its last release. Any thread may call it.
+ *
+ * <p>A block starts with one hold. The memory is valid while there is a hold, and the last release
+ * closes the owner, exactly once. A block is never revived: a pool makes a new one for each use.
+ */
+public final class Block {
+  /**
+   * How many bytes left to the collector are worth forcing a collection for. The collector cannot
+   * see off-heap memory.
+   */
+  private static final long WORTH_COLLECTING = 256L << 20;
+
+  private static final AtomicLong LEFT_SINCE_COLLECTION = new AtomicLong();
+
+  static {
+    Janitor.everyTick(
+        () -> {
+          if (LEFT_SINCE_COLLECTION.get() >= WORTH_COLLECTING) {
+            LEFT_SINCE_COLLECTION.set(0);
+            System.gc();
+          }
+        });
+  }
+
+  private final long address;
+  private final long bytes;
+  private final AtomicInteger holds = new AtomicInteger(1);
+  private AutoCloseable owner;
+  private Budget budget;
+  private boolean counted = true;
+
+  /** Takes over {@code owner}, which may be null. */
+  public Block(long address, long bytes, AutoCloseable owner) {
+    this.address = address;
+    this.bytes = bytes;
+    this.owner = owner;
+    Usage.add(bytes);
+  }
+
+  public long address() {
+    return address;
+  }
+
+  public long bytes() {
+    return bytes;
+  }
+
+  /** Notes that the caller charged these bytes to {@code next}, and refunds any earlier charge. */
+  public synchronized void chargedTo(Budget next) {
+    if (budget != null) {
+      budget.refund(bytes);
+    }
+    budget = next;
+  }
+
+  /** Whether the memory is a pool's, so that no owner waits to hear of its release. */
+  public boolean isPooled() {
+    return owner instanceof Chunk;
+  }
+
+  /** Its pool's memory if there is just one hold, else null. */
+  Chunk soleChunk() {
+    return holds.get() == 1 && owner instanceof Chunk chunk ? chunk : null;
+  }
+
+  /** Passes the only hold, and the charge, to a block over what this one's chunk has become. */
+  synchronized Block becomes(Chunk chunk, long size) {
+    Budget charged = budget;
+    budget = null;
+    owner = null;
+    holds.set(0);
+    uncount();
+    Block next = new Block(chunk.base, size, chunk);
+    next.chargedTo(charged);
+    return next;
+  }
+
+  /** Adds a hold, unless the last one has gone. */
+  public boolean tryRetain() {
+    return holds.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
+  }
+
+  /** Ends one hold. A failure of the owner's {@code close()} is thrown, unchecked. */
+  public void release() {
+    if (holds.decrementAndGet() != 0) {
+      return;
+    }
+    AutoCloseable closing = owner;
+    owner = null;
+    if (closing instanceof Chunk chunk) {
+      // Back in the pool before its room is free, so that whoever takes the room finds it there.
+      chunk.close();
+      uncount();
+    } else {
+      uncount();
+      if (closing != null) {
+        Leases.outsideSweep(() -> closeOwner(closing));
+      }
+    }
+  }
+
+  private static void closeOwner(AutoCloseable owner) {
+    try {
+      owner.close();
+    } catch (RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new IllegalStateException("The owner of a tensor's memory failed to close", e);
+    }
+  }
+
+  /**
+   * Ends one hold once {@code witness} is unreachable: for memory that a thread may still write
+   * through it. The bytes stop counting as in use at once.
+   */
+  public void leaveToCollector(Object witness) {
+    uncount();
+    LEFT_SINCE_COLLECTION.addAndGet(bytes);
+    Usage.addAwaitingCollection(bytes);
+    Janitor.whenUnreachable(
+        witness,
+        () -> {
+          Usage.addAwaitingCollection(-bytes);
+          release();
+        });
+  }
+
+  private synchronized void uncount() {
+    if (counted) {
+      counted = false;
+      Usage.add(-bytes);
+    }
+    chargedTo(null);
+  }
+}

@@ -1,0 +1,169 @@
+package org.pybridge.internal.memory;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.ForkJoinTask;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Keeps memory from being reused under threads that outlive a source's call.
+ *
+ * <p>When one task of a parallel stream throws, its siblings go on writing, while the exception
+ * closes tensors on its way up. So a worker holds back each closed tensor that another thread has
+ * used, until it knows how the call ended. An instance belongs to one worker.
+ *
+ * <p>A helping thread may close such a tensor too, and nothing tells whose helper it is. So every
+ * worker that is in a call takes a hold. If none is, nobody will learn whether something threw, and
+ * the memory is left to the collector.
+ */
+public final class Quarantine {
+  private static final long MOST_HELD_BACK = 256L << 20;
+  private static final ThreadLocal<Quarantine> CURRENT = new ThreadLocal<>();
+  private static final Set<Quarantine> WORKERS = new CopyOnWriteArraySet<>();
+  private static final AtomicInteger FAILURES = new AtomicInteger();
+
+  private record Closed(Object tensor, Block block) {}
+
+  /** Guarded by {@code this}, like {@link #bytes}. */
+  private final List<Closed> heldBack = new ArrayList<>();
+
+  private long bytes;
+
+  /** Cleared before the last look at {@link #heldBack}, so that nothing is added after it. */
+  private volatile boolean inCall;
+
+  private volatile boolean interrupted;
+
+  /** How many calls have failed so far. A helper may outlive one, and close its tensors later. */
+  public static int failures() {
+    return FAILURES.get();
+  }
+
+  /** The bytes that are held back, or that wait for the collector, in the whole process. */
+  public static long totalBytes() {
+    long total = Usage.awaitingCollection();
+    for (Quarantine worker : WORKERS) {
+      synchronized (worker) {
+        total += worker.bytes;
+      }
+    }
+    return total;
+  }
+
+  /** Starts holding back what the calling thread closes. */
+  public void watchThisThread() {
+    CURRENT.set(this);
+    WORKERS.add(this);
+  }
+
+  public void unwatch() {
+    WORKERS.remove(this);
+  }
+
+  /** Any thread may call it: an interrupted source may return without waiting for its threads. */
+  public void noteInterrupt() {
+    interrupted = true;
+  }
+
+  public void clearInterrupt() {
+    interrupted = false;
+  }
+
+  public boolean wasInterrupted() {
+    return interrupted;
+  }
+
+  /**
+   * Ends the hold of a tensor that another thread may have used.
+   *
+   * @param crossed whether a second thread is known to have used it, rather than just able to
+   * @param failuresBefore {@link #failures} when it was made
+   */
+  public static void release(Object tensor, Block block, boolean crossed, int failuresBefore) {
+    Quarantine here = CURRENT.get();
+    if (here != null) {
+      here.holdBack(tensor, block);
+      return;
+    }
+    boolean inTask = ForkJoinTask.inForkJoinPool();
+    if (!block.isPooled() && !(crossed && inTask)) {
+      // A source may be waiting for this owner's close(), to reuse the memory.
+      block.release();
+      return;
+    }
+    boolean watched = false;
+    for (Quarantine worker : WORKERS) {
+      watched |= worker.holdBackIfInCall(tensor, block);
+    }
+    if ((crossed || inTask) && (!watched || failures() != failuresBefore)) {
+      block.leaveToCollector(tensor);
+    } else {
+      block.release();
+    }
+  }
+
+  /** The calling thread, if it is a worker, has finished one call of several. */
+  public static void returnedHere() {
+    Quarantine quarantine = CURRENT.get();
+    if (quarantine != null) {
+      quarantine.returned();
+      quarantine.calling();
+    }
+  }
+
+  /** The worker is about to call its source. */
+  public void calling() {
+    inCall = true;
+  }
+
+  /** The source returned, so its threads have finished: the memory can be reused. */
+  public void returned() {
+    if (interrupted) {
+      threw();
+    }
+    inCall = false;
+    for (Closed closed = next(); closed != null; closed = next()) {
+      closed.block().release();
+    }
+  }
+
+  /** The source threw: the memory stays valid for as long as any thread can reach its tensor. */
+  public void threw() {
+    FAILURES.incrementAndGet();
+    inCall = false;
+    leaveAllToCollector();
+  }
+
+  private synchronized boolean holdBackIfInCall(Object tensor, Block block) {
+    boolean taken = inCall && block.tryRetain();
+    if (taken) {
+      holdBack(tensor, block);
+    }
+    return taken;
+  }
+
+  private synchronized void holdBack(Object tensor, Block block) {
+    if (bytes > MOST_HELD_BACK) {
+      leaveAllToCollector();
+    }
+    heldBack.add(new Closed(tensor, block));
+    bytes += block.bytes();
+  }
+
+  private void leaveAllToCollector() {
+    for (Closed closed = next(); closed != null; closed = next()) {
+      closed.block().leaveToCollector(closed.tensor());
+    }
+  }
+
+  private synchronized Closed next() {
+    if (heldBack.isEmpty()) {
+      return null;
+    }
+    Closed closed = heldBack.remove(heldBack.size() - 1);
+    bytes -= closed.block().bytes();
+    return closed;
+  }
+}

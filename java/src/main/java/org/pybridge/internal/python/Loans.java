@@ -1,0 +1,90 @@
+package org.pybridge.internal.python;
+
+import static org.pybridge.internal.Access.INSIDES;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongConsumer;
+import org.pybridge.DType;
+import org.pybridge.Tensor;
+
+/**
+ * Python's memory in Java's hands. Python keeps each lent object under a key until Java gives that
+ * key back, which it does when the last hold on the memory ends.
+ */
+public final class Loans {
+  private static final DType[] DTYPES = DType.values();
+  private static final String REVOKED =
+      "was lent by Python, whose with block has ended. Copy what you need to keep.";
+
+  /** Whether this thread is inside {@link #revoke}, and the key that came back there. */
+  private static final ThreadLocal<long[]> REVOKING = ThreadLocal.withInitial(() -> new long[2]);
+
+  private static final AtomicInteger OPEN = new AtomicInteger();
+  private static volatile LongConsumer lender;
+
+  private Loans() {}
+
+  public static void setLender(LongConsumer python) {
+    lender = python;
+  }
+
+  /** Returns a tensor that any thread may use up to, and try to use after, {@link #revoke}. */
+  public static Tensor lend(byte[] terms) {
+    Tensor tensor = borrow(terms);
+    INSIDES.guard(tensor);
+    INSIDES.releaseWhenUnreachable(tensor);
+    return tensor;
+  }
+
+  /**
+   * Ends Java's use of a lent tensor. Returns true if the key is free now, which spares a call into
+   * Python; otherwise it is given back by whoever ends the last hold.
+   */
+  public static boolean revoke(Tensor tensor, long key) {
+    long[] revoking = REVOKING.get();
+    revoking[0] = key;
+    revoking[1] = 0;
+    try {
+      INSIDES.release(tensor, REVOKED);
+    } finally {
+      revoking[0] = 0;
+    }
+    return revoking[1] == key;
+  }
+
+  /** The terms are native longs: key, address, the dtype's ordinal, and the sizes. */
+  static Tensor borrow(byte[] terms) {
+    ByteBuffer words = ByteBuffer.wrap(terms).order(ByteOrder.nativeOrder());
+    long key = words.getLong();
+    long address = words.getLong();
+    DType dtype = DTYPES[(int) words.getLong()];
+    long[] shape = new long[words.remaining() / Long.BYTES];
+    for (int i = 0; i < shape.length; i++) {
+      shape[i] = words.getLong();
+    }
+    Tensor tensor = INSIDES.over(address, dtype, shape, () -> end(key));
+    OPEN.incrementAndGet();
+    return tensor;
+  }
+
+  /** The number of lent tensors whose memory Java still holds. */
+  static int count() {
+    return OPEN.get();
+  }
+
+  private static void end(long key) {
+    OPEN.decrementAndGet();
+    giveBack(key);
+  }
+
+  static void giveBack(long key) {
+    long[] revoking = REVOKING.get();
+    if (revoking[0] == key) {
+      revoking[1] = key;
+    } else {
+      Gate.pass(() -> lender.accept(key));
+    }
+  }
+}

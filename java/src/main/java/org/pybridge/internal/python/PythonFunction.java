@@ -1,0 +1,81 @@
+package org.pybridge.internal.python;
+
+import static org.pybridge.internal.Access.INSIDES;
+
+import java.util.function.Consumer;
+import org.pybridge.Batch;
+import org.pybridge.BatchFunction;
+import org.pybridge.Tensor;
+import org.pybridge.internal.memory.Leases;
+import org.pybridge.internal.wire.Parcel;
+import org.pybridge.internal.wire.Text;
+
+/** A Python callable. It runs on the calling thread, and no lock is held meanwhile. */
+public final class PythonFunction implements BatchFunction {
+  private final Consumer<Call> python;
+
+  public PythonFunction(Consumer<Call> python) {
+    this.python = python;
+  }
+
+  @Override
+  public Batch apply(Batch inputs) {
+    Call call = new Call(inputs);
+    try {
+      Gate.require(() -> python.accept(call));
+      if (call.failure != null) {
+        throw call.failure;
+      }
+      return call.outputs;
+    } catch (RuntimeException | Error e) {
+      call.outputs.close();
+      throw e;
+    } finally {
+      // The inputs' leases end here, so that closing the inputs frees them at once.
+      Leases.sweepBefore(4096);
+    }
+  }
+
+  /** One call, as Python sees it. If it fails, Python takes back all that it has lent for it. */
+  public static final class Call {
+    private final Batch inputs;
+    private final Batch outputs = new Batch();
+    private RuntimeException failure;
+
+    private Call(Batch inputs) {
+      this.inputs = inputs;
+      inputs.names();
+    }
+
+    /** Leases the inputs. Python must take the parcel. */
+    public Parcel inputs() {
+      return Parcel.share(inputs);
+    }
+
+    /** Takes the terms of a loan, as {@link Loans#borrow} reads them. */
+    public void addTensor(String name, byte[] terms) {
+      try (Tensor tensor = Loans.borrow(terms)) {
+        outputs.put(name, tensor);
+      }
+    }
+
+    public void addRagged(String name, byte[] values, byte[] offsets) {
+      try (Tensor flat = Loans.borrow(values);
+          Tensor starts = Loans.borrow(offsets)) {
+        INSIDES.releaseWhenUnreachable(flat);
+        INSIDES.releaseWhenUnreachable(starts);
+        INSIDES.addRagged(outputs, name, flat, starts);
+      }
+    }
+
+    public void addStrings(String name, byte[] text) {
+      try (Tensor tensor = Loans.borrow(text)) {
+        outputs.putStrings(name, Text.decode(tensor));
+      }
+    }
+
+    public void fail(String traceback, long key) {
+      failure = new PythonException(traceback, key);
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package org.pybridge.internal.python;
+
+import java.util.function.LongConsumer;
+import java.util.function.LongUnaryOperator;
+import org.pybridge.internal.memory.Bytes;
+import org.pybridge.internal.memory.Supply;
+
+/** Memory from torch's allocator. Python is called only when a pool grows or shrinks. */
+public final class PythonSupply implements Supply {
+  private final LongUnaryOperator allocator;
+  private final LongConsumer deallocator;
+
+  public PythonSupply(LongUnaryOperator allocator, LongConsumer deallocator) {
+    this.allocator = allocator;
+    this.deallocator = deallocator;
+  }
+
+  @Override
+  public long allocate(long bytes) {
+    long[] address = new long[1];
+    Gate.require(() -> address[0] = allocator.applyAsLong(bytes));
+    if (address[0] == 0) {
+      throw new OutOfMemoryError(
+          "torch could not pin " + Bytes.format(bytes) + ". Lower prefetch or memory_limit.");
+    }
+    return address[0];
+  }
+
+  @Override
+  public void free(long address) {
+    Gate.pass(() -> deallocator.accept(address));
+  }
+}

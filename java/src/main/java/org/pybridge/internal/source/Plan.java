@@ -1,0 +1,36 @@
+package org.pybridge.internal.source;
+
+import org.pybridge.RowSource;
+import org.pybridge.Shard;
+import org.pybridge.internal.Permutation;
+
+/**
+ * What one rank reads in one epoch.
+ *
+ * @param position where it resumes: in rows for a {@link RowSource}, else in batches
+ * @param exact whether data that ends before that position is an error
+ * @param rows null unless the source is a {@link RowSource}
+ */
+public record Plan(
+    int epoch, long seed, int rank, int ranks, long position, boolean exact, Rows rows) {
+  /**
+   * How a {@link RowSource} of {@code size} rows is batched. The epoch reads its order of rows from
+   * the plan's position up to {@code end}, which is below {@code size} if the last rows are
+   * dropped.
+   */
+  public record Rows(long size, long end, int batchSize, boolean shuffle) {}
+
+  /** The seed of all shards in this epoch. Saved states depend on it, so it must never change. */
+  long epochSeed() {
+    return Permutation.derive(seed, epoch);
+  }
+
+  public Shard shard(int worker, int workers) {
+    return Shard.of(worker * ranks + rank, workers * ranks, epoch, epochSeed());
+  }
+
+  /** The batches that a resume must skip. A {@link RowSource} skips none: it starts at a row. */
+  public long batchesToSkip() {
+    return rows == null ? position : 0;
+  }
+}

@@ -1,0 +1,57 @@
+package org.pybridge.internal.source;
+
+import org.pybridge.Batch;
+import org.pybridge.BatchIterator;
+import org.pybridge.RowSource;
+import org.pybridge.Shard;
+import org.pybridge.internal.Permutation;
+
+/**
+ * One worker's batches of a {@link RowSource}. A step takes a batch for each rank from the epoch's
+ * order, and the workers take the steps in turn, so batches do not depend on their number.
+ */
+@SuppressWarnings("try")
+final class RowBatches implements BatchIterator {
+  private final RowSource source;
+  private final Plan plan;
+  private final Permutation order;
+  private final long stepRows;
+  private final long stride;
+  private long start;
+
+  RowBatches(RowSource source, Plan plan, Shard shard) {
+    long size = source.size();
+    if (size != plan.rows().size()) {
+      throw new IllegalStateException(
+          "size() was %d and is now %d. It must not change or differ among workers: make a new Loader for new data."
+              .formatted(plan.rows().size(), size));
+    }
+    this.source = source;
+    this.plan = plan;
+    this.order = plan.rows().shuffle() ? new Permutation(size, plan.epochSeed()) : null;
+    this.stepRows = (long) plan.rows().batchSize() * plan.ranks();
+    this.stride = stepRows * (shard.count() / plan.ranks());
+    this.start = later(plan.position(), stepRows * (shard.index() / plan.ranks()));
+  }
+
+  @Override
+  public boolean nextBatch(Batch batch) throws Exception {
+    long taken = Math.min(stepRows, plan.rows().end() - start);
+    long first = start + plan.rank() * taken / plan.ranks();
+    long last = start + (plan.rank() + 1) * taken / plan.ranks();
+    if (last <= first) {
+      return false;
+    }
+    long[] rows = new long[(int) (last - first)];
+    for (int i = 0; i < rows.length; i++) {
+      rows[i] = order == null ? first + i : order.at(first + i);
+    }
+    source.fill(rows, Permutation.derive(plan.epochSeed(), first), batch);
+    start = later(start, stride);
+    return true;
+  }
+
+  private long later(long offset, long rows) {
+    return offset + Math.min(rows, plan.rows().end() - offset);
+  }
+}

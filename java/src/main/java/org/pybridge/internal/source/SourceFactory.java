@@ -1,0 +1,198 @@
+package org.pybridge.internal.source;
+
+import java.nio.channels.ClosedChannelException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+import org.pybridge.BatchIterator;
+import org.pybridge.BatchSource;
+import org.pybridge.RowSource;
+import org.pybridge.internal.Causes;
+
+/**
+ * Gives each worker of a loader its source, and presents any kind of source as a {@link
+ * BatchSource}.
+ *
+ * <p>A source is either a class, which each worker constructs for itself, or a <em>live</em>
+ * object, which the user constructed and all workers share.
+ */
+@SuppressWarnings("try")
+public final class SourceFactory {
+  private enum Kind {
+    ROWS,
+    SHARDS,
+    ITERATOR
+  }
+
+  private final Class<?> type;
+  private final Kind kind;
+  private final Callable<Object> maker;
+  private final Object live;
+  private final boolean replaceable;
+  private volatile boolean interrupted;
+
+  /** Whether a live iterator has been given its one pass. */
+  private final AtomicBoolean liveTaken = new AtomicBoolean();
+
+  /** Whether {@link PointerIterator} may leave out its check for a source that reuses a pointer. */
+  private final AtomicBoolean pointersTrusted = new AtomicBoolean();
+
+  /** The instances that are not closed yet. */
+  private final AtomicInteger workers = new AtomicInteger();
+
+  private SourceFactory(Class<?> type, List<Object> arguments, Object live) {
+    this.type = type;
+    this.kind = kindOf(type);
+    this.maker = live == null ? Construction.choose(type, arguments) : () -> live;
+    this.live = live;
+    this.replaceable = live == null && arguments.stream().allMatch(SourceFactory::isPlainData);
+  }
+
+  public static SourceFactory ofClass(Class<?> type, List<Object> arguments) {
+    return new SourceFactory(type, arguments, null);
+  }
+
+  public static SourceFactory ofObject(Object live) {
+    return new SourceFactory(live.getClass(), List.of(), live);
+  }
+
+  public String kind() {
+    return kind.name();
+  }
+
+  /** The class's name; a lambda's or a proxy's differs from run to run, and so has none. */
+  public String name() {
+    return type.isHidden() || java.lang.reflect.Proxy.isProxyClass(type) ? "" : type.getName();
+  }
+
+  public ClassLoader classLoader() {
+    ClassLoader own = type.getClassLoader();
+    return own == null ? SourceFactory.class.getClassLoader() : own;
+  }
+
+  /**
+   * Returns one worker's instance. Make all of them before closing any: the last one to close also
+   * closes a live source.
+   */
+  public Instance forWorker(boolean prefetches) {
+    workers.incrementAndGet();
+    pointersTrusted.set(!prefetches);
+    return new Instance();
+  }
+
+  /** Whether an argument consists only of values that each construction converts afresh. */
+  private static boolean isPlainData(Object argument) {
+    if (argument instanceof Coercion.Items list) {
+      return list.values().stream().allMatch(SourceFactory::isPlainData);
+    } else if (argument instanceof Coercion.Entries dict) {
+      return dict.keysAndValues().stream().allMatch(SourceFactory::isPlainData);
+    }
+    return argument == null
+        || Stream.of(Number.class, Boolean.class, String.class, Path.class, Coercion.Binary.class)
+            .anyMatch(type -> type.isInstance(argument));
+  }
+
+  private static Kind kindOf(Class<?> type) {
+    if (RowSource.class.isAssignableFrom(type)) {
+      return Kind.ROWS;
+    } else if (BatchSource.class.isAssignableFrom(type)) {
+      return Kind.SHARDS;
+    } else if (BatchIterator.class.isAssignableFrom(type)
+        || PointerIterator.nextMethod(type) != null) {
+      return Kind.ITERATOR;
+    }
+    throw new IllegalArgumentException(
+        type.getName()
+            + " is not a source. Implement org.pybridge.BatchIterator, BatchSource or RowSource, or"
+            + " give it a public nextBatch() that returns a JavaCPP pointer.");
+  }
+
+  /** One worker's source, constructed at first use. Only that worker's thread uses the source. */
+  public final class Instance implements AutoCloseable {
+    private Object source;
+
+    public long size() throws Exception {
+      long size = ((RowSource) source()).size();
+      if (size < 0) {
+        throw new IllegalStateException("size() returned " + size + ". Return the number of rows.");
+      }
+      return size;
+    }
+
+    public BatchSource forEpoch(Plan plan) {
+      return shard ->
+          switch (kind) {
+            case ROWS -> new RowBatches((RowSource) source(), plan, shard);
+            case SHARDS -> ((BatchSource) source()).open(shard);
+            case ITERATOR -> newIterator();
+          };
+    }
+
+    /**
+     * Whether a newly constructed source would share no object with this one, static fields aside.
+     * If so, an interrupt can do no lasting harm.
+     */
+    public boolean isReplaceable() {
+      return replaceable;
+    }
+
+    /** Records that a worker was interrupted, for {@link #explain}. Any thread may call it. */
+    public void noteInterrupt() {
+      interrupted = true;
+    }
+
+    /** Adds the likely cause to a failure on a channel that outlived an interrupted source. */
+    public void explain(Throwable failure) {
+      if (interrupted && Causes.find(failure, ClosedChannelException.class) != null) {
+        failure.addSuppressed(
+            new IllegalStateException(
+                "pybridge interrupted this source to end a wait in an abandoned epoch, and an"
+                    + " interrupt closes any channel that the thread goes on to use. A live object,"
+                    + " an object in args and a static field cannot be made anew. Pass the class's"
+                    + " name, and open the channel in its constructor or in open()."));
+      }
+    }
+
+    /** Closes the source, so that the next use makes another. A live one stays as it is. */
+    public void discard() throws Exception {
+      Object closing = source;
+      source = null;
+      if (live == null && closing instanceof AutoCloseable closeable) {
+        closeable.close();
+      }
+    }
+
+    /** Closes this worker's source; the last worker to end closes a live one. */
+    @Override
+    public void close() throws Exception {
+      discard();
+      if (workers.decrementAndGet() == 0
+          && !liveTaken.get()
+          && live instanceof AutoCloseable closeable) {
+        closeable.close();
+      }
+    }
+
+    private Object source() throws Exception {
+      if (source == null) {
+        source = maker.call();
+      }
+      return source;
+    }
+
+    private BatchIterator newIterator() throws Exception {
+      if (live != null && liveTaken.getAndSet(true)) {
+        throw new IllegalStateException(
+            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
+                + " class name, or a BatchSource.");
+      }
+      Object made = maker.call();
+      return made instanceof BatchIterator iterator
+          ? iterator
+          : new PointerIterator(made, pointersTrusted);
+    }
+  }
+}

@@ -1,0 +1,40 @@
+package org.pybridge.internal.wire;
+
+import java.util.List;
+import java.util.StringJoiner;
+import org.pybridge.DType;
+
+/** The names and types of a batch's tensors. A ragged field has two: its values, then offsets. */
+public record Layout(List<Part> parts) {
+  /** Python maps these by name. */
+  public enum Role {
+    TENSOR,
+    VALUES,
+    OFFSETS,
+    STRINGS
+  }
+
+  public record Part(String name, Role role, DType dtype, int dimensions) {}
+
+  /** Returns {@code [[name, role, dtype, dimensions], ...]} in ASCII. */
+  public String toJson() {
+    StringJoiner json = new StringJoiner(",", "[", "]");
+    for (Part part : parts) {
+      StringBuilder name = new StringBuilder();
+      for (int i = 0; i < part.name().length(); i++) {
+        name.append("\\u").append(java.util.HexFormat.of().toHexDigits(part.name().charAt(i)));
+      }
+      json.add(
+          "[\""
+              + name
+              + "\",\""
+              + part.role()
+              + "\",\""
+              + part.dtype()
+              + "\","
+              + part.dimensions()
+              + "]");
+    }
+    return json.toString();
+  }
+}

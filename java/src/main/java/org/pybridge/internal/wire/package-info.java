@@ -1,0 +1,2 @@
+/** What crosses to Python: a sealed batch, its layout, its leases, and a failure. */
+package org.pybridge.internal.wire;
