@@ -23,6 +23,7 @@ __all__ = [
     "Batch",
     "BridgeError",
     "ClosedError",
+    "Field",
     "JVMUnavailableError",
     "JavaError",
     "Loader",
@@ -32,12 +33,15 @@ __all__ = [
     "from_java",
     "function",
     "memory_stats",
+    "sources",
     "start",
     "to_java",
 ]
 
 if _TYPE_CHECKING:
+    from . import sources
     from ._data.batch import Batch
+    from ._data.field import Field
     from ._data.ragged import Ragged
     from ._interop.from_java import from_java
     from ._interop.function import function
@@ -48,6 +52,7 @@ if _TYPE_CHECKING:
 else:
     _HOMES = {
         "Batch": "_data.batch",
+        "Field": "_data.field",
         "Loader": "_loader.loader",
         "Ragged": "_data.ragged",
         "from_java": "_interop.from_java",
@@ -58,6 +63,8 @@ else:
     }
 
     def __getattr__(name: str) -> object:
+        if name == "sources":
+            return _import_module(".sources", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'pybridge' has no attribute {name!r}")
         module = _import_module(f".{_HOMES[name]}", __name__)

@@ -58,6 +58,14 @@ class BridgeValueError(BridgeError, ValueError):
     pass
 
 
+class DataError(JavaError, ValueError):
+    """A value of the source cannot become the field that was asked for."""
+
+
+class OrderError(ShardingError, ValueError):
+    """The data does not come in the order that a saved state counted in."""
+
+
 class BridgeTypeError(BridgeError, TypeError):
     pass
 

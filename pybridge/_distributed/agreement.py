@@ -21,6 +21,14 @@ from .ranks import Ranks, process_group
 _made = {True: itertools.count(), False: itertools.count()}
 _read = {True: itertools.count(), False: itertools.count()}
 
+#: Among the terms, a hash of the first examples of a stream that every rank reads whole.
+FIRST_EXAMPLES = "first_examples"
+
+_STREAM_REMEDY = (
+    "Each rank reads the whole stream and keeps its share, so the stream must give the same "
+    "examples in the same order everywhere. Sort its input and seed its random numbers, or take a "
+    "Shard as the method's first parameter and split the data by it."
+)
 _SETTINGS_REMEDY = (
     "Give every rank the same settings and data: each takes its own share of one order. For a "
     "loader that only some ranks read, or whose data is this rank's own, pass world_size=1."
@@ -101,6 +109,8 @@ def _difference(first: dict[str, Any], own: dict[str, Any]) -> str | None:
         for side, values in ((first, theirs), (own, ours))
     ]
     remedy = _PLACE_REMEDY if {"epoch", "position"}.issuperset(names) else _SETTINGS_REMEDY
+    if names == [FIRST_EXAMPLES]:
+        remedy = _STREAM_REMEDY
     return (
         f"The ranks' loaders of {own['source'] or 'a live object'} differ, so samples would be "
         f"repeated and lost: {' and '.join(sorted(told))}. {remedy}"

@@ -88,7 +88,14 @@ class RowSteps:
         return whole + ((rank + 1) * tail // size > rank * tail // size)
 
 
-def check_shardable(kind: str, name: str, shards: int) -> None:
+def check_shardable(kind: str, name: str, ranks: int, workers: int) -> None:
+    shards = ranks * workers
+    if kind == "EXAMPLES" and workers > 1:
+        raise ShardingError(
+            f"{name or 'The source'} gives one stream of examples, which {workers} workers cannot "
+            "split. Use a method that takes a Shard as its first parameter and reads only that "
+            "part, or use workers=1."
+        )
     if kind == "ITERATOR" and shards > 1:
         raise ShardingError(
             f"{name or 'The source'} is a bare BatchIterator, so all {shards} shards (ranks "

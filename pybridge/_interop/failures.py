@@ -7,7 +7,14 @@ from typing import Any
 
 import jpype
 
-from .._errors import BridgeError, BridgeValueError, JavaError, MemoryLimitError, ShardingError
+from .._errors import (
+    BridgeError,
+    BridgeValueError,
+    DataError,
+    JavaError,
+    MemoryLimitError,
+    ShardingError,
+)
 from .._jvm import runtime
 from .._jvm.classpath.running import class_path
 from .._jvm.properties import java_property
@@ -22,7 +29,10 @@ causes: dict[int, BaseException] = {}
 def to_error(failure: Any) -> BridgeError:
     """Converts an ``org.pybridge.internal.wire.Failure``."""
     message = str(failure.message())
-    if refusal := str(failure.refusal()):
+    refusal = str(failure.refusal())
+    if refusal == "DATA":
+        return DataError(message, "java.lang.IllegalArgumentException")
+    if refusal:
         return _REFUSALS[refusal](message)
     name, trace = str(failure.className()), str(failure.trace())
     error = JavaError(f"{name}: {message}", name, trace + _advice(trace))

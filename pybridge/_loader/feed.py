@@ -85,6 +85,11 @@ class Feed:
         """Whether a resume is making and discarding batches, to reach its saved position."""
         return bool(self._java.isReplaying())
 
+    def discard(self, seconds: float) -> tuple[int, bool]:
+        """Drops batches for that long. Returns their rows, and whether the data has ended."""
+        rows = int(self._java.discard(int(seconds * 1e9)))
+        return (rows, True) if rows >= 0 else (~rows, False)
+
     def cancel(self) -> None:
         """Ends the epoch in Java. Any thread may call it."""
         self._java.cancel()

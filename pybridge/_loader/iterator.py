@@ -52,6 +52,8 @@ class EpochIterator:
         self._direct: Run | None = None
         #: Once the epoch is over: "ended", "replaced" or "closed".
         self._over: str | None = None
+        #: Whether the workers are still finding the place at which the epoch resumes.
+        self._resuming = False
         self._may_replay = False
 
     def __iter__(self) -> "EpochIterator":
@@ -99,7 +101,7 @@ class EpochIterator:
         run = self.run
         if run is None and self._over is None:
             run = self._begin(self)
-            self._may_replay = run.progress.start.position > 0
+            self._resuming = self._may_replay = run.progress.start.position > 0
         if run is None or self._over:
             raise self._why_over()
         # A next() that was interrupted leaves its batch here, and the ranks have voted on it.
@@ -180,6 +182,8 @@ class EpochIterator:
                 )
             if head != Head.PENDING:
                 self._may_replay = False
+                if self._resuming and head in (Head.READY, Head.END):
+                    self._check_order(run)
                 return head
             if message := run.feed.starvation():
                 if collected:
@@ -193,6 +197,17 @@ class EpochIterator:
                 )
             seconds = min(4 * seconds, SLICE_SECONDS)
 
+    def _check_order(self, run: Run) -> None:
+        assert run.progress.trail
+        try:
+            run.progress.trail.check(run.progress.start.order, run.progress.start.position)
+        except ShardingError:
+            if run.vote:
+                run.vote.report_failure()
+            self.end("ended")
+            raise
+        self._resuming = False
+
     def _put_to_vote(self, run: Run, vote: Vote, head: Head, deadline: float) -> Head:
         is_news = not vote.is_decided
         try:
@@ -202,11 +217,12 @@ class EpochIterator:
             self.end("ended")
             raise
         if head == Head.READY and is_news:
-            place = run.progress.place()
+            place, trail = run.progress.place(), run.progress.trail
+            amount = trail and trail.count_rest(run.feed, run.progress.received)
             warn(
                 f"Another rank ran out after {place.position} batches of epoch {place.epoch}, so "
-                "this rank's remaining data is dropped to keep the ranks even. Balance the shards, "
-                "or pass even=False to get every sample."
+                f"this rank's remaining data{f' ({amount})' if amount else ''} is dropped to keep "
+                "the ranks even. Balance the shards, or pass even=False to get every sample."
             )
         return Head.END
 

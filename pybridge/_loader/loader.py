@@ -9,16 +9,25 @@ from typing import Any, NoReturn
 import torch
 
 from .._data.batch import Batch
+from .._data.field import Fields
 from .._device.transfer import Transfer
-from .._distributed.agreement import Agreement, Terms
+from .._distributed.agreement import FIRST_EXAMPLES, Agreement, Terms
 from .._distributed.ranks import process_group, resolve_ranks
 from .._distributed.vote import Vote
-from .._errors import BridgeError, BridgeTypeError, ClosedError, warn, whole_number
+from .._errors import (
+    BridgeError,
+    BridgeTypeError,
+    BridgeValueError,
+    ClosedError,
+    warn,
+    whole_number,
+)
 from .._interop import leases
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
-from . import arguments, policy, saved_state
+from . import arguments, policy, saved_state, staging
+from .description import Description
 from .engine import Engine
 from .feed import Feed
 from .iterator import EpochIterator, Run
@@ -26,6 +35,7 @@ from .position import Place, Position, Progress
 from .settings import JAVA_INT_MAX, Settings
 from .source import Source
 from .stats import LoaderStats
+from .trail import Trail
 
 _NOT_A_DATASET = (
     "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it directly, "
@@ -39,8 +49,9 @@ class Loader:
     The JVM and the source start at first use.
 
     Args:
-        source: A class name, the path of a ``.java`` file, or a live Java object.
-        args: For the source's constructor.
+        source: A class name or the path of a ``.java`` file, either with or without ``::method``;
+            a live Java object; or a description from ``pybridge.sources``.
+        args: For the source's constructor, or for its static method.
         classpath: Jars, folders, ``"lib/*"`` or Maven coordinates.
         workers: Java threads, each with a source of its own.
         prefetch: Batches made ahead, in all. None goes by their size; with 0, Java runs only
@@ -48,9 +59,11 @@ class Loader:
         memory_limit: Bytes, or text such as ``"2GiB"``. None is a quarter of this rank's memory.
         timeout: Seconds to wait for one batch. After a ``TimeoutError``, ``next()`` may be retried.
         seed: Decides every epoch's order. It must be the same on all ranks.
-        batch_size: Rows a batch on each rank, for a ``RowSource``.
-        shuffle: For a ``RowSource``.
-        drop_last: For a ``RowSource``: drop a short last step.
+        batch_size: Rows a batch on each rank. A source's own batches are cut and joined to it.
+        shuffle: A ``RowSource`` whole, and any other source's rows within a window.
+        shuffle_buffer: The rows in each worker's window. None is as many as make 128 MiB.
+        drop_last: Drop each shard's short last batch; for a ``RowSource``, a short last step.
+        fields: The columns to keep, or for each field of a batch a column's name or a ``Field``.
         rank: By default from ``torch.distributed``, else from the environment.
         world_size: Likewise. 1 means all the data and no collective.
         even: Stop all ranks at the same step. False delivers every sample.
@@ -74,7 +87,9 @@ class Loader:
         seed: int = 0,
         batch_size: int | None = None,
         shuffle: bool = False,
+        shuffle_buffer: int | None = None,
         drop_last: bool = False,
+        fields: Fields | None = None,
         rank: int | None = None,
         world_size: int | None = None,
         even: bool = True,
@@ -82,8 +97,10 @@ class Loader:
     ) -> None:
         settings = Settings(
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
-            *(rank, world_size, even, device),
+            *(rank, world_size, even, device, shuffle_buffer, fields),
         )
+        if isinstance(source, Description) and batch_size is None:
+            raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
         self.__setstate__((Source(source, args, classpath), settings, None))
 
     def __iter__(self) -> Iterator[Batch]:
@@ -95,9 +112,9 @@ class Loader:
 
     def __len__(self) -> int:
         """This rank's batches in a whole epoch of a ``RowSource``."""
-        if self._settings.batch_size is None:
+        engine = self._settings.batch_size is not None and (self._engine or self._open())
+        if not engine or engine.kind != "ROWS":
             raise BridgeTypeError(f"Only a RowSource with batch_size has a len(). {_NOT_A_DATASET}")
-        engine = self._engine or self._open()
         ranks = resolve_ranks(self._settings.rank, self._settings.world_size)
         return policy.row_steps(engine, self._settings, ranks, 0).batches
 
@@ -229,6 +246,7 @@ class Loader:
             args=arguments.format1_digest(self._source.args) if version == 1 else self._digest(),
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
+            stage=staging.summary(self._settings, engine.kind) if engine else None,
         )
 
     def _digest(self) -> str:
@@ -264,18 +282,22 @@ class Loader:
             if self._iterator is None or self._iterator() is not iterator:
                 self._end_epoch("replaced")
                 self._iterator = weakref.ref(iterator)
-            hand_off = engine.begin(progress, ranks, plan.exact)
+            stage = staging.to_java(settings, engine.kind, self._source.label)
+            hand_off = engine.begin(progress, ranks, plan.exact, stage)
+            progress.trail = trail = Trail(hand_off, ranks.rank, strict=stage is not None)
             leases.watch(iterator, int(hand_off.lease()))
             feed = Feed(hand_off)
             batches = Transfer(feed, engine.device) if engine.device else feed
             vote = Vote(start.epoch, start.position) if plan.votes else None
-            agree = self._agreement.check_for(partial(self._terms, engine, start), ranks)
+            agree = self._agreement.check_for(partial(self._terms, engine, start, trail), ranks)
             run = Run(progress, feed, batches, settings.patience, vote, restart, agree)
             run.on_end = accelerate.announce(iterator)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)
         return run
 
-    def _terms(self, engine: Engine, start: Place) -> Terms:
+    def _terms(self, engine: Engine, start: Place, trail: Trail) -> Terms:
         shared = policy.shared_settings(engine, self._settings, start)
+        if opening := trail.opening():
+            shared[FIRST_EXAMPLES] = opening
         return Terms(engine.name, self._digest(), shared)

@@ -25,11 +25,11 @@ class EpochPlan:
 def plan_epoch(engine: Engine, settings: Settings, ranks: Ranks, start: Place) -> EpochPlan:
     """Raises or warns where an epoch from ``start`` would repeat or drop samples."""
     steps, votes = None, False
-    if settings.batch_size is not None:
+    if engine.kind == "ROWS":
         steps = row_steps(engine, settings, ranks, start.position)
         warn_of_dropped_rows(steps)
     else:
-        check_shardable(engine.kind, engine.name, ranks.size * settings.workers)
+        check_shardable(engine.kind, engine.name, ranks.size, settings.workers)
         saved_state.check_sharding(start, ranks.size, settings.workers)
         votes = settings.even and can_vote(ranks)
     saved_state.check_rank(start, ranks.rank)
@@ -49,7 +49,8 @@ def row_steps(engine: Engine, settings: Settings, ranks: Ranks, position: int) -
 def shared_settings(engine: Engine, settings: Settings, start: Place) -> dict[str, object]:
     """The values that would repeat or drop samples if they differed between ranks."""
     if engine.rows is None:
-        return {"seed": settings.seed, "workers": settings.workers}
+        names = ("seed", "workers", "batch_size", "shuffle")
+        return {name: getattr(settings, name) for name in names}
     # Workers never change a RowSource's order, and the seed and epoch only a shuffled one.
     shared: dict[str, object] = {"size": engine.rows, "batch_size": settings.batch_size}
     shared |= {"shuffle": settings.shuffle, "drop_last": settings.drop_last}

@@ -1,9 +1,10 @@
 """Where a loader is: the epoch under way, and where the next one starts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from .._distributed.ranks import RowSteps
+from .trail import Trail
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Place:
     workers: int = 1
     #: The rank that was here, if ranks may be at different places; else None.
     rank: int | None = None
+    #: For a source that is replayed on resume, what came before this place: see ``Trail``.
+    order: str | None = field(default=None, compare=False)
 
 
 @dataclass(slots=True)
@@ -30,6 +33,7 @@ class Progress:
     finished: bool = False
     #: Under Lightning, how many batches it reads ahead of training; else None.
     ahead: int | None = None
+    trail: Trail | None = None
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
@@ -41,7 +45,8 @@ class Progress:
         position = self.start.position + used * (self.steps.step_rows if self.steps else 1)
         if self.steps:
             position = min(position, self.steps.size)
-        return replace(self.start, position=position)
+        order = self.trail.order(used) if self.trail and used else self.start.order
+        return replace(self.start, position=position, order=order)
 
 
 class Position:

@@ -1,10 +1,13 @@
 """The saved state's format. Every released format must load here for good.
 
-Formats 1 and 2 have the same keys, and differ in the digest of ``args``. That matters to
-``torch.distributed.checkpoint``, which loads only a checkpoint that has each key of a new state.
+``torch.distributed.checkpoint`` loads only a checkpoint that has each key of a new state. So a
+loader that could save format 1 has the same keys in format 2, which has another digest of ``args``.
+The key ``stage`` is there only with settings that format 1 did not know.
 
-It also keeps one value for each key, from any rank. So where the ranks may be at different places,
-a state repeats itself under ``state["ranks"][str(rank)]``, and that copy is the one that counts.
+That library also keeps one value for each key, from any rank. So where the ranks may be at
+different places, a state repeats itself under ``state["ranks"][str(rank)]``, and that copy is the
+one that counts. For both reasons a place's ``order``, which is one rank's own, has no key: it is
+appended to the checksum that covers it, as ``"checksum/order"``.
 """
 
 import json
@@ -17,9 +20,12 @@ from typing import Any
 from .._distributed.ranks import Ranks
 from .._errors import BridgeValueError, ShardingError, warn
 from .position import Place
+from .trail import ANY_ORDER
 
 FORMAT = 2
 ANY_ARGS = "any"
+_OPTIONAL = {"stage", "order"}
+_WAIVER = ("order", ANY_ORDER)
 
 
 @dataclass(frozen=True)
@@ -33,12 +39,16 @@ class Identity:
     args: str
     seed: int
     shuffle: bool
+    #: How a source's rows are batched, unless it is a ``RowSource`` or they are left as they come.
+    stage: dict[str, Any] | None = None
 
 
 def save(identity: Identity, place: Place, owner: Ranks | None) -> dict[str, Any]:
     """``owner`` is this process's rank, if the ranks may be at different places."""
-    state = {"format": FORMAT, **asdict(identity), **asdict(place)}
-    state["checksum"] = _checksum(state)
+    state: dict[str, Any] = {"format": FORMAT, **asdict(identity), **asdict(place)}
+    state = {key: value for key, value in state.items() if value or key not in _OPTIONAL}
+    checksum = _checksum(state)
+    state["checksum"] = f"{checksum}/{state.pop('order')}" if place.order else checksum
     if owner is not None:
         state["ranks"] = {"count": owner.size, str(owner.rank): dict(state)}
     return state
@@ -56,16 +66,24 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
             f"The state has format {version}, which is newer than the format {FORMAT} that this "
             "version reads. Upgrade pybridge."
         )
-    state = _own_copy(state)
+    unchecked = state.get("order") == ANY_ORDER
+    state = {key: value for key, value in _own_copy(state).items() if (key, value) != _WAIVER}
     names = [[field.name for field in fields(part)] for part in (Identity, Place)]
-    expected = {"format", "checksum", *names[0], *names[1]}
+    expected = {"format", "checksum", *names[0], *names[1]} - _OPTIONAL
+    expected |= {"stage"} & set(state)
     if set(state) != expected:
         raise _damaged(f"these keys are missing or unknown: {expected.symmetric_difference(state)}")
     if not re.fullmatch(f"[0-9a-f]{{16}}|{ANY_ARGS}", str(state["args"])):
         raise _damaged(f"its digest of args is {state['args']!r}")
+    if parts := isinstance(state["checksum"], str) and re.fullmatch(
+        r"(\d+)/(.+)", state["checksum"]
+    ):
+        state |= {"checksum": int(parts[1]), "order": parts[2]}
     if type(state["checksum"]) is not int or state["checksum"] != _checksum(state):
         raise _damaged("its values do not match its checksum")
-    identity, place = ({name: state[name] for name in part} for part in names)
+    if unchecked:
+        state.pop("order", None)
+    identity, place = ({name: state[name] for name in part if name in state} for part in names)
     return version, Identity(**identity), Place(**place)
 
 
@@ -83,6 +101,12 @@ def check(saved: Identity, place: Place, own: Identity) -> None:
                 f"The state was saved with {name}={getattr(saved, name)}, and this loader has "
                 f"{name}={getattr(own, name)}, which gives another order. Pass the same {name}."
             )
+    if place.position > 0 and saved.stage != own.stage:
+        raise BridgeValueError(
+            f"The state was saved in mid-epoch with {_stage_difference(saved.stage, own.stage)}, "
+            "so its batches are not this loader's. Pass the same settings, or go on with "
+            f"set_epoch({place.epoch + 1})."
+        )
     if saved.args not in (own.args, ANY_ARGS):
         problem = f"The state was saved from {_describe(saved)} with other args"
         remedy = f"If the data is the same, set state['args'] = {ANY_ARGS!r} before loading it."
@@ -132,6 +156,15 @@ def _own_copy(state: Mapping[str, Any]) -> Mapping[str, Any]:
 def _checksum(state: Mapping[str, Any]) -> int:
     covered = {key: value for key, value in state.items() if key not in ("checksum", "args")}
     return zlib.crc32(json.dumps(covered, sort_keys=True, default=repr).encode())
+
+
+def _stage_difference(saved: dict[str, Any] | None, own: dict[str, Any] | None) -> str:
+    saved, own = saved or {}, own or {}
+    names = [name for name in own or saved if (saved.get(name) or None) != (own.get(name) or None)]
+    return " and ".join(
+        "other fields" if name == "fields" else f"{name}={saved.get(name)}, not {own.get(name)}"
+        for name in names
+    )
 
 
 def _describe(identity: Identity) -> str:

@@ -1,13 +1,15 @@
 """A loader's arguments, checked."""
 
 import math
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass
+from dataclasses import fields as fields_of
 from numbers import Real
 from typing import Any
 
 import torch
 
 from .. import _machine
+from .._data.field import parse_fields
 from .._device import backends
 from .._errors import BridgeValueError, whole_number
 
@@ -34,6 +36,8 @@ class Settings:
     world_size: int | None
     even: bool
     device: Any
+    shuffle_buffer: int | None = None
+    fields: Any = None
 
     def __post_init__(self) -> None:
         self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
@@ -42,6 +46,12 @@ class Settings:
         for name, least in (("prefetch", 0), ("batch_size", 1), ("rank", 0), ("world_size", 1)):
             if getattr(self, name) is not None:
                 setattr(self, name, whole_number(name, getattr(self, name), least, JAVA_INT_MAX))
+        if self.shuffle_buffer is not None:
+            self.shuffle_buffer = whole_number("shuffle_buffer", self.shuffle_buffer, 1, 1 << 56)
+            if not self.shuffle:
+                raise BridgeValueError("shuffle_buffer has no effect alone. Pass shuffle=True too.")
+        if self.fields is not None:
+            self.fields = parse_fields(self.fields)
         if self.rank is not None and self.world_size is not None and self.rank >= self.world_size:
             raise BridgeValueError(
                 f"rank must be below world_size={self.world_size}, not {self.rank}."
@@ -55,7 +65,7 @@ class Settings:
         self.device: torch.device | None = backends.parse(self.device)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        defaults = {one.name: one.default for one in fields(self) if one.default is not MISSING}
+        defaults = {one.name: one.default for one in fields_of(self) if one.default is not MISSING}
         vars(self).update(defaults | state)
 
     @property
@@ -67,9 +77,17 @@ class Settings:
         """Refuses settings that this kind of source cannot use. Java names the kinds."""
         if kind == "ROWS" and self.batch_size is None:
             raise BridgeValueError(f"{name} is a RowSource, which needs batch_size. Pass one.")
-        given = [key for key in ("batch_size", "shuffle", "drop_last") if getattr(self, key)]
-        if kind != "ROWS" and given:
+        if kind == "ROWS" and self.shuffle_buffer is not None:
             raise BridgeValueError(
-                f"{' and '.join(given)} can be used only with a RowSource, and {name} makes its "
-                "own batches. Pass such settings to its constructor in args."
+                f"{name} is a RowSource, which is shuffled whole. Leave shuffle_buffer out."
+            )
+        if kind in ("EXAMPLES", "SHARDED_EXAMPLES") and self.batch_size is None:
+            raise BridgeValueError(
+                f"{name} gives single examples, so it needs batch_size. Pass one."
+            )
+        given = [key for key in ("shuffle", "drop_last") if getattr(self, key)]
+        if given and self.batch_size is None:
+            raise BridgeValueError(
+                f"{' and '.join(given)} can be used only with batch_size. Pass one, and the "
+                f"batches of {name} are cut and joined to that many rows."
             )

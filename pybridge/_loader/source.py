@@ -15,6 +15,7 @@ from .._jvm.classpath.running import class_path
 from .._jvm.properties import java_property
 from .._jvm.runtime import java_class
 from . import arguments
+from .description import Description
 
 _COMPILE = "Compile it with {}, pass the class's name, and put the output and {} in classpath."
 _KOTLIN = "Kotlin, and pybridge compiles only Java. " + _COMPILE.format("kotlinc", "kotlin-stdlib")
@@ -45,8 +46,15 @@ class Source:
 
     #: Whether the source is a Java object that the caller constructed.
     live = False
+    _source: Any
 
     def __init__(self, source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> None:
+        if isinstance(source, Description):
+            if args:
+                raise BridgeValueError(f"{source} takes no args. Pass its settings to that call.")
+            self.args, self._source, self.label = source.args, source.java_class, source.label
+            self._entries = entries.parse(classpath)
+            return
         args = list(args) if isinstance(args, Iterator) else args
         _check_bridges(source, args)
         self.args = arguments.snapshot(args)
@@ -70,8 +78,9 @@ class Source:
             self._source = self.label = str(source)
         else:
             raise BridgeTypeError(
-                f"A source is a Java class name, a .java file or a live Java object, not a "
-                f"{type(source).__name__}. For data made in Python, use torch's DataLoader."
+                "A source is a Java class name, a .java file, a live Java object or one of "
+                f"pybridge.sources, not a {type(source).__name__}. For data made in Python, use "
+                "torch's DataLoader."
             )
 
     def load(self) -> Any:

@@ -19,7 +19,7 @@ import org.pybridge.internal.memory.Block;
  */
 public final class Batch implements AutoCloseable {
   private final Map<String, Object> fields = new LinkedHashMap<>();
-  private final Allocator allocator;
+  final Allocator allocator;
 
   /** Null while the batch is usable; then the end of a sentence that says why it is not. */
   private volatile String ended;
@@ -242,6 +242,16 @@ public final class Batch implements AutoCloseable {
       release(field);
       throw e;
     }
+  }
+
+  /** The rows of the first field that has any, or 0. */
+  synchronized long rows() {
+    for (Map.Entry<String, Object> field : fields.entrySet()) {
+      if (!(field.getValue() instanceof Tensor tensor && tensor.sizes().length == 0)) {
+        return rowsOf(field.getKey(), field.getValue());
+      }
+    }
+    return 0;
   }
 
   private void release(Object field) {

@@ -28,6 +28,22 @@ final class Insides implements Access {
   }
 
   @Override
+  public Allocator allocator(Batch batch) {
+    return batch.allocator;
+  }
+
+  @Override
+  public long rows(Batch batch) {
+    return batch.rows();
+  }
+
+  @Override
+  public void add(Batch batch, String name, Tensor tensor) {
+    tensor.owner = batch;
+    batch.addOrRelease(name, tensor);
+  }
+
+  @Override
   public void addRagged(Batch batch, String name, Tensor values, Tensor offsets) {
     batch.addOrRelease(name, new Ragged(values, offsets, Allocator.UNLIMITED));
   }

@@ -2,6 +2,7 @@ package org.pybridge;
 
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
+import org.pybridge.internal.Elements;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Janitor;

@@ -9,13 +9,28 @@ public final class Shard {
   private final int count;
   private final int epoch;
   private final long seed;
+  private final boolean shuffled;
   private volatile boolean consulted;
 
-  private Shard(int index, int count, int epoch, long seed) {
+  private Shard(int index, int count, int epoch, long seed, boolean shuffled) {
     this.index = index;
     this.count = count;
     this.epoch = epoch;
     this.seed = seed;
+    this.shuffled = shuffled;
+  }
+
+  /**
+   * Makes a shard that is not {@link #shuffled}, to test a source without a loader.
+   *
+   * @param index from 0 to {@code count - 1}
+   * @param count the number of shards
+   * @param epoch from 0 up
+   * @param seed what {@link #seed} returns
+   * @return the shard
+   */
+  public static Shard of(int index, int count, int epoch, long seed) {
+    return of(index, count, epoch, seed, false);
   }
 
   /**
@@ -25,15 +40,16 @@ public final class Shard {
    * @param count the number of shards
    * @param epoch from 0 up
    * @param seed what {@link #seed} returns
+   * @param shuffled what {@link #shuffled} returns
    * @return the shard
    */
-  public static Shard of(int index, int count, int epoch, long seed) {
+  public static Shard of(int index, int count, int epoch, long seed, boolean shuffled) {
     if (index < 0 || index >= count || epoch < 0) {
       throw new IllegalArgumentException(
           "There is no shard %d of %d in epoch %d. Pass 0 <= index < count and epoch >= 0."
               .formatted(index, count, epoch));
     }
-    return new Shard(index, count, epoch, seed);
+    return new Shard(index, count, epoch, seed, shuffled);
   }
 
   /**
@@ -73,6 +89,16 @@ public final class Shard {
    */
   public long seed() {
     return seed;
+  }
+
+  /**
+   * Returns whether the loader was asked to shuffle. It mixes rows only within a window, so a
+   * source should then also reorder its files or partitions by {@link #seed}.
+   *
+   * @return the loader's {@code shuffle}
+   */
+  public boolean shuffled() {
+    return shuffled;
   }
 
   /**

@@ -33,6 +33,16 @@ public interface Access {
    */
   Map<String, Object> contents(Batch batch);
 
+  Allocator allocator(Batch batch);
+
+  /** The rows of the first field that has any, or 0. */
+  long rows(Batch batch);
+
+  /**
+   * Adds a tensor that is already counted and has no owner, and takes it over even if it throws.
+   */
+  void add(Batch batch, String name, Tensor tensor);
+
   /** Adds a ragged field made of two tensors, and takes them over even if it throws. */
   void addRagged(Batch batch, String name, Tensor values, Tensor offsets);
 

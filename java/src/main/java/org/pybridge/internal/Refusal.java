@@ -9,6 +9,7 @@ public final class Refusal extends RuntimeException {
 
   /** Python maps these by name. */
   public enum Kind {
+    DATA,
     MEMORY_LIMIT,
     SHARDING,
     STATE

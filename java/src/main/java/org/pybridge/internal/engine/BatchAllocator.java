@@ -17,6 +17,11 @@ import org.pybridge.internal.memory.Pool;
  * <p>The source's helper threads may call it too.
  */
 final class BatchAllocator implements Allocator {
+  /**
+   * The ticket of a batch that a resume discards. All workers replay at once, so it never waits.
+   */
+  static final long REPLAYED = -2;
+
   private static final long LONGEST_NAP_NANOS = 20_000_000;
 
   private final Epoch epoch;
@@ -62,6 +67,11 @@ final class BatchAllocator implements Allocator {
   public synchronized void adopt(Block block) {
     charge(block.bytes());
     block.chargedTo(budget);
+  }
+
+  @Override
+  public synchronized void recount(long bytes) {
+    charged = bytes;
   }
 
   /**
@@ -157,7 +167,7 @@ final class BatchAllocator implements Allocator {
           throw new CancellationException("The loader no longer wants this batch");
         } else if (budget.tryCharge(bytes)) {
           return;
-        } else if (Starvation.mayOverdraw(epoch, lane, blocked)) {
+        } else if (ticket == REPLAYED || Starvation.mayOverdraw(epoch, lane, blocked)) {
           budget.overdraw(bytes);
           return;
         }

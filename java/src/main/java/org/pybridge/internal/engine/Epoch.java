@@ -33,6 +33,8 @@ public final class Epoch {
   private static final int LEAST_FOR_EACH_LANE = 2;
   private static final int MOST_IN_ALL = 128;
 
+  public final Trail trail = new Trail();
+
   final Plan plan;
   final Budget budget;
   final Lane[] lanes;
@@ -206,6 +208,7 @@ public final class Epoch {
       return false;
     }
     parcel.deliver();
+    trail.addTaken(parcel.fingerprint(), parcel.rows());
     advance();
     if (anyEnded) {
       head();

@@ -4,7 +4,6 @@ import java.util.Arrays;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.Phaser;
 import java.util.function.LongConsumer;
-import org.pybridge.BatchIterator;
 import org.pybridge.internal.Refusal;
 import org.pybridge.internal.source.Plan;
 
@@ -38,21 +37,20 @@ final class Resume extends Phaser {
     this.cursor = plan.batchesToSkip();
   }
 
-  /** Whether some worker skips by making and discarding batches. */
+  /** Whether some worker makes and discards batches for want of a {@code skip} of its own. */
   boolean isReplaying() {
     return replaying;
   }
 
   /** Called by each worker. Returns how many batches it skipped, or -1 if it has none left. */
-  long skip(int lane, BatchIterator iterator) throws Exception {
-    if (iterator.getClass().getMethod("skip", long.class).getDeclaringClass()
-        == BatchIterator.class) {
+  long skip(int lane, Pass pass) throws Exception {
+    if (pass.lacksSkip()) {
       replaying = true;
     }
     while (!isTerminated()) {
       long wanted = (cursor + skipped.length - 1 - lane) / skipped.length - skipped[lane];
       if (wanted > 0 && !exhausted[lane]) {
-        long count = iterator.skip(wanted);
+        long count = pass.skip(wanted);
         if (count < 0 || count > wanted) {
           throw new IllegalStateException(
               "skip(%d) returned %d. Return how many batches that call skipped."

@@ -93,14 +93,22 @@ public final class Starvation {
   public String check(long waitedNanos) {
     long needed = starvedBytes(waitedNanos);
     Budget budget = epoch.budget;
-    return needed == 0
-        ? null
-        : "Python holds %s of this loader's %s: %s. The next batch needs at least %s. Drop them, clone() what you keep, or raise memory_limit."
-            .formatted(
-                Bytes.format(budget.held()),
-                Bytes.format(budget.limit()),
-                holdings(budget),
-                Bytes.format(needed));
+    if (needed == 0) {
+      return null;
+    }
+    String limit = Bytes.format(budget.limit());
+    String kept = Bytes.format(budget.kept());
+    if (budget.held() == 0) {
+      return "Workers keep %s of this loader's %s in shuffle windows and unbatched rows, and the next batch needs at least %s. Pass a smaller shuffle_buffer or fewer workers, or raise memory_limit."
+          .formatted(kept, limit, Bytes.format(needed));
+    }
+    return "Python holds %s of this loader's %s: %s. %sThe next batch needs at least %s. Drop them, clone() what you keep, or raise memory_limit."
+        .formatted(
+            Bytes.format(budget.held()),
+            limit,
+            holdings(budget),
+            budget.kept() == 0 ? "" : "Shuffle windows and unbatched rows take " + kept + ". ",
+            Bytes.format(needed));
   }
 
   /** The size of a batch that Python needs and that cannot fit beside what it holds, else 0. */
@@ -154,7 +162,7 @@ public final class Starvation {
   }
 
   private static boolean fitsBesidePython(Budget budget, Lane.Blocked blocked) {
-    return blocked.batchBytes() <= budget.limit() - budget.held();
+    return blocked.batchBytes() <= budget.limit() - budget.held() - budget.kept();
   }
 
   private static long patienceNanos(Thread worker) {

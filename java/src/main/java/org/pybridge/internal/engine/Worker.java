@@ -17,6 +17,8 @@ import org.pybridge.internal.Refusal;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.rows.Stage;
+import org.pybridge.internal.rows.Workspace;
 import org.pybridge.internal.source.SourceFactory;
 import org.pybridge.internal.wire.Parcel;
 
@@ -184,13 +186,23 @@ final class Worker {
       quarantine.calling();
       iterator = source.forEpoch(epoch.plan).open(shard);
       Objects.requireNonNull(iterator, "open() returned null. Return an iterator.");
-      long skipped = positioned ? 0 : epoch.resume.skip(index, iterator);
+      if (epoch.plan.staging() != null) {
+        iterator =
+            Stage.over(
+                iterator,
+                epoch.plan.staging(),
+                epoch.plan.shardSeed(index),
+                new Workspace(epoch.budget, epoch.lanes.length),
+                epoch::isCancelled);
+      }
+      Pass pass = new Pass(iterator, epoch, index, pool);
+      long skipped = positioned ? 0 : epoch.resume.skip(index, pass);
       positioned = true;
       quarantine.returned();
       long ticket = skipped * epoch.lanes.length + index;
       while (skipped >= 0
           && awaitStart(epoch, lane, ticket)
-          && fill(epoch, lane, iterator, shard, ticket)) {
+          && fill(epoch, lane, pass, shard, ticket)) {
         ticket += epoch.lanes.length;
       }
     } catch (Throwable t) {
@@ -228,7 +240,7 @@ final class Worker {
   }
 
   /** Makes one batch and queues it. Returns false at the end of the data. */
-  private boolean fill(Epoch epoch, Lane lane, BatchIterator iterator, Shard shard, long ticket)
+  private boolean fill(Epoch epoch, Lane lane, Pass pass, Shard shard, long ticket)
       throws Exception {
     // A source that brings its own memory never calls the allocator, which would sweep. Sweeping
     // here lets it reuse what Python has released.
@@ -238,7 +250,7 @@ final class Worker {
       boolean filled;
       try {
         quarantine.calling();
-        filled = iterator.nextBatch(batch);
+        filled = pass.nextBatch(batch);
       } catch (Throwable t) {
         HeapReserve.release();
         allocator.end();
@@ -254,7 +266,11 @@ final class Worker {
             "The source gave a batch without calling shard.index() or shard.select(), so all %d shards would give the same data. Split the data in open(), or use workers=1 and world_size=1."
                 .formatted(shard.count()));
       } else if (filled) {
-        epoch.publish(lane, Parcel.seal(batch, allocator, epoch.budget, epoch.layout));
+        long fingerprint = pass.fingerprintOf(batch, ticket);
+        long rows = pass.rowsOf(batch);
+        Parcel parcel = Parcel.seal(batch, allocator, epoch.budget, epoch.layout);
+        parcel.describe(fingerprint, rows);
+        epoch.publish(lane, parcel);
       }
       return filled;
     }

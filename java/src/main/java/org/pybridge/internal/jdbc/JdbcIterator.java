@@ -10,6 +10,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
+import org.pybridge.internal.rows.Replayable;
 
 /**
  * Runs a cursor on a thread of its own, one call at a time, while the caller waits.
@@ -19,7 +20,7 @@ import org.pybridge.BatchIterator;
  * and never touches a batch.
  */
 @SuppressWarnings("try") // close() may throw whatever the driver does.
-final class JdbcIterator implements BatchIterator {
+final class JdbcIterator implements BatchIterator, Replayable {
   private static final long CANCEL_EVERY_MILLIS = 50;
   private static final int CANCELS_BEFORE_ABORT = 20;
   private static final long CLOSE_MILLIS = 2_000;
@@ -54,6 +55,11 @@ final class JdbcIterator implements BatchIterator {
     }
     reading = null;
     return rows > 0;
+  }
+
+  @Override
+  public boolean replays() {
+    return true;
   }
 
   /** Waits a short while. A driver that takes longer closes its connection when it returns. */

@@ -37,6 +37,12 @@ public interface Allocator {
   /** Counts a block that was allocated elsewhere against the limit, waiting for room if need be. */
   default void adopt(Block block) {}
 
+  /**
+   * Says how many bytes the batch holds now, for a caller that frees blocks as it goes. Otherwise
+   * every block that was ever allocated would count toward the size of the batch.
+   */
+  default void recount(long bytes) {}
+
   /** Gives a tensor a block of at least {@code needed} bytes, and up to {@code wanted}. */
   default void enlarge(Growable tensor, long needed, long wanted) {
     tensor.move(allocate(wanted));

@@ -11,6 +11,7 @@ public final class Budget {
   private final long limit;
   private final AtomicLong used = new AtomicLong();
   private final AtomicLong held = new AtomicLong();
+  private final AtomicLong kept = new AtomicLong();
 
   public Budget(long limit) {
     this.limit = limit;
@@ -23,6 +24,15 @@ public final class Budget {
   /** The part of the charged bytes that Python has received and not yet released. */
   public long held() {
     return held.get();
+  }
+
+  /** The part of the used bytes that workers keep from batch to batch, as for shuffling. */
+  public long kept() {
+    return kept.get();
+  }
+
+  public void addKept(long bytes) {
+    kept.addAndGet(bytes);
   }
 
   public void addHeld(long bytes) {

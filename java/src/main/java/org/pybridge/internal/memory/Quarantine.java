@@ -104,11 +104,24 @@ public final class Quarantine {
     }
   }
 
-  /** The calling thread, if it is a worker, has finished one call of several. */
-  public static void returnedHere() {
+  /**
+   * The calling thread, if it is a worker, has finished one call of several. Returns false if it
+   * was interrupted, in which case the source's threads may still be writing.
+   */
+  public static boolean returnedHere() {
     Quarantine quarantine = CURRENT.get();
     if (quarantine != null) {
       quarantine.returned();
+      quarantine.calling();
+    }
+    return quarantine == null || !quarantine.wasInterrupted();
+  }
+
+  /** As {@link #returnedHere}, for a call that threw, if the worker goes on for now. */
+  public static void threwHere() {
+    Quarantine quarantine = CURRENT.get();
+    if (quarantine != null) {
+      quarantine.threw();
       quarantine.calling();
     }
   }

@@ -3,6 +3,7 @@ package org.pybridge.internal.python;
 import org.pybridge.internal.engine.Engine;
 import org.pybridge.internal.engine.Epoch;
 import org.pybridge.internal.engine.Starvation;
+import org.pybridge.internal.engine.Trail;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.source.Plan;
@@ -111,6 +112,30 @@ public final class HandOff {
 
   public boolean isReplaying() {
     return epoch.isReplaying();
+  }
+
+  public Trail trail() {
+    return epoch.trail;
+  }
+
+  /**
+   * Discards batches for a while, to count them. Returns their rows, or the complement of that
+   * number ({@code ~rows}) if the epoch has more.
+   */
+  public long discard(long nanos) {
+    long deadline = System.nanoTime() + nanos;
+    long rows = 0;
+    Epoch.Head head = epoch.await(deadline, false);
+    for (;
+        head == Epoch.Head.READY && deadline - System.nanoTime() > 0;
+        head = epoch.await(deadline, false)) {
+      Parcel parcel = epoch.peek();
+      if (parcel != null && epoch.take(parcel)) {
+        rows += parcel.rows();
+        parcel.discard();
+      }
+    }
+    return head == Epoch.Head.END ? rows : ~rows;
   }
 
   public void cancel() {

@@ -3,6 +3,7 @@ package org.pybridge.internal.source;
 import org.pybridge.RowSource;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
+import org.pybridge.internal.rows.Staging;
 
 /**
  * What one rank reads in one epoch.
@@ -10,9 +11,22 @@ import org.pybridge.internal.Permutation;
  * @param position where it resumes: in rows for a {@link RowSource}, else in batches
  * @param exact whether data that ends before that position is an error
  * @param rows null unless the source is a {@link RowSource}
+ * @param staging null if the source's batches go to Python as they are
  */
 public record Plan(
-    int epoch, long seed, int rank, int ranks, long position, boolean exact, Rows rows) {
+    int epoch,
+    long seed,
+    int rank,
+    int ranks,
+    long position,
+    boolean exact,
+    Rows rows,
+    Staging staging) {
+  /** A plan with no stage. */
+  public Plan(int epoch, long seed, int rank, int ranks, long position, boolean exact, Rows rows) {
+    this(epoch, seed, rank, ranks, position, exact, rows, null);
+  }
+
   /**
    * How a {@link RowSource} of {@code size} rows is batched. The epoch reads its order of rows from
    * the plan's position up to {@code end}, which is below {@code size} if the last rows are
@@ -26,7 +40,13 @@ public record Plan(
   }
 
   public Shard shard(int worker, int workers) {
-    return Shard.of(worker * ranks + rank, workers * ranks, epoch, epochSeed());
+    boolean shuffled = staging != null && staging.shuffle;
+    return Shard.of(worker * ranks + rank, workers * ranks, epoch, epochSeed(), shuffled);
+  }
+
+  /** The seed of one worker's shuffle windows. Saved states depend on it too. */
+  public long shardSeed(int worker) {
+    return Permutation.derive(epochSeed(), worker * ranks + rank);
   }
 
   /** The batches that a resume must skip. A {@link RowSource} skips none: it starts at a row. */

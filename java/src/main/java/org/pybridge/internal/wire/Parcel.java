@@ -32,6 +32,8 @@ public final class Parcel {
   private final long bytes;
   private final long payload;
   private final Lease.Receipt receipt;
+  private long fingerprint;
+  private long rows;
 
   private Parcel(Layout layout, List<Tensor> tensors, Budget budget, boolean keep) {
     this.layout = layout;
@@ -64,6 +66,20 @@ public final class Parcel {
     }
     bytes = kept;
     payload = filled;
+  }
+
+  /** Notes what the epoch's record needs of the batch. It is called before the parcel is queued. */
+  public void describe(long batchFingerprint, long batchRows) {
+    fingerprint = batchFingerprint;
+    rows = batchRows;
+  }
+
+  public long fingerprint() {
+    return fingerprint;
+  }
+
+  public long rows() {
+    return rows;
   }
 
   /** Takes a loader's batch from Java. It reuses {@code previous} if the layout is equal. */

@@ -1,30 +1,33 @@
-package org.pybridge;
+package org.pybridge.internal;
 
+import static org.pybridge.internal.Access.INSIDES;
+
+import org.pybridge.DType;
 import org.pybridge.internal.memory.Halves;
 import org.pybridge.internal.memory.RawMemory;
 
 /**
  * Moves values between Java's primitives and memory of a dtype. The caller has checked the bounds
- * and that {@link Primitive} allows the pair.
+ * and that {@code Primitive} allows the pair.
  */
-final class Elements {
+public final class Elements {
   private Elements() {}
 
-  static void putWhole(DType dtype, long address, long value) {
+  public static void putWhole(DType dtype, long address, long value) {
     if (dtype == DType.INT64) {
       RawMemory.putLong(address, value);
     } else if (dtype == DType.INT32) {
       RawMemory.putInt(address, (int) value);
     } else if (dtype == DType.INT16) {
       RawMemory.putShort(address, (short) value);
-    } else if (dtype.width == 1) {
+    } else if (INSIDES.width(dtype) == 1) {
       RawMemory.putByte(address, (byte) value);
     } else {
       putReal(dtype, address, (double) value);
     }
   }
 
-  static void putReal(DType dtype, long address, double value) {
+  public static void putReal(DType dtype, long address, double value) {
     if (dtype == DType.FLOAT32) {
       RawMemory.putFloat(address, (float) value);
     } else if (dtype == DType.FLOAT64) {
@@ -36,7 +39,7 @@ final class Elements {
     }
   }
 
-  static long getWhole(DType dtype, long address) {
+  public static long getWhole(DType dtype, long address) {
     if (dtype == DType.INT64) {
       return RawMemory.getLong(address);
     } else if (dtype == DType.INT32) {
@@ -48,7 +51,7 @@ final class Elements {
     return dtype == DType.INT8 ? value : Byte.toUnsignedLong(value);
   }
 
-  static double getReal(DType dtype, long address) {
+  public static double getReal(DType dtype, long address) {
     if (dtype == DType.FLOAT32) {
       return Float.intBitsToFloat(RawMemory.getInt(address));
     } else if (dtype == DType.FLOAT64) {
@@ -62,8 +65,8 @@ final class Elements {
   }
 
   /** Writes an array whose bytes are not those of the dtype. */
-  static void convertIn(Object array, int from, int length, DType dtype, long address) {
-    long width = dtype.width;
+  public static void convertIn(Object array, int from, int length, DType dtype, long address) {
+    long width = INSIDES.width(dtype);
     if (array instanceof float[] values && dtype == DType.BFLOAT16) {
       Halves.putBfloat16s(values, from, length, address);
     } else if (array instanceof float[] values) {
@@ -94,8 +97,8 @@ final class Elements {
   }
 
   /** Fills an array whose bytes are not those of the dtype. */
-  static void convertOut(DType dtype, long address, Object array, int from, int length) {
-    long width = dtype.width;
+  public static void convertOut(DType dtype, long address, Object array, int from, int length) {
+    long width = INSIDES.width(dtype);
     if (array instanceof float[] values) {
       for (int i = 0; i < length; i++) {
         values[from + i] = (float) getReal(dtype, address + i * width);

@@ -1,0 +1,86 @@
+package org.pybridge.internal.engine;
+
+import static org.pybridge.internal.Access.INSIDES;
+
+import java.util.concurrent.CancellationException;
+import org.pybridge.Batch;
+import org.pybridge.BatchIterator;
+import org.pybridge.internal.memory.Pool;
+import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.rows.Fingerprint;
+import org.pybridge.internal.rows.Replayable;
+import org.pybridge.internal.rows.Stage;
+
+/** One worker's iterator of one epoch, and what the {@link Trail} needs to know of its batches. */
+final class Pass {
+  final BatchIterator iterator;
+
+  private final Epoch epoch;
+  private final int index;
+  private final Pool pool;
+  private final boolean counted;
+  private final boolean fingerprinted;
+  private long replayed;
+
+  Pass(BatchIterator iterator, Epoch epoch, int index, Pool pool) throws Exception {
+    this.iterator = iterator;
+    this.epoch = epoch;
+    this.index = index;
+    this.pool = pool;
+    // A RowSource resumes by row, and its ranks are even from the start.
+    counted = iterator instanceof Replayable && epoch.plan.rows() == null;
+    fingerprinted = counted && ((Replayable) iterator).replays();
+    if (counted) {
+      epoch.trail.start(fingerprinted);
+    }
+  }
+
+  boolean nextBatch(Batch batch) throws Exception {
+    boolean filled = iterator.nextBatch(batch);
+    if (iterator instanceof Stage stage) {
+      epoch.trail.noteOpening(stage.opening());
+    }
+    return filled;
+  }
+
+  long fingerprintOf(Batch batch, long ticket) {
+    return fingerprinted ? Fingerprint.of(batch, ticket) : 0;
+  }
+
+  long rowsOf(Batch batch) {
+    return counted ? INSIDES.rows(batch) : 0;
+  }
+
+  /** Whether a resume is slower than it would be if the source's author overrode {@code skip}. */
+  boolean lacksSkip() throws NoSuchMethodException {
+    return !fingerprinted && !Stage.overridesSkip(iterator);
+  }
+
+  /** As {@link BatchIterator#skip}. */
+  long skip(long batches) throws Exception {
+    if (!fingerprinted) {
+      return iterator.skip(batches);
+    }
+    long count = 0;
+    while (count < batches && replayOne()) {
+      count++;
+    }
+    return count;
+  }
+
+  private boolean replayOne() throws Exception {
+    BatchAllocator allocator =
+        new BatchAllocator(epoch, epoch.lanes[index], pool, BatchAllocator.REPLAYED);
+    try (Batch batch = INSIDES.newBatch(allocator)) {
+      boolean filled = !epoch.isCancelled() && nextBatch(batch);
+      if (!Quarantine.returnedHere() || epoch.isCancelled()) {
+        throw new CancellationException("The epoch ended before its place was found");
+      } else if (filled) {
+        epoch.trail.addReplayed(fingerprintOf(batch, replayed++ * epoch.lanes.length + index));
+      }
+      return filled;
+    } finally {
+      allocator.end();
+    }
+  }
+}

@@ -1,0 +1,126 @@
+package org.pybridge.internal.rows;
+
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
+
+/** Gives a reader's rows as fields, a few at a time, and checks that the fields stay the same. */
+@SuppressWarnings("try")
+final class Cursor implements AutoCloseable {
+  private final ChunkReader reader;
+  private final Workspace space;
+  private final BooleanSupplier cancelled;
+
+  /** The forms that the first worker of this epoch found. */
+  private final AtomicReference<List<Form>> expected;
+
+  private Chunk chunk;
+  private long position;
+  private long rows;
+  private Table table;
+  private boolean ended;
+
+  Cursor(
+      ChunkReader reader,
+      Workspace space,
+      BooleanSupplier cancelled,
+      AtomicReference<List<Form>> expected) {
+    this.reader = reader;
+    this.space = space;
+    this.cancelled = cancelled;
+    this.expected = expected;
+  }
+
+  /** Returns from 1 to {@code most} rows, valid until the next call; null at the end. */
+  Table take(int most) throws Exception {
+    release();
+    while (chunk == null && next(most)) {
+      rows = chunk.rows();
+      release();
+    }
+    if (chunk == null) {
+      return null;
+    }
+    long count = Math.min(most, rows - position);
+    table = Shaper.shape(chunk, position, count, space);
+    checkForms();
+    position += count;
+    return table;
+  }
+
+  /** As {@link #take}, for the next chunk as it is, whatever its fields and their rows. */
+  Table takeChunk() throws Exception {
+    release();
+    if (!next(0)) {
+      return null;
+    }
+    table = Shaper.shapeWhole(chunk, space);
+    return table;
+  }
+
+  /** Frees the rows last taken, and their chunk if it has no more. */
+  void release() throws Exception {
+    if (table != null) {
+      table.close();
+      table = null;
+    }
+    if (chunk != null && position == rows) {
+      Chunk closing = chunk;
+      chunk = null;
+      position = rows = 0;
+      closing.close();
+    }
+  }
+
+  void seek(long row) throws Exception {
+    close();
+    reader.seek(row);
+    ended = false;
+  }
+
+  /** Frees all rows. The reader stays open. */
+  @Override
+  public void close() throws Exception {
+    position = rows;
+    release();
+  }
+
+  private boolean next(int wanted) throws Exception {
+    // Filling a window takes many calls, and an abandoned epoch should not wait for them all.
+    if (cancelled.getAsBoolean()) {
+      throw new CancellationException("The loader no longer wants this batch");
+    }
+    chunk = ended ? null : reader.next(wanted);
+    ended = chunk == null;
+    return !ended;
+  }
+
+  private void checkForms() {
+    List<Form> forms = table.forms();
+    List<Form> earlier = expected.get();
+    if (earlier == null) {
+      earlier = expected.compareAndExchange(null, forms);
+    }
+    if (earlier == null || earlier.equals(forms)) {
+      return;
+    }
+    for (Form form : forms) {
+      for (Form other : earlier) {
+        if (other.name().equals(form.name()) && !other.equals(form)) {
+          throw new BadData(
+              "The field \"%s\" is %s in %s, and %s elsewhere. batch_size needs one type and shape: give the Field a dtype, or a pad for lengths that vary."
+                  .formatted(form.name(), form, chunk.rowName(position), other));
+        }
+      }
+    }
+    List<String> names = forms.stream().map(Form::name).toList();
+    List<String> others = earlier.stream().map(Form::name).toList();
+    // Workers may see the same fields in another order, as the keys of hash maps.
+    if (names.size() != others.size() || !names.containsAll(others)) {
+      throw new BadData(
+          "The columns are %s in %s, and %s elsewhere. Name those that you need in fields."
+              .formatted(Selection.list(names), chunk.rowName(position), Selection.list(others)));
+    }
+  }
+}

@@ -1,0 +1,39 @@
+package org.pybridge.internal.rows;
+
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** What a loader asks of the stage, in one epoch. Its workers share one. */
+public final class Staging {
+  final String source;
+  final Selection selection;
+  final int batchSize;
+  final boolean dropLast;
+  public final boolean shuffle;
+  final long shuffleBuffer;
+
+  /** The forms that the first worker found, which the others must find too. */
+  final AtomicReference<List<Form>> forms = new AtomicReference<>();
+
+  /**
+   * Python has checked the arguments.
+   *
+   * @param source names the source in errors
+   * @param batchSize 0 to keep the source's own batches
+   * @param shuffleBuffer the rows of a window, or 0 for the default
+   */
+  public Staging(
+      String source,
+      Selection selection,
+      int batchSize,
+      boolean dropLast,
+      boolean shuffle,
+      long shuffleBuffer) {
+    this.source = source;
+    this.selection = selection;
+    this.batchSize = batchSize;
+    this.dropLast = dropLast;
+    this.shuffle = shuffle;
+    this.shuffleBuffer = shuffleBuffer;
+  }
+}

@@ -1,0 +1,43 @@
+"""Ready-made sources. Each function returns a description, which is a ``Loader``'s first argument.
+
+A description pickles, and the ``Loader`` gives its ``batch_size``.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ._errors import BridgeTypeError
+from ._loader import arguments
+from ._loader.description import Description
+
+__all__ = ["sql"]
+
+_FETCH_ROWS = 4096
+
+
+def sql(
+    url: str,
+    query: str,
+    *,
+    properties: Mapping[str, Any] | None = None,
+    partitions: Iterable[Any] | None = None,
+) -> Description:
+    """The rows of a SQL query, with a column for each of its own.
+
+    Args:
+        url: A JDBC URL. Its driver goes in the ``Loader``'s ``classpath``.
+        query: Runs anew each epoch, once for each partition.
+        properties: For the driver, such as ``user`` and ``password``.
+        partitions: Each is a value for the query's ``?``, or a list with a value for each ``?``.
+            Workers and ranks split them, and ``shuffle=True`` deals them anew each epoch.
+    """
+    if not (isinstance(url, str) and isinstance(query, str)):
+        raise BridgeTypeError("url and query must be strings: a JDBC URL, and then the SQL.")
+    if not isinstance(properties, Mapping | None):
+        raise BridgeTypeError("properties must be a dict, such as {'user': 'me'}.")
+    if isinstance(partitions, str | bytes | Mapping) or not isinstance(partitions, Iterable | None):
+        raise BridgeTypeError("partitions must be a list, with the values for ? in each partition.")
+    args = [url, query, _FETCH_ROWS, properties or {}]
+    if partitions is not None:
+        args.append(list(partitions))
+    return Description("sources.sql(…)", "org.pybridge.JdbcSource", arguments.snapshot(args))
