@@ -1,0 +1,1 @@
+"""The stage that makes batches from rows: fields, batching, shuffling and resume."""
