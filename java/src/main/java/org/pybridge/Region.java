@@ -15,10 +15,12 @@ import org.pybridge.internal.memory.RawMemory;
  * <ul>
  *   <li>It has one hold on its block, which ends once: by release, by hand-over, or when it is
  *       unreachable. Every access keeps it reachable until the access is done.
- *   <li>The usual check reads plain fields, so the JIT can lift it out of a loop. A thread that
- *       overstays may therefore miss the end; {@link #crossed} records that there may be one.
- *   <li>A guarded region takes a hold for each access instead. That is slower, and safe against any
- *       thread.
+ *   <li>The usual check reads plain fields, so the JIT can lift it out of a loop. Another thread
+ *       that is still running may therefore not see that the tensor was closed. {@link
+ *       #multiThreaded} records that there may be such a thread, and the memory then goes through
+ *       the {@link Quarantine}.
+ *   <li>A <em>guarded</em> region, as for memory that Python lends, takes a hold for each access
+ *       instead. That is slower, and safe against any thread.
  * </ul>
  */
 abstract class Region {
@@ -32,19 +34,23 @@ abstract class Region {
   Object owner;
 
   private Block block;
-  private final Thread home = Thread.currentThread();
+  private final Thread creator = Thread.currentThread();
   private final int failuresBefore = Quarantine.failures();
 
-  /** How many elements pass the usual check: none once ended, or if guarded. */
-  private long open;
+  /**
+   * The bound of the fast check: {@link #numel}, or 0 to force the slow one if ended or guarded.
+   */
+  private long fastLimit;
 
   /** Whether its address has gone to code that may have passed it to any thread. */
   private boolean exposed;
 
-  /** Whether a thread other than {@link #home} has used it. */
-  private boolean crossed;
+  /** Whether a thread other than {@link #creator} has used it. */
+  private boolean multiThreaded;
 
   private boolean guarded;
+
+  /** Whether a {@code ByteBuffer} over it exists, whose accesses no guard can see. */
   private boolean buffered;
 
   /** Why it can no longer be used, or null. */
@@ -55,7 +61,7 @@ abstract class Region {
   Region(DType dtype, long numel, Block block) {
     this.dtype = dtype;
     this.numel = numel;
-    this.open = numel;
+    this.fastLimit = numel;
     this.block = block;
     this.address = block.address();
   }
@@ -75,8 +81,10 @@ abstract class Region {
     }
   }
 
-  final boolean isOpen(long offset, int count) {
-    return offset >= 0 && offset <= open - count && (crossed || home == Thread.currentThread());
+  final boolean passesFastCheck(long offset, int count) {
+    return offset >= 0
+        && offset <= fastLimit - count
+        && (multiThreaded || creator == Thread.currentThread());
   }
 
   final void putWhole(Primitive type, long index, long value) {
@@ -133,11 +141,11 @@ abstract class Region {
     }
   }
 
-  /** Returns the address to code that we cannot follow, and so may pass it to any thread. */
+  /** Returns the address for outside code, which may pass it to any thread. */
   final synchronized long expose() {
     checkUsable();
     exposed = true;
-    crossed |= home != Thread.currentThread();
+    multiThreaded |= creator != Thread.currentThread();
     return address;
   }
 
@@ -146,15 +154,15 @@ abstract class Region {
     return expose();
   }
 
-  /** Must be called before another thread can see the region. */
+  /** Makes every access take a hold. It must be called before another thread can see the region. */
   final void guard() {
     guarded = true;
-    open = 0;
+    fastLimit = 0;
   }
 
   /** Whether this thread may write that many more elements, with no further check. */
   final boolean hasRoom(long more) {
-    return open > 0 && isOpen(0, 0) && (numel + more) * dtype.width <= block.bytes();
+    return fastLimit > 0 && passesFastCheck(0, 0) && (numel + more) * dtype.width <= block.bytes();
   }
 
   /** Makes room for more elements, which may move the memory. */
@@ -168,7 +176,7 @@ abstract class Region {
   /** Sets the number of elements, which must fit the block. */
   final void resize(long count) {
     numel = count;
-    open = guarded || ended != null ? 0 : count;
+    fastLimit = guarded || ended != null ? 0 : count;
   }
 
   final synchronized void releaseWhenUnreachable() {
@@ -187,7 +195,7 @@ abstract class Region {
     if (!end(reason)) {
       return;
     }
-    boolean others = crossed || home != Thread.currentThread();
+    boolean others = multiThreaded || creator != Thread.currentThread();
     if (guarded && buffered) {
       block.leaveToCollector(this);
     } else if (!guarded && (exposed || others)) {
@@ -218,7 +226,7 @@ abstract class Region {
       return false;
     }
     ended = reason;
-    open = 0;
+    fastLimit = 0;
     if (orphan != null) {
       orphan.block = null;
       orphan.registration.clean();
@@ -254,20 +262,21 @@ abstract class Region {
 
   /** Returns the address of element {@code offset}. A {@link #leave} must follow. */
   private long enter(long offset, int count) {
-    if (open == 0 || !isOpen(offset, count)) {
-      admit(offset, count);
+    if (fastLimit == 0 || !passesFastCheck(offset, count)) {
+      checkSlowly(offset, count);
     }
     return address + offset * dtype.width;
   }
 
-  private synchronized void admit(long offset, int count) {
+  /** The slow check: throws, or notes a second thread, or takes the hold of a guarded access. */
+  private synchronized void checkSlowly(long offset, int count) {
     checkUsable();
     if (offset < 0 || offset > numel - count) {
       String range = count == 1 ? "Index " + offset : count + " elements from index " + offset;
       throw new IndexOutOfBoundsException(
           "%s: out of bounds for %s, which has %d elements.".formatted(range, this, numel));
     }
-    crossed |= home != Thread.currentThread();
+    multiThreaded |= creator != Thread.currentThread();
     if (guarded) {
       retain();
     }

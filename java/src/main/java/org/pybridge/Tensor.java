@@ -252,7 +252,7 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param value the value
    */
   public void putInt(long index, int value) {
-    if (dtype == DType.INT32 && isOpen(index, 1)) {
+    if (dtype == DType.INT32 && passesFastCheck(index, 1)) {
       RawMemory.putInt(address + index * Integer.BYTES, value);
       Reference.reachabilityFence(this);
     } else {
@@ -277,7 +277,7 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param value the value
    */
   public void putLong(long index, long value) {
-    if (dtype == DType.INT64 && isOpen(index, 1)) {
+    if (dtype == DType.INT64 && passesFastCheck(index, 1)) {
       RawMemory.putLong(address + index * Long.BYTES, value);
       Reference.reachabilityFence(this);
     } else {
@@ -302,7 +302,7 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param value the value
    */
   public void putFloat(long index, float value) {
-    if (dtype == DType.FLOAT32 && isOpen(index, 1)) {
+    if (dtype == DType.FLOAT32 && passesFastCheck(index, 1)) {
       RawMemory.putFloat(address + index * Float.BYTES, value);
       Reference.reachabilityFence(this);
     } else {

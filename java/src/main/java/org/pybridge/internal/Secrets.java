@@ -35,7 +35,7 @@ public final class Secrets {
               + "|\\b(backward|band|first|forward|high|last|low|multi|one|per|second|single|two)"
               + " pass$");
 
-  /** A small number, a switch, or a vocabulary's mark such as {@code [CLS]}. */
+  /** A small number, a switch, or a tokeniser's special token such as {@code [CLS]}. */
   private static final Pattern NO_PASSWORD =
       Pattern.compile("(?i)-?\\d{1,6}(\\.\\d*)?|true|false|<.*>|\\[.*]");
 

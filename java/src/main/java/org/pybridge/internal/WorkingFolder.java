@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
 public final class WorkingFolder {
   private static final String AT_START = System.getProperty("user.dir");
 
-  /** Not absolute, not at home, and with no scheme of its own such as {@code mem:}. */
+  /** Not absolute, not under {@code ~}, and with no scheme of its own such as {@code mem:}. */
   private static final String RELATIVE = "(?=[^/~:;?][^:;?]*(?:$|[;?]))";
 
   /** Each ends where an embedded database's relative path starts. */
@@ -37,7 +37,7 @@ public final class WorkingFolder {
     }
   }
 
-  /** Whether all of Java's ways to follow a relative path lead into that folder. */
+  /** Whether every Java API resolves relative paths against that folder. */
   public static boolean isJavas(String folder) {
     return folder.equals(AT_START) && folder.equals(now());
   }

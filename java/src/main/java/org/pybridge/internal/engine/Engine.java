@@ -30,7 +30,7 @@ public final class Engine {
   /** How long exit waits for a {@code close()} that is under way, which may be saving something. */
   private static final long CLOSING_AT_EXIT_MILLIS = 3000;
 
-  /** Those with a worker that has not closed its source yet. */
+  /** The engines that have a worker whose source is not closed yet. */
   private static final Set<Engine> OPEN = ConcurrentHashMap.newKeySet();
 
   // Written only by the one thread that takes batches.
@@ -49,7 +49,10 @@ public final class Engine {
   private boolean closed;
   private volatile boolean waitedFor;
 
-  /** A negative {@code prefetch} goes by size; a null {@code supply} is the C heap. */
+  /**
+   * Starts {@code count} workers. A negative {@code prefetch} chooses the depth by the batches'
+   * size, and a null {@code supply} means the C heap.
+   */
   public Engine(SourceFactory factory, int count, int prefetch, long limit, Supply supply) {
     this.prefetch = prefetch;
     budget = new Budget(limit);
@@ -72,8 +75,9 @@ public final class Engine {
   }
 
   /**
-   * Closes every engine, dropped ones too, as Python exits. Workers have {@code millis} to leave
-   * their sources' calls, unless Python has given up on them before, and longer to close them.
+   * Closes every engine, dropped ones too, as Python exits. Workers get {@code millis} to return
+   * from their sources, unless an earlier {@link #close} has waited for them already. A source's
+   * own {@code close()} gets longer.
    */
   public static void closeAll(long millis) throws InterruptedException {
     long start = System.nanoTime();
@@ -90,7 +94,7 @@ public final class Engine {
     }
   }
 
-  /** Returns the slot of a lease whose end stops this engine: for a loader that is dropped. */
+  /** Returns the slot of a lease whose end stops this engine. Python ties it to its loader. */
   public int lease() {
     return Leases.open(this::stop);
   }
@@ -144,7 +148,10 @@ public final class Engine {
     waitNanos += nanos;
   }
 
-  /** Returns batches, bytes, nanoseconds that Python waited, and those that a worker did. */
+  /**
+   * Returns the batches and bytes taken, Python's waiting time, and a worker's mean, in
+   * nanoseconds.
+   */
   public long[] stats() {
     long idle = workers.stream().mapToLong(worker -> worker.idle.nanos()).sum();
     return new long[] {batches, bytes, waitNanos, idle / workers.size()};
@@ -157,7 +164,7 @@ public final class Engine {
     stop();
     boolean ended = true;
     for (Worker worker : workers) {
-      // A function that a worker calls may close the loader; that worker cannot wait for itself.
+      // A Python function may close the loader from a worker's thread, which cannot join itself.
       if (worker.thread != Thread.currentThread()) {
         while (worker.thread.isAlive() && deadline - System.nanoTime() > 0) {
           worker.thread.join(INTERRUPT_EVERY_MILLIS);

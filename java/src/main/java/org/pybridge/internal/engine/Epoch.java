@@ -10,12 +10,15 @@ import org.pybridge.internal.wire.Parcel;
 /**
  * The order of one epoch's batches, and how far workers may run ahead of Python.
  *
- * <p>With W lanes, lane i's k-th batch has the ticket {@code k·W + i}. Python takes tickets in
- * order, passing over those of lanes that have ended, and a worker may start a ticket less than the
- * prefetch depth beyond the cursor. So the order never depends on timing.
+ * <p>Each worker queues its batches in a <em>lane</em>. With W lanes, lane i's k-th batch has the
+ * <em>ticket</em> {@code k·W + i}. Python takes tickets in order, passing over those of lanes that
+ * have ended, so the order never depends on timing. The <em>cursor</em> is the ticket that Python
+ * takes next, and that batch is the <em>head</em>. A worker may start any ticket below {@code
+ * cursor + depth}.
  *
- * <p>No lock is shared. A side that parks first says so in a volatile field and then looks again;
- * the other side first makes its change and then reads that field.
+ * <p>The two sides share no lock. No wake-up is lost, because a thread that is about to park first
+ * announces it in a volatile field and then checks its condition again, while the other side first
+ * changes the condition and then reads that field.
  */
 public final class Epoch {
   /** What Python would get now. Python maps these by ordinal. */
@@ -38,14 +41,19 @@ public final class Epoch {
   final Lane[] lanes;
   final Resume resume;
 
-  /** The last layout, so that equal ones are the same object. */
+  /** The latest layout. Workers reuse it, so that layouts can mostly be compared by identity. */
   volatile Layout layout;
 
   private final boolean automatic;
   private volatile int depth;
   private volatile long cursor;
+
+  /** The latest ticket that Python has asked for and had to wait for. */
   private volatile long awaited = -1;
+
+  /** Python's thread while it is parked, else null. */
   private volatile Thread consumer;
+
   private volatile boolean cancelled;
   private volatile boolean anyEnded;
   private volatile Throwable aborted;
@@ -101,7 +109,8 @@ public final class Epoch {
    */
   void awaitStart(Lane lane, long ticket) {
     if (!mayStart(ticket)) {
-      // Waking costs more than a small batch, so a deep queue is left to drain by half.
+      // Waking a thread costs more than making a small batch, so with a deep queue the worker
+      // sleeps until half of it has been taken.
       int slack = automatic && depth >= 4 * lanes.length ? depth / 2 : 0;
       lane.idle.start();
       lane.wakeAt = ticket - depth + 1 + slack;
@@ -166,6 +175,7 @@ public final class Epoch {
 
   // Python's thread, one at a time.
 
+  /** The state of the next batch. It moves the cursor past lanes that have ended. */
   public Head head() {
     Head head = Head.END;
     for (int passed = 0; passed < lanes.length && head == Head.END; passed++) {
@@ -183,7 +193,8 @@ public final class Epoch {
         advance();
       }
     }
-    // Read last: a cancelled or aborted lane ends early, which must not look like the data's end.
+    // These are read last: a cancel or an abort ends lanes early, and that must not be taken for
+    // the end of the data.
     return cancelled ? Head.CANCELLED : aborted != null ? Head.FAILED : head;
   }
 
@@ -196,7 +207,7 @@ public final class Epoch {
     return laneOf(cursor).ready.peek();
   }
 
-  /** Takes the batch that {@link #peek} gave, unless the epoch was cancelled meanwhile. */
+  /** Takes the batch that {@link #peek} gave. Returns false if a cancel has discarded it. */
   public boolean take(Parcel parcel) {
     Parcel taken = laneOf(cursor).ready.poll();
     if (taken != parcel) {
@@ -208,6 +219,7 @@ public final class Epoch {
     parcel.deliver();
     advance();
     if (anyEnded) {
+      // Passing over ended lanes now lets the other workers start their next tickets.
       head();
     }
     return true;

@@ -7,7 +7,7 @@ import org.pybridge.internal.wire.Parcel;
 
 /** One worker's batches of one epoch. The worker writes it and Python's thread reads it. */
 final class Lane {
-  /** A thread that waits for memory, and the bytes that its batch would then have. */
+  /** A thread that waits for room, and the size that its batch would have once it got it. */
   record Blocked(Thread thread, long ticket, long batchBytes) {}
 
   final Thread thread;
@@ -19,7 +19,7 @@ final class Lane {
 
   Throwable failure;
 
-  /** The worker's latest batch, for its sizes alone. */
+  /** The worker's latest batch. Only its sizes may be used: its memory may be gone. */
   Parcel last;
 
   /** The cursor at which the parked worker wants to be woken. */

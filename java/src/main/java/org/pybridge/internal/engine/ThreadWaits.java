@@ -4,8 +4,8 @@ import java.util.Set;
 
 /** What another thread is waiting in, as far as its state and stack show. */
 final class ThreadWaits {
-  /** The methods of {@code java.util.concurrent} that wait on through an interrupt. */
-  private static final Set<String> DEAF =
+  /** The methods of {@code java.util.concurrent} that keep waiting when interrupted. */
+  private static final Set<String> UNINTERRUPTIBLE =
       Set.of("join", "quietlyJoin", "invoke", "lock", "awaitAdvance", "arriveAndAwaitAdvance");
 
   private ThreadWaits() {}
@@ -15,7 +15,10 @@ final class ThreadWaits {
     return state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING;
   }
 
-  /** Whether the thread is in a wait that an interrupt ends, rather than hitting what follows. */
+  /**
+   * Whether an interrupt would end the present wait. If not, it would stay pending and break some
+   * later call.
+   */
   static boolean endsOnInterrupt(Thread thread) {
     StackTraceElement[] stack = thread.getStackTrace();
     if (stack.length == 0 || !stack[0].getMethodName().matches("(park|sleep|wait).*")) {
@@ -27,7 +30,9 @@ final class ThreadWaits {
       String method = frame.getMethodName();
       inJdk &= type.startsWith("java.") || type.startsWith("jdk.");
       if (method.endsWith("Uninterruptibly")
-          || (inJdk && type.startsWith("java.util.concurrent.") && DEAF.contains(method))) {
+          || (inJdk
+              && type.startsWith("java.util.concurrent.")
+              && UNINTERRUPTIBLE.contains(method))) {
         return false;
       }
     }

@@ -21,7 +21,7 @@ import org.pybridge.internal.Shapes;
 import org.pybridge.internal.memory.RawMemory;
 
 /**
- * Someone else's memory, checked for sharing.
+ * Memory that pybridge did not allocate, checked to be off-heap and writable.
  *
  * @param natural the elements' own type, or null for {@code char}, which has no dtype. Bytes may be
  *     shared as any dtype, and 16-bit elements as any 16-bit one.

@@ -25,8 +25,9 @@ public final class JavaCppPointers {
           "BooleanPointer", DType.BOOL);
 
   /**
-   * A new pointer has a count of 0, and each {@code close()} takes one off and frees at 0. With
-   * this many of ours, closing it out of habit, even more than once, frees nothing.
+   * A new pointer has a count of 0, and each {@code close()} takes one off and frees at 0. A tensor
+   * adds this many references, so that the source's own {@code close()}, even if repeated, frees
+   * nothing.
    */
   private static final int REFERENCES = 16;
 

@@ -10,8 +10,8 @@ import java.util.List;
 import org.pybridge.Batch;
 
 /**
- * One shard's runs of the query, end to end, on one connection. One thread reads and closes it; any
- * may stop, cancel or abort it.
+ * Reads one shard's partitions in sequence, on one connection. A <em>run</em> is the query's
+ * execution for one partition. One thread reads and closes it; any may stop, cancel or abort it.
  */
 final class JdbcCursor {
   private final JdbcDatabase database;
@@ -72,7 +72,9 @@ final class JdbcCursor {
     stopped = true;
   }
 
-  /** Excludes {@link #close}, which may free native memory that a cancel uses. */
+  /**
+   * Never runs at the same time as {@link #close}, which may free native memory that a cancel uses.
+   */
   synchronized void cancel() throws SQLException, ReflectiveOperationException {
     Statement running = statement;
     if (running != null && !session.connection.isClosed()) {

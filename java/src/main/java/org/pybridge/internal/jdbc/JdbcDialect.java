@@ -17,7 +17,7 @@ enum JdbcDialect {
   SQLITE("the jar of org.xerial:sqlite-jdbc"),
   OTHER("the driver's jar");
 
-  /** The values of these stay inexact behind a wrapper, such as {@code jdbc:p6spy:mysql:}. */
+  /** These need their special handling behind a wrapper too, as in {@code jdbc:p6spy:mysql:}. */
   private static final Pattern WRAPPED =
       Pattern.compile("jdbc:(?:[\\w-]+:)??(mysql|mariadb|sqlite)(?:\\+srv)?:");
 

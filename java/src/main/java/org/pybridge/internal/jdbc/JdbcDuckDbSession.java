@@ -11,7 +11,7 @@ import java.util.Properties;
 
 /**
  * While it streams, DuckDB's driver reports an error as the end of the rows. The only trace is an
- * aborted transaction, so it streams only where every error can be made to abort that.
+ * aborted transaction, so this streams only if every error can be made to abort the transaction.
  */
 final class JdbcDuckDbSession extends JdbcSession {
   private static final String STREAM = "jdbc_stream_results";
@@ -28,7 +28,7 @@ final class JdbcDuckDbSession extends JdbcSession {
   void start() throws SQLException {
     boolean showsErrors = hasPolicy();
     if (showsErrors && wish == null) {
-      // As a property it would be refused where the process has the database open without it.
+      // As a connection property, it would be refused if the database is already open without it.
       execute("SET SESSION " + STREAM + " = true");
     } else if (!showsErrors && wish != null && !wish.matches("(?i)false|0|no|off")) {
       throw new SQLException(

@@ -28,7 +28,7 @@ final class JdbcIterator implements BatchIterator {
   private final JdbcSecrets secrets;
   private final ExecutorService driver = Executors.newSingleThreadExecutor(JdbcIterator::daemon);
 
-  /** The read whose rows were not delivered. One that failed stays, and fails each later call. */
+  /** The read whose rows are not delivered yet. A failed one is kept, so every later call fails. */
   private Future<Integer> reading;
 
   JdbcIterator(JdbcCursor cursor, JdbcSecrets secrets) {

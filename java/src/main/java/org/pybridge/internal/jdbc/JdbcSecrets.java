@@ -20,7 +20,7 @@ import org.pybridge.internal.Secrets;
 
 /** The passwords in a URL and its properties, which drivers like to quote in their errors. */
 final class JdbcSecrets {
-  /** Which character ends a value depends on the driver, so every reading counts as a secret. */
+  /** Drivers differ in which character ends a value, so each way to parse it yields a secret. */
   private static final List<Pattern> VALUES =
       List.of(
           Pattern.compile("([^;]*)"),

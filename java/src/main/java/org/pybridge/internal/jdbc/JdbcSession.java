@@ -22,7 +22,7 @@ class JdbcSession {
   final JdbcDialect dialect;
   final Connection connection;
 
-  /** The types that this driver, as it is set up, was found to change. */
+  /** The types whose values this driver, as it is set up, was found to alter. */
   final Set<JdbcType> inexact = EnumSet.noneOf(JdbcType.class);
 
   /** An expression, and the value that its type must read from it. */
@@ -47,7 +47,7 @@ class JdbcSession {
   PreparedStatement prepare(String query, List<Object> values, int batchRows) throws SQLException {
     PreparedStatement prepared = connection.prepareStatement(query);
     prepared.setFetchSize(fetchSize(batchRows));
-    // These drivers pass over a value too many, or take a missing one for NULL.
+    // These drivers ignore a surplus parameter, or bind NULL for a missing one.
     if (dialect == JdbcDialect.MYSQL || dialect == JdbcDialect.SQLITE) {
       int marks = prepared.getParameterMetaData().getParameterCount();
       if (marks != values.size()) {
@@ -88,7 +88,7 @@ class JdbcSession {
    */
   void cancel(Statement statement) throws SQLException, ReflectiveOperationException {
     statement.cancel();
-    // In this driver that does nothing once the first rows have come.
+    // This driver's Statement.cancel() does nothing once the first rows have come.
     if (dialect == JdbcDialect.POSTGRESQL) {
       connection.getClass().getMethod("cancelQuery").invoke(connection);
     }

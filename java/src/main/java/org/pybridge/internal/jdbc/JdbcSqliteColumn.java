@@ -11,8 +11,9 @@ import java.sql.SQLException;
 import java.util.Locale;
 
 /**
- * SQLite's columns. Any of them may hold any value, which the driver's typed getters would bend to
- * fit. So the declared type, or else the first value, fixes the field, and each value is checked.
+ * SQLite's columns. Any of them may hold any value, which the driver's typed getters would silently
+ * convert. So the declared type, or else the first value, fixes the field, and each value is
+ * checked.
  */
 final class JdbcSqliteColumn {
   /** Finds a column's first value that is not null, if it has one. */
@@ -22,7 +23,7 @@ final class JdbcSqliteColumn {
 
   private JdbcSqliteColumn() {}
 
-  /** The rows must stand on their first. */
+  /** The result set must be on its first row. */
   static JdbcColumn[] allOf(ResultSet rows, Lookahead ahead) throws SQLException {
     ResultSetMetaData metadata = rows.getMetaData();
     JdbcColumn[] columns = new JdbcColumn[metadata.getColumnCount()];

@@ -63,7 +63,7 @@ final class JdbcTimes {
           default -> rows.getObject(column);
         };
     if (value == null) {
-      // So come MySQL's 0000-00-00, and all that an old driver has no getter for.
+      // This is how MySQL's 0000-00-00 arrives, and any value that an old driver has no getter for.
       String text = rows.getString(column);
       if (text != null) {
         throw new JdbcType.Unfit(
@@ -77,7 +77,7 @@ final class JdbcTimes {
       checkUnmoved((LocalDateTime) value, true, rows, column);
     } else if (type == JdbcType.CHECKED_ZONED_TIMESTAMP) {
       LocalDateTime local = ((OffsetDateTime) value).toLocalDateTime();
-      // With a zone there is no second opinion to be had. One day more allows for the offset.
+      // A value with a zone cannot be cross-checked. The extra day allows for its offset.
       if (local.isBefore(GREGORIAN.plusDays(JULIAN_GAP_DAYS + 1))) {
         throw moved(local);
       }
@@ -114,7 +114,7 @@ final class JdbcTimes {
         }
       }
     } catch (DateTimeException e) {
-      // It has the form, and a field is out of range.
+      // The text looks like a date or time, but one of its fields is out of range.
     }
     throw new JdbcType.Unfit(
         "has the text '%s', which is no %s in ISO 8601. Convert it in the query, or CAST it to text."
@@ -133,8 +133,9 @@ final class JdbcTimes {
   }
 
   /**
-   * A driver that goes through {@code java.sql} moves what the JVM's zone or the Julian calendar
-   * skips to just after the gap, and may shift older dates. Such values need a second opinion.
+   * A driver that goes through {@code java.sql} moves a time that does not exist in the JVM's zone
+   * or the Julian calendar to just after that gap, and may shift older dates. Such values must be
+   * cross-checked.
    */
   private static void checkUnmoved(LocalDateTime value, boolean hasTime, ResultSet rows, int column)
       throws SQLException, JdbcType.Unfit {

@@ -52,7 +52,10 @@ enum JdbcType {
   CHECKED_TIMESTAMP(DType.INT64),
   CHECKED_ZONED_TIMESTAMP(DType.INT64);
 
-  /** A value that the field cannot hold. The message goes on from the column's name. */
+  /**
+   * A value that the field cannot hold. The message continues a sentence that starts with the
+   * column's name.
+   */
   static final class Unfit extends Exception {
     private static final long serialVersionUID = 1;
 

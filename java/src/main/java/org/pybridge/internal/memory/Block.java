@@ -64,13 +64,13 @@ public final class Block {
     return owner instanceof Chunk;
   }
 
-  /** Its pool's memory if there is just one hold, else null. */
+  /** The chunk behind it, if it is pooled and has just one hold; else null. */
   Chunk soleChunk() {
     return holds.get() == 1 && owner instanceof Chunk chunk ? chunk : null;
   }
 
-  /** Passes the only hold, and the charge, to a block over what this one's chunk has become. */
-  synchronized Block becomes(Chunk chunk, long size) {
+  /** Ends this block after its chunk was enlarged, and moves its hold and charge to a new block. */
+  synchronized Block replaceWith(Chunk chunk, long size) {
     Budget charged = budget;
     budget = null;
     owner = null;
@@ -94,7 +94,7 @@ public final class Block {
     AutoCloseable closing = owner;
     owner = null;
     if (closing instanceof Chunk chunk) {
-      // Back in the pool before its room is free, so that whoever takes the room finds it there.
+      // Recycle before the refund, so that a worker that was waiting for room reuses this chunk.
       chunk.close();
       uncount();
     } else {

@@ -10,12 +10,13 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * What Python holds, and how it lets go without calling Java.
+ * The table of leases. A lease is Python's hold on something in Java, and ends with no call into
+ * Java.
  *
  * <p>Each lease has a slot: an action here, and one byte of shared memory. Python ends a lease by
  * setting that byte, which is safe on any thread, inside its collector, in a forked child and at
- * exit. A sweep finds the byte, runs the action once and frees the slot. The bytes are never
- * unmapped or moved.
+ * exit. A <em>sweep</em> scans the bytes, and for each that is set runs the action once and frees
+ * the slot. The bytes are never unmapped or moved.
  */
 public final class Leases {
   /** Only the pages of slots that were ever used become resident. */
@@ -39,13 +40,14 @@ public final class Leases {
   /** No slot below this is vacant. The lowest goes first, which keeps scans short. */
   private static int lowestVacant;
 
+  /** How many of the bytes have been initialised. */
   private static int cleared;
 
   /** One more than the highest open slot. */
   private static volatile int slots;
 
-  /** Bytes asked for since the last sweep. A lost update only moves that sweep. */
-  private static long debt;
+  /** Bytes allocated since the last sweep. Races are harmless: they only shift the next one. */
+  private static long bytesSinceSweep;
 
   static {
     Janitor.everyTick(Leases::sweepUnlessBusy);
@@ -106,8 +108,9 @@ public final class Leases {
   }
 
   /**
-   * As {@link #sweep}, but leaves foreign owners to the janitor. This is for Python's thread: an
-   * owner may need a lock that a worker has in hand while it waits for Python.
+   * As {@link #sweep}, but leaves it to the janitor to close the owners of foreign memory. This is
+   * for Python's thread: an owner's {@code close()} may need a lock that a worker holds while it
+   * waits for Python.
    */
   public static void sweepWithoutClosing() {
     SWEEPING.lock();
@@ -145,8 +148,8 @@ public final class Leases {
   }
 
   /**
-   * Runs code that may block, such as a foreign owner's {@code close()}: now, or else once this
-   * thread's sweep has let the others go on.
+   * Runs code that may block, such as a foreign owner's {@code close()}: at once, or if this thread
+   * is sweeping, after the sweep's lock is released.
    */
   static void outsideSweep(Runnable closing) {
     if (SWEEPING.isHeldByCurrentThread()) {
@@ -158,13 +161,14 @@ public final class Leases {
   }
 
   /**
-   * Sweeps before an allocation, once as many bytes were asked for as there are slots. So a scan
-   * costs less than filling what it may find, however many tensors Python keeps.
+   * Called before an allocation. It sweeps once the bytes allocated since the last sweep reach the
+   * number of slots to scan, so scanning stays cheap beside filling, however many tensors Python
+   * keeps.
    */
   public static void sweepBefore(long bytes) {
-    debt += bytes + 64;
-    if (debt >= slots) {
-      debt = 0;
+    bytesSinceSweep += bytes + 64;
+    if (bytesSinceSweep >= slots) {
+      bytesSinceSweep = 0;
       sweepUnlessBusy();
     }
   }

@@ -10,13 +10,14 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Reuses memory, because a fresh page costs ten times what filling it does. Any thread may call it.
+ * Reuses memory, because faulting in a fresh page costs ten times as much as filling it. Any thread
+ * may call it.
  *
- * <p>Addresses are 64-byte aligned. Up to half its limit the pool is generous: it rounds sizes up
- * to four classes for each doubling and hands out a chunk up to twice the size asked, so that
- * varying shapes find warm memory. Beyond that it hands out close fits only. Before it grows, it
- * frees its longest idle chunks down to the limit, or to three times the most that was ever in use
- * at once. A chunk idle for ten seconds is freed too.
+ * <p>Addresses are 64-byte aligned. While under half its limit, the pool rounds sizes up to four
+ * classes for each doubling and hands out a chunk up to twice the size asked, so that varying
+ * shapes find memory to reuse. Beyond that it hands out close fits only. Before it grows, it frees
+ * its longest idle chunks down to the limit, or to three times the most that was ever in use at
+ * once. A chunk idle for ten seconds is freed too.
  */
 public final class Pool {
   private static final long IDLE_TICKS = 10_000 / Janitor.TICK_MILLIS;
@@ -29,7 +30,7 @@ public final class Pool {
   private final long limit;
   private final Runnable ageing = this::age;
 
-  /** By capacity; each deque has its warmest chunk first, and may be empty. */
+  /** By capacity; each deque has its most recently used chunk first, and may be empty. */
   private final TreeMap<Long, ArrayDeque<Chunk>> idle = new TreeMap<>();
 
   private long idleBytes;
@@ -82,7 +83,7 @@ public final class Pool {
       addBusy(capacity - chunk.capacity);
       chunk = new Chunk(Malloc.HEAP, base, capacity, this::recycle);
     }
-    return block.becomes(chunk, bytes);
+    return block.replaceWith(chunk, bytes);
   }
 
   /** Frees the idle chunks. */
@@ -151,7 +152,10 @@ public final class Pool {
     mostBusy = Math.max(mostBusy, busyBytes);
   }
 
-  /** Removes chunks, longest idle first, up to {@code bytes} and none idle since a later tick. */
+  /**
+   * Removes chunks, longest idle first, until they make {@code bytes} or the next became idle after
+   * {@code latestTick}.
+   */
   private synchronized List<Chunk> evict(long bytes, long latestTick) {
     List<Chunk> evicted = new ArrayList<>();
     idle.values().removeIf(ArrayDeque::isEmpty);

@@ -8,15 +8,17 @@ import java.util.concurrent.ForkJoinTask;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Keeps memory from being reused under threads that outlive a source's call.
+ * Delays the reuse of a closed tensor's memory while a stray thread may still write to it.
  *
  * <p>When one task of a parallel stream throws, its siblings go on writing, while the exception
- * closes tensors on its way up. So a worker holds back each closed tensor that another thread has
- * used, until it knows how the call ended. An instance belongs to one worker.
+ * closes tensors on its way up the stack. So each worker has a quarantine, which holds back every
+ * closed tensor that another thread may have used, until the call into the source ends. If the call
+ * returns, its helper threads have finished and the memory is released. If it throws, the memory is
+ * released only when the collector finds that no thread can reach the tensor.
  *
- * <p>A helping thread may close such a tensor too, and nothing tells whose helper it is. So every
- * worker that is in a call takes a hold. If none is, nobody will learn whether something threw, and
- * the memory is left to the collector.
+ * <p>A helper thread may close such a tensor too, and nothing tells which worker it helps. So every
+ * worker that is inside a call takes a hold on the block. If none is, the outcome will never be
+ * known, and the memory is left to the collector.
  */
 public final class Quarantine {
   private static final long MOST_HELD_BACK = 256L << 20;
@@ -31,7 +33,7 @@ public final class Quarantine {
 
   private long bytes;
 
-  /** Cleared before the last look at {@link #heldBack}, so that nothing is added after it. */
+  /** Cleared before {@link #heldBack} is emptied, so that no helper adds to it afterwards. */
   private volatile boolean inCall;
 
   private volatile boolean interrupted;
@@ -62,7 +64,10 @@ public final class Quarantine {
     WORKERS.remove(this);
   }
 
-  /** Any thread may call it: an interrupted source may return without waiting for its threads. */
+  /**
+   * Makes a return count as a throw, since an interrupted source may return without waiting for its
+   * helpers. Any thread may call it.
+   */
   public void noteInterrupt() {
     interrupted = true;
   }
@@ -78,17 +83,18 @@ public final class Quarantine {
   /**
    * Ends the hold of a tensor that another thread may have used.
    *
-   * @param crossed whether a second thread is known to have used it, rather than just able to
+   * @param multiThreaded whether a second thread is known to have used it, rather than just able to
    * @param failuresBefore {@link #failures} when it was made
    */
-  public static void release(Object tensor, Block block, boolean crossed, int failuresBefore) {
+  public static void release(
+      Object tensor, Block block, boolean multiThreaded, int failuresBefore) {
     Quarantine here = CURRENT.get();
     if (here != null) {
       here.holdBack(tensor, block);
       return;
     }
     boolean inTask = ForkJoinTask.inForkJoinPool();
-    if (!block.isPooled() && !(crossed && inTask)) {
+    if (!block.isPooled() && !(multiThreaded && inTask)) {
       // A source may be waiting for this owner's close(), to reuse the memory.
       block.release();
       return;
@@ -97,14 +103,14 @@ public final class Quarantine {
     for (Quarantine worker : WORKERS) {
       watched |= worker.holdBackIfInCall(tensor, block);
     }
-    if ((crossed || inTask) && (!watched || failures() != failuresBefore)) {
+    if ((multiThreaded || inTask) && (!watched || failures() != failuresBefore)) {
       block.leaveToCollector(tensor);
     } else {
       block.release();
     }
   }
 
-  /** The calling thread, if it is a worker, has finished one call of several. */
+  /** If this thread is a worker, ends one call and begins the next: for a loop of source calls. */
   public static void returnedHere() {
     Quarantine quarantine = CURRENT.get();
     if (quarantine != null) {

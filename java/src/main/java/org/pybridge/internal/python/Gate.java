@@ -3,8 +3,8 @@ package org.pybridge.internal.python;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Every call from Java into Python passes here. A thread that asks for the interpreter while it
- * finalises would crash the process, so the gate shuts before that.
+ * Every call from Java into Python goes through this gate. A thread that asks for the interpreter
+ * while it finalises would crash the process, so the gate shuts before that.
  */
 public final class Gate {
   private static final AtomicInteger INSIDE = new AtomicInteger();

@@ -9,8 +9,8 @@ import java.util.concurrent.locks.LockSupport;
 import org.pybridge.internal.memory.Janitor;
 
 /**
- * The cures that reach into JPype's Java side. Each throws when JPype has changed; Python then
- * warns and goes on.
+ * Workarounds that use private parts of JPype's Java side. Each throws when JPype has changed;
+ * Python then warns and goes on.
  */
 public final class JPypeInternals {
   /** Keeps the stand-in sentinel's referent alive, so that it is never queued. */

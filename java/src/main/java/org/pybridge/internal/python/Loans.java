@@ -10,15 +10,18 @@ import org.pybridge.DType;
 import org.pybridge.Tensor;
 
 /**
- * Python's memory in Java's hands. Python keeps each lent object under a key until Java gives that
- * key back, which it does when the last hold on the memory ends.
+ * Memory that Python has lent to Java. Python keeps each lent object under a key until Java gives
+ * that key back, which it does when the last hold on the memory ends.
  */
 public final class Loans {
   private static final DType[] DTYPES = DType.values();
   private static final String REVOKED =
       "was lent by Python, whose with block has ended. Copy what you need to keep.";
 
-  /** Whether this thread is inside {@link #revoke}, and the key that came back there. */
+  /**
+   * The key that this thread is revoking, or 0; and that key again if its last hold ended
+   * meanwhile.
+   */
   private static final ThreadLocal<long[]> REVOKING = ThreadLocal.withInitial(() -> new long[2]);
 
   private static final AtomicInteger OPEN = new AtomicInteger();
@@ -30,7 +33,7 @@ public final class Loans {
     lender = python;
   }
 
-  /** Returns a tensor that any thread may use up to, and try to use after, {@link #revoke}. */
+  /** Returns a tensor that any thread may use. After {@link #revoke} every use throws. */
   public static Tensor lend(byte[] terms) {
     Tensor tensor = borrow(terms);
     INSIDES.guard(tensor);
@@ -54,7 +57,10 @@ public final class Loans {
     return revoking[1] == key;
   }
 
-  /** The terms are native longs: key, address, the dtype's ordinal, and the sizes. */
+  /**
+   * Returns a tensor over Python's memory. The terms are longs in native order: key, address, the
+   * dtype's ordinal, and the sizes.
+   */
   static Tensor borrow(byte[] terms) {
     ByteBuffer words = ByteBuffer.wrap(terms).order(ByteOrder.nativeOrder());
     long key = words.getLong();

@@ -15,7 +15,7 @@ public final class PythonException extends RuntimeException implements Failure.F
     Janitor.whenUnreachable(this, () -> Loans.giveBack(key));
   }
 
-  /** Where Python keeps the original for as long as this one is reachable. */
+  /** The key under which Python keeps the original, for as long as this one is reachable. */
   @Override
   public long key() {
     return key;

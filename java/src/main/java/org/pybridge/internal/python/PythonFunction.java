@@ -47,7 +47,7 @@ public final class PythonFunction implements BatchFunction {
       inputs.names();
     }
 
-    /** Leases the inputs. Python must take the parcel. */
+    /** Opens a lease on each input. Python must wrap the parcel, or the leases never end. */
     public Parcel inputs() {
       return Parcel.share(inputs);
     }

@@ -21,7 +21,8 @@ import java.util.Properties;
 import org.pybridge.internal.WorkingFolder;
 
 /**
- * Converts Python's values to declared Java types, and adds up how far each had to go.
+ * Converts Python's values to declared Java types, and adds up a cost for the conversions, by which
+ * the best constructor is chosen.
  *
  * <p>Python's values come as null, {@code Boolean}, {@code Long}, {@code BigInteger}, {@code
  * Double}, {@code String}, {@code Path} and the records below. Collections are built anew for each

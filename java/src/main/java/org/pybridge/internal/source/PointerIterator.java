@@ -23,9 +23,10 @@ import org.pybridge.internal.memory.RawMemory;
 /**
  * Adapts a class whose {@code nextBatch()} returns a JavaCPP pointer, or null at the end.
  *
- * <p>Such a class may refill a pointer, which shows only when it returns it. So a pointer counts as
- * held unless it was let go before the call began, and is not freed until that call has returned,
- * nor while the source has it in a field.
+ * <p>Such a class may overwrite a pointer that it returned before, and that can be detected only
+ * when it returns the pointer again. So a pointer counts as held unless Python released it before
+ * the call began. It is not freed until that call has returned, nor while the source keeps it in a
+ * field.
  */
 @SuppressWarnings("try")
 final class PointerIterator implements BatchIterator {
@@ -46,14 +47,17 @@ final class PointerIterator implements BatchIterator {
 
   private final List<Field> fields = new ArrayList<>();
 
-  /** Spent pointers that the source may yet refill. */
+  /** Released pointers that the source still has in a field, and so may fill again. */
   private final IdentityHashMap<Object, Use> inFields = new IdentityHashMap<>();
 
   private boolean peeked;
   private Tensor second;
   private Exception secondFailure;
 
-  /** Until {@code trusted}, the first batch waits for the second to show that it is intact. */
+  /**
+   * Unless {@code trusted}, the first batch is withheld until the second shows that the source does
+   * not overwrite it.
+   */
   PointerIterator(Object source, AtomicBoolean trusted) {
     this.source = source;
     this.next = nextMethod(source.getClass());
@@ -112,7 +116,7 @@ final class PointerIterator implements BatchIterator {
       trusted.set(true);
     } catch (JavaCppPointers.StillHeld e) {
       first.close();
-      // A plain failure keeps its place in the order, since the copy before it is whole.
+      // The copy is intact, so this need not be a Corruption, which would overtake it.
       secondFailure = new IllegalStateException(e.getMessage());
       return copy;
     } catch (Exception e) {
@@ -186,7 +190,10 @@ final class PointerIterator implements BatchIterator {
     };
   }
 
-  /** Whether the source has it in a field, or in a small array or collection there: a ring. */
+  /**
+   * Whether the source has it in a field, or in a small array or collection there, such as a ring
+   * buffer.
+   */
   private boolean isInFields(Object pointer) throws IllegalAccessException {
     for (Field field : fields) {
       Object value = field.get(source);

@@ -7,8 +7,9 @@ import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
 
 /**
- * One worker's batches of a {@link RowSource}. A step takes a batch for each rank from the epoch's
- * order, and the workers take the steps in turn, so batches do not depend on their number.
+ * One worker's batches of a {@link RowSource}. The epoch's order of rows is cut into steps, each
+ * with one batch for every rank. Workers take the steps in rotation, so the batches do not depend
+ * on the number of workers.
  */
 @SuppressWarnings("try")
 final class RowBatches implements BatchIterator {

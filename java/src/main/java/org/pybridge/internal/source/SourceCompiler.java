@@ -60,8 +60,9 @@ public final class SourceCompiler {
       SourceTree tree = new SourceTree(standard, file.getParent(), packageName);
       StringWriter output = new StringWriter();
       boolean compiled = run(tree, named.values(), lombok, output);
-      // Lombok acts only on files that are named to javac, and only a run tells which are used.
-      // A run that succeeds without it proves nothing: @ToString would just be ignored.
+      // Lombok processes only files passed to javac, and only compiling shows which siblings are
+      // used.
+      // A compilation that succeeds without it proves nothing: @ToString would just be ignored.
       boolean again = !lombok && needsLombok(main);
       for (Unit unit : tree.used()) {
         again |= needsLombok(unit) && named.putIfAbsent(unit.path, unit) == null;

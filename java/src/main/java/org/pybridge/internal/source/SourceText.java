@@ -53,11 +53,13 @@ final class SourceText {
 
   private static boolean beginsAsSource(byte[] bytes, Charset charset) {
     String start = new String(bytes, 0, Math.min(4, bytes.length), charset);
-    // UTF-32's decoders swallow the mark.
+    // UTF-32's decoders drop the byte order mark.
     return start.isEmpty() || start.startsWith(MARK) || start.charAt(0) < 0x80;
   }
 
-  /** A tool that adds a header leaves the mark behind it. In a literal, one is data. */
+  /**
+   * A tool that prepends a header leaves the byte order mark mid-file. Inside a literal it is data.
+   */
   private static String withoutMarks(String text) {
     return COMMENT_LITERAL_OR_NOT_ASCII
         .matcher(text)

@@ -23,8 +23,9 @@ import javax.tools.StandardLocation;
 /**
  * What one run of javac sees of the sources around a file, and the classes that it writes.
  *
- * <p>The file's siblings count into its package, wherever they lie. There is no {@code
- * module-info.java} in this view: a source runs on the class path, so it is compiled for it.
+ * <p>The file's siblings count as members of its package, whatever their folder is called. There is
+ * no {@code module-info.java} in this view: a source runs on the class path, so it is compiled for
+ * it.
  */
 final class SourceTree extends ForwardingJavaFileManager<StandardJavaFileManager> {
   private static final Pattern SUFFIX = Pattern.compile("(?i)\\.java$");

@@ -17,8 +17,8 @@ import org.pybridge.internal.memory.Leases;
 /**
  * A batch on its way to Python: a lease for each tensor, and the words that describe them.
  *
- * <p>The words are a slot and an address for each tensor, and then every tensor's sizes. A parcel
- * is either delivered or discarded, once.
+ * <p>The words are the longs that Python reads: a lease's slot and an address for each tensor, and
+ * then every tensor's sizes. A parcel is either delivered or discarded, once.
  */
 public final class Parcel {
   private static final String HANDED_OVER =
