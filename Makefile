@@ -6,7 +6,7 @@ GRADLE ?= $(CURDIR)/tools/gradle
 BIN := $(abspath $(VENV))/bin
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
-.PHONY: api demo test integration lint format bench soak jar deps clean
+.PHONY: api demo test integration lint format bench soak stress jar deps clean
 
 demo: env-demo
 	"$(BIN)/python" examples/digits/train.py
@@ -35,6 +35,9 @@ bench: env-bench deps
 
 soak: env-bench
 	"$(BIN)/python" -m benchmarks.soak $(ARGS)
+
+stress:
+	"$(GRADLE)" --quiet stress --args="$(or $(ARGS),-m quick)"
 
 api: env-test deps
 	"$(BIN)/python" tools/list_api.py > api.txt

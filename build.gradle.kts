@@ -79,9 +79,24 @@ allprojects {
 sourceSets {
     main { java.setSrcDirs(listOf("java/src/main/java")) }
     test { java.setSrcDirs(listOf("java/src/test/java")) }
+    create("stress") { java.setSrcDirs(listOf("java/src/stress/java")) }
+}
+
+val jcstress = "org.openjdk.jcstress:jcstress-core:0.16"
+
+tasks.register<JavaExec>("stress") {
+    description = "Races the lock-free parts with jcstress, whose options go in --args."
+    classpath = sourceSets["stress"].runtimeClasspath
+    mainClass = "org.openjdk.jcstress.Main"
+    workingDir = layout.buildDirectory.dir("stress").get().asFile
+    doFirst { workingDir.mkdirs() }
 }
 
 dependencies {
+    "stressImplementation"(sourceSets.main.get().output)
+    "stressImplementation"(jcstress)
+    "stressAnnotationProcessor"(jcstress)
+    testImplementation("com.tngtech.archunit:archunit:1.4.1")
     testImplementation("com.h2database:h2:2.4.240")
     testImplementation("org.bytedeco:javacpp-platform:1.5.14")
 }

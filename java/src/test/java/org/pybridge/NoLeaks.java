@@ -7,9 +7,10 @@ import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.pybridge.internal.python.Census;
 
-/** Fails a test that leaves bytes in use. */
+/** Fails a test that leaves bytes in use, or leases open. */
 public final class NoLeaks implements BeforeEachCallback, AfterEachCallback {
   private long before;
+  private int leasesBefore;
 
   public static long inUse() {
     return Census.memory()[0];
@@ -18,10 +19,12 @@ public final class NoLeaks implements BeforeEachCallback, AfterEachCallback {
   @Override
   public void beforeEach(ExtensionContext context) {
     before = inUse();
+    leasesBefore = Census.leaseSlots();
   }
 
   @Override
   public void afterEach(ExtensionContext context) {
     assertEquals(0, Math.max(inUse() - before, 0), "bytes leaked");
+    assertEquals(0, Math.max(Census.leaseSlots() - leasesBefore, 0), "leases leaked");
   }
 }
