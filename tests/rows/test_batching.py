@@ -55,27 +55,26 @@ def test_a_cut_batch_does_not_keep_the_rest():
     assert first["id"].tolist() == list(range(10))
 
 
-@pytest.mark.parametrize(
-    ("source", "args", "match"),
-    [("Numbers", [3], '"id" is 0-d'), ("Slices", [3, 2], None)],
-)
-def test_fields_need_rows(source, args, match):
-    with Loader(f"fixtures.{source}", args, batch_size=2) as loader:
-        if match:
-            with pytest.raises(ValueError, match=match):
-                list(loader)
-        with pytest.raises(TypeError, match="len"):
-            len(loader)
+def test_the_number_of_batches_is_not_known():
+    with slices(3, 2, batch_size=2) as loader, pytest.raises(TypeError, match="len"):
+        len(loader)
 
 
 @pytest.mark.parametrize(
     ("body", "match"),
     [
-        ('batch.zeros("a", DType.INT8, 2); batch.zeros("b", DType.INT8, 3);', '"b" has 3 rows and "a" has 2'),
-        ('batch.zeros("a", n++ == 0 ? DType.INT8 : DType.BOOL, 1);', '"a" is bool in row 0 of the source.s batch 1, and int8'),
+        (
+            'batch.zeros("a", DType.INT8, 2); batch.zeros("b", DType.INT8, 3);',
+            '"b" has 3 rows and "a" has 2',
+        ),
+        (
+            'batch.zeros("a", n++ == 0 ? DType.INT8 : DType.BOOL, 1);',
+            '"a" is bool in row 0 of the source.s batch 1, and int8',
+        ),
         ('batch.zeros("a", DType.INT8, 1, ++n);', r'"a" is int8\[2\].*int8\[1\].*pad'),
         ('batch.zeros("a" + n++, DType.INT8, 1);', 'columns are "a1".*"a0" elsewhere'),
         ("", "no columns"),
+        ('batch.zeros("a", DType.INT8);', '"a" is 0-d'),
         (
             'Ragged r = batch.ragged("a", DType.INT8); r.add(new byte[2]); r.add(new byte[1]);'
             "r.offsets().putLong(1, 1L << 40);",
@@ -100,7 +99,10 @@ def test_a_pad_joins_batches_of_other_widths_and_orders(tmp_path):
 
 @pytest.mark.parametrize("settings", [{"shuffle": True}, {"drop_last": True}])
 def test_settings_that_need_a_batch_size(settings):
-    with slices(4, 2, **settings) as loader, pytest.raises(ValueError, match="only with batch_size"):
+    with (
+        slices(4, 2, **settings) as loader,
+        pytest.raises(ValueError, match="only with batch_size"),
+    ):
         list(loader)
 
 
@@ -124,7 +126,9 @@ def test_rows_stay_in_their_windows(buffer, events):
 
 def test_the_order_depends_on_the_seed_and_not_on_timing_or_room():
     def order(rows, **settings):
-        with slices(3000, rows, batch_size=50, shuffle=True, shuffle_buffer=400, **settings) as loader:
+        with slices(
+            3000, rows, batch_size=50, shuffle=True, shuffle_buffer=400, **settings
+        ) as loader:
             return checked(loader)
 
     usual = order(64, workers=2)
@@ -144,7 +148,7 @@ def test_the_shuffle_is_uniform_within_its_window():
         with slices(size * count, 1000, **options) as loader:
             return [tuple(n % size for n in batch["id"].tolist()) for batch in loader]
 
-    # Each bound is passed by a fair shuffle but once in a million seeds.
+    # A fair shuffle exceeds either bound for about one seed in a million.
     assert chi_squared(Counter(windows(4, 4800)), 24) < 71
     places = Counter(pair for order in windows(20, 2000) for pair in enumerate(order))
     assert chi_squared(places, 400) < 530
@@ -152,11 +156,10 @@ def test_the_shuffle_is_uniform_within_its_window():
 
 def test_the_order_is_part_of_the_states_format():
     with slices(10, 3, batch_size=10, shuffle=True, shuffle_buffer=6, seed=7) as loader:
-        assert checked(loader) == [[0, 0]]
-        loader.set_epoch(0)
+        assert checked(loader) == [[2, 3, 0, 4, 1, 5, 9, 6, 8, 7]]
         with slices(10, 3, batch_size=4, shuffle=True, shuffle_buffer=6, seed=7) as other:
             next(iter(other))
-            assert other.state_dict()["checksum"] == ""
+            assert other.state_dict()["checksum"] == "4003084965/0:4b542051a2369771"
 
 
 def test_the_default_window_makes_128_mib():
@@ -208,7 +211,9 @@ def test_source_batches_that_the_workers_cannot_all_keep():
             support.ids(loader)
 
 
-@pytest.mark.parametrize(("settings", "arrive"), [({}, 24), ({"shuffle": True, "shuffle_buffer": 10}, 20)])
+@pytest.mark.parametrize(
+    ("settings", "arrive"), [({}, 24), ({"shuffle": True, "shuffle_buffer": 10}, 20)]
+)
 def test_a_failure_comes_after_the_batches_before_it(settings, arrive, events):
     seen = []
     with slices(100, 1, {"failAt": 25}, batch_size=2, **settings) as loader:
@@ -220,7 +225,9 @@ def test_a_failure_comes_after_the_batches_before_it(settings, arrive, events):
 
 def test_an_abandoned_epoch_stops_filling_its_window(tmp_path):
     body = 'done = false; Thread.yield(); batch.zeros("a", DType.INT8, 0);'
-    with Loader(support.write_source(tmp_path, "Endless", body), batch_size=1, shuffle=True, timeout=0.05) as loader:
+    with Loader(
+        support.write_source(tmp_path, "Endless", body), batch_size=1, shuffle=True, timeout=0.05
+    ) as loader:
         with pytest.raises(TimeoutError):
             next(iter(loader))
     # A worker that went on would make close() warn.

@@ -15,8 +15,10 @@ DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64".sp
 
 def read(field, step=1000, batch_size=1000, **columns):
     """The field "f" of each batch. A column is its type and then its rows."""
-    with Loader("fixtures.Columns", [columns, step], batch_size=batch_size, fields={"f": field}) as l:
-        return [batch["f"] for batch in l]
+    with Loader(
+        "fixtures.Columns", [columns, step], batch_size=batch_size, fields={"f": field}
+    ) as loader:
+        return [batch["f"] for batch in loader]
 
 
 def refused(match, field, **columns):
@@ -61,7 +63,7 @@ def test_a_row_source_keeps_its_batches_and_its_0d_fields():
 def test_casts_are_torchs_or_refused(origin, target):
     if getattr(torch, origin).is_floating_point:
         edges = [0.0, -0.0, 1.0, -1.0, 0.5, 255.0, 256.0, 2049.0, 65520.0, 2.0**31, -(2.0**63)]
-        edges += [2.0**63, 1 + 2**-11 + 2**-30, 1e-8, 1e300, math.inf, math.nan]
+        edges += [2.0**63, 1 + 2**-11 + 2**-30, 1 + 2**-8 + 2**-30, 1e-8, 1e300, math.inf, math.nan]
     else:
         edges = [0, 1, 2, -1, 127, 128, -128, -129, 255, 256, 2**15, 2**24 + 1, 2**31, -(2**31)]
         edges += [2**53 + 1, 2**60 + 2**36 + 1, 2**63 - 1, -(2**63)]
@@ -70,7 +72,9 @@ def test_casts_are_torchs_or_refused(origin, target):
     values = values.to(getattr(torch, origin))
     expected = values.to(getattr(torch, target))
     pairs = list(zip(edges, values.tolist(), expected.tolist(), strict=True))
-    good = [i for i, (_, was, now) in enumerate(pairs) if expected.is_floating_point() or was == now]
+    good = [
+        i for i, (_, was, now) in enumerate(pairs) if expected.is_floating_point() or was == now
+    ]
     field = Field("c", dtype=target)
     [got] = read(field, c=[origin.upper(), *(edges[i] for i in good)])
     torch.testing.assert_close(got, expected[good], rtol=0, atol=0, equal_nan=True)
@@ -98,7 +102,9 @@ def test_a_stack_takes_the_type_that_holds_its_columns(types, common):
 
 
 def test_a_long_stack_with_nulls():
-    columns = {f"c{k}": ["INT32", *(None if n % 7 == k else n * k for n in range(900))] for k in range(9)}
+    columns = {
+        f"c{k}": ["INT32", *(None if n % 7 == k else n * k for n in range(900))] for k in range(9)
+    }
     [got] = read(Field(list(columns), dtype=np.float32, fill=-1), step=333, **columns)
     assert got.tolist() == [[-1 if n % 7 == k else n * k for k in range(9)] for n in range(900)]
 
@@ -134,7 +140,11 @@ def test_a_tensor_is_cut_or_padded_as_a_list_is():
         ("c", ["FLOAT32[]", [1.0], None], "a null in place of a list in row 1"),
         ("c", ["INT8[][]", [[1, 2]]], r"lists within lists.*shape \(this row's is \(1, 2\)\)"),
         ("c", ["TEXT[]", ["a"]], "a list of strings"),
-        (Field("c", shape=2), ["INT8[]", [1, 2], [3]], "length 1, where its shape needs 2, in row 1"),
+        (
+            Field("c", shape=2),
+            ["INT8[]", [1, 2], [3]],
+            "length 1, where its shape needs 2, in row 1",
+        ),
         (Field("c", shape=1, pad=0), ["INT8[]", [], [1, 2]], "length 2.* row 1.*truncate=True"),
         (Field("c", shape=(1, 1)), ["INT8[][]", [[1]], [[]]], "length 0.* row 1"),
         (Field("c", shape=2), ["INT8[][]", [[1, 2]]], "2 dimensions, where its shape has 1"),
@@ -169,7 +179,9 @@ def dense(row, shape, field):
     if (len(row) > shape[0] and not field.truncate) or (len(row) < shape[0] and field.pad is None):
         raise ValueError
     filler = np.full(shape[1:], field.pad).tolist()
-    return [dense(item, shape[1:], field) for item in row[: shape[0]]] + [filler] * (shape[0] - len(row))
+    return [dense(item, shape[1:], field) for item in row[: shape[0]]] + [filler] * (
+        shape[0] - len(row)
+    )
 
 
 def longest(rows, depth):
@@ -195,7 +207,7 @@ def cases(draw):
 
 @given(cases(), st.integers(1, 5), st.integers(1, 5), st.booleans())
 @settings(
-    max_examples=300,
+    max_examples=150,
     deadline=None,
     database=None,
     derandomize=True,

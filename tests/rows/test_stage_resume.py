@@ -51,7 +51,9 @@ def test_a_seek_goes_on_exactly(shuffle, drop_last):
     columns = {"id": ["INT64", *range(46)], "r": ["INT8[]", *([1] * (n % 3) for n in range(46))]}
 
     def loader():
-        return Loader("fixtures.Columns", [columns, 5], batch_size=4, drop_last=drop_last, **shuffle)
+        return Loader(
+            "fixtures.Columns", [columns, 5], batch_size=4, drop_last=drop_last, **shuffle
+        )
 
     with loader() as unbroken:
         whole = ids(unbroken)
@@ -62,7 +64,9 @@ def test_a_seek_goes_on_exactly(shuffle, drop_last):
 def test_a_seek_reads_only_from_its_window(events):
     def loader():
         columns = {"id": ["INT64", *range(1000)]}
-        return Loader("fixtures.Columns", [columns, 50], batch_size=10, shuffle=True, shuffle_buffer=100)
+        return Loader(
+            "fixtures.Columns", [columns, 50], batch_size=10, shuffle=True, shuffle_buffer=100
+        )
 
     state = state_after(loader(), 93)
     before = len(events())
@@ -76,7 +80,9 @@ def test_a_seek_sizes_the_default_window_as_before(events):
     def loader():
         columns = {"id": ["INT64", *range(4500)], "r": ["INT8[]", *[[]] * 4500]}
         fields = {"id": "id", "r": Field("r", shape=2**16, pad=0)}
-        return Loader("fixtures.Columns", [columns, 100], batch_size=100, shuffle=True, fields=fields)
+        return Loader(
+            "fixtures.Columns", [columns, 100], batch_size=100, shuffle=True, fields=fields
+        )
 
     with loader() as unbroken:
         batches = iter(unbroken)

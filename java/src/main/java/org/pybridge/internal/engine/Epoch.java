@@ -56,6 +56,13 @@ public final class Epoch {
   /** Python's thread while it is parked, else null. */
   private volatile Thread consumer;
 
+
+  /**
+   * Tickets from this one on wait until Python has had a batch of every worker; 0 if they need not.
+   * Otherwise one worker's batches could take the room that another's shuffle window needs.
+   */
+  private volatile long secondRound;
+
   private volatile boolean cancelled;
   private volatile boolean anyEnded;
   private volatile Throwable aborted;
@@ -67,6 +74,8 @@ public final class Epoch {
     this.lanes = lanes;
     this.automatic = prefetch < 0;
     this.depth = automatic ? LEAST_FOR_EACH_LANE * lanes.length : prefetch;
+    boolean shuffles = plan.staging() != null && plan.staging().shuffle;
+    this.secondRound = shuffles && lanes.length > 1 ? lanes.length : 0;
     this.resume = plan.batchesToSkip() > 0 ? new Resume(plan, lanes.length, this::resumeAt) : null;
   }
 
@@ -166,11 +175,14 @@ public final class Epoch {
   }
 
   private boolean mayStart(long ticket) {
-    return ticket < cursor + depth || ticket <= awaited || cancelled;
+    long head = cursor;
+    boolean mayRunAhead = head >= secondRound || ticket < secondRound;
+    return (mayRunAhead && ticket < head + depth) || ticket <= awaited || cancelled;
   }
 
   /** Called while every worker waits in {@link Resume}, so before any lane has a batch or ends. */
   private void resumeAt(long ticket) {
+    secondRound = secondRound == 0 ? 0 : ticket + lanes.length;
     cursor = ticket;
     LockSupport.unpark(consumer);
   }

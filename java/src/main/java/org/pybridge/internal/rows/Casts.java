@@ -53,7 +53,7 @@ public final class Casts {
     if (dtype == FLOAT64) {
       return Double.doubleToRawLongBits((double) value);
     } else if (isFloat(dtype)) {
-      // By way of a double it would be rounded twice.
+      // As in torch, a whole number becomes a float32 first.
       return bits(dtype, (double) (float) value);
     } else if (fits(dtype, value)) {
       return value;
@@ -68,15 +68,24 @@ public final class Casts {
     } else if (dtype == FLOAT64) {
       return Double.doubleToRawLongBits(value);
     } else if (dtype == BFLOAT16) {
-      return Halves.toBfloat16((float) value);
+      return Halves.toBfloat16(roundedToOdd(value));
     } else if (dtype == FLOAT16) {
-      return Halves.toFloat16((float) value);
+      return Halves.toFloat16(roundedToOdd(value));
     }
     long whole = (long) value;
     if ((double) whole == value && value < 0x1p63 && fits(dtype, whole)) {
       return whole;
     }
     throw misfit(dtype, value);
+  }
+
+  /** A float from which a 16-bit type rounds just as it would from the double itself. */
+  private static float roundedToOdd(double value) {
+    float nearest = (float) value;
+    if (nearest == value || !Float.isFinite(nearest) || (Float.floatToRawIntBits(nearest) & 1) == 1) {
+      return nearest;
+    }
+    return Math.nextAfter(nearest, value);
   }
 
   /** The narrowest type that holds every value of all these types, or null. */
