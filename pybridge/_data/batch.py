@@ -128,5 +128,4 @@ for _type in (Batch, _ClosedBatch):
             list(batch),
         ),
     )
-if hasattr(torch.serialization, "add_safe_globals"):  # From torch 2.4 on.
-    torch.serialization.add_safe_globals([Batch])
+torch.serialization.add_safe_globals([Batch])

@@ -190,7 +190,7 @@ def _import(producer: Any) -> torch.Tensor:
     try:
         # The unversioned protocol cannot mark memory read-only, so such a producer refuses it.
         capsule = producer.__dlpack__()
-    except BufferError as error:
+    except (BufferError, TypeError) as error:  # An older NumPy raises the second.
         raise _refusal(f"is read-only or cannot be shared ({error})", "a writable copy") from error
     try:
         # torch aborts the process on negative strides, so NumPy looks first.
