@@ -46,7 +46,7 @@ def defaults() -> list[str]:
     inherited = " ".join(os.environ.get(name, "") for name in jdks.OPTION_VARIABLES)
     if "MaxRAM" not in inherited:
         # Any -Xmx overrides this.
-        percent = 100 * _machine.SHARE / _machine.local_ranks(_joined_ranks())
+        percent = 100 * _machine.SHARE / _machine.local_ranks(joined_ranks())
         options.append(f"-XX:MaxRAMPercentage={percent:.3f}")
     return options
 
@@ -74,7 +74,8 @@ def environment() -> Iterator[None]:
                 os.environ[name] = value
 
 
-def _joined_ranks() -> int:
+def joined_ranks() -> int:
+    """The size of the process group, or 1. It does not import torch."""
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_available() and distributed.is_initialized():
         return int(distributed.get_world_size())

@@ -145,6 +145,24 @@ def test_eight_ranks_share_the_machine_unless_told_otherwise(child, flag):
     assert heap == pytest.approx(300 << 20 if flag else limit, rel=0.1)
 
 
+@pytest.mark.slow
+def test_ranks_that_only_the_process_group_knows_of_share_the_machine(tmp_path):
+    script = """
+        import torch.distributed as dist
+        from torch.testing._internal.distributed.fake_pg import FakeStore
+        dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=8)
+        pybridge.start()
+        print(jpype.JClass("java.lang.Runtime").getRuntime().maxMemory())
+        print(jpype.JClass("java.lang.System").getProperty("org.bytedeco.javacpp.maxBytes"))
+    """
+    result = support.run_script(
+        tmp_path, script, SLURM_STEP_TASKS_PER_NODE=1, SLURM_STEP_NUM_TASKS=1
+    )
+    heap, javacpp = map(int, result.stdout.split())
+    assert javacpp == _machine.total_memory() // 8
+    assert heap == pytest.approx(javacpp / 4, rel=0.1)
+
+
 @pytest.mark.parametrize(
     ("variables", "world_size", "ranks"),
     [
