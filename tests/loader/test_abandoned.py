@@ -34,6 +34,8 @@ def abandon(loader):
     ("kind", "wait", "settings", "made"),
     [
         ("Shards", "join", {}, 2),
+        # A source that counts as having a live object is left alone for longer than this timeout.
+        ("Shards", "joins", {"timeout": 9}, 2),
         ("Shards", "read on", {"workers": 2}, 3),
         ("Rows", "read on", {"batch_size": 1}, 2),
         ("Once", "read on", {}, 3),

@@ -91,7 +91,13 @@ public final class SourceFactory {
       return dict.keysAndValues().stream().allMatch(SourceFactory::isPlainData);
     }
     return argument == null
-        || Stream.of(Number.class, Boolean.class, String.class, Path.class, Coercion.Binary.class)
+        || Stream.of(
+                Number.class,
+                Boolean.class,
+                String.class,
+                Path.class,
+                Coercion.Text.class,
+                Coercion.Binary.class)
             .anyMatch(type -> type.isInstance(argument));
   }
 
