@@ -37,6 +37,8 @@ SOME_DRIVERS = {
     "CAST(1234567.875 AS {float})": 1234567.875,
     "CAST(9007199254740993 AS DECIMAL(30, 0))": 2**53 + 1,
     "CAST(-1234.56 AS DECIMAL(30, 2))": -1234.56,
+    "CAST('2024-00-10' AS DATE)": None,
+    "CAST('2024-02-00 12:00:00' AS {stamp})": None,
     "CAST(NULL AS DATE)": None,
     "CAST(NULL AS {stamp})": None,
     "CAST(NULL AS INTEGER)": None,
@@ -64,6 +66,8 @@ def outcomes(folder, name, expressions):
         names |= {"double": "DOUBLE", "float": "FLOAT", "stamp": "DATETIME(6)"}
     elif db == "duckdb":
         names["time"] = "TIME"
+    elif db == "sqlite":  # The old driver garbles an emoji in the query itself.
+        expressions = [e.replace("🐢'", "' || char(128034)") for e in expressions]
     queries = [quoted(db, f'SELECT {e.format(**names)} AS "x" {table}') for e in expressions]
     script = SCRIPT.format(jars=support.deps(name), queries=queries, source=SOURCE, url=url)
     return list(map(json.loads, support.run_script(folder, script).stdout.splitlines()))
@@ -84,7 +88,7 @@ def test_a_value_is_exact_or_refused(name, tmp_path):
         cases.items(), outcomes(tmp_path, name, cases), strict=True
     ):
         # The database may not know the syntax. Any error is SQL's, and none the JVM's.
-        needed = sql in EVERY_DRIVER or (name != "derby" and "2024-02-29'" in sql)
+        needed = sql in EVERY_DRIVER or (name not in ("derby", "oldMysql") and "2024-02-29'" in sql)
         refused = not needed and re.match(r"[\w.]*(SQL|Sql)\w*Exception", error or "")
         if not refused and (value, error) != (expected, None):
             wrong[sql] = error or value

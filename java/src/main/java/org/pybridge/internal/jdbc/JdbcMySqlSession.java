@@ -47,6 +47,11 @@ final class JdbcMySqlSession extends JdbcSession {
     // takes no rows for a minute, as during a validation.
     execute("SET time_zone = '+00:00', net_write_timeout = 31536000");
     probe(SAMPLES);
+    // Every getter of this one makes 2023-12-10 of 2024-00-10, which a table may hold. No sample
+    // can show that, since a server in strict mode casts such a date to NULL.
+    if (connection.getMetaData().getDriverVersion().startsWith("mysql-connector-java-5.")) {
+      inexact.addAll(List.of(JdbcType.CHECKED_DATE, JdbcType.CHECKED_TIMESTAMP));
+    }
     super.start();
   }
 
