@@ -38,7 +38,7 @@ class Settings:
     def __post_init__(self) -> None:
         self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
         self.seed = whole_number("seed", self.seed)
-        self.shuffle = bool(self.shuffle)
+        self.shuffle, self.drop_last = bool(self.shuffle), bool(self.drop_last)
         for name, least in (("prefetch", 0), ("batch_size", 1), ("rank", 0), ("world_size", 1)):
             if getattr(self, name) is not None:
                 setattr(self, name, whole_number(name, getattr(self, name), least, JAVA_INT_MAX))

@@ -178,6 +178,7 @@ def test_ranks_compare_their_settings(tmp_path):
             ),
         }
         allowed = [outcome(rows(workers=1 + rank)), outcome(rows(shuffle=False, seed=rank))]
+        allowed.append(outcome(rows(drop_last=torch.tensor(True))))
         # Ranks that run apart read two loaders in either order.
         apart = [rows(even=False), rows(30, even=False, batch_size=3)]
         from pybridge._distributed import channels
