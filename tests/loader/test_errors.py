@@ -108,7 +108,7 @@ def test_a_compile_error_has_javacs_text(tmp_path):
         ("fixtures.Numbers", {"classpath": [__file__]}, "not a jar"),
         ("fixtures.Numbers", {"args": "text"}, r"args=\[value\]"),
         ("fixtures.Numbers", {"args": [object()]}, "object in args"),
-        ("fixtures.Numbers", {"args": [1], "shuffle": True}, "only with a RowSource"),
+        ("fixtures.Numbers", {"args": [1], "shuffle": True}, "only with batch_size"),
         ("fixtures.Rows", {"args": [1]}, "needs batch_size"),
         ("fixtures.Rows", {"args": [-1], "batch_size": 1}, r"size\(\) returned -1"),
         ("fixtures.Numbers", {"workers": 0}, "workers must be at least 1"),

@@ -10,7 +10,18 @@ from hypothesis import strategies as st
 import pybridge
 from pybridge import Field, Loader
 
-DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64".split()
+DTYPES = [
+    "bool",
+    "uint8",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+]
 
 
 def read(field, step=1000, batch_size=1000, **columns):

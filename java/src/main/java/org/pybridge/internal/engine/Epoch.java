@@ -56,7 +56,6 @@ public final class Epoch {
   /** Python's thread while it is parked, else null. */
   private volatile Thread consumer;
 
-
   /**
    * Tickets from this one on wait until Python has had a batch of every worker; 0 if they need not.
    * Otherwise one worker's batches could take the room that another's shuffle window needs.

@@ -82,7 +82,9 @@ public final class Casts {
   /** A float from which a 16-bit type rounds just as it would from the double itself. */
   private static float roundedToOdd(double value) {
     float nearest = (float) value;
-    if (nearest == value || !Float.isFinite(nearest) || (Float.floatToRawIntBits(nearest) & 1) == 1) {
+    if (nearest == value
+        || !Float.isFinite(nearest)
+        || (Float.floatToRawIntBits(nearest) & 1) == 1) {
       return nearest;
     }
     return Math.nextAfter(nearest, value);
