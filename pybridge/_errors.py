@@ -62,6 +62,10 @@ class BridgeTypeError(BridgeError, TypeError):
     pass
 
 
+class BridgeIndexError(BridgeError, IndexError):
+    pass
+
+
 class BridgeFileError(BridgeError, FileNotFoundError):
     pass
 

@@ -2,10 +2,12 @@ package org.pybridge;
 
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.pybridge.internal.Strings;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
@@ -158,20 +160,28 @@ public final class Batch implements AutoCloseable {
   }
 
   /**
-   * Keeps only the first rows of every field, as for a short last batch.
+   * Keeps only the first rows of every field, as for a short last batch. A ragged or text field
+   * that has just that many already stays as it is.
    *
    * @param rows how many to keep
-   * @throws IllegalStateException unless all fields have the same number of rows
+   * @throws IllegalStateException unless all other fields have the same number of rows
    */
   public synchronized void truncate(long rows) {
     Map<String, Long> counts = new LinkedHashMap<>();
-    contents().forEach((name, field) -> counts.put(name, rowsOf(name, field)));
-    if (counts.values().stream().distinct().count() > 1) {
-      throw new IllegalStateException(
-          "Batch.truncate needs fields with the same number of rows, and these have %s. Truncate each tensor instead."
-              .formatted(counts));
+    Set<Long> others = new HashSet<>();
+    for (Map.Entry<String, Object> field : contents().entrySet()) {
+      long count = rowsOf(field.getKey(), field.getValue());
+      counts.put(field.getKey(), count);
+      if (count != rows || field.getValue() instanceof Tensor) {
+        others.add(count);
+      }
     }
-    long present = counts.values().stream().findAny().orElse(Long.MAX_VALUE);
+    if (others.size() > 1) {
+      throw new IllegalStateException(
+          "Batch.truncate needs fields with the same number of rows, and these have %s. Only a ragged or text field may have the %d rows already. Truncate each tensor instead."
+              .formatted(counts, rows));
+    }
+    long present = others.stream().findAny().orElse(Long.MAX_VALUE);
     if (rows < 0 || rows > present) {
       throw new IllegalArgumentException(
           "Cannot truncate the batch %s to %d rows. Pass 0 to its present number."

@@ -61,6 +61,23 @@ final class Elements {
     return (double) getWhole(dtype, address);
   }
 
+  /** Copies elements from one dtype to another, which may be the same. */
+  static void convert(DType from, long origin, int length, DType to, long address) {
+    long fromWidth = from.width;
+    long toWidth = to.width;
+    if (from == to) {
+      RawMemory.copy(origin, address, length * toWidth);
+    } else if (to == DType.INT64 || to == DType.INT32 || to == DType.INT16) {
+      for (int i = 0; i < length; i++) {
+        putWhole(to, address + i * toWidth, getWhole(from, origin + i * fromWidth));
+      }
+    } else {
+      for (int i = 0; i < length; i++) {
+        putReal(to, address + i * toWidth, getReal(from, origin + i * fromWidth));
+      }
+    }
+  }
+
   /** Writes an array whose bytes are not those of the dtype. */
   static void convertIn(Object array, int from, int length, DType dtype, long address) {
     long width = dtype.width;

@@ -43,6 +43,16 @@ enum Primitive {
     return has(copies, dtype);
   }
 
+  /** Whether every value of one dtype may be written to another, by way of a primitive. */
+  static boolean converts(DType from, DType to) {
+    // A byte goes into UINT8 as its bits, which is another number if it is negative.
+    return from == to
+        || (to != UINT8
+            && Arrays.stream(values())
+                .filter(type -> type != BYTE || from != UINT8)
+                .anyMatch(type -> has(type.reads, from) && has(type.writes, to)));
+  }
+
   void checkWrite(DType dtype) {
     if (!has(writes, dtype)) {
       throw mismatch("write " + this + " values into", dtype, "write", p -> has(p.writes, dtype));

@@ -95,6 +95,36 @@ public final class Ragged {
   }
 
   /**
+   * Appends many rows: row {@code i} is the values from {@code offsets[i]} up to {@code offsets[i +
+   * 1]}. Both tensors are copied, and stay the caller's. If this throws, no row is added.
+   *
+   * @param values a 1-d tensor of this field's dtype, or of one that may be written to it
+   * @param offsets a 1-d tensor of integers that never decrease, with one more than there are rows.
+   *     They need not start at 0, nor end where the values do.
+   */
+  public void addAll(Tensor values, Tensor offsets) {
+    checkRows(values, offsets);
+    long rows = offsets.numel() - 1;
+    long first = offsets.getLong(0);
+    long count = offsets.getLong(rows) - first;
+    long start = this.values.numel();
+    long last = rows();
+    this.offsets.reserve(rows, allocator);
+    this.values.reserve(count, allocator);
+    this.values.extend(count);
+    this.offsets.extend(rows);
+    try {
+      this.values.copyFrom(values, first, start, count);
+      for (long row = 1; row <= rows; row++) {
+        this.offsets.putLong(last + row, start + offsets.getLong(row) - first);
+      }
+    } catch (RuntimeException e) {
+      truncate(last); // Another thread, or Python, has closed one of the arguments.
+      throw e;
+    }
+  }
+
+  /**
    * Returns the number of rows.
    *
    * @return the number of rows
@@ -144,6 +174,28 @@ public final class Ragged {
       throw new IllegalStateException(
           "A ragged field's offsets do not end where its values do. Change it only with add() and"
               + " Batch.truncate().");
+    }
+  }
+
+  private void checkRows(Tensor flat, Tensor starts) {
+    if (flat.shape().length != 1 || starts.shape().length != 1 || starts.numel() == 0) {
+      throw new IllegalArgumentException(
+          "addAll got the values %s and the offsets %s. Pass 1-d tensors, with one more offset than there are rows."
+              .formatted(flat, starts));
+    } else if (!Primitive.converts(flat.dtype, values.dtype)) {
+      throw new IllegalArgumentException(
+          "Cannot add values of %s to a ragged field of %s. Convert them, or give the field their dtype."
+              .formatted(flat.dtype, values.dtype));
+    }
+    long least = 0;
+    for (long i = 0; i < starts.numel(); i++) {
+      long offset = starts.getLong(i);
+      if (offset < least || offset > flat.numel()) {
+        throw new IllegalArgumentException(
+            "Offset %d is %d, and must be from %d to %d. Pass offsets that never decrease, and stay within the values."
+                .formatted(i, offset, least, flat.numel()));
+      }
+      least = offset;
     }
   }
 

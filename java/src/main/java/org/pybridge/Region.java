@@ -127,6 +127,24 @@ abstract class Region {
     }
   }
 
+  /** Copies elements from a region whose dtype {@link Primitive#converts} to this one's. */
+  final void copyFrom(Region source, long from, long offset, long count) {
+    for (long done = 0; done < count; done += Integer.MAX_VALUE) {
+      int length = (int) Math.min(count - done, Integer.MAX_VALUE);
+      long origin = source.enter(from + done, length);
+      try {
+        long at = enter(offset + done, length);
+        try {
+          Elements.convert(source.dtype, origin, length, dtype, at);
+        } finally {
+          leave();
+        }
+      } finally {
+        source.leave();
+      }
+    }
+  }
+
   final void read(Primitive type, long offset, Object array, int from, int length) {
     type.checkRead(dtype);
     long at = enter(offset, length);

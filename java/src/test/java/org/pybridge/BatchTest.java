@@ -36,7 +36,8 @@ final class BatchTest {
       Tensor x = batch.zeros("x", DType.FLOAT32, 3, 2);
       Ragged rows = batch.ragged("rows", DType.INT32);
       rows.add(new int[] {1, 2});
-      assertThrows(IllegalStateException.class, () -> batch.truncate(1));
+      assertThrows(IllegalStateException.class, () -> batch.truncate(0));
+      assertThrows(IllegalStateException.class, () -> batch.truncate(2));
       assertEquals(6, x.numel());
       rows.add(new int[] {3});
       rows.add(new int[] {4});
@@ -46,6 +47,23 @@ final class BatchTest {
       assertArrayEquals(new long[] {1, 2}, x.shape());
       assertEquals(5, rows.values().getInt(2));
       assertEquals(3, rows.offsets().getLong(2));
+    }
+  }
+
+  @Test
+  void truncateAcceptsRaggedAndTextFieldsThatAreShortAlready() {
+    try (Batch batch = new Batch()) {
+      Tensor x = batch.zeros("x", DType.FLOAT32, 3, 2);
+      batch.ragged("rows", DType.INT32).add(new int[] {1, 2});
+      batch.putStrings("short", List.of("a"));
+      batch.putStrings("full", List.of("a", "b", "c"));
+      batch.truncate(1);
+      assertArrayEquals(new long[] {1, 2}, x.shape());
+      assertEquals(2, batch.getRagged("rows").values().numel());
+      assertEquals(List.of("a"), batch.getStrings("short"));
+      assertEquals(List.of("a"), batch.getStrings("full"));
+      batch.zeros("table", DType.INT8, 5);
+      assertThrows(IllegalStateException.class, () -> batch.truncate(1));
     }
   }
 
