@@ -70,6 +70,10 @@ class BridgeTypeError(BridgeError, TypeError):
     pass
 
 
+class BridgeIndexError(BridgeError, IndexError):
+    pass
+
+
 class BridgeFileError(BridgeError, FileNotFoundError):
     pass
 
