@@ -87,13 +87,13 @@ class Loader:
         seed: int = 0,
         batch_size: int | None = None,
         shuffle: bool = False,
-        shuffle_buffer: int | None = None,
         drop_last: bool = False,
-        fields: Fields | None = None,
         rank: int | None = None,
         world_size: int | None = None,
         even: bool = True,
         device: torch.device | str | int | None = None,
+        shuffle_buffer: int | None = None,
+        fields: Fields | None = None,
     ) -> None:
         settings = Settings(
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),

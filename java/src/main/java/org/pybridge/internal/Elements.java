@@ -65,9 +65,9 @@ public final class Elements {
   }
 
   /** Copies elements from one dtype to another, which may be the same. */
-  static void convert(DType from, long origin, int length, DType to, long address) {
-    long fromWidth = from.width;
-    long toWidth = to.width;
+  public static void convert(DType from, long origin, int length, DType to, long address) {
+    long fromWidth = INSIDES.width(from);
+    long toWidth = INSIDES.width(to);
     if (from == to) {
       RawMemory.copy(origin, address, length * toWidth);
     } else if (to == DType.INT64 || to == DType.INT32 || to == DType.INT16) {
