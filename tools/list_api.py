@@ -20,6 +20,10 @@ _PROTOCOLS = ("__init__", "__iter__", "__len__", "__enter__", "__exit__")
 def python_api() -> Iterator[str]:
     for name in sorted(pybridge.__all__):
         value = getattr(pybridge, name)
+        if inspect.ismodule(value):
+            for member in sorted(value.__all__):
+                yield f"pybridge.{name}.{member}{_parameters(getattr(value, member))}"
+            continue
         if not inspect.isclass(value):
             yield f"pybridge.{name}{_parameters(value)}"
             continue

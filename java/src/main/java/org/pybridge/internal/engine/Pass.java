@@ -12,9 +12,8 @@ import org.pybridge.internal.rows.Replayable;
 import org.pybridge.internal.rows.Stage;
 
 /** One worker's iterator of one epoch, and what the {@link Trail} needs to know of its batches. */
-final class Pass {
-  final BatchIterator iterator;
-
+final class Pass implements Resume.Skipper {
+  private final BatchIterator iterator;
   private final Epoch epoch;
   private final int index;
   private final Pool pool;
@@ -51,13 +50,13 @@ final class Pass {
     return counted ? INSIDES.rows(batch) : 0;
   }
 
-  /** Whether a resume is slower than it would be if the source's author overrode {@code skip}. */
-  boolean lacksSkip() throws NoSuchMethodException {
+  @Override
+  public boolean lacksSkip() throws NoSuchMethodException {
     return !fingerprinted && !Stage.overridesSkip(iterator);
   }
 
-  /** As {@link BatchIterator#skip}. */
-  long skip(long batches) throws Exception {
+  @Override
+  public long skip(long batches) throws Exception {
     if (!fingerprinted) {
       return iterator.skip(batches);
     }

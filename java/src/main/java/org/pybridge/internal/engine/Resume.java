@@ -16,6 +16,15 @@ import org.pybridge.internal.source.Plan;
  * this {@link Phaser}. So one saved number serves every rank, whatever the lengths of its shards.
  */
 final class Resume extends Phaser {
+  /** One worker's way to pass over batches. */
+  interface Skipper {
+    /** As {@code BatchIterator.skip}. */
+    long skip(long batches) throws Exception;
+
+    /** Whether that is slower than it would be if the source's author overrode {@code skip}. */
+    boolean lacksSkip() throws Exception;
+  }
+
   private final Plan plan;
   private final LongConsumer onDone;
   private final long[] skipped;
@@ -43,7 +52,7 @@ final class Resume extends Phaser {
   }
 
   /** Called by each worker. Returns how many batches it skipped, or -1 if it has none left. */
-  long skip(int lane, Pass pass) throws Exception {
+  long skip(int lane, Skipper pass) throws Exception {
     if (pass.lacksSkip()) {
       replaying = true;
     }
