@@ -4,7 +4,9 @@ import argparse
 import random
 import sys
 from collections import deque
+from typing import Any
 
+import numpy as np
 import psutil
 from tqdm import tqdm
 
@@ -17,8 +19,22 @@ _ALLOWED_GROWTH = {"resident MB": 30, "threads": 2, "descriptors": 0}
 
 
 def intact(batch: pybridge.Batch) -> bool:
-    sums = [batch["x"].numpy().sum(), batch["rows"].values.numpy().sum()]
-    return sums == batch["sums"].tolist()
+    ends = np.concatenate([[0], batch["rows"].values.numpy().cumsum()])
+    sums = batch["x"].numpy().sum(axis=1) + np.diff(ends[batch["rows"].offsets.numpy()])
+    return np.array_equal(sums, batch["sums"].numpy())
+
+
+def staging(chance: random.Random) -> dict[str, Any]:
+    """Half of the loaders cut, join and pad the source's batches, and most of those shuffle."""
+    if chance.random() < 0.5:
+        return {}
+    buffer = chance.choice([None, 7, 300])
+    return {
+        "batch_size": chance.choice([1, 16, 100]),
+        "fields": {"x": pybridge.Field("x", pad=0), "rows": "rows", "sums": "sums"},
+        "shuffle": buffer is not None,
+        "shuffle_buffer": buffer,
+    }
 
 
 def soak(count: int, chance: random.Random, bar: tqdm) -> int:
@@ -27,6 +43,7 @@ def soak(count: int, chance: random.Random, bar: tqdm) -> int:
     faults, end = 0, bar.n + count
     while bar.n < end:
         settings = {"workers": chance.randint(1, 4), "prefetch": chance.choice([None, None, 1, 9])}
+        settings |= staging(chance)
         limit = chance.choice(["12MiB", None])
         with pybridge.Loader("Soak", seed=bar.n, memory_limit=limit, **settings) as loader:
             for _ in range(5):

@@ -9,7 +9,7 @@ import org.pybridge.Ragged;
 import org.pybridge.Shard;
 import org.pybridge.Tensor;
 
-/** Endless batches of random shapes, each with its checksum, and a fault now and then. */
+/** Endless batches of random shapes, each row with its checksum, and a fault now and then. */
 public final class Soak implements BatchSource {
   private static final int BATCHES_FOR_EACH_FAULT = 2_000;
 
@@ -23,16 +23,15 @@ public final class Soak implements BatchSource {
       if (random.nextInt(BATCHES_FOR_EACH_FAULT) == 0) {
         fail(random.nextInt(4), batch, x);
       }
-      for (int r = 0; r < rows; r++) {
-        x.put((long) r * row.length, row);
-      }
       Ragged ragged = batch.ragged("rows", DType.INT64);
-      int copies = random.nextInt(4);
-      for (int r = 0; r < copies; r++) {
-        ragged.add(row);
-      }
+      Tensor sums = batch.empty("sums", DType.INT64, rows);
       long sum = java.util.Arrays.stream(row).sum();
-      batch.empty("sums", DType.INT64, 2).put(0, new long[] {rows * sum, copies * sum});
+      for (int r = 0; r < rows; r++) {
+        boolean twice = random.nextInt(16) == 0;
+        x.put((long) r * row.length, row);
+        ragged.add(twice ? row : new long[0]);
+        sums.putLong(r, twice ? 2 * sum : sum);
+      }
       return true;
     };
   }
