@@ -56,4 +56,4 @@ env-%: jar
 	  "$(BIN)/python" -m pip install --editable ".[$*]" && cp pyproject.toml "$(BIN)/../.pybridge-$*"; }
 
 clean:
-	rm -rf build java/*/build dist pybridge/pybridge.jar
+	rm -rf build java/*/build dist pybridge/*.jar

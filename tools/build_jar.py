@@ -1,6 +1,6 @@
-"""Puts an up-to-date jar into the Python package. It needs only the standard library.
+"""Puts up-to-date jars into the Python package. It needs only the standard library.
 
-The jar's comment holds a digest of its sources, so a stale one is never taken for current.
+A jar's comment holds a digest of its sources, so a stale one is never taken for current.
 """
 
 import argparse
@@ -12,12 +12,43 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-JAR = ROOT / "pybridge" / "pybridge.jar"
-SOURCES = ROOT / "java" / "src" / "main" / "java"
+PINS = ROOT / "pybridge" / "_jvm" / "maven" / "pins"
 OLDEST_GRADLE = (8, 8)
+
+
+class Module(NamedTuple):
+    """One jar. It compiles against the core's jar, and against pinned sets of other jars."""
+
+    #: Of the jar, and of the Gradle project.
+    name: str
+    #: The Gradle project's folder, and the folder that has ``src/main``.
+    project: str
+    folder: str
+    #: Sets in ``PINS``, which only a build with no Gradle fetches.
+    pinned: tuple[str, ...] = ()
+
+    @property
+    def jar(self) -> Path:
+        return ROOT / "pybridge" / f"{self.name}.jar"
+
+    def files(self, kind: str) -> list[Path]:
+        """The files of one kind: "java" or "resources"."""
+        folder = ROOT / self.folder / "src" / "main" / kind
+        found = folder.rglob("*.java" if kind == "java" else "*")
+        return sorted(filter(Path.is_file, found), key=Path.as_posix)
+
+
+CORE = Module("pybridge", ".", "java")
+MODULES = [
+    CORE,
+    Module("pybridge-arrow", "java/arrow", "java/arrow", ("arrow", "parquet")),
+]
 
 
 def version() -> str:
@@ -26,21 +57,25 @@ def version() -> str:
     return found[1]
 
 
-def digest() -> bytes:
-    sha = hashlib.sha256(version().encode())
-    # The two build scripts hold the compiler's options, which shape the classes too.
-    scripts = [ROOT / "build.gradle.kts", ROOT / "tools" / "build_jar.py"]
-    sources = sorted(SOURCES.rglob("*.java"), key=Path.as_posix)
-    for source in scripts + sources:
-        sha.update(source.relative_to(ROOT).as_posix().encode() + b"\0" + source.read_bytes())
+def digest(module: Module) -> bytes:
+    sha = hashlib.sha256(version().encode() + (b"" if module == CORE else digest(CORE)))
+    # The build scripts hold the compiler's options, which shape the classes too.
+    inputs = [ROOT / module.project / "build.gradle.kts", ROOT / "tools" / "build_jar.py"]
+    inputs += [PINS / f"{name}.sha256" for name in module.pinned]
+    for file in inputs + module.files("java") + module.files("resources"):
+        sha.update(file.relative_to(ROOT).as_posix().encode() + b"\0" + file.read_bytes())
     return sha.hexdigest().encode()
 
 
-def is_current() -> bool:
-    if not zipfile.is_zipfile(JAR):
-        return False
-    with zipfile.ZipFile(JAR) as jar:
-        return jar.comment == digest()
+def is_current(*modules: Module) -> bool:
+    """Whether the jars of these modules, or else of all, are."""
+    for module in modules or MODULES:
+        if not zipfile.is_zipfile(module.jar):
+            return False
+        with zipfile.ZipFile(module.jar) as jar:
+            if jar.comment != digest(module):
+                return False
+    return True
 
 
 def recent_gradle() -> str | None:
@@ -53,47 +88,78 @@ def recent_gradle() -> str | None:
     return gradle if found and (int(found[1]), int(found[2])) >= OLDEST_GRADLE else None
 
 
-def build_with_gradle(command: list[str], target: Path) -> None:
-    subprocess.run([*command, "--quiet", ":jar"], cwd=ROOT, check=True)
-    shutil.copyfile(ROOT / "build" / "libs" / f"pybridge-{version()}.jar", target)
+@contextmanager
+def replacing(module: Module, stamp: bytes) -> Iterator[Path]:
+    """Yields where to write a jar. A running JVM keeps the old one open, so it is not rewritten."""
+    fresh = module.jar.with_suffix(f".{os.getpid()}.tmp")
+    try:
+        yield fresh
+        with zipfile.ZipFile(fresh, "a") as jar:
+            jar.comment = stamp
+        fresh.replace(module.jar)
+    finally:
+        fresh.unlink(missing_ok=True)
 
 
-def build_with_javac(target: Path) -> None:
+def build_with_gradle(command: list[str], stamps: dict[Module, bytes]) -> None:
+    tasks = [":jar" if module == CORE else f":{module.name}:jar" for module in stamps]
+    subprocess.run([*command, "--quiet", *tasks], cwd=ROOT, check=True)
+    for module, stamp in stamps.items():
+        built = ROOT / module.project / "build" / "libs" / f"{module.name}-{version()}.jar"
+        with replacing(module, stamp) as target:
+            shutil.copyfile(built, target)
+
+
+def pinned_jars(name: str) -> list[Path]:
+    """Fetches a set as the package does at run time: through the user's mirror, into its cache."""
+    sys.path.insert(0, str(ROOT))
+    try:
+        from pybridge import BridgeError
+        from pybridge._jvm.maven import pinned, settings
+    finally:
+        sys.path.remove(str(ROOT))
+    try:
+        return pinned.obtain(name, settings.Settings(), pinned.python_trust(), lambda size: None)
+    except BridgeError as error:
+        sys.exit(f"Building pybridge needs the jars that it compiles against. {error}")
+
+
+def build_with_javac(module: Module, target: Path) -> None:
     home = os.environ.get("JAVA_HOME")
     javac = shutil.which("javac", path=os.path.join(home, "bin") if home else None)
     if javac is None:
         sys.exit(
             "Building pybridge needs javac. Install a JDK 17 or later, or set JAVA_HOME to one."
         )
+    libraries = [] if module == CORE else [CORE.jar]
+    libraries += [jar for name in module.pinned for jar in pinned_jars(name)]
     with tempfile.TemporaryDirectory() as classes, zipfile.ZipFile(target, "w") as jar:
         flags = ["--release", "17", "-encoding", "UTF-8", "-g", "-proc:none", "-d", classes]
-        subprocess.run([javac, *flags, *sorted(SOURCES.rglob("*.java"))], check=True)
+        flags += ["-cp", os.pathsep.join([classes, *map(str, libraries)])]
+        subprocess.run([javac, *flags, *module.files("java")], check=True)
         manifest = f"Manifest-Version: 1.0\r\nImplementation-Version: {version()}\r\n\r\n"
         jar.writestr("META-INF/MANIFEST.MF", manifest)
         for path in sorted(Path(classes).rglob("*")):
             jar.write(path, path.relative_to(classes), zipfile.ZIP_DEFLATED)
+        resources = ROOT / module.folder / "src" / "main" / "resources"
+        for path in module.files("resources"):
+            jar.write(path, path.relative_to(resources), zipfile.ZIP_DEFLATED)
 
 
 def ensure(gradle: str | None = None) -> None:
-    """Builds the jar unless it is current: with Gradle where there is one, else with javac."""
-    if is_current():
+    """Builds the jars that are not current: with Gradle where there is one, else with javac."""
+    stamps = {module: digest(module) for module in MODULES if not is_current(module)}
+    if not stamps:
         return
-    stamp = digest()
-    fresh = JAR.with_suffix(f".{os.getpid()}.tmp")
-    try:
-        if gradle:
-            build_with_gradle([gradle], fresh)
-        elif found := recent_gradle():
-            # An install must leave no process behind.
-            build_with_gradle([found, "--no-daemon"], fresh)
-        else:
-            build_with_javac(fresh)
-        with zipfile.ZipFile(fresh, "a") as jar:
-            jar.comment = stamp
-        # A running JVM keeps the old file open, so it is replaced rather than overwritten.
-        fresh.replace(JAR)
-    finally:
-        fresh.unlink(missing_ok=True)
+    if gradle:
+        build_with_gradle([gradle], stamps)
+    elif found := recent_gradle():
+        # An install must leave no process behind.
+        build_with_gradle([found, "--no-daemon"], stamps)
+    else:
+        for module, stamp in stamps.items():
+            with replacing(module, stamp) as target:
+                build_with_javac(module, target)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Makes every wheel and sdist carry a current jar."""
+"""Makes every wheel and sdist carry current jars."""
 
 import runpy
 from pathlib import Path

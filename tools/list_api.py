@@ -6,14 +6,12 @@ import re
 import subprocess
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import pybridge
 from pybridge import _cli
 from pybridge._jvm import jdks
 from pybridge._loader import stats
 
-ARROW = Path(__file__).resolve().parent.parent / "build" / "deps" / "arrow"
 _PROTOCOLS = ("__init__", "__iter__", "__len__", "__enter__", "__exit__")
 
 
@@ -50,7 +48,7 @@ def command_api() -> Iterator[str]:
 
 
 def java_api() -> Iterator[str]:
-    jars = [jdks.own_jar(), *ARROW.glob("pybridge-arrow-*.jar")]
+    jars = [jdks.own_jar(), jdks.own_jar(jdks.ARROW_JAR)]
     classes = []
     for path in jars:
         with zipfile.ZipFile(path) as jar:

@@ -16,7 +16,7 @@ import pybridge
 from .. import _machine
 from .._errors import BridgeError, warn
 from .._jvm import jdks
-from .._jvm.maven import resolver_jars
+from .._jvm.maven import pinned
 from .._jvm.maven.settings import Settings, text
 
 _PROBE = """
@@ -98,7 +98,7 @@ def _maven() -> str:
         warn(str(error))
         return "coordinates in classpath cannot be resolved"
     mirrors = [text(one, "id") for one in settings.mirrors if text(one, "blocked") != "true"]
-    fetched = all(resolver_jars.find(settings).values())
+    fetched = all(pinned.find(pinned.RESOLVER, settings).values())
     facts = [
         f"jars are kept in {settings.local}",
         settings.file.exists() and f"settings from {settings.file}",

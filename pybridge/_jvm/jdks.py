@@ -14,6 +14,7 @@ from pathlib import Path
 from .._errors import JVMUnavailableError
 
 OLDEST = 17
+ARROW_JAR = "pybridge-arrow.jar"
 OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 
 _REMEDY = f"Install a JDK {OLDEST} or later, and set JAVA_HOME to it or put its java on the PATH."
@@ -44,8 +45,8 @@ def find(java_home: str | os.PathLike[str] | None = None) -> Jdk:
     return _examine(Path(java), "the PATH")
 
 
-def own_jar() -> Path:
-    jar = Path(__file__).resolve().parents[1] / "pybridge.jar"
+def own_jar(name: str = "pybridge.jar") -> Path:
+    jar = Path(__file__).resolve().parents[1] / name
     if not zipfile.is_zipfile(jar):
         raise JVMUnavailableError(
             f"{jar} is missing or damaged. Run 'make jar' in a checkout, or install pybridge again."

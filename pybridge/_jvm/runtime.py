@@ -12,7 +12,7 @@ import jpype
 
 from .. import _exit
 from .._errors import JVMUnavailableError, warn
-from . import internals, jdks, launch_options, signals
+from . import internals, jdks, launch_options, libraries, signals
 from .classpath import entries, hidden, running
 from .properties import java_property, relax_javacpp
 
@@ -125,7 +125,8 @@ def _adopt(joined: bool) -> None:
     global _ready
     if joined:
         _check_joinable()
-    running.load_own_jar()
+    running.load_own_jars()
+    libraries.serve_java(calling_threads)
     if joined:
         signals.jvm_joined()
     internals.separate_collectors()

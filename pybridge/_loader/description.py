@@ -1,7 +1,13 @@
 """What the functions of ``pybridge.sources`` return."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+from .._files.snapshot import Snapshot
+from .._files.summary import Summary
+from .._jvm import libraries
+from .._jvm.runtime import java_class
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,3 +22,26 @@ class Description:
 
     def __repr__(self) -> str:
         return self.label
+
+
+@dataclass(frozen=True, repr=False)
+class FileDescription(Description):
+    """A source of files, which saved states and ranks compare in place of its args."""
+
+    files: Snapshot
+    #: The pinned set of jars that the class runs on.
+    library: str
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(self.files)
+
+    def check_unchanged(self) -> None:
+        self.files.check_unchanged(self.label)
+
+    def open(self) -> Any:
+        """Returns the Java class to construct. A subclass may choose it by what is in the files."""
+        self.check_unchanged()
+        # Java would ask for them too, but on a worker, which Ctrl-C does not reach.
+        libraries.jars(self.library)
+        return java_class(self.java_class).class_

@@ -174,6 +174,8 @@ class Loader:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next epoch go on from a saved place."""
         version, saved, place = saved_state.parse(state)
+        if self._source.files:
+            saved_state.check_files(saved, self._source.files.summary)
         self._open()
         saved_state.check(saved, place, self._identity(version))
         self._position.choose(place, loaded=True)
@@ -247,10 +249,13 @@ class Loader:
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
             stage=staging.summary(self._settings, engine.kind) if engine else None,
+            files=self._source.files.summary.text if self._source.files else None,
         )
 
     def _digest(self) -> str:
         """The digest of args. It needs a JVM, which a loader that was never read may lack."""
+        if self._source.files:
+            return self._source.files.summary.digest
         if self._known_digest is None and runtime.is_ready() and not runtime.unavailable:
             self._known_digest = arguments.digest(self._source.args)
         return self._known_digest or saved_state.ANY_ARGS
@@ -272,6 +277,8 @@ class Loader:
 
     def _begin(self, caller: lightning.Caller | None, iterator: EpochIterator) -> Run:
         """Plans the next epoch, starts it in Java, and connects its parts."""
+        if self._source.files and self._engine:
+            self._source.files.check_unchanged()
         engine, settings = self._open(), self._settings
         ranks = resolve_ranks(settings.rank, settings.world_size)
         with self._lock:
@@ -298,6 +305,8 @@ class Loader:
 
     def _terms(self, engine: Engine, start: Place, trail: Trail) -> Terms:
         shared = policy.shared_settings(engine, self._settings, start)
+        if self._source.files:
+            shared["files"] = self._source.files.summary.digest
         if opening := trail.opening():
             shared[FIRST_EXAMPLES] = opening
         return Terms(engine.name, self._digest(), shared)

@@ -2,7 +2,8 @@
 
 ``torch.distributed.checkpoint`` loads only a checkpoint that has each key of a new state. So a
 loader that could save format 1 has the same keys in format 2, which has another digest of ``args``.
-The key ``stage`` is there only with settings that format 1 did not know.
+The key ``stage`` is there only with settings that format 1 did not know, and ``files`` only with
+sources that it did not.
 
 That library also keeps one value for each key, from any rank. So where the ranks may be at
 different places, a state repeats itself under ``state["ranks"][str(rank)]``, and that copy is the
@@ -19,12 +20,13 @@ from typing import Any
 
 from .._distributed.ranks import Ranks
 from .._errors import BridgeValueError, ShardingError, warn
+from .._files.summary import Summary
 from .position import Place
 from .trail import ANY_ORDER
 
 FORMAT = 2
 ANY_ARGS = "any"
-_OPTIONAL = {"stage", "order"}
+_OPTIONAL = {"stage", "files", "order"}
 _WAIVER = ("order", ANY_ORDER)
 
 
@@ -41,6 +43,8 @@ class Identity:
     shuffle: bool
     #: How a source's rows are batched, unless it is a ``RowSource`` or they are left as they come.
     stage: dict[str, Any] | None = None
+    #: The text of a ``Summary``, if the source is a description of files.
+    files: str | None = None
 
 
 def save(identity: Identity, place: Place, owner: Ranks | None) -> dict[str, Any]:
@@ -70,7 +74,7 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     state = {key: value for key, value in _own_copy(state).items() if (key, value) != _WAIVER}
     names = [[field.name for field in fields(part)] for part in (Identity, Place)]
     expected = {"format", "checksum", *names[0], *names[1]} - _OPTIONAL
-    expected |= {"stage"} & set(state)
+    expected |= {"stage", "files"} & set(state)
     if set(state) != expected:
         raise _damaged(f"these keys are missing or unknown: {expected.symmetric_difference(state)}")
     if not re.fullmatch(f"[0-9a-f]{{16}}|{ANY_ARGS}", str(state["args"])):
@@ -113,6 +117,16 @@ def check(saved: Identity, place: Place, own: Identity) -> None:
         if own.rows is None and place.position > 0:
             raise BridgeValueError(f"{problem}, so it may be from another data set. {remedy}")
         warn(f"{problem}. {remedy}")
+
+
+def check_files(saved: Identity, files: Summary) -> None:
+    """Refuses a state of other files, and names one of them."""
+    if saved.files and saved.args != ANY_ARGS and (problem := files.difference(saved.files)):
+        raise BridgeValueError(
+            f"The files are not those that the state was saved with: {problem}. Restore them, or "
+            "leave the state out and go on with set_epoch(). If the rows and their order are the "
+            f"same, set state['args'] = {ANY_ARGS!r} before loading it."
+        )
 
 
 def check_sharding(place: Place, world_size: int, workers: int) -> None:

@@ -15,7 +15,7 @@ from .._jvm.classpath.running import class_path
 from .._jvm.properties import java_property
 from .._jvm.runtime import java_class
 from . import arguments
-from .description import Description
+from .description import Description, FileDescription
 
 _COMPILE = "Compile it with {}, pass the class's name, and put the output and {} in classpath."
 _KOTLIN = "Kotlin, and pybridge compiles only Java. " + _COMPILE.format("kotlinc", "kotlin-stdlib")
@@ -46,6 +46,8 @@ class Source:
 
     #: Whether the source is a Java object that the caller constructed.
     live = False
+    #: The description, if it is one of files.
+    files: FileDescription | None = None
     _source: Any
 
     def __init__(self, source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> None:
@@ -53,6 +55,7 @@ class Source:
             if args:
                 raise BridgeValueError(f"{source} takes no args. Pass its settings to that call.")
             self.args, self._source, self.label = source.args, source.java_class, source.label
+            self.files = source if isinstance(source, FileDescription) else None
             self._entries = entries.parse(classpath)
             return
         args = list(args) if isinstance(args, Iterator) else args
@@ -96,6 +99,8 @@ class Source:
             return recipes.ofClass(found, arguments.to_java(self.args))
 
     def _find_class(self, paths: list[Path]) -> Any:
+        if self.files:
+            return self.files.open()
         shared = internals.shared_class_loader()
         if isinstance(self._source, Path):
             if not runtime.has_compiler():

@@ -117,13 +117,13 @@ def test_a_joined_jvm_without_the_option_gets_the_remedy(child, tmp_path):
         batches = J("org.pybridge.arrow.ArrowBatches")(reader)
         for source in [("{FILE}", ["data.arrow"]), (batches,)]:
             try:
-                list(pybridge.Loader(*source))
+                print(len(list(pybridge.Loader(*source))))
             except pybridge.JavaError as error:
                 print(str(error).splitlines()[0])
     """
     out = child(script, ARROW=support.deps("arrow")).stdout
-    assert (
-        len(re.findall("Start the JVM with --add-opens=java.base/java.nio=ALL-UNNAMED", out)) == 2
+    assert re.fullmatch(
+        "1\n.*Start the JVM with --add-opens=java.base/java.nio=ALL-UNNAMED.*\n", out
     )
 
 

@@ -16,7 +16,7 @@ import pytest
 
 from pybridge._jvm import cache
 from pybridge._jvm.classpath import entries
-from pybridge._jvm.maven.resolver_jars import find
+from pybridge._jvm.maven.pinned import RESOLVER, find
 from pybridge._jvm.maven.settings import Settings
 
 
@@ -125,9 +125,9 @@ def resolver_jars(tmp_path_factory):
     """From this machine's cache, which the first run fills."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("M2_REPO", str(tmp_path_factory.mktemp("m2")))
-        if not all(find(Settings()).values()):
+        if not all(find(RESOLVER, Settings()).values()):
             resolve("javax.inject:javax.inject:1")
-        return find(Settings())
+        return find(RESOLVER, Settings())
 
 
 @pytest.fixture

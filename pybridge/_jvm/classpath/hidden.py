@@ -18,7 +18,7 @@ from . import jars
 
 _SHOWN = 5
 # The package's own classes are meant to win, and Boot's launcher is never run.
-_HARMLESS = re.compile(r"org/pybridge/(?!arrow/)|org/jpype/|org/springframework/boot/loader/")
+_HARMLESS = re.compile(r"org/pybridge/|org/jpype/|org/springframework/boot/loader/")
 
 
 def report(asked: list[Path], searched: list[Path], source: str | None) -> None:

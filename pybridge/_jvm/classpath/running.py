@@ -28,8 +28,8 @@ def class_path() -> list[str]:
     return list(dict.fromkeys(filter(os.path.exists, [*told, *added, *map(str, _on_path)])))
 
 
-def load_own_jar() -> None:
-    """Adds pybridge's jar if the JVM lacks it, and refuses another version of it."""
+def load_own_jars() -> None:
+    """Adds pybridge's jars if the JVM lacks them, and refuses another version of the core."""
     global _above_system
     shared = internals.shared_class_loader()
     if shared.getResource("org/pybridge/internal/engine/Engine.class") is None:
@@ -52,6 +52,9 @@ def load_own_jar() -> None:
             f"The JVM has loaded {what} from {where}, and this package is {__version__}. Take "
             "that jar off the class path: the package brings its own."
         )
+    arrow = jdks.own_jar(jdks.ARROW_JAR)
+    internals.append_to_class_path(arrow, _above_system)
+    _on_path[arrow] = None
 
 
 def extend(paths: list[Path]) -> None:

@@ -1,1 +1,1 @@
-"""Turning Maven coordinates into jars, with Maven's own resolver in a child process."""
+"""Jars from Maven repositories: pinned sets, and coordinates, which Maven's resolver works out."""

@@ -19,7 +19,7 @@ from xml.etree import ElementTree
 
 from ..._errors import BridgeError, BridgeValueError, warn
 from .. import cache, jdks
-from . import jgo_cache, resolver_jars
+from . import jgo_cache, pinned
 from .settings import Settings
 
 _RETRY_SECONDS = 600
@@ -44,6 +44,13 @@ def fetch(coordinates: list[str], java_home: str | os.PathLike[str] | None = Non
     for message in answer["warnings"]:
         warn(message)
     return [(settings.local / jar).resolve() for jar in answer["jars"]]
+
+
+def progress_bar() -> Any:
+    """Counts bytes. It shows only on a terminal, and only if there is a wait."""
+    from tqdm import tqdm
+
+    return tqdm(desc="Fetching jars", unit="B", unit_scale=True, delay=1, disable=None)
 
 
 def fingerprint(file: Path) -> str | None:
@@ -114,7 +121,7 @@ def _renew(file: Path, coordinates: list[str], jdk: jdks.Jdk, settings: Settings
 def _make_do(error: str, last: Any, coordinates: list[str], settings: Settings) -> Any:
     """An answer from the cache alone. It lasts a while, so that not every rank waits to fail."""
     problem = f"Cannot resolve {', '.join(coordinates)}: {error}"
-    lacks_resolver = not all(resolver_jars.find(settings).values())
+    lacks_resolver = not all(pinned.find(pinned.RESOLVER, settings).values())
     if last is not None:
         answer, used = last, "The jars of the last resolution are used."
     elif lacks_resolver and (jars := jgo_cache.cached(coordinates, settings.local)):
@@ -126,14 +133,12 @@ def _make_do(error: str, last: Any, coordinates: list[str], settings: Settings) 
 
 
 def _ask_resolver(coordinates: list[str], jdk: jdks.Jdk, settings: Settings) -> Any:
-    from tqdm import tqdm
-
     request = {"coordinates": coordinates, "jvm": str(jdk.library)}
     command = [sys.executable, "-c", _CHILD, *map(str, sys.path), str(Path(__file__).parents[3])]
     answer = None
     with (
         tempfile.TemporaryFile() as noise,
-        tqdm(desc="Fetching jars", unit="B", unit_scale=True, delay=1, disable=None) as bar,
+        progress_bar() as bar,
         subprocess.Popen(
             command,
             env={**os.environ, "PYBRIDGE_RESOLVE": json.dumps(request)},

@@ -13,8 +13,8 @@ import jpype
 from jpype import JClass
 
 from ..._errors import BridgeError
+from .pinned import TIMEOUT_SECONDS
 from .resolution import fingerprint
-from .resolver_jars import TIMEOUT_SECONDS
 from .settings import Login, Settings, text, without_login
 
 _PROJECT = "<modelVersion>4.0.0</modelVersion><groupId>org.pybridge</groupId>"

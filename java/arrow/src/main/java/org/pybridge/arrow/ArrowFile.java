@@ -4,10 +4,10 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
-import org.apache.arrow.memory.BufferAllocator;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.Shard;
+import org.pybridge.internal.source.Libraries;
 
 /**
  * An Arrow IPC file, in the file (Feather) or the stream format, with the fields of {@link
@@ -48,22 +48,22 @@ public final class ArrowFile implements BatchSource {
 
   @Override
   public BatchIterator open(Shard shard) throws IOException {
-    ArrowBatches.checkNioIsOpen(null);
-    Recycler memory = new Recycler();
-    BufferAllocator allocator = memory.newAllocator();
-    IpcFile file = new IpcFile(path);
+    // A caller who brings Arrow's jars needs no download.
+    boolean brought =
+        ArrowFile.class.getResource("/org/apache/arrow/flatbuf/Message.class") != null;
+    String insides = "org.pybridge.internal.ipc.FileBatches$Source";
+    Object source =
+        Libraries.construct(ArrowFile.class, brought ? null : "arrow", insides, path, columns);
     try {
-      IpcReader reader = new IpcReader(file, columns, allocator);
-      return new DealtBatches(
-          new ArrowBatches(reader, allocator, reader::place), reader, shard, memory);
-    } catch (IOException | RuntimeException | Error e) {
-      try (file) {
-        throw e;
-      }
+      return ((BatchSource) source).open(shard);
+    } catch (IOException | RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new IOException(e);
     }
   }
 
-  /** Does nothing: each iterator has a file and an allocator of its own. */
+  /** Does nothing: each iterator has a file of its own. */
   @Override
   public void close() {}
 }

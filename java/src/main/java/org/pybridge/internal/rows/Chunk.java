@@ -72,7 +72,7 @@ public final class Chunk implements AutoCloseable {
     Closing.all(resources);
   }
 
-  String rowName(long row) {
+  public String rowName(long row) {
     return rowName.apply(row);
   }
 }

@@ -87,7 +87,7 @@ public sealed interface Column {
     }
 
     /** The list that has this item. */
-    long listOf(long item) {
+    public long listOf(long item) {
       long low = 0;
       for (long high = size - 1; low < high; ) {
         long middle = (low + high) >>> 1;

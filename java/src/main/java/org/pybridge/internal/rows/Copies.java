@@ -3,7 +3,7 @@ package org.pybridge.internal.rows;
 import org.pybridge.internal.memory.RawMemory;
 
 /** Copies many small items. A call of the general copy costs more than such an item. */
-final class Copies {
+public final class Copies {
   /** Up to this many bytes, a loop over words beats the general copy. */
   private static final int SMALL = 64;
 
@@ -17,7 +17,7 @@ final class Copies {
   /**
    * Copies items of {@code width} bytes, which are {@code stride} apart and become {@code step}.
    */
-  static void strided(long from, long stride, long to, long step, long count, long width) {
+  public static void strided(long from, long stride, long to, long step, long count, long width) {
     if (stride == width && step == width) {
       RawMemory.copy(from, to, count * width);
       return;
@@ -70,7 +70,7 @@ final class Copies {
     }
   }
 
-  static void one(long from, long to, long bytes) {
+  public static void one(long from, long to, long bytes) {
     if (bytes > SMALL) {
       RawMemory.copy(from, to, bytes);
     } else if (bytes >= Long.BYTES) {
@@ -87,7 +87,7 @@ final class Copies {
   }
 
   /** Writes the low {@code width} bytes of some bits. */
-  static void put(long bits, int width, long to) {
+  public static void put(long bits, int width, long to) {
     if (width == Long.BYTES) {
       RawMemory.putLong(to, bits);
     } else if (width == Integer.BYTES) {

@@ -1,0 +1,252 @@
+package org.pybridge.internal.arrow;
+
+import java.nio.ByteOrder;
+import java.util.List;
+import org.pybridge.internal.arrow.Layout.Kind;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.rows.Buffer;
+
+/**
+ * The memory of one array, which its maker keeps valid. It never changes, so threads may share it.
+ *
+ * <p>The constructor checks that the buffers hold the array's length. Offsets, views and indices
+ * are checked as they are read: that costs nothing for rows that are not, and still holds if a
+ * mapped file changes.
+ */
+public final class ArrowArray {
+  /**
+   * One buffer.
+   *
+   * @param home what holds it, if a batch may take that over; else null
+   */
+  public record Memory(long address, long bytes, Buffer home) {
+    public static final Memory NONE = new Memory(0, 0, null);
+  }
+
+  /** A dictionary's values: an array, after those of an earlier version that it adds to. */
+  public static final class Dictionary {
+    public static final Dictionary EMPTY = new Dictionary();
+
+    final ArrowArray values;
+
+    /** The number of earlier values. */
+    final long start;
+
+    private final Dictionary earlier;
+    private final int depth;
+
+    /** A much earlier version, chosen as in a skew-binary list, so that a search is logarithmic. */
+    private final Dictionary jump;
+
+    private Dictionary() {
+      values = null;
+      start = depth = 0;
+      earlier = jump = this;
+    }
+
+    private Dictionary(Dictionary earlier, ArrowArray values) {
+      this.values = values;
+      this.earlier = earlier;
+      start = earlier.size();
+      depth = earlier.depth + 1;
+      Dictionary far = earlier.jump;
+      jump = earlier.depth - far.depth == far.depth - far.jump.depth ? far.jump : earlier;
+    }
+
+    public Dictionary plus(ArrowArray more) {
+      return new Dictionary(this, more);
+    }
+
+    long size() {
+      return values == null ? 0 : start + values.length;
+    }
+
+    /** The version that added a value. */
+    Dictionary partOf(long index) {
+      Dictionary part = this;
+      while (index < part.start) {
+        part = index < part.jump.start ? part.jump : part.earlier;
+      }
+      return part;
+    }
+  }
+
+  /** For a count of nulls that the writer did not give. */
+  public static final int UNCOUNTED = -1;
+
+  /** Up to this many bytes lie in their view. */
+  private static final int INLINE = 12;
+
+  private static final boolean LITTLE = ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN);
+
+  final Layout layout;
+  final long length;
+
+  /** The address of the bitmap, or 0 if no value is null. */
+  final long validity;
+
+  /** The address of the values, offsets, views or indices. */
+  final long data;
+
+  final List<Memory> buffers;
+  final ArrowArray child;
+  final Dictionary dictionary;
+
+  /** Whether numbers have the other byte order than this machine's. */
+  final boolean swapped;
+
+  /**
+   * Throws {@link Damage} if a buffer or the child is too short.
+   *
+   * @param column names it in errors
+   * @param child null unless it is a list or a struct
+   * @param dictionary null unless it is encoded
+   */
+  public ArrowArray(
+      String column,
+      Layout layout,
+      long length,
+      long nulls,
+      List<Memory> buffers,
+      ArrowArray child,
+      Dictionary dictionary,
+      boolean swapped) {
+    this.layout = layout;
+    this.length = length;
+    this.buffers = buffers;
+    this.child = child;
+    this.dictionary = dictionary;
+    this.swapped = swapped;
+    data = buffers.size() > 1 ? buffers.get(1).address() : 0;
+    validity = countNulls(column, nulls) > 0 ? buffers.get(0).address() : 0;
+    long width = layout.width();
+    switch (layout.kind()) {
+      case BITS -> checkHolds(column, 1, (length + 7) / 8);
+      // An array of no values need have no offset at all.
+      case BYTES, LISTS -> checkHolds(column, 1, length == 0 ? 0 : (length + 1) * width);
+      case FIXED_LISTS -> child.checkHas(column, length * width);
+      case STRUCT -> child.checkHas(column, length);
+      default -> checkHolds(column, 1, length * width);
+    }
+  }
+
+  public void checkHas(String column, long count) {
+    if (length < count) {
+      throw Damage.in(column, "has %d values where %d are needed".formatted(length, count));
+    }
+  }
+
+  boolean isNull(long index) {
+    return validity != 0 && !bit(validity, index);
+  }
+
+  /** Whether its values are in its own buffers, and not a member's or a dictionary's. */
+  boolean isDirect() {
+    return dictionary == null && layout.kind() != Kind.STRUCT;
+  }
+
+  /** The signed value of an element of up to eight bytes. */
+  long whole(long index) {
+    return read(data + index * layout.width(), layout.width());
+  }
+
+  long unsigned(long index) {
+    return whole(index) & -1L >>> (Long.SIZE - Byte.SIZE * layout.width());
+  }
+
+  /** An element's bytes, the most significant first. */
+  byte[] bigEndian(long index) {
+    byte[] bytes = new byte[layout.width()];
+    for (int i = 0; i < bytes.length; i++) {
+      long at = index * bytes.length + (LITTLE == swapped ? i : bytes.length - 1 - i);
+      bytes[i] = RawMemory.getByte(data + at);
+    }
+    return bytes;
+  }
+
+  /** An offset of a list or of bytes, which must not be below {@code least}. */
+  long offset(long index, long least) {
+    long offset = whole(index);
+    long most = child == null ? buffers.get(2).bytes() : child.length;
+    if (offset < least || offset > most) {
+      throw Flaw.damage(
+          "has the offset %d, where only %d to %d are possible".formatted(offset, least, most));
+    }
+    return offset;
+  }
+
+  /** Puts the address and the length of a value of text or binary into {@code span}. */
+  void locate(long index, long[] span) {
+    if (layout.kind() == Kind.BYTES) {
+      long start = offset(index, 0);
+      span[0] = buffers.get(2).address() + start;
+      span[1] = offset(index + 1, start) - start;
+      return;
+    }
+    long at = data + index * layout.width();
+    if (layout.kind() == Kind.NUMBERS) {
+      span[0] = at;
+      span[1] = layout.width();
+      return;
+    }
+    // A view is a length, and then the bytes, or four of them, a buffer's number and an offset.
+    long bytes = read(at, Integer.BYTES);
+    span[0] = at + Integer.BYTES;
+    span[1] = bytes;
+    if (bytes < 0 || bytes > INLINE) {
+      long buffer = read(at + 8, Integer.BYTES);
+      long offset = read(at + 12, Integer.BYTES);
+      if ((bytes | buffer | offset) < 0
+          || buffer >= buffers.size() - 2
+          || offset + bytes > buffers.get((int) buffer + 2).bytes()) {
+        throw Flaw.damage("has a view of %d bytes that is outside its text".formatted(bytes));
+      }
+      span[0] = buffers.get((int) buffer + 2).address() + offset;
+    }
+  }
+
+  static boolean bit(long bitmap, long index) {
+    return (RawMemory.getByte(bitmap + (index >>> 3)) >> (index & 7) & 1) != 0;
+  }
+
+  private long read(long at, int width) {
+    if (width == Integer.BYTES) {
+      int value = RawMemory.getInt(at);
+      return swapped ? Integer.reverseBytes(value) : value;
+    } else if (width == Long.BYTES) {
+      long value = RawMemory.getLong(at);
+      return swapped ? Long.reverseBytes(value) : value;
+    } else if (width == Short.BYTES) {
+      short value = RawMemory.getShort(at);
+      return swapped ? Short.reverseBytes(value) : value;
+    }
+    return RawMemory.getByte(at);
+  }
+
+  private long countNulls(String column, long claimed) {
+    if (claimed <= 0 && buffers.get(0).bytes() == 0) {
+      return 0;
+    }
+    checkHolds(column, 0, (length + 7) / 8);
+    long bitmap = buffers.get(0).address();
+    long nulls = length;
+    long index = 0;
+    for (; index + Long.SIZE <= length; index += Long.SIZE) {
+      nulls -= Long.bitCount(RawMemory.getLong(bitmap + index / Byte.SIZE));
+    }
+    for (; index < length; index++) {
+      nulls -= bit(bitmap, index) ? 1 : 0;
+    }
+    if (nulls != claimed && claimed != UNCOUNTED) {
+      throw Damage.in(column, "claims %d nulls and marks %d".formatted(claimed, nulls));
+    }
+    return nulls;
+  }
+
+  private void checkHolds(String column, int buffer, long bytes) {
+    long has = buffers.get(buffer).bytes();
+    if (has < bytes) {
+      throw Damage.in(column, "has a buffer of %d bytes where %d are needed".formatted(has, bytes));
+    }
+  }
+}

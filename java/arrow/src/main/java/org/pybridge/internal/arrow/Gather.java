@@ -1,0 +1,96 @@
+package org.pybridge.internal.arrow;
+
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.rows.Copies;
+
+/** Copies runs of values that need no conversion. A shuffled epoch spends its time here. */
+final class Gather {
+  /** Runs are fetched into the cache this many at a time, and then copied. */
+  private static final int BLOCK = 64;
+
+  private static final int LINE = 64;
+
+  /** Beyond this many bytes of a run, the processor fetches ahead by itself. */
+  private static final int FETCHED = 4 * LINE;
+
+  /** Keeps the JIT from dropping the reads of {@link #fetch}. */
+  @SuppressWarnings("UnusedVariable")
+  private static int sink;
+
+  private Gather() {}
+
+  /** Takes resolved runs, and leaves the places of nulls as they are. */
+  static void copy(Runs runs, int width, long out, long step) {
+    long[] from = new long[BLOCK];
+    long[] counts = new long[BLOCK];
+    int fetched = 0;
+    for (int first = 0; first < runs.count; first += BLOCK) {
+      int size = Math.min(BLOCK, runs.count - first);
+      if (locate(runs, first, size, width, from, counts)) {
+        singles(from, size, width, out, step);
+        out += size * step;
+      } else {
+        fetched += fetch(from, counts, size, width);
+        out = several(from, counts, size, width, out, step);
+      }
+    }
+    sink = fetched;
+  }
+
+  /** Gives a null run the address 0. Returns whether each run is one value, and none is null. */
+  private static boolean locate(
+      Runs runs, int first, int size, int width, long[] from, long[] counts) {
+    boolean singles = true;
+    for (int i = 0; i < size; i++) {
+      ArrowArray array = runs.array(first + i);
+      from[i] = array == null ? 0 : array.data + runs.start(first + i) * width;
+      counts[i] = runs.length(first + i);
+      singles &= array != null && counts[i] == 1;
+    }
+    return singles;
+  }
+
+  private static void singles(long[] from, int size, int width, long out, long step) {
+    if (width == Long.BYTES) {
+      for (int i = 0; i < size; i++, out += step) {
+        RawMemory.putLong(out, RawMemory.getLong(from[i]));
+      }
+    } else if (width == Integer.BYTES) {
+      for (int i = 0; i < size; i++, out += step) {
+        RawMemory.putInt(out, RawMemory.getInt(from[i]));
+      }
+    } else {
+      for (int i = 0; i < size; i++, out += step) {
+        Copies.one(from[i], out, width);
+      }
+    }
+  }
+
+  /** Reads that do not depend on each other wait for memory together, as copies would not. */
+  private static int fetch(long[] from, long[] counts, int size, int width) {
+    int sum = 0;
+    for (int i = 0; i < size; i++) {
+      long bytes = from[i] == 0 ? 0 : Math.min(counts[i] * width, FETCHED);
+      if (bytes > 0) {
+        long last = from[i] + bytes - 1;
+        for (long at = from[i]; at < last; at += LINE) {
+          sum += RawMemory.getByte(at);
+        }
+        sum += RawMemory.getByte(last);
+      }
+    }
+    return sum;
+  }
+
+  private static long several(
+      long[] from, long[] counts, int size, int width, long out, long step) {
+    for (int i = 0; i < size; out += counts[i++] * step) {
+      if (from[i] != 0 && step == width) {
+        Copies.one(from[i], out, counts[i] * width);
+      } else if (from[i] != 0) {
+        Copies.strided(from[i], width, out, step, counts[i], width);
+      }
+    }
+    return out;
+  }
+}

@@ -1,0 +1,168 @@
+package org.pybridge.internal.ipc;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.pybridge.Batch;
+import org.pybridge.BatchIterator;
+import org.pybridge.BatchSource;
+import org.pybridge.Shard;
+import org.pybridge.internal.arrow.ArrowArray;
+import org.pybridge.internal.arrow.BytesType;
+import org.pybridge.internal.arrow.Damage;
+import org.pybridge.internal.arrow.Leaf;
+import org.pybridge.internal.arrow.PlainFields;
+import org.pybridge.internal.arrow.Room;
+import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.arrow.ValueType;
+import org.pybridge.internal.ipc.IpcFile.Frame;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Filler;
+import org.pybridge.internal.rows.Workspace;
+
+/** One shard of an {@code ArrowFile}: the record batches with {@code i % count == index}. */
+public final class FileBatches implements BatchIterator {
+  /** What stands behind {@code ArrowFile}. Null {@code columns} are all. */
+  public record Source(Path path, List<String> columns) implements BatchSource {
+    @Override
+    public BatchIterator open(Shard shard) throws IOException {
+      IpcFile file = new IpcFile(path);
+      try {
+        return new FileBatches(file, columns, shard);
+      } catch (IOException | RuntimeException | Error e) {
+        try (file) {
+          throw e;
+        }
+      }
+    }
+
+    @Override
+    public void close() {}
+  }
+
+  private record Chosen(Stored stored, ValueType type, ColumnReader reader) {}
+
+  private final IpcFile file;
+  private final IpcSchema schema;
+  private final Scanner scanner;
+  private final PlainFields plain = new PlainFields(this::place);
+  private final List<Chosen> chosen = new ArrayList<>();
+
+  /** For dictionaries and text, which no tensor takes, and which the limit does not count. */
+  private final Workspace uncounted = new Workspace();
+
+  private final int shards;
+
+  /** The first shard speaks for all. */
+  private final boolean first;
+
+  /** How many batches of other shards come before this one's next. */
+  private int gap;
+
+  /** The record batches read or skipped. */
+  private long passed;
+
+  private boolean closed;
+
+  private FileBatches(IpcFile file, List<String> columns, Shard shard) throws IOException {
+    this.file = file;
+    shards = shard.count();
+    first = shard.index() == 0;
+    gap = shard.index();
+    schema = IpcSchema.read(file);
+    scanner = new Scanner(file, schema);
+    for (int column : plain.find(schema.names(), columns)) {
+      schema.checkKnown(column, file.path());
+      Leaf leaf = file.checked(() -> schema.leaves(column).get(0));
+      Stored stored = file.checked(() -> schema.stored(leaf));
+      chosen.add(new Chosen(stored, plain.typeOf(leaf), new ColumnReader(uncounted)));
+    }
+  }
+
+  @Override
+  public boolean nextBatch(Batch batch) throws IOException {
+    pass(gap);
+    gap = shards - 1;
+    Frame frame = file.checked(scanner::next);
+    if (frame == null) {
+      warnOfUnmarkedEnd();
+      return false;
+    }
+    passed++;
+    MessageCheck message = file.checked(() -> new MessageCheck(frame, schema.whole()));
+    Filler filler = new Filler(batch);
+    for (Chosen column : chosen) {
+      add(column, message, filler);
+    }
+    return true;
+  }
+
+  @Override
+  public long skip(long batches) throws IOException {
+    long skipped = 0;
+    while (skipped < batches && pass(gap + 1L) > gap) {
+      gap = shards - 1;
+      skipped++;
+    }
+    return skipped;
+  }
+
+  @Override
+  public void close() throws IOException {
+    closed = true;
+    chosen.forEach(column -> column.reader().close());
+    file.close();
+  }
+
+  private void add(Chosen column, MessageCheck message, Filler filler) throws IOException {
+    String name = column.stored().leaf().name();
+    Workspace space = column.type() instanceof BytesType ? uncounted : filler.space();
+    Chunk chunk = new Chunk(row -> "row " + row);
+    try {
+      Body body = Body.read(file, space, chunk);
+      ArrowArray array =
+          file.checked(
+              () ->
+                  column
+                      .reader()
+                      .read(file, schema, column.stored(), message, scanner.dictionaries(), body));
+      Runs rows = Runs.range(0, message.rows()).over(array);
+      Column values = plain.take(name, column.type(), rows, new Room(space, chunk, true), true);
+      PlainFields.add(name, values, chunk, filler);
+    } catch (Damage damage) {
+      throw file.damaged(damage);
+    } finally {
+      Filler.close(chunk);
+    }
+  }
+
+  /** Returns how many record batches it passed over. */
+  private long pass(long batches) throws IOException {
+    if (closed) {
+      throw new IllegalStateException("This iterator is closed. Open one for each pass.");
+    }
+    long skipped = file.isIndexed() ? file.seek(batches) : 0;
+    while (!file.isIndexed() && skipped < batches && file.checked(scanner::next) != null) {
+      skipped++;
+    }
+    passed += skipped;
+    return skipped;
+  }
+
+  private String place() {
+    return file.path() + (passed == 0 ? "" : ", record batch " + (passed - 1)) + ": ";
+  }
+
+  /** A stream that was cut between two messages is a valid one, so this is no error. */
+  private void warnOfUnmarkedEnd() {
+    if (first && file.endedUnmarked()) {
+      System.getLogger("org.pybridge.arrow.ArrowFile")
+          .log(
+              System.Logger.Level.WARNING,
+              "%s has no end marker after its %d record batches, so it may be cut short. A writer adds one as it closes."
+                  .formatted(file.path(), passed));
+    }
+  }
+}

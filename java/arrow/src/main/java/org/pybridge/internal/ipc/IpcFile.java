@@ -1,0 +1,299 @@
+package org.pybridge.internal.ipc;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.CancellationException;
+import org.apache.arrow.flatbuf.Block;
+import org.apache.arrow.flatbuf.DictionaryBatch;
+import org.apache.arrow.flatbuf.Footer;
+import org.apache.arrow.flatbuf.Message;
+import org.apache.arrow.flatbuf.MessageHeader;
+import org.apache.arrow.flatbuf.MetadataVersion;
+import org.apache.arrow.flatbuf.RecordBatch;
+import org.apache.arrow.flatbuf.Schema;
+import org.pybridge.internal.Refusal;
+import org.pybridge.internal.arrow.Damage;
+
+/**
+ * The messages of a file in either IPC format, found without reading their bodies. Each size is
+ * compared with the file's before it is used, which Arrow's own readers do not do.
+ *
+ * <p>Flatbuffers are decoded as they are accessed, so damage may show as any {@link
+ * RuntimeException}, here or in a caller. The caller works within {@link #checked}.
+ */
+final class IpcFile implements Closeable {
+  /** A message whose body, from the byte {@code body} on, lies within the file. */
+  record Frame(long position, Message message, long body) {
+    DictionaryBatch dictionary() {
+      return (DictionaryBatch) message.header(new DictionaryBatch());
+    }
+
+    /** The rows of a record batch, or the values of a dictionary. */
+    RecordBatch batch() {
+      return message.headerType() == MessageHeader.DictionaryBatch
+          ? dictionary().data()
+          : (RecordBatch) message.header(new RecordBatch());
+    }
+
+    long end() {
+      return body + message.bodyLength();
+    }
+  }
+
+  interface Step<T> {
+    T run() throws IOException;
+  }
+
+  private static final String MAGIC = "ARROW1";
+
+  /** Comes before each message's length since Arrow 0.15. */
+  private static final int CONTINUATION = -1;
+
+  /** Larger metadata is mapped, so that a wrong length in a large file costs no memory. */
+  private static final int MOST_ON_HEAP = 16 << 20;
+
+  private final Path path;
+  private final FileChannel channel;
+  private final long size;
+
+  /** Null in the stream format. */
+  private Footer footer;
+
+  private int nextDictionary;
+  private int nextRecordBatch;
+  private long nextInStream;
+  private boolean unmarkedEnd;
+
+  /** Where the message or footer that was last reached starts. */
+  private long place;
+
+  IpcFile(Path path) throws IOException {
+    if (Files.isDirectory(path)) {
+      throw new IOException(path + " is a folder. Name an Arrow IPC file in it.");
+    }
+    this.path = path;
+    this.size = Files.size(path);
+    this.channel = FileChannel.open(path);
+  }
+
+  Path path() {
+    return path;
+  }
+
+  /** Whether this has the file format, whose footer lists the messages. */
+  boolean isIndexed() {
+    return footer != null;
+  }
+
+  /** Whether a stream has ended between two messages with no end marker, as the format allows. */
+  boolean endedUnmarked() {
+    return unmarkedEnd;
+  }
+
+  /** Must be called first, and once. */
+  Schema readSchema() throws IOException {
+    if (size == 0) {
+      throw new Damage("it is empty");
+    }
+    String start = text(0, (int) Math.min(size, MAGIC.length()));
+    if (MAGIC.startsWith(start)) {
+      return readFooter().schema();
+    } else if (start.startsWith("\377\377\377\377".substring(0, Math.min(4, start.length())))) {
+      return schemaOfStream();
+    }
+    // A stream from before Arrow 0.15 has no mark: only a schema tells it from any other file.
+    try {
+      return schemaOfStream();
+    } catch (RuntimeException e) {
+      throw new IOException(
+          path
+              + " is not an Arrow IPC file or stream, or its start is damaged. Write it with"
+              + " pyarrow.ipc or as Feather 2; read Parquet with sources.parquet.");
+    }
+  }
+
+  /** Returns the next dictionary or record batch, or null. A dictionary comes before its users. */
+  Frame next() throws IOException {
+    if (footer == null) {
+      return nextOfStream();
+    } else if (nextDictionary < footer.dictionariesLength()) {
+      return listed(footer.dictionaries(nextDictionary++), MessageHeader.DictionaryBatch);
+    } else if (nextRecordBatch < footer.recordBatchesLength()) {
+      return listed(footer.recordBatches(nextRecordBatch++), MessageHeader.RecordBatch);
+    }
+    return null;
+  }
+
+  /** In the file format, passes over record batches unread, and returns how many there were. */
+  int seek(long batches) {
+    int passed = (int) Math.min(batches, footer.recordBatchesLength() - nextRecordBatch);
+    nextRecordBatch += passed;
+    return passed;
+  }
+
+  /** Returns a message that an earlier reading of the file found. */
+  Frame revisit(long position) throws IOException {
+    Frame frame = position < size ? frameAt(position) : null;
+    if (frame == null) {
+      throw new Damage("a message that was there is gone");
+    }
+    return frame;
+  }
+
+  /** Runs a step that looks at the file's bytes, and names the file if they are wrong. */
+  <T> T checked(Step<T> step) throws IOException {
+    try {
+      return step.run();
+    } catch (Refusal refusal) {
+      throw new Refusal(refusal.kind, path + ": " + refusal.getMessage());
+    } catch (CancellationException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      throw damaged(e);
+    }
+  }
+
+  /** Fills a buffer whose position is 0. */
+  void read(ByteBuffer into, long position) throws IOException {
+    while (into.hasRemaining()) {
+      if (channel.read(into, position + into.position()) < 0) {
+        throw new Damage("it had %d bytes when opened, and has shrunk since".formatted(size));
+      }
+    }
+  }
+
+  IOException damaged(RuntimeException symptom) {
+    return new IOException(
+        "%s is damaged or cut short (from byte %d): %s. Copy or write it again."
+            .formatted(
+                path,
+                place,
+                symptom instanceof Damage ? symptom.getMessage() : "its metadata is unreadable"),
+        symptom);
+  }
+
+  @Override
+  public void close() throws IOException {
+    channel.close();
+  }
+
+  private Footer readFooter() throws IOException {
+    long end = size - MAGIC.length() - Integer.BYTES;
+    if (end < Long.BYTES || !text(end + Integer.BYTES, MAGIC.length()).equals(MAGIC)) {
+      place = size;
+      throw new Damage(
+          "the end of input comes before the footer, which a writer adds as it closes");
+    }
+    place = end;
+    int length = bytes(end, Integer.BYTES).getInt(0);
+    checkFits("the footer", length, end - Long.BYTES);
+    place = end - length;
+    footer = Footer.getRootAsFooter(bytes(place, length));
+    if (footer.dictionariesLength() < 0 || footer.recordBatchesLength() < 0) {
+      throw new Damage("the footer lists a negative number of messages");
+    }
+    for (int i = 0; i < footer.dictionariesLength(); i++) {
+      checkBeforeFooter(footer.dictionaries(i));
+    }
+    for (int i = 0; i < footer.recordBatchesLength(); i++) {
+      checkBeforeFooter(footer.recordBatches(i));
+    }
+    return footer;
+  }
+
+  private void checkBeforeFooter(Block block) {
+    if (block.offset() < MAGIC.length() || block.offset() > place) {
+      throw new Damage("the footer lists a message at byte " + block.offset());
+    }
+    long room = place - block.offset();
+    checkFits("a message in the footer", block.metaDataLength(), room);
+    checkFits("a message's body in the footer", block.bodyLength(), room - block.metaDataLength());
+  }
+
+  private Frame listed(Block block, byte type) throws IOException {
+    Frame frame = frameAt(block.offset());
+    if (frame == null
+        || frame.message().headerType() != type
+        || frame.body() != block.offset() + block.metaDataLength()
+        || frame.message().bodyLength() > block.bodyLength()) {
+      throw new Damage("the message there is not the one that the footer lists");
+    }
+    return frame;
+  }
+
+  private Schema schemaOfStream() throws IOException {
+    Frame frame = frameAt(0);
+    if (frame == null || frame.message().headerType() != MessageHeader.Schema) {
+      throw new Damage("it does not start with a schema");
+    }
+    nextInStream = frame.end();
+    return (Schema) frame.message().header(new Schema());
+  }
+
+  private Frame nextOfStream() throws IOException {
+    if (nextInStream == size) {
+      unmarkedEnd = true;
+      return null;
+    }
+    Frame frame = frameAt(nextInStream);
+    if (frame != null) {
+      nextInStream = frame.end();
+    } else if (size - nextInStream >= 2 * Long.BYTES) {
+      // Zeros in place of a message look like the marker, and would end the epoch early.
+      throw new Damage(
+          "the stream ends there, %d bytes before the file does. If streams were joined, keep each in a file of its own"
+              .formatted(size - nextInStream));
+    }
+    return frame;
+  }
+
+  /** Returns null at a stream's end marker. */
+  private Frame frameAt(long position) throws IOException {
+    place = position;
+    ByteBuffer prefix = bytes(position, (int) Math.min(Long.BYTES, size - position));
+    int lengthAt = prefix.limit() >= 4 && prefix.getInt(0) == CONTINUATION ? 4 : 0;
+    if (prefix.limit() < lengthAt + Integer.BYTES) {
+      throw new Damage("the end of input comes %d bytes into a message".formatted(prefix.limit()));
+    }
+    int length = prefix.getInt(lengthAt);
+    if (length == 0) {
+      return null;
+    }
+    long start = position + lengthAt + Integer.BYTES;
+    checkFits("a message", length, size - start);
+    Message message = Message.getRootAsMessage(bytes(start, length));
+    if (message.version() < MetadataVersion.V4) {
+      throw new Damage("a message has no version, or one from before Arrow 0.8");
+    }
+    checkFits("a message's body", message.bodyLength(), size - start - length);
+    return new Frame(position, message, start + length);
+  }
+
+  private static void checkFits(String what, long bytes, long room) {
+    if (bytes < 0 || bytes > room) {
+      throw new Damage(
+          "%s claims %d bytes, and there are %d before the end of input"
+              .formatted(what, bytes, room));
+    }
+  }
+
+  private String text(long position, int length) throws IOException {
+    return ISO_8859_1.decode(bytes(position, length)).toString();
+  }
+
+  private ByteBuffer bytes(long position, int length) throws IOException {
+    if (length > MOST_ON_HEAP) {
+      return channel.map(FileChannel.MapMode.READ_ONLY, position, length).order(LITTLE_ENDIAN);
+    }
+    ByteBuffer bytes = ByteBuffer.allocate(length).order(LITTLE_ENDIAN);
+    read(bytes, position);
+    return bytes.flip();
+  }
+}

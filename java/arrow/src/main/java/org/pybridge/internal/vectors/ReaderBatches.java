@@ -1,0 +1,183 @@
+package org.pybridge.internal.vectors;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedByInterruptException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.vector.BaseFixedWidthVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
+import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.pybridge.Batch;
+import org.pybridge.BatchIterator;
+import org.pybridge.Tensor;
+import org.pybridge.internal.arrow.ArrowArray;
+import org.pybridge.internal.arrow.Damage;
+import org.pybridge.internal.arrow.Leaf;
+import org.pybridge.internal.arrow.PlainFields;
+import org.pybridge.internal.arrow.Room;
+import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.arrow.ValueType;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Filler;
+
+/** All that stands behind {@code ArrowBatches}. */
+public final class ReaderBatches implements BatchIterator {
+  /** A column of the reader's schema. */
+  private record Typed(Leaf leaf, ValueType type) {}
+
+  private final ArrowReader reader;
+  private final AllocatorHolds holds;
+  private final PlainFields plain = new PlainFields(() -> "");
+  private final Vectors vectors;
+
+  /** Null until the first batch. */
+  private List<Typed> columns;
+
+  private boolean ended;
+  private boolean closed;
+
+  /** A null allocator is one that somebody else closes. */
+  public ReaderBatches(ArrowReader reader, BufferAllocator allocator) {
+    this.reader = Objects.requireNonNull(reader, "reader");
+    holds = new AllocatorHolds(allocator);
+    vectors = new Vectors(reader);
+  }
+
+  @Override
+  public boolean nextBatch(Batch batch) throws IOException {
+    if (!load()) {
+      return false;
+    }
+    VectorSchemaRoot root = reader.getVectorSchemaRoot();
+    Sharing sharing = new Sharing(root, holds);
+    Filler filler = new Filler(batch);
+    try {
+      columns = columns == null ? typesOf(root.getFieldVectors()) : columns;
+      for (int i = 0; i < columns.size(); i++) {
+        add(columns.get(i), root.getVector(i), root.getRowCount(), sharing, filler, batch);
+      }
+    } catch (Damage damage) {
+      throw new IllegalArgumentException(
+          "A record batch is malformed: %s. Check the code that wrote it."
+              .formatted(damage.getMessage()),
+          damage);
+    }
+    return true;
+  }
+
+  /** Loads record batches and converts none. */
+  @Override
+  public long skip(long batches) throws IOException {
+    long skipped = 0;
+    while (skipped < batches && !Thread.currentThread().isInterrupted() && load()) {
+      skipped++;
+    }
+    if (skipped < batches && !ended) {
+      throw new InterruptedIOException("Interrupted after " + skipped + " batches");
+    }
+    return skipped;
+  }
+
+  /** Closes the reader. Tensors stay valid. A second call does nothing. */
+  @Override
+  public void close() throws IOException {
+    if (!closed) {
+      closed = true;
+      try (holds) {
+        reader.close();
+      }
+    }
+  }
+
+  private List<Typed> typesOf(List<FieldVector> all) {
+    List<Typed> types = new ArrayList<>();
+    for (int i : plain.find(all.stream().map(FieldVector::getName).toList(), null)) {
+      Leaf leaf = Leaf.of(vectors.fieldOf(all.get(i)), i).get(0);
+      types.add(new Typed(leaf, plain.typeOf(leaf)));
+      if (leaf.last().getType() instanceof ArrowType.Decimal decimal
+          && decimal.getBitWidth() < 128) {
+        throw new IllegalArgumentException(
+            "The column \"%s\" is a decimal%d, which Arrow Java misreads. Use ArrowFile, or cast it to decimal128."
+                .formatted(leaf.name(), decimal.getBitWidth()));
+      }
+    }
+    return types;
+  }
+
+  private void add(
+      Typed typed, FieldVector vector, int rows, Sharing sharing, Filler filler, Batch batch) {
+    String name = typed.leaf().name();
+    ArrowArray array = vectors.arrayOf(vector, typed.leaf());
+    array.checkHas(name, rows);
+    Chunk chunk = new Chunk(row -> "row " + row);
+    try {
+      Room room = new Room(filler.space(), chunk, true);
+      Column column = plain.take(name, typed.type(), Runs.range(0, rows).over(array), room, false);
+      long[] shape = Sharing.denseShape(column);
+      if (shape != null
+          && PlainFields.innermost(column) instanceof Column.Numbers numbers
+          && Vectors.innermost(vector, typed.leaf()) instanceof BaseFixedWidthVector values
+          && sharing.mayTake(values, numbers)) {
+        try (Tensor tensor = sharing.take(values, numbers.dtype(), shape)) {
+          batch.put(name, tensor);
+        }
+      } else {
+        PlainFields.add(name, column, chunk, filler);
+      }
+    } finally {
+      Filler.close(chunk);
+    }
+  }
+
+  private boolean load() throws IOException {
+    if (closed) {
+      throw new IllegalStateException("This ArrowBatches is closed. Make one for each pass.");
+    }
+    try {
+      long before = bytesOfStream();
+      if (!ended && !reader.loadNextBatch()) {
+        checkNotCut(before);
+        ended = true;
+      }
+      return !ended;
+    } catch (ClosedByInterruptException e) {
+      holds.expectLeak();
+      throw e;
+    } catch (UnsupportedOperationException e) {
+      checkNioIsOpen(e);
+      throw e;
+    }
+  }
+
+  private long bytesOfStream() {
+    return reader instanceof ArrowStreamReader ? reader.bytesRead() : 0;
+  }
+
+  /** Arrow's stream reader takes 1 to 3 bytes of a message for the end. Messages are padded. */
+  private void checkNotCut(long before) throws EOFException {
+    if ((bytesOfStream() - before) % Integer.BYTES != 0) {
+      throw new EOFException(
+          "The Arrow stream is cut short: it ends within a message, after %d bytes. Copy or write it again."
+              .formatted(reader.bytesRead()));
+    }
+  }
+
+  /** Arrow's own failure does not name the option. */
+  private static void checkNioIsOpen(Throwable symptom) {
+    if (!ByteBuffer.class.getModule().isOpen("java.nio", BufferAllocator.class.getModule())) {
+      throw new IllegalStateException(
+          "Arrow Java cannot reach java.nio in this JVM. Start the JVM with"
+              + " --add-opens=java.base/java.nio=ALL-UNNAMED, or let pybridge.start() start it.",
+          symptom);
+    }
+  }
+}

@@ -1,0 +1,116 @@
+package org.pybridge.internal.vectors;
+
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferLedger;
+import org.apache.arrow.memory.ReferenceManager;
+import org.apache.arrow.vector.BaseFixedWidthVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.complex.LargeListVector;
+import org.apache.arrow.vector.complex.ListVector;
+import org.pybridge.DType;
+import org.pybridge.Tensor;
+import org.pybridge.internal.rows.Column;
+
+/**
+ * Moves buffers out of one record batch and into tensors.
+ *
+ * <p>Torch writes to what it is given and keeps it for as long as it likes. So an allocation may
+ * move only if Arrow made it, as foreign memory may be mapped read-only, and only if the root has
+ * every reference to it, as another holder may refill it or read it again.
+ */
+final class Sharing {
+  private static final String FOREIGN = "org.apache.arrow.memory.ForeignAllocationManager";
+
+  private final AllocatorHolds holds;
+
+  /** For each allocation, the references that are not the root's, before any tensor took one. */
+  private final IdentityHashMap<ReferenceManager, Integer> otherHolders = new IdentityHashMap<>();
+
+  Sharing(VectorSchemaRoot root, AllocatorHolds holds) {
+    this.holds = holds;
+    discount(root.getFieldVectors());
+  }
+
+  /** The shape of a column of numbers in fixed-size lists, or null if it is another. */
+  static long[] denseShape(Column column) {
+    LongStream.Builder shape = LongStream.builder().add(column.size());
+    for (; column instanceof Column.Lists lists; column = lists.items()) {
+      if (lists.length() < 0) {
+        return null;
+      }
+      shape.add(lists.length());
+    }
+    return shape.build().toArray();
+  }
+
+  /** Whether the numbers are the vector's own memory, and a tensor may have it as it is. */
+  boolean mayTake(BaseFixedWidthVector vector, Column.Numbers numbers) {
+    return numbers.address() == vector.getDataBuffer().memoryAddress()
+        && numbers.address() % numbers.stride() == 0
+        && numbers.nulls() == null
+        && numbers.size() > 0
+        && vector.getDataBuffer().getReferenceManager() instanceof BufferLedger ledger
+        && otherHolders.getOrDefault(ledger, 1) == 0
+        && ledger.getAccountedSize() > 0 // Otherwise another allocator owns it.
+        && !ledger.getAllocationManager().getClass().getName().equals(FOREIGN);
+  }
+
+  /** Returns a tensor, which the caller closes, over values that the vector then no longer has. */
+  Tensor take(BaseFixedWidthVector vector, DType dtype, long[] shape) {
+    ArrowBuf data = vector.getDataBuffer();
+    long address = data.memoryAddress();
+    ReferenceManager memory = data.getReferenceManager();
+    memory.retain();
+    holds.retain();
+    try {
+      detach(vector);
+      return Tensor.wrap(address, dtype, shape, () -> release(memory, holds));
+    } catch (RuntimeException | Error e) {
+      release(memory, holds);
+      throw e;
+    }
+  }
+
+  private static void release(ReferenceManager memory, AllocatorHolds holds) {
+    try (holds) {
+      memory.release();
+    }
+  }
+
+  /** A reader that allocated its vector once may go on to set() values, so it gets new room. */
+  private static void detach(BaseFixedWidthVector vector) {
+    ArrowBuf data = vector.getDataBuffer();
+    ArrowBuf validity = vector.getValidityBuffer();
+    // allocateNew() puts validity after the data; in a loaded message it comes first or apart.
+    if (validity.getReferenceManager() == data.getReferenceManager()
+        && validity.memoryAddress() > data.memoryAddress()) {
+      int count = vector.getValueCount();
+      vector.allocateNew(vector.getValueCapacity());
+      vector.setValueCount(count);
+    } else {
+      vector.clear();
+    }
+  }
+
+  private void discount(List<FieldVector> vectors) {
+    for (FieldVector vector : vectors) {
+      for (ArrowBuf buffer : buffersOf(vector)) {
+        otherHolders.compute(
+            buffer.getReferenceManager(),
+            (memory, left) -> (left == null ? memory.getRefCount() : left) - 1);
+      }
+      discount(vector.getChildrenFromFields());
+    }
+  }
+
+  /** A list's getFieldBuffers() throws if it is empty and has no offsets. */
+  private static List<ArrowBuf> buffersOf(FieldVector vector) {
+    return vector instanceof ListVector || vector instanceof LargeListVector
+        ? List.of(vector.getValidityBuffer(), vector.getOffsetBuffer())
+        : vector.getFieldBuffers();
+  }
+}

@@ -1,0 +1,85 @@
+"""From what users write as ``paths`` to a list of files."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from .._errors import BridgeFileError, BridgeTypeError, BridgeValueError
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+#: A format's say on a folder. It gets the folder and the sorted names in it that are not hidden,
+#: of files and folders, and returns those to read, in order. It may raise.
+Chooser = Callable[[Path, list[str]], list[str]]
+
+
+def find(paths: Paths, choose: Chooser = lambda folder, names: names) -> list[Path]:
+    """Returns absolute paths, in the order given, and sorted within a folder or a glob."""
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    if isinstance(paths, bytes) or not isinstance(paths, Iterable):
+        raise BridgeTypeError(
+            f"paths must be a file, a folder, a glob or a list of those, not {paths!r}."
+        )
+    found: dict[Path, None] = {}
+    for item in sorted(paths, key=str) if isinstance(paths, set | frozenset) else paths:
+        for file in _expand(item, choose):
+            if file in found:
+                raise BridgeValueError(
+                    f"paths names {file} twice, which would repeat its rows. Name it once."
+                )
+            found[file] = None
+    if not found:
+        raise BridgeFileError("paths is empty. Name a file, a folder or a glob.")
+    return list(found)
+
+
+def is_hidden(name: str) -> bool:
+    """Writers name their own records so. ``_day=1`` is a partition, as it is to Spark."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _expand(item: object, choose: Chooser) -> list[Path]:
+    if not isinstance(item, str | os.PathLike):
+        raise BridgeTypeError(f"An item of paths must be a str or a Path, not {item!r}.")
+    text = os.fsdecode(item)
+    if re.match(r"\w[\w+.-]+://", text):
+        raise BridgeValueError(
+            f"paths has a {text.partition(':')[0]}:// URL, and only local files can be read. Copy "
+            "or mount the data, and pass its path."
+        )
+    path = Path(text).expanduser().absolute()
+    # Brackets are common in real names, so a path that exists is never a glob.
+    matches = [] if not text else [path] if path.exists() else _glob(path)
+    files = list(dict.fromkeys(file for match in matches for file in _walk(match, choose, ())))
+    if not files:
+        raise BridgeFileError(
+            f"No data file matches {text!r} (looked for {path}). Pass a file, a folder or a glob; "
+            "in those two, names that start with '.' or '_' are passed over."
+        )
+    return files
+
+
+def _glob(pattern: Path) -> list[Path]:
+    base = next(parent for parent in pattern.parents if parent.exists())
+    rest = pattern.relative_to(base)
+    spelt = [part for part in rest.parts if is_hidden(part)]
+    matches = map(Path, glob.glob(str(rest), root_dir=base, recursive=True))
+    # A hidden name counts only where the pattern asks for one.
+    return sorted(base / one for one in matches if sum(map(is_hidden, one.parts)) <= len(spelt))
+
+
+def _walk(path: Path, choose: Chooser, above: tuple[Path, ...]) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    elif not path.is_dir():
+        raise BridgeFileError(
+            f"{path} is missing, is a link to nothing, or is not a regular file. Restore it, or "
+            "name the other files in paths."
+        )
+    elif (real := path.resolve()) not in above:  # Else it is a link to a folder that holds it.
+        names = sorted(name for name in os.listdir(path) if not is_hidden(name))
+        for name in choose(path, names):
+            yield from _walk(path / name, choose, (*above, real))

@@ -1,0 +1,77 @@
+"""Files as they were when a description was made."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from .._errors import BridgeFileError, BridgeValueError
+
+#: A file of up to four times this is hashed whole. Saved states depend on how files are hashed.
+_SAMPLE_BYTES = 8 << 10
+
+
+class File(NamedTuple):
+    path: Path
+    size: int
+    #: Of the size, and of the bytes at the start, the middle and the end, where formats keep
+    #: their schema, index and statistics. Unlike the two below, it is the same for a copy.
+    content: int
+    inode: int
+    modified: int
+
+
+class Snapshot:
+    """Some files, in order. It pickles."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.files = [_read(path) for path in paths]
+
+    def paths(self) -> list[Path]:
+        return [file.path for file in self.files]
+
+    def root(self) -> Path:
+        """The innermost folder that holds them all."""
+        return Path(os.path.commonpath(list({os.path.dirname(one.path) for one in self.files})))
+
+    def check_unchanged(self, label: str) -> None:
+        """Raises if a file is gone or was written to. A copy in its place is as good."""
+        for index, file in enumerate(self.files):
+            try:
+                status = file.path.stat()
+            except OSError as error:
+                raise _unreadable(file.path, error) from error
+            was = file.inode, file.modified, file.size
+            if (status.st_ino, status.st_mtime_ns, status.st_size) == was:
+                continue
+            now = _read(file.path)
+            if now.content != file.content or now.inode == file.inode:
+                size = f"has {now.size} bytes, not {file.size}"
+                raise BridgeValueError(
+                    f"{file.path} has changed since {label} was called: it "
+                    f"{'was written to' if now.size == file.size else size}. Call that again, and "
+                    "make a new Loader."
+                )
+            self.files[index] = now
+
+
+def _read(path: Path) -> File:
+    try:
+        with path.open("rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            size, sample = status.st_size, _SAMPLE_BYTES
+            parts = [(0, sample), (size // 2, sample), (size - 2 * sample, 2 * sample)]
+            sha = hashlib.sha256(str(size).encode())
+            for start, length in parts if size > 4 * sample else [(0, size)]:
+                sha.update(os.pread(file.fileno(), length, start))
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    content = int.from_bytes(sha.digest()[:8], "big")
+    return File(path, size, content, status.st_ino, status.st_mtime_ns)
+
+
+def _unreadable(path: Path, error: OSError) -> BridgeFileError:
+    return BridgeFileError(
+        f"{path} cannot be read: {error.strerror}. Restore it, or leave it out of paths."
+    )
