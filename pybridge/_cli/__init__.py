@@ -64,12 +64,16 @@ def _parser() -> argparse.ArgumentParser:
     )
     source = argparse.ArgumentParser(add_help=False, parents=[output])
     add = source.add_argument
-    add("source", metavar="SOURCE", help="a class name or a .java file")
-    add("args", metavar="ARGS", nargs="*", help="for the constructor: JSON values, or else text")
+    add("source", metavar="SOURCE", help="a class, a .java file, Class::method or sources.sql")
+    add("args", metavar="ARGS", nargs="*", help="its arguments: JSON values, or else text")
     add("--classpath", "-cp", action="append", default=[], help="jars, folders or coordinates")
     add("--jvm-arg", action="append", default=[], help="as in --jvm-arg=-Xmx2g")
     add("--workers", type=_positive, default=1, help="Java threads (default: 1)")
-    add("--batch-size", type=_positive, help="for a RowSource (default: 256)")
+    add("--batch-size", type=_positive, help="rows (default: a source's own, else 256)")
+    add("--fields", help="columns, as in a,b, or JSON with each field's column or Field arguments")
+    add("--shuffle", action="store_true", help="shuffle the rows")
+    add("--shuffle-buffer", type=_positive, help="shuffle in windows of this many rows")
+    add("--drop-last", action="store_true", help="drop a short last batch")
     add("--memory-limit", help="such as 2GiB")
 
     parser = argparse.ArgumentParser(

@@ -19,7 +19,7 @@ def run(options: Namespace) -> dict[str, Any]:
     trials = [_trial(choice, workers, options.seconds)]
     helps = False
     advice = "More workers cannot be used: the source does not split its data by Shard."
-    if choice.kind != "ITERATOR":
+    if choice.kind not in ("ITERATOR", "EXAMPLES"):
         try:
             trials.append(_trial(choice, 2 * workers, options.seconds))
         except ShardingError:

@@ -1,6 +1,8 @@
 """``pybridge inspect``: what the first batches hold."""
 
 import itertools
+import sys
+import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -14,11 +16,18 @@ _COLUMNS = ("name", "kind", "dtype", "shape", "min", "max", "nan", "inf", "null"
 
 def run(options: Namespace) -> dict[str, Any]:
     batches = []
-    with Choice(options).loader(options.workers, prefetch=0) as loader:
-        for batch in itertools.islice(loader, options.batches):
-            with batch:
-                batches.append([{"name": name, **_describe(v)} for name, v in batch.items()])
-    return {"ok": True, "source": options.source, "batches": batches}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            with Choice(options).loader(options.workers, prefetch=0, check=True) as loader:
+                for batch in itertools.islice(loader, options.batches):
+                    with batch:
+                        batches.append([{"name": key, **_describe(v)} for key, v in batch.items()])
+        finally:
+            warned = list(dict.fromkeys(str(warning.message) for warning in caught))
+            for message in warned:
+                print(f"pybridge: warning: {message}", file=sys.stderr)
+    return {"ok": True, "source": options.source, "batches": batches, "warnings": warned}
 
 
 def render(report: dict[str, Any]) -> str:

@@ -1,48 +1,112 @@
 """A loader from the command line's words."""
 
+import inspect
 import json
+import re
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
-from .._errors import BridgeTypeError
+from .. import sources
+from .._data.field import Field, Fields
+from .._errors import BridgeTypeError, BridgeValueError
 from .._jvm.runtime import start
+from .._loader.description import Description
 from .._loader.loader import Loader
 from .._loader.source import Source
 
 _BATCH_SIZE = 256
+_KINDS_WITH_BATCHES = ("ITERATOR", "SHARDS")
 
 
 class Choice:
     """The source that the options name."""
 
     def __init__(self, options: Namespace) -> None:
-        start(options.classpath, options.jvm_arg)
         self._options = options
-        self._args = [_value(word) for word in options.args]
+        self._fields = None if options.fields is None else _fields(options.fields)
+        start(options.classpath, options.jvm_arg)
         try:
-            self.kind = self._kind()
+            self._choose(_value)
         except BridgeTypeError as error:
             # A name such as 2024 may be meant as text.
-            self._args = options.args
             try:
-                self.kind = self._kind()
+                self._choose(str)
             except BridgeTypeError:
                 raise error from None
 
-    def loader(self, workers: int, prefetch: int | None = None) -> Loader:
+    def loader(self, workers: int, prefetch: int | None = None, check: bool = False) -> Loader:
         options = self._options
+        shuffle = options.shuffle or options.shuffle_buffer is not None
+        has_batches = self.kind in _KINDS_WITH_BATCHES and not isinstance(self._source, Description)
+        keeps_batches = has_batches and not shuffle and not options.drop_last
         return Loader(
-            options.source,
+            self._source,
             self._args,
             workers=workers,
             prefetch=prefetch,
             memory_limit=options.memory_limit,
-            batch_size=options.batch_size or (_BATCH_SIZE if self.kind == "ROWS" else None),
+            batch_size=options.batch_size or (None if keeps_batches else _BATCH_SIZE),
+            shuffle=shuffle,
+            shuffle_buffer=options.shuffle_buffer,
+            drop_last=options.drop_last,
+            fields=self._fields,
             world_size=1,
+            check=check,
         )
 
-    def _kind(self) -> str:
-        return str(Source(self._options.source, self._args, ()).load().kind())
+    def _choose(self, read: Callable[[str], Any]) -> None:
+        name, words = self._options.source, self._options.args
+        # A class's name starts with a capital, so a package named "sources" stays usable.
+        if function := re.fullmatch(r"(?:pybridge\.)?sources\.(?!java$)([a-z_]+)", name):
+            self._source, self._args = _describe(function[1], words, read), []
+        else:
+            self._source, self._args = name, [read(word) for word in words]
+        self.kind = str(Source(self._source, self._args, ()).load().kind())
+
+
+def _describe(name: str, words: list[str], read: Callable[[str], Any]) -> Any:
+    """Calls a function of ``pybridge.sources``. A word ``key=value`` may name a parameter."""
+    if name not in sources.__all__:
+        raise BridgeValueError(
+            f"There is no sources.{name}. Use one of: {', '.join(sources.__all__)}."
+        )
+    function = getattr(sources, name)
+    signature = inspect.signature(function)
+    args, named = [], {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if equals and key in signature.parameters:
+            named[key] = _value(value)
+        else:
+            args.append(read(word))
+    try:
+        signature.bind(*args, **named)
+    except TypeError as error:
+        usage = " ".join(
+            key.upper() if one.default is one.empty else f"[{key}=…]"
+            for key, one in signature.parameters.items()
+        )
+        raise BridgeTypeError(f"sources.{name}: {error}. It takes: {usage}") from None
+    return function(*args, **named)
+
+
+def _fields(text: str) -> Fields:
+    if not text.lstrip().startswith(("{", "[")):
+        return [name.strip() for name in text.split(",")]
+    try:
+        given = json.loads(text)
+        if isinstance(given, list):
+            return given
+        return {
+            name: Field(**{"columns": name} | field) if isinstance(field, dict) else Field(field)
+            for name, field in given.items()
+        }
+    except (TypeError, ValueError) as error:
+        raise BridgeValueError(
+            f"--fields cannot be read: {str(error).rstrip('.')}. Write a,b or JSON such as "
+            """'{"y": "label", "x": {"columns": "features", "shape": [443]}}'."""
+        ) from None
 
 
 def _value(word: str) -> Any:

@@ -62,7 +62,7 @@ class Engine:
                 )
         return self.rows
 
-    def begin(self, progress: Progress, ranks: Ranks, exact: bool, staging: Any) -> Any:
+    def begin(self, progress: Progress, ranks: Ranks, exact: bool, staging: Any, check: Any) -> Any:
         """Starts an epoch, and returns Java's ``HandOff``. For ``exact``, see ``EpochPlan``."""
         signals.restore_jvm_handlers()
         start, steps, rows = progress.start, progress.steps, None
@@ -72,7 +72,7 @@ class Engine:
             )
         seed = (self._settings.seed + (1 << 63)) % (1 << 64) - (1 << 63)
         plan = runtime.java_class("org.pybridge.internal.source.Plan")(
-            start.epoch, seed, ranks.rank, ranks.size, start.position, exact, rows, staging
+            start.epoch, seed, ranks.rank, ranks.size, start.position, exact, rows, staging, check
         )
         with translated():
             hand_off = runtime.java_class("org.pybridge.internal.python.HandOff")

@@ -14,6 +14,7 @@ from .._distributed.agreement import Restart
 from .._distributed.vote import Vote
 from .._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
 from .._jvm import runtime
+from .check import Check
 from .engine import SLICE_SECONDS
 from .feed import Feed
 from .position import Progress
@@ -35,6 +36,7 @@ class Run:
     agree: Callable[[], None] | None
     #: Called when the epoch ends, for whatever reason.
     on_end: Callable[[], object] | None = None
+    check: Check | None = None
 
 
 class EpochIterator:
@@ -121,6 +123,8 @@ class EpochIterator:
             self._agree(run)
             run.progress.finished = True
             self.end("ended")
+            if run.check:
+                run.check.finish()
             if run.restart:
                 run.restart.check()
         runtime.check_available()

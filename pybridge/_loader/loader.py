@@ -27,6 +27,7 @@ from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
 from . import arguments, policy, saved_state, staging
+from .check import Check
 from .description import Description
 from .engine import Engine
 from .feed import Feed
@@ -68,6 +69,7 @@ class Loader:
         world_size: Likewise. 1 means all the data and no collective.
         even: Stop all ranks at the same step. False delivers every sample.
         device: Where batches arrive. CUDA copies run one batch ahead, from pinned memory.
+        check: Look for elements that a source never wrote, and for rows that it loses. Slower.
     """
 
     __module__ = "pybridge"
@@ -94,10 +96,11 @@ class Loader:
         device: torch.device | str | int | None = None,
         shuffle_buffer: int | None = None,
         fields: Fields | None = None,
+        check: bool = False,
     ) -> None:
         settings = Settings(
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
-            *(rank, world_size, even, device, shuffle_buffer, fields),
+            *(rank, world_size, even, device, shuffle_buffer, fields, check),
         )
         if isinstance(source, Description) and batch_size is None:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
@@ -290,7 +293,8 @@ class Loader:
                 self._end_epoch("replaced")
                 self._iterator = weakref.ref(iterator)
             stage = staging.to_java(settings, engine.kind, self._source.label)
-            hand_off = engine.begin(progress, ranks, plan.exact, stage)
+            check = Check(self._source.label) if settings.check else None
+            hand_off = engine.begin(progress, ranks, plan.exact, stage, check and check.java)
             progress.trail = trail = Trail(hand_off, ranks.rank, strict=stage is not None)
             leases.watch(iterator, int(hand_off.lease()))
             feed = Feed(hand_off)
@@ -298,6 +302,7 @@ class Loader:
             vote = Vote(start.epoch, start.position) if plan.votes else None
             agree = self._agreement.check_for(partial(self._terms, engine, start, trail), ranks)
             run = Run(progress, feed, batches, settings.patience, vote, restart, agree)
+            run.check = check
             run.on_end = accelerate.announce(iterator)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)

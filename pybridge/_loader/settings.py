@@ -38,10 +38,12 @@ class Settings:
     device: Any
     shuffle_buffer: int | None = None
     fields: Any = None
+    check: bool = False
 
     def __post_init__(self) -> None:
         self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
         self.seed = whole_number("seed", self.seed)
+        self.check = bool(self.check)
         self.shuffle, self.drop_last = bool(self.shuffle), bool(self.drop_last)
         for name, least in (("prefetch", 0), ("batch_size", 1), ("rank", 0), ("world_size", 1)):
             if getattr(self, name) is not None:

@@ -76,3 +76,36 @@ def test_bench(cli):
     assert report["gb_per_second"] == pytest.approx(report["batches_per_second"] * 28e-9)
     for source in ["fixtures.Scripted", "plain"], ["fixtures.Numbers", 9, '{"ignoreShard": 1}']:
         assert "More workers cannot be used" in cli("bench", *source, "--seconds", 0.1)
+
+
+def test_inspect_checks_the_source(cli):
+    message = cli("inspect", "fixtures.Careless", "each", 4, 7, "true", "null", status=1)
+    assert 'The field "x"' in message and "element 7" in message
+    lossy = ["inspect", "fixtures.Careless", "each", 4, 12, "false", "null"]
+    assert "warning: fixtures.Careless: nextBatch wrote rows" in cli(*lossy)
+    assert "returned false" in cli(*lossy, "--json")["warnings"][0]
+
+
+def test_fields_and_batching(cli):
+    def fields(*words):
+        source = ["fixtures.Careless", "each", 300, 900, "true", "null"]
+        return [field for [field] in cli("inspect", *source, *words, "--json")["batches"]]
+
+    assert [field["shape"] for field in fields("--fields", "x")] == [[300, 3]]
+    [whole] = fields("--drop-last", "--fields", '{"x": {"dtype": "int16", "shape": 4, "pad": -1}}')
+    assert (whole["shape"], whole["dtype"], whole["min"]) == ([256, 4], "int16", -1)
+    assert fields("--shuffle", "--fields", '{"y": "x"}')[1]["min"] < 3 * 256
+    windows = fields("--shuffle-buffer", 200, "--batch-size", 100)
+    assert (windows[0]["max"] > 300, windows[2]["min"]) == (True, 601)
+    for bad in "{x", '{"x": {"size": 1}}', '{"x": 1}':
+        assert "--fields cannot be read" in cli("inspect", "X", "--fields", bad, status=1)
+
+
+def test_a_function_of_sources(cli):
+    query = 'SELECT CAST(? AS INT) AS "n" FROM SYSTEM_RANGE(1, 200)'
+    words = ["sources.sql", "jdbc:h2:mem:", query, "partitions=[3,4]", "-cp", support.deps("h2")]
+    batches = cli("inspect", *words, "--json")["batches"]
+    assert [(n["shape"], n["min"], n["max"]) for [n] in batches] == [([256], 3, 4), ([144], 4, 4)]
+    assert len(cli("bench", *words, "--seconds", 0.1, "--json")["trials"]) == 2
+    assert "It takes: URL QUERY [properties=" in cli("inspect", "sources.sql", "x", status=1)
+    assert "Use one of: " in cli("inspect", "pybridge.sources.nope", status=1)

@@ -275,7 +275,7 @@ public final class Batch implements AutoCloseable {
   }
 
   private Tensor allocate(DType dtype, long[] shape) {
-    return safeguarded(Tensor.allocate(allocator, dtype, shape));
+    return safeguarded(Tensor.allocate(allocator, dtype, shape).trackedFor(allocator));
   }
 
   private Tensor growing(String name, Allocator.RaggedPart part, DType dtype, long numel) {

@@ -4,6 +4,7 @@ import java.util.Map;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
+import org.pybridge.internal.memory.Writes;
 
 /** Implements {@link Access}, which constructs it by name. It only delegates. */
 final class Insides implements Access {
@@ -85,6 +86,7 @@ final class Insides implements Access {
 
   @Override
   public long address(Tensor tensor) {
+    tensor.allowUntrackedWrites();
     return tensor.address;
   }
 
@@ -96,6 +98,16 @@ final class Insides implements Access {
   @Override
   public long[] sizes(Tensor tensor) {
     return tensor.sizes();
+  }
+
+  @Override
+  public Writes.Missing unwritten(Tensor tensor) {
+    return tensor.unwritten();
+  }
+
+  @Override
+  public boolean wasWritten(Tensor tensor) {
+    return tensor.wasWritten();
   }
 
   @Override

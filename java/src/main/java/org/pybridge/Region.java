@@ -9,6 +9,7 @@ import org.pybridge.internal.memory.Janitor;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.memory.Writes;
 
 /**
  * A tensor's hold on its memory, and the checks before each access.
@@ -22,6 +23,8 @@ import org.pybridge.internal.memory.RawMemory;
  *       the {@link Quarantine}.
  *   <li>A <em>guarded</em> region, as for memory that Python lends, takes a hold for each access
  *       instead. That is slower, and safe against any thread.
+ *   <li>A <em>tracked</em> region records its {@link Writes}. It does so in the slow check, so that
+ *       the others pay nothing for it.
  * </ul>
  */
 abstract class Region {
@@ -39,7 +42,7 @@ abstract class Region {
   private final int failuresBefore = Quarantine.failures();
 
   /**
-   * The bound of the fast check: {@link #numel}, or 0 to force the slow one if ended or guarded.
+   * The bound of the fast check: {@link #numel}, or 0 to force the slow one if ended, guarded or tracked.
    */
   private long fastLimit;
 
@@ -58,6 +61,9 @@ abstract class Region {
   private String ended;
 
   private Orphan orphan;
+
+  /** Null unless it is tracked. */
+  private Writes writes;
 
   Region(DType dtype, long numel, Block block) {
     this.dtype = dtype;
@@ -90,33 +96,33 @@ abstract class Region {
 
   final void putWhole(Primitive type, long index, long value) {
     type.checkWrite(dtype);
-    Elements.putWhole(dtype, enter(index, 1), value);
+    Elements.putWhole(dtype, enter(index, 1, true), value);
     leave();
   }
 
   final void putReal(Primitive type, long index, double value) {
     type.checkWrite(dtype);
-    Elements.putReal(dtype, enter(index, 1), value);
+    Elements.putReal(dtype, enter(index, 1, true), value);
     leave();
   }
 
   final long getWhole(Primitive type, long index) {
     type.checkRead(dtype);
-    long value = Elements.getWhole(dtype, enter(index, 1));
+    long value = Elements.getWhole(dtype, enter(index, 1, false));
     leave();
     return value;
   }
 
   final double getReal(Primitive type, long index) {
     type.checkRead(dtype);
-    double value = Elements.getReal(dtype, enter(index, 1));
+    double value = Elements.getReal(dtype, enter(index, 1, false));
     leave();
     return value;
   }
 
   final void write(Primitive type, long offset, Object array, int from, int length) {
     type.checkWrite(dtype);
-    long at = enter(offset, length);
+    long at = enter(offset, length, true);
     try {
       if (type.copies(dtype)) {
         RawMemory.copyIn(array, from, length, at);
@@ -132,9 +138,9 @@ abstract class Region {
   final void copyFrom(Region source, long from, long offset, long count) {
     for (long done = 0; done < count; done += Integer.MAX_VALUE) {
       int length = (int) Math.min(count - done, Integer.MAX_VALUE);
-      long origin = source.enter(from + done, length);
+      long origin = source.enter(from + done, length, false);
       try {
-        long at = enter(offset + done, length);
+        long at = enter(offset + done, length, true);
         try {
           Elements.convert(source.dtype, origin, length, dtype, at);
         } finally {
@@ -148,7 +154,7 @@ abstract class Region {
 
   final void read(Primitive type, long offset, Object array, int from, int length) {
     type.checkRead(dtype);
-    long at = enter(offset, length);
+    long at = enter(offset, length, false);
     try {
       if (type.copies(dtype)) {
         RawMemory.copyOut(at, array, from, length);
@@ -163,6 +169,7 @@ abstract class Region {
   /** Returns the address for outside code, which may pass it to any thread. */
   final synchronized long expose() {
     checkUsable();
+    allowUntrackedWrites();
     exposed = true;
     multiThreaded |= creator != Thread.currentThread();
     return address;
@@ -177,6 +184,41 @@ abstract class Region {
   final void guard() {
     guarded = true;
     fastLimit = 0;
+  }
+
+  /** Starts to record writes, before anyone else can see the region. It must never grow. */
+  final void track() {
+    writes = new Writes(address, dtype.width, numel);
+    fastLimit = 0;
+  }
+
+  /** Sets every element of a new region to zero. */
+  final void zero() {
+    RawMemory.zero(address, bytes());
+    if (writes != null) {
+      writes.noteZeroed();
+    }
+  }
+
+  /** Must come before the address goes to Python, or to other code that may write through it. */
+  final void allowUntrackedWrites() {
+    if (writes != null) {
+      synchronized (this) {
+        if (ended == null) {
+          writes.expose(numel);
+        }
+      }
+    }
+  }
+
+  final synchronized Writes.Missing unwritten() {
+    checkUsable();
+    return writes == null ? null : writes.missing(numel);
+  }
+
+  final synchronized boolean wasWritten() {
+    checkUsable();
+    return writes == null ? Writes.anySet(address, bytes()) : writes.any(numel);
   }
 
   /** Whether this thread may write that many more elements, with no further check. */
@@ -195,7 +237,7 @@ abstract class Region {
   /** Sets the number of elements, which must fit the block. */
   final void resize(long count) {
     numel = count;
-    fastLimit = guarded || ended != null ? 0 : count;
+    fastLimit = guarded || ended != null || writes != null ? 0 : count;
   }
 
   final synchronized void releaseWhenUnreachable() {
@@ -280,15 +322,15 @@ abstract class Region {
   }
 
   /** Returns the address of element {@code offset}. A {@link #leave} must follow. */
-  private long enter(long offset, int count) {
+  private long enter(long offset, int count, boolean writing) {
     if (fastLimit == 0 || !passesFastCheck(offset, count)) {
-      checkSlowly(offset, count);
+      checkSlowly(offset, count, writing);
     }
     return address + offset * dtype.width;
   }
 
-  /** The slow check: throws, or notes a second thread, or takes the hold of a guarded access. */
-  private synchronized void checkSlowly(long offset, int count) {
+  /** The slow check: throws, or notes a second thread or a write, or takes the hold of a guarded access. */
+  private synchronized void checkSlowly(long offset, int count, boolean writing) {
     checkUsable();
     if (offset < 0 || offset > numel - count) {
       String range = count == 1 ? "Index " + offset : count + " elements from index " + offset;
@@ -298,6 +340,8 @@ abstract class Region {
     multiThreaded |= creator != Thread.currentThread();
     if (guarded) {
       retain();
+    } else if (writing && writes != null) {
+      writes.note(offset, count);
     }
   }
 

@@ -50,7 +50,7 @@ public final class Tensor extends Region implements AutoCloseable {
    * @return the tensor
    */
   public static Tensor empty(DType dtype, long... shape) {
-    Tensor tensor = allocate(Allocator.UNLIMITED, dtype, shape);
+    Tensor tensor = allocate(Allocator.UNLIMITED, dtype, shape).trackedFor(Allocator.UNLIMITED);
     tensor.releaseWhenUnreachable();
     return tensor;
   }
@@ -729,8 +729,15 @@ public final class Tensor extends Region implements AutoCloseable {
     return shape;
   }
 
+  Tensor trackedFor(Allocator allocator) {
+    if (allocator.tracksWrites()) {
+      track();
+    }
+    return this;
+  }
+
   Tensor zeroed() {
-    RawMemory.zero(address, bytes());
+    zero();
     return this;
   }
 

@@ -8,6 +8,7 @@ import org.pybridge.Shard;
 import org.pybridge.Tensor;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
+import org.pybridge.internal.memory.Writes;
 
 /**
  * The one way from the internal packages to the package-private members of the public types.
@@ -82,6 +83,12 @@ public interface Access {
 
   /** The shape itself, unchecked. The caller must not change it. */
   long[] sizes(Tensor tensor);
+
+  /** The elements that are known never to have been written, or null. */
+  Writes.Missing unwritten(Tensor tensor);
+
+  /** Whether any element was written. If its writes are not tracked, whether any is not zero. */
+  boolean wasWritten(Tensor tensor);
 
   /** Whether it is a ragged field's values or offsets. */
   boolean isRaggedPart(Tensor tensor);

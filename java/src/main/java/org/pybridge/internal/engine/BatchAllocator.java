@@ -70,6 +70,11 @@ final class BatchAllocator implements Allocator {
   }
 
   @Override
+  public boolean tracksWrites() {
+    return epoch.plan.check() != null;
+  }
+
+  @Override
   public synchronized void recount(long bytes) {
     charged = bytes;
   }

@@ -12,11 +12,13 @@ import java.util.function.Consumer;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
+import org.pybridge.internal.Check;
 import org.pybridge.internal.Corruption;
 import org.pybridge.internal.Refusal;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.memory.Writes;
 import org.pybridge.internal.rows.Stage;
 import org.pybridge.internal.rows.Workspace;
 import org.pybridge.internal.source.SourceFactory;
@@ -175,6 +177,8 @@ final class Worker {
     BatchIterator iterator = null;
     Throwable failure = null;
     boolean positioned = epoch.resume == null;
+    Check check = epoch.plan.check();
+    Writes.beginEpoch(check != null);
     try {
       // With prefetch=0 even open() waits until Python asks, except in a resume, which needs every
       // worker to take part at once.
@@ -193,7 +197,8 @@ final class Worker {
                 epoch.plan.staging(),
                 epoch.plan.shardSeed(index),
                 new Workspace(epoch.budget, epoch.lanes.length),
-                epoch::isCancelled);
+                epoch::isCancelled,
+                check);
       }
       Pass pass = new Pass(iterator, epoch, index, pool);
       long skipped = positioned ? 0 : epoch.resume.skip(index, pass);
@@ -228,6 +233,7 @@ final class Worker {
       failure = failure == null ? t : failure;
     } finally {
       serving = null;
+      Writes.endEpoch(check != null);
       epoch.finish(lane, failure);
     }
   }
@@ -260,7 +266,10 @@ final class Worker {
       if (quarantine.wasInterrupted()) {
         allocator.end();
         throw new CancellationException("The worker was interrupted");
-      } else if (filled && INSIDES.wasIgnored(shard)) {
+      } else if (epoch.plan.check() != null) {
+        epoch.plan.check().verify(batch, filled);
+      }
+      if (filled && INSIDES.wasIgnored(shard)) {
         throw new Refusal(
             Refusal.Kind.SHARDING,
             "The source gave a batch without calling shard.index() or shard.select(), so all %d shards would give the same data. Split the data in open(), or use workers=1 and world_size=1."

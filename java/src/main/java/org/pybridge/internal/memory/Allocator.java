@@ -43,6 +43,11 @@ public interface Allocator {
    */
   default void recount(long bytes) {}
 
+  /** Whether the tensors that a source asks for are to record their {@link Writes}. */
+  default boolean tracksWrites() {
+    return Writes.areWanted();
+  }
+
   /** Gives a tensor a block of at least {@code needed} bytes, and up to {@code wanted}. */
   default void enlarge(Growable tensor, long needed, long wanted) {
     tensor.move(allocate(wanted));

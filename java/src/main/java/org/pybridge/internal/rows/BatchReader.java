@@ -12,6 +12,7 @@ import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Ragged;
 import org.pybridge.Tensor;
+import org.pybridge.internal.Check;
 import org.pybridge.internal.Strings;
 import org.pybridge.internal.memory.Quarantine;
 
@@ -22,16 +23,18 @@ final class BatchReader implements ChunkReader {
 
   private final Selection selection;
   private final Workspace space;
+  private final Check check;
 
   /** The columns of the first batch that is to be joined, whose order the later ones follow. */
   private List<String> firstColumns;
 
   private long batches;
 
-  BatchReader(BatchIterator iterator, Selection selection, Workspace space) {
+  BatchReader(BatchIterator iterator, Selection selection, Workspace space, Check check) {
     this.iterator = iterator;
     this.selection = selection;
     this.space = space;
+    this.check = check;
   }
 
   @Override
@@ -40,7 +43,10 @@ final class BatchReader implements ChunkReader {
       boolean filled = iterator.nextBatch(batch);
       if (!Quarantine.returnedHere()) {
         throw new CancellationException("The worker was interrupted");
-      } else if (!filled) {
+      } else if (check != null) {
+        check.verify(batch, filled);
+      }
+      if (!filled) {
         return null;
       }
       long number = batches++;

@@ -8,6 +8,7 @@ import java.util.OptionalLong;
 import java.util.function.BooleanSupplier;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
+import org.pybridge.internal.Check;
 import org.pybridge.internal.Refusal;
 
 /** One worker's batches of one epoch, made from the rows of its source. */
@@ -43,19 +44,21 @@ public final class Stage implements BatchIterator, Replayable {
    *
    * @param seed differs by epoch and shard
    * @param cancelled whether the epoch has been abandoned
+   * @param check null unless the source's own batches are checked
    */
   public static Stage over(
       BatchIterator iterator,
       Staging staging,
       long seed,
       Workspace space,
-      BooleanSupplier cancelled)
+      BooleanSupplier cancelled,
+      Check check)
       throws Exception {
     try {
       ChunkReader reader =
           iterator instanceof Columnar columnar
               ? columnar.columns(staging.selection, space)
-              : new BatchReader(iterator, staging.selection, space);
+              : new BatchReader(iterator, staging.selection, space, check);
       return new Stage(reader, staging, seed, space, cancelled);
     } catch (BadData bad) {
       throw refusal(staging, bad);

@@ -2,6 +2,7 @@ package org.pybridge.internal.source;
 
 import org.pybridge.RowSource;
 import org.pybridge.Shard;
+import org.pybridge.internal.Check;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.rows.Staging;
 
@@ -12,6 +13,7 @@ import org.pybridge.internal.rows.Staging;
  * @param exact whether data that ends before that position is an error
  * @param rows null unless the source is a {@link RowSource}
  * @param staging null if the source's batches go to Python as they are
+ * @param check null unless the source's batches are checked
  */
 public record Plan(
     int epoch,
@@ -21,10 +23,11 @@ public record Plan(
     long position,
     boolean exact,
     Rows rows,
-    Staging staging) {
-  /** A plan with no stage. */
+    Staging staging,
+    Check check) {
+  /** A plan with no stage and no check. */
   public Plan(int epoch, long seed, int rank, int ranks, long position, boolean exact, Rows rows) {
-    this(epoch, seed, rank, ranks, position, exact, rows, null);
+    this(epoch, seed, rank, ranks, position, exact, rows, null, null);
   }
 
   /**
