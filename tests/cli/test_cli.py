@@ -80,7 +80,8 @@ def test_bench(cli):
 
 def test_inspect_checks_the_source(cli):
     message = cli("inspect", "fixtures.Careless", "each", 4, 7, "true", "null", status=1)
-    assert 'The field "x"' in message and "element 7" in message
+    assert 'The field "x"' in message
+    assert "element 7" in message
     lossy = ["inspect", "fixtures.Careless", "each", 4, 12, "false", "null"]
     assert "warning: fixtures.Careless: nextBatch wrote rows" in cli(*lossy)
     assert "returned false" in cli(*lossy, "--json")["warnings"][0]

@@ -48,7 +48,8 @@ def test_one_byte_that_is_read_and_not_written(tmp_path):
     body = """Tensor x = batch.empty("x", DType.BOOL, 3);
         x.putBoolean(0, true); x.putBoolean(2, true); x.getBoolean(1);"""
     with Loader(support.write_source(tmp_path, "Hole", body), check=True) as loader:
-        pytest.raises(ValueError, list, loader).match("Hole.java.* 1 element that .* element 1,")
+        with pytest.raises(ValueError, match="Hole.java.* 1 element that .* element 1,"):
+            list(loader)
 
 
 def test_no_value_is_a_false_alarm(tmp_path):
@@ -78,7 +79,8 @@ def test_a_row_source(fields):
     with Loader("fixtures.Careless$Rows", [6], **options) as loader:
         batches = iter(loader)
         assert support.ids([next(batches)]) == [0, 1, 2, 3]
-        pytest.raises(ValueError, next, batches).match(r'Rows: The field "id".* element 2,')
+        with pytest.raises(ValueError, match=r'Rows: The field "id".* element 2,'):
+            next(batches)
 
 
 @stages
@@ -101,7 +103,8 @@ def test_it_is_off_by_default_and_in_an_older_pickle():
     assert read("each", 4, 7, result=False, check=False) == []
     loader = Loader("fixtures.Careless$Rows", [6], batch_size=4, check=True)
     with pickle.loads(pickle.dumps(loader)) as copy:
-        pytest.raises(ValueError, list, copy).match("never written")
+        with pytest.raises(ValueError, match="never written"):
+            list(copy)
     del loader._settings.check
     with pickle.loads(pickle.dumps(loader)) as older:
         assert len(list(older)) == 3

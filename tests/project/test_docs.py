@@ -5,6 +5,7 @@ which also has the README's files and lib/. A text block straight after a script
 """
 
 import re
+import shlex
 import sys
 
 import pytest
@@ -48,7 +49,7 @@ def test_programs(page, tmp_path):
 @pytest.mark.slow
 def test_the_commands_shown():
     text = (support.ROOT / "docs/tools.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^pybridge .*", text, re.M)
-    assert len(commands) == 3
+    commands = re.findall(r"^pybridge .*", text.split("## Logging")[0], re.M)
+    assert len(commands) == 4
     for command in commands:
-        assert support.run([sys.executable, "-m", *command.split()], cwd=support.ROOT).stdout
+        assert support.run([sys.executable, "-m", *shlex.split(command)], cwd=support.ROOT).stdout

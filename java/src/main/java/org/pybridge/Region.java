@@ -42,7 +42,8 @@ abstract class Region {
   private final int failuresBefore = Quarantine.failures();
 
   /**
-   * The bound of the fast check: {@link #numel}, or 0 to force the slow one if ended, guarded or tracked.
+   * The bound of the fast check: {@link #numel}, or 0 to force the slow one if ended, guarded or
+   * tracked.
    */
   private long fastLimit;
 
@@ -329,7 +330,10 @@ abstract class Region {
     return address + offset * dtype.width;
   }
 
-  /** The slow check: throws, or notes a second thread or a write, or takes the hold of a guarded access. */
+  /**
+   * The slow check: throws, or notes a second thread or a write, or takes the hold of a guarded
+   * access.
+   */
   private synchronized void checkSlowly(long offset, int count, boolean writing) {
     checkUsable();
     if (offset < 0 || offset > numel - count) {
