@@ -70,7 +70,8 @@ public final class JdbcSource implements BatchSource {
   /**
    * Starts one shard. It connects when the first batch is asked for.
    *
-   * @param shard which partitions to read; the only shard, if there are no partitions
+   * @param shard which partitions to read; the only shard, if there are no partitions. If it is
+   *     {@link Shard#shuffled}, its seed deals them
    * @return an iterator, which the caller closes
    */
   @Override

@@ -4,64 +4,88 @@ import java.sql.Array;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.Ragged;
+import org.pybridge.internal.rows.BadData;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Workspace;
 
-/** A column of one-dimensional arrays, which becomes a {@link Ragged}. */
+/**
+ * A column of arrays. By itself it becomes a {@link Ragged}. For the stage it may also have nulls
+ * and more than one dimension.
+ */
 final class JdbcArrayColumn extends JdbcColumn {
   /** In an array's result set, the first column holds the positions. */
   private static final int ELEMENT = 2;
 
   private final JdbcSession session;
-  private final JdbcValues ends = new JdbcValues(JdbcType.INT64);
+  private final boolean staged;
+  private final JdbcArrayName declared;
 
-  /** Null until the first row: JDBC tells the elements' type only through a value. */
+  /** For each dimension, outermost first, the offsets of its arrays among their elements. */
+  private final List<Level> levels = new ArrayList<>();
+
+  /** Null until the first array: JDBC tells the elements' type only through a value. */
   private JdbcValues values;
 
-  JdbcArrayColumn(ResultSetMetaData metadata, int index, JdbcSession session) throws SQLException {
+  /** For PostgreSQL, whether a value has shown the number of dimensions. */
+  private boolean dimensionsKnown;
+
+  JdbcArrayColumn(ResultSetMetaData metadata, int index, JdbcSession session, boolean staged)
+      throws SQLException {
     super(metadata, index);
     this.session = session;
+    this.staged = staged;
+    declared = JdbcArrayName.of(typeName);
+    setDimensions(staged ? declared.dimensions() : 1);
   }
 
   @Override
   void append(ResultSet rows) throws SQLException, JdbcType.Unfit {
     Array array = rows.getArray(index);
-    if (array == null) {
+    if (array == null && !staged) {
       throw new JdbcType.Unfit(
           "has a NULL in place of an array. Make it an empty one with COALESCE, or leave the row"
               + " out with WHERE.");
     }
-    if (values == null) {
-      values = new JdbcValues(elementType(array));
-    }
-    if (values.type.isTemporal()) {
-      // getArray() would give java.sql's dates, which depend on the JVM's time zone.
-      try (ResultSet elements = array.getResultSet()) {
-        while (elements.next()) {
-          values.add(values.type.read(elements, ELEMENT));
-        }
-      }
-    } else {
-      appendAll(array.getArray());
-    }
-    ends.add(values.size());
-    array.free();
+    appendArray(0, array);
   }
 
   @Override
   void copyTo(Batch batch) {
     Ragged ragged = batch.ragged(label, values.type.dtype);
-    int start = 0;
-    for (int row = 0; row < ends.size(); row++) {
-      int end = (int) ends.get(row);
-      values.addRowTo(ragged, start, end);
-      start = end;
+    Level rows = levels.get(0);
+    for (int row = 0; row < rows.size(); row++) {
+      values.addRowTo(ragged, rows.start(row), rows.start(row + 1));
     }
   }
 
   @Override
+  Column toColumn(Chunk chunk, Workspace space) {
+    JdbcValues elements = values;
+    if (elements == null) {
+      JdbcType type = declared.elementType(session.dialect);
+      if (type == null) {
+        throw new BadData(
+            "The column %s is an array of an unsupported or unknown type. CAST it to an array of numbers, or leave it out of fields."
+                .formatted(this));
+      }
+      elements = new JdbcValues(type, true);
+    }
+    Column column = elements.toColumn(chunk, space);
+    for (int depth = levels.size() - 1; depth >= 0; depth--) {
+      column = levels.get(depth).toColumn(column, chunk, space);
+    }
+    return column;
+  }
+
+  @Override
   void clear() {
-    ends.clear();
+    levels.forEach(Level::clear);
     if (values != null) {
       values.clear();
     }
@@ -72,26 +96,140 @@ final class JdbcArrayColumn extends JdbcColumn {
     return "array " + typeName;
   }
 
-  private void appendAll(Object elements) throws JdbcType.Unfit {
-    if (elements instanceof Object[] boxed) {
-      for (Object element : boxed) {
-        values.add(values.type.convert(element));
-      }
-    } else {
-      for (int i = 0; i < java.lang.reflect.Array.getLength(elements); i++) {
-        values.add(values.type.convert(java.lang.reflect.Array.get(elements, i)));
+  /** {@code array} is a {@code java.sql.Array}, a Java array or null. */
+  private void appendArray(int depth, Object array) throws SQLException, JdbcType.Unfit {
+    if (array instanceof Array sql) {
+      appendElements(depth, sql);
+      sql.free();
+    } else if (array != null) {
+      appendAll(depth, array);
+    }
+    int end = depth < levels.size() - 1 ? levels.get(depth + 1).size() : count();
+    levels.get(depth).add(end, array == null);
+  }
+
+  private void appendElements(int depth, Array array) throws SQLException, JdbcType.Unfit {
+    // There, the type of every dimension is that of the innermost, and a value has its own shape.
+    boolean postgresql = session.dialect == JdbcDialect.POSTGRESQL;
+    boolean typed = postgresql || depth == levels.size() - 1;
+    if (typed && values == null) {
+      values = new JdbcValues(elementType(array), staged);
+    }
+    Object all = null;
+    if (postgresql && staged && depth == 0) {
+      all = array.getArray();
+      followDimensions(all);
+    }
+    if (!typed || !values.type.isTemporal()) {
+      appendAll(depth, all == null ? array.getArray() : all);
+      return;
+    }
+    // getArray() would give java.sql's dates, which depend on the JVM's time zone.
+    try (ResultSet elements = array.getResultSet()) {
+      while (elements.next()) {
+        if (depth < levels.size() - 1) {
+          appendArray(depth + 1, elements.getArray(ELEMENT));
+        } else {
+          values.type.read(elements, ELEMENT, values);
+        }
       }
     }
   }
 
+  private void appendAll(int depth, Object elements) throws SQLException, JdbcType.Unfit {
+    boolean innermost = depth == levels.size() - 1;
+    if (innermost && values == null) {
+      values = new JdbcValues(elementType(null), staged);
+    }
+    Object[] boxed = elements instanceof Object[] objects ? objects : null;
+    for (int i = 0, length = java.lang.reflect.Array.getLength(elements); i < length; i++) {
+      Object element = boxed == null ? java.lang.reflect.Array.get(elements, i) : boxed[i];
+      if (!innermost) {
+        appendArray(depth + 1, element);
+      } else if (element == null) {
+        values.addNull();
+      } else {
+        values.add(values.type.convert(element));
+      }
+    }
+  }
+
+  /** The first array with elements fixes the dimensions, which only empty and null ones lack. */
+  private void followDimensions(Object array) throws JdbcType.Unfit {
+    int dimensions = 0;
+    for (Class<?> type = array.getClass(); type.isArray(); type = type.getComponentType()) {
+      dimensions++;
+    }
+    if (java.lang.reflect.Array.getLength(array) == 0) {
+      return;
+    } else if (!dimensionsKnown) {
+      setDimensions(dimensions);
+      dimensionsKnown = true;
+    } else if (dimensions != levels.size()) {
+      throw new JdbcType.Unfit(
+          "has an array of %d dimensions, after one of %d. Give them all the same number, or leave the row out with WHERE and array_ndims()."
+              .formatted(dimensions, levels.size()));
+    }
+  }
+
+  private void setDimensions(int dimensions) {
+    while (levels.size() < dimensions) {
+      levels.add(new Level());
+    }
+  }
+
+  private int count() {
+    return values == null ? 0 : values.size();
+  }
+
+  /** {@code array} is null if the driver gave a plain Java array. */
   private JdbcType elementType(Array array) throws SQLException, JdbcType.Unfit {
     JdbcType type =
-        JdbcType.of(array.getBaseType(), array.getBaseTypeName(), 0, 0, session.dialect);
+        array == null
+            ? null
+            : JdbcType.of(array.getBaseType(), array.getBaseTypeName(), 0, 0, session.dialect);
+    if (type == null && staged) {
+      type = declared.elementType(session.dialect);
+    }
     if (type == null) {
       throw new JdbcType.Unfit(
           "is an array of the unsupported type %s. CAST it to a flat array of numbers or to text, or leave it out."
-              .formatted(array.getBaseTypeName()));
+              .formatted(array == null ? declared.element() : array.getBaseTypeName()));
     }
     return session.exact(type, toString());
+  }
+
+  /** The arrays of one dimension. */
+  private static final class Level {
+    private final JdbcValues offsets = new JdbcValues(JdbcType.INT64, false);
+    private final BitSet nulls = new BitSet();
+
+    Level() {
+      clear();
+    }
+
+    int size() {
+      return offsets.size() - 1;
+    }
+
+    int start(int array) {
+      return (int) offsets.get(array);
+    }
+
+    void add(int end, boolean isNull) {
+      nulls.set(size(), isNull);
+      offsets.add(end);
+    }
+
+    void clear() {
+      offsets.clear();
+      offsets.add(0);
+      nulls.clear();
+    }
+
+    Column toColumn(Column items, Chunk chunk, Workspace space) {
+      return Column.Lists.varying(
+          items, size(), offsets.toBuffer(chunk, space), nulls.isEmpty() ? null : nulls);
+    }
   }
 }

@@ -10,7 +10,12 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.pybridge.Batch;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Selection;
+import org.pybridge.internal.rows.Workspace;
 
 /** A column of the result, and its values for one batch. */
 abstract class JdbcColumn {
@@ -19,7 +24,9 @@ abstract class JdbcColumn {
       Comparator.<JdbcColumn, String>comparing(column -> column.label)
           .thenComparing(JdbcColumn::form);
 
-  final int index;
+  /** It may differ between partitions, which need agree only in the columns that are read. */
+  int index;
+
   final String label;
   final String typeName;
 
@@ -29,12 +36,30 @@ abstract class JdbcColumn {
     typeName = metadata.getColumnTypeName(index);
   }
 
-  static JdbcColumn[] allOf(ResultSetMetaData metadata, JdbcSession session) throws SQLException {
-    JdbcColumn[] columns = new JdbcColumn[metadata.getColumnCount()];
+  /** The columns to read. {@code selection} is null unless the stage reads them. */
+  static JdbcColumn[] allOf(ResultSetMetaData metadata, JdbcSession session, Selection selection)
+      throws SQLException {
+    int[] indices = indices(metadata, selection);
+    JdbcColumn[] columns = new JdbcColumn[indices.length];
     for (int i = 0; i < columns.length; i++) {
-      columns[i] = of(metadata, i + 1, session);
+      columns[i] = of(metadata, indices[i], session, selection != null);
     }
     return distinct(columns);
+  }
+
+  /** The numbers of the columns to read, from left to right as some drivers demand. */
+  static int[] indices(ResultSetMetaData metadata, Selection selection) throws SQLException {
+    List<String> labels = new ArrayList<>();
+    for (int index = 1; index <= metadata.getColumnCount(); index++) {
+      labels.add(metadata.getColumnLabel(index));
+    }
+    Set<String> named = new HashSet<>();
+    (selection == null ? Selection.ALL : selection)
+        .among(labels)
+        .forEach(field -> named.addAll(field.columns()));
+    return IntStream.rangeClosed(1, labels.size())
+        .filter(index -> named.contains(labels.get(index - 1)))
+        .toArray();
   }
 
   /** Returns the columns, unless two have one label. */
@@ -50,12 +75,13 @@ abstract class JdbcColumn {
     return columns;
   }
 
-  private static JdbcColumn of(ResultSetMetaData metadata, int index, JdbcSession session)
+  private static JdbcColumn of(
+      ResultSetMetaData metadata, int index, JdbcSession session, boolean staged)
       throws SQLException {
     int code = metadata.getColumnType(index);
     String name = metadata.getColumnTypeName(index);
     if (code == Types.ARRAY) {
-      return new JdbcArrayColumn(metadata, index, session);
+      return new JdbcArrayColumn(metadata, index, session, staged);
     } else if (JdbcType.isText(code, name)) {
       return new Strings(metadata, index);
     }
@@ -68,13 +94,16 @@ abstract class JdbcColumn {
               .formatted(metadata.getColumnLabel(index), name));
     }
     return new Scalars(
-        metadata, index, session.exact(type, title(metadata.getColumnLabel(index), name)));
+        metadata, index, session.exact(type, title(metadata.getColumnLabel(index), name)), staged);
   }
 
   /** Appends the current row's value. */
   abstract void append(ResultSet rows) throws SQLException, JdbcType.Unfit;
 
   abstract void copyTo(Batch batch);
+
+  /** Returns the values for the stage, valid until {@link #clear}. The chunk owns their memory. */
+  abstract Column toColumn(Chunk chunk, Workspace space);
 
   abstract void clear();
 
@@ -93,19 +122,25 @@ abstract class JdbcColumn {
   static class Scalars extends JdbcColumn {
     final JdbcValues values;
 
-    Scalars(ResultSetMetaData metadata, int index, JdbcType type) throws SQLException {
+    Scalars(ResultSetMetaData metadata, int index, JdbcType type, boolean staged)
+        throws SQLException {
       super(metadata, index);
-      values = new JdbcValues(type);
+      values = new JdbcValues(type, staged);
     }
 
     @Override
     void append(ResultSet rows) throws SQLException, JdbcType.Unfit {
-      values.add(values.type.read(rows, index));
+      values.type.read(rows, index, values);
     }
 
     @Override
     void copyTo(Batch batch) {
       values.copyTo(batch.empty(label, values.type.dtype, values.size()));
+    }
+
+    @Override
+    Column toColumn(Chunk chunk, Workspace space) {
+      return values.toColumn(chunk, space);
     }
 
     @Override
@@ -134,6 +169,11 @@ abstract class JdbcColumn {
     @Override
     void copyTo(Batch batch) {
       batch.putStrings(label, values);
+    }
+
+    @Override
+    Column toColumn(Chunk chunk, Workspace space) {
+      return new Column.Texts(values);
     }
 
     @Override

@@ -6,8 +6,17 @@ import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import org.pybridge.Batch;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Field;
+import org.pybridge.internal.rows.Selection;
+import org.pybridge.internal.rows.Workspace;
 
 /**
  * Reads one shard's partitions in sequence, on one connection. A <em>run</em> is the query's
@@ -34,6 +43,20 @@ final class JdbcCursor {
   private long row;
   private JdbcColumn[] columns = {};
 
+  /** Null unless the stage reads the rows. */
+  private Selection selection;
+
+  /** Among the rows last read, the first of each run, and where in the query's results it is. */
+  private NavigableMap<Long, Place> starts;
+
+  private record Place(List<Object> partition, long row) {
+    @Override
+    public String toString() {
+      return "row %d of %s"
+          .formatted(row, partition.isEmpty() ? "the result" : "the partition " + partition);
+    }
+  }
+
   JdbcCursor(JdbcDatabase database, String query, int batchRows, List<List<Object>> runs) {
     this.database = database;
     this.query = query;
@@ -41,16 +64,30 @@ final class JdbcCursor {
     this.runs = runs;
   }
 
-  /** Reads the next batch's rows onto the heap, and returns their number: 0 at the end. */
-  int read() throws SQLException {
+  /** Reads only these columns, and keeps their nulls for the stage. It precedes the first read. */
+  void select(Selection chosen) {
+    selection = chosen;
+  }
+
+  /**
+   * Reads the next batch's rows onto the heap, and returns their number: 0 at the end.
+   *
+   * @param wanted a limit below the source's own, or 0
+   */
+  int read(int wanted) throws SQLException {
+    int most = wanted > 0 ? Math.min(wanted, batchRows) : batchRows;
+    starts = new TreeMap<>();
     for (JdbcColumn column : columns) {
       column.clear();
     }
     int count = 0;
-    while (count < batchRows && !stopped && run < runs.size()) {
+    while (count < most && !stopped && run < runs.size()) {
       if (rows == null) {
         start();
       } else if (nextRow()) {
+        if (count == 0 || row == 0) {
+          starts.put((long) count, new Place(runs.get(run), row));
+        }
         readRow();
         count++;
       } else {
@@ -64,6 +101,27 @@ final class JdbcCursor {
   void copyTo(Batch batch) {
     for (JdbcColumn column : columns) {
       column.copyTo(batch);
+    }
+  }
+
+  /** As {@link #copyTo}, for the stage. The chunk is valid until the next read. */
+  @SuppressWarnings("try")
+  Chunk toChunk(Workspace space) throws Exception {
+    NavigableMap<Long, Place> places = starts;
+    Chunk chunk = new Chunk(number -> nameOf(number, places));
+    try {
+      Map<String, Column> byLabel = new LinkedHashMap<>();
+      for (JdbcColumn column : columns) {
+        byLabel.put(column.label, column.toColumn(chunk, space));
+      }
+      for (Field field : selection.among(byLabel.keySet())) {
+        chunk.add(field, field.columns().stream().map(byLabel::get).toList());
+      }
+      return chunk;
+    } catch (RuntimeException | Error e) {
+      try (chunk) {
+        throw e;
+      }
     }
   }
 
@@ -104,7 +162,7 @@ final class JdbcCursor {
 
   private void readRow() throws SQLException {
     if (columns.length == 0) {
-      columns = JdbcColumn.distinct(JdbcSqliteColumn.allOf(rows, this::firstValue));
+      columns = JdbcColumn.distinct(JdbcSqliteColumn.allOf(rows, this::firstValue, selection));
     }
     for (JdbcColumn column : columns) {
       try {
@@ -122,8 +180,13 @@ final class JdbcCursor {
   }
 
   private String place() {
-    String partition = runs.get(run).isEmpty() ? "the result" : "the partition " + runs.get(run);
-    return " This is row %d of %s, counting from 0.".formatted(row, partition);
+    return " This is %s, counting from 0.".formatted(new Place(runs.get(run), row));
+  }
+
+  private String nameOf(long number, NavigableMap<Long, Place> places) {
+    Map.Entry<Long, Place> start = places.floorEntry(number);
+    long within = start.getValue().row() + number - start.getKey();
+    return database.secrets.mask(new Place(start.getValue().partition(), within).toString());
   }
 
   private void start() throws SQLException {
@@ -139,15 +202,19 @@ final class JdbcCursor {
     rows = prepared.executeQuery();
     row = 0;
     if (database.dialect == JdbcDialect.SQLITE) {
+      JdbcColumn.indices(rows.getMetaData(), selection); // An unknown name fails even with no rows.
       return; // Its types show only in a row.
     }
-    JdbcColumn[] found = JdbcColumn.allOf(rows.getMetaData(), session);
+    JdbcColumn[] found = JdbcColumn.allOf(rows.getMetaData(), session, selection);
     if (columns.length == 0) {
       columns = found;
     } else if (!Arrays.equals(columns, found, JdbcColumn.BY_FIELD)) {
       throw new SQLDataException(
           "One partition has the columns %s and another has %s. Name the columns in the query, and CAST them to one type."
               .formatted(Arrays.toString(columns), Arrays.toString(found)));
+    }
+    for (int i = 0; i < columns.length; i++) {
+      columns[i].index = found[i].index;
     }
   }
 

@@ -10,7 +10,12 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.ChunkReader;
+import org.pybridge.internal.rows.Columnar;
 import org.pybridge.internal.rows.Replayable;
+import org.pybridge.internal.rows.Selection;
+import org.pybridge.internal.rows.Workspace;
 
 /**
  * Runs a cursor on a thread of its own, one call at a time, while the caller waits.
@@ -20,7 +25,7 @@ import org.pybridge.internal.rows.Replayable;
  * and never touches a batch.
  */
 @SuppressWarnings("try") // close() may throw whatever the driver does.
-final class JdbcIterator implements BatchIterator, Replayable {
+final class JdbcIterator implements BatchIterator, Columnar, Replayable {
   private static final long CANCEL_EVERY_MILLIS = 50;
   private static final int CANCELS_BEFORE_ABORT = 20;
   private static final long CLOSE_MILLIS = 2_000;
@@ -39,22 +44,30 @@ final class JdbcIterator implements BatchIterator, Replayable {
 
   @Override
   public boolean nextBatch(Batch batch) throws Exception {
-    if (driver.isShutdown()) {
-      throw new IllegalStateException("This iterator is closed. Open another from the source.");
-    } else if (reading == null) {
-      reading = driver.submit(cursor::read);
-    }
-    int rows;
-    try {
-      rows = reading.get();
-    } catch (ExecutionException e) {
-      throw masked(e.getCause());
-    }
+    int rows = read(0);
     if (rows > 0) {
       cursor.copyTo(batch);
     }
     reading = null;
     return rows > 0;
+  }
+
+  @Override
+  public ChunkReader columns(Selection selection, Workspace space) {
+    cursor.select(selection);
+    return new ChunkReader() {
+      @Override
+      public Chunk next(int wanted) throws Exception {
+        Chunk chunk = read(wanted) > 0 ? cursor.toChunk(space) : null;
+        reading = null;
+        return chunk;
+      }
+
+      @Override
+      public void close() throws Exception {
+        JdbcIterator.this.close();
+      }
+    };
   }
 
   @Override
@@ -92,6 +105,20 @@ final class JdbcIterator implements BatchIterator, Replayable {
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
+    }
+  }
+
+  /** Waits for the cursor's next rows. The caller clears {@link #reading} once it has them. */
+  private int read(int wanted) throws Exception {
+    if (driver.isShutdown()) {
+      throw new IllegalStateException("This iterator is closed. Open another from the source.");
+    } else if (reading == null) {
+      reading = driver.submit(() -> cursor.read(wanted));
+    }
+    try {
+      return reading.get();
+    } catch (ExecutionException e) {
+      throw masked(e.getCause());
     }
   }
 

@@ -7,8 +7,10 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
+import org.pybridge.internal.Permutation;
 import org.pybridge.internal.Refusal;
 
 /** A checked query, with its database and its partitions. Immutable. */
@@ -47,13 +49,22 @@ public final class JdbcQuery {
           "A JdbcSource without partitions cannot be split among %d shards. Put a ? in the query and pass a list of values for it, or use workers=1 and world_size=1."
               .formatted(shard.count()));
     }
-    JdbcCursor cursor = new JdbcCursor(database, query, batchRows, shard.select(runs));
+    JdbcCursor cursor = new JdbcCursor(database, query, batchRows, shard.select(dealt(shard)));
     return new JdbcIterator(cursor, database.secrets);
   }
 
   @Override
   public String toString() {
     return database + ", " + batchRows + " rows a batch";
+  }
+
+  /** The order in which the shards take the runs. Saved states depend on it. */
+  private List<List<Object>> dealt(Shard shard) {
+    if (!shard.shuffled()) {
+      return runs;
+    }
+    Permutation order = new Permutation(runs.size(), shard.seed());
+    return IntStream.range(0, runs.size()).mapToObj(i -> runs.get((int) order.at(i))).toList();
   }
 
   private static List<List<Object>> runsOf(List<?> partitions) {

@@ -73,12 +73,17 @@ final class JdbcSecrets {
         : thrown;
   }
 
-  private SQLException copy(Throwable thrown, Set<Throwable> seen) {
-    seen.add(thrown);
-    String text = thrown.toString();
+  String mask(String shown) {
+    String text = shown;
     for (String secret : secrets) {
       text = text.replace(secret, "***");
     }
+    return text;
+  }
+
+  private SQLException copy(Throwable thrown, Set<Throwable> seen) {
+    seen.add(thrown);
+    String text = mask(thrown.toString());
     SQLException copy =
         thrown instanceof SQLException original
             ? new SQLException(text, original.getSQLState(), original.getErrorCode())

@@ -152,7 +152,9 @@ class JdbcSession {
 
   private static boolean arrives(Sample sample, ResultSet row, int column) {
     try {
-      return sample.type().read(row, column) == sample.value();
+      JdbcValues read = new JdbcValues(sample.type(), false);
+      sample.type().read(row, column, read);
+      return read.get(0) == sample.value();
     } catch (SQLException | JdbcType.Unfit | RuntimeException | AbstractMethodError e) {
       return false;
     }

@@ -9,6 +9,7 @@ import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.Locale;
+import org.pybridge.internal.rows.Selection;
 
 /**
  * SQLite's columns. Any of them may hold any value, which the driver's typed getters would silently
@@ -24,13 +25,18 @@ final class JdbcSqliteColumn {
   private JdbcSqliteColumn() {}
 
   /** The result set must be on its first row. */
-  static JdbcColumn[] allOf(ResultSet rows, Lookahead ahead) throws SQLException {
+  static JdbcColumn[] allOf(ResultSet rows, Lookahead ahead, Selection selection)
+      throws SQLException {
     ResultSetMetaData metadata = rows.getMetaData();
-    JdbcColumn[] columns = new JdbcColumn[metadata.getColumnCount()];
-    for (int index = 1; index <= columns.length; index++) {
+    int[] indices = JdbcColumn.indices(metadata, selection);
+    JdbcColumn[] columns = new JdbcColumn[indices.length];
+    for (int i = 0; i < columns.length; i++) {
+      int index = indices[i];
       JdbcType type = typeOf(rows, index, ahead);
-      columns[index - 1] =
-          type == null ? new Texts(metadata, index) : new Numbers(metadata, index, type);
+      columns[i] =
+          type == null
+              ? new Texts(metadata, index)
+              : new Numbers(metadata, index, type, selection != null);
     }
     return columns;
   }
@@ -84,19 +90,23 @@ final class JdbcSqliteColumn {
   }
 
   private static final class Numbers extends JdbcColumn.Scalars {
-    Numbers(ResultSetMetaData metadata, int index, JdbcType type) throws SQLException {
-      super(metadata, index, type);
+    Numbers(ResultSetMetaData metadata, int index, JdbcType type, boolean staged)
+        throws SQLException {
+      super(metadata, index, type, staged);
     }
 
     @Override
     void append(ResultSet rows) throws SQLException, JdbcType.Unfit {
-      values.add(convert(rows.getObject(index), values.type));
+      Object value = rows.getObject(index);
+      if (value == null) {
+        values.addNull();
+      } else {
+        values.add(convert(value, values.type));
+      }
     }
 
     private static long convert(Object value, JdbcType type) throws JdbcType.Unfit {
-      if (value == null) {
-        return type.forNull();
-      } else if (type.isTemporal() && value instanceof String text) {
+      if (type.isTemporal() && value instanceof String text) {
         return JdbcTimes.parse(type, text);
       } else if (type.isTemporal() && value instanceof Number) {
         throw new JdbcType.Unfit(

@@ -25,6 +25,9 @@ import java.util.regex.Pattern;
  */
 @SuppressWarnings("JavaInstantGetSecondsGetNano") // The seconds are read beside the nanoseconds.
 final class JdbcTimes {
+  /** Stands for a null. It is below the range of every date and time. */
+  static final long NULL = Long.MIN_VALUE;
+
   private static final long MICROS_A_SECOND = 1_000_000;
   private static final long MICROS_A_DAY = 86_400 * MICROS_A_SECOND;
   private static final long NANOS_A_MICRO = 1_000;
@@ -45,7 +48,7 @@ final class JdbcTimes {
 
   private JdbcTimes() {}
 
-  /** A null is refused here, or by the caller where the getter is a primitive's. */
+  /** A null is {@link #NULL}, except that a primitive's getter leaves it to {@code wasNull}. */
   static long read(JdbcType type, ResultSet rows, int column) throws SQLException, JdbcType.Unfit {
     if (type == JdbcType.DUCKDB_TIMESTAMP) {
       return below(Long.MAX_VALUE, rows.getLong(column));
@@ -70,7 +73,7 @@ final class JdbcTimes {
             "has the value %s, of which the driver makes no date or time. Replace it with NULLIF and COALESCE, leave the row out with WHERE, or CAST it to text."
                 .formatted(text));
       }
-      return type.forNull();
+      return NULL;
     } else if (type == JdbcType.CHECKED_DATE) {
       checkUnmoved(((LocalDate) value).atStartOfDay(), false, rows, column);
     } else if (type == JdbcType.CHECKED_TIMESTAMP) {

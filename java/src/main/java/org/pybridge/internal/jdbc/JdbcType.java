@@ -148,7 +148,8 @@ enum JdbcType {
     return compareTo(DATE) >= 0;
   }
 
-  long read(ResultSet rows, int column) throws SQLException, Unfit {
+  /** Adds the current row's value to a list of this type. */
+  void read(ResultSet rows, int column, JdbcValues values) throws SQLException, Unfit {
     long value =
         switch (this) {
           case BOOLEAN -> rows.getBoolean(column) ? 1 : 0;
@@ -162,14 +163,16 @@ enum JdbcType {
           case DECIMAL -> decimal(rows, column);
           default -> JdbcTimes.read(this, rows, column);
         };
-    return rows.wasNull() ? forNull() : value;
+    if (rows.wasNull() || (value == JdbcTimes.NULL && isTemporal())) {
+      values.addNull();
+    } else {
+      values.add(value);
+    }
   }
 
-  /** As {@link #read}, for an element of an array of numbers or booleans. */
+  /** Returns the value of an element, not null, of an array of numbers or booleans. */
   long convert(Object element) throws Unfit {
-    if (element == null) {
-      return forNull();
-    } else if (element instanceof Boolean truth) {
+    if (element instanceof Boolean truth) {
       return truth ? 1 : 0;
     } else if (this == HUGE) {
       return exactly(new BigDecimal(element.toString()));

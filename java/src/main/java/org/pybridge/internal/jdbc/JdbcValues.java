@@ -1,8 +1,16 @@
 package org.pybridge.internal.jdbc;
 
+import static org.pybridge.internal.Access.INSIDES;
+
 import java.util.Arrays;
+import java.util.BitSet;
 import org.pybridge.Ragged;
 import org.pybridge.Tensor;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.rows.Buffer;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Workspace;
 
 /** A growing list of values of one type, each held as the {@code long} that the type gives. */
 final class JdbcValues {
@@ -11,8 +19,21 @@ final class JdbcValues {
   private long[] values = new long[256];
   private int size;
 
-  JdbcValues(JdbcType type) {
+  /** Null unless they are kept for the stage, where a field may fill them. */
+  private final BitSet nulls;
+
+  JdbcValues(JdbcType type, boolean keepsNulls) {
     this.type = type;
+    nulls = keepsNulls ? new BitSet() : null;
+  }
+
+  void addNull() throws JdbcType.Unfit {
+    if (nulls == null) {
+      add(type.forNull());
+    } else {
+      nulls.set(size);
+      add(0);
+    }
   }
 
   void add(long value) {
@@ -32,6 +53,29 @@ final class JdbcValues {
 
   void clear() {
     size = 0;
+    if (nulls != null) {
+      nulls.clear();
+    }
+  }
+
+  Column toColumn(Chunk chunk, Workspace space) {
+    return Column.Numbers.in(
+        toBuffer(chunk, space), type.dtype, size, nulls.isEmpty() ? null : nulls);
+  }
+
+  /** Returns a copy, which the chunk owns. */
+  Buffer toBuffer(Chunk chunk, Workspace space) {
+    Buffer buffer = chunk.own(space.allocate((long) size * INSIDES.width(type.dtype)));
+    Object array =
+        switch (type.dtype) {
+          case BOOL, INT8 -> bytes(0, size);
+          case INT16 -> shorts(0, size);
+          case INT32 -> ints(0, size);
+          case FLOAT32 -> floats(0, size);
+          default -> values;
+        };
+    RawMemory.copyIn(array, 0, size, buffer.address());
+    return buffer;
   }
 
   void copyTo(Tensor tensor) {

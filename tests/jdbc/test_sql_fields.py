@@ -1,0 +1,168 @@
+"""SQL columns through the stage: nulls, unread columns and dense arrays, on real drivers."""
+
+import pytest
+import torch
+
+from pybridge import Field, JavaError, Loader, sources
+from tests import support
+
+from .test_jdbc_source import STANDARD, URLS, numbers, on, query, quoted
+from .test_jdbc_types import NUMBERS, cases
+
+ALL = " ".join(STANDARD)
+
+
+def load(db, sql, partitions=None, **options):
+    source = sources.sql(URLS[db], quoted(db, sql), partitions=partitions)
+    return Loader(source, classpath=support.deps(db), **{"batch_size": 100, **options})
+
+
+def fields(db, expressions, batch_size=100, **arguments):
+    """Each batch's field, with a row for each expression."""
+    rows = " UNION ALL ".join(f'SELECT {i} AS "i", {e} AS "x"' for i, e in enumerate(expressions))
+    chosen = {"x": Field("x", **arguments)}
+    with load(db, f'{rows} ORDER BY "i"', batch_size=batch_size, fields=chosen) as loader:
+        return [batch["x"] for batch in loader]
+
+
+def array(db, literal, element="INTEGER", dimensions=1):
+    kind = element + (" ARRAY" if db == "h2" else "[]") * dimensions
+    return f"CAST({literal.replace('[', 'ARRAY[')} AS {kind})"
+
+
+@pytest.mark.parametrize(("db", "sql", "dtype", "value"), NUMBERS)
+def test_a_number_and_its_null(db, sql, dtype, value):
+    null = f"NULLIF({sql}, {sql})"
+    [x] = fields(db, [null, sql], fill=1)
+    assert (x.dtype, x.tolist()) == (dtype, [1, value])
+    # The first batch has no array to show the elements' type.
+    arrays = [f"NULLIF(ARRAY[{sql}], ARRAY[{sql}])", f"ARRAY[{sql}, {null}]"]
+    none, some = fields(db, arrays, batch_size=1, fill=1)
+    assert (none.values.dtype, none.lengths.tolist()) == (dtype, [0])
+    assert (some.values.dtype, some.values.tolist()) == (dtype, [value, 1])
+
+
+TIMES = cases(
+    (ALL, "DATE", "1970-01-03", 2),
+    (ALL, "TIME", "00:00:02", 2_000_000),
+    (ALL, "TIME WITH TIME ZONE", "01:00:02+01:00", 2_000_000),
+    (ALL, "TIMESTAMP", "1970-01-01 00:00:02", 2_000_000),
+    (ALL, "TIMESTAMP WITH TIME ZONE", "1970-01-01 01:00:02+01:00", 2_000_000),
+)
+
+
+@pytest.mark.parametrize(("db", "kind", "text", "value"), TIMES)
+def test_a_time_and_its_null(db, kind, text, value):
+    time, null = f"CAST('{text}' AS {kind})", f"CAST(NULL AS {kind})"
+    assert fields(db, [null, time], fill=-1)[0].tolist() == [-1, value]
+    arrays = [array(db, "NULL", kind, 2), array(db, f"[[{time}, {null}]]", kind, 2)]
+    batches = fields(db, arrays, batch_size=1, fill=-1, shape=(1, 2))
+    assert [x.tolist() for x in batches] == [[[[-1, -1]]], [[[value, -1]]]]
+
+
+@pytest.mark.parametrize("db", on())
+def test_nulls_are_filled_and_stacked(db):
+    sql = f"""SELECT "id", NULLIF("id", 1) AS "n", CASE WHEN "id" <> 1 THEN 'a' END AS "text"
+              FROM ({numbers(db, 3)}) AS u ORDER BY "id" """
+    chosen = {
+        "n": Field("n", fill=-1),
+        "both": Field(["n", "id"], dtype="float32"),
+        "text": "text",
+        "filled": Field("text", fill="?"),
+    }
+    with load(db, sql, fields=chosen) as loader:
+        [batch] = loader
+    assert batch["n"].tolist() == [0, -1, 2]
+    assert batch["both"].nan_to_num(9).tolist() == [[0, 0], [9, 1], [2, 2]]
+    assert (batch["text"], batch["filled"]) == (["a", None, "a"], ["a", "?", "a"])
+
+
+@pytest.mark.parametrize("db", on(*STANDARD))
+def test_nan_is_no_null(db):
+    [x] = fields(db, ["CAST('NaN' AS REAL)", "NULL"], fill=5)
+    assert (x[0].isnan(), x[1]) == (True, 5)
+
+
+@pytest.mark.parametrize("db", on("h2", "duckdb", "postgresql", "sqlite"))
+def test_an_error_names_the_column_and_the_row_of_its_partition(db):
+    sql = f"""SELECT NULLIF("id" + CAST(? AS INT), 107) AS "n" FROM ({numbers(db, 10)}) AS u"""
+    message = r'"y" \(column "n"\) has a null in row 7 of the partition \[100\]'
+    for size in 4, 100:
+        loader = load(db, sql, [0, 100], fields={"y": "n"}, batch_size=size)
+        with loader, pytest.raises(ValueError, match=message):
+            list(loader)
+
+
+@pytest.mark.parametrize("db", on())
+def test_other_columns_are_not_read(db):
+    binary = {"postgresql": "'a'::bytea", "duckdb": "'a'::BLOB"}.get(db, "X'61'")
+    sql = f'SELECT {binary} AS "blob", 7 AS "id", 1 AS "twice", 2 AS "twice"'
+    with load(db, sql, fields=["id"]) as loader:
+        assert support.ids(loader) == [7]
+    with load(db, sql, fields=["blob"]) as loader, pytest.raises(JavaError, match="unsupported"):
+        list(loader)
+    with load(db, sql, fields=["twice"]) as loader, pytest.raises(JavaError, match="Duplicate"):
+        list(loader)
+    loader = load(db, numbers(db, 3, "FALSE"), fields=["nope"])
+    with (
+        loader,
+        pytest.raises(ValueError, match='"nope", .* The columns are: "id"'),
+    ):
+        list(loader)
+
+
+def test_partitions_need_agree_only_in_the_columns_read(tmp_path):
+    (tmp_path / "a.csv").write_text("id,other\n1,10\n")
+    (tmp_path / "b.csv").write_text("extra,more,id\n20,x,2\n")
+    files = sorted(tmp_path.iterdir())
+    with load("duckdb", "SELECT * FROM read_csv(?)", files, fields=["id"]) as loader:
+        assert support.ids(loader) == [1, 2]
+
+
+@pytest.mark.parametrize("db", on(*STANDARD))
+def test_dense_arrays(db):
+    rows = [array(db, text) for text in ("[1, 2, 3, 4]", "NULL", "[5, NULL]")]
+    [x] = fields(db, rows, shape=(2, 2), fill=-1, pad=0)
+    assert x.dtype == torch.int32
+    assert x.tolist() == [[[1, 2], [3, 4]], [[-1, -1], [-1, -1]], [[5, -1], [0, 0]]]
+    with pytest.raises(ValueError, match=r'"x" has a list of length 2, .* row 2 of the result'):
+        fields(db, rows, shape=4, fill=-1)
+    with pytest.raises(ValueError, match='"x" has a null in place of a list in row 1 '):
+        fields(db, rows[:2], shape=4)
+
+
+@pytest.mark.parametrize("batch_size", [1, 100])
+@pytest.mark.parametrize("db", on(*STANDARD))
+def test_nested_arrays(db, batch_size):
+    rows = [
+        array(db, text, dimensions=2) for text in ("NULL", "[]", "[[1, 2], [NULL, 4]]", "[[5]]")
+    ]
+    x = torch.cat(fields(db, rows, batch_size, shape=(2, 2), fill=-1, pad=0))
+    assert x.flatten(1).tolist() == [[-1] * 4, [0] * 4, [1, 2, -1, 4], [5, 0, 0, 0]]
+    with pytest.raises(ValueError, match="lists within lists"):
+        fields(db, rows[2:], fill=0)
+
+
+@pytest.mark.parametrize("db", on("h2", "duckdb"))
+def test_a_null_inner_array(db):
+    [x] = fields(db, [array(db, "[NULL, [], [1]]", dimensions=2)], shape=(3, 1), fill=-1, pad=0)
+    assert x.tolist() == [[[-1], [0], [1]]]
+
+
+@pytest.mark.parametrize("db", on("postgresql"))
+def test_arrays_whose_dimensions_differ(db):
+    with pytest.raises(JavaError, match=r"2 dimensions, after one of 1.* row 1 "):
+        fields(db, ["ARRAY[1]", "ARRAY[[1]]"], shape=1)
+
+
+@pytest.mark.parametrize("db", on(*STANDARD))
+def test_arrays_of_text_are_refused_even_if_null(db):
+    for literal in "NULL", "['a']":
+        with pytest.raises(JavaError, match=r'"x" .* unsupported'):
+            fields(db, [array(db, literal, "VARCHAR")], fill=0)
+
+
+def test_fields_alone_keep_the_batches_of_a_jdbc_source():
+    sql = f'SELECT NULLIF("id", 0) AS "id" FROM ({numbers("h2", 5)}) AS u'
+    with query("h2", sql, rows=2, fields={"id": Field("id", fill=9)}) as loader:
+        assert [batch["id"].tolist() for batch in loader] == [[9, 1], [2, 3], [4]]
