@@ -1,7 +1,5 @@
 """Rows of varying length."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -37,9 +35,7 @@ class Ragged:
     def __reduce__(self) -> tuple[Any, ...]:
         return Ragged, (self.values, self.offsets)
 
-    def __iter__(self) -> Iterator[torch.Tensor]:
-        return (self.values[start:end] for start, end in pairwise(self.offsets.tolist()))
-
+    # Loops use this too. With an __iter__, Lightning would take a row's length for the batch size.
     def __getitem__(self, index: Any) -> Any:
         """Returns one row as a view, or a ``Ragged`` of several whose offsets start at 0.
 

@@ -1,6 +1,7 @@
 """Indexing, masking and padding a Ragged, against plain lists."""
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ def lists(rows):
 
 def test_one_row_is_a_view(rows):
     assert lists(rows) == ROWS
+    assert not isinstance(rows, Iterable), "trainers would look for a batch size in its rows"
     assert lists(reversed(rows)) == ROWS[::-1]
     assert rows.lengths.tolist() == [2, 0, 1, 3]
     for index in (*range(-4, 4), np.int32(2), torch.tensor(-1)):

@@ -178,8 +178,8 @@ final class Worker {
     Throwable failure = null;
     boolean positioned = epoch.resume == null;
     Check check = epoch.plan.check();
-    Writes.beginEpoch(check != null);
     try {
+      Writes.beginEpoch(check != null);
       // With prefetch=0 even open() waits until Python asks, except in a resume, which needs every
       // worker to take part at once.
       boolean opensOnDemand = positioned && !epoch.prefetches();

@@ -51,8 +51,8 @@ public final class Writes {
 
   /** A worker calls it as it starts an epoch, and then always {@link #endEpoch}. */
   public static void beginEpoch(boolean checks) {
-    CHECKS_HERE.set(checks);
     CHECKING.addAndGet(checks ? 1 : 0);
+    CHECKS_HERE.set(checks);
   }
 
   public static void endEpoch(boolean checks) {
