@@ -3,8 +3,8 @@
 from typing import Any, NoReturn
 
 import torch
-from torch.utils import _pytree
 
+from .. import _torch
 from .._errors import BridgeTypeError, ClosedError
 from .ragged import Ragged, move
 
@@ -118,14 +118,9 @@ def _to_numpy(name: str, value: Any) -> Any:
 
 
 for _type in (Batch, _ClosedBatch):
-    _pytree.register_pytree_node(
+    _torch.register_container(
         _type,
         lambda batch: (list(batch.values()), list(batch)),
         lambda values, names: Batch(zip(names, values, strict=True)),
-        serialized_type_name=f"pybridge.{_type.__name__}",
-        flatten_with_keys_fn=lambda batch: (
-            [(_pytree.MappingKey(name), value) for name, value in batch.items()],
-            list(batch),
-        ),
     )
 torch.serialization.add_safe_globals([Batch])

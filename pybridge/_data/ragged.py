@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils import _pytree
+
+from .. import _torch
 
 from .._errors import BridgeIndexError, BridgeTypeError, whole_number
 
@@ -140,14 +141,9 @@ def move(
     return tensor.to(device=device, non_blocking=non_blocking)
 
 
-_pytree.register_pytree_node(
+_torch.register_container(
     Ragged,
-    lambda rows: ([rows.values, rows.offsets], None),
+    lambda rows: ([rows.values, rows.offsets], ["values", "offsets"]),
     lambda parts, _: Ragged(*parts),
-    serialized_type_name="pybridge.Ragged",
-    flatten_with_keys_fn=lambda rows: (
-        [(_pytree.GetAttrKey(name), getattr(rows, name)) for name in ("values", "offsets")],
-        None,
-    ),
 )
 torch.serialization.add_safe_globals([Ragged])

@@ -3,9 +3,9 @@
 from typing import Any, Protocol
 
 import torch
-from torch.utils import _pytree
 
 from .._data.batch import Batch
+from .._data.ragged import Ragged
 from .._errors import BridgeValueError
 
 
@@ -43,18 +43,16 @@ class Cuda:
 
     def copy(self, host: Batch) -> tuple[Batch, Event]:
         with torch.cuda.stream(self._stream):
-            batch = _pytree.tree_map_only(
-                torch.Tensor, lambda tensor: tensor.to(self._device, non_blocking=True), host
-            )
-            return batch, self._stream.record_event()
+            return host.to(self._device, non_blocking=True), self._stream.record_event()
 
     def hand_over(self, batch: Batch, event: Any) -> None:
         stream = torch.cuda.current_stream(self._device)
         stream.wait_event(event)
-        for leaf in _pytree.tree_leaves(batch):
-            if isinstance(leaf, torch.Tensor):
-                # Keeps the copy stream from reusing the memory while the caller's kernels read it.
-                leaf.record_stream(stream)
+        for value in batch.values():
+            for part in (value.values, value.offsets) if isinstance(value, Ragged) else (value,):
+                if isinstance(part, torch.Tensor):
+                    # Keeps the copy stream from reusing the memory while the caller's kernels run.
+                    part.record_stream(stream)
 
 
 class Blocking:

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 import torch.distributed
 
-from .. import _exit
+from .. import _exit, _torch
 from .._errors import ShardingError
 
 #: torch's type stubs leave out most of its stores and groups.
@@ -44,7 +44,7 @@ class Message:
         self.work: Any = None
 
     def start(self, group: Any) -> None:
-        self.work = group._allgather_base(*self._tensors)
+        self.work = _torch.start_all_gather(group, *self._tensors)
 
     def columns(self) -> list[Sequence[int]]:
         """For each number of the message, every rank's value. Valid once ``work`` is done."""
@@ -134,7 +134,7 @@ def current() -> Channel | None:
     """
     global _current
     if _current is None or _current[0]() is not dist.group.WORLD:
-        store = inner = dist.distributed_c10d._get_default_store()
+        store = inner = _torch.default_store()
         while isinstance(inner, dist.PrefixStore):
             inner = inner.underlying_store
         usable = inner is not None and type(inner) is not dist.Store

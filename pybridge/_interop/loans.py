@@ -14,6 +14,7 @@ import jpype
 import numpy as np
 import torch
 
+from .. import _torch
 from .._data import dtypes
 from .._errors import BridgeTypeError, BridgeValueError, ClosedError
 from .._jvm import runtime
@@ -160,9 +161,7 @@ def _forbid_moving_lent_storage() -> None:
 
         return unless_lent
 
-    for name in "_share_fd_cpu_", "_share_filename_cpu_":
-        if hasattr(torch.UntypedStorage, name):
-            setattr(torch.UntypedStorage, name, guarded(getattr(torch.UntypedStorage, name)))
+    _torch.guard_storage_sharing(guarded)
 
 
 def _examine_numpy(array: np.ndarray[Any, Any]) -> Lendable:

@@ -19,6 +19,9 @@ from jpype import JClass
 
 from .._errors import warn
 
+#: Add a version once its JPypeContext.onShutdown is the same and tests/jvm/test_fork.py passes.
+FORK_TESTED = ("1.8.1",)
+
 
 @contextmanager
 def cure(without_it: str) -> Iterator[None]:
@@ -40,7 +43,19 @@ def separate_collectors() -> None:
 
 
 def disconnect_after_fork() -> None:
-    """Has JPype take the JVM for stopped in a child, where even dropping a Java object can hang."""
+    """Tells JPype in a forked child that the JVM is gone, as dropping a Java object can hang there.
+
+    That is a call to a native function, which would crash if its signature had changed. So on a
+    version that is not tested it is left out, and a fork warns.
+    """
+    if jpype.__version__ not in FORK_TESTED:
+        message = (
+            f"pybridge could not adjust JPype {jpype.__version__}, on which forking is not tested, "
+            "so a forked child that drops a Java object may hang. Start children with 'spawn', or "
+            f"install JPype1=={FORK_TESTED[-1]}."
+        )
+        os.register_at_fork(after_in_parent=functools.cache(lambda: warn(message)))
+        return
     with cure("a forked child that drops a Java object may hang"):
         stopped = ctypes.PyDLL(_jpype.__file__).Java_org_jpype_JPypeContext_onShutdown
         stopped.argtypes = (ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import torch
 
+from .. import _torch
 from .._data.batch import Batch
 from .._data.stream import Batches, Head
 from .._distributed.agreement import Restart
@@ -136,7 +137,7 @@ class EpochIterator:
         if run.progress.received:
             self._agree(run)
         deadline = time.monotonic() + run.patience
-        if torch._C._autograd._profiler_enabled():
+        if _torch.may_be_profiling():
             with torch.profiler.record_function("pybridge.wait"):
                 head = self._decide(run, deadline)
         else:

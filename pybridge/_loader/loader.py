@@ -284,6 +284,8 @@ class Loader:
             self._source.files.check_unchanged()
         engine, settings = self._open(), self._settings
         ranks = resolve_ranks(settings.rank, settings.world_size)
+        if caller is None:
+            lightning.warn_if_missed()
         with self._lock:
             plan = policy.plan_epoch(engine, settings, ranks, self._position.upcoming())
             start = plan.start

@@ -88,3 +88,20 @@ def test_a_fork_in_the_middle_of_a_java_collection(child):
         objects.clear()
     """)
     assert result.stdout.split() == ["7"] * 10
+
+
+def test_an_untested_jpype_gets_no_native_call_and_a_fork_warns(child):
+    script = """
+        jpype.__version__ = "9.0"
+        pybridge.start()
+        print("started", file=sys.stderr)
+        for _ in range(2):
+            if (pid := os.fork()) == 0:
+                print(jpype.isJVMStarted(), flush=True)
+                os._exit(0)
+            os.waitpid(pid, 0)
+    """
+    result = child(script, warns="JPype 9.0, on which forking is not tested")
+    assert result.stdout == "True\nTrue\n"
+    assert result.stderr.startswith("started\n")
+    assert result.stderr.count("may hang") == 1

@@ -212,3 +212,56 @@ def test_lightning_loses_no_batch_from_any_checkpoint(tmp_path):
         print(json.dumps({"wrong": wrong}))
     """
     assert last_json(support.run_script(tmp_path, script, deadline=240)) == {"wrong": []}
+
+
+def test_lightning_on_two_ranks_trains_on_every_batch_once_and_resumes(tmp_path):
+    body = """
+        import lightning
+        from lightning.pytorch.callbacks import ModelCheckpoint
+
+        class Module(lightning.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.model, self.seen, self.validated = new_model(), [], []
+            def training_step(self, batch):
+                self.seen.append(batch["id"].reshape(-1).tolist())
+                return self.model(batch)
+            def validation_step(self, batch):
+                self.validated.append(int(batch["id"]))
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters(), 0.1)
+
+        def fit(make, checkpoint=None, callbacks=()):
+            module = Module()
+            with make() as loader, fixture("Numbers", 4) as validation:
+                lightning.Trainer(
+                    accelerator="cpu", devices=2, strategy="ddp", max_epochs=2, logger=False,
+                    callbacks=[*callbacks], enable_checkpointing=bool(callbacks),
+                    enable_progress_bar=False, enable_model_summary=False,
+                ).fit(module, loader, validation, ckpt_path=checkpoint)
+            assert set(module.validated) == {rank, rank + 2}
+            return module.seen
+
+        facts = {}
+        for kind, make in {
+            "rows": lambda: fixture("Rows", 12, batch_size=2, shuffle=True),
+            "stream": lambda: fixture("Numbers", 6, {"shuffle": 1, "seek": 1}, seed=1),
+        }.items():
+            with make() as loader:
+                plain = [b["id"].reshape(-1).tolist() for _ in range(2) for b in loader]
+            keep = {"dirpath": kind, "save_top_k": -1, "auto_insert_metric_name": False}
+            savers = [
+                ModelCheckpoint(filename="step{step}", every_n_train_steps=1, **keep),
+                ModelCheckpoint(filename="epoch{step}", **keep),
+            ]
+            runs = {"whole0": fit(make, callbacks=savers)}
+            for name in "step1", "step3", "epoch3", "step5":
+                runs[name] = fit(make, f"{kind}/{name}.ckpt")
+            facts[kind] = {"plain": plain, "runs": runs}
+        report(**facts)
+    """
+    launch(tmp_path, body)
+    for facts in reports(tmp_path):
+        for kind in facts.values():
+            assert len(kind["plain"]) == 6
+            assert kind["runs"] == {name: kind["plain"][int(name[-1]) :] for name in kind["runs"]}

@@ -1,0 +1,88 @@
+"""Every use of torch's private names. If one goes away, its user here falls back or warns."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import torch
+
+from ._errors import warn
+
+
+def register_container(
+    kind: type,
+    flatten: Callable[[Any], tuple[list[Any], list[str]]],
+    unflatten: Callable[[Any, list[str]], Any],
+) -> None:
+    """Makes a class a pytree node, so that ``torch.compile`` and DDP find the tensors in it.
+
+    ``flatten`` returns the values and their names: a dict's keys, or else attributes.
+    """
+    try:
+        pytree = import_module("torch.utils._pytree")
+        is_dict = issubclass(kind, dict)
+        key = pytree.MappingKey if is_dict else pytree.GetAttrKey
+
+        def without_keys(node: Any) -> tuple[list[Any], Any]:
+            values, names = flatten(node)
+            return values, names if is_dict else None
+
+        def with_keys(node: Any) -> tuple[list[Any], Any]:
+            values, names = flatten(node)
+            pairs = list(zip(map(key, names), values, strict=True))
+            return pairs, names if is_dict else None
+
+        pytree.register_pytree_node(
+            kind,
+            without_keys,
+            unflatten,
+            serialized_type_name=f"pybridge.{kind.__name__}",
+            flatten_with_keys_fn=with_keys,
+        )
+    except (ImportError, AttributeError, TypeError) as error:
+        _warn(error, f"torch.compile and DDP may not find the tensors in a {kind.__name__}")
+
+
+def may_be_profiling() -> bool:
+    """False only if no profiler runs, when ``record_function`` would cost time for nothing."""
+    try:
+        return torch._C._autograd._profiler_enabled()
+    except AttributeError:
+        return True
+
+
+def start_all_gather(group: Any, output: torch.Tensor, own: torch.Tensor) -> Any:
+    """Starts gathering every rank's ``own`` into ``output``, and returns torch's ``Work``."""
+    if hasattr(group, "_allgather_base"):
+        return group._allgather_base(output, own)
+    # The views live as long as output: a gloo thread that freed one would need the GIL.
+    parts = vars(output)["parts"] = list(output.chunk(len(output) // len(own)))
+    return group.allgather([parts], [own])
+
+
+def default_store() -> Any:
+    """The store of the default process group; None, with a warning, if torch does not tell."""
+    dist: Any = torch.distributed
+    try:
+        if hasattr(dist.distributed_c10d, "_get_default_store"):
+            return dist.distributed_c10d._get_default_store()
+        return dist.group.WORLD.get_group_store()
+    except AttributeError as error:
+        _warn(error, "the ranks can neither vote nor compare their settings")
+        return None
+
+
+def guard_storage_sharing(guarded: Callable[[Any], Any]) -> None:
+    """Decorates the methods that move a storage into shared memory."""
+    for name in "_share_fd_cpu_", "_share_filename_cpu_":
+        try:
+            setattr(torch.UntypedStorage, name, guarded(getattr(torch.UntypedStorage, name)))
+        except AttributeError as error:
+            _warn(error, "sharing a lent tensor with another process may free it under Java")
+
+
+def _warn(error: Exception, consequence: str) -> None:
+    warn(
+        f"torch {torch.__version__} has changed inside ({error}), so {consequence}. "
+        "torch 2.4 to 2.16 is known to work."
+    )

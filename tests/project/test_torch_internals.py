@@ -1,0 +1,64 @@
+"""torch's private names are used in one module, which falls back or warns when one is gone."""
+
+import re
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+import torch.distributed as dist
+
+from pybridge import Loader, _torch
+from tests.support import ROOT, ids
+
+PRIVATE = r"\b(torch|dist|group|storage|tensor)(\.\w+)*\._[a-zA-Z]|from torch\S* import _"
+
+
+def test_no_other_module_uses_them():
+    sources = (ROOT / "pybridge").rglob("*.py")
+    assert [path.name for path in sources if re.search(PRIVATE, path.read_text())] == ["_torch.py"]
+
+
+def test_without_pytrees(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch.utils._pytree", SimpleNamespace())
+    with pytest.warns(UserWarning, match="changed inside.*tensors in a Loader"):
+        _torch.register_container(Loader, None, None)
+
+
+def test_without_the_profilers_flag(monkeypatch):
+    assert not _torch.may_be_profiling()
+    monkeypatch.delattr(torch._C._autograd, "_profiler_enabled")
+    assert _torch.may_be_profiling()
+    with Loader("fixtures.Numbers", [3]) as loader:
+        assert ids(loader) == [0, 1, 2]
+
+
+def test_without_the_methods_that_share_a_storage(monkeypatch):
+    monkeypatch.setattr(torch, "UntypedStorage", type("Storage", (), {"_share_fd_cpu_": 1}))
+    with pytest.warns(UserWarning, match="_share_filename_cpu_.*lent tensor"):
+        _torch.guard_storage_sharing(lambda method: method + 1)
+    assert torch.UntypedStorage._share_fd_cpu_ == 2
+
+
+@pytest.fixture
+def group(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    dist.init_process_group("gloo", rank=0, world_size=1, store=dist.HashStore())
+    yield dist.group.WORLD
+    dist.destroy_process_group()
+
+
+def test_without_the_flat_all_gather(group):
+    output, own = torch.zeros(2, dtype=torch.int64), torch.tensor([3, 4])
+    _torch.start_all_gather(SimpleNamespace(allgather=group.allgather), output, own).wait()
+    assert output.tolist() == [3, 4]
+
+
+def test_without_the_default_store(group, monkeypatch):
+    _torch.default_store().set("key", "value")
+    with monkeypatch.context() as patch:
+        patch.delattr(dist.distributed_c10d, "_get_default_store")
+        assert _torch.default_store().get("key") == b"value"
+        patch.delattr(dist.ProcessGroup, "get_group_store")
+        with pytest.warns(UserWarning, match="neither vote nor compare"):
+            assert _torch.default_store() is None
