@@ -3,6 +3,9 @@
 VENV ?= .venv
 PYTHON ?= python3
 GRADLE ?= $(CURDIR)/tools/gradle
+# The number of test processes. Each has a JVM, and runs whole files.
+JOBS ?= logical
+PYTEST = "$(BIN)/python" -m pytest -n $(JOBS) --maxprocesses 4 --dist loadfile
 BIN := $(abspath $(VENV))/bin
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
@@ -13,10 +16,10 @@ demo: env-demo
 
 test: env-test deps
 	"$(GRADLE)" --quiet test
-	"$(BIN)/python" -m pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 integration: env-integration deps
-	"$(BIN)/python" -m pytest -m slow
+	$(PYTEST) -m slow
 
 lint: env-lint
 	"$(BIN)/python" -m ruff check .

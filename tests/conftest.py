@@ -1,5 +1,5 @@
 import gc
-import shutil
+import re
 from functools import partial
 
 import jpype
@@ -7,29 +7,32 @@ import pytest
 
 import pybridge
 
-from . import support
+from . import leaks, support
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = [str(report.longrepr) for report in terminalreporter.stats.get("skipped", [])]
+    if servers := [found[0] for text in reasons if (found := re.search(r"tools/\w+", text))]:
+        terminalreporter.write_line(
+            f"{len(servers)} tests were skipped for want of a database server. To run them beside "
+            f"throwaway ones: {' '.join(sorted(set(servers)))} make test"
+        )
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _jvm():
-    shutil.rmtree(support.FIXTURES, ignore_errors=True)
-    support.javac(support.FIXTURES, *(support.ROOT / "tests/java/fixtures").glob("*.java"))
+    support.compile_fixtures()
     pybridge.start(classpath=support.FIXTURES)
+    gc.collect()
+    gc.freeze()  # Later collections pass over the imported libraries, and are quick.
 
 
 @pytest.fixture(autouse=True)
 def _nothing_leaks(_jvm):
-    """Every test ends with no bytes in use."""
     jpype.JClass("fixtures.Events").reset()
-    before = pybridge.memory_stats().in_use  # Not 0 only if an earlier test has failed.
+    before = leaks.census()  # Not all 0 only if an earlier test has failed.
     yield
-
-    def is_empty():
-        if pybridge.memory_stats().in_use:
-            gc.collect()
-        return pybridge.memory_stats().in_use <= before
-
-    support.eventually(is_empty, seconds=5)
+    assert not leaks.since(before)
 
 
 @pytest.fixture

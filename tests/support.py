@@ -1,10 +1,12 @@
 """Paths and helpers that the tests share."""
 
+import hashlib
 import os
 import re
 import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from contextlib import suppress
@@ -13,7 +15,17 @@ from pathlib import Path
 from pybridge._jvm import jdks
 
 ROOT = Path(__file__).resolve().parent.parent
-FIXTURES = ROOT / "build" / "test-fixtures"
+
+_FIXTURE_SOURCES = sorted((ROOT / "tests/java/fixtures").glob("*.java"))
+_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, [jdks.own_jar(), *_FIXTURE_SOURCES])))
+#: Named for its inputs and never changed, so that runs side by side can share it.
+FIXTURES = ROOT / "build" / "test-fixtures" / _DIGEST.hexdigest()[:16]
+
+_CALLERS_PATH = [
+    path
+    for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    if entry and (path := Path(entry).resolve()) != ROOT
+]
 
 
 def deps(name):
@@ -39,6 +51,15 @@ def javac(output, *sources, classpath=(), release=17, home=None):
     options = ["-encoding", "UTF-8", "-parameters", "-cp", path, "-d", output]
     subprocess.run([*command, *options, *sources], check=True)
     return output
+
+
+def compile_fixtures():
+    if not FIXTURES.exists():
+        FIXTURES.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=FIXTURES.parent) as folder:
+            classes = javac(Path(folder, "classes"), *_FIXTURE_SOURCES)
+            with suppress(OSError):  # Another process was first.
+                classes.rename(FIXTURES)
 
 
 def write_source(folder, name, body, members="", package=""):
@@ -77,14 +98,35 @@ def eventually(condition, seconds=20):
         time.sleep(0.005)
 
 
+def python_path(*first):
+    """A PYTHONPATH of these folders and then the caller's own, less the checkout."""
+    return os.pathsep.join(map(str, [*first, *_CALLERS_PATH]))
+
+
 def child_env(**changes):
     """This environment, with the checkout importable. A value of None removes a variable."""
-    env = {**os.environ, "PYTHONPATH": str(ROOT), "FIXTURES": str(FIXTURES), **changes}
+    env = {**os.environ, "PYTHONPATH": python_path(ROOT), "FIXTURES": str(FIXTURES), **changes}
     return {name: str(value) for name, value in env.items() if value is not None}
 
 
-def run(command, deadline=90, status=0, cwd=None, **env):
-    """Runs a command with a deadline, kills all it started, and checks its status unless None."""
+def unexpected_warnings(stderr, expected=None):
+    """The warnings that a Python printed, but for those whose message matches ``expected``.
+
+    Libraries' own are left out. pybridge's are plain UserWarnings, and count wherever they point.
+    """
+    return [
+        found[0]
+        for found in re.finditer(r"([^\n]*?):\d+: (\w*Warning): (.*)", stderr)
+        if found[2] == "UserWarning" or "site-packages" not in found[1]
+        if not (expected and re.search(expected, found[3]))
+    ]
+
+
+def run(command, deadline=90, status=0, cwd=None, warns=None, **env):
+    """Runs a command with a deadline, kills all it started, and checks its status unless None.
+
+    It fails on any warning whose message does not match the pattern ``warns``.
+    """
     with subprocess.Popen(
         list(map(str, command)),
         env=child_env(**env),
@@ -106,6 +148,7 @@ def run(command, deadline=90, status=0, cwd=None, **env):
                 os.killpg(child.pid, signal.SIGKILL)
             raise AssertionError(f"hung for {deadline} s:\n{child.communicate()}") from None
     assert status in (None, child.returncode), f"status {child.returncode}\n{out}\n{err}"
+    assert not unexpected_warnings(err, warns), err
     return subprocess.CompletedProcess(command, child.returncode, out, err)
 
 

@@ -55,14 +55,14 @@ def free_port():
         return server.getsockname()[1]
 
 
-def launch(folder, body, nodes=1, status=0):
+def launch(folder, body, nodes=1, status=0, warns=None):
     """Runs two ranks, and returns what each node printed."""
     script = support.write_script(folder, JOB + textwrap.dedent(body))
     meeting = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", f"--nnodes={nodes}"]
 
     def node(number):
         flags = [*meeting, f"--node-rank={number}", f"--nproc-per-node={2 // nodes}"]
-        return support.run([*TORCHRUN, *flags, script], 150, status, folder, **LOOPBACK)
+        return support.run([*TORCHRUN, *flags, script], 150, status, folder, warns, **LOOPBACK)
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(node, range(nodes)))
@@ -107,7 +107,7 @@ def test_a_whole_job(tmp_path, nodes):
             weights=[[float(p.detach()) for p in m.parameters()] for m in (together, single)],
         )
     """
-    launch(tmp_path, body, nodes)
+    launch(tmp_path, body, nodes, warns="Another rank ran out")
     zero, one = reports(tmp_path)
     assert sorted(zero["rows"] + one["rows"]) == list(range(103))
     assert sorted(zero["every"] + one["every"]) == list(range(103))

@@ -80,20 +80,24 @@ def test_every_cure_still_applies_to_this_jpype():
 
 
 def test_a_changed_jpype_warns_and_does_not_stop_the_start(child):
-    result = child("""
+    result = child(
+        """
         import _jpype
         from pybridge._jvm import internals
         def gone():
             raise TypeError("no such class")
         internals._reference_queue = internals._lookup = gone
         print(len(list(fixture("Numbers", 3))))
-    """)
+    """,
+        warns="could not adjust JPype",
+    )
     assert result.stdout == "3\n"
     assert "Java's collections may force Python's" in result.stderr
 
 
 def test_joining_a_jvm_that_another_library_started(child):
-    result = child("""
+    result = child(
+        """
         import faulthandler
         faulthandler.enable()
         signal.signal(signal.SIGTERM, lambda *_: print("handled", flush=True))
@@ -107,7 +111,9 @@ def test_joining_a_jvm_that_another_library_started(child):
         batches = iter(fixture("Unruly", "executor"))
         next(batches)
         print(type(jpype.JClass("java.lang.System").lineSeparator()).__name__)
-    """)
+    """,
+        warns="no longer apply",
+    )
     assert result.stdout.splitlines() == ["[[None, '']]", "handled", "100", "str"]
     assert "no longer apply: -Xmx1g." in result.stderr
 

@@ -7,7 +7,8 @@ import pytest
 
 @pytest.mark.parametrize("blocking", ["blockAt", "ignoreInterruptsAt"])
 def test_ctrl_c_while_java_blocks(child, blocking):
-    result = child(f"""
+    result = child(
+        f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sent = []
         def press():
@@ -22,7 +23,9 @@ def test_ctrl_c_while_java_blocks(child, blocking):
                     print("finally", time.monotonic() - sent[0] < 1)
         except KeyboardInterrupt:
             print("interrupted")
-    """)
+    """,
+        warns="still busy",
+    )
     assert result.stdout.split() == ["finally", "True", "interrupted"]
     assert ("still busy 0.5 s" in result.stderr) == (blocking == "ignoreInterruptsAt")
 
@@ -116,7 +119,8 @@ def test_restoring_saved_handlers_leaves_the_jvm_its_own(child, steps):
 
 
 def test_a_handler_for_a_fault_is_declined_with_a_warning(child):
-    result = child(f"""
+    result = child(
+        f"""
         signal.signal(signal.SIGSEGV, print)
         {START}
         assert signal.signal(signal.SIGSEGV, repr) is print
@@ -124,7 +128,9 @@ def test_a_handler_for_a_fault_is_declined_with_a_warning(child):
         assert signal.signal(signal.SIGSEGV, signal.SIG_DFL) is repr
         jpype.JClass("fixtures.Faults").cause()
         print(signal.getsignal(signal.SIGSEGV).name)
-    """)
+    """,
+        warns="needs signal 11",
+    )
     assert result.stdout == "SIG_DFL\n"
     assert result.stderr.count("The JVM needs signal 11") == 1
 

@@ -9,7 +9,6 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -23,6 +22,12 @@ picks = st.integers(0, 99)
 
 
 class Lifetimes(RuleBasedStateMachine):
+    """No rule has a precondition.
+
+    Timing decides whether a batch fits under the limit, and Hypothesis needs the same rules on
+    offer each time that it replays an example.
+    """
+
     def __init__(self):
         super().__init__()
         self.loader = self.iterator = None
@@ -62,17 +67,19 @@ class Lifetimes(RuleBasedStateMachine):
             self.expected += 1
             del batch
 
-    @precondition(lambda self: self.batches)
     @rule(pick=picks)
     def close(self, pick):
+        if not self.batches:
+            return
         batch, _ = self.batches.pop(pick % len(self.batches))
         batch.close()
         with pytest.raises(ClosedError):
             batch["x"]
 
-    @precondition(lambda self: self.batches)
     @rule(pick=picks, how=st.sampled_from(["whole", "slice", "numpy", "id"]))
     def keep(self, pick, how):
+        if not self.batches:
+            return
         batch, number = self.batches[pick % len(self.batches)]
         x = batch["x"]
         view = {"whole": x, "slice": x[1::3], "numpy": x.numpy(), "id": batch["id"]}[how]
@@ -93,10 +100,10 @@ class Lifetimes(RuleBasedStateMachine):
     def abandon(self):
         self.iterator = None
 
-    @precondition(lambda self: self.loader is not None)
     @rule()
     def close_loader(self):
-        self.loader.close()
+        if self.loader is not None:
+            self.loader.close()
         self.loader = self.iterator = None
 
     @invariant()
@@ -113,18 +120,13 @@ class Lifetimes(RuleBasedStateMachine):
 
 
 def test_lifetimes():
-    gc.collect()
-    gc.freeze()  # Keeps the many collections quick.
-    try:
-        run_state_machine_as_test(
-            seed(20261225)(Lifetimes),
-            settings=settings(
-                max_examples=60,
-                stateful_step_count=40,
-                deadline=None,
-                database=None,
-                suppress_health_check=list(HealthCheck),
-            ),
-        )
-    finally:
-        gc.unfreeze()
+    run_state_machine_as_test(
+        seed(20261225)(Lifetimes),
+        settings=settings(
+            max_examples=60,
+            stateful_step_count=40,
+            deadline=None,
+            database=None,
+            suppress_health_check=list(HealthCheck),
+        ),
+    )

@@ -15,6 +15,8 @@ TESTS = (
     *("loader/test_errors.py", "loader/test_rows.py"),
     "jvm/test_guest.py::test_every_cure_still_applies_to_this_jpype",
 )
+#: Keeps newer libraries away from the old environment.
+ISOLATED = {"PYTHONNOUSERSITE": 1, "PYTHONPATH": support.ROOT}
 
 
 def lower_bounds():
@@ -39,7 +41,7 @@ def environment(bounds):
         create = ["create", "--yes", "--override-channels", "--channel", "conda-forge"]
         support.run([conda, *create, "--prefix", prefix, *base], deadline=600)
         rest = [*map("==".join, pins.items()), "psutil", "pytest", "pytest-timeout"]
-        support.run([python, "-m", "pip", "install", *rest], deadline=300, PYTHONNOUSERSITE=1)
+        support.run([python, "-m", "pip", "install", *rest], deadline=300, **ISOLATED)
         stamp.write_text(str(bounds))
     return python
 
@@ -57,7 +59,7 @@ known = {"python": "%d.%d" % sys.version_info[:2], "torch": torch.__version__}
 for name, bound in (pair.split("=") for pair in sys.argv[1:]):
     assert Version(known.get(name) or version(name)).base_version in (bound, bound + ".0"), name
 """
-    support.run([python, "-c", check, *map("=".join, bounds.items())], PYTHONNOUSERSITE=1)
+    support.run([python, "-c", check, *map("=".join, bounds.items())], **ISOLATED)
     options = ["-q", "-m", "not slow", "-p", "no:cacheprovider"]
     command = [python, "-m", "pytest", *options, *TESTS]
-    support.run(command, deadline=600, cwd=support.ROOT / "tests", PYTHONNOUSERSITE=1)
+    support.run(command, deadline=600, cwd=support.ROOT / "tests", **ISOLATED)

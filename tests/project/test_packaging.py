@@ -44,7 +44,7 @@ def only(folder, *tools):
     for tool in tools:
         found = jdks.find().home / "bin" / tool if tool == "javac" else shutil.which(tool)
         (folder / tool).symlink_to(found)
-    return {"PATH": folder, "JAVA_HOME": None, "PYTHONPATH": None}
+    return {"PATH": folder, "JAVA_HOME": None, "PYTHONPATH": support.python_path() or None}
 
 
 def build(source, output, *formats, status=0, **env):
@@ -62,7 +62,9 @@ def install(requirement, target, **env):
 
 def check_trains(site, folder):
     support.write_source(folder, "Line", LINE)
-    home, fit = support.run_script(folder, TRAIN, PYTHONPATH=site).stdout.splitlines()
+    home, fit = support.run_script(
+        folder, TRAIN, PYTHONPATH=support.python_path(site)
+    ).stdout.splitlines()
     assert home == str(site / "pybridge" / "__init__.py")
     assert fit == "3.00 x + 2.00"
 
@@ -150,7 +152,7 @@ def test_the_wheel_alone_resolves_coordinates(archives, tmp_path):
         print(pybridge.__file__, primes.nextPrime(90))
     """
     empty = {"XDG_CACHE_HOME": tmp_path / "cache", "M2_REPO": tmp_path / "m2"}
-    result = support.run_script(tmp_path, script, PYTHONPATH=site, **empty)
+    result = support.run_script(tmp_path, script, PYTHONPATH=support.python_path(site), **empty)
     assert (result.stdout, result.stderr) == (f"{site}/pybridge/__init__.py 97\n", "")
 
 
