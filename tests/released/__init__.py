@@ -1,0 +1,1 @@
+"""Files that a release wrote, and tests that they still load and run."""

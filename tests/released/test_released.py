@@ -1,0 +1,104 @@
+"""What release 0.1.0 compiled, pickled and saved still gives the batches that it gave then."""
+
+import dataclasses
+import json
+import pickle
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import pybridge
+from tests import support
+
+from .record import HERE, PLACEHOLDER, loaders, plain, two_epochs
+
+FOLDER = HERE / "0.1.0"
+JAR = FOLDER / "released.jar"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+
+pytestmark = pytest.mark.filterwarnings("ignore:Resuming replays")
+each_kind = pytest.mark.parametrize("kind", EXPECTED)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _classes(_jvm):
+    pybridge.start([JAR, support.deps("h2")])
+
+
+def load(name):
+    def path(*parts):
+        return HERE / Path(*parts).relative_to(PLACEHOLDER)
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            return path if module == "pathlib" else super().find_class(module, name)
+
+    with (FOLDER / f"{name}.pickle").open("rb") as file:
+        return Unpickler(file).load()
+
+
+def after_one_batch(kind):
+    first, second = EXPECTED[kind]["epochs"]
+    assert len(first) > 1
+    return [first[1:], second]
+
+
+@each_kind
+def test_a_pickled_loader(kind):
+    assert two_epochs(load(f"{kind}-fresh")) == EXPECTED[kind]["epochs"]
+
+
+@each_kind
+def test_a_loader_pickled_in_mid_epoch(kind):
+    loader = load(f"{kind}-started")
+    assert repr(loader).startswith("Loader(")
+    assert two_epochs(loader) == after_one_batch(kind)
+
+
+@each_kind
+def test_a_saved_state(kind):
+    loader = loaders(JAR)[kind]()
+    loader.load_state_dict(EXPECTED[kind]["state"])
+    assert two_epochs(loader) == after_one_batch(kind)
+
+
+def test_an_old_pickle_has_every_attribute_of_a_new_loader():
+    """When this fails, give the new attribute of Settings or Source a default in its class."""
+    old, new = load("source-fresh"), loaders(JAR)["source"]()
+    for before, now in (old._settings, new._settings), (old._source, new._source):
+        assert {name: getattr(before, name) for name in vars(now)} == vars(now)
+    assert repr(old) == repr(new)
+
+
+def test_a_setting_that_is_added_later_gets_its_default():
+    settings = load("source-fresh")._settings
+    later = dataclasses.make_dataclass("Later", [("new", int, 5)], bases=(type(settings),))
+    restored = object.__new__(later)
+    restored.__setstate__(vars(settings))
+    assert vars(restored) == {**vars(settings), "new": 5}
+
+
+@pytest.mark.parametrize("weights_only", [True, False])
+def test_a_saved_batch(weights_only):
+    saved = torch.load(FOLDER / "batch.pt", weights_only=weights_only)
+    expected = EXPECTED["rows"]["epochs"][0][0]
+    assert (plain(saved["batch"]), plain(saved["rows"])) == (expected, expected["rows"])
+
+
+def test_errors_statistics_and_functions():
+    others = load("others")
+    assert isinstance(others["error"], pybridge.BridgeError)
+    assert isinstance(others["error"], ValueError)
+    assert (others["java"].java_class, others["java"].java_trace) == ("a.Class", "trace")
+    assert others["stats"].batches >= 1
+    assert type(others["memory"]) is type(pybridge.memory_stats())
+    assert len(others["names"]) == 14
+    assert all(value is getattr(pybridge, name) for name, value in others["names"].items())
+
+
+def test_a_process_that_has_not_imported_pybridge():
+    """The old module is then the first of the package that pickle asks for."""
+    script = r"import pickle; print(pickle.loads(b'cpybridge._stats\nMemoryStats\n.')())"
+    assert support.run([sys.executable, "-c", script]).stdout.startswith("MemoryStats(in_use=0")
