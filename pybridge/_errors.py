@@ -95,6 +95,7 @@ def whole_number(name: str, value: Any, least: int | None = None, most: int | No
 
 
 def warn(message: str) -> None:
+    """Warns at the first frame outside this package, so that the user sees their own line."""
     package = os.path.dirname(__file__) + os.sep
     frame: FrameType | None = sys._getframe()
     level = 1

@@ -1,4 +1,4 @@
-"""One exit handler, registered at import, so that the user's later ones still have the JVM."""
+"""The one exit handler. Registered at import, it runs after the user's, which may need Java."""
 
 import atexit
 import os

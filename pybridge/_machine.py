@@ -7,10 +7,11 @@ from pathlib import Path
 
 from ._errors import BridgeValueError, whole_number
 
-#: Of a rank's memory: the default for the Java heap, and for each loader's limit.
+#: The share of a rank's memory that is the default for the Java heap, and for each loader's limit.
 SHARE = 0.25
 
-#: Where each launcher tells its tasks: on this machine, and in all. The innermost comes first.
+#: Each launcher's variables for its number of tasks: on this machine, and in the whole job. MPI
+#: comes first, since it may run inside Slurm.
 _TASKS = (
     ("OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"),
     ("MPI_LOCALNRANKS", "PMI_SIZE"),
@@ -80,7 +81,7 @@ def format_bytes(count: float) -> str:
 
 
 def _count(variable: str) -> int:
-    """0 if it is not set. Of Slurm's lists by node, such as ``1,4(x2)``, the largest."""
+    """The variable's number, or 0. For Slurm's lists by node, such as ``1,4(x2)``, the largest."""
     return max(map(int, re.findall(r"(?:^|,)(\d+)", os.environ.get(variable, ""))), default=0)
 
 

@@ -21,7 +21,7 @@ def from_java(
     """Returns a tensor over the same bytes as a Java object.
 
     It takes ownership of an ``org.pybridge.Tensor`` or a JavaCPP pointer, and frees it when the
-    last view dies; closing it afterwards is harmless. It keeps a buffer or a ``MemorySegment``
+    last view is gone; closing it afterwards is harmless. It keeps a buffer or a ``MemorySegment``
     reachable, but cannot stop its owner from freeing it.
 
     Args:

@@ -40,7 +40,7 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
         try:
             _call(fn, call, keys)
         except BaseException as error:
-            # Java will use no result, and may never have heard of the last.
+            # Java discards the results, and may not have received the last key to give it back.
             for key in keys:
                 loans.give_back(key)
             _fail(call, error)
@@ -52,7 +52,7 @@ def function(fn: Callable[[Batch], Mapping[str, Any]]) -> Any:
 
 @functools.cache
 def _link_causes() -> None:
-    """Gives the original as the cause also where JPype raises Java's exception, with no loader."""
+    """Makes the original Python exception the ``__cause__`` when JPype raises Java's wrapper."""
     exception = runtime.java_class("org.pybridge.internal.python.PythonException")
     cause = property(
         lambda thrown: failures.causes.get(int(thrown.key())), lambda thrown, new: None

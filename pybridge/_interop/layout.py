@@ -1,4 +1,8 @@
-"""Reads the words with which Java's ``Parcel`` describes a batch."""
+"""Builds a ``Batch`` from Java's description of one: a layout, and an array of 64-bit words.
+
+The layout is JSON, with each tensor's name, role, dtype and number of dimensions. Word 0 is a
+status. Then come each tensor's lease slot and address, and last the sizes of all their dimensions.
+"""
 
 import functools
 import json
@@ -17,11 +21,11 @@ _templates = functools.lru_cache(maxsize=16)(leases.Templates)
 
 
 class Layout:
-    """The names and types of a batch's tensors. Word 0 is a status, and the parcel's follow."""
+    """The names and types of a batch's tensors, and where each one's words are."""
 
     def __init__(self, description: str) -> None:
         self._fields: list[tuple[str, str, str, int]] = json.loads(description)
-        #: Whether the wrapped tensors are the batch's values as they are.
+        #: Whether the batch is only plain tensors: no ragged rows, strings or bfloat16 to assemble.
         self.plain = all(
             role == "TENSOR" and dtype != "BFLOAT16" for _, role, dtype, _ in self._fields
         )
@@ -35,7 +39,7 @@ class Layout:
         self.word_count = end
 
     def parts(self, words: Sequence[int]) -> list[leases.Part]:
-        """What to wrap, for as long as the shapes stay these."""
+        """The tensors to wrap. The result is valid for every batch with the same shapes."""
         return [
             (key, at, _templates(tuple(words[sizes]), dtype))
             for key, at, sizes, dtype in self._parts
@@ -73,7 +77,7 @@ def layout_of(description: str) -> Layout:
 
 
 def unpack(parcel: Any) -> Batch:
-    """Takes over the leases of a parcel that no loader made."""
+    """Wraps a batch for ``from_java`` or a ``function``, and takes over its leases."""
     words = [0, *np.asarray(parcel.words()).tolist()]
     layout = layout_of(str(parcel.layoutJson()))
     return layout.complete(Batch(), layout.parts(words), words)

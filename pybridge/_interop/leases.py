@@ -1,8 +1,11 @@
-"""Tensors over Java's memory. This is the only module that turns an address into an object.
+"""Leases: tensors over Java's memory. This is the only module that turns an address into an object.
 
-Java lends memory under a numbered slot, and takes it back once that slot's flag is set. Each tensor
-stands on a NumPy array that only its storage refers to, and that array's death sets the flag. No
-Python code and no Java runs then, so it is safe on any thread, inside the collector, in a forked
+Java gives each lease a number, its slot, and a flag in an array of bytes that both sides share. It
+reuses the memory once the flag is set.
+
+Each tensor is made from a NumPy array, to which only the tensor's storage refers. When the storage
+is freed, so is the array, and a weak reference's callback sets the flag. That callback is C code
+and runs neither Python nor Java, so it is safe on any thread, inside the collector, in a forked
 child and at exit, and it cannot swallow a Ctrl-C.
 """
 
@@ -19,13 +22,13 @@ import torch
 
 from .._jvm import runtime
 
-#: All of memory from this address on. NumPy would ignore a buffer that starts at 0.
+#: _MEMORY spans the address space from _START on. NumPy would ignore a buffer that starts at 0.
 _START = 64
 _MEMORY = memoryview((ctypes.c_char * (sys.maxsize - _START)).from_address(_START)).cast("B")
 
 
 class Templates(dict[int, Any]):
-    """Arrays of one shape and dtype by address, since a view is made faster than an array.
+    """A cache of arrays of one shape and dtype, by address: ``view()`` beats making a new one.
 
     They hold no lease, and nothing reads through them.
     """
@@ -43,12 +46,16 @@ class Templates(dict[int, Any]):
         return array
 
 
-#: A key for the tensor, the index of its slot and address among the words, and its arrays.
+#: One tensor to wrap: its key in the result, the index of its slot in the words that Java wrote
+#: (its address is the next word), and the templates for its shape and dtype.
 Part = tuple[Any, int, Templates]
 
 
 class _Enders(dict[int, Callable[[Any], None]]):
-    """For each slot a weak reference's callback. It stores its argument, which is truthy."""
+    """For each slot, the callback that ends its lease: ``flags[slot] = the weak reference``.
+
+    The flags are bools, so that stores True.
+    """
 
     flags: Any = None
 
@@ -58,7 +65,7 @@ class _Enders(dict[int, Callable[[Any], None]]):
 
 _enders = _Enders()
 
-#: A weak reference calls back only while it lives. A slot's next lease replaces its last.
+#: Each slot's latest weak reference, which must be kept alive for its callback to run.
 _watchers: dict[int, ref[Any]] = {}
 
 
@@ -70,7 +77,7 @@ def connect() -> None:
 
 
 def watch(holder: object, slot: int) -> None:
-    """Ends the lease when ``holder`` dies."""
+    """Ends the lease when ``holder`` is freed."""
     _watchers[slot] = ref(holder, _enders[slot])
 
 
@@ -90,6 +97,6 @@ def wrap(
         array = templates[words[at + 1]].view()
         _watchers[slot] = ref(array, _enders[slot])
         tensor = from_numpy(array)
-        # share_memory_() moves the storage and drops the array, under any NumPy view of the old.
+        # share_memory_() makes torch drop the array, while NumPy views may still use its memory.
         tensor.untyped_storage()._pybridge_lease = array
         into[key] = tensor

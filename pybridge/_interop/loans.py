@@ -92,7 +92,7 @@ def give_back(key: int) -> None:
 
 
 class Lendable(NamedTuple):
-    #: Keeps the memory where it is.
+    #: While this object lives, the memory is neither freed nor moved.
     holder: object
     address: int
     ordinal: int
@@ -143,7 +143,7 @@ def _examine_torch(tensor: torch.Tensor) -> Lendable:
 
 @functools.cache
 def _forbid_moving_lent_storage() -> None:
-    """Sharing a storage with another process frees its old memory, whatever refers to it."""
+    """Sharing a storage with another process moves it, and would free memory that Java uses."""
 
     def guarded(share: Any) -> Any:
         @functools.wraps(share)

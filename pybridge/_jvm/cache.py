@@ -33,7 +33,7 @@ def write(target: Path, content: bytes) -> None:
 def turn(place: Path) -> Iterator[None]:
     """Lets one process at a time fill a folder, so that the others find the work done.
 
-    It only saves work: where a folder is read-only or has no locks, all go ahead.
+    The lock only saves repeated work, so where it cannot be taken, all processes go ahead.
     """
     with ExitStack() as stack:
         with suppress(OSError):

@@ -1,6 +1,6 @@
-"""Every reach into the insides of JPype and the JDK. A test fails when one of them changes.
+"""Every use of the internals of JPype and the JDK. A test fails when one of them changes.
 
-A cure that no longer applies warns, and the start goes on without it.
+Each workaround runs under ``cure``: if it no longer works it warns, and the JVM starts without it.
 """
 
 import ctypes
@@ -35,6 +35,7 @@ def cure(without_it: str) -> Iterator[None]:
 
 
 def separate_collectors() -> None:
+    """Removes the two links by which JPype has each garbage collector trigger the other."""
     with cure("Python's collections may force Java's, and hang a forked child"):
         if _jpype._collect in gc.callbacks:
             gc.callbacks.remove(_jpype._collect)

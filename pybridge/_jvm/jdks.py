@@ -32,7 +32,7 @@ class Jdk:
 
 
 def find(java_home: str | os.PathLike[str] | None = None) -> Jdk:
-    """The argument wins, then ``JAVA_HOME``, then the PATH. A wrong one is never passed over."""
+    """The argument wins, then ``JAVA_HOME``, then the PATH. A wrong one is an error."""
     if java_home is not None:
         return _examine(_as_path(os.fspath(java_home)), "java_home")
     if os.environ.get("JAVA_HOME", "").strip(_PADDING):
@@ -95,20 +95,20 @@ def _has_jvm(library: str) -> bool:
 
 
 def _as_path(text: str) -> Path:
-    """Does what a shell would have, for a value from a .env file, a Dockerfile or a notebook."""
+    """Unquotes and expands a value from a .env file, a Dockerfile or a notebook."""
     if not os.path.exists(text):
         text = os.path.expandvars(text.strip(_PADDING))
     return Path(os.path.expanduser(text))
 
 
 def _home_of(place: Path, origin: str) -> Path:
-    """The installation that a path is, launches, lies in or holds; failing that, the path."""
+    """The JDK's folder, from a path to it, into it or just above it; failing that, the path."""
     if _library(place):
         return place
     real = Path(os.path.realpath(place))
     launchers = (place / "bin/java", place / "java", place)
     if java := next((p for p in launchers if p.name == "java" and os.path.isfile(p)), None):
-        # Package managers link to the real launcher. A shim or a stub tells only when it is run.
+        # Package managers link to the real launcher. A wrapper script must be run to ask it.
         home = java.resolve().parent.parent
         return home if _library(home) else Path(_java_home_of(java) or home)
     for above in real.parents:

@@ -16,7 +16,7 @@ _CLASS_PATH = ("-cp", "-classpath", "--class-path", "-Djava.class.path")
 
 
 def normalise(jvm_args: str | Iterable[str]) -> list[str]:
-    """Accepts what the ``java`` command does, of which an embedded JVM takes only one spelling."""
+    """Turns the ``java`` command's ``--option value`` into the ``=`` form that JNI requires."""
     words = iter(shlex.split(jvm_args) if isinstance(jvm_args, str) else jvm_args)
     options = []
     for word in words:
@@ -34,7 +34,7 @@ def normalise(jvm_args: str | Iterable[str]) -> list[str]:
 
 
 def defaults() -> list[str]:
-    """Options that go before the user's, and so lose to them."""
+    """Options that go before the user's, so that the user's override them."""
     options = [
         # Leaves SIGINT, SIGTERM and SIGHUP to Python.
         "-Xrs",

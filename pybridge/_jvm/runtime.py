@@ -20,7 +20,7 @@ _CLOSE_MILLIS = 700
 _CALLBACK_MILLIS = 200
 _HOOK_MILLIS = 10_000
 
-#: Why this process can no longer use its JVM. It is read for every batch.
+#: Why this process can no longer use its JVM, or None. It is a plain global: every batch reads it.
 unavailable: str | None = None
 
 #: The threads on which Java is calling Python.
@@ -121,7 +121,7 @@ def _launch(jdk: jdks.Jdk, options: list[str]) -> None:
 
 
 def _adopt(joined: bool) -> None:
-    """Makes a running JVM safe to train beside."""
+    """Sets up the collectors, forks and exit. ``joined``: another library started the JVM."""
     global _ready
     if joined:
         _check_joinable()

@@ -28,11 +28,13 @@ _jvm_handlers: dict[int, Any] = {}
 # code that has run "from signal import signal".
 _install, _installed = _signal.signal, _signal.getsignal
 
-#: The signals that the JVM cannot do without, each with the handler that Python code is shown.
+#: The signals that the JVM needs. Each has the handler that Python code set, which is reported back
+#: to it but never installed.
 _reserved: dict[int, Any] = {}
 
-#: Signals that a JVM started by another library has, but that Python may take: each with the
-#: handler that Python code saves in the belief that it is the current one, and the JVM's action.
+#: Signals that a JVM started by another library handles, but that Python may take over. Each has
+#: the handler that Python wrongly reports as current, and the JVM's real sigaction. Restoring the
+#: first installs the second.
 _yielding: dict[int, tuple[Any, Any]] = {}
 
 
@@ -71,13 +73,13 @@ def jvm_joined() -> None:
     _save_handlers()
     faulthandler.disable()
     if _is_jvm_code(_jvm_handlers[signal.SIGSEGV]):
-        # If faulthandler came first, disabling it has put back what was there before either.
+        # If faulthandler came before the JVM, disabling it has removed the JVM's handlers too.
         restore_jvm_handlers()
     _keep_jvm_handlers(wanted)
 
 
 def restore_jvm_handlers() -> None:
-    """Compiled Java code faults on purpose, for null checks and safepoints."""
+    """The JVM needs them: compiled Java faults on purpose, for null checks and safepoints."""
     for number, action in _jvm_handlers.items():
         _libc.sigaction(number, action, None)
 
@@ -146,7 +148,7 @@ def _enable_on_stderr() -> None:
 
 
 def _keep_jvm_handlers(wanted: bool) -> None:
-    """Leaves faulthandler enabled for good underneath, because then enabling it installs nothing.
+    """Keeps faulthandler always enabled, because a further ``enable()`` then installs nothing.
 
     Repairing after each ``enable()`` instead would leave a moment in which a running worker's null
     check kills the process. ``disable()`` now only silences it.

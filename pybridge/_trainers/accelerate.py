@@ -2,7 +2,7 @@
 
 ``accumulate()`` takes a step at an epoch's last batch, which it learns of from the loader that is
 being read. ``prepare()`` arranges that for a ``DataLoader`` and returns any other object as it is,
-so an epoch announces itself.
+so each epoch's iterator registers itself with Accelerate.
 """
 
 import sys

@@ -49,7 +49,7 @@ def resolve(
 
 
 def _is_coordinate(text: str) -> bool:
-    """Three relative paths that are joined by colons look much the same."""
+    """Tells ``group:artifact:version`` from three relative paths that are joined by colons."""
     found = _COORDINATE.fullmatch(text)
     if not found or re.search(r"\.[jw]ar(:|$)", text):
         return False

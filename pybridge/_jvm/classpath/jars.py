@@ -15,7 +15,7 @@ _DRIVERS = "META-INF/services/java.sql.Driver"
 
 @dataclass(frozen=True)
 class Summary:
-    """Little enough to keep for each of hundreds of jars."""
+    """What is cached about a jar. It is small, since a class path may have hundreds."""
 
     packages: frozenset[str] = frozenset()
     offers_drivers: bool = False

@@ -1,4 +1,4 @@
-"""Spring Boot jars and wars, whose classes and libraries are where no class path reaches."""
+"""Spring Boot jars and wars, whose classes and libraries a JVM finds only once unpacked."""
 
 import hashlib
 import re

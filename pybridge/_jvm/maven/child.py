@@ -1,4 +1,4 @@
-"""The process in which Maven's resolver runs: its JVM, whom it trusts, and what it reports.
+"""The process in which Maven's resolver runs: its JVM, its TLS trust, and what it reports.
 
 JPype drives the resolver, so that neither building pybridge nor using it needs Maven's jars and a
 compiler together.

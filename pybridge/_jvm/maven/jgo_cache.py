@@ -26,7 +26,7 @@ def cached(coordinates: list[str], local: Path) -> list[Path] | None:
 
 
 class _UnresolvedError(Exception):
-    """Of no built-in kind: jgo takes those for a POM with no dependencies, and goes on."""
+    """Not a built-in error: jgo would catch that, and treat the POM as having no dependencies."""
 
 
 def _give_up(artifact: Any) -> Path:

@@ -39,7 +39,7 @@ def digests(name: str) -> dict[str, str]:
 
 
 def folders(settings: Settings) -> list[Path]:
-    """The second serves where the first cannot be written."""
+    """The folders for the jars. The second is used where the first cannot be written."""
     return [cache.folder() / "maven", settings.local]
 
 

@@ -54,7 +54,7 @@ def progress_bar() -> Any:
 
 
 def fingerprint(file: Path) -> str | None:
-    """Of the contents, so that a copy of the local repository is as good as the original."""
+    """A hash of the contents, so that a copy of the local repository stays valid."""
     try:
         return hashlib.sha256(file.read_bytes()).hexdigest()
     except OSError:
@@ -106,7 +106,7 @@ def _sources(settings: Settings) -> str:
 
 
 def _renew(file: Path, coordinates: list[str], jdk: jdks.Jdk, settings: Settings) -> Any:
-    last = _recall(file, settings)  # Another rank may have had its turn first.
+    last = _recall(file, settings)  # Another rank may have held the lock first.
     if last is not None and not _is_due(last, settings):
         return last
     answer = _ask_resolver(coordinates, jdk, settings)
@@ -119,7 +119,7 @@ def _renew(file: Path, coordinates: list[str], jdk: jdks.Jdk, settings: Settings
 
 
 def _make_do(error: str, last: Any, coordinates: list[str], settings: Settings) -> Any:
-    """An answer from the cache alone. It lasts a while, so that not every rank waits to fail."""
+    """Falls back on cached jars. The answer is kept a while, so other ranks do not retry."""
     problem = f"Cannot resolve {', '.join(coordinates)}: {error}"
     lacks_resolver = not all(pinned.find(pinned.RESOLVER, settings).values())
     if last is not None:

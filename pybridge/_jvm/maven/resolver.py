@@ -129,14 +129,14 @@ class Resolver:
         session.setOffline(settings.offline)
         session.setCache(_aether("DefaultRepositoryCache")())
         session.setSystemProperties(self._properties)
-        # The default kind asks again for a file that came from a repository of another name.
+        # The default manager downloads a file again if another repository's id supplied it.
         local = _aether("repository.LocalRepository")(
             JClass("java.io.File")(str(settings.local)), "simple"
         )
         session.setLocalRepositoryManager(self._system.newLocalRepositoryManager(session, local))
 
         session.setConfigProperty("aether.connector.requestTimeout", str(TIMEOUT_SECONDS * 1000))
-        # Some repositories answer 404 to a stranger, rather than ask for a login.
+        # Some repositories answer 404 to an anonymous request, and never ask for a login.
         session.setConfigProperty("aether.connector.http.preemptiveAuth", "true")
         session.setConfigProperty("aether.connector.http.credentialEncoding", "UTF-8")
         for name, headers in settings.headers().items():
@@ -173,7 +173,7 @@ class Resolver:
         return session
 
     def _repositories(self) -> Any:
-        """jgo's, then those of an empty project under the settings' profiles."""
+        """jgo's repositories, then those that the settings' profiles give an empty project."""
         profiles = "".join(ElementTree.tostring(one, "unicode") for one in self._settings.profiles)
         listing = JClass("java.io.StringReader")(
             f"<project><profiles>{profiles}</profiles></project>"
@@ -250,7 +250,7 @@ class Resolver:
         self._bad_poms[self._pom_of(event.getArtifact())] = state
 
     def _warn_of_bad_poms(self, nodes: list[Any]) -> None:
-        """Maven goes on without them. The POM of a version that lost does not matter."""
+        """Maven goes on without a POM that it cannot read. Only the chosen versions' matter."""
         for artifact in (node.getArtifact() for node in nodes):
             pom = self._pom_of(artifact)
             if pom in self._bad_poms:

@@ -263,7 +263,7 @@ def _read_jgo() -> dict[str, dict[str, str]]:
         parser.read(path)
         return {name: dict(parser[name]) for name in ("settings", "repositories") if name in parser}
     except configparser.Error as error:
-        # Its words quote the line, which may hold a password.
+        # The parser's message quotes the line, which may hold a password.
         raise BridgeValueError(
             f"{path} cannot be read ({type(error).__name__}). Correct the file."
         ) from None
