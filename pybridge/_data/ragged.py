@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from .. import _torch
-
 from .._errors import BridgeIndexError, BridgeTypeError, whole_number
 
 

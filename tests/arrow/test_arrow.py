@@ -83,6 +83,7 @@ def test_an_allocator_that_is_closed_too_soon_complains_and_frees_nothing():
     support.eventually(lambda: is_empty(allocator))
 
 
+@pytest.mark.slow
 def test_each_jdk_reads_with_no_option_and_writes_to_mapped_files_safely(child, tmp_path):
     with pa.ipc.new_file(tmp_path / "data.arrow", pa.schema({"id": pa.int64()})) as writer:
         writer.write_table(pa.table({"id": range(4)}), max_chunksize=2)
@@ -104,6 +105,7 @@ def test_each_jdk_reads_with_no_option_and_writes_to_mapped_files_safely(child, 
     assert child(script, ARROW=support.deps("arrow")).stdout == "[[1, 2], [3, 4]]\n" * 2
 
 
+@pytest.mark.slow
 def test_a_joined_jvm_without_the_option_gets_the_remedy(child, tmp_path):
     with pa.ipc.new_stream(tmp_path / "data.arrow", pa.schema({"id": pa.int64()})) as writer:
         writer.write_table(pa.table({"id": range(4)}))

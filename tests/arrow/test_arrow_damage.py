@@ -40,6 +40,7 @@ def assert_damaged(path, finding):
         load(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("legacy", [False, True])
 def test_every_cut_within_a_message_is_an_error(write, legacy):
     batches = [{"x": encoded([0], ["a"])}] * 2

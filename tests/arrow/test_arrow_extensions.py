@@ -65,7 +65,8 @@ def test_any_reader_gives_tensors_and_shares_those_in_the_stored_order():
     table = pa.table({"list": [[1]] * 2, "x": tensors(stored), "t": tensors(stored, [1, 0])})
     reader, allocator = open_stream(table)
     with pybridge.Loader(adapter(reader, allocator), prefetch=0) as loader:
-        batch = next(iter(loader))
+        batches = iter(loader)  # Dropping it would close the reader.
+        batch = next(batches)
         message = reader.getVectorSchemaRoot().getVector("list").getOffsetBufferAddress()
         assert 0 < batch["x"].data_ptr() - message < 128
         assert batch["x"].tolist() == stored.tolist()

@@ -34,6 +34,7 @@ def test_every_code_point():
     assert batch["text"] == [chr(point) for point in range(sys.maxunicode + 1)]
 
 
+@pytest.mark.filterwarnings("ignore:Sparse")
 def test_embedding_bag_nested_and_csr_share_the_memory():
     [batch] = scripted("ragged")
     ids, weights = batch["ids"], batch["weights"]
@@ -43,7 +44,9 @@ def test_embedding_bag_nested_and_csr_share_the_memory():
     assert bag(ids.values, ids.offsets).tolist() == [[3], [0], [3]]
     assert ids.nested().values().data_ptr() == ids.values.data_ptr()
     assert [row.tolist() for row in ids.nested().unbind()] == [[1, 2], [], [3]]
-    csr = torch.sparse_csr_tensor(ids.offsets, ids.values, weights.values, (3, 4))
+    csr = torch.sparse_csr_tensor(
+        ids.offsets, ids.values, weights.values, (3, 4), check_invariants=True
+    )
     assert csr.values().data_ptr() == weights.values.data_ptr()
     assert csr.to_dense().tolist() == [[0, 0.5, 1.5, 0], [0, 0, 0, 0], [0, 0, 0, 2.5]]
 

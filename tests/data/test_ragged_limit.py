@@ -39,6 +39,7 @@ PEAKS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_one_worker_never_passes_the_limit(child):
     resident_mib, peak = map(int, child(PEAKS).stdout.split())

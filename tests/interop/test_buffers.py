@@ -88,6 +88,7 @@ def test_what_cannot_be_shared(make, shape, message):
         from_java(make(), shape, torch.float32)
 
 
+@pytest.mark.slow
 def test_segments_and_buffers_on_jdk_25(tmp_path):
     home = support.jdk_home(25) or pytest.skip("no JDK 25: set JAVA25_HOME")
     script = """

@@ -172,3 +172,4 @@ def test_a_function_may_use_pybridge_and_close_its_own_loader():
     loader = Loader("fixtures.Calls", [function(reentrant), 5])
     with pytest.raises(pybridge.ClosedError):
         list(loader)
+    loader = None  # Neither collector can free a cycle that runs through Java.

@@ -139,6 +139,7 @@ def test_a_pointer_may_be_refilled_once_its_batch_is_closed(classpath, ring):
     assert all(map(is_freed, jpype.JClass("Legacy").MADE))
 
 
+@pytest.mark.slow
 def test_a_small_heap_while_torch_holds_gigabytes(child, classpath):
     result = child(f"""
         import torch

@@ -200,6 +200,7 @@ def test_a_csv_file_that_is_bad_near_its_end_is_an_error(tmp_path):
             support.ids(loader)
 
 
+@pytest.mark.slow
 def test_a_missing_driver_has_a_remedy(tmp_path):
     script = f"""
         try:

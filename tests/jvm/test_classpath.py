@@ -50,6 +50,7 @@ def test_every_spelling(tmp_path, monkeypatch):
         entries.parse("one.jar:two.jar:3.jar")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
 def test_jars_that_come_late_from_oddly_named_folders(child, tmp_path, locale):
     members = "public static class Service implements Runnable { public void run() {} }"

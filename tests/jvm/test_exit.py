@@ -42,6 +42,7 @@ def test_exit_with_busy_and_leaked_threads(child, runs):
     assert set(noise) == {"KeyError: 'the script failed'"}
 
 
+@pytest.mark.slow
 def test_an_unclosed_source_is_closed_and_later_exit_handlers_still_work(child, tmp_path):
     (tmp_path / "Closes.java").write_text("""
         public class Closes implements org.pybridge.BatchIterator {
@@ -60,6 +61,7 @@ def test_an_unclosed_source_is_closed_and_later_exit_handlers_still_work(child, 
     assert (result.stdout, result.stderr) == ("0 2\nsource closed\n", "")
 
 
+@pytest.mark.slow
 def test_exit_waits_for_a_dropped_loaders_close_but_not_for_ever(child, tmp_path):
     (tmp_path / "Slow.java").write_text("""
         public record Slow(long millis) implements org.pybridge.BatchSource {
@@ -82,6 +84,7 @@ def test_exit_waits_for_a_dropped_loaders_close_but_not_for_ever(child, tmp_path
     assert (result.stdout, result.stderr) == ("closed before hooks: true\n", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("body", ["pass", "time.sleep(0.01)", "time.sleep(1000)", "x.sum()"])
 def test_exit_while_a_java_thread_is_inside_a_python_function(child, body):
     result = child(

@@ -157,6 +157,7 @@ def test_a_jre_runs_classes_and_explains_a_source_file(tmp_path):
     assert "JRE with no javac. Set JAVA_HOME to a full JDK" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_class_built_for_a_newer_java(tmp_path):
     classes = support.javac(tmp_path / "out", support.write_source(tmp_path, "Future", ""))
     with open(classes / "Future.class", "r+b") as file:

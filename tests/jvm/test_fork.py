@@ -1,5 +1,7 @@
 """Forked children that leave Java alone work, and those that touch it get an error at once."""
 
+import pytest
+
 
 def test_a_dataloader_with_forked_workers_beside_a_busy_loader(child):
     result = child("""
@@ -22,6 +24,7 @@ def test_a_dataloader_with_forked_workers_beside_a_busy_loader(child):
     assert result.stdout.split() == ["120"] * 3
 
 
+@pytest.mark.slow
 def test_a_child_may_drop_what_it_inherits_and_is_refused_the_rest(child):
     result = child("""
         import gc, torch
@@ -54,6 +57,7 @@ def test_a_child_may_drop_what_it_inherits_and_is_refused_the_rest(child):
     assert result.stdout.splitlines() == ["True 2"] * 8 + ["True [0.0, 0.0, 0.0, 0.0]"]
 
 
+@pytest.mark.slow
 def test_an_unstarted_loader_goes_to_a_spawned_child_and_starts_no_jvm(child):
     result = child("""
         import multiprocessing
@@ -70,6 +74,7 @@ def test_an_unstarted_loader_goes_to_a_spawned_child_and_starts_no_jvm(child):
     assert result.stdout.splitlines() == ["[0, 1, 2]", "[0, 1, 2]", "False 0"]
 
 
+@pytest.mark.slow
 def test_a_fork_in_the_middle_of_a_java_collection(child):
     result = child("""
         pybridge.start()

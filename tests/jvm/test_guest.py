@@ -14,6 +14,7 @@ from pybridge._jvm import internals
 from tests import support
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", ["8192", "65536", "unlimited"])
 def test_the_main_thread_keeps_its_stack(jdk, tmp_path, limit):
     script = support.write_script(
@@ -42,6 +43,7 @@ def test_the_main_thread_keeps_its_stack(jdk, tmp_path, limit):
     assert (result.returncode, result.stdout, result.stderr) == (0, "True\n1\n", "")
 
 
+@pytest.mark.slow
 def test_neither_runtime_forces_collections_in_the_other(child):
     result = child("""
         import gc, numpy as np
@@ -79,6 +81,7 @@ def test_every_cure_still_applies_to_this_jpype():
     assert jpype.config.onexit is False
 
 
+@pytest.mark.slow
 def test_a_changed_jpype_warns_and_does_not_stop_the_start(child):
     result = child(
         """
@@ -95,6 +98,7 @@ def test_a_changed_jpype_warns_and_does_not_stop_the_start(child):
     assert "Java's collections may force Python's" in result.stderr
 
 
+@pytest.mark.slow
 def test_joining_a_jvm_that_another_library_started(child):
     result = child(
         """
@@ -118,6 +122,7 @@ def test_joining_a_jvm_that_another_library_started(child):
     assert "no longer apply: -Xmx1g." in result.stderr
 
 
+@pytest.mark.slow
 def test_a_full_heap_is_an_error_and_not_the_end(child):
     result = child("""
         pybridge.start(jvm_args="-Xmx48m")
@@ -212,6 +217,7 @@ def test_a_containers_limit_counts(tmp_path, line, files):
     assert _machine.total_memory(tmp_path) == 1_000_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["", "--sun-misc-unsafe-memory-access=deny"])
 def test_jdk_25_works_in_silence(tmp_path, flag):
     home = support.jdk_home(25) or pytest.skip("no JDK 25: set JAVA25_HOME")

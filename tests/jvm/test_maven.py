@@ -47,6 +47,7 @@ def test_the_run_time_class_path_comes_quietly_in_mavens_order(repository, capfd
     assert (*capfd.readouterr(), len(recwarn)) == ("", "", 0)
 
 
+@pytest.mark.slow
 def test_relocations_are_followed(repository):
     moved = "<distributionManagement><relocation>{}</relocation></distributionManagement>".format
     repository.publish("old", packaging="pom", more=moved("<artifactId>new</artifactId>"))
@@ -61,6 +62,7 @@ def test_two_versions_of_one_artifact_are_refused(repository):
         resolve("demo:lib:1", "demo:lib:2")
 
 
+@pytest.mark.slow
 def test_a_range_gives_its_latest_version_and_is_looked_up_daily(repository, home, monkeypatch):
     repository.publish("app", ("lib", "[1,3)", ""))
     for version in "1", "2", "3":
@@ -82,6 +84,7 @@ def test_a_range_gives_its_latest_version_and_is_looked_up_daily(repository, hom
     assert names("demo:app:[1,)") == ["app-1.jar", "lib-2.5.jar"]
 
 
+@pytest.mark.slow
 def test_a_range_that_one_repository_could_not_answer_warns(serve, home):
     failing, other = serve(), serve()
     failing.statuses["/demo/lib/maven-metadata.xml"] = 500
@@ -91,6 +94,7 @@ def test_a_range_that_one_repository_could_not_answer_warns(serve, home):
         assert names("demo:lib:[1,)") == ["lib-1.jar"]
 
 
+@pytest.mark.slow
 def test_a_published_snapshot(repository, home):
     (home / "jgo.conf").write_text(f"[repositories]\nsnapshots = {repository.url}")
     jar = repository.publish("lib", version="1-SNAPSHOT")
@@ -105,6 +109,7 @@ def test_a_published_snapshot(repository, home):
     assert names("demo:lib:1-SNAPSHOT") == ["lib-1-SNAPSHOT.jar"]
 
 
+@pytest.mark.slow
 def test_a_snapshot_that_is_installed_again_is_read_again(repository, home):
     repository.publish("lib")
     for dependencies, more in ([], []), ([("lib", "1", "")], ["lib-1.jar"]):
@@ -116,11 +121,13 @@ def test_a_snapshot_that_is_installed_again_is_read_again(repository, home):
         assert names("demo:app:1-SNAPSHOT") == ["app-1-SNAPSHOT.jar", *more]
 
 
+@pytest.mark.slow
 def test_unknown_artifact(repository):
     with pytest.raises(pybridge.BridgeError, match="demo:typo:1.* in corp.*Check the spelling"):
         pybridge.start(classpath="demo:typo:1")
 
 
+@pytest.mark.slow
 def test_a_pom_that_fails_to_download_does_not_drop_dependencies_in_silence(repository):
     repository.publish("app", ("lib", "1", ""))
     repository.publish("lib", ("base", "1", ""))
@@ -129,6 +136,7 @@ def test_a_pom_that_fails_to_download_does_not_drop_dependencies_in_silence(repo
         resolve("demo:app:1")
 
 
+@pytest.mark.slow
 def test_a_damaged_or_missing_pom_warns_each_time(repository):
     repository.publish("one")
     repository.publish("two")
@@ -143,6 +151,7 @@ def test_a_damaged_or_missing_pom_warns_each_time(repository):
         ]
 
 
+@pytest.mark.slow
 def test_the_cache_is_reused_with_no_network(repository, home, monkeypatch):
     repository.publish("app", ("lib", "1", ""))
     repository.publish("lib")
@@ -159,6 +168,7 @@ def test_the_cache_is_reused_with_no_network(repository, home, monkeypatch):
     assert resolve("demo:app:1") == [copy / "demo/app/1/app-1.jar", copy / "demo/lib/1/lib-1.jar"]
 
 
+@pytest.mark.slow
 def test_a_cache_that_jgo_filled_works_where_the_resolver_cannot_be_fetched(
     repository, home, monkeypatch
 ):
@@ -177,6 +187,7 @@ def test_a_cache_that_jgo_filled_works_where_the_resolver_cannot_be_fetched(
         resolve("demo:app:1", "demo:old:1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["cut short", "altered"])
 def test_a_bad_download_is_not_cached(repository, home, fault):
     path = repository.publish("lib")
@@ -195,6 +206,7 @@ def test_a_bad_download_is_not_cached(repository, home, fault):
     assert resolve("demo:lib:1")[0].read_bytes() == whole
 
 
+@pytest.mark.slow
 def test_eight_ranks_that_start_at_once_fetch_each_file_once(
     repository, resolver_jars, home, monkeypatch
 ):

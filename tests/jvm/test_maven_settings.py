@@ -41,6 +41,7 @@ def use(resolver_jars, home, monkeypatch):
     return lambda repository: first_use(repository, resolver_jars, home, monkeypatch)
 
 
+@pytest.mark.slow
 def test_a_mirror_with_an_encrypted_password(repository, use, home, monkeypatch):
     repository.demands["Authorization"] = basic("reader:hunter2")
     monkeypatch.setenv("MIRROR", repository.url)
@@ -51,6 +52,7 @@ def test_a_mirror_with_an_encrypted_password(repository, use, home, monkeypatch)
     assert use(repository) == home / "jars/demo/lib/1/lib-1.jar"
 
 
+@pytest.mark.slow
 def test_a_token_in_a_header_and_the_installations_settings(serve, use, home):
     repository = serve()
     repository.demands["Private-Token"] = "hunter2"
@@ -61,6 +63,7 @@ def test_a_token_in_a_header_and_the_installations_settings(serve, use, home):
     use(repository)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("told_by", ["settings", "environment"])
 def test_a_proxy_with_a_login(repository, serve, use, monkeypatch, told_by):
     proxy = serve()
@@ -103,6 +106,7 @@ def test_settings_as_editors_leave_them(home, encoding):
     assert Settings().local == home / "仓库"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("known_to", ["Python", "Java"])
 def test_a_companys_own_certificate(serve, use, home, monkeypatch, known_to):
     key, certificate, store = home / "key.pem", home / "certificate.pem", home / "store.p12"
@@ -123,6 +127,7 @@ def test_a_companys_own_certificate(serve, use, home, monkeypatch, known_to):
     use(repository)
 
 
+@pytest.mark.slow
 def test_only_active_profiles_give_repositories(serve, monkeypatch):
     central, listed, activated, idle = (serve() for _ in range(4))
     listed.demands["Authorization"] = basic("reader:hunter2")
@@ -147,6 +152,7 @@ def test_only_active_profiles_give_repositories(serve, monkeypatch):
     assert idle.requests == []
 
 
+@pytest.mark.slow
 def test_offline(repository, home, monkeypatch):
     repository.publish("lib")
     file = write_settings(f"<offline>true</offline>{mirror(repository.url)}", home / "other.xml")
@@ -159,6 +165,7 @@ def test_offline(repository, home, monkeypatch):
     assert repository.requests == []
 
 
+@pytest.mark.slow
 def test_jgos_repositories_and_cache(serve, use, home, monkeypatch):
     repository = serve()
     repository.demands["Authorization"] = basic("reader:hunter@2")
@@ -171,6 +178,7 @@ def test_jgos_repositories_and_cache(serve, use, home, monkeypatch):
     assert resolve("demo:lib:1") == [home / "moved/demo/lib/1/lib-1.jar"]
 
 
+@pytest.mark.slow
 def test_an_altered_resolver_is_never_run(serve, use, resolver_jars, home):
     altered, sound = serve(), serve()
     first = next(iter(resolver_jars))
@@ -183,6 +191,7 @@ def test_an_altered_resolver_is_never_run(serve, use, resolver_jars, home):
     assert kept.read_bytes() == resolver_jars[first].read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("password", "advice"),
     [("hunter2", "401.*Check the login"), (ENCRYPTED, "password of corp could not be decrypted")],

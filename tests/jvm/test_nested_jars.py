@@ -70,6 +70,7 @@ def resolve(entry):
     return entries.resolve(entries.parse(entry))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["boot-app.jar", "boot-app.war"])
 def test_a_source_finds_its_libraries_resources_and_services(built, tmp_path, name):
     script = f"""

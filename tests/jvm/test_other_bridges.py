@@ -31,6 +31,7 @@ def test_a_py4j_object_in_args(remote):
         assert len(list(loader)) == 3
 
 
+@pytest.mark.slow
 def test_a_jvm_that_pyjnius_started(child):
     result = child("""
         import jnius

@@ -30,6 +30,7 @@ def test_ctrl_c_while_java_blocks(child, blocking):
     assert ("still busy 0.5 s" in result.stderr) == (blocking == "ignoreInterruptsAt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_handlers_run_and_can_save_a_checkpoint(child, when):
     result = child(f"""
@@ -57,6 +58,7 @@ def test_handlers_run_and_can_save_a_checkpoint(child, when):
     assert result.stderr == ""
 
 
+@pytest.mark.slow
 def test_sigterm_with_no_handler_ends_the_process(child):
     script = """
         for batch in fixture("Unruly", "allocate"):
@@ -65,6 +67,7 @@ def test_sigterm_with_no_handler_ends_the_process(child):
     assert child(script, status=-signal.SIGTERM).stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("-X", "faulthandler")], ids=["after", "before"])
 def test_faulthandler_beside_null_checks(child, flags):
     script = """
@@ -90,6 +93,7 @@ START = 'pybridge.start(os.environ["FIXTURES"])'
 JOIN = f"jpype.startJVM(interrupt=True); {START}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "steps",
     [f"{SAVE}; {START}", f"{START}; {SAVE}", f"{JOIN}; {SAVE}"],
@@ -135,6 +139,7 @@ def test_a_handler_for_a_fault_is_declined_with_a_warning(child):
     assert result.stderr.count("The JVM needs signal 11") == 1
 
 
+@pytest.mark.slow
 def test_under_default_pytest_with_a_loader_left_running(child, tmp_path):
     (tmp_path / "test_user.py").write_text(
         "import os, pybridge\n"

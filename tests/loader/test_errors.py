@@ -133,6 +133,7 @@ def test_sizes(text, size):
     assert parse_memory_limit(text) == size
 
 
+@pytest.mark.slow
 def test_a_source_that_returns_when_interrupted_may_leave_a_thread_writing(child):
     result = child("""
         with fixture("Scripted", "plain", "return when interrupted") as loader:

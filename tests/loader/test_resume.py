@@ -232,6 +232,7 @@ def test_going_back_from_a_loaded_state_warns():
         assert [int(batch["epoch"]) for batch in loader] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_a_killed_job_goes_on_from_its_checkpoint(tmp_path):
     script = """
         import torch

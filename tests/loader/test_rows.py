@@ -70,6 +70,7 @@ def test_the_order_is_a_permutation(size):
     assert sorted(epoch(size, size, shuffle=True)[0]) == list(range(size))
 
 
+@pytest.mark.slow
 def test_small_orders_are_equally_likely():
     with rows(4, 4, shuffle=True) as loader:
         counts = Counter(tuple(ids(loader)) for _ in range(2400))

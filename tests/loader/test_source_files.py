@@ -116,6 +116,7 @@ def test_a_link_into_a_store_that_names_files_by_hash(tmp_path):
     assert said(tmp_path / "Main.java") == "1"
 
 
+@pytest.mark.slow
 def test_lombok(child, tmp_path):
     write_source(tmp_path / "plain", "Main", SAY(1))
     own = "@lombok.Getter int n = 2; @lombok.SneakyThrows void io() { throw new Exception(); }"

@@ -30,6 +30,7 @@ class Lifetimes(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
+        self.in_use = memory_stats().in_use  # Not 0 only if an earlier test has failed.
         self.loader = self.iterator = None
         self.batches = []  # (batch, id)
         self.views = []  # (view, id)
@@ -116,7 +117,7 @@ class Lifetimes(RuleBasedStateMachine):
             self.loader.close()
         self.batches = self.views = self.iterator = None
         gc.collect()
-        assert memory_stats().in_use == 0
+        assert memory_stats().in_use <= self.in_use
 
 
 def test_lifetimes():

@@ -186,7 +186,10 @@ public final class Engine {
 
   /** Interrupts workers that still wait in an earlier epoch, abandoned this long ago. */
   public void interruptStuckWorkers(long nanosSinceAbandoned) {
-    workers.forEach(worker -> worker.interruptIfStuck(nanosSinceAbandoned));
+    // No lambda or iterator: Python's wait must not allocate, as a source may have filled the heap.
+    for (int i = 0; i < workers.size(); i++) {
+      workers.get(i).interruptIfStuck(nanosSinceAbandoned);
+    }
   }
 
   private void stop() {
