@@ -127,7 +127,7 @@ def test_a_full_heap_is_an_error_and_not_the_end(child):
     result = child("""
         pybridge.start(jvm_args="-Xmx48m")
         try:
-            for batch in fixture("Scripted", "plain", "heap"):
+            for batch in fixture("Scripted", "plain", "heap", prefetch=0):
                 print(batch)
         except pybridge.JavaError as error:
             print(error.java_class, "-Xmx" in str(error))
