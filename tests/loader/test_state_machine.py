@@ -121,6 +121,8 @@ class Lifetimes(RuleBasedStateMachine):
 
 
 def test_lifetimes():
+    gc.collect()
+    gc.freeze()  # Keeps the many collections quick, whatever earlier tests have imported.
     run_state_machine_as_test(
         seed(20261225)(Lifetimes),
         settings=settings(
