@@ -28,8 +28,9 @@ class Engine:
     def __init__(self, recipe: Any, settings: Settings) -> None:
         self.kind = str(recipe.kind())
         self.name = str(recipe.name())
-        #: A ``RowSource``'s size, once known.
-        self.rows: int | None = None
+        #: Whether it is a source of shards whose rows are known, and are dealt in whole batches.
+        self.counted = bool(recipe.isCounted()) and settings.batch_size is not None
+        self._size: int | None = None
         self.closed = False
         self.device = settings.device and Device(backends.backend_for(settings.device))
         self._settings = settings
@@ -44,23 +45,28 @@ class Engine:
             )
         leases.watch(self, int(self._java.lease()))
 
+    @property
+    def rows(self) -> int | None:
+        """A ``RowSource``'s size, once known."""
+        return self._size if self.kind == "ROWS" else None
+
     def size(self) -> int:
-        """Returns a ``RowSource``'s size. It may have to wait for a worker to construct one."""
+        """Returns a ``RowSource``'s or counted source's rows, once a worker has constructed it."""
         deadline = time.monotonic() + self._settings.patience
-        while self.rows is None:
+        while self._size is None:
             runtime.check_available()
             if self.closed:
                 raise ClosedError("The loader was closed before its source gave a size.")
             with translated():
                 answer = int(self._java.size(int(SLICE_SECONDS * 1000)))
             if answer >= 0:
-                self.rows = answer
+                self._size = answer
             elif time.monotonic() > deadline:
                 raise BridgeTimeoutError(
                     f"{self.name} gave no size within timeout={self._settings.timeout} s. Try "
                     "again, or raise timeout."
                 )
-        return self.rows
+        return self._size
 
     def begin(self, progress: Progress, ranks: Ranks, exact: bool, staging: Any, check: Any) -> Any:
         """Starts an epoch, and returns Java's ``HandOff``. For ``exact``, see ``EpochPlan``."""

@@ -114,10 +114,13 @@ class Loader:
         return EpochIterator(partial(self._begin, caller))
 
     def __len__(self) -> int:
-        """This rank's batches in a whole epoch of a ``RowSource``."""
+        """This rank's batches in a whole epoch of a ``RowSource``, or of Parquet or Arrow."""
         engine = self._settings.batch_size is not None and (self._engine or self._open())
-        if not engine or engine.kind != "ROWS":
-            raise BridgeTypeError(f"Only a RowSource with batch_size has a len(). {_NOT_A_DATASET}")
+        if not engine or not (engine.kind == "ROWS" or engine.counted):
+            raise BridgeTypeError(
+                "Only a RowSource with batch_size has a len(), or Parquet or Arrow files with one. "
+                + _NOT_A_DATASET
+            )
         ranks = resolve_ranks(self._settings.rank, self._settings.world_size)
         return policy.row_steps(engine, self._settings, ranks, 0).batches
 
@@ -289,7 +292,8 @@ class Loader:
         with self._lock:
             plan = policy.plan_epoch(engine, settings, ranks, self._position.upcoming())
             start = plan.start
-            progress = Progress(start, plan.steps, ahead=caller.batches_ahead() if caller else None)
+            ahead = caller.batches_ahead() if caller else None
+            progress = Progress(start, plan.steps, ahead=ahead, batches=plan.batches)
             restart = policy.restart_check(plan, settings, self._position)
             if self._iterator is None or self._iterator() is not iterator:
                 self._end_epoch("replaced")

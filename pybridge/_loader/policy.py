@@ -3,7 +3,14 @@
 from dataclasses import dataclass, replace
 
 from .._distributed.agreement import Restart
-from .._distributed.ranks import Ranks, RowSteps, can_vote, check_shardable, warn_of_dropped_rows
+from .._distributed.ranks import (
+    Ranks,
+    RowSteps,
+    can_vote,
+    check_shardable,
+    process_group,
+    warn_of_dropped_rows,
+)
 from . import saved_state
 from .engine import Engine
 from .position import Place, Position
@@ -20,26 +27,36 @@ class EpochPlan:
     #: Whether the source must have ``start.position`` batches. If not, the state may be that of a
     #: rank with more data, and a source that ends sooner is no error.
     exact: bool
+    #: The batches that this rank gets from ``start`` on, if that is known beforehand.
+    batches: int | None
 
 
 def plan_epoch(engine: Engine, settings: Settings, ranks: Ranks, start: Place) -> EpochPlan:
     """Raises or warns where an epoch from ``start`` would repeat or drop samples."""
-    steps, votes = None, False
+    steps, batches, votes, even = None, None, False, False
     if engine.kind == "ROWS":
         steps = row_steps(engine, settings, ranks, start.position)
         warn_of_dropped_rows(steps)
+        batches = steps.batches
+    elif engine.counted:
+        saved_state.check_sharding(start, ranks.size, settings.workers)
+        whole = row_steps(engine, settings, ranks, 0)
+        warn_of_dropped_rows(whole)
+        batches, even = whole.batches - start.position, bool(settings.even)
+        # The ranks are even with no vote. It still shows one that has failed, or is out of step.
+        votes = even and ranks.size > 1 and ranks == process_group()
     else:
         check_shardable(engine.kind, engine.name, ranks.size, settings.workers)
         saved_state.check_sharding(start, ranks.size, settings.workers)
-        votes = settings.even and can_vote(ranks)
+        votes = even = settings.even and can_vote(ranks)
     saved_state.check_rank(start, ranks.rank)
-    own = ranks.rank if ranks.size > 1 and not (steps or votes) else None
+    own = ranks.rank if ranks.size > 1 and not (steps or even) else None
     start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
-    return EpochPlan(start, steps, votes, exact=votes or ranks.size == 1)
+    return EpochPlan(start, steps, votes, exact=even or ranks.size == 1, batches=batches)
 
 
 def row_steps(engine: Engine, settings: Settings, ranks: Ranks, position: int) -> RowSteps:
-    """Only for a ``RowSource``, which always has a ``batch_size``."""
+    """Only for a ``RowSource`` or a counted source, which always has a ``batch_size``."""
     assert settings.batch_size is not None
     return RowSteps(
         engine.size(), position, settings.batch_size, ranks, settings.drop_last, settings.even

@@ -34,12 +34,14 @@ class Progress:
     #: Under Lightning, how many batches it reads ahead of training; else None.
     ahead: int | None = None
     trail: Trail | None = None
+    #: The batches from ``start`` to the epoch's end, if the loader has a length.
+    batches: int | None = None
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
         used = max(self.received - (self.ahead or 0), 0)
         # Lightning stops at len() without another next(), so ``finished`` is never set.
-        counted_out = self.ahead is not None and self.steps and used >= self.steps.batches
+        counted_out = self.ahead is not None and self.batches is not None and used >= self.batches
         if self.finished or counted_out:
             return Place(self.start.epoch + 1, rank=self.start.rank)
         position = self.start.position + used * (self.steps.step_rows if self.steps else 1)

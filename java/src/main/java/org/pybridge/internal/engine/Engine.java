@@ -99,7 +99,7 @@ public final class Engine {
     return Leases.open(this::stop);
   }
 
-  /** Waits a while for a {@link RowSource}'s size, and returns -1 if it is not known yet. */
+  /** Waits a while for a {@link RowSource}'s or counted source's size. -1 is not known yet. */
   public long size(long millis) throws Throwable {
     CompletableFuture<Long> answer;
     synchronized (this) {

@@ -7,7 +7,7 @@ import java.util.concurrent.atomic.AtomicReference;
 public final class Staging {
   final String source;
   final Selection selection;
-  final int batchSize;
+  public final int batchSize;
   final boolean dropLast;
   public final boolean shuffle;
   final long shuffleBuffer;

@@ -4,6 +4,7 @@ import org.pybridge.RowSource;
 import org.pybridge.Shard;
 import org.pybridge.internal.Check;
 import org.pybridge.internal.Permutation;
+import org.pybridge.internal.rows.Share;
 import org.pybridge.internal.rows.Staging;
 
 /**
@@ -45,6 +46,12 @@ public record Plan(
   public Shard shard(int worker, int workers) {
     boolean shuffled = staging != null && staging.shuffle;
     return Shard.of(worker * ranks + rank, workers * ranks, epoch, epochSeed(), shuffled);
+  }
+
+  /** A shard's range of a counted source's rows. A plan is exact just if its ranks are even. */
+  Share share(long total, Shard shard) {
+    return Share.ofRank(total, rank, ranks, staging, exact)
+        .ofWorker(shard.index() / ranks, shard.count() / ranks, staging);
   }
 
   /** The seed of one worker's shuffle windows. Saved states depend on it too. */

@@ -10,7 +10,10 @@ import java.util.stream.Stream;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.RowSource;
+import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
+import org.pybridge.internal.rows.Counted;
+import org.pybridge.internal.rows.Divisible;
 
 /**
  * Gives each worker of a loader its source, and presents any kind of source as a {@link
@@ -68,6 +71,11 @@ public final class SourceFactory {
     return type.isHidden() || java.lang.reflect.Proxy.isProxyClass(type) ? "" : type.getName();
   }
 
+  /** Whether it is a source of shards that knows its rows. */
+  public boolean isCounted() {
+    return Counted.class.isAssignableFrom(type);
+  }
+
   public ClassLoader classLoader() {
     ClassLoader own = type.getClassLoader();
     return own == null ? SourceFactory.class.getClassLoader() : own;
@@ -121,6 +129,11 @@ public final class SourceFactory {
     private Object source;
 
     public long size() throws Exception {
+      if (isCounted()) {
+        try (BatchIterator whole = ((BatchSource) source()).open(Shard.of(0, 1, 0, 0))) {
+          return ((Divisible) whole).totalRows();
+        }
+      }
       long size = ((RowSource) source()).size();
       if (size < 0) {
         throw new IllegalStateException("size() returned " + size + ". Return the number of rows.");
@@ -132,7 +145,7 @@ public final class SourceFactory {
       return shard ->
           switch (kind) {
             case ROWS -> new RowBatches((RowSource) source(), plan, shard);
-            case SHARDS -> ((BatchSource) source()).open(shard);
+            case SHARDS -> openShard(plan, shard);
             case ITERATOR -> newIterator();
           };
     }
@@ -187,6 +200,15 @@ public final class SourceFactory {
         source = maker.call();
       }
       return source;
+    }
+
+    private BatchIterator openShard(Plan plan, Shard shard) throws Exception {
+      BatchIterator iterator = ((BatchSource) source()).open(shard);
+      if (isCounted() && plan.staging() != null && plan.staging().batchSize > 0) {
+        Divisible rows = (Divisible) iterator;
+        rows.take(plan.share(rows.totalRows(), shard));
+      }
+      return iterator;
     }
 
     private BatchIterator newIterator() throws Exception {

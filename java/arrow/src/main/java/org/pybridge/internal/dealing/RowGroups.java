@@ -1,0 +1,30 @@
+package org.pybridge.internal.dealing;
+
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Selection;
+import org.pybridge.internal.rows.Workspace;
+
+/** Rows in numbered groups, each of which is read forwards. Several threads may call it. */
+@SuppressWarnings("try") // close() may throw whatever a file does.
+public interface RowGroups {
+  /** The rows of each group. The caller does not change the array. */
+  long[] sizes();
+
+  /** Checks the selection against all groups. The result is for one thread. */
+  Opener select(Selection selection, Workspace space) throws Exception;
+
+  /** Opens groups, for the chosen columns. */
+  interface Opener {
+    /** {@code firstRow} is below the group's size. */
+    Reader open(int group, long firstRow) throws Exception;
+  }
+
+  /** Reads one group. Its chunks are closed before it is. */
+  interface Reader extends AutoCloseable {
+    /** Returns just that many rows, which the group still has. */
+    Chunk next(int rows) throws Exception;
+
+    @Override
+    void close() throws Exception;
+  }
+}
