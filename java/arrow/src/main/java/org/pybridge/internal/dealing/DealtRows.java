@@ -77,7 +77,7 @@ public final class DealtRows implements BatchIterator, Columnar, Divisible {
       throw new IllegalStateException("This iterator of " + name + " is closed. Open another.");
     } else if (own == null) {
       Staging staging = new Staging(name, Selection.ALL, BATCH_ROWS, false, false, 0);
-      own = Stage.over(this, staging, 0, new Workspace(), () -> false);
+      own = Stage.over(this, staging, 0, new Workspace(), () -> false, null);
     }
     return own;
   }
