@@ -1,6 +1,6 @@
 """Rows of varying length."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -123,8 +123,9 @@ class Ragged:
         """The parts as tensors: after ``Batch.numpy()`` they are arrays."""
         return torch.as_tensor(self.values), torch.as_tensor(self.offsets)
 
-    def _like_values(self, result: torch.Tensor) -> Any:
-        return result.numpy() if isinstance(self.values, np.ndarray) else result
+    def _like_values(self, result: torch.Tensor) -> torch.Tensor:
+        converted: Any = result.numpy() if isinstance(self.values, np.ndarray) else result
+        return cast(torch.Tensor, converted)
 
 
 def move(
