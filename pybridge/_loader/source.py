@@ -1,4 +1,4 @@
-"""What a loader reads: a class name, a ``.java`` file or a live object."""
+"""What a loader reads: a class name or a ``.java`` file, a method of either, or a live object."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -48,6 +48,8 @@ class Source:
     live = False
     #: The description, if it is one of files.
     files: FileDescription | None = None
+    #: What follows ``::`` in the source's name.
+    _method: str | None = None
     _source: Any
 
     def __init__(self, source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> None:
@@ -62,6 +64,7 @@ class Source:
         _check_bridges(source, args)
         self.args = arguments.snapshot(args)
         self._entries = entries.parse(classpath)
+        source, self._method = _split_method(source)
         self._source = source
         if arguments.is_java(source) and not isinstance(source, jpype.JString):
             is_class = isinstance(source, jpype.JClass | jpype.JClass("java.lang.Class"))
@@ -85,6 +88,8 @@ class Source:
                 f"pybridge.sources, not a {type(source).__name__}. For data made in Python, use "
                 "torch's DataLoader."
             )
+        if self._method:
+            self.label += f"::{self._method}"
 
     def load(self) -> Any:
         """Starts the JVM, finds or compiles the class, and returns Java's ``SourceFactory``."""
@@ -96,6 +101,8 @@ class Source:
         with translated(BridgeTypeError):
             if self.live:
                 return recipes.ofObject(self._source)
+            if self._method:
+                return recipes.ofMethod(found, self._method, arguments.to_java(self.args))
             return recipes.ofClass(found, arguments.to_java(self.args))
 
     def _find_class(self, paths: list[Path]) -> Any:
@@ -115,6 +122,8 @@ class Source:
             return _class_of(self._source)
         finder = java_class("org.pybridge.internal.source.ClassFinder")
         found = finder.find(self._source, list(map(str, paths)), shared)
+        if found is None and self._method:  # A Scala object within another has only this class.
+            found = finder.find(self._source + "$", list(map(str, paths)), shared)
         if found is None:
             searched = "".join(f"\n  {entry}" for entry in class_path())
             raise BridgeValueError(
@@ -122,6 +131,22 @@ class Source:
                 f"and its jar or folder in classpath. The classpath searched:{searched}"
             )
         return found
+
+
+def _split_method(source: Any) -> tuple[Any, str | None]:
+    """Splits ``"Class::method"``, and likewise a file's name or path."""
+    if not isinstance(source, str | jpype.JString | os.PathLike):
+        return source, None
+    text = os.fsdecode(source) if isinstance(source, os.PathLike) else str(source)
+    owner, colons, method = text.rpartition("::")
+    if not colons or "/" in method or os.path.isfile(text):
+        return source, None
+    if not owner or not method.replace("$", "_").isidentifier():
+        raise BridgeValueError(
+            f"{text!r} names no method of a class. Write it as in 'com.acme.Clicks::read', with no "
+            "parentheses, and pass the arguments in args."
+        )
+    return Path(owner) if isinstance(source, os.PathLike) else owner, method
 
 
 def _names_a_file(source: Any) -> bool:

@@ -55,3 +55,12 @@ def test_simulator_policy_improves(example):
     lengths = numbers("stay up for # of 200 steps", example("simulator/train.py").stdout)
     assert lengths[0] < 40
     assert lengths[-1] > 120
+
+
+def test_packing_keeps_the_tokens_and_the_language_model_learns(example):
+    out = example("packing/train.py").stdout
+    (written,) = numbers("# tokens in the files", out)
+    # Each of two workers leaves less than one sequence of 65.
+    assert all(0 <= written - seen < 2 * 65 for seen in numbers(r"epoch \d: # tokens", out))
+    # The bytes' frequencies alone give about 4.6.
+    assert numbers("# bits each", out)[-1] < 3.2

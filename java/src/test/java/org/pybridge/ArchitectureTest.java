@@ -34,7 +34,17 @@ final class ArchitectureTest {
 
   /** Each may use only those before it. */
   private static final List<String> LAYERS =
-      List.of("memory", PUBLIC, "foreign", "rows", "jdbc", "source", "wire", "engine", "python");
+      List.of(
+          "memory",
+          PUBLIC,
+          "foreign",
+          "rows",
+          "examples",
+          "jdbc",
+          "source",
+          "wire",
+          "engine",
+          "python");
 
   /** A public type may be a thin face over one later package. */
   private static final Map<Class<?>, String> FACES =

@@ -3,11 +3,11 @@ package org.pybridge.internal.rows;
 import java.util.List;
 
 /** Closes several things. */
-final class Closing {
+public final class Closing {
   private Closing() {}
 
   /** Empties the list, the last first. The first failure is thrown, and later ones suppressed. */
-  static void all(List<? extends AutoCloseable> resources) throws Exception {
+  public static void all(List<? extends AutoCloseable> resources) throws Exception {
     while (!resources.isEmpty()) {
       try {
         resources.remove(resources.size() - 1).close();

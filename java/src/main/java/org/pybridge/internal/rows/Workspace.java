@@ -50,7 +50,7 @@ public final class Workspace {
   }
 
   /** The most that this worker may keep from one batch to the next. */
-  long share() {
+  public long share() {
     return budget.limit() / workers;
   }
 

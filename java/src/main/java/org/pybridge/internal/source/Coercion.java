@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import org.pybridge.internal.WorkingFolder;
+import org.pybridge.internal.examples.Scala;
 
 /**
  * Converts Python's values to declared Java types, and adds up a cost for the conversions, by which
@@ -165,9 +166,14 @@ public final class Coercion {
       return accept(true, array, 1);
     }
     boolean list = declared.isAssignableFrom(ArrayList.class);
-    Collection<Object> result = list ? new ArrayList<>() : new LinkedHashSet<>();
+    boolean scala = declared.getName().startsWith("scala.");
+    Collection<Object> result = list || scala ? new ArrayList<>() : new LinkedHashSet<>();
     for (Object value : values) {
       result.add(convert(value, typeArgument(type, 0)));
+    }
+    if (scala) {
+      Object collection = Scala.collection(declared, new ArrayList<>(result));
+      return accept(collection != null, collection, 2);
     }
     int distance = declared == Object.class ? SUPERTYPE : list ? 0 : 2;
     return accept(declared.isInstance(result), result, distance);

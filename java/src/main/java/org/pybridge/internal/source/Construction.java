@@ -3,7 +3,9 @@ package org.pybridge.internal.source;
 import static java.util.stream.Collectors.joining;
 
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Executable;
 import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Parameter;
 import java.math.BigInteger;
@@ -12,16 +14,17 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
+import org.pybridge.Shard;
 
-/** The constructor that best fits Python's arguments. Each call makes a new instance. */
+/** The constructor or method that best fits Python's arguments, which each call converts anew. */
 public final class Construction implements Callable<Object> {
   private static final long VARARGS_COST = 1L << 40;
 
-  private final Constructor<?> constructor;
+  private final Executable target;
   private final List<Object> arguments;
 
-  private Construction(Constructor<?> constructor, List<Object> arguments) {
-    this.constructor = constructor;
+  private Construction(Executable target, List<Object> arguments) {
+    this.target = target;
     this.arguments = arguments;
   }
 
@@ -40,12 +43,28 @@ public final class Construction implements Callable<Object> {
         Arrays.stream(type.getDeclaredConstructors())
             .filter(c -> !c.isSynthetic() && !Modifier.isPrivate(c.getModifiers()))
             .toList();
+    return choose(offered, "constructor", type.getName(), arguments);
+  }
+
+  /** As {@link #choose}, among methods. Of two that fit equally, one that takes a shard wins. */
+  static Construction among(List<Method> methods, String title, List<Object> arguments) {
+    return choose(methods, "overload", title, arguments);
+  }
+
+  static boolean takesShard(Executable target) {
+    return target instanceof Method
+        && target.getParameterCount() > 0
+        && target.getParameterTypes()[0] == Shard.class;
+  }
+
+  private static Construction choose(
+      List<? extends Executable> offered, String noun, String title, List<Object> arguments) {
     List<Construction> best = new ArrayList<>();
     long lowest = Long.MAX_VALUE;
-    for (Constructor<?> constructor : offered) {
-      Construction candidate = new Construction(constructor, arguments);
+    for (Executable target : offered) {
+      Construction candidate = new Construction(target, arguments);
       long cost = candidate.cost();
-      if (cost == Long.MAX_VALUE && constructor.isVarArgs()) {
+      if (cost == Long.MAX_VALUE && target.isVarArgs()) {
         candidate = candidate.withRestGathered();
         cost = candidate.cost() | VARARGS_COST;
       }
@@ -57,26 +76,42 @@ public final class Construction implements Callable<Object> {
         best.add(candidate);
       }
     }
+    if (best.stream().anyMatch(candidate -> takesShard(candidate.target))) {
+      best.removeIf(candidate -> !takesShard(candidate.target));
+    }
     if (best.size() == 1) {
-      best.get(0).constructor.setAccessible(true);
+      best.get(0).target.setAccessible(true);
       return best.get(0);
     }
     String given = arguments.stream().map(Construction::describe).collect(joining(", ", "(", ")"));
     throw new IllegalArgumentException(
         best.isEmpty()
-            ? "No constructor of %s takes args %s. Pass args that fit one of:%s"
-                .formatted(type.getName(), given, signatures(offered))
-            : "Several constructors of %s take args %s. Pass Java objects to choose one of:%s"
+            ? "No %s of %s takes args %s. Pass args that fit one of:%s"
+                .formatted(noun, title, given, signatures(offered))
+            : "Several %ss of %s take args %s. Pass Java objects to choose one of:%s"
                 .formatted(
-                    type.getName(),
-                    given,
-                    signatures(best.stream().<Constructor<?>>map(c -> c.constructor).toList())));
+                    noun, title, given, signatures(best.stream().map(c -> c.target).toList())));
+  }
+
+  Executable target() {
+    return target;
   }
 
   @Override
   public Object call() throws Exception {
+    return call(null, null);
+  }
+
+  /** A method is called on the receiver, and gets the shard if it takes one. */
+  Object call(Object receiver, Shard shard) throws Exception {
+    Object[] values = convert(new Coercion());
+    if (takesShard(target)) {
+      values[0] = shard;
+    }
     try {
-      return constructor.newInstance(convert(new Coercion()));
+      return target instanceof Method method
+          ? method.invoke(receiver, values)
+          : ((Constructor<?>) target).newInstance(values);
     } catch (InvocationTargetException e) {
       throw causeOf(e);
     }
@@ -91,10 +126,11 @@ public final class Construction implements Callable<Object> {
   }
 
   private Construction withRestGathered() {
-    int fixed = Math.min(constructor.getParameterCount() - 1, arguments.size());
+    int fixed =
+        Math.min(target.getParameterCount() - (takesShard(target) ? 2 : 1), arguments.size());
     List<Object> gathered = new ArrayList<>(arguments.subList(0, fixed));
     gathered.add(new Coercion.Items(arguments.subList(fixed, arguments.size())));
-    return new Construction(constructor, gathered);
+    return new Construction(target, gathered);
   }
 
   private long cost() {
@@ -108,32 +144,34 @@ public final class Construction implements Callable<Object> {
   }
 
   private Object[] convert(Coercion coercion) throws Coercion.Mismatch {
-    Parameter[] parameters = constructor.getParameters();
-    if (parameters.length != arguments.size()) {
+    Parameter[] parameters = target.getParameters();
+    int first = takesShard(target) ? 1 : 0;
+    if (parameters.length != first + arguments.size()) {
       throw new Coercion.Mismatch();
     }
     Object[] values = new Object[parameters.length];
-    for (int i = 0; i < values.length; i++) {
-      values[i] = coercion.convert(arguments.get(i), parameters[i].getParameterizedType());
+    for (int i = first; i < values.length; i++) {
+      values[i] = coercion.convert(arguments.get(i - first), parameters[i].getParameterizedType());
     }
     return values;
   }
 
-  private static String signatures(List<Constructor<?>> constructors) {
-    if (constructors.isEmpty()) {
+  private static String signatures(List<? extends Executable> targets) {
+    if (targets.isEmpty()) {
       return " (all its constructors are private)";
     }
-    return constructors.stream().map(Construction::signature).sorted().collect(joining());
+    return targets.stream().map(Construction::signature).sorted().collect(joining());
   }
 
-  private static String signature(Constructor<?> constructor) {
-    return Arrays.stream(constructor.getParameters())
+  private static String signature(Executable target) {
+    String name =
+        target instanceof Method ? target.getName() : target.getDeclaringClass().getSimpleName();
+    return Arrays.stream(target.getParameters())
         .map(
             p ->
                 p.getParameterizedType().getTypeName().replaceAll("\\bjava\\.([a-z]+\\.)+", "")
                     + (p.isNamePresent() ? " " + p.getName() : ""))
-        .collect(
-            joining(", ", "\n  " + constructor.getDeclaringClass().getSimpleName() + "(", ")"));
+        .collect(joining(", ", "\n  " + name + "(", ")"));
   }
 
   private static String describe(Object value) {

@@ -12,6 +12,7 @@ import org.pybridge.BatchSource;
 import org.pybridge.RowSource;
 import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
+import org.pybridge.internal.examples.Examples;
 import org.pybridge.internal.rows.Counted;
 import org.pybridge.internal.rows.Divisible;
 
@@ -20,19 +21,32 @@ import org.pybridge.internal.rows.Divisible;
  * BatchSource}.
  *
  * <p>A source is either a class, which each worker constructs for itself, or a <em>live</em>
- * object, which the user constructed and all workers share.
+ * object, which the user constructed and all workers share. With a method, it is what that returns:
+ * examples in each epoch, or else a source for each worker.
  */
 @SuppressWarnings("try")
 public final class SourceFactory {
   private enum Kind {
     ROWS,
     SHARDS,
-    ITERATOR
+    ITERATOR,
+    /** One stream, of which each rank keeps its share. */
+    EXAMPLES,
+    /** A method that gives one shard's examples. */
+    SHARDED_EXAMPLES
   }
 
   private final Class<?> type;
+
+  /** Null unless the source is named as {@code Class::method}. */
+  private final SourceMethod method;
+
+  private final String suffix;
   private final Kind kind;
+
+  /** Makes the source, or for examples from a method, what that is called on. */
   private final Callable<Object> maker;
+
   private final Object live;
   private final boolean replaceable;
   private volatile boolean interrupted;
@@ -46,34 +60,50 @@ public final class SourceFactory {
   /** The instances that are not closed yet. */
   private final AtomicInteger workers = new AtomicInteger();
 
-  private SourceFactory(Class<?> type, List<Object> arguments, Object live) {
+  private SourceFactory(Class<?> type, String methodName, List<Object> arguments, Object live) {
     this.type = type;
-    this.kind = kindOf(type);
-    this.maker = live == null ? Construction.choose(type, arguments) : () -> live;
+    if (methodName == null) {
+      method = null;
+      suffix = "";
+      kind = kindOf(type);
+      maker = live == null ? Construction.choose(type, arguments) : () -> live;
+    } else {
+      method = SourceMethod.choose(type, methodName, arguments);
+      suffix = "::" + methodName;
+      kind = kindOf(method, type.getName() + suffix);
+      maker =
+          givesExamples() ? method.receiver() : () -> method.call(method.receiver().call(), null);
+    }
     this.live = live;
     this.replaceable = live == null && arguments.stream().allMatch(SourceFactory::isPlainData);
   }
 
   public static SourceFactory ofClass(Class<?> type, List<Object> arguments) {
-    return new SourceFactory(type, arguments, null);
+    return new SourceFactory(type, null, arguments, null);
+  }
+
+  public static SourceFactory ofMethod(Class<?> type, String method, List<Object> arguments) {
+    return new SourceFactory(type, method, arguments, null);
   }
 
   public static SourceFactory ofObject(Object live) {
-    return new SourceFactory(live.getClass(), List.of(), live);
+    return new SourceFactory(live.getClass(), null, List.of(), live);
   }
 
   public String kind() {
     return kind.name();
   }
 
-  /** The class's name; a lambda's or a proxy's differs from run to run, and so has none. */
+  /** As {@code Class::method}. A lambda's or a proxy's differs from run to run, and is empty. */
   public String name() {
-    return type.isHidden() || java.lang.reflect.Proxy.isProxyClass(type) ? "" : type.getName();
+    return type.isHidden() || java.lang.reflect.Proxy.isProxyClass(type)
+        ? ""
+        : type.getName() + suffix;
   }
 
   /** Whether it is a source of shards that knows its rows. */
   public boolean isCounted() {
-    return Counted.class.isAssignableFrom(type);
+    return Counted.class.isAssignableFrom(method == null ? type : method.result());
   }
 
   public ClassLoader classLoader() {
@@ -109,7 +139,38 @@ public final class SourceFactory {
             .anyMatch(type -> type.isInstance(argument));
   }
 
+  private boolean givesExamples() {
+    return kind == Kind.EXAMPLES || kind == Kind.SHARDED_EXAMPLES;
+  }
+
   private static Kind kindOf(Class<?> type) {
+    Kind kind = kindOrNull(type);
+    if (kind == null) {
+      throw new IllegalArgumentException(
+          "%s is not a source. Name a method that returns its examples, as in \"%1$s::read\". Or implement Iterable, Iterator, org.pybridge.BatchIterator, BatchSource or RowSource, or give it a public nextBatch() that returns a JavaCPP pointer."
+              .formatted(type.getName()));
+    }
+    return kind;
+  }
+
+  private static Kind kindOf(SourceMethod method, String title) {
+    Kind kind = kindOrNull(method.result());
+    String result = method.result().getTypeName();
+    if (kind == null) {
+      throw new IllegalArgumentException(
+          "%s returns %s, which is not a source. Declare it to return a Stream, Iterator or Iterable of examples, or a BatchIterator, BatchSource or RowSource."
+              .formatted(title, result));
+    } else if (kind == Kind.EXAMPLES) {
+      return method.takesShard() ? Kind.SHARDED_EXAMPLES : kind;
+    } else if (method.constructs() || method.takesShard()) {
+      throw new IllegalArgumentException(
+          "%s returns %s, and such a factory must be static and take no Shard. For batches by shard, return a BatchSource."
+              .formatted(title, result));
+    }
+    return kind;
+  }
+
+  private static Kind kindOrNull(Class<?> type) {
     if (RowSource.class.isAssignableFrom(type)) {
       return Kind.ROWS;
     } else if (BatchSource.class.isAssignableFrom(type)) {
@@ -118,10 +179,13 @@ public final class SourceFactory {
         || PointerIterator.nextMethod(type) != null) {
       return Kind.ITERATOR;
     }
-    throw new IllegalArgumentException(
-        type.getName()
-            + " is not a source. Implement org.pybridge.BatchIterator, BatchSource or RowSource, or"
-            + " give it a public nextBatch() that returns a JavaCPP pointer.");
+    return Examples.areGivenBy(type) ? Kind.EXAMPLES : null;
+  }
+
+  private static boolean isScalaUnboxing(ClassCastException cast) {
+    return Stream.of(cast.getStackTrace())
+        .limit(1)
+        .anyMatch(frame -> frame.getClassName().equals("scala.runtime.BoxesRunTime"));
   }
 
   /** One worker's source, constructed at first use. Only that worker's thread uses the source. */
@@ -147,6 +211,7 @@ public final class SourceFactory {
             case ROWS -> new RowBatches((RowSource) source(), plan, shard);
             case SHARDS -> openShard(plan, shard);
             case ITERATOR -> newIterator();
+            case EXAMPLES, SHARDED_EXAMPLES -> examples(shard);
           };
     }
 
@@ -173,13 +238,21 @@ public final class SourceFactory {
                     + " an object in args and a static field cannot be made anew. Pass the class's"
                     + " name, and open the channel in its constructor or in open()."));
       }
+      ClassCastException cast = Causes.find(failure, ClassCastException.class);
+      if (cast != null && isScalaUnboxing(cast)) {
+        failure.addSuppressed(
+            new IllegalStateException(
+                "The JVM cannot tell a Scala Seq[Int] from a Seq[Long], so numbers in args arrive"
+                    + " in a Seq as Long and Double. Declare those, or an Array[Int]."));
+      }
     }
 
     /** Closes the source, so that the next use makes another. A live one stays as it is. */
     public void discard() throws Exception {
       Object closing = source;
       source = null;
-      if (live == null && closing instanceof AutoCloseable closeable) {
+      boolean shared = live != null || (givesExamples() && method != null && !method.constructs());
+      if (!shared && closing instanceof AutoCloseable closeable) {
         closeable.close();
       }
     }
@@ -211,16 +284,30 @@ public final class SourceFactory {
       return iterator;
     }
 
-    private BatchIterator newIterator() throws Exception {
-      if (live != null && liveTaken.getAndSet(true)) {
-        throw new IllegalStateException(
-            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
-                + " class name, or a BatchSource.");
+    private BatchIterator examples(Shard shard) throws Exception {
+      if (method != null) {
+        Object made = method.call(source(), shard);
+        return new Examples(made, made != source, shard, kind == Kind.EXAMPLES);
       }
-      Object made = maker.call();
+      boolean once = Examples.givesOnePass(type);
+      return new Examples(once ? onePass() : source(), once, shard, true);
+    }
+
+    private BatchIterator newIterator() throws Exception {
+      Object made = onePass();
       return made instanceof BatchIterator iterator
           ? iterator
           : new PointerIterator(made, pointersTrusted);
+    }
+
+    private Object onePass() throws Exception {
+      if (live != null && liveTaken.getAndSet(true)) {
+        throw new IllegalStateException(
+            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
+                + " class name, or "
+                + (givesExamples() ? "an Iterable, or a Class::method." : "a BatchSource."));
+      }
+      return maker.call();
     }
   }
 }

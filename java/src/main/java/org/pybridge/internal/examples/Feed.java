@@ -1,0 +1,90 @@
+package org.pybridge.internal.examples;
+
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Spliterator;
+import java.util.Spliterators;
+import java.util.function.Predicate;
+import java.util.stream.BaseStream;
+import org.pybridge.internal.rows.Closing;
+
+/** One pass over any kind of stream, iterator or iterable. It closes all that it opens. */
+@SuppressWarnings("try")
+final class Feed implements AutoCloseable {
+  static final String SEQUENCE = "kotlin.sequences.Sequence";
+
+  private final Object examples;
+  private final List<AutoCloseable> resources = new ArrayList<>();
+
+  // One of these is set by the first read.
+  private Iterator<?> iterator;
+  private Pump pump;
+
+  /** {@code owned} says whether the examples themselves are closed with this. */
+  Feed(Object examples, boolean owned) {
+    this.examples = examples;
+    if (owned && examples instanceof AutoCloseable closeable) {
+      resources.add(closeable);
+    }
+  }
+
+  /**
+   * Gives examples to the taker until it returns false; the source runs no further meanwhile.
+   * Returns false at the end.
+   */
+  boolean giveTo(Predicate<Object> taker) throws Exception {
+    if (iterator == null && pump == null) {
+      open();
+    }
+    if (pump != null) {
+      return pump.giveTo(taker);
+    }
+    for (Iterator<?> rest = iterator; rest.hasNext(); ) {
+      if (!taker.test(rest.next())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  @Override
+  public void close() throws Exception {
+    Closing.all(resources);
+  }
+
+  private void open() {
+    if (examples instanceof BaseStream<?, ?> stream) {
+      Spliterator<?> rest = stream.sequential().spliterator();
+      if (Pump.isNeededFor(rest)) {
+        pump = new Pump(rest);
+        resources.add(pump);
+      } else {
+        iterator = Spliterators.iterator(rest);
+      }
+      return;
+    }
+    Object made = iteratorOf(examples);
+    if (made == null) {
+      throw new NullPointerException("iterator() returned null. Return an iterator.");
+    } else if (made != examples && made instanceof AutoCloseable closeable) {
+      resources.add(closeable);
+    }
+    iterator =
+        made instanceof Iterator<?> own
+            ? own
+            : (Iterator<?>) Scala.asJavaIterator(made.getClass()).apply(made);
+  }
+
+  /** Returns Java's or Scala's iterator. */
+  private static Object iteratorOf(Object examples) {
+    Class<?> type = examples.getClass();
+    if (Examples.givesOnePass(type)) {
+      return examples;
+    } else if (examples instanceof Iterable<?> iterable) {
+      return iterable.iterator();
+    }
+    String face = Reflection.is(type, SEQUENCE) ? SEQUENCE : Scala.ITERABLE;
+    return Reflection.function(Reflection.supertype(type, face), "iterator").apply(examples);
+  }
+}

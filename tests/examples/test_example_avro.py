@@ -1,0 +1,115 @@
+"""Avro's generic and specific records, from files that are read into one reused object."""
+
+import json
+
+from pybridge._jvm import jdks
+from tests import support
+
+from .reading import check_in_child
+
+
+def record(name, **fields):
+    listed = [{"name": key, "type": value} for key, value in fields.items()]
+    return {"type": "record", "name": name, "namespace": "acme", "fields": listed}
+
+
+SCHEMA = record(
+    "Event",
+    id="long",
+    text="string",
+    never=["null", "float"],
+    tokens={"type": "array", "items": "int"},
+    blob="bytes",
+    digest={"type": "fixed", "name": "Digest", "size": 2},
+    kind={"type": "enum", "name": "Kind", "symbols": ["A", "B"]},
+    user=["null", record("User", height="double")],
+    counts={"type": "map", "values": "long"},
+    at={"type": "long", "logicalType": "timestamp-millis"},
+    price={"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2},
+)
+GENERATE = """
+public class Generate {
+  public static void main(String[] args) throws Exception {
+    org.apache.avro.compiler.specific.SpecificCompiler.compileSchema(
+        new java.io.File("./event.avsc"), new java.io.File("."));
+  }
+}
+"""
+READERS = """
+import acme.*;
+import java.io.*;
+import java.nio.ByteBuffer;
+import java.util.*;
+import java.util.stream.*;
+import org.apache.avro.*;
+import org.apache.avro.file.*;
+import org.apache.avro.generic.*;
+import org.apache.avro.io.DatumReader;
+import org.apache.avro.specific.*;
+
+class Readers {
+  static Stream<Object> generic() throws IOException { return read(new GenericDatumReader<>()); }
+
+  static Stream<Object> specific() throws IOException {
+    return read(new SpecificDatumReader<>(Event.getClassSchema()));
+  }
+
+  static Stream<Object> read(DatumReader<Object> datums) throws IOException {
+    File file = new File("events.avro");
+    try (var out = new DataFileWriter<>(new SpecificDatumWriter<>(Event.class))) {
+      out.create(Event.getClassSchema(), file);
+      for (int n = 0; n < 3; n++) {
+        out.append(new Event((long) n, "t" + n, null, Collections.nCopies(n, n),
+            ByteBuffer.wrap(new byte[3 - n]).put(0, (byte) -1),
+            new Digest(new byte[] {-2, (byte) n}),
+            Kind.values()[n % 2], n == 0 ? null : new User(n / 2.0), Map.of("k", (long) n),
+            java.time.Instant.ofEpochMilli(n), ByteBuffer.wrap(new byte[] {(byte) (-25 * n)})));
+      }
+    }
+    var in = new DataFileReader<>(file, datums);
+    Object[] reused = {null};
+    return Stream.generate(() -> {
+      try { return reused[0] = in.next(reused[0]); }
+      catch (IOException e) { throw new UncheckedIOException(e); }
+    }).limit(3);
+  }
+
+  /** Two schemas, whose fields are in different places. */
+  static List<GenericRecord> evolved() {
+    Schema one = SchemaBuilder.record("R").fields()
+        .requiredLong("id").requiredLong("x").endRecord();
+    Schema two = SchemaBuilder.record("R").fields()
+        .requiredLong("x").requiredLong("id").endRecord();
+    return Stream.of(one, two, one).<GenericRecord>map(
+        schema -> new GenericRecordBuilder(schema).set("id", 1L).set("x", 2L).build()).toList();
+  }
+}
+"""
+
+
+def test_generic_and_specific_records(tmp_path):
+    (tmp_path / "event.avsc").write_text(json.dumps(SCHEMA))
+    (tmp_path / "Generate.java").write_text(GENERATE)
+    (tmp_path / "Readers.java").write_text(READERS)
+    java = jdks.find().home / "bin" / "java"
+    support.run([java, "-cp", support.deps("avroCompiler"), "Generate.java"], cwd=tmp_path)
+    generic = {
+        "id": ("int64", [0, 1, 2]),
+        "text": ("text", ["t0", "t1", "t2"]),
+        "never": ("float32", ["nan"] * 3),
+        "tokens": ("int32", [[], [1], [2, 2]]),
+        "blob": ("uint8", [[255, 0, 0], [255, 0], [255]]),
+        "digest": ("uint8", [[254, n] for n in range(3)]),
+        "kind": ("text", ["A", "B", "A"]),
+        "user.height": ("float64", ["nan", 0.5, 1]),
+        "counts.k": ("int64", [0, 1, 2]),
+        "at": ("int64", [0, 1, 2]),
+        "price": ("float64", [0, -0.25, -0.5]),
+    }
+    cases = {
+        "read('Readers.java::generic')": generic,
+        "read('Readers.java::specific')": generic | {"at": ("int64", [0, 1000, 2000])},
+        "read('Readers.java::generic', fields=['height'])": '"user.height", "counts.k"',
+        "read('Readers.java::evolved')": {"id": ("int64", [1] * 3), "x": ("int64", [2] * 3)},
+    }
+    check_in_child(tmp_path, [support.deps("avro")], cases)
