@@ -17,7 +17,7 @@ from pybridge._jvm import jdks
 from . import jvm
 from .harness import HERE, Target
 
-_SUITES = ("overheads", "overlap", "scaling", "jdbc", "arrow", "examples")
+_SUITES = ("overheads", "overlap", "scaling", "jdbc", "arrow", "examples", "parquet")
 
 
 def main() -> None:

@@ -7,12 +7,28 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._errors import BridgeTypeError
+from ._files.paths import Paths, find
+from ._files.snapshot import Snapshot
 from ._loader import arguments
-from ._loader.description import Description
+from ._loader.description import Description, FileDescription
 
-__all__ = ["sql"]
+__all__ = ["parquet", "sql"]
 
 _FETCH_ROWS = 4096
+
+
+def parquet(paths: Paths) -> Description:
+    """The rows of Parquet files, with a column for each of theirs and each ``name=value`` folder.
+
+    Args:
+        paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
+    """
+    markers = (".crc", "_$folder$")  # Hadoop's.
+    files = find(paths, lambda folder, names: [one for one in names if not one.endswith(markers)])
+    source = "org.pybridge.arrow.ParquetSource"
+    return FileDescription(
+        "sources.parquet(…)", source, arguments.snapshot([files]), Snapshot(files), "parquet"
+    )
 
 
 def sql(

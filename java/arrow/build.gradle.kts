@@ -15,6 +15,12 @@ dependencies {
     runtimeOnly("org.apache.arrow:arrow-memory-unsafe:$arrow")
     // pandas and pyarrow compress Feather files unless told not to. It brings the two codecs.
     implementation("org.apache.arrow:arrow-compression:$arrow")
+    // Parquet's decoders and codecs, at the versions of pybridge/_jvm/maven/pins/parquet.sha256.
+    implementation("org.apache.parquet:parquet-column:1.18.2")
+    implementation("org.xerial.snappy:snappy-java:1.1.10.12")
+    implementation("com.github.luben:zstd-jni:1.5.7-6")
+    implementation("at.yawk.lz4:lz4-java:1.14.1")
+    implementation("org.brotli:dec:0.1.2")
     // The benchmark's peer.
     pythonJars("org.apache.arrow:arrow-c-data:$arrow")
 }

@@ -1,0 +1,52 @@
+package org.pybridge.arrow;
+
+import java.nio.file.Path;
+import java.util.List;
+import org.pybridge.BatchIterator;
+import org.pybridge.BatchSource;
+import org.pybridge.Shard;
+import org.pybridge.internal.rows.Counted;
+import org.pybridge.internal.source.Libraries;
+
+/**
+ * The rows of Parquet files, with Hive's partition folders as further columns.
+ *
+ * <p>Shards get equal numbers of rows, to within one, and a {@linkplain Shard#shuffled shuffled}
+ * shard gets other row groups in each epoch. An iterator gives batches of 1,024 rows with a field
+ * for each column, and its {@code skip} seeks. A loader with a {@code batch_size} reads the columns
+ * directly. Several threads may open shards of one source.
+ */
+@SuppressWarnings("try")
+public final class ParquetSource implements BatchSource, Counted {
+  private static final String INSIDES = "org.pybridge.internal.parquet.ParquetFiles";
+
+  private final BatchSource files;
+
+  /**
+   * Reads the footers of some files. A file that cannot be read is an unchecked exception that
+   * names it.
+   *
+   * @param paths files, or folders to search, in the same order on every rank
+   */
+  public ParquetSource(List<Path> paths) {
+    this(paths, null);
+  }
+
+  /**
+   * As {@link #ParquetSource(List)}, for some of the columns. The others are never read.
+   *
+   * @param paths files, or folders to search, in the same order on every rank
+   * @param columns their names, such as {@code "user.age"} for a nested one; null for all
+   */
+  public ParquetSource(List<Path> paths, List<String> columns) {
+    List<String> names = columns == null ? null : List.copyOf(columns);
+    files =
+        (BatchSource)
+            Libraries.construct(getClass(), "parquet", INSIDES, List.copyOf(paths), names);
+  }
+
+  @Override
+  public BatchIterator open(Shard shard) throws Exception {
+    return files.open(shard);
+  }
+}

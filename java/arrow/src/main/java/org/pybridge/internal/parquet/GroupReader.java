@@ -1,0 +1,145 @@
+package org.pybridge.internal.parquet;
+
+import java.io.IOException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.pybridge.internal.dealing.RowGroups;
+import org.pybridge.internal.parquet.ParquetFiles.Group;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Field;
+import org.pybridge.internal.rows.Misfit;
+import org.pybridge.internal.rows.Workspace;
+
+/** Reads the chosen columns of one row group. It holds a page and a dictionary of each. */
+@SuppressWarnings("try")
+final class GroupReader implements RowGroups.Reader {
+  private final Group group;
+  private final List<Field> fields;
+  private final Map<String, ColumnType> types;
+  private final Workspace space;
+  private final FileChannel channel;
+  private final Scratch scratch;
+
+  /** For the columns that the file stores. */
+  private final Map<String, LeafReader> readers = new HashMap<>();
+
+  private long row;
+
+  private GroupReader(
+      Group group, long row, List<Field> fields, Map<String, ColumnType> types, Workspace space)
+      throws IOException {
+    this.group = group;
+    this.row = row;
+    this.fields = fields;
+    this.types = types;
+    this.space = space;
+    scratch = new Scratch(space);
+    channel = group.file().open();
+  }
+
+  static GroupReader open(
+      Group group,
+      long firstRow,
+      Catalog catalog,
+      List<Field> fields,
+      Map<String, ColumnType> types,
+      Workspace space)
+      throws IOException {
+    GroupReader reader = new GroupReader(group, firstRow, fields, types, space);
+    try {
+      for (String name : types.keySet()) {
+        Leaf leaf = catalog.leaf(group.file(), name);
+        if (leaf != null && !ColumnType.of(leaf).equals(ColumnType.NULL)) {
+          reader.start(name, leaf);
+        }
+      }
+      return reader;
+    } catch (IOException | RuntimeException | Error e) {
+      try (reader) {
+        throw e;
+      }
+    }
+  }
+
+  @Override
+  public Chunk next(int rows) throws Exception {
+    long first = group.before() + row;
+    Chunk chunk = new Chunk(index -> rowName(first + index));
+    try {
+      Map<String, Column> columns = new HashMap<>();
+      for (Map.Entry<String, ColumnType> column : types.entrySet()) {
+        columns.put(column.getKey(), read(column.getKey(), column.getValue(), rows, chunk));
+      }
+      for (Field field : fields) {
+        chunk.add(field, field.columns().stream().map(columns::get).toList());
+      }
+      row += rows;
+      return chunk;
+    } catch (IOException | RuntimeException | Error e) {
+      try (chunk) {
+        throw e;
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    readers.values().forEach(LeafReader::close);
+    scratch.close();
+    channel.close();
+  }
+
+  private void start(String name, Leaf leaf) throws IOException {
+    Pages pages = new Pages(channel, group.file().extent(group.index(), leaf), scratch, space);
+    LeafReader reader = new LeafReader(leaf, pages, group.file().writer, space);
+    readers.put(name, reader);
+    try {
+      reader.skip(row);
+    } catch (IOException | RuntimeException | StackOverflowError e) {
+      throw failure(name, e);
+    }
+  }
+
+  private Column read(String name, ColumnType type, int rows, Chunk chunk) throws IOException {
+    LeafReader reader = readers.get(name);
+    // Each file converts its own values: one may have INT96 where another has microseconds.
+    ValueType values = reader == null ? type.values() : reader.typeOr(type.values());
+    long expected = reader == null ? rows : reader.itemsIn(rows, group.rows());
+    ColumnBuilder column = chunk.own(new ColumnBuilder(values, type.sizes(), space));
+    try {
+      column.reserve(rows, expected);
+      if (reader != null) {
+        reader.read(rows, column);
+        if (row + rows == group.rows()) {
+          reader.checkEnd();
+        }
+      } else if (group.partitions().get(name) != null && values.kind() != ValueType.Kind.NULL) {
+        column.items.repeat(group.partitions().get(name), rows);
+      } else {
+        column.addNullRows(rows);
+      }
+      return column.finish();
+    } catch (Misfit misfit) {
+      long at = group.before() + row + column.rowOfMisfit();
+      throw misfit.in("The column \"" + name + "\"", rowName(at));
+    } catch (IOException | RuntimeException | StackOverflowError e) {
+      throw failure(name, e);
+    }
+  }
+
+  private RuntimeException failure(String name, Throwable thrown) throws ClosedChannelException {
+    if (thrown instanceof ClosedChannelException interrupted) {
+      throw interrupted;
+    }
+    String where = "in the column \"%s\" of row group %d".formatted(name, group.index());
+    return Damage.in(group.file().path, where, thrown);
+  }
+
+  private String rowName(long index) {
+    return "row " + index + " of " + group.file().path;
+  }
+}

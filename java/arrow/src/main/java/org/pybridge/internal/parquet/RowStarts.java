@@ -1,0 +1,44 @@
+package org.pybridge.internal.parquet;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/**
+ * The entries at which rows start, in a page of lists that are one deep. Pages of vectors with one
+ * length mostly have the same levels as the page before, and those are not decoded again.
+ */
+final class RowStarts {
+  /** Bounds the heap that this takes. A larger page is read entry by entry. */
+  static final int MOST_ENTRIES = 1 << 24;
+
+  int[] starts = new int[16];
+  int count;
+
+  private byte[] lastLevels = {};
+  private int lastEntries = -1;
+
+  /** {@code block} is for its own use. */
+  void find(ByteBuffer levels, int entries, int[] block) throws IOException {
+    if (entries == lastEntries && levels.equals(ByteBuffer.wrap(lastLevels))) {
+      return;
+    }
+    count = 0;
+    Runs runs = new Runs(levels, 1, entries);
+    for (int done = 0; done < entries; done += block.length) {
+      int size = Math.min(block.length, entries - done);
+      runs.read(block, size);
+      if (starts.length - count < size) {
+        starts = Arrays.copyOf(starts, 2 * count + size);
+      }
+      for (int i = 0; i < size; i++) {
+        if (block[i] == 0) {
+          starts[count++] = done + i;
+        }
+      }
+    }
+    lastEntries = entries;
+    lastLevels = new byte[levels.remaining()];
+    levels.get(0, lastLevels);
+  }
+}

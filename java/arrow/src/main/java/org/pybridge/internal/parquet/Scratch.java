@@ -1,0 +1,42 @@
+package org.pybridge.internal.parquet;
+
+import java.nio.ByteBuffer;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.rows.Buffer;
+import org.pybridge.internal.rows.Workspace;
+
+/** Off-heap room for one page after another, which counts under the loader's limit. */
+final class Scratch implements AutoCloseable {
+  private final Workspace space;
+  private Buffer buffer;
+  private ByteBuffer view;
+
+  Scratch(Workspace space) {
+    this.space = space;
+  }
+
+  /** Returns a buffer of that capacity. It and its views are valid until the next call. */
+  ByteBuffer take(int bytes) {
+    if (buffer == null || bytes > view.capacity()) {
+      close();
+      // Pages differ a little in size, and each should not need new memory.
+      int room = (int) Math.min(bytes + bytes / 8L + 8, Integer.MAX_VALUE);
+      buffer = space.allocate(room);
+      view = RawMemory.asBuffer(buffer.address(), room, buffer);
+    }
+    return view.slice(0, bytes);
+  }
+
+  /** Where the last buffer starts. */
+  long address() {
+    return buffer.address();
+  }
+
+  @Override
+  public void close() {
+    if (buffer != null) {
+      buffer.close();
+      buffer = null;
+    }
+  }
+}

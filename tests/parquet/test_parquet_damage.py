@@ -1,0 +1,141 @@
+"""A file that is missing, damaged or changed is an error that names it, never a short epoch."""
+
+import struct
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pybridge import Field, Loader, sources
+
+from .parquet_support import read, write, write_ids
+
+
+def varint(number):
+    """As Thrift writes a number that is not negative."""
+    number, encoded = number * 2, b""
+    while number > 127:
+        number, encoded = number >> 7, encoded + bytes([number & 127 | 128])
+    return encoded + bytes([number])
+
+
+def test_no_match(tmp_path):
+    for paths in tmp_path, tmp_path / "missing", tmp_path / "*.parquet":
+        with pytest.raises(FileNotFoundError, match=tmp_path.name):
+            sources.parquet(paths)
+
+
+@pytest.mark.parametrize("kept", [0, 3, 100, -9, -1])
+def test_a_truncated_file_fails_before_any_batch(tmp_path, kept):
+    write_ids(tmp_path, [50, 50])
+    path = tmp_path / "part-1.parquet"
+    path.write_bytes(path.read_bytes()[:kept])
+    with Loader(sources.parquet(tmp_path), batch_size=1) as loader:
+        with pytest.raises(ValueError, match=f"{path} is truncated"):
+            next(iter(loader))
+
+
+def test_a_file_of_another_format(tmp_path):
+    (tmp_path / "README.md").write_text("These are the clicks.")
+    with pytest.raises(ValueError, match=r"README\.md is not a Parquet file"):
+        read(tmp_path)
+
+
+def test_a_footer_that_claims_more_than_the_file_has(tmp_path):
+    path = write(tmp_path / "a.parquet", {"id": [1]})
+    path.write_bytes(path.read_bytes()[:-8] + struct.pack("<I", 2**31 - 1) + b"PAR1")
+    with pytest.raises(ValueError, match=f"{path} .* claims 2147483647 bytes"):
+        read(path)
+
+
+def test_a_file_that_lost_its_middle(tmp_path):
+    path = write(tmp_path / "a.parquet", {"id": range(1000)}, compression="none")
+    path.write_bytes(path.read_bytes()[:100] + path.read_bytes()[5000:])
+    with pytest.raises(ValueError, match=f'{path} .*"id" claims .* the data ends at'):
+        read(path)
+
+
+@pytest.mark.parametrize(("field", "problem"), [(0, "bytes uncompressed"), (1, "bytes, and the")])
+def test_a_page_that_claims_two_gigabytes(tmp_path, field, problem):
+    path = write(tmp_path / "a.parquet", {"id": range(1000)}, use_dictionary=False)
+    data = path.read_bytes()
+    # After the magic come the page's type and its two sizes, of two bytes each.
+    at = 7 + 3 * field
+    assert data[at - 1] == 0x15
+    lie = data[:at] + varint(2**31 - 1) + data[at + 2 : 200] + data[203:]
+    path.write_bytes(lie)
+    with pytest.raises(ValueError, match=f"{path} .* a page claims 2147483647 {problem}"):
+        read(path, memory_limit="1MiB")
+
+
+def test_a_page_beyond_the_limit(tmp_path):
+    path = write(tmp_path / "a.parquet", {"raw": [bytes(3 << 20)]}, use_dictionary=False)
+    with pytest.raises(ValueError, match=f"{path} .* memory_limit is 1048576"):
+        read(path, memory_limit="1MiB")
+
+
+def test_a_checksum_shows_a_changed_value_and_other_columns_are_not_read(tmp_path):
+    columns = {"id": range(100), "x": [0x0102030405060708] * 100}
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    path = write(tmp_path / "a.parquet", columns, write_page_checksum=True, **options)
+    path.write_bytes(path.read_bytes().replace(b"\x08\x07\x06", b"\x09\x07\x06", 1))
+    with pytest.raises(ValueError, match=f'{path} .* "x" of row group 0: .* fails its checksum'):
+        read(path)
+    assert read(path, fields=["id"]) == {"id": list(range(100))}
+
+
+def test_a_file_that_changes_within_an_epoch(tmp_path):
+    with Loader(write_ids(tmp_path, [10, 10]), batch_size=5, prefetch=0) as loader:
+        batches = iter(loader)
+        next(batches)
+        write(tmp_path / "part-1.parquet", {"id": [1]})
+        with pytest.raises(ValueError, match=r"part-1\.parquet has changed"):
+            list(batches)
+
+
+def test_a_file_that_changed_since_the_state_was_saved(tmp_path):
+    with Loader(write_ids(tmp_path, [10, 10, 10]), batch_size=5) as loader:
+        next(iter(loader))
+        state = loader.state_dict()
+    write(tmp_path / "part-1.parquet", {"id": range(10)})
+    with Loader(sources.parquet(tmp_path), batch_size=5) as loader:
+        with pytest.raises(ValueError, match=r"part-1\.parquet has changed"):
+            loader.load_state_dict(state)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_no_changed_byte_crashes_or_shortens_an_epoch(tmp_path, version):
+    """Without checksums a value may change, so only the rows are counted."""
+    columns = {
+        "n": pa.array([None if row % 5 == 0 else row % 3 for row in range(40)]),
+        "text": [f"w{row}" for row in range(40)],
+        "lists": [[row] * (row % 3) for row in range(40)],
+    }
+    options = {"use_dictionary": ["n"], "column_encoding": {"text": "DELTA_BYTE_ARRAY"}}
+    options |= {"compression": {"n": "none", "text": "none", "lists.list.element": "snappy"}}
+    path = tmp_path / "a.parquet"
+    write(
+        path,
+        columns,
+        data_page_version=version,
+        store_schema=False,
+        write_statistics=False,
+        **options,
+    )
+    assert pq.read_table(path).num_rows == 40
+    fields = {"n": Field("n", fill=0), "text": "text", "lists": "lists"}
+    sound, errors = path.read_bytes(), []
+    for at in range(len(sound)):
+        path.write_bytes(
+            sound[:at] + bytes([sound[at] ^ (0xFF, 0x04, 0x80)[at % 3]]) + sound[at + 1 :]
+        )
+        try:
+            assert len(read(path, fields=fields, memory_limit="8MiB")["n"]) == 40
+        except ValueError as error:
+            errors.append(str(error))
+    assert len(errors) > len(sound) / 3
+    # A changed name makes another column.
+    assert [
+        error for error in errors if str(path) not in error and "there is none" not in error
+    ] == []

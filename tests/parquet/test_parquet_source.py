@@ -1,0 +1,95 @@
+"""ParquetSource as a Java author uses it: alone, and inside a source of their own."""
+
+from itertools import islice
+
+import jpype
+import pytest
+
+import pybridge
+from pybridge import Loader
+from tests import support
+from tests.support import ids
+
+from .parquet_support import rows_of, write, write_ids
+
+SOURCE = "org.pybridge.arrow.ParquetSource"
+FEATURES = support.ROOT / "examples/clicks/Features.java"
+
+
+def test_its_own_batches_have_1024_rows_and_a_resume_seeks(tmp_path, recwarn):
+    write_ids(tmp_path, [1500, 2601], row_group_size=700)
+    with Loader(SOURCE, [[tmp_path]], workers=2) as loader:
+        batches = iter(loader)
+        first = list(islice(batches, 3))
+        state = loader.state_dict()
+        rest = list(batches)
+        loader.load_state_dict(state)
+        assert ids(loader) == ids(rest)
+        with pytest.raises(TypeError, match="has a len"):
+            len(loader)
+    assert [len(batch["id"]) for batch in first + rest] == [1024] * 4 + [2, 3]
+    assert sorted(ids(first + rest)) == list(range(4101))
+    assert rows_of(rest[-1]["tokens"]) == [[4098] * 2, [4099] * 3, []]
+    assert not recwarn.list
+
+
+def test_columns_choose_and_order_the_fields(tmp_path):
+    write(tmp_path / "day=3/a.parquet", {"user": [{"age": 7}], "tags": [["a"]], "x": [0.5]})
+    with Loader(SOURCE, [[tmp_path], ["day", "user.age"]], batch_size=5) as loader:
+        (batch,) = loader
+        assert len(loader) == 1
+    assert [(name, value.tolist()) for name, value in batch.items()] == [
+        ("day", [3]),
+        ("user.age", [7]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "columns", "problem"),
+    [
+        ([], None, "paths is empty"),
+        (["b.parquet"], None, r"b\.parquet is missing"),
+        (["empty"], None, "no data file at .*empty"),
+        ([".", "a.parquet"], None, "twice"),
+        (["a.parquet"], ["y"], '"y", and there is none'),
+        (["a.parquet"], ["x", "x"], "each once"),
+    ],
+)
+def test_bad_arguments(tmp_path, names, columns, problem):
+    write(tmp_path / "a.parquet", {"x": [1]})
+    (tmp_path / "empty").mkdir()
+    with Loader(SOURCE, [[tmp_path / name for name in names], columns]) as loader:
+        with pytest.raises(ValueError, match=problem):
+            list(loader)
+
+
+def test_an_iterator_needs_no_loader(tmp_path):
+    write_ids(tmp_path, [5000])
+    paths = jpype.JClass("java.util.List").of(jpype.JClass("java.io.File")(str(tmp_path)).toPath())
+    rows = jpype.JClass(SOURCE)(paths).open(jpype.JClass("org.pybridge.Shard").of(0, 1, 0, 0))
+    with rows, jpype.JClass("org.pybridge.Batch")() as batch:
+        assert rows.skip(2) == 2
+        assert rows.nextBatch(batch)
+        assert batch.get("id").getLong(0) == 2048
+        assert rows.skip(9) == 2
+    assert pybridge.memory_stats().in_use == 0
+
+
+def test_the_example_that_wraps_it_is_shuffled_and_resumed(tmp_path):
+    for day, items in (8, range(3000)), (2, range(3000, 3500)):
+        columns = {"item": items, "seen": [[1]] * len(items), "label": [True] * len(items)}
+        write(tmp_path / f"day={day}/a.parquet", columns | {"id": [None] * len(items)})
+    options = {"batch_size": 300, "shuffle": True, "shuffle_buffer": 500, "workers": 2}
+    with Loader(FEATURES, [tmp_path, 1000], **options) as loader:
+        batches = iter(loader)
+        first = list(islice(batches, 5))
+        state = loader.state_dict()
+        rest = list(batches)
+        loader.load_state_dict(state)
+        assert [b["item"].tolist() for b in loader] == [b["item"].tolist() for b in rest]
+    found = [
+        pair
+        for b in first + rest
+        for pair in zip(b["item"].tolist(), b["cross"].tolist(), strict=True)
+    ]
+    assert sorted(found) == [(n, (n * 7 + (1 if n < 3000 else 2)) % 1000) for n in range(3500)]
