@@ -30,8 +30,10 @@ SCHEMA = record(
 GENERATE = """
 public class Generate {
   public static void main(String[] args) throws Exception {
-    org.apache.avro.compiler.specific.SpecificCompiler.compileSchema(
-        new java.io.File("./event.avsc"), new java.io.File("."));
+    var schema = new org.apache.avro.Schema.Parser().parse(new java.io.File("event.avsc"));
+    var compiler = new org.apache.avro.compiler.specific.SpecificCompiler(schema);
+    compiler.setEnableDecimalLogicalType(true);
+    compiler.compileToDestination(null, new java.io.File("."));
   }
 }
 """
@@ -63,7 +65,7 @@ class Readers {
             ByteBuffer.wrap(new byte[3 - n]).put(0, (byte) -1),
             new Digest(new byte[] {-2, (byte) n}),
             Kind.values()[n % 2], n == 0 ? null : new User(n / 2.0), Map.of("k", (long) n),
-            java.time.Instant.ofEpochMilli(n), ByteBuffer.wrap(new byte[] {(byte) (-25 * n)})));
+            java.time.Instant.ofEpochMilli(n), java.math.BigDecimal.valueOf(-25 * n, 2)));
       }
     }
     var in = new DataFileReader<>(file, datums);
