@@ -10,11 +10,23 @@ from ._errors import BridgeTypeError
 from ._files.paths import Paths, find
 from ._files.snapshot import Snapshot
 from ._loader import arguments
+from ._loader import arrow as _arrow
 from ._loader.description import Description, FileDescription
 
-__all__ = ["parquet", "sql"]
+__all__ = ["arrow", "parquet", "sql"]
 
 _FETCH_ROWS = 4096
+
+
+def arrow(paths: Paths) -> Description:
+    """The rows of Arrow IPC files, such as Feather's or those of Hugging Face's ``datasets``.
+
+    They are mapped and shuffled whole. If any is compressed, all are read as Parquet is.
+
+    Args:
+        paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
+    """
+    return _arrow.describe(paths)
 
 
 def parquet(paths: Paths) -> Description:

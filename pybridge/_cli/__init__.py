@@ -10,6 +10,7 @@ from importlib import import_module
 
 from .. import __version__
 from .._errors import BridgeError
+from .._jvm.maven import RUN_TIME_SETS as _SETS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -51,6 +52,12 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _set(text: str) -> str:
+    if text not in _SETS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(_SETS)}")
+    return text
+
+
 def _seconds(text: str) -> float:
     if not 0 < float(text) < float("inf"):
         raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
@@ -82,6 +89,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"pybridge {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("doctor", parents=[output], help="check Java, JPype, torch and the jar")
+    fetch = commands.add_parser("fetch", parents=[output], help="get now the jars of first use")
+    fetch.add_argument(
+        "sets",
+        metavar="SET",
+        nargs="*",
+        type=_set,
+        help=f"any of {', '.join(_SETS)} (default: all)",
+    )
     inspect = commands.add_parser("inspect", parents=[source], help="describe the first batches")
     inspect.add_argument("--batches", type=_positive, default=3, help="how many (default: 3)")
     bench = commands.add_parser("bench", parents=[source], help="measure a source's speed")

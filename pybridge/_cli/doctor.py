@@ -16,7 +16,7 @@ import pybridge
 from .. import _machine
 from .._errors import BridgeError, warn
 from .._jvm import jdks
-from .._jvm.maven import pinned
+from .._jvm.maven import RUN_TIME_SETS, pinned
 from .._jvm.maven.settings import Settings, text
 
 _PROBE = """
@@ -40,6 +40,7 @@ def run(options: Namespace) -> dict[str, Any]:
         "jar": _jar,
         "memory": _memory,
         "maven": _maven,
+        "libraries": _libraries,
     }
     results = {name: _attempt(check) for name, check in checks.items()}
     for name, check in ("jvm", _start), ("round_trip", _round_trip):
@@ -79,7 +80,8 @@ def _java() -> str:
 
 
 def _jar() -> str:
-    return f"pybridge {pybridge.__version__} at {jdks.own_jar()}"
+    arrow = jdks.own_jar(jdks.ARROW_JAR).name
+    return f"pybridge {pybridge.__version__} at {jdks.own_jar()}, with {arrow}"
 
 
 def _memory() -> str:
@@ -108,6 +110,22 @@ def _maven() -> str:
         "the resolver is here" if fetched else "the resolver comes at first use",
     ]
     return "; ".join(str(fact) for fact in facts if fact)
+
+
+def _libraries() -> str:
+    """Never a failure, since what is missing comes at first use."""
+    try:
+        settings = Settings()
+    except BridgeError:
+        return "the jars for Arrow and Parquet cannot be found without Maven's settings"
+    lines = [f"kept in {pinned.folders(settings)[0]}; 'pybridge fetch' gets those not yet here"]
+    for name in RUN_TIME_SETS:
+        jars = pinned.find(name, settings)
+        if name != pinned.RESOLVER:
+            here = sum(map(bool, jars.values()))
+            names = ", ".join(Path(path).stem for path in jars)
+            lines.append(f"{name}: {here} of {len(jars)} jars are here ({names})")
+    return "; ".join(lines)
 
 
 def _start() -> str:

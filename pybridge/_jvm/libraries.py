@@ -13,9 +13,6 @@ import jpype
 from .._errors import BridgeError
 from . import jdks
 
-#: The pinned sets that sources run on.
-NAMES = ("arrow", "parquet")
-
 
 @functools.cache
 def jars(name: str) -> list[Path]:

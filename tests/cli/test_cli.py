@@ -25,7 +25,7 @@ def cli(capfd):
 def test_version_help_and_bad_usage():
     assert support.run([*COMMAND, "--version"]).stdout == f"pybridge {pybridge.__version__}\n"
     assert "inspect" in support.run([*COMMAND, "--help"]).stdout
-    for words in [], ["inspect"], ["bench", "X", "--seconds", "0"]:
+    for words in [], ["inspect"], ["fetch", "avro"], ["bench", "X", "--seconds", "0"]:
         assert "usage:" in support.run([*COMMAND, *words], status=2).stderr
 
 
@@ -33,6 +33,7 @@ def test_doctor(cli):
     report = cli("--json", "doctor")
     assert report["ok"]
     assert "both ways" in report["checks"]["round_trip"]["detail"]
+    assert "arrow-vector-19" in report["checks"]["libraries"]["detail"]
     assert "ok     torch" in cli("doctor")
 
 

@@ -5,6 +5,7 @@ import org.pybridge.BatchIterator;
 import org.pybridge.RowSource;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
+import org.pybridge.internal.rows.ColumnarRows;
 
 /**
  * One worker's batches of a {@link RowSource}. The epoch's order of rows is cut into steps, each
@@ -35,21 +36,41 @@ final class RowBatches implements BatchIterator {
     this.start = later(plan.position(), stepRows * (shard.index() / plan.ranks()));
   }
 
+  /** Returns an iterator that is {@code Columnar} if the source can be. */
+  static BatchIterator open(RowSource source, Plan plan, Shard shard) {
+    RowBatches batches = new RowBatches(source, plan, shard);
+    ColumnarRows columnar = ColumnarRows.Faces.behind(source);
+    return columnar == null ? batches : new RowColumns(batches, columnar);
+  }
+
   @Override
   public boolean nextBatch(Batch batch) throws Exception {
-    long taken = Math.min(stepRows, plan.rows().end() - start);
-    long first = start + plan.rank() * taken / plan.ranks();
-    long last = start + (plan.rank() + 1) * taken / plan.ranks();
+    long seed = Permutation.derive(plan.epochSeed(), startOf(plan.rank()));
+    long[] rows = nextRows();
+    if (rows != null) {
+      source.fill(rows, seed, batch);
+    }
+    return rows != null;
+  }
+
+  /** Returns the rows of the next batch, or null at the end. */
+  long[] nextRows() {
+    long first = startOf(plan.rank());
+    long last = startOf(plan.rank() + 1);
     if (last <= first) {
-      return false;
+      return null;
     }
     long[] rows = new long[(int) (last - first)];
     for (int i = 0; i < rows.length; i++) {
       rows[i] = order == null ? first + i : order.at(first + i);
     }
-    source.fill(rows, Permutation.derive(plan.epochSeed(), first), batch);
     start = later(start, stride);
-    return true;
+    return rows;
+  }
+
+  /** Where a rank's part of the next step starts. */
+  private long startOf(int rank) {
+    return start + rank * Math.min(stepRows, plan.rows().end() - start) / plan.ranks();
   }
 
   private long later(long offset, long rows) {

@@ -208,7 +208,7 @@ public final class SourceFactory {
     public BatchSource forEpoch(Plan plan) {
       return shard ->
           switch (kind) {
-            case ROWS -> new RowBatches((RowSource) source(), plan, shard);
+            case ROWS -> RowBatches.open((RowSource) source(), plan, shard);
             case SHARDS -> openShard(plan, shard);
             case ITERATOR -> newIterator();
             case EXAMPLES, SHARDED_EXAMPLES -> examples(shard);

@@ -95,6 +95,11 @@ public final class ArrowArray {
   /** Whether numbers have the other byte order than this machine's. */
   final boolean swapped;
 
+  /** The width of a number that {@link #read} reads, and what a long has beyond that. */
+  private final int wordBytes;
+
+  private final int spareBits;
+
   /**
    * Throws {@link Damage} if a buffer or the child is too short.
    *
@@ -117,6 +122,8 @@ public final class ArrowArray {
     this.child = child;
     this.dictionary = dictionary;
     this.swapped = swapped;
+    wordBytes = layout.kind() == Kind.VIEWS ? Integer.BYTES : layout.width();
+    spareBits = Long.SIZE - Byte.SIZE * wordBytes;
     data = buffers.size() > 1 ? buffers.get(1).address() : 0;
     validity = countNulls(column, nulls) > 0 ? buffers.get(0).address() : 0;
     long width = layout.width();
@@ -147,11 +154,11 @@ public final class ArrowArray {
 
   /** The signed value of an element of up to eight bytes. */
   long whole(long index) {
-    return read(data + index * layout.width(), layout.width());
+    return read(data + index * wordBytes);
   }
 
   long unsigned(long index) {
-    return whole(index) & -1L >>> (Long.SIZE - Byte.SIZE * layout.width());
+    return whole(index) & -1L >>> spareBits;
   }
 
   /** An element's bytes, the most significant first. */
@@ -190,12 +197,12 @@ public final class ArrowArray {
       return;
     }
     // A view is a length, and then the bytes, or four of them, a buffer's number and an offset.
-    long bytes = read(at, Integer.BYTES);
+    long bytes = read(at);
     span[0] = at + Integer.BYTES;
     span[1] = bytes;
     if (bytes < 0 || bytes > INLINE) {
-      long buffer = read(at + 8, Integer.BYTES);
-      long offset = read(at + 12, Integer.BYTES);
+      long buffer = read(at + 8);
+      long offset = read(at + 12);
       if ((bytes | buffer | offset) < 0
           || buffer >= buffers.size() - 2
           || offset + bytes > buffers.get((int) buffer + 2).bytes()) {
@@ -209,18 +216,22 @@ public final class ArrowArray {
     return (RawMemory.getByte(bitmap + (index >>> 3)) >> (index & 7) & 1) != 0;
   }
 
-  private long read(long at, int width) {
-    if (width == Integer.BYTES) {
-      int value = RawMemory.getInt(at);
-      return swapped ? Integer.reverseBytes(value) : value;
-    } else if (width == Long.BYTES) {
-      long value = RawMemory.getLong(at);
-      return swapped ? Long.reverseBytes(value) : value;
-    } else if (width == Short.BYTES) {
-      short value = RawMemory.getShort(at);
-      return swapped ? Short.reverseBytes(value) : value;
+  /**
+   * The sign comes from shifts that the JIT cannot fold. It would make {@code (long) getInt(at)}
+   * one instruction, and x86 HotSpot dies if that one meets the end of a mapped file that was cut.
+   */
+  private long read(long at) {
+    long bits;
+    if (wordBytes == Integer.BYTES) {
+      bits = Integer.toUnsignedLong(RawMemory.getInt(at));
+    } else if (wordBytes == Long.BYTES) {
+      bits = RawMemory.getLong(at);
+    } else if (wordBytes == Short.BYTES) {
+      bits = Short.toUnsignedLong(RawMemory.getShort(at));
+    } else {
+      bits = Byte.toUnsignedLong(RawMemory.getByte(at));
     }
-    return RawMemory.getByte(at);
+    return (swapped ? Long.reverseBytes(bits) : bits << spareBits) >> spareBits;
   }
 
   private long countNulls(String column, long claimed) {

@@ -41,7 +41,9 @@ public record Leaf(String name, List<Field> chain, List<Integer> path) {
    * Whether it has Arrow's type of nothing but nulls, which a writer infers when it sees no value.
    */
   public boolean isUntyped() {
-    return last().getType() instanceof ArrowType.Null;
+    return last().getType() instanceof ArrowType.Null
+        && chain.stream().filter(field -> !(field.getType() instanceof ArrowType.Struct)).count()
+            == 1;
   }
 
   public Field last() {

@@ -27,7 +27,7 @@ final class RangeReader implements ChunkReader {
   @Override
   public Chunk next(int wanted) throws Exception {
     if (left == 0 || position == share.rows()) {
-      close();
+      closeGroup();
       if (position == share.rows()) {
         return null;
       }
@@ -54,14 +54,21 @@ final class RangeReader implements ChunkReader {
   @Override
   public void seek(long row) throws Exception {
     if (row != position) {
-      close();
+      closeGroup();
       position = row;
     }
   }
 
-  /** Closes the open group, if there is one. */
   @Override
   public void close() throws Exception {
+    try {
+      closeGroup();
+    } finally {
+      opener.close();
+    }
+  }
+
+  private void closeGroup() throws Exception {
     RowGroups.Reader closing = group;
     group = null;
     left = 0;

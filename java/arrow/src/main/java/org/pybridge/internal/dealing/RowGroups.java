@@ -17,6 +17,9 @@ public interface RowGroups {
   interface Opener {
     /** {@code firstRow} is below the group's size. */
     Reader open(int group, long firstRow) throws Exception;
+
+    /** Frees what it keeps from one group to the next. */
+    default void close() {}
   }
 
   /** Reads one group. Its chunks are closed before it is. */

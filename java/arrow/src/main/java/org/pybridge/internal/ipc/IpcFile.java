@@ -20,6 +20,7 @@ import org.apache.arrow.flatbuf.RecordBatch;
 import org.apache.arrow.flatbuf.Schema;
 import org.pybridge.internal.Refusal;
 import org.pybridge.internal.arrow.Damage;
+import org.pybridge.internal.memory.Mapping;
 
 /**
  * The messages of a file in either IPC format, found without reading their bodies. Each size is
@@ -85,6 +86,34 @@ final class IpcFile implements Closeable {
 
   Path path() {
     return path;
+  }
+
+  long size() {
+    return size;
+  }
+
+  Mapping map() throws IOException {
+    return Mapping.of(channel, size);
+  }
+
+  /** Where the last byte that is not zero ends. */
+  long endOfContent() throws IOException {
+    for (long end = size; end > 0; ) {
+      int length = (int) Math.min(end, 4096);
+      byte[] bytes = copy(end - length, length);
+      for (int i = length - 1; i >= 0; i--, end--) {
+        if (bytes[i] != 0) {
+          return end;
+        }
+      }
+    }
+    return 0;
+  }
+
+  byte[] copy(long position, int length) throws IOException {
+    byte[] bytes = new byte[length];
+    read(ByteBuffer.wrap(bytes), position);
+    return bytes;
   }
 
   /** Whether this has the file format, whose footer lists the messages. */

@@ -136,11 +136,6 @@ final class IpcSchema {
     return layout == null ? null : new Stored(leaf, layout, before);
   }
 
-  /** What the writer noted about the whole file. */
-  Map<String, String> metadata() {
-    return metadataOf(schema.customMetadataLength(), schema::customMetadata);
-  }
-
   /** Returns null unless every type is known. */
   Span whole() {
     return known() == names.size() ? starts.get(known()) : null;

@@ -25,6 +25,8 @@ final class Scanner {
   private final IpcSchema schema;
   private Map<Long, Version> dictionaries = Map.of();
 
+  private boolean sawCompression;
+
   Scanner(IpcFile file, IpcSchema schema) {
     this.file = file;
     this.schema = schema;
@@ -43,7 +45,12 @@ final class Scanner {
       frame = file.next();
     }
     dictionaries = changed == null ? dictionaries : changed;
+    sawCompression |= frame != null && frame.batch().compression() != null;
     return frame;
+  }
+
+  boolean sawCompression() {
+    return sawCompression;
   }
 
   /** Those of the last record batch, by id. The map never changes. */
@@ -53,6 +60,7 @@ final class Scanner {
 
   private void note(Frame frame, Map<Long, Version> versions) {
     DictionaryBatch batch = frame.dictionary();
+    sawCompression |= batch.data().compression() != null;
     Version earlier = versions.get(batch.id());
     if (!schema.hasDictionary(batch.id())) {
       throw new Damage("no column has the dictionary " + batch.id());

@@ -1,0 +1,61 @@
+package org.pybridge.arrow;
+
+import java.nio.file.Path;
+import java.util.List;
+import org.pybridge.Batch;
+import org.pybridge.RowSource;
+import org.pybridge.internal.rows.ColumnarRows;
+import org.pybridge.internal.source.Libraries;
+
+/**
+ * The rows of uncompressed Arrow IPC files, in the file (Feather) or the stream format, with a
+ * field for each column. Several threads may call it.
+ *
+ * <p>The files are mapped, so they may be larger than memory, and each value is copied once, into
+ * its batch. A file that is damaged, or that changes, is an exception that names it.
+ */
+@SuppressWarnings("try")
+public final class ArrowRows implements RowSource {
+  private static final String INSIDES = "org.pybridge.internal.ipc.MappedRows";
+
+  private final ColumnarRows files;
+
+  /**
+   * Reads the files' metadata, for every column.
+   *
+   * @param paths the files, in the same order on every rank
+   */
+  public ArrowRows(List<Path> paths) {
+    this(paths, null);
+  }
+
+  /**
+   * Reads the files' metadata, for some columns. The others are never read, and may be of any type.
+   *
+   * @param paths the files, in the same order on every rank
+   * @param columns their names, such as {@code "user.age"} for a nested one; null for all
+   */
+  public ArrowRows(List<Path> paths, List<String> columns) {
+    List<String> names = columns == null ? null : List.copyOf(columns);
+    files =
+        (ColumnarRows)
+            Libraries.construct(ArrowRows.class, "arrow", INSIDES, List.copyOf(paths), names);
+    ColumnarRows.Faces.register(this, files);
+  }
+
+  @Override
+  public long size() {
+    return files.size();
+  }
+
+  @Override
+  public void fill(long[] rows, long seed, Batch batch) throws Exception {
+    files.fill(rows, seed, batch);
+  }
+
+  /** Unmaps the files. Batches stay valid. A second call does nothing. */
+  @Override
+  public void close() throws Exception {
+    files.close();
+  }
+}

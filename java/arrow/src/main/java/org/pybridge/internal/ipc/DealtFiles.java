@@ -1,0 +1,44 @@
+package org.pybridge.internal.ipc;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.pybridge.BatchIterator;
+import org.pybridge.BatchSource;
+import org.pybridge.Shard;
+import org.pybridge.internal.dealing.DealtRows;
+import org.pybridge.internal.dealing.RowGroups;
+import org.pybridge.internal.rows.Counted;
+import org.pybridge.internal.rows.Selection;
+import org.pybridge.internal.rows.Workspace;
+
+/**
+ * Files that cannot be mapped, since some are compressed. Their record batches are dealt as
+ * Parquet's row groups are. Saved states hold this class's name.
+ */
+@SuppressWarnings("try")
+public final class DealtFiles implements BatchSource, Counted, RowGroups {
+  private final Catalog catalog;
+  private final long[] sizes;
+
+  public DealtFiles(List<Path> paths) throws IOException {
+    catalog = Catalog.of(paths);
+    sizes = catalog.blocks.stream().mapToLong(Catalog.Block::rows).toArray();
+  }
+
+  @Override
+  public BatchIterator open(Shard shard) {
+    return new DealtRows("sources.arrow", this, shard);
+  }
+
+  @Override
+  public long[] sizes() {
+    return sizes;
+  }
+
+  @Override
+  public Opener select(Selection selection, Workspace space) throws IOException {
+    Choice choice = new Choice(catalog, null, selection);
+    return new BlockReader(catalog, choice, space);
+  }
+}

@@ -1,0 +1,111 @@
+package org.pybridge.internal.ipc;
+
+import java.io.IOException;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.pybridge.Batch;
+import org.pybridge.internal.arrow.Conversion;
+import org.pybridge.internal.memory.Janitor;
+import org.pybridge.internal.rows.Chunk;
+import org.pybridge.internal.rows.ColumnarRows;
+import org.pybridge.internal.rows.Filler;
+import org.pybridge.internal.rows.Selection;
+import org.pybridge.internal.rows.Workspace;
+
+/** All that stands behind {@code ArrowRows}. */
+@SuppressWarnings("try")
+public final class MappedRows implements ColumnarRows {
+  private record Chosen(Selection selection, Choice choice) {}
+
+  private final Catalog catalog;
+  private final List<String> columns;
+  private final Mappings mappings;
+  private final Cleaner.Cleanable release;
+
+  /** Reads share it, and {@link #close} waits for them. */
+  private final ReadWriteLock lock = new ReentrantReadWriteLock();
+
+  private boolean closed;
+  private volatile Chosen last;
+
+  /** Null {@code columns} are all. */
+  public MappedRows(List<Path> paths, List<String> columns) throws IOException {
+    catalog = Catalog.of(paths);
+    if (catalog.compressed() != null) {
+      throw new IOException(
+          catalog.compressed()
+              + " is compressed, so its rows cannot be read one by one. Read it with"
+              + " sources.arrow() or ArrowFile, or write it uncompressed.");
+    }
+    this.columns = columns;
+    Choice.offered(catalog, columns);
+    mappings = Mappings.of(catalog);
+    release = Janitor.whenUnreachable(this, mappings::release);
+  }
+
+  @Override
+  public long size() {
+    return catalog.rows();
+  }
+
+  @Override
+  public void fill(long[] rows, long seed, Batch batch) throws Exception {
+    Filler filler = new Filler(batch);
+    try (Chunk chunk = read(rows, Selection.ALL, filler.space())) {
+      filler.add(chunk);
+    }
+  }
+
+  @Override
+  public Chunk read(long[] rows, Selection selection, Workspace space) throws Exception {
+    Chunk chunk = new Chunk(index -> rowName(rows, index));
+    lock.readLock().lock();
+    try (Visit visit = new Visit(catalog, rows)) {
+      if (closed) {
+        throw new IllegalStateException("This ArrowRows is closed. Make a new one.");
+      }
+      visit.copy(mappings, choose(selection), new Conversion(chunk, space, false));
+      return chunk;
+    } catch (Exception | Error e) {
+      try (chunk) {
+        throw e;
+      }
+    } finally {
+      lock.readLock().unlock();
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  @Override
+  public void close() {
+    lock.writeLock().lock();
+    try {
+      closed = true;
+      release.clean();
+    } finally {
+      lock.writeLock().unlock();
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality") // An epoch has one, and comparing fields takes longer.
+  private Choice choose(Selection selection) throws IOException {
+    Chosen chosen = last;
+    if (chosen == null || chosen.selection() != selection) {
+      chosen = new Chosen(selection, new Choice(catalog, columns, selection));
+      last = chosen;
+    }
+    return chosen.choice();
+  }
+
+  private String rowName(long[] rows, long index) {
+    if (index >= rows.length) {
+      return "a batch of no rows";
+    }
+    int block = catalog.blockOf(rows[(int) index]);
+    return catalog.blocks.get(block).rowName(rows[(int) index] - catalog.startOf(block));
+  }
+}

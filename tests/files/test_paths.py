@@ -1,0 +1,63 @@
+"""What ``paths`` may be."""
+
+import pytest
+
+from pybridge._files.paths import find
+
+NAMES = ["a", "b[1]", "day=1/c", "day=1/d.x", "_day=2/e.x"]
+HIDDEN = [".a.crc", "_SUCCESS", "_temporary/f.x", "day=1/.g.x"]
+
+
+@pytest.fixture
+def found(tmp_path, monkeypatch):
+    root = tmp_path / "_root [0]"
+    for name in NAMES + HIDDEN:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    monkeypatch.chdir(root)
+    return lambda paths: [str(path.relative_to(root)) for path in find(paths)]
+
+
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        (".", sorted(NAMES)),
+        ("*", sorted(NAMES)),
+        ("**", sorted(NAMES)),
+        ("**/*.x", ["_day=2/e.x", "day=1/d.x"]),
+        ("day=?", ["day=1/c", "day=1/d.x"]),
+        ("b[1]", ["b[1]"]),
+        (["day=1/c", "_SUCCESS", "a"], ["day=1/c", "_SUCCESS", "a"]),
+        ("_temp*/*", ["_temporary/f.x"]),
+    ],
+)
+def test_files_folders_globs_and_lists(found, paths, names):
+    assert found(paths) == names
+
+
+@pytest.mark.parametrize(
+    ("paths", "error", "message"),
+    [
+        ("*.y", FileNotFoundError, r"No data file matches '\*.y'"),
+        (["a", "absent/b"], FileNotFoundError, "absent/b"),
+        ("", FileNotFoundError, "No data file"),
+        ([], FileNotFoundError, "paths is empty"),
+        (["a", "."], ValueError, "/a twice"),
+        ("s3://bucket/key", ValueError, "s3:// URL"),
+        (None, TypeError, "not None"),
+        ([1], TypeError, "not 1"),
+    ],
+)
+def test_bad_paths(found, paths, error, message):
+    with pytest.raises(error, match=message):
+        found(paths)
+
+
+def test_links_are_followed_but_not_in_circles_or_to_nothing(tmp_path):
+    (tmp_path / "a").touch()
+    (tmp_path / "again").symlink_to(tmp_path)
+    (tmp_path / "b").symlink_to("a")
+    assert find(tmp_path) == [tmp_path / "a", tmp_path / "b"]
+    (tmp_path / "c").symlink_to("gone")
+    with pytest.raises(FileNotFoundError, match="/c is missing"):
+        find(tmp_path)
