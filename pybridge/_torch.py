@@ -1,6 +1,6 @@
 """Every use of torch's private names. If one goes away, its user here falls back or warns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -79,6 +79,25 @@ def guard_storage_sharing(guarded: Callable[[Any], Any]) -> None:
             setattr(torch.UntypedStorage, name, guarded(getattr(torch.UntypedStorage, name)))
         except AttributeError as error:
             _warn(error, "sharing a lent tensor with another process may free it under Java")
+
+
+def stream_handle_getter() -> Callable[[int], int]:
+    """Returns a function from a GPU's index to the handle of its current stream.
+
+    The public way makes a ``Stream``, which takes as long as starting a small copy.
+    """
+    fast: Callable[[int], int] | None = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+    return fast or (lambda index: torch.cuda.current_stream(index).cuda_stream)
+
+
+def clone_together(tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
+    """Clones tensors of one dtype with a kernel or two. The caller must have a fallback."""
+    if hasattr(torch, "_foreach_clone"):
+        return torch._foreach_clone(tensors)
+    clones = torch._foreach_mul(tensors, True)
+    if tensors[0].is_floating_point():
+        torch._foreach_copy_(clones, tensors)  # The product changes the bits of a NaN.
+    return clones
 
 
 def _warn(error: Exception, consequence: str) -> None:

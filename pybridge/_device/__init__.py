@@ -1,1 +1,1 @@
-"""Copying batches to a GPU or another device, one batch ahead of the trainer."""
+"""Copying batches to a GPU or another device."""

@@ -1,80 +1,61 @@
-"""What differs by device: allocating host memory, copying, and waiting for the copy."""
+"""Choosing the device, and what a loader needs of it."""
 
 from typing import Any, Protocol
 
 import torch
 
 from .._data.batch import Batch
-from .._data.ragged import Ragged
+from .._data.stream import Batches, Head
 from .._errors import BridgeValueError
-
-
-class Event(Protocol):
-    """Marks the end of a copy, as ``torch.cuda.Event`` does."""
-
-    def query(self) -> bool: ...
-
-    def synchronize(self) -> None: ...
+from .cuda import Cuda
 
 
 class Backend(Protocol):
-    """The calls that differ by device."""
+    """One loader's way to its device. It outlives any one epoch."""
 
-    def allocate(self, size: int) -> torch.Tensor:
-        """Host memory for Java to fill. A worker's thread calls it, when the pool grows."""
+    def supply(self) -> Any:
+        """The Java ``Supply`` of the loader's pool, or None for the C heap."""
 
-    def copy(self, host: Batch) -> tuple[Batch, Event]:
-        """Starts a copy. ``host`` must stay valid until the returned event is done."""
+    def batches(self, host: Batches) -> Batches:
+        """An epoch's batches on the device."""
 
-    def hand_over(self, batch: Batch, event: Event) -> None:
-        """Makes the copy safe to use on the caller's stream."""
-
-
-class Cuda:
-    def __init__(self, device: torch.device) -> None:
-        index = torch.cuda.current_device() if device.index is None else device.index
-        self._device = torch.device("cuda", index)
-        self._stream: Any = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
-
-    def allocate(self, size: int) -> torch.Tensor:
-        # Without choosing the device, a worker's thread would create a CUDA context on GPU 0.
-        with torch.cuda.device(self._device):
-            return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
-
-    def copy(self, host: Batch) -> tuple[Batch, Event]:
-        with torch.cuda.stream(self._stream):
-            return host.to(self._device, non_blocking=True), self._stream.record_event()
-
-    def hand_over(self, batch: Batch, event: Any) -> None:
-        stream = torch.cuda.current_stream(self._device)
-        stream.wait_event(event)
-        for value in batch.values():
-            for part in (value.values, value.offsets) if isinstance(value, Ragged) else (value,):
-                if isinstance(part, torch.Tensor):
-                    # Keeps the copy stream from reusing the memory while the caller's kernels run.
-                    part.record_stream(stream)
+    def drain(self) -> None:
+        """Waits for all copies, and lets go of their host memory. Any thread may call it."""
 
 
 class Blocking:
-    """Any other device: a blocking copy. It also serves as the event, which is always done."""
+    """Any device but CUDA: an ordinary, blocking copy."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
-    def allocate(self, size: int) -> torch.Tensor:
-        return torch.empty(size, dtype=torch.uint8, device="cpu")
+    def supply(self) -> None:
+        return None
 
-    def copy(self, host: Batch) -> tuple[Batch, Event]:
-        return host.to(self._device), self
+    def batches(self, host: Batches) -> Batches:
+        return _Moved(host, self._device)
 
-    def hand_over(self, batch: Batch, event: Event) -> None:
+    def drain(self) -> None:
         pass
 
-    def query(self) -> bool:
-        return True
 
-    def synchronize(self) -> None:
-        pass
+class _Moved:
+    def __init__(self, host: Batches, device: torch.device) -> None:
+        self.batch: Batch | None = None
+        self._host = host
+        self._device = device
+
+    def take(self) -> bool:
+        if self.batch is None and self._host.take() and self._host.batch is not None:
+            with torch.inference_mode(False):
+                self.batch, self._host.batch = self._host.batch.to(self._device), None
+        return self.batch is not None
+
+    def peek(self) -> Head:
+        return self._host.peek() if self._host.batch is None else Head.READY
+
+    def wait(self, seconds: float) -> Head:
+        return self._host.wait(seconds) if self.batch is None else Head.READY
 
 
 def parse(device: torch.device | str | int | None) -> torch.device | None:

@@ -10,7 +10,7 @@ import torch
 from .._data import dtypes
 from .._errors import BridgeTypeError, BridgeValueError, whole_number
 from .._jvm.runtime import check_available, java_class
-from . import leases
+from . import device_tensors, leases
 from .failures import translated
 from .layout import unpack
 
@@ -24,6 +24,9 @@ def from_java(
     last view is gone; closing it afterwards is harmless. It keeps a buffer or a ``MemorySegment``
     reachable, but cannot stop its owner from freeing it.
 
+    An ``org.pybridge.DeviceTensor`` gives a CUDA tensor, and the current stream waits for its
+    stream. Its owner is closed once the last view is gone and the GPU has done its work.
+
     Args:
         obj: Read from its position to its limit.
         shape: One size may be -1. By default a tensor's own shape, or else flat.
@@ -32,13 +35,15 @@ def from_java(
     check_available()
     if not (jpype.isJVMStarted() and isinstance(obj, jpype.JObject)):
         raise BridgeTypeError(
-            "from_java takes an org.pybridge.Tensor, a JavaCPP pointer, a direct buffer or a "
-            f"MemorySegment, not a {type(obj).__name__}."
+            "from_java takes an org.pybridge.Tensor or DeviceTensor, a JavaCPP pointer, a direct "
+            f"buffer or a MemorySegment, not a {type(obj).__name__}."
         )
     sizes = None
     if shape is not None:
         given = shape if isinstance(shape, Sequence | np.ndarray) else [shape]
         sizes = [whole_number("A size in shape", size, -1, (1 << 63) - 1) for size in given]
+    if isinstance(obj, java_class("org.pybridge.DeviceTensor")):
+        return device_tensors.take_over(obj, _java_dtype(dtype), sizes)
     exports = java_class("org.pybridge.internal.python.Exports")
     leases.connect()
     with translated(BridgeValueError):

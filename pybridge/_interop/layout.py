@@ -6,7 +6,7 @@ status. Then come each tensor's lease slot and address, and last the sizes of al
 
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,16 @@ from . import leases
 _templates = functools.lru_cache(maxsize=16)(leases.Templates)
 
 
+class Packed(Batch):
+    """A batch for a GPU, whose small tensors Java has copied into one: the pack.
+
+    Its keys are the indices of the parts that have a lease. ``Layout.build`` makes the real batch.
+    """
+
+    layout: "Layout"
+    words: Sequence[int]
+
+
 class Layout:
     """The names and types of a batch's tensors, and where each one's words are."""
 
@@ -29,6 +39,17 @@ class Layout:
         self.plain = all(
             role == "TENSOR" and dtype != "BFLOAT16" for _, role, dtype, _ in self._fields
         )
+        roles = [role for _, role, _, _ in self._fields]
+        #: The index of the pack, or None. A part in it has no slot, and an offset for an address.
+        self.pack = roles.index("PACK") if "PACK" in roles else None
+        #: The indices of the parts that hold strings.
+        self.texts = {index for index, role in enumerate(roles) if role == "STRINGS"}
+        self._names = [name for name, role, _, _ in self._fields if role != "PACK"]
+        self._to_convert = [
+            (index, name, role, dtype)
+            for index, (name, role, dtype, _) in enumerate(self._fields)
+            if role in ("VALUES", "OFFSETS", "STRINGS") or dtype == "BFLOAT16"
+        ]
         self._parts = []
         end = 1 + 2 * len(self._fields)
         for index, (name, _, dtype, dimensions) in enumerate(self._fields):
@@ -43,24 +64,44 @@ class Layout:
         return [
             (key, at, _templates(tuple(words[sizes]), dtype))
             for key, at, sizes, dtype in self._parts
+            if words[at] >= 0
         ]
+
+    def sizes(self, words: Sequence[int]) -> Sequence[int]:
+        """All dimensions' sizes, end to end. They decide the ``places`` too."""
+        return words[1 + 2 * len(self._parts) :]
+
+    def places(self, words: Sequence[int]) -> Iterator[tuple[int, str, int, tuple[int, ...]]]:
+        """The index, dtype, offset in bytes and shape of each part in the pack."""
+        for index, (_, at, sizes, _) in enumerate(self._parts):
+            if words[at] < 0:
+                yield index, self._fields[index][2], words[at + 1], tuple(words[sizes])
 
     def complete(self, wrapped: Batch, parts: list[leases.Part], words: Sequence[int]) -> Batch:
         """Wraps the parts that are missing, and returns the batch."""
         missing = [part for part in parts if part[0] not in wrapped] if wrapped else parts
         if not torch.is_inference_mode_enabled():
             leases.wrap(wrapped, missing, words)
-            return self.assemble(wrapped)
+            return self.assemble(wrapped, words)
         # A tensor made in inference mode could never be trained on.
         with torch.inference_mode(False):
             return self.complete(wrapped, parts, words)
 
-    def assemble(self, wrapped: Any) -> Batch:
+    def assemble(self, wrapped: Batch, words: Sequence[int]) -> Batch:
         if self.plain:
-            return wrapped  # type: ignore[no-any-return]
-        batch = Batch()
-        for index, (name, role, dtype, _) in enumerate(self._fields):
-            value = wrapped[index]
+            return wrapped
+        if self.pack is None:
+            return self.build(wrapped)
+        packed = Packed(wrapped)
+        packed.layout, packed.words = self, words[:]
+        return packed
+
+    def build(self, parts: dict[Any, Any]) -> Batch:
+        """Makes the fields from each part's tensor, by index. bfloat16 comes as int16."""
+        tensors = map(parts.__getitem__, range(len(self._names)))
+        batch = Batch(zip(self._names, tensors, strict=True))
+        for index, name, role, dtype in self._to_convert:
+            value = parts[index]
             if dtype == "BFLOAT16":
                 value = value.view(torch.bfloat16)
             elif role == "OFFSETS":

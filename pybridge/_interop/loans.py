@@ -39,8 +39,12 @@ def to_java(tensor: Any) -> AbstractContextManager[Any]:
 
     Java reads and writes the same bytes, from any thread. After the block its handle throws, and
     the memory lives until an access that is under way has ended. What cannot be shared is refused.
+
+    A CUDA tensor is lent as an ``org.pybridge.DeviceTensor``, with torch's current stream. Work
+    that Java queues on that stream during the block is in order with torch's.
     """
-    return _Loan(tensor)
+    is_cuda = isinstance(tensor, torch.Tensor) and tensor.is_cuda
+    return _DeviceLoan(tensor) if is_cuda else _Loan(tensor)
 
 
 class _Loan:
@@ -53,7 +57,7 @@ class _Loan:
     def __enter__(self) -> Any:
         lendable, self._lendable = self._lendable, None
         if lendable is None:
-            raise ClosedError("This loan was already used. Call to_java() for each with block.")
+            raise _used()
         tensor, self._tensor = self._tensor, None
         if isinstance(tensor, torch.Tensor) and tensor.data_ptr() != lendable.address:
             lendable = examine(tensor)  # It has moved since the call.
@@ -70,6 +74,48 @@ class _Loan:
     def __exit__(self, *exception: object) -> None:
         if not runtime.unavailable and self._loans.revoke(self._handle, self._key):
             del kept[self._key]
+
+
+class _DeviceLoan:
+    def __init__(self, tensor: torch.Tensor) -> None:
+        _examine_cuda(tensor)
+        self._tensor: torch.Tensor | None = tensor
+        self._storage: Any = None
+
+    def __enter__(self) -> Any:
+        tensor, self._tensor = self._tensor, None
+        if tensor is None:
+            raise _used()
+        lendable, stream = _examine_cuda(tensor), torch.cuda.current_stream(tensor.device)
+        # Once freed, the memory could otherwise go at once to the stream that allocated it.
+        tensor.record_stream(stream)
+        self._loans = runtime.java_class("org.pybridge.internal.python.Loans")
+        self._key = new_key()
+        try:
+            terms, index = lendable.lend(self._key), tensor.device.index
+            self._handle = self._loans.lendOnDevice(terms, index, stream.cuda_stream)
+        except BaseException:
+            give_back(self._key)
+            with translated(BridgeValueError):
+                raise
+        self._storage = lendable.holder
+        self._start = self._storage.data_ptr()
+        return self._handle
+
+    def __exit__(self, kind: object, exception: object, traceback: object) -> None:
+        storage, self._storage = self._storage, None
+        if not runtime.unavailable and self._loans.revoke(self._handle, self._key):
+            del kept[self._key]
+        # torch has no way to forbid this on a GPU.
+        if storage.data_ptr() != self._start and exception is None:
+            raise BridgeValueError(
+                "This tensor was resized while it was lent, so Java's address was no longer its "
+                "memory, and any result is wrong. Resize it before to_java(), or after the block."
+            )
+
+
+def _used() -> ClosedError:
+    return ClosedError("This loan was already used. Call to_java() for each with block.")
 
 
 def new_key() -> int:
@@ -122,6 +168,30 @@ def examine(value: Any) -> Lendable:
 def _examine_torch(tensor: torch.Tensor) -> Lendable:
     if not tensor.is_cpu:
         raise _refusal(f"is on {tensor.device}, not the CPU", "tensor.cpu()")
+    ordinal = _check_plain(tensor)
+    try:
+        # A NumPy view keeps the storage even through set_(), and makes resize_() refuse to move it.
+        holder = (tensor.view(torch.int16) if ordinal == _BFLOAT16 else tensor).numpy()
+    except RuntimeError as error:
+        raise _refusal(f"has no plain memory ({error})", "a plain copy") from error
+    if not holder.flags.aligned:
+        raise _refusal("is misaligned for its dtype", "tensor.clone(), which is a copy")
+    return Lendable(holder, tensor.data_ptr(), ordinal, tensor.shape)
+
+
+def _examine_cuda(tensor: torch.Tensor) -> Lendable:
+    ordinal = _check_plain(tensor)
+    try:
+        storage, address = tensor.untyped_storage(), tensor.data_ptr()
+    except RuntimeError as error:
+        raise _refusal(f"has no plain memory ({error})", "a plain copy") from error
+    if tensor.is_neg() or (tensor.numel() and not (address and storage.nbytes())):
+        raise _refusal("has no plain memory", "a plain copy")
+    return Lendable(storage, address, ordinal, tensor.shape)
+
+
+def _check_plain(tensor: torch.Tensor) -> int:
+    """Returns the ordinal of its dtype."""
     if tensor.layout != torch.strided or tensor.is_nested:
         raise _refusal("is sparse or nested", "tensor.to_dense(), or its parts one by one")
     if tensor.requires_grad:
@@ -131,14 +201,7 @@ def _examine_torch(tensor: torch.Tensor) -> Lendable:
     ordinal = dtypes.TORCH_ORDINALS.get(tensor.dtype)
     if ordinal is None:
         raise _unsupported(tensor.dtype)
-    try:
-        # A NumPy view keeps the storage even through set_(), and makes resize_() refuse to move it.
-        holder = (tensor.view(torch.int16) if ordinal == _BFLOAT16 else tensor).numpy()
-    except RuntimeError as error:
-        raise _refusal(f"has no plain memory ({error})", "a plain copy") from error
-    if not holder.flags.aligned:
-        raise _refusal("is misaligned for its dtype", "tensor.clone(), which is a copy")
-    return Lendable(holder, tensor.data_ptr(), ordinal, tensor.shape)
+    return ordinal
 
 
 @functools.cache
@@ -185,7 +248,7 @@ def _examine_numpy(array: np.ndarray[Any, Any]) -> Lendable:
 
 def _import(producer: Any) -> torch.Tensor:
     if producer.__dlpack_device__()[0] != _DLPACK_CPU:
-        raise _refusal("is not in CPU memory", "a copy on the CPU")
+        raise _refusal("is not in CPU memory", "a copy on the CPU, or torch.from_dlpack(array)")
     try:
         # The unversioned protocol cannot mark memory read-only, so such a producer refuses it.
         capsule = producer.__dlpack__()

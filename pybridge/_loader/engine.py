@@ -5,7 +5,6 @@ from typing import Any
 
 from .. import _machine
 from .._device import backends
-from .._device.transfer import Device
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeTimeoutError, ClosedError, warn
 from .._interop import leases
@@ -32,7 +31,7 @@ class Engine:
         self.counted = bool(recipe.isCounted()) and settings.batch_size is not None
         self._size: int | None = None
         self.closed = False
-        self.device = settings.device and Device(backends.backend_for(settings.device))
+        self.device = settings.device and backends.backend_for(settings.device)
         self._settings = settings
         self._last_stats = LoaderStats()
         group = process_group()
@@ -96,7 +95,7 @@ class Engine:
         if runtime.unavailable:
             return
         if self.device:
-            self.device.retire(wait=True)
+            self.device.drain()
         patience = _HURRIED_SECONDS if hurried else _CLOSE_SECONDS
         deadline = time.monotonic() + patience
         while not runtime.unavailable and not self._java.close(int(SLICE_SECONDS * 1000)):

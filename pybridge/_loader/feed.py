@@ -49,7 +49,8 @@ class Feed:
         try:
             if self._take() and not is_inference_mode_enabled():
                 wrap(wrapped, self._parts, self._words)
-                self.batch = wrapped if self._layout.plain else self._layout.assemble(wrapped)
+                layout = self._layout
+                self.batch = wrapped if layout.plain else layout.assemble(wrapped, self._words)
                 self._words[0] = 0
                 return True
             if self._words[0] == _NEW_LAYOUT_WAITS:

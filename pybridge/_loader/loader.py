@@ -10,7 +10,6 @@ import torch
 
 from .._data.batch import Batch
 from .._data.field import Fields
-from .._device.transfer import Transfer
 from .._distributed.agreement import FIRST_EXAMPLES, Agreement, Terms
 from .._distributed.ranks import process_group, resolve_ranks
 from .._distributed.vote import Vote
@@ -68,7 +67,7 @@ class Loader:
         rank: By default from ``torch.distributed``, else from the environment.
         world_size: Likewise. 1 means all the data and no collective.
         even: Stop all ranks at the same step. False delivers every sample.
-        device: Where batches arrive. CUDA copies run one batch ahead, from pinned memory.
+        device: Where batches arrive. A GPU's are copied from pinned memory.
         check: Look for elements that a source never wrote, and for rows that it loses. Slower.
     """
 
@@ -304,7 +303,7 @@ class Loader:
             progress.trail = trail = Trail(hand_off, ranks.rank, strict=stage is not None)
             leases.watch(iterator, int(hand_off.lease()))
             feed = Feed(hand_off)
-            batches = Transfer(feed, engine.device) if engine.device else feed
+            batches = engine.device.batches(feed) if engine.device else feed
             vote = Vote(start.epoch, start.position) if plan.votes else None
             agree = self._agreement.check_for(partial(self._terms, engine, start, trail), ranks)
             run = Run(progress, feed, batches, settings.patience, vote, restart, agree)

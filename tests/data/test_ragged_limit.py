@@ -23,7 +23,7 @@ PEAKS = """
                 with batch:
                     for field in range(fields):
                         assert len(batch[f"rows{field}"].values) == 256 * rows
-                        if not batch["dense"].is_meta:
+                        if batch["dense"].is_cpu:
                             ends = batch[f"rows{field}"].values.numpy().reshape(rows, 256)[:, ::255]
                             assert ends.T.tolist() == [list(range(rows))] * 2
                             del ends
@@ -34,7 +34,9 @@ PEAKS = """
     print(resident("VmHWM") - before)
     read(2, 28 << 10, 0)
     read(1, 12 << 10, 48)
-    read(1, 56 << 10, 0, device="meta")
+    import pytest, tests.device.simulated
+    tests.device.simulated.SimulatedGpu(pytest.MonkeyPatch())
+    read(1, 56 << 10, 0, device="cuda")
     print(pybridge.memory_stats().peak)
 """
 

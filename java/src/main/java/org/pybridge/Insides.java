@@ -131,6 +131,11 @@ final class Insides implements Access {
   }
 
   @Override
+  public Block handOver(DeviceTensor tensor) {
+    return tensor.handOver();
+  }
+
+  @Override
   public void guard(Tensor tensor) {
     tensor.guard();
   }
@@ -142,6 +147,11 @@ final class Insides implements Access {
 
   @Override
   public void release(Tensor tensor, String reason) {
+    tensor.release(reason);
+  }
+
+  @Override
+  public void release(DeviceTensor tensor, String reason) {
     tensor.release(reason);
   }
 }

@@ -9,6 +9,7 @@ import org.pybridge.internal.foreign.ForeignMemory;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Bytes;
+import org.pybridge.internal.memory.DeviceRanges;
 import org.pybridge.internal.memory.RawMemory;
 
 /**
@@ -104,6 +105,15 @@ public final class Tensor extends Region implements AutoCloseable {
   }
 
   static void checkAddress(long address, DType dtype, long numel) {
+    checkAligned(address, dtype, numel);
+    if (DeviceRanges.overlaps(address, numel * dtype.width)) {
+      throw new IllegalArgumentException(
+          "The address 0x%x is a DeviceTensor's, in a GPU's memory, which Java cannot read. Copy it to the host first."
+              .formatted(address));
+    }
+  }
+
+  static void checkAligned(long address, DType dtype, long numel) {
     if (numel > 0 && address <= 0) {
       throw new IllegalArgumentException(
           "The address " + address + " is null or invalid. Pass memory that is still allocated.");

@@ -3,6 +3,7 @@ package org.pybridge.internal;
 import java.util.Map;
 import org.pybridge.Batch;
 import org.pybridge.DType;
+import org.pybridge.DeviceTensor;
 import org.pybridge.Ragged;
 import org.pybridge.Shard;
 import org.pybridge.Tensor;
@@ -66,7 +67,7 @@ public interface Access {
    */
   Tensor over(long address, DType dtype, long[] shape, AutoCloseable owner);
 
-  /** Throws if the address is null or misaligned, unless there are no elements. */
+  /** Throws if the address is null, misaligned or a GPU's, unless there are no elements. */
   void checkAddress(long address, DType dtype, long numel);
 
   /** Throws if the tensor is closed or handed over. */
@@ -102,6 +103,8 @@ public interface Access {
   /** Ends Java's use of the tensor, and passes its hold to the caller. */
   Block handOver(Tensor tensor);
 
+  Block handOver(DeviceTensor tensor);
+
   /**
    * Makes each access take a hold, so that a release is safe while other threads use the tensor. It
    * must be called before another thread can see the tensor.
@@ -113,6 +116,8 @@ public interface Access {
 
   /** Releases the tensor, whoever owns it. Later use throws with the reason. */
   void release(Tensor tensor, String reason);
+
+  void release(DeviceTensor tensor, String reason);
 
   /** By reflection, since any direct way to the implementation would be a public member. */
   private static Access load() {

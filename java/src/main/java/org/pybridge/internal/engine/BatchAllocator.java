@@ -54,6 +54,24 @@ final class BatchAllocator implements Allocator {
     return take(bytes, false);
   }
 
+  @Override
+  public synchronized Block allocateUnpinned(long bytes) {
+    charge(bytes);
+    return take(bytes, true);
+  }
+
+  @Override
+  public long largestPack() {
+    return pool.isPinned() ? budget.limit() / 8 / epoch.lanes.length : 0;
+  }
+
+  @Override
+  public synchronized Block pack(long bytes) {
+    budget.overdraw(bytes);
+    charged += bytes;
+    return take(bytes, false);
+  }
+
   /**
    * Starts a little above the field's size in the worker's last batch, so it rarely has to grow.
    */

@@ -16,6 +16,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.pybridge.DType;
+import org.pybridge.DeviceTensor;
 import org.pybridge.Tensor;
 import org.pybridge.internal.Shapes;
 import org.pybridge.internal.memory.RawMemory;
@@ -37,6 +38,9 @@ public record ForeignMemory(
       return ofBuffer(buffer);
     } else if (JavaCppPointers.isPointer(memory.getClass())) {
       return JavaCppPointers.describe(memory);
+    } else if (memory instanceof DeviceTensor) {
+      throw new IllegalArgumentException(
+          memory + " is in a GPU's memory, which Java cannot read. Copy it to the host first.");
     }
     try {
       if (Runtime.version().feature() >= 22) {

@@ -34,6 +34,21 @@ public interface Allocator {
     return allocate(bytes);
   }
 
+  /** As {@link #allocate}, for memory that no GPU will copy from, and so is not worth pinning. */
+  default Block allocateUnpinned(long bytes) {
+    return allocate(bytes);
+  }
+
+  /** The most bytes that {@link #pack} gives; 0 unless the batch goes to a GPU. */
+  default long largestPack() {
+    return 0;
+  }
+
+  /** As {@link #allocate}, but it never waits: the caller is about to release as many bytes. */
+  default Block pack(long bytes) {
+    return allocate(bytes);
+  }
+
   /** Counts a block that was allocated elsewhere against the limit, waiting for room if need be. */
   default void adopt(Block block) {}
 

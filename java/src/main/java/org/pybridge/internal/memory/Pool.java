@@ -56,9 +56,14 @@ public final class Pool {
     return new Block(chunk.base, bytes, chunk);
   }
 
+  /** Whether the memory is for copies to a GPU. */
+  public boolean isPinned() {
+    return supply != Malloc.HEAP;
+  }
+
   /** As {@link #take}, but from the C heap whatever the supply, so that it can be enlarged. */
   public Block takeEnlargeable(long bytes) {
-    if (supply == Malloc.HEAP) {
+    if (!isPinned()) {
       return take(bytes);
     }
     Chunk chunk = grow(Malloc.HEAP, roundUp(bytes, Supply.ALIGNMENT));

@@ -3,9 +3,12 @@ package org.pybridge.internal.python;
 import static org.pybridge.internal.Access.INSIDES;
 
 import org.pybridge.DType;
+import org.pybridge.DeviceTensor;
 import org.pybridge.Tensor;
 import org.pybridge.internal.Shapes;
 import org.pybridge.internal.foreign.ForeignMemory;
+import org.pybridge.internal.memory.Block;
+import org.pybridge.internal.memory.Janitor;
 import org.pybridge.internal.wire.Parcel;
 
 /** Single tensors on their way to Python, for {@code from_java}. */
@@ -28,17 +31,41 @@ public final class Exports {
     return !(memory instanceof Tensor) && ForeignMemory.of(memory).natural() == null;
   }
 
-  private static Parcel exportTensor(Tensor tensor, DType dtype, long[] shape) {
-    long[] sizes =
-        shape == null ? tensor.shape() : Shapes.infer(tensor.dtype(), shape, tensor.numel());
-    if (dtype != null && dtype != tensor.dtype()) {
+  /** The sizes that a device tensor will have in Python. The arguments are as for an export. */
+  public static long[] sizes(DeviceTensor tensor, DType dtype, long[] shape) {
+    return sizes(tensor, tensor.dtype(), tensor.shape(), dtype, shape);
+  }
+
+  /** Takes over a device tensor. Python runs the result once, to close the owner. */
+  public static Runnable takeOver(DeviceTensor tensor) {
+    Block hold = INSIDES.handOver(tensor);
+    return () -> {
+      try {
+        hold.release();
+      } catch (RuntimeException | Error e) {
+        Janitor.report(e);
+      }
+    };
+  }
+
+  private static long[] sizes(
+      Object tensor, DType own, long[] ownShape, DType dtype, long[] shape) {
+    long numel = Shapes.numel(own, ownShape);
+    long[] sizes = shape == null ? ownShape : Shapes.infer(own, shape, numel);
+    if (dtype != null && dtype != own) {
       throw new IllegalArgumentException(
           tensor + " is not of " + dtype + ". Leave dtype out, and convert the result.");
-    } else if (Shapes.numel(tensor.dtype(), sizes) != tensor.numel()) {
+    } else if (Shapes.numel(own, sizes) != numel) {
       throw new IllegalArgumentException(
           "The shape %s does not fit %s. Pass one with the same number of elements."
               .formatted(java.util.Arrays.toString(sizes), tensor));
-    } else if (INSIDES.isRaggedPart(tensor)) {
+    }
+    return sizes;
+  }
+
+  private static Parcel exportTensor(Tensor tensor, DType dtype, long[] shape) {
+    long[] sizes = sizes(tensor, tensor.dtype(), tensor.shape(), dtype, shape);
+    if (INSIDES.isRaggedPart(tensor)) {
       throw new IllegalArgumentException(
           tensor + " is part of a ragged field, and cannot leave it. Copy it into a new tensor.");
     }

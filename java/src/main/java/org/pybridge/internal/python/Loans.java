@@ -7,6 +7,7 @@ import java.nio.ByteOrder;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongConsumer;
 import org.pybridge.DType;
+import org.pybridge.DeviceTensor;
 import org.pybridge.Tensor;
 
 /**
@@ -27,6 +28,22 @@ public final class Loans {
   private static final AtomicInteger OPEN = new AtomicInteger();
   private static volatile LongConsumer lender;
 
+  /** Python sends these as longs in native order, with the dtype as its ordinal. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared, and the array is passed on.
+  private record Terms(long key, long address, DType dtype, long[] shape) {
+    static Terms read(byte[] bytes) {
+      ByteBuffer words = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder());
+      long key = words.getLong();
+      long address = words.getLong();
+      DType dtype = DTYPES[(int) words.getLong()];
+      long[] shape = new long[words.remaining() / Long.BYTES];
+      for (int i = 0; i < shape.length; i++) {
+        shape[i] = words.getLong();
+      }
+      return new Terms(key, address, dtype, shape);
+    }
+  }
+
   private Loans() {}
 
   public static void setLender(LongConsumer python) {
@@ -41,36 +58,40 @@ public final class Loans {
     return tensor;
   }
 
+  /** As {@link #lend}, for a GPU's memory. */
+  public static DeviceTensor lendOnDevice(byte[] terms, int device, long stream) {
+    Terms loan = Terms.read(terms);
+    DeviceTensor tensor =
+        DeviceTensor.wrap(
+            loan.address, device, stream, loan.dtype, loan.shape, () -> end(loan.key));
+    OPEN.incrementAndGet();
+    return tensor;
+  }
+
   /**
-   * Ends Java's use of a lent tensor. Returns true if the key is free now, which spares a call into
-   * Python; otherwise it is given back by whoever ends the last hold.
+   * Ends Java's use of a lent tensor of either kind. Returns true if the key is free now, which
+   * spares a call into Python; otherwise it is given back by whoever ends the last hold.
    */
-  public static boolean revoke(Tensor tensor, long key) {
+  public static boolean revoke(Object handle, long key) {
     long[] revoking = REVOKING.get();
     revoking[0] = key;
     revoking[1] = 0;
     try {
-      INSIDES.release(tensor, REVOKED);
+      if (handle instanceof Tensor tensor) {
+        INSIDES.release(tensor, REVOKED);
+      } else {
+        INSIDES.release((DeviceTensor) handle, REVOKED);
+      }
     } finally {
       revoking[0] = 0;
     }
     return revoking[1] == key;
   }
 
-  /**
-   * Returns a tensor over Python's memory. The terms are longs in native order: key, address, the
-   * dtype's ordinal, and the sizes.
-   */
+  /** Returns a tensor over Python's memory. */
   static Tensor borrow(byte[] terms) {
-    ByteBuffer words = ByteBuffer.wrap(terms).order(ByteOrder.nativeOrder());
-    long key = words.getLong();
-    long address = words.getLong();
-    DType dtype = DTYPES[(int) words.getLong()];
-    long[] shape = new long[words.remaining() / Long.BYTES];
-    for (int i = 0; i < shape.length; i++) {
-      shape[i] = words.getLong();
-    }
-    Tensor tensor = INSIDES.over(address, dtype, shape, () -> end(key));
+    Terms loan = Terms.read(terms);
+    Tensor tensor = INSIDES.over(loan.address, loan.dtype, loan.shape, () -> end(loan.key));
     OPEN.incrementAndGet();
     return tensor;
   }

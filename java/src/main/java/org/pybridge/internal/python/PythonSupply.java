@@ -5,7 +5,7 @@ import java.util.function.LongUnaryOperator;
 import org.pybridge.internal.memory.Bytes;
 import org.pybridge.internal.memory.Supply;
 
-/** Memory from torch's allocator. Python is called only when a pool grows or shrinks. */
+/** Pinned memory, for copies to a GPU. Python is called only when a pool grows or shrinks. */
 public final class PythonSupply implements Supply {
   private final LongUnaryOperator allocator;
   private final LongConsumer deallocator;
@@ -21,7 +21,7 @@ public final class PythonSupply implements Supply {
     Gate.require(() -> address[0] = allocator.applyAsLong(bytes));
     if (address[0] == 0) {
       throw new OutOfMemoryError(
-          "torch could not pin " + Bytes.format(bytes) + ". Lower prefetch or memory_limit.");
+          "CUDA could not pin " + Bytes.format(bytes) + ". Lower prefetch or memory_limit.");
     }
     return address[0];
   }

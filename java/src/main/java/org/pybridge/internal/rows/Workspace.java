@@ -77,7 +77,7 @@ public final class Workspace {
           "The shuffle window needs more than " + Bytes.format(window),
           "Pass a smaller shuffle_buffer (the default makes 128 MiB)");
     }
-    Buffer buffer = allocate(bytes);
+    Buffer buffer = adopt(allocator().allocateUnpinned(bytes));
     window += bytes;
     keep(window);
     return buffer;

@@ -11,7 +11,9 @@ public record Layout(List<Part> parts) {
     TENSOR,
     VALUES,
     OFFSETS,
-    STRINGS
+    STRINGS,
+    /** The last part, if there is a {@link Pack}. It is no field. */
+    PACK
   }
 
   public record Part(String name, Role role, DType dtype, int dimensions) {}

@@ -18,7 +18,8 @@ import org.pybridge.internal.memory.Leases;
  * A batch on its way to Python: a lease for each tensor, and the words that describe them.
  *
  * <p>The words are the longs that Python reads: a lease's slot and an address for each tensor, and
- * then every tensor's sizes. A parcel is either delivered or discarded, once.
+ * then every tensor's sizes. A tensor in a {@link Pack} has no lease. A parcel is either delivered
+ * or discarded, once.
  */
 public final class Parcel {
   private static final String HANDED_OVER =
@@ -35,7 +36,7 @@ public final class Parcel {
   private long fingerprint;
   private long rows;
 
-  private Parcel(Layout layout, List<Tensor> tensors, Budget budget, boolean keep) {
+  private Parcel(Layout layout, List<Tensor> tensors, Budget budget, boolean keep, Pack pack) {
     this.layout = layout;
     this.receipt = new Lease.Receipt(budget);
     int count = tensors.size();
@@ -51,12 +52,17 @@ public final class Parcel {
     try {
       for (int at = 2 * count; leased < count; leased++) {
         Tensor tensor = tensors.get(leased);
-        Lease lease = new Lease(layout.parts().get(leased).name(), INSIDES.block(tensor), receipt);
-        words[2 * leased] = lease.open(tensor, keep);
-        words[2 * leased + 1] = INSIDES.bytes(tensor) == 0 ? NOWHERE : INSIDES.address(tensor);
         for (long size : INSIDES.sizes(tensor)) {
           words[at++] = size;
         }
+        if (pack != null && pack.has(leased)) {
+          words[2 * leased] = Pack.NO_SLOT;
+          words[2 * leased + 1] = pack.moveIn(leased, tensor);
+          continue;
+        }
+        Lease lease = new Lease(layout.parts().get(leased).name(), INSIDES.block(tensor), receipt);
+        words[2 * leased] = lease.open(tensor, keep);
+        words[2 * leased + 1] = INSIDES.bytes(tensor) == 0 ? NOWHERE : INSIDES.address(tensor);
         kept += lease.block().bytes();
         filled += INSIDES.bytes(tensor);
       }
@@ -84,20 +90,20 @@ public final class Parcel {
 
   /** Takes a loader's batch from Java. It reuses {@code previous} if the layout is equal. */
   public static Parcel seal(Batch batch, Allocator allocator, Budget budget, Layout previous) {
-    Parcel parcel = pack(batch, allocator, budget, previous, false);
+    Parcel parcel = collect(batch, allocator, budget, previous, false);
     INSIDES.end(batch, HANDED_OVER);
     return parcel;
   }
 
   /** Shares a batch that Java goes on using. */
   public static Parcel share(Batch batch) {
-    return pack(batch, Allocator.UNLIMITED, null, null, true);
+    return collect(batch, Allocator.UNLIMITED, null, null, true);
   }
 
   /** Takes one tensor from Java. */
   public static Parcel of(Tensor tensor) {
     Layout layout = new Layout(List.of(part("", Layout.Role.TENSOR, tensor)));
-    return new Parcel(layout, List.of(tensor), null, false);
+    return new Parcel(layout, List.of(tensor), null, false, null);
   }
 
   public Layout layout() {
@@ -154,15 +160,17 @@ public final class Parcel {
 
   private void endLeases(int count) {
     for (int i = 0; i < count; i++) {
-      Leases.end((int) words[2 * i]);
+      if (words[2 * i] != Pack.NO_SLOT) {
+        Leases.end((int) words[2 * i]);
+      }
     }
   }
 
-  private static Parcel pack(
+  private static Parcel collect(
       Batch batch, Allocator allocator, Budget budget, Layout previous, boolean keep) {
     List<Layout.Part> parts = new ArrayList<>();
     List<Tensor> tensors = new ArrayList<>();
-    List<Tensor> texts = new ArrayList<>();
+    List<Tensor> own = new ArrayList<>();
     try {
       synchronized (batch) {
         for (Map.Entry<String, Object> field : INSIDES.contents(batch).entrySet()) {
@@ -178,16 +186,22 @@ public final class Parcel {
             tensors.add(ragged.offsets());
           } else {
             Tensor text = Text.encode(((Strings) field.getValue()).values(), allocator);
-            texts.add(text);
+            own.add(text);
             parts.add(part(name, Layout.Role.STRINGS, text));
             tensors.add(text);
           }
         }
+        Pack pack = Pack.of(parts, tensors, allocator);
+        if (pack != null) {
+          own.add(pack.tensor);
+          parts.add(part("small fields", Layout.Role.PACK, pack.tensor));
+          tensors.add(pack.tensor);
+        }
         boolean same = previous != null && previous.parts().equals(parts);
-        return new Parcel(same ? previous : new Layout(parts), tensors, budget, keep);
+        return new Parcel(same ? previous : new Layout(parts), tensors, budget, keep, pack);
       }
     } finally {
-      texts.forEach(Tensor::close);
+      own.forEach(Tensor::close);
     }
   }
 

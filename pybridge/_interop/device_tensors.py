@@ -1,0 +1,149 @@
+"""CUDA tensors over the memory of Java's ``DeviceTensor``.
+
+torch keeps a ``_Memory`` for as long as any view of it lives. Its death only queues a weak
+reference, in C, so it is safe anywhere. A thread takes that reference, waits for the GPU, and
+closes the owner. It waits for the whole device, because torch does not track which streams have
+used memory that it did not allocate.
+"""
+
+import functools
+import queue
+import sys
+import threading
+import weakref
+from contextlib import suppress
+from typing import Any
+
+import torch
+
+from .. import _exit
+from .._cuda import captures, driver
+from .._errors import BridgeValueError
+from .._jvm import runtime
+from .failures import translated
+
+# The handles that CUDA reserves: two for the default stream, and each thread's own default.
+_DEFAULT_STREAMS = (0, 1)
+_PER_THREAD_STREAM = 2
+
+_EXIT_SECONDS = 10.0
+
+
+class _Memory:
+    """Bytes, since the interface has no name for bfloat16."""
+
+    def __init__(self, address: int, size: int) -> None:
+        self.__cuda_array_interface__ = {
+            "shape": (size,),
+            "typestr": "|u1",
+            "data": (address, False),
+            "strides": None,
+            "version": 2,
+        }
+
+
+#: For each ``_Memory`` that Python owns, its device and the Java ``Runnable`` that ends it.
+owners: dict[weakref.ref[_Memory], tuple[torch.device, Any]] = {}
+
+#: Those that have died. None ends the thread.
+_dead: queue.SimpleQueue[weakref.ref[_Memory] | None] = queue.SimpleQueue()
+
+
+def take_over(handle: Any, dtype: Any, shape: list[int] | None) -> torch.Tensor:
+    """``from_java`` for a ``DeviceTensor``. If it raises, the handle is still the caller's."""
+    exports = runtime.java_class("org.pybridge.internal.python.Exports")
+    with translated(BridgeValueError):
+        sizes = [int(size) for size in exports.sizes(handle, dtype, shape)]
+        address, index, stream = int(handle.address()), int(handle.device()), int(handle.stream())
+        kind: torch.dtype = getattr(torch, str(handle.dtype()).lower())
+        size = int(handle.numel()) * kind.itemsize
+    if index >= (count := torch.cuda.device_count()):
+        raise BridgeValueError(
+            f"{handle} is not available: torch {torch.__version__} finds {count} CUDA device(s). "
+            "Check the index, the driver, the build of torch and which devices are visible."
+        )
+    device, memory = torch.device("cuda", index), _Memory(address, size)
+    captures.watch()
+    _start_closing()
+    with torch.cuda.device(device), torch.inference_mode(False):
+        if size:
+            tensor = _share(memory, address, handle).view(kind).view(sizes)
+        else:
+            tensor = torch.empty(sizes, dtype=kind, device=device)
+        _order_after(stream, device)
+    key = weakref.ref(memory, _dead.put)
+    with translated():
+        owners[key] = device, exports.takeOver(handle)
+    return tensor
+
+
+def _share(memory: _Memory, address: int, handle: Any) -> torch.Tensor:
+    """The current device must be the one that the handle names."""
+    torch.cuda.init()  # type: ignore[no-untyped-call]
+    found = driver.device_of(address)
+    if found is None or found == torch.cuda.current_device():
+        # Given an index, torch would believe it. This way it copies another device's memory.
+        tensor = torch.as_tensor(memory, device="cuda")
+        if tensor.data_ptr() == address:
+            return tensor
+    place = {None: "another GPU", driver.NO_DEVICE: "no GPU"}.get(found, f"cuda:{found}")
+    raise BridgeValueError(
+        f"The address {address:#x} of {handle} is on {place}. Pass DeviceTensor.wrap memory that "
+        "is still allocated, and the index of the GPU that has it."
+    )
+
+
+def _order_after(handle: int, device: torch.device) -> None:
+    cuda: Any = torch.cuda
+    current = cuda.current_stream(device)
+    if handle == _PER_THREAD_STREAM:
+        with captures.excluded():  # It means another stream on this thread than on Java's.
+            cuda.synchronize(device)
+    elif handle != current.cuda_stream:
+        is_default = handle in _DEFAULT_STREAMS  # ExternalStream takes 0 for "make a new one".
+        current.wait_stream(
+            cuda.default_stream(device) if is_default else cuda.ExternalStream(handle, device)
+        )
+
+
+@functools.cache
+def _start_closing() -> None:
+    thread = threading.Thread(target=_close_owners, name="pybridge-device-owners", daemon=True)
+    thread.start()
+
+    def stop() -> None:
+        """A thread that returned from CUDA into a finalising Python would abort the process."""
+        _dead.put(None)
+        thread.join(_EXIT_SECONDS)
+
+    _exit.at_exit(stop)
+
+
+def _close_owners() -> None:
+    while True:
+        keys = [_dead.get()]
+        with suppress(queue.Empty):
+            while True:
+                keys.append(_dead.get_nowait())
+        ended = [owners.pop(key) for key in keys if key is not None and key in owners]
+        for device in {device for device, _ in ended}:
+            _close(device, [owner for place, owner in ended if place == device])
+        if None in keys:
+            return
+        ended.clear()
+
+
+def _close(device: torch.device, closers: list[Any]) -> None:
+    try:
+        with captures.excluded():
+            torch.cuda.synchronize(device)
+    except RuntimeError as error:
+        print(
+            f"pybridge: {len(closers)} DeviceTensor owner(s) stay open, since the work on {device} "
+            f"is not known to be done: {error}",
+            file=sys.stderr,
+        )
+        return
+    for closer in closers:
+        if not runtime.unavailable:
+            closer.run()

@@ -1,0 +1,221 @@
+"""Puts a simulated GPU behind torch's own names, so that all of pybridge's code runs unchanged."""
+
+import ctypes
+from contextlib import nullcontext
+from functools import partial
+from types import SimpleNamespace
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from pybridge._cuda import driver
+
+from .simulated_streams import GLOBAL, Allocation, Event, Gpu, Stream
+
+_NEEDS_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+_FACTORIES = "empty", "zeros", "ones", "full", "arange", "randn", "tensor"
+
+
+class DeviceArray(torch.Tensor):
+    """A CUDA tensor. Its operations are queued on the current stream."""
+
+    __torch_function__ = torch._C._disabled_torch_function_impl
+    device, is_cuda, is_cpu = torch.device("cuda", 0), True, False
+
+    def __new__(cls, gpu, raw, allocation):
+        self = cls._make_wrapper_subclass(
+            cls, raw.shape, raw.stride(), raw.storage_offset(), dtype=raw.dtype, device="cpu"
+        )
+        self.gpu, self.raw, self.allocation = gpu, raw, allocation
+        return self
+
+    def __repr__(self):
+        return f"DeviceArray({self.raw})"
+
+    def data_ptr(self):
+        return self.raw.data_ptr()
+
+    def untyped_storage(self):
+        return self.allocation
+
+    def record_stream(self, stream):
+        self.allocation.users.add(stream)
+
+    def resize_(self, size):
+        self.allocation.data = self.gpu.allocate(size * self.itemsize).data
+
+    def cpu(self):
+        self.gpu.current().synchronize()
+        return self.raw.clone()
+
+    def tolist(self):
+        return self.cpu().tolist()
+
+    @classmethod
+    def __torch_dispatch__(cls, op, types, args=(), kwargs=None):
+        first = next(leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, cls))
+        gpu, stream = first.gpu, first.gpu.current()
+        raw_args, raw_kwargs = tree_map_only(cls, lambda array: array.raw, (args, kwargs or {}))
+        run = partial(op, *raw_args, **raw_kwargs)
+        if op.is_view:
+            return tree_map_only(torch.Tensor, lambda raw: cls(gpu, raw, first.allocation), run())
+        if op is torch.ops.aten.copy_.default and not isinstance(args[1], cls):
+            return gpu.upload(*args, **(kwargs or {}))
+        if op._schema.is_mutable:
+            stream.put(run)
+            return args[0] if op._schema.returns else None
+        if _NEEDS_VALUES & set(op.tags):
+            stream.synchronize()
+        results = tree_map_only(torch.Tensor, gpu.empty_like, run())  # Only the shapes are right.
+        targets = [leaf.raw for leaf in tree_leaves(results) if isinstance(leaf, cls)]
+        if targets:
+            stream.put(lambda: list(map(torch.Tensor.copy_, targets, tree_leaves(run()))))
+        return results
+
+
+class SimulatedGpu(Gpu):
+    is_real = False
+
+    def __init__(self, monkeypatch):
+        super().__init__()
+        #: The size of each range of host memory that is pinned, by its address.
+        self.pinned = {}
+        self._install(monkeypatch)
+
+    def stall(self):
+        """Keeps the current stream busy. Here all are, until something waits for them."""
+
+    def memset(self, address, value, count, stream):
+        """``cuMemsetD32Async``."""
+        words = self.bytes_at(address, 4 * count).view(torch.int32)
+        self.streams[stream].put(lambda: words.fill_(value))
+
+    def empty_like(self, like):
+        allocation = self.allocate(like.nbytes)
+        with torch.inference_mode(False):
+            raw = allocation.data.view(like.dtype).view(like.shape)
+        return DeviceArray(self, raw, allocation)
+
+    def upload(self, target, host, non_blocking=False):
+        raw, address, size = target.raw, host.data_ptr(), host.nbytes
+        if not (size and host.is_contiguous() and self._is_pinned(address, size)):
+            self.current().put(partial(raw.copy_, host.clone()))
+        else:
+
+            def read():
+                """By address, as a DMA engine does."""
+                assert self._is_pinned(address, size), "a copy read memory that was freed"
+                ctypes.memmove(raw.data_ptr(), address, size)
+
+            assert raw.nbytes == size
+            self.current().put(read)
+        if not non_blocking:
+            self.current().synchronize()
+        return target
+
+    def _is_pinned(self, address, size):
+        ranges = list(self.pinned.items())
+        return any(start <= address <= start + length - size for start, length in ranges)
+
+    def _register(self, address, size, flags=0):
+        self.unsafe("pinning")
+        self.pinned[address] = size
+        return 0
+
+    def _unregister(self, address):
+        self.unsafe("unpinning")
+        del self.pinned[address]
+        return 0
+
+    def _exchange_mode(self, mode):
+        mode[0], self.thread.mode = getattr(self.thread, "mode", GLOBAL), mode[0]
+        return 0
+
+    def _pointer_attribute(self, result, attribute, address):
+        assert attribute == 9
+        result[0] = 0
+        return int(self.bytes_at(address.value, 1) is None)
+
+    def _external_stream(self, handle, device):
+        return self.streams[handle] if handle else Stream(self)  # As torch does with 0.
+
+    def _install(self, monkeypatch):
+        plain_to, plain_as_tensor, kept = torch.Tensor.to, torch.as_tensor, []
+
+        def is_gpu(device):
+            return isinstance(device, str | torch.device) and torch.device(device).type == "cuda"
+
+        def to(tensor, device=None, *args, non_blocking=False, **kwargs):
+            if isinstance(tensor, DeviceArray) and isinstance(device, str | torch.device):
+                return tensor if is_gpu(device) else tensor.cpu()
+            if is_gpu(device):
+                return self.upload(self.empty_like(tensor), tensor, non_blocking)
+            args = args if device is None else (device, *args)
+            return plain_to(tensor, *args, non_blocking=non_blocking, **kwargs)
+
+        def pin(tensor):
+            kept.append(tensor.clone())  # torch's allocator gives nothing back.
+            self._register(kept[-1].data_ptr(), tensor.nbytes)
+            return kept[-1]
+
+        def make(plain, *args, device=None, pin_memory=False, **kwargs):
+            tensor = plain(*args, device=None if is_gpu(device) else device, **kwargs)
+            if is_gpu(device):
+                is_empty = plain.__name__ == "empty"
+                return (
+                    self.empty_like(tensor) if is_empty else to(tensor, device, non_blocking=True)
+                )
+            return pin(tensor) if pin_memory else tensor
+
+        def as_tensor(data, *args, **kwargs):
+            if not (interface := getattr(data, "__cuda_array_interface__", None)):
+                return plain_as_tensor(data, *args, **kwargs)
+            assert interface["typestr"] == "|u1"
+            assert is_gpu(kwargs["device"]), "older versions of torch would copy it to the host"
+            raw = self.bytes_at(interface["data"][0], *interface["shape"])
+            return DeviceArray(self, raw, Allocation(raw, owner=data))
+
+        runtime = SimpleNamespace(
+            cudaHostRegister=self._register, cudaHostUnregister=self._unregister
+        )
+        cuda = {
+            "CUDAGraph": self.graph_type(),
+            "Event": lambda: Event(self),
+            "ExternalStream": self._external_stream,
+            "Stream": lambda device=None: Stream(self),
+            "cudart": lambda: runtime,
+            "current_device": lambda: 0,
+            "current_stream": self.current,
+            "default_stream": lambda device=None: self.default,
+            "device": nullcontext,
+            "device_count": lambda: 1,
+            "empty_cache": lambda: None,
+            "get_device_name": lambda: "a simulated GPU",
+            "graph": self.capturing,
+            "init": lambda: None,
+            "is_current_stream_capturing": lambda: bool(
+                self.capture and self.capture.stream is self.current()
+            ),
+            "max_memory_reserved": lambda: self.peak,
+            "memory_allocated": lambda: self.allocated,
+            "memory_reserved": lambda: self.reserved,
+            "reset_peak_memory_stats": lambda: setattr(self, "peak", self.reserved),
+            "stream": self.using,
+            "synchronize": self.synchronize,
+        }
+        for name, value in cuda.items():
+            monkeypatch.setattr(torch.cuda, name, value)
+        for name in _FACTORIES:
+            monkeypatch.setattr(torch, name, partial(make, getattr(torch, name)))
+        monkeypatch.setattr(torch, "as_tensor", as_tensor)
+        monkeypatch.setattr(torch.Tensor, "to", to)
+        monkeypatch.setattr(torch.Tensor, "pin_memory", pin)
+        monkeypatch.setattr(torch.Tensor, "is_pinned", lambda t: self._is_pinned(t.data_ptr(), 1))
+        monkeypatch.setattr(
+            torch._C, "_cuda_getCurrentRawStream", lambda _: self.current().cuda_stream, False
+        )
+        library = SimpleNamespace(
+            cuThreadExchangeStreamCaptureMode=self._exchange_mode,
+            cuPointerGetAttribute=self._pointer_attribute,
+        )
+        monkeypatch.setattr(driver, "_library", lambda: library)

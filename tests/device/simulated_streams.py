@@ -1,0 +1,186 @@
+"""A GPU's streams, events, graphs and allocator, as unhelpful as CUDA allows them to be.
+
+Nothing that is queued runs until something waits for it, and freed memory is reused as soon as
+torch's rules permit. So a missing wait gives wrong values every time.
+"""
+
+import itertools
+import threading
+import weakref
+from collections import deque
+from contextlib import contextmanager
+
+import torch
+
+GLOBAL, RELAXED = 0, 2
+POISON = 0xAB
+
+
+class Stream:
+    _handles = itertools.count(0x1000, 0x10)
+
+    def __init__(self, gpu, handle=None):
+        self.gpu, self.work, self.queued, self.done = gpu, deque(), 0, 0
+        self.cuda_stream = next(self._handles) if handle is None else handle
+        gpu.streams[self.cuda_stream] = self
+
+    def put(self, work):
+        with self.gpu.lock:
+            graph = self.gpu.capture
+            if graph and graph.stream is self:
+                graph.work.append(work)
+            else:
+                self.work.append(work)
+                self.queued += 1
+
+    def run_to(self, count):
+        with self.gpu.lock, torch.no_grad():
+            while self.done < count:
+                self.work.popleft()()
+                self.done += 1
+
+    def synchronize(self):
+        self.gpu.unsafe("waiting for a stream")
+        self.run_to(self.queued)
+
+    def record_event(self):
+        event = torch.cuda.Event()
+        event.record(self)
+        return event
+
+    def wait_event(self, event):
+        stream, count = event.place
+        self.put(lambda: stream.run_to(count))
+
+    def wait_stream(self, stream):
+        self.wait_event(stream.record_event())
+
+
+class Event:
+    def __init__(self, gpu):
+        self.gpu, self.place, self.polls = gpu, (gpu.default, 0), 0
+
+    def record(self, stream=None):
+        stream = stream or self.gpu.current()
+        self.place, self.polls = (stream, stream.queued), 0
+
+    def query(self):
+        """Time passes only for one who keeps asking."""
+        self.gpu.unsafe("querying an event")
+        self.polls += 1
+        if self.polls > 4:
+            self.synchronize()
+        return self.place[0].done >= self.place[1]
+
+    def synchronize(self):
+        self.gpu.unsafe("waiting for an event")
+        self.place[0].run_to(self.place[1])
+
+
+class Allocation:
+    """Stands for a storage. Queued work does not keep it alive."""
+
+    def __init__(self, data, owner=None):
+        self.data, self.owner, self.users = data, owner, set()
+
+    def data_ptr(self):
+        return self.data.data_ptr()
+
+    def nbytes(self):
+        return self.data.nbytes
+
+
+class Gpu:
+    def __init__(self):
+        self.lock = threading.RLock()
+        self.streams, self.capture = {}, None
+        self.default = Stream(self, 0)
+        self.thread = threading.local()
+        #: Each block's address, and the block.
+        self.blocks = {}
+        #: Each is a block, the stream that may reuse it, and the places that others must reach.
+        self.cached = []
+        self.allocated = self.reserved = self.peak = 0
+
+    def current(self, device=None):
+        return getattr(self.thread, "stream", self.default)
+
+    @contextmanager
+    def using(self, stream):
+        before, self.thread.stream = self.current(), stream
+        try:
+            yield
+        finally:
+            self.thread.stream = before
+
+    def unsafe(self, what, even_relaxed=False):
+        graph = self.capture
+        if graph and (even_relaxed or getattr(self.thread, "mode", GLOBAL) != RELAXED):
+            graph.spoiled_by = what
+            raise RuntimeError(f"CUDA error: {what} is not permitted when a stream is capturing")
+
+    def synchronize(self, device=None):
+        self.unsafe("waiting for the device", even_relaxed=True)
+        for stream in list(self.streams.values()):
+            stream.run_to(stream.queued)
+
+    def allocate(self, size):
+        stream, rounded = self.current(), -(-size // 512) * 512
+        with self.lock:
+            for entry in reversed(self.cached[:]):
+                block, home, places = entry
+                fits = len(block) == rounded and home is stream
+                if fits and all(user.done >= count for user, count in places):
+                    self.cached.pop([id(other) for other in self.cached].index(id(entry)))
+                    break
+            else:
+                with torch.inference_mode(False):
+                    block = torch.full((rounded,), POISON, dtype=torch.uint8)
+                self.blocks[block.data_ptr()] = block
+                self.reserved += rounded
+                self.peak = max(self.peak, self.reserved)
+            self.allocated += rounded
+        allocation = Allocation(block[:size])
+        weakref.finalize(allocation, self._free, block, stream, allocation.users).atexit = False
+        return allocation
+
+    def _free(self, block, home, users):
+        with self.lock:
+            self.allocated -= len(block)
+            self.cached.append((block, home, [(user, user.queued) for user in users - {home}]))
+
+    def bytes_at(self, address, size):
+        """The device memory at an address, or None if there is none."""
+        for start, block in list(self.blocks.items()):
+            if start <= address and address + size <= start + len(block):
+                return block[address - start :][:size]
+        return None
+
+    def graph_type(self):
+        gpu = self
+
+        class Graph:
+            def capture_begin(self):
+                self.stream, self.work, self.spoiled_by = gpu.current(), [], None
+                gpu.capture = self
+
+            def capture_end(self):
+                gpu.capture = None
+                if self.spoiled_by:
+                    raise RuntimeError(f"CUDA error: the capture was spoiled by {self.spoiled_by}")
+
+            def replay(self):
+                for work in self.work:
+                    gpu.current().put(work)
+
+        return Graph
+
+    @contextmanager
+    def capturing(self, graph):
+        self.synchronize()
+        with self.using(Stream(self)):
+            graph.capture_begin()
+            try:
+                yield
+            finally:
+                graph.capture_end()

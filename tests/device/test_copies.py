@@ -1,0 +1,252 @@
+"""device=: the order of copies, their number, and how far they run ahead."""
+
+import gc
+import sys
+
+import pytest
+import torch
+
+from pybridge import JavaError, Loader, Ragged, _torch, memory_stats
+from pybridge._device import cuda
+from pybridge._device.in_flight import InFlight
+from tests.support import eventually, ids
+
+#: Floats in a batch: 2 KB and 1 MB go on the caller's stream, and 3 MB on the side stream.
+TINY, MEDIUM, LARGE = 512, 1 << 18, 3 << 18
+sizes = pytest.mark.parametrize("width", [TINY, MEDIUM, LARGE], ids=["2KB", "1MB", "3MB"])
+
+
+def numbers(count, width, options=None, device="cuda", **settings):
+    args = [count, {"width": width, **(options or {})}]
+    return Loader("fixtures.Numbers", args, device=device, **settings)
+
+
+def train(gpu, loader):
+    """Steps that are slow and never synchronise. Returns whether each saw its own batch."""
+    errors = []
+    for number, batch in enumerate(loader):
+        with batch:
+            gpu.stall()
+            errors.append((batch["x"] != number).any() | (batch["id"] != number))
+    return [not error for error in errors]
+
+
+def bits(value):
+    if isinstance(value, Ragged):
+        return bits(value.values), bits(value.offsets)
+    if isinstance(value, list):
+        return value
+    assert value.is_contiguous()
+    return value.dtype, value.shape, value.cpu().reshape(-1).view(torch.uint8).numpy().tobytes()
+
+
+def contents(batches):
+    return [[(name, bits(value)) for name, value in batch.items()] for batch in batches]
+
+
+@sizes
+@pytest.mark.parametrize(("room", "prefetch"), [(1, None), (3, 0), (100, None)])
+def test_values_under_a_busy_stream(gpu, width, room, prefetch):
+    limit = room * (4 * width + 12)
+    with numbers(24, width, memory_limit=limit, prefetch=prefetch, workers=2) as loader:
+        assert train(gpu, loader) == [True] * 24
+        assert memory_stats().in_use == 0
+
+
+def test_small_and_large_batches_mix_on_streams_that_change(gpu):
+    streams, errors = [torch.cuda.Stream(), torch.cuda.Stream(), torch.cuda.current_stream()], []
+    with numbers(30, 1 << 20, {"vary": 1}, prefetch=2) as loader:
+        batches = iter(loader)
+        for number in range(30):
+            with torch.cuda.stream(streams[number % 3]), next(batches) as batch:
+                gpu.stall()
+                errors.append((batch["x"] != number).any() | (batch["id"] != number))
+    torch.cuda.synchronize()
+    assert not any(errors)
+
+
+@pytest.mark.parametrize(
+    ("width", "owner", "name", "fault"),
+    [
+        (TINY, InFlight, "fence", lambda self: (self.unfenced.clear(), memory_stats())),
+        (LARGE, "stream", "wait_stream", lambda *_: None),
+        (LARGE, "tensor", "record_stream", lambda *_: None),
+    ],
+    ids=["host memory is not kept", "no wait for the copy", "device memory is not kept"],
+)
+@pytest.mark.parametrize("gpu", ["simulated"], indirect=True)
+def test_the_simulation_finds_a_missing_wait(gpu, monkeypatch, width, owner, name, fault):
+    types = {"stream": type(gpu.default), "tensor": type(torch.empty(1, device="cuda"))}
+    monkeypatch.setattr(types.get(owner, owner), name, fault)
+    with numbers(24, width, prefetch=0) as loader:
+        batches, errors = iter(loader), []
+        for number in range(24):
+            with next(batches) as batch:
+                errors.append((batch["x"] != number).any())
+            if name == "record_stream":
+                for stream in set(gpu.streams.values()) - {gpu.default}:
+                    stream.synchronize()
+        assert any(errors)
+        gpu.synchronize()
+
+
+@pytest.mark.parametrize("width", [TINY, MEDIUM], ids=["2KB", "1MB"])
+def test_a_small_batch_needs_no_side_stream_and_no_new_event(gpu, uploads, monkeypatch, width):
+    events, event, own = [], torch.cuda.Event, torch.cuda.Stream()
+    monkeypatch.setattr(torch.cuda, "Event", lambda: events.append(1) or event())
+    with torch.cuda.stream(own), numbers(40, width) as loader:
+        assert ids(loader) == list(range(40))
+    assert uploads == [(own.cuda_stream, True)] * 3 * 40
+    assert len(events) <= 4
+
+
+def test_a_large_batch_is_copied_one_ahead_on_a_side_stream(gpu, uploads, events):
+    with numbers(50, LARGE, {"log": 1, "seek": 1}, prefetch=4) as loader:
+        iterator = iter(loader)
+        next(iterator)
+        eventually(lambda: "fill 4" in events())
+        next(iterator)
+        assert (len(uploads), loader.state_dict()["position"]) == (3 * 3, 2)
+    [(stream, pinned)] = set(uploads)
+    assert pinned
+    assert stream != torch.cuda.current_stream().cuda_stream
+
+
+def test_copies_stay_a_few_batches_ahead_of_a_slow_step(gpu):
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    before, width = torch.cuda.memory_reserved(), 3 << 20
+    with numbers(30, width, workers=2) as loader:
+        for batch in loader:
+            gpu.stall()
+            batch["x"][:1].add_(1)
+    assert torch.cuda.max_memory_reserved() - before <= 7 * 4 * width
+
+
+@pytest.mark.parametrize("large_bytes", [0, 100_000, 3 << 20])
+def test_many_fields_arrive_bit_for_bit(gpu, large_bytes):
+    def read(device):
+        args, batches = [7, 30, 2, large_bytes], []
+        with Loader("fixtures.Wide", args, device=device, workers=2) as loader:
+            for batch in loader:
+                gpu.stall()
+                batches.append(batch)
+            return batches, loader.stats().bytes
+
+    (on_gpu, copied), (on_host, made) = read("cuda"), read(None)
+    assert contents(on_gpu) == contents(on_host)
+    assert copied == made
+    assert all(batch["x7"].is_cuda and batch["ids"].offsets.is_cuda for batch in on_gpu)
+
+
+def test_many_fields_take_one_copy_and_are_kept_apart(gpu, uploads):
+    before = torch.cuda.memory_allocated()
+    with Loader("fixtures.Wide", [3, 100, 1, 0], device="cuda") as loader:
+        *_, last = loader
+    assert [pinned for _, pinned in uploads] == [True] * 3
+    storages = [last[f"x{i}"].untyped_storage() for i in range(100)]
+    assert [storage.nbytes() for storage in storages] == [last[f"x{i}"].nbytes for i in range(100)]
+    kept = last["id"]
+    del _, last, loader, storages
+    gc.collect()
+    assert kept.tolist() == 2
+    assert torch.cuda.memory_allocated() - before <= 512
+
+
+def test_packing_fails_no_batch_that_fits_the_limit(gpu):
+    with Loader("fixtures.Scripted", ["dtypes"]) as loader:
+        [expected] = contents(loader)
+        limit = loader.stats().bytes
+    with Loader("fixtures.Scripted", ["dtypes"] * 3, device=0, memory_limit=limit) as loader:
+        assert contents(loader) == [expected] * 3
+
+
+@pytest.mark.parametrize("fault", ["no clone", "no kernel", "wrong bits"])
+def test_older_or_changed_kernels(gpu, monkeypatch, recwarn, fault):
+    monkeypatch.delattr(torch, "_foreach_clone", raising=False)
+    monkeypatch.delattr(torch._C, "_cuda_getCurrentRawStream")
+    if fault == "no kernel":
+        monkeypatch.delattr(torch, "_foreach_mul")
+    elif fault == "wrong bits":
+        monkeypatch.setattr(_torch, "clone_together", lambda parts: [p * 0 for p in parts])
+    with (
+        Loader("fixtures.Wide", [2, 20, 1, 0], device="cuda") as on_gpu,
+        Loader("fixtures.Wide", [2, 20, 1, 0]) as on_host,
+    ):
+        assert contents(on_gpu) == contents(on_host)
+    assert any("with one kernel" in str(w.message) for w in recwarn) == (fault != "no clone")
+
+
+def test_batches_taken_in_inference_mode_can_be_trained_on(gpu):
+    for source, args in ("Wide", [1, 20, 1, 0]), ("Numbers", [1, {"width": LARGE}]):
+        with torch.inference_mode(), Loader(f"fixtures.{source}", args, device=0) as loader:
+            [batch] = loader
+        assert not batch["id"].is_inference()
+
+
+@sizes
+def test_an_error_comes_after_the_batches_before_it(gpu, width):
+    batches = []
+    with numbers(9, width, {"failAt": 4}) as loader, pytest.raises(JavaError):
+        batches.extend(loader)
+    assert ids(batches) == [0, 1, 2, 3]
+
+
+@sizes
+def test_abandoning_an_epoch_or_dropping_the_loader_waits_for_its_copies(gpu, width):
+    loader, first = numbers(50, width), []
+    for _ in range(5):
+        gpu.stall()
+        first.append(next(iter(loader)))
+    del loader
+    gc.collect()
+    eventually(lambda: memory_stats().in_use == 0)
+    assert [batch["epoch"].tolist() for batch in first] == list(range(5))
+
+
+@pytest.mark.parametrize("width", [TINY, LARGE], ids=["2KB", "3MB"])
+@pytest.mark.parametrize("gpu", ["simulated"], indirect=True)
+def test_ctrl_c_after_any_call_loses_and_spoils_nothing(gpu, width):
+    folder, left = cuda.__file__.removesuffix("cuda.py"), [0]
+
+    def interrupt(frame, event, _):
+        caller = frame if event == "c_return" else frame.f_back
+        if event in ("call", "c_return") and caller.f_code.co_filename.startswith(folder):
+            left[0] -= 1
+            if left[0] == 0:
+                raise KeyboardInterrupt
+
+    count, errors, interrupts = 50, [], 0
+    with numbers(count, width, prefetch=2) as loader:
+        batches = iter(loader)
+        batch = next(batches)
+        for number in range(1, count):
+            left[0] = number
+            try:
+                sys.setprofile(interrupt)
+                batch = next(batches)
+            except KeyboardInterrupt:
+                interrupts += 1
+                batch = next(batches)
+            finally:
+                sys.setprofile(None)
+            errors.append((batch["x"] != number).any())
+    assert interrupts > 10
+    assert not any(errors)
+
+
+def test_ragged_rows_and_every_dtype(gpu):
+    with Loader("fixtures.Scripted", ["ragged", "dtypes"], device=0) as loader:
+        ragged, every = loader
+    assert ragged["ids"].to("cpu").padded(0).tolist() == [[1, 2], [0, 0], [3, 0]]
+    assert ragged["ids"].to("cpu").pin_memory().offsets.is_pinned()
+    assert all(tensor.is_cuda and tensor[0] == 1 for tensor in every.values())
+
+
+def test_other_devices():
+    with Loader("fixtures.Scripted", ["ragged"], device="meta") as loader:
+        [batch] = loader
+    assert batch["ids"].values.is_meta
+    assert batch["text"][1] is None
+    with numbers(1, TINY, {"address": 1}, device="cpu") as loader:
+        assert [batch["x"].data_ptr() == batch["address"] for batch in loader] == [True]

@@ -1,0 +1,238 @@
+"""DeviceTensor, in both directions. ``gpu.memset`` stands for Java's work on the GPU."""
+
+import gc
+import time
+from types import SimpleNamespace
+
+import jpype
+import numpy as np
+import pytest
+import torch
+
+import pybridge
+from pybridge import ClosedError, JavaError, from_java, to_java
+from pybridge._cuda import driver
+from pybridge._data import dtypes
+from tests.support import eventually
+
+COUNT = 1024
+
+
+def fill(gpu, handle, value):
+    gpu.memset(int(handle.address()), value, int(handle.numel()), int(handle.stream()))
+
+
+def wrap(address, dtype="INT32", shape=(COUNT,), stream=0, device=0, on_close=None):
+    """Returns a DeviceTensor, and a list that grows each time its owner is closed."""
+    closings = []
+    close = {"close": lambda: closings.append(on_close and on_close())}
+    owner = jpype.JProxy("java.lang.AutoCloseable", close)
+    kind = jpype.JClass("org.pybridge.DType").valueOf(dtype)
+    java = jpype.JClass("org.pybridge.DeviceTensor")
+    return java.wrap(address, device, stream, kind, list(shape), owner), closings
+
+
+@pytest.fixture
+def memory(gpu):
+    """Device memory that Java is to own."""
+    zeros = torch.zeros(COUNT, dtype=torch.int32, device="cuda")
+    torch.cuda.synchronize()
+    return zeros
+
+
+@pytest.mark.parametrize("name", dtypes.NAMES)
+def test_every_dtype_goes_there_and_back(gpu, name):
+    tensor = torch.ones(3, 2, 2, dtype=getattr(torch, name.lower()), device="cuda")[1:]
+    with to_java(tensor) as handle:
+        assert (handle.address(), handle.device()) == (tensor.data_ptr(), 0)
+        assert (str(handle.dtype()), list(handle.shape()), handle.numel()) == (name, [2, 2, 2], 8)
+        back = from_java(handle)
+    assert (back.data_ptr(), back.dtype, back.is_cuda) == (tensor.data_ptr(), tensor.dtype, True)
+    del tensor
+    torch.zeros(3, 2, 2, dtype=back.dtype, device="cuda")
+    assert back.tolist() == [[[1, 1]] * 2] * 2
+
+
+@pytest.mark.parametrize("on_side_stream", [False, True])
+def test_javas_work_is_in_order_with_torchs(gpu, on_side_stream):
+    stream = torch.cuda.Stream() if on_side_stream else torch.cuda.current_stream()
+    with torch.cuda.stream(stream):
+        gpu.stall()
+        tensor = torch.ones(COUNT, dtype=torch.int32, device="cuda")
+        before = tensor.sum()
+        with to_java(tensor) as handle:
+            assert handle.stream() == stream.cuda_stream
+            fill(gpu, handle, 7)
+        assert (before.tolist(), tensor.sum().tolist()) == (COUNT, 7 * COUNT)
+
+
+def test_lent_memory_is_not_reused_under_javas_work(gpu):
+    tensor = torch.zeros(COUNT, dtype=torch.int32, device="cuda")
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()), to_java(tensor) as handle:
+        del tensor
+        gpu.stall()
+        fill(gpu, handle, 7)
+    later = [torch.ones(COUNT, dtype=torch.int32, device="cuda") for _ in range(8)]
+    torch.cuda.current_stream().synchronize()
+    torch.cuda.synchronize()
+    assert [tensor.sum().tolist() for tensor in later] == [COUNT] * 8
+
+
+def test_a_loan_ends_with_its_block(gpu):
+    before = torch.cuda.memory_allocated()
+    loan = to_java(torch.zeros(COUNT, device="cuda"))
+    with loan as handle:
+        assert torch.cuda.memory_allocated() > before
+    assert torch.cuda.memory_allocated() == before
+    with pytest.raises(jpype.JException, match="with block has ended"):
+        handle.address()
+    with pytest.raises(JavaError, match="with block has ended"):
+        from_java(handle)
+    with pytest.raises(ClosedError, match="already used"):
+        loan.__enter__()
+
+
+def test_what_cannot_be_lent(gpu):
+    tensor = torch.zeros(4, 4, device="cuda")
+    with pytest.raises(ValueError, match="not contiguous"):
+        to_java(tensor.t())
+    with pytest.raises(TypeError, match="no dtype"):
+        to_java(torch.zeros(2, dtype=torch.complex64, device="cuda"))
+    with pytest.raises(ValueError, match="resized while it was lent"), to_java(tensor):
+        tensor.resize_(1 << 20)
+    with pytest.raises(ValueError, match="requires grad"):
+        to_java(torch.zeros(1, device="cuda").requires_grad_())
+
+
+def test_javas_accessors_cannot_reach_device_memory(gpu, memory):
+    java, int32 = jpype.JClass("org.pybridge.Tensor"), jpype.JClass("org.pybridge.DType").INT32
+    with to_java(memory) as handle:
+        assert not isinstance(handle, java)
+        with pytest.raises(jpype.JException, match="GPU's memory"):
+            java.wrap(handle, int32, COUNT)
+        with pytest.raises(jpype.JException, match="GPU's memory"):
+            java.wrap(handle.address() + 4 * (COUNT - 1), int32, jpype.JLong[:]([1]), None)
+    with jpype.JClass("org.pybridge.Batch")() as inputs:
+        with pytest.raises(jpype.JException, match="on cuda:0, not the CPU"):
+            pybridge.function(lambda _: {"y": memory}).apply(inputs)
+
+
+@pytest.mark.parametrize("producer", ["side", "default", "legacy", "per thread"])
+def test_a_tensor_from_java_is_ordered_after_its_stream(gpu, memory, producer):
+    stream = torch.cuda.Stream() if producer == "side" else torch.cuda.default_stream()
+    with torch.cuda.stream(stream):
+        gpu.stall()
+        gpu.memset(memory.data_ptr(), 7, COUNT, stream.cuda_stream)
+    named = {"legacy": 1, "per thread": 2}.get(producer, stream.cuda_stream)
+    handle, _ = wrap(memory.data_ptr(), stream=named)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        tensor = from_java(handle, shape=(2, -1))
+        assert tensor.data_ptr() == memory.data_ptr()
+        assert tensor.sum(dim=1).tolist() == [7 * COUNT // 2] * 2
+
+
+def test_the_owner_is_closed_once_after_the_last_view_and_its_work(gpu, memory):
+    def reuse():
+        stream = torch.cuda.Stream()
+        with torch.cuda.stream(stream):
+            memory.fill_(-1)
+        stream.synchronize()
+
+    handle, closings = wrap(memory.data_ptr(), on_close=reuse)
+    view = from_java(handle)[1:]
+    handle.close()
+    with pytest.raises(jpype.JException, match="handed over"):
+        handle.address()
+    gc.collect()
+    time.sleep(0.05)
+    assert not closings
+    with torch.cuda.stream(torch.cuda.Stream()):
+        gpu.stall()
+        total = view.sum()
+    del view
+    eventually(lambda: closings)
+    torch.cuda.synchronize()
+    assert (total.tolist(), len(closings)) == (0, 1)
+
+
+def test_closing_an_owner_waits_for_a_capture(gpu, memory):
+    handle, closings = wrap(memory.data_ptr())
+    tensor, x, graph = from_java(handle), torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
+    x.add_(0)
+    with torch.cuda.graph(graph):
+        x.add_(1)
+        del tensor
+        time.sleep(0.1)
+        assert not closings
+    graph.replay()
+    eventually(lambda: closings)
+    assert x.tolist() == [1] * 4
+
+
+def test_empty_tensors_and_scalars(gpu, memory):
+    (empty, first), (scalar, second) = wrap(0, shape=(0, 3)), wrap(memory.data_ptr(), shape=())
+    with torch.inference_mode():
+        tensors = from_java(empty), from_java(scalar)
+    assert [(t.shape, t.is_cuda, t.is_inference()) for t in tensors] == [
+        ((0, 3), True, False),
+        ((), True, False),
+    ]
+    with to_java(tensors[0]) as handle:
+        assert handle.numel() == 0
+    del tensors
+    eventually(lambda: first and second)
+
+
+def test_a_refused_handle_stays_the_callers(gpu, memory):
+    host = np.zeros(COUNT, np.int32)
+    for address, device, options, message in [
+        (memory.data_ptr(), 99, {}, r"cuda:99.* is not available"),
+        (host.ctypes.data, 0, {}, "is on no GPU"),
+        (memory.data_ptr(), 0, {"shape": 3}, "does not fit"),
+        (memory.data_ptr(), 0, {"dtype": torch.float32}, "is not of FLOAT32"),
+    ]:
+        handle, closings = wrap(address, device=device)
+        with pytest.raises(ValueError, match=message):
+            from_java(handle, **options)
+        assert (handle.address(), closings) == (address, [])
+        handle.close()
+        handle.close()
+        assert len(closings) == 1
+        with pytest.raises(JavaError, match="is closed"):
+            from_java(handle)
+
+
+@pytest.mark.parametrize("gpu", ["simulated"], indirect=True)
+@pytest.mark.parametrize(("found", "message"), [(1, "is on cuda:1"), (None, "on another GPU")])
+def test_memory_of_another_gpu(gpu, memory, monkeypatch, found, message):
+    monkeypatch.setattr(driver, "device_of", lambda _: found)
+    monkeypatch.setattr(torch, "as_tensor", lambda *_, **__: SimpleNamespace(data_ptr=lambda: 64))
+    with wrap(memory.data_ptr())[0] as handle, pytest.raises(ValueError, match=message):
+        from_java(handle)
+
+
+def test_no_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    with wrap(4096)[0] as handle, pytest.raises(ValueError, match="finds 0 CUDA device"):
+        from_java(handle)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"address": 0}, "null"),
+        ({"address": 4098}, "misaligned"),
+        ({"address": 4096, "device": -1}, "negative"),
+        ({"address": 4096, "shape": [-1]}, "negative size"),
+    ],
+)
+def test_bad_descriptions(options, message):
+    with pytest.raises(jpype.JException, match=message):
+        wrap(**options)
+
+
+def test_a_dropped_handle_closes_its_owner():
+    closings = wrap(4096)[1]
+    eventually(lambda: jpype.JClass("java.lang.System").gc() or closings)
+    assert len(closings) == 1
