@@ -9,7 +9,7 @@ PYTEST = "$(BIN)/python" -m pytest -n $(JOBS) --maxprocesses 4 --dist loadfile
 BIN := $(abspath $(VENV))/bin
 export PYTHONPATH := $(CURDIR)$(if $(PYTHONPATH),:$(PYTHONPATH))
 
-.PHONY: api demo test integration lint format bench soak stress jar deps clean
+.PHONY: api demo test integration lint format bench soak gpu stress jar deps clean
 
 demo: env-demo
 	"$(BIN)/python" examples/digits/train.py
@@ -38,6 +38,10 @@ bench: env-bench deps
 
 soak: env-bench
 	"$(BIN)/python" -m benchmarks.soak $(ARGS)
+
+# No set-up, since a machine with a GPU may have no network. Without VENV it uses PYTHON.
+gpu:
+	"$(or $(wildcard $(BIN)/python),$(PYTHON))" tools/gpu.py $(ARGS)
 
 stress:
 	"$(GRADLE)" --quiet stress --args="$(or $(ARGS),-m quick)"

@@ -15,7 +15,7 @@ from typing import Any
 from pybridge._jvm import jdks
 
 from . import jvm
-from .harness import HERE, Target
+from .harness import HERE, Target, row_text, verdict_text
 
 _SUITES = ("overheads", "overlap", "scaling", "jdbc", "arrow", "examples", "parquet")
 
@@ -48,13 +48,17 @@ def main() -> None:
         report = json.loads(part.read_text())
         part.unlink()
         print(
-            *map(_row, report["rows"]), *map(_verdict, report["targets"]), "", sep="\n", flush=True
+            *map(row_text, report["rows"]),
+            *map(verdict_text, report["targets"]),
+            "",
+            sep="\n",
+            flush=True,
         )
         for key in "rows", "targets":
             results[key] += report[key]
     (options.out / "results.json").write_text(json.dumps(results, indent=1))
     chart.draw(results["rows"], options.out / "chart.png")
-    missed = [_verdict(target) for target in results["targets"] if not target["met"]]
+    missed = [verdict_text(target) for target in results["targets"] if not target["met"]]
     print(f"{len(missed)} of {len(results['targets'])} targets missed", *missed, sep="\n")
 
 
@@ -74,28 +78,6 @@ def _machine() -> dict[str, Any]:
         "java": jdks.find().version,
         **{name: version(name) for name in ("torch", "numpy", "JPype1", "pyarrow")},
     }
-
-
-def _time(seconds: float) -> str:
-    for unit, size in ("s", 1), ("ms", 1e-3):
-        if seconds >= 0.9995 * size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e6:.3g} µs"
-
-
-def _row(row: dict[str, Any]) -> str:
-    spread = f"({_time(row['min_s'])} to {_time(row['max_s'])})"
-    text = f"{row['work']:28} {row['way']:31} {_time(row['median_s']):>9} {spread:22}"
-    if "p99_wait_s" in row:
-        text += f" p99 wait {_time(row['p99_wait_s']):>9}  peak {row['peak_bytes'] / 1e6:5.0f} MB"
-    return text.rstrip()
-
-
-def _verdict(target: dict[str, Any]) -> str:
-    bound = f">= {target['at_least']}" if target["at_most"] is None else f"<= {target['at_most']}"
-    return (
-        f"  {'met ' if target['met'] else 'MISS'} {target['name']}: {target['value']:.3g} ({bound})"
-    )
 
 
 if __name__ == "__main__":

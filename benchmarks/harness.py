@@ -58,3 +58,25 @@ def interleave(contenders: Mapping[str, Callable[[], T]], rounds: int) -> dict[s
 
 def summary(seconds: list[float]) -> dict[str, float]:
     return {"median_s": statistics.median(seconds), "min_s": min(seconds), "max_s": max(seconds)}
+
+
+def _time(seconds: float) -> str:
+    for unit, size in ("s", 1), ("ms", 1e-3):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
+
+
+def row_text(row: dict[str, Any]) -> str:
+    spread = f"({_time(row['min_s'])} to {_time(row['max_s'])})"
+    text = f"{row['work']:28} {row['way']:31} {_time(row['median_s']):>9} {spread:22}"
+    if "p99_wait_s" in row:
+        text += f" p99 wait {_time(row['p99_wait_s']):>9}  peak {row['peak_bytes'] / 1e6:5.0f} MB"
+    return text.rstrip()
+
+
+def verdict_text(target: dict[str, Any]) -> str:
+    bound = f">= {target['at_least']}" if target["at_most"] is None else f"<= {target['at_most']}"
+    return (
+        f"  {'met ' if target['met'] else 'MISS'} {target['name']}: {target['value']:.3g} ({bound})"
+    )
