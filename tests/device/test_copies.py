@@ -153,6 +153,19 @@ def test_many_fields_take_one_copy_and_are_kept_apart(gpu, uploads):
     assert torch.cuda.memory_allocated() - before <= 512
 
 
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_batches_made_from_rows_are_packed_too(gpu, uploads, shuffle):
+    fields = {f"{name}{i}": name for name in ("id", "x", "tokens", "name") for i in range(3)}
+
+    def read(device):
+        settings = {"batch_size": 7, "shuffle": shuffle, "fields": fields, "workers": 2}
+        with Loader("fixtures.Slices", [56, 14], device=device, **settings) as loader:
+            return contents(loader)
+
+    assert read("cuda") == read(None)
+    assert len(uploads) == 8
+
+
 def test_packing_fails_no_batch_that_fits_the_limit(gpu):
     with Loader("fixtures.Scripted", ["dtypes"]) as loader:
         [expected] = contents(loader)
