@@ -138,7 +138,7 @@ def test_a_rank_that_is_late_for_an_epoch_is_waited_for(tmp_path):
                 epochs[-1].append(int(batch["id"]))
         report(epochs=epochs)
     """
-    launch(tmp_path, body)
+    launch(tmp_path, body, warns="Another rank ran out")
     assert [rank["epochs"] for rank in reports(tmp_path)] == [[[0, 2, 4]] * 2, [[1, 3, 5]] * 2]
 
 
@@ -189,7 +189,7 @@ def test_ranks_compare_their_settings(tmp_path):
         allowed += [outcome(rows()), outcome(rows(seed=1))]
         report(refused=refused, allowed=allowed, sizes=sorted(sizes))
     """
-    launch(tmp_path, body)
+    launch(tmp_path, body, warns="The last 1 row")
     zero, one = reports(tmp_path)
     for difference, message in [*zero["refused"].items(), *one["refused"].items()]:
         assert f"rank 0 has {difference}" in message
@@ -240,7 +240,7 @@ def test_distributed_checkpoint_resumes_each_rank(tmp_path):
             same[path] = head + resumed(make, path, planner=planner) == ids(make())
         report(same=same)
     """
-    launch(tmp_path, body)
+    launch(tmp_path, body, warns="The last 1 row")
     for rank in reports(tmp_path):
         assert list(rank["same"].values()) == [True] * 8, rank
 

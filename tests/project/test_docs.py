@@ -42,7 +42,9 @@ def test_programs(page, tmp_path):
     support.javac(tmp_path / "compiled", *tmp_path.glob("*.java"), classpath=classes)
     for name, (_, output) in files_of(page).items():
         if name.endswith(".py"):
-            result = support.run([sys.executable, name], cwd=tmp_path)
+            result = support.run(
+                [sys.executable, name], cwd=tmp_path, warns="^Resuming replays|^Sparse"
+            )
             assert result.stdout == output or not output
 
 

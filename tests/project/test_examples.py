@@ -13,7 +13,10 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def example(tmp_path):
     return lambda script: support.run(
-        [sys.executable, support.ROOT / "examples" / script], deadline=240, cwd=tmp_path
+        [sys.executable, support.ROOT / "examples" / script],
+        deadline=240,
+        cwd=tmp_path,
+        warns="^Sparse",
     )
 
 
