@@ -25,7 +25,9 @@ WIDTH = 443
 SCALARS = [*(f"f{k}" for k in range(30)), *(f"i{k}" for k in range(9))]
 #: Several default shuffle windows each.
 WIDE_ROWS, SCALAR_ROWS = 400 * BATCH, 2000 * BATCH
-PYTHON_ROWS, PYTHON_BUFFER = 40 * BATCH, 10_000
+PYTHON_ROWS = 40 * BATCH
+#: The DataLoader's shuffle buffer, and the smaller of pybridge's two.
+BUFFER = 10_000
 LIMIT = 256 << 20
 
 
@@ -62,10 +64,10 @@ class Shuffled(IterableDataset[dict[str, Any]]):
     def __iter__(self) -> Iterator[dict[str, Any]]:
         buffer: list[dict[str, Any]] = []
         for example in self._examples():
-            if len(buffer) < PYTHON_BUFFER:
+            if len(buffer) < BUFFER:
                 buffer.append(example)
             else:
-                place = random.randrange(PYTHON_BUFFER)
+                place = random.randrange(BUFFER)
                 yield buffer[place]
                 buffer[place] = example
         random.shuffle(buffer)
@@ -130,16 +132,23 @@ def _compare(report: Report, work: Work, in_python: list[float], rounds: int) ->
         Loader(f"Records::{work.by_hand}", [*work.args, *work.hand_args]) as by_hand,
         make(fields=work.fields) as in_order,
         make(fields=work.fields, shuffle=True) as shuffled,
+        make(fields=work.fields, shuffle=True, shuffle_buffer=BUFFER) as small,
     ):
-        loaders = {"by hand": by_hand, "in order": in_order, "shuffled": shuffled}
+        loaders = {
+            "by hand": by_hand,
+            "in order": in_order,
+            "128 MiB": shuffled,
+            "10,000 rows": small,
+        }
         ways = {way: partial(_seconds_a_row, each, work.args[0]) for way, each in loaders.items()}
-        seconds = interleave(ways, rounds)
         _check(by_hand, in_order, shuffled, work.args[0])
+        seconds = interleave(ways, rounds)
     times = report.add_times(f"a row, {work.name}", {**seconds, "DataLoader": in_python})
     for what, slow, fast, bound in (
         ("in order: share of hand-written speed", "by hand", "in order", 0.8),
-        ("shuffled: share of hand-written speed", "by hand", "shuffled", 0.6),
-        ("shuffled: times a DataLoader", "DataLoader", "shuffled", 20),
+        ("shuffling 10,000 rows: share of hand-written speed", "by hand", "10,000 rows", 0.6),
+        ("shuffling 128 MiB: share of hand-written speed", "by hand", "128 MiB", 0.6),
+        ("shuffling 10,000 rows: times a DataLoader", "DataLoader", "10,000 rows", 20),
     ):
         report.targets.append(Target(f"{work.name}, {what}", times[slow] / times[fast], bound))
 

@@ -2,6 +2,7 @@ package org.pybridge.internal.examples;
 
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
+import org.pybridge.Shard;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.rows.BadData;
 import org.pybridge.internal.rows.Chunk;
@@ -23,12 +24,19 @@ final class ExampleReader implements ChunkReader {
   /** The first chunk goes on for up to this many rows while a column has shown no type. */
   private static final int SEARCHED_ROWS = 10_000;
 
+  /** A shuffle asks for little at a time, which is not worth waking a thread for. */
+  private static final long SWITCHED_BYTES = 2 << 20;
+
   private final Feed feed;
   private final Workspace space;
   private final Collector collector;
   private final int rank;
   private final int ranks;
+
+  /** Follows "example 7" in an error. */
   private final String suffix;
+
+  private final boolean shuffled;
 
   /** Null unless it is being collected. */
   private Opening opening;
@@ -51,13 +59,14 @@ final class ExampleReader implements ChunkReader {
   /** What went wrong after the last chunk's rows. */
   private Exception failure;
 
-  /** It keeps every {@code ranks}-th example. {@code suffix} follows "example 7" in an error. */
-  ExampleReader(
-      Feed feed, int rank, int ranks, String suffix, Selection selection, Workspace space) {
+  /** If the feed is {@code whole}, this keeps only the shard's share of it. */
+  ExampleReader(Feed feed, Shard shard, boolean whole, Selection selection, Workspace space) {
     this.feed = feed;
-    this.rank = rank;
-    this.ranks = ranks;
-    this.suffix = suffix;
+    // Otherwise, asking the shard for its index would hide that the source never did.
+    rank = whole ? shard.index() : 0;
+    ranks = whole ? shard.count() : 1;
+    suffix = whole || shard.count() == 1 ? "" : " of " + shard;
+    shuffled = shard.shuffled();
     this.space = space;
     passing = rank;
     collector = new Collector(selection, space);
@@ -120,6 +129,9 @@ final class ExampleReader implements ChunkReader {
     } else {
       mostRows = Math.min(wanted, limit / 64 / rowBytes);
       mostBytes = limit / 32;
+    }
+    if (shuffled && feed.switchesThreads()) {
+      mostRows = Math.max(mostRows, Math.min(SWITCHED_BYTES, space.share() / 64) / rowBytes);
     }
     mostRows = Math.max(mostRows, 1);
   }

@@ -46,12 +46,7 @@ public final class Examples implements BatchIterator, Columnar {
 
   @Override
   public ChunkReader columns(Selection selection, Workspace space) {
-    if (whole) {
-      return new ExampleReader(feed, shard.index(), shard.count(), "", selection, space);
-    }
-    // Asking the shard for its index would hide that the source never did.
-    return new ExampleReader(
-        feed, 0, 1, shard.count() == 1 ? "" : " of " + shard, selection, space);
+    return new ExampleReader(feed, shard, whole, selection, space);
   }
 
   @Override

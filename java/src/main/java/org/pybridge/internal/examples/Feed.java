@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Spliterator;
-import java.util.Spliterators;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.BaseStream;
 import org.pybridge.internal.rows.Closing;
@@ -19,7 +19,10 @@ final class Feed implements AutoCloseable {
 
   // One of these is set by the first read.
   private Iterator<?> iterator;
+  private Spliterator<?> spliterator;
   private Pump pump;
+
+  private boolean wanted;
 
   /** {@code owned} says whether the examples themselves are closed with this. */
   Feed(Object examples, boolean owned) {
@@ -34,11 +37,19 @@ final class Feed implements AutoCloseable {
    * Returns false at the end.
    */
   boolean giveTo(Predicate<Object> taker) throws Exception {
-    if (iterator == null && pump == null) {
+    if (iterator == null && spliterator == null && pump == null) {
       open();
     }
     if (pump != null) {
       return pump.giveTo(taker);
+    } else if (spliterator != null) {
+      Consumer<Object> pass = example -> wanted = taker.test(example);
+      while (spliterator.tryAdvance(pass)) {
+        if (!wanted) {
+          return true;
+        }
+      }
+      return false;
     }
     for (Iterator<?> rest = iterator; rest.hasNext(); ) {
       if (!taker.test(rest.next())) {
@@ -46,6 +57,11 @@ final class Feed implements AutoCloseable {
       }
     }
     return false;
+  }
+
+  /** Whether each call of {@link #giveTo} has to wake another thread. */
+  boolean switchesThreads() {
+    return pump != null;
   }
 
   @Override
@@ -60,7 +76,7 @@ final class Feed implements AutoCloseable {
         pump = new Pump(rest);
         resources.add(pump);
       } else {
-        iterator = Spliterators.iterator(rest);
+        spliterator = rest;
       }
       return;
     }

@@ -23,7 +23,7 @@ import org.pybridge.internal.rows.Misfit;
  */
 final class Primitives {
   /** The JIT stops inlining in a much larger group. */
-  private static final int GROUP = 8;
+  private static final int GROUP = 20;
 
   /** By the name and dtype of each member in a group. */
   private static final ClassValue<Map<List<String>, MethodHandle>> HANDLES =

@@ -21,6 +21,7 @@ final class Shuffle implements AutoCloseable {
   private final WindowSizes next;
   private final long seed;
   private final int longestStep;
+  private final long[] drawn = new long[Window.BLOCK];
   private Window window;
   private int step = 4;
 
@@ -124,9 +125,15 @@ final class Shuffle implements AutoCloseable {
 
   /** Puts a random one of the remaining rows in each of the next places. */
   private void draw(long rows) {
-    for (long end = given + rows; given < end; given++) {
-      long random = Permutation.derive(windowSeed, given) >>> 1;
-      window.swap(given, given + Math.multiplyHigh(random, 2 * (size - given)));
+    for (long end = given + rows; given < end; ) {
+      int count = (int) Math.min(end - given, Window.BLOCK);
+      for (int i = 0; i < count; i++) {
+        long place = given + i;
+        long random = Permutation.derive(windowSeed, place) >>> 1;
+        drawn[i] = place + Math.multiplyHigh(random, 2 * (size - place));
+      }
+      window.swap(given, drawn, count);
+      given += count;
     }
   }
 

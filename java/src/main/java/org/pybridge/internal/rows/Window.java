@@ -42,6 +42,7 @@ final class Window implements AutoCloseable {
   private Arena writing = new Arena();
   private final long[] slots = new long[BLOCK];
   private final long[] lengths = new long[BLOCK];
+  private final long[] ends = new long[2 * BLOCK];
 
   /** Keeps the JIT from dropping the reads that only fetch a slot. */
   @SuppressWarnings("UnusedVariable")
@@ -107,25 +108,33 @@ final class Window implements AutoCloseable {
     writing = new Arena();
   }
 
-  void swap(long place, long other) {
-    long one = entry(place);
-    long two = entry(other);
-    long slot = RawMemory.getLong(one);
-    RawMemory.putLong(one, RawMemory.getLong(two));
-    RawMemory.putLong(two, slot);
+  /** Swaps each of up to {@link #BLOCK} consecutive places with another, in turn. */
+  void swap(long place, long[] others, int count) {
+    for (int i = 0; i < count; i++) {
+      slots[i] = entry(others[i]);
+    }
+    touch(slots, count);
+    for (int i = 0; i < count; i++) {
+      long one = entry(place + i);
+      long slot = RawMemory.getLong(one);
+      RawMemory.putLong(one, RawMemory.getLong(slots[i]));
+      RawMemory.putLong(slots[i], slot);
+    }
   }
 
   /** Copies out the rows in up to {@link #BLOCK} consecutive places. */
   void read(long place, int rows, Joiner out) {
-    // These reads do not depend on each other, so their misses of the cache overlap.
-    int sum = 0;
-    long reach = Math.min(slotBytes, TOUCHED_BYTES);
     for (int row = 0; row < rows; row++) {
-      long slot = RawMemory.getLong(entry(place + row));
-      slots[row] = slot;
-      for (long at = 0; at < reach; at += CACHE_LINE) {
+      slots[row] = RawMemory.getLong(entry(place + row));
+    }
+    int reach = (int) Math.min(slotBytes, TOUCHED_BYTES);
+    int sum = 0;
+    for (int row = 0; reach > 0 && row < rows; row++) {
+      long slot = slots[row];
+      for (int at = 0; at < reach; at += CACHE_LINE) {
         sum += RawMemory.getByte(slot + at);
       }
+      sum += RawMemory.getByte(slot + reach - 1);
     }
     touched = sum;
     for (int i = 0; i < offsetOf.length; i++) {
@@ -165,17 +174,30 @@ final class Window implements AutoCloseable {
   private void readValues(int part, int rows, Joiner out) {
     long offset = offsetOf[part] + fixedBytes[part];
     int width = forms.get(part).width();
-    int sum = 0;
+    int count = 0;
     for (int row = 0; row < rows; row++) {
-      lengths[row] = RawMemory.getLong(slots[row] + offset + Long.BYTES);
-      sum += lengths[row] == 0 ? 0 : RawMemory.getByte(RawMemory.getLong(slots[row] + offset));
+      long length = RawMemory.getLong(slots[row] + offset + Long.BYTES);
+      lengths[row] = length;
+      // The first and last byte of each row that has any, with no branch to mispredict.
+      ends[count] = RawMemory.getLong(slots[row] + offset);
+      ends[count + 1] = ends[count] + length * width - 1;
+      count += 2 * Long.signum(length);
     }
-    touched = sum;
+    touch(ends, count);
     long at = out.valueRoom(part, lengths, rows);
     for (int row = 0; row < rows; row++) {
       Copies.one(RawMemory.getLong(slots[row] + offset), at, lengths[row] * width);
       at += lengths[row] * width;
     }
+  }
+
+  /** Fetches addresses into the cache. No read depends on another, so their misses overlap. */
+  private void touch(long[] addresses, int count) {
+    int sum = 0;
+    for (int i = 0; i < count; i++) {
+      sum += RawMemory.getByte(addresses[i]);
+    }
+    touched = sum;
   }
 
   private long entry(long place) {
