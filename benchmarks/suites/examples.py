@@ -180,7 +180,7 @@ def _tenfold(report: Report, rounds: int) -> None:
 
     make = partial(Loader, batch_size=BATCH, shuffle=True, memory_limit=LIMIT)
     pairs = {
-        "rows": (wide(50_000, 10_000), wide(500_000, 10_000)),
+        "rows": (wide(100_000, 10_000), wide(1_000_000, 10_000)),
         "buffer": (wide(200_000, 10_000), wide(200_000, 100_000)),
         "floats in a row": (wide(50_000, 10_000), wide(50_000, 10_000, 10 * WIDTH)),
         "columns": (maps(50_000, 40), maps(50_000, 400)),

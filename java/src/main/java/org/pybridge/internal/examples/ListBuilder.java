@@ -19,6 +19,10 @@ final class ListBuilder extends Builder {
   private final int longest;
 
   private Builder items;
+
+  /** The class of the last list if that was an array, which then needs no look at its type. */
+  private Class<?> array;
+
   private Buffer offsets;
   private long address;
   private BitSet nulls;
@@ -56,6 +60,15 @@ final class ListBuilder extends Builder {
 
   @Override
   void put(long index, Object given) {
+    if (given != null && given.getClass() == array) {
+      appendArray(given);
+    } else {
+      appendAny(index, given);
+    }
+    RawMemory.putLong(address + (index + 1) * Long.BYTES, end);
+  }
+
+  private void appendAny(long index, Object given) {
     ValueType type = given == null ? null : ValueType.of(given);
     if (type == null) {
       nulls = nulls == null ? new BitSet() : nulls;
@@ -68,13 +81,13 @@ final class ListBuilder extends Builder {
         items = items.actual();
       }
       append(list);
+      array =
+          given.getClass().isArray() && !(items instanceof LateBuilder) ? given.getClass() : null;
     } else if (type.kind() == ValueType.Kind.OPTION) {
-      put(index, type.view().apply(given));
-      return;
+      appendAny(index, type.view().apply(given));
     } else {
       throw changed(type, "a list");
     }
-    RawMemory.putLong(address + (index + 1) * Long.BYTES, end);
   }
 
   @Override
@@ -112,11 +125,17 @@ final class ListBuilder extends Builder {
     return RawMemory.getLong(address + index * Long.BYTES);
   }
 
+  private void appendArray(Object list) {
+    int count = makeRoom(Array.getLength(list));
+    items.putArray(end, list, count);
+    end += count;
+  }
+
   private void append(Object list) {
     int count;
     if (list.getClass().isArray()) {
-      count = makeRoom(Array.getLength(list));
-      items.putArray(end, list, count);
+      appendArray(list);
+      return;
     } else if (list instanceof List<?> indexed && list instanceof RandomAccess) {
       count = makeRoom(indexed.size());
       items.putList(end, indexed, count);
