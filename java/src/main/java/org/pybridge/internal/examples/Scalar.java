@@ -105,7 +105,7 @@ enum Scalar {
         Instant instant = Instant.from((TemporalAccessor) value);
         yield micros(instant.getEpochSecond(), instant.getNano());
       }
-      case DURATION -> micros(((Duration) value).getSeconds(), ((Duration) value).getNano());
+      case DURATION -> micros(((Duration) value).toSeconds(), ((Duration) value).getNano());
       default -> ((Number) value).longValue();
     };
   }
