@@ -96,13 +96,14 @@ def scale(report: Report, table: Table, file: Path, folder: Path, rounds: int) -
     links = [folder / f"link-{k}.parquet" for k in range(10)]
     for link in links:
         link.hardlink_to(file)
-    resident, seconds = [], {}
-    for name, paths in ("one file", links[:1]), ("ten files", links):
+    with loader_of(table, links[0]) as one, loader_of(table, links) as ten:
+        ways = {"one file": one.__iter__, "ten files": ten.__iter__}
+        seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, rounds)
+    resident = []
+    for paths in links[:1], links:
         with loader_of(table, paths) as loader:
             # Both read as many rows, so that the JVM's heap has had as long to grow.
-            epochs = 10 // len(paths)
-            resident.append(max(peak_resident(loader) for _ in range(epochs)))
-            seconds[name] = [timed(loader.__iter__) for _ in range(rounds)]
+            resident.append(max(peak_resident(loader) for _ in range(10 // len(paths))))
     small, large = report.add_times(f"Parquet, {table.name}", seconds).values()
     report.targets += [
         Target("Parquet, ten times the data: times the time", large / small, at_most=11),

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pybridge import Field, Loader, sources
+from tests import support
 
 from .parquet_support import read, write, write_ids
 
@@ -46,6 +47,21 @@ def test_a_footer_that_claims_more_than_the_file_has(tmp_path):
     path.write_bytes(path.read_bytes()[:-8] + struct.pack("<I", 2**31 - 1) + b"PAR1")
     with pytest.raises(ValueError, match=f"{path} .* claims 2147483647 bytes"):
         read(path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("claim", [b"\x19\xfc", b"\x58"], ids=["columns", "text"])
+def test_a_size_within_the_footer_is_refused_under_a_small_heap(tmp_path, claim):
+    footer = b"\x15\x02" + claim + varint(45_000_000) + bytes(20)
+    (tmp_path / "a.parquet").write_bytes(
+        b"PAR1" + footer + struct.pack("<I", len(footer)) + b"PAR1"
+    )
+    script = """
+        pybridge.start(jvm_args=["-Xmx32m", "-XX:+ExitOnOutOfMemoryError"])
+        list(pybridge.Loader(pybridge.sources.parquet("a.parquet"), batch_size=1))
+    """
+    result = support.run_script(tmp_path, script, status=1)
+    assert "a.parquet cannot be read, in its footer" in result.stderr
 
 
 def test_a_file_that_lost_its_middle(tmp_path):

@@ -98,7 +98,7 @@ def test_len_may_be_asked_within_an_epoch_and_leaves_the_state_alone(tmp_path):
     [
         {},
         {"workers": 3, "drop_last": True},
-        {"shuffle": True},
+        {"shuffle": True, "check": True},
         {"shuffle": True, "shuffle_buffer": 1},
         {"shuffle": True, "shuffle_buffer": 5},
         {"shuffle": True, "shuffle_buffer": 14, "workers": 2},

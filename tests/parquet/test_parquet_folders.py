@@ -30,7 +30,8 @@ def test_one_partition_has_its_tables_columns_and_no_others(tmp_path):
 
 def test_a_files_own_column_wins_over_its_folders(tmp_path):
     write(tmp_path / "day=2024-01-02/part.parquet", {"day": pa.array([19_724], pa.date32())})
-    assert read(tmp_path) == {"day": [19_724]}
+    write(tmp_path / "day=5/part.parquet", {"day": [None]})
+    assert read(tmp_path, fields={"day": Field("day", fill=0)}) == {"day": [19_724, 0]}
 
 
 def test_markers_checksums_and_files_of_no_rows_are_passed_over(tmp_path):

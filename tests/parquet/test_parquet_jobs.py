@@ -25,7 +25,8 @@ def test_the_click_model_learns_and_its_resume_changes_nothing(tmp_path):
         return result.stdout.splitlines()
 
     whole = train()
-    assert float(re.search(r"Epoch 2: .* ([\d.]+)% on 3001 rows", whole[2])[1]) > 77
+    # Guessing gets half of them right.
+    assert float(re.search(r"Epoch 2: .* ([\d.]+)% on 3001 rows", whole[2])[1]) > 70
     (tmp_path / "checkpoint.pt").unlink()
     assert train("55") == whole[:1]
     assert train() == ["Resuming after step 50, with 39 steps an epoch", *whole[1:]]

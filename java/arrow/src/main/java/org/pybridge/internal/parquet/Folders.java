@@ -31,7 +31,7 @@ final class Folders {
     }
     Set<Path> seen = new HashSet<>();
     for (Path file : files) {
-      if (!seen.add(file)) {
+      if (!seen.add(file.normalize())) {
         throw new BadData(file + " is named twice, which would repeat its rows. Name it once.");
       }
       Path folder = file.toRealPath().getParent();

@@ -27,6 +27,9 @@ final class GroupReader implements RowGroups.Reader {
   /** For the columns that the file stores. */
   private final Map<String, LeafReader> readers = new HashMap<>();
 
+  /** For those that its folders give. Any other column is null. */
+  private final Map<String, String> constants = new HashMap<>();
+
   private long row;
 
   private GroupReader(
@@ -53,7 +56,9 @@ final class GroupReader implements RowGroups.Reader {
     try {
       for (String name : types.keySet()) {
         Leaf leaf = catalog.leaf(group.file(), name);
-        if (leaf != null && !ColumnType.of(leaf).equals(ColumnType.NULL)) {
+        if (leaf == null && group.partitions().get(name) != null) {
+          reader.constants.put(name, group.partitions().get(name));
+        } else if (leaf != null && !ColumnType.of(leaf).equals(ColumnType.NULL)) {
           reader.start(name, leaf);
         }
       }
@@ -117,8 +122,8 @@ final class GroupReader implements RowGroups.Reader {
         if (row + rows == group.rows()) {
           reader.checkEnd();
         }
-      } else if (group.partitions().get(name) != null && values.kind() != ValueType.Kind.NULL) {
-        column.items.repeat(group.partitions().get(name), rows);
+      } else if (constants.containsKey(name)) {
+        column.items.repeat(constants.get(name), rows);
       } else {
         column.addNullRows(rows);
       }
