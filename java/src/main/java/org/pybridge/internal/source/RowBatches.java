@@ -1,5 +1,6 @@
 package org.pybridge.internal.source;
 
+import java.util.Arrays;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.RowSource;
@@ -61,8 +62,10 @@ final class RowBatches implements BatchIterator {
       return null;
     }
     long[] rows = new long[(int) (last - first)];
-    for (int i = 0; i < rows.length; i++) {
-      rows[i] = order == null ? first + i : order.at(first + i);
+    if (order == null) {
+      Arrays.setAll(rows, i -> first + i);
+    } else {
+      order.fill(first, rows);
     }
     start = later(start, stride);
     return rows;

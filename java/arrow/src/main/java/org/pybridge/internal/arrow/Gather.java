@@ -6,7 +6,7 @@ import org.pybridge.internal.rows.Copies;
 /** Copies runs of values that need no conversion. A shuffled epoch spends its time here. */
 final class Gather {
   /** Runs are fetched into the cache this many at a time, and then copied. */
-  private static final int BLOCK = 64;
+  private static final int BLOCK = 128;
 
   private static final int LINE = 64;
 
@@ -21,33 +21,37 @@ final class Gather {
 
   /** Takes resolved runs, and leaves the places of nulls as they are. */
   static void copy(Runs runs, int width, long out, long step) {
-    long[] from = new long[BLOCK];
-    long[] counts = new long[BLOCK];
+    long[] from = new long[Math.min(BLOCK, runs.count)];
+    long[] counts = new long[from.length];
     int fetched = 0;
     for (int first = 0; first < runs.count; first += BLOCK) {
       int size = Math.min(BLOCK, runs.count - first);
-      if (locate(runs, first, size, width, from, counts)) {
+      long count = locate(runs, first, size, width, from, counts);
+      if (count == 1) {
         singles(from, size, width, out, step);
         out += size * step;
       } else {
-        fetched += fetch(from, counts, size, width);
+        fetched += count == 0 ? 0 : fetch(from, size, Math.min(count * width, FETCHED));
         out = several(from, counts, size, width, out, step);
       }
     }
     sink = fetched;
   }
 
-  /** Gives a null run the address 0. Returns whether each run is one value, and none is null. */
-  private static boolean locate(
+  /**
+   * Gives a null run the address 0. Returns the length that all have, or 0 if one differs or is
+   * null.
+   */
+  private static long locate(
       Runs runs, int first, int size, int width, long[] from, long[] counts) {
-    boolean singles = true;
+    long common = runs.length(first);
     for (int i = 0; i < size; i++) {
       ArrowArray array = runs.array(first + i);
       from[i] = array == null ? 0 : array.data + runs.start(first + i) * width;
       counts[i] = runs.length(first + i);
-      singles &= array != null && counts[i] == 1;
+      common = array != null && counts[i] == common ? common : 0;
     }
-    return singles;
+    return common;
   }
 
   private static void singles(long[] from, int size, int width, long out, long step) {
@@ -66,18 +70,20 @@ final class Gather {
     }
   }
 
-  /** Reads that do not depend on each other wait for memory together, as copies would not. */
-  private static int fetch(long[] from, long[] counts, int size, int width) {
+  /** Reads in a tight loop wait for memory together, as copies would not. */
+  private static int fetch(long[] from, int size, long bytes) {
+    int sum = 0;
+    long last = bytes - 1;
+    for (long at = 0; at < last + LINE; at += LINE) {
+      sum += touch(from, size, Math.min(at, last));
+    }
+    return sum;
+  }
+
+  private static int touch(long[] from, int size, long offset) {
     int sum = 0;
     for (int i = 0; i < size; i++) {
-      long bytes = from[i] == 0 ? 0 : Math.min(counts[i] * width, FETCHED);
-      if (bytes > 0) {
-        long last = from[i] + bytes - 1;
-        for (long at = from[i]; at < last; at += LINE) {
-          sum += RawMemory.getByte(at);
-        }
-        sum += RawMemory.getByte(last);
-      }
+      sum += RawMemory.getByte(from[i] + offset);
     }
     return sum;
   }
