@@ -9,11 +9,14 @@ import sys
 import tarfile
 import zipfile
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pybridge
 from pybridge._jvm import jdks
 from tests import support
+from tests.arrow.rows_support import save
 
 pytestmark = pytest.mark.slow
 
@@ -35,6 +38,33 @@ TRAIN = """
                     optimiser.step()
     print(pybridge.__file__)
     print(f"{model.weight.item():.2f} x + {model.bias.item():.2f}")
+"""
+AUTHOR = """
+    import java.nio.file.Path;
+    import java.util.List;
+    import org.pybridge.*;
+    import org.pybridge.arrow.*;
+
+    public class Both implements BatchSource {
+      public BatchIterator open(Shard shard) throws Exception {
+        try (ArrowRows rows = new ArrowRows(List.of(Path.of("plain.arrow")))) {
+          if (rows.size() != 2) throw new AssertionError();
+        }
+        return new ParquetSource(List.of(Path.of("a.parquet"))).open(shard);
+      }
+    }"""
+READ_FILES = """
+    from pybridge import Loader, sources
+    for source in [
+        ["Both.java"],
+        [sources.parquet("a.parquet")],
+        *([sources.arrow(f"{name}.arrow")] for name in ("plain", "lz4", "zstd")),
+        ["org.pybridge.arrow.ArrowRows", [["plain.arrow"]]],
+        ["org.pybridge.arrow.ArrowFile", ["zstd.arrow"]],
+    ]:
+        with Loader(*source, batch_size=2) as loader:
+            assert [batch["id"].tolist() for batch in loader] == [[1, 2]]
+    print(pybridge.__file__)
 """
 
 
@@ -67,6 +97,16 @@ def check_trains(site, folder):
     ).stdout.splitlines()
     assert home == str(site / "pybridge" / "__init__.py")
     assert fit == "3.00 x + 2.00"
+
+
+def check_reads_files(site, folder, **env):
+    table = pa.table({"id": [1, 2]})
+    pq.write_table(table, folder / "a.parquet")
+    for name in "plain", "lz4", "zstd":
+        save(folder / f"{name}.arrow", table, compression=None if name == "plain" else name)
+    (folder / "Both.java").write_text(AUTHOR)
+    result = support.run_script(folder, READ_FILES, PYTHONPATH=site, **env)
+    assert (result.stdout, result.stderr) == (f"{site}/pybridge/__init__.py\n", "")
 
 
 def shipped(archive, name):
@@ -128,6 +168,8 @@ def test_versions_agree():
 @pytest.mark.parametrize("kind", ["wheel", "sdist"])
 def test_archive_carries_the_jar_and_the_typing_marker(archives, kind):
     assert "org/pybridge/Tensor.class" in classes(shipped(archives[kind], JAR))
+    arrow = shipped(archives[kind], "pybridge/pybridge-arrow.jar")
+    assert "org/pybridge/arrow/ArrowRows.class" in classes(arrow)
     assert shipped(archives[kind], "pybridge/py.typed") == b""
 
 
@@ -156,8 +198,15 @@ def test_the_wheel_alone_resolves_coordinates(archives, tmp_path):
     assert (result.stdout, result.stderr) == (f"{site}/pybridge/__init__.py 97\n", "")
 
 
+def test_the_wheel_alone_reads_arrow_and_parquet(archives, jdk, tmp_path):
+    site = install(archives["wheel"], tmp_path / "site", **only(tmp_path / "bin"))
+    empty = {"XDG_CACHE_HOME": tmp_path / "cache", "M2_REPO": tmp_path / "m2"}
+    check_reads_files(site, tmp_path, JAVA_HOME=jdk, **empty)
+
+
 def test_git_install_needs_only_javac(from_git, tmp_path):
     check_trains(from_git, tmp_path)
+    check_reads_files(from_git, tmp_path)
 
 
 def test_git_install_uses_gradle_and_gets_the_same_classes(checkout, from_git, tmp_path):

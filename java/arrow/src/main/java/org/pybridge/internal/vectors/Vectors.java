@@ -24,6 +24,9 @@ public record Vectors(DictionaryProvider dictionaries) {
     Field field = vector.getField();
     FieldVector values = field.getDictionary() == null ? vector : valuesOf(vector);
     ArrowType type = values.getField().getType();
+    if (type instanceof ArrowType.ExtensionType registered) {
+      type = registered.storageType();
+    }
     return new Field(
         field.getName(),
         new FieldType(true, type, field.getDictionary(), field.getMetadata()),
