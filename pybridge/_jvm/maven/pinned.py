@@ -30,7 +30,7 @@ _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 def digests(name: str) -> dict[str, str]:
     """The SHA-256 of each jar of a set, by its path in a repository."""
-    found = {}
+    found: dict[str, str] = {}
     for line in (PINS / f"{name}.sha256").read_text().splitlines():
         if line and not line.startswith("#"):
             first, second = line.split()
