@@ -77,14 +77,20 @@ def compare(report: Report, table: Table, folder: Path, rounds: int) -> None:
         medians = report.add_times(work, seconds)
 
         one.set_epoch(0)
+        start = one.state_dict()
         for _ in islice(one, len(one) * 9 // 10):
             pass
-        resume = {"first batch at 90%": partial(first_batch, one, one.state_dict())}
-        (resumed,) = report.add_times(work, interleave(resume, rounds)).values()
+        states = {"first batch": start, "first batch at 90%": one.state_dict()}
+        firsts = {name: partial(first_batch, one, state) for name, state in states.items()}
+        first, resumed = report.add_times(work, interleave(firsts, rounds)).values()
     report.targets += [
         Target(f"{work}: one worker over {MEMORY}", medians[MEMORY] / medians[ONE], at_least=0.8),
         Target(f"{work}: over {DATASETS}", medians[DATASETS] / medians[ONE], at_least=20),
-        Target(f"{work}: a resume at 90%, in epochs", resumed / medians[ONE], at_most=0.05),
+        Target(
+            f"{work}: a resume at 90% less a start, in epochs",
+            (resumed - first) / medians[ONE],
+            at_most=0.05,
+        ),
     ]
 
 

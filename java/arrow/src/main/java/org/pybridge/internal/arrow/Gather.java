@@ -21,6 +21,15 @@ final class Gather {
 
   /** Takes resolved runs, and leaves the places of nulls as they are. */
   static void copy(Runs runs, int width, long out, long step) {
+    int MODE = Integer.getInteger("MODE", 0);
+    if (MODE > 0 && runs.count > 1 && step == width) {
+      long[] all = new long[runs.count];
+      long count = locate(runs, 0, runs.count, width, all, new long[runs.count]);
+      if (count > 1) {
+        sink = uniform(all, count * width, out, MODE);
+        return;
+      }
+    }
     long[] from = new long[Math.min(BLOCK, runs.count)];
     long[] counts = new long[from.length];
     int fetched = 0;
@@ -31,7 +40,7 @@ final class Gather {
         singles(from, size, width, out, step);
         out += size * step;
       } else {
-        fetched += count == 0 ? 0 : fetch(from, size, Math.min(count * width, FETCHED));
+        fetched += count == 0 ? 0 : fetch(from, size, count * width);
         out = several(from, counts, size, width, out, step);
       }
     }
@@ -54,6 +63,45 @@ final class Gather {
     return common;
   }
 
+  private static int uniform(long[] all, long bytes, long out, int mode) {
+    int n = all.length;
+    int[] order = new int[n];
+    if ((mode & 1) != 0) {
+      int[] starts = new int[1025];
+      for (long a : all) starts[((int) (a >>> 21) & 1023) + 1]++;
+      for (int i = 0; i < 1024; i++) starts[i + 1] += starts[i];
+      for (int i = 0; i < n; i++) order[starts[(int) (all[i] >>> 21) & 1023]++] = i;
+    } else {
+      for (int i = 0; i < n; i++) order[i] = i;
+    }
+    int block = (mode & 4) != 0 ? 32 : 128;
+    long fetched = Math.min(bytes, (mode & 8) != 0 ? 2048 : 256);
+    long[] from = new long[block];
+    int sum = 0;
+    for (int first = 0; first < n; first += block) {
+      int size = Math.min(block, n - first);
+      for (int i = 0; i < size; i++) from[i] = all[order[first + i]];
+      if ((mode & 2) != 0) {
+        sum += pairs(from, size, bytes - 1);
+        for (long at = LINE; at < fetched - 1; at += 2 * LINE) sum += pairs2(from, size, at, Math.min(at + LINE, fetched - 1));
+      } else {
+        sum += fetch(from, size, fetched);
+      }
+      for (int i = 0; i < size; i++) Copies.one(from[i], out + order[first + i] * bytes, bytes);
+    }
+    return sum;
+  }
+
+  private static int pairs(long[] from, int size, long last) {
+    return pairs2(from, size, 0, last);
+  }
+
+  private static int pairs2(long[] from, int size, long a, long b) {
+    int sum = 0;
+    for (int i = 0; i < size; i++) sum += RawMemory.getByte(from[i] + a) + RawMemory.getByte(from[i] + b);
+    return sum;
+  }
+
   private static void singles(long[] from, int size, int width, long out, long step) {
     if (width == Long.BYTES) {
       for (int i = 0; i < size; i++, out += step) {
@@ -72,18 +120,18 @@ final class Gather {
 
   /** Reads in a tight loop wait for memory together, as copies would not. */
   private static int fetch(long[] from, int size, long bytes) {
-    int sum = 0;
-    long last = bytes - 1;
-    for (long at = 0; at < last + LINE; at += LINE) {
-      sum += touch(from, size, Math.min(at, last));
+    // The two ends first, since a run may lie on two pages.
+    int sum = touch(from, size, 0, bytes - 1);
+    for (long at = LINE, last = Math.min(bytes, FETCHED) - 1; at < last; at += 2 * LINE) {
+      sum += touch(from, size, at, Math.min(at + LINE, last));
     }
     return sum;
   }
 
-  private static int touch(long[] from, int size, long offset) {
+  private static int touch(long[] from, int size, long one, long other) {
     int sum = 0;
     for (int i = 0; i < size; i++) {
-      sum += RawMemory.getByte(from[i] + offset);
+      sum += RawMemory.getByte(from[i] + one) + RawMemory.getByte(from[i] + other);
     }
     return sum;
   }
