@@ -58,6 +58,40 @@ def test_closing_interrupts_a_stream_that_waits(events):
     del batches
 
 
+def test_a_stream_that_waits_in_an_abandoned_epoch_is_interrupted(events):
+    with streams("::stuck", timeout=0.01) as loader:
+        with pytest.raises(TimeoutError):
+            next(first := iter(loader))
+        eventually(lambda: events() == ["waiting"])
+        del first
+        second = iter(loader)
+
+        def restarted():
+            with pytest.raises(TimeoutError):
+                next(second)
+            return events() == ["waiting", "closed", "waiting"]
+
+        eventually(restarted)
+
+
+def test_a_stream_that_reads_in_an_abandoned_epoch_keeps_its_channel(events):
+    pipe = jpype.JClass("java.nio.channels.Pipe").open()
+    with pipe.sink() as sink, pipe.source() as channel:
+        with streams("::piped", channel, timeout=0.4) as loader:
+            with pytest.raises(TimeoutError):
+                next(first := iter(loader))
+            eventually(lambda: events() == ["reading"])
+            del first
+            second = iter(loader)
+            for _ in range(2):  # A worker counts as stuck after half a second.
+                with pytest.raises(TimeoutError):
+                    next(second)
+            assert channel.isOpen()
+            sink.write(jpype.JClass("java.nio.ByteBuffer").wrap(bytes([1, 2])))
+            eventually(lambda: events().count("closed") == 2)
+            assert ids(second) == [2]
+
+
 @pytest.mark.parametrize("sized", [True, False])
 def test_an_exception_comes_after_the_batches_before_it(sized, events):
     seen = []

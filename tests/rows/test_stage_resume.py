@@ -94,6 +94,24 @@ def test_a_seek_sizes_the_default_window_as_before(events):
     assert "read 2000" not in events()[before:]
 
 
+def test_a_seek_needs_no_more_memory_than_the_unbroken_run():
+    """Each row is 64 KiB of text: 128 MiB a window, and 64 MiB in the rows that size it."""
+
+    def loader():
+        columns = {"id": ["INT64", *range(4000)], "t": ["TEXT", *[None] * 4000]}
+        fields = {"id": "id", "t": Field("t", fill="x" * 2**15)}
+        options = {"batch_size": 50, "shuffle": True, "memory_limit": "160MiB", "prefetch": 0}
+        return Loader("fixtures.Columns", [columns, 100], fields=fields, **options)
+
+    with loader() as unbroken:
+        batches = iter(unbroken)
+        ids(islice(batches, 42))
+        state, following = unbroken.state_dict(), ids(islice(batches, 1))
+    with loader() as second:
+        second.load_state_dict(state)
+        assert ids(islice(second, 1)) == following
+
+
 def test_a_resumed_run_can_be_saved_and_resumed_again():
     with slices(workers=2, **SHUFFLES[1]) as loader:
         whole = ids(loader)

@@ -122,7 +122,8 @@ public final class Starvation {
       head.wakeIfBlocked();
       return fitsBesidePython(epoch.budget, own) ? 0 : own.batchBytes();
     }
-    long patience = patienceNanos(head.thread);
+    Thread running = ThreadWaits.runningFor(head.thread);
+    long patience = patienceNanos(running);
     if (waitedNanos <= patience) {
       return 0;
     }
@@ -138,7 +139,7 @@ public final class Starvation {
       }
     }
     // The head's worker may just be slow, and its batch may make Python drop what it holds.
-    return waitedNanos > HOPELESS_NANOS && isOnLock(head.thread) ? starved : 0;
+    return waitedNanos > HOPELESS_NANOS && isOnLock(running) ? starved : 0;
   }
 
   /**
@@ -169,7 +170,7 @@ public final class Starvation {
     if (isOnLock(worker)) {
       return LOCK_PATIENCE_NANOS;
     }
-    return worker.getState() == Thread.State.RUNNABLE ? Long.MAX_VALUE : OTHER_PATIENCE_NANOS;
+    return ThreadWaits.isWaiting(worker) ? OTHER_PATIENCE_NANOS : Long.MAX_VALUE;
   }
 
   private static boolean isOnLock(Thread worker) {

@@ -1,6 +1,8 @@
 package org.pybridge.internal.engine;
 
 import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import org.pybridge.internal.examples.Relay;
 
 /** What another thread is waiting in, as far as its state and stack show. */
 final class ThreadWaits {
@@ -10,9 +12,16 @@ final class ThreadWaits {
 
   private ThreadWaits() {}
 
+  /** The thread that is running a worker's source, which for a stream may be another. */
+  static Thread runningFor(Thread worker) {
+    return LockSupport.getBlocker(worker) instanceof Relay relay ? relay.thread() : worker;
+  }
+
+  /** Passing the turn between a worker and its stream's thread is no wait. */
   static boolean isWaiting(Thread thread) {
     Thread.State state = thread.getState();
-    return state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING;
+    return (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING)
+        && !(LockSupport.getBlocker(thread) instanceof Relay);
   }
 
   /**

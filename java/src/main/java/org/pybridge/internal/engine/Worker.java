@@ -116,12 +116,13 @@ final class Worker {
       return;
     }
     synchronized (this) {
+      Thread running = ThreadWaits.runningFor(thread);
       if (interruptible
           && serving == epoch
-          && ThreadWaits.isWaiting(thread)
+          && ThreadWaits.isWaiting(running)
           && (source.isReplaceable()
               || nanosSinceAbandoned > HOPELESS_NANOS
-              || ThreadWaits.endsOnInterrupt(thread))) {
+              || ThreadWaits.endsOnInterrupt(running))) {
         source.noteInterrupt();
         interrupt();
       }

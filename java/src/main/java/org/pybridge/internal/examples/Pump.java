@@ -13,7 +13,7 @@ import java.util.function.Predicate;
  *
  * <p>The worker and this thread take turns, and never run at once. So the taker needs no lock.
  */
-final class Pump implements AutoCloseable {
+final class Pump implements AutoCloseable, Relay {
   /** Unwinds the stream, which closes the inner streams that are open. */
   private static final class Stop extends Error {
     private static final long serialVersionUID = 1;
@@ -76,6 +76,11 @@ final class Pump implements AutoCloseable {
       throw Reflection.rethrow(thrown);
     }
     return !ended;
+  }
+
+  @Override
+  public Thread thread() {
+    return thread;
   }
 
   @Override

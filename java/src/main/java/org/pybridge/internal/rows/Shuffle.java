@@ -106,6 +106,9 @@ final class Shuffle implements AutoCloseable {
     if (start > 0) {
       pending = null;
       ended = false;
+      if (window != null) {
+        window.dropStored(); // The rows that were read to size the span.
+      }
       cursor.seek(start);
       next.begin(start);
     }

@@ -102,6 +102,12 @@ final class Window implements AutoCloseable {
     reading.close();
   }
 
+  /** Frees the varying values of the next window, which starts again. */
+  void dropStored() {
+    writing.close();
+    writing = new Arena();
+  }
+
   /** Makes the next window the one to be read, after {@link #dropRead}. */
   void turn() {
     reading = writing;
