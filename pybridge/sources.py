@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._errors import BridgeTypeError
+from ._files import paths as _paths
 from ._files.paths import Paths, find
 from ._files.snapshot import Snapshot
 from ._loader import arguments
@@ -36,7 +37,7 @@ def parquet(paths: Paths) -> Description:
         paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
     """
     markers = (".crc", "_$folder$")  # Hadoop's.
-    files = find(paths, lambda folder, names: [one for one in names if not one.endswith(markers)])
+    files = find(paths, lambda folder, names: _paths.without(markers, folder, names))
     source = "org.pybridge.arrow.ParquetSource"
     return FileDescription(
         "sources.parquet(…)", source, arguments.snapshot([files]), Snapshot(files), "parquet"

@@ -1,5 +1,6 @@
 """From what users write as ``paths`` to a list of files."""
 
+import functools
 import glob
 import os
 import re
@@ -23,22 +24,31 @@ def find(paths: Paths, choose: Chooser = lambda folder, names: names) -> list[Pa
         raise BridgeTypeError(
             f"paths must be a file, a folder, a glob or a list of those, not {paths!r}."
         )
-    found: dict[Path, None] = {}
+    found: dict[Path, Path] = {}
+    resolve = functools.cache(Path.resolve)
     for item in sorted(paths, key=str) if isinstance(paths, set | frozenset) else paths:
         for file in _expand(item, choose):
-            if file in found:
+            # A folder has other names through ".." and through links, such as "latest".
+            place = resolve(file.parent) / file.name
+            if place in found:
+                alias = "" if found[place] == file else f" (also as {found[place]})"
                 raise BridgeValueError(
-                    f"paths names {file} twice, which would repeat its rows. Name it once."
+                    f"paths names {file} twice{alias}, which would repeat its rows. Name it once."
                 )
-            found[file] = None
+            found[place] = file
     if not found:
         raise BridgeFileError("paths is empty. Name a file, a folder or a glob.")
-    return list(found)
+    return list(found.values())
 
 
 def is_hidden(name: str) -> bool:
     """Writers name their own records so. ``_day=1`` is a partition, as it is to Spark."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def without(endings: tuple[str, ...], folder: Path, names: list[str]) -> list[str]:
+    """Leaves out the files with these endings. A folder such as ``kind=.json`` stays."""
+    return [name for name in names if not name.endswith(endings) or (folder / name).is_dir()]
 
 
 def _expand(item: object, choose: Chooser) -> list[Path]:

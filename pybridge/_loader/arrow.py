@@ -7,7 +7,7 @@ from typing import Any
 import jpype
 
 from .._errors import BridgeValueError
-from .._files.paths import Paths, find
+from .._files.paths import Paths, find, without
 from .._files.snapshot import Snapshot
 from .._jvm.runtime import java_class
 from . import arguments
@@ -45,7 +45,7 @@ def _choose(folder: Path, names: list[str]) -> list[str]:
         return _saved_dataset(folder / "state.json")
     if "dataset_info.json" in names:
         _check_one_split(folder / "dataset_info.json", names)
-    return [name for name in names if not name.endswith(_NO_DATA)]
+    return without(_NO_DATA, folder, names)
 
 
 def _saved_dataset(state: Path) -> list[str]:

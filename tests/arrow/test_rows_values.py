@@ -134,6 +134,16 @@ def test_a_type_that_changes_is_refused_before_the_first_batch(tmp_path, first, 
     assert columns(tmp_path, fields=["y"]) == {"y": [1] * 9 + [2]}
 
 
+@pytest.mark.parametrize("name", ["user", "user.age"])
+def test_a_column_that_becomes_a_struct_is_not_taken_for_a_missing_one(tmp_path, name):
+    save(tmp_path / "a.arrow", {"user": [1.0]})
+    later = save(tmp_path / "b.arrow", {"user": [{"age": 2.0}]})
+    with pytest.raises(ValueError, match=r'"user" is a struct in \S+b.arrow, and .* in \S+a.arrow'):
+        columns(tmp_path, fields=[name])
+    untyped = save(tmp_path / "c.arrow", {"user": pa.nulls(1)})
+    assert columns([later, untyped], fields=["user.age"]) == {"user.age": [2.0, None]}
+
+
 @pytest.mark.parametrize(
     ("array", "message"),
     [

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pybridge import sources
 from pybridge._files.paths import find
 
 NAMES = ["a", "b[1]", "day=1/c", "day=1/d.x", "_day=2/e.x"]
@@ -61,3 +62,23 @@ def test_links_are_followed_but_not_in_circles_or_to_nothing(tmp_path):
     (tmp_path / "c").symlink_to("gone")
     with pytest.raises(FileNotFoundError, match="/c is missing"):
         find(tmp_path)
+
+
+def test_a_folder_under_two_names_would_repeat_its_rows(tmp_path):
+    (tmp_path / "day=1").mkdir()
+    (tmp_path / "day=1/a").touch()
+    with pytest.raises(ValueError, match="/a twice"):
+        find([tmp_path, tmp_path / "day=1/.."])
+    (tmp_path / "latest").symlink_to("day=1")
+    with pytest.raises(ValueError, match=r"latest/a twice \(also as \S+day=1/a\)"):
+        find(tmp_path)
+
+
+@pytest.mark.parametrize("describe", [sources.arrow, sources.parquet])
+def test_a_folder_whose_name_ends_as_a_markers_does_is_read(tmp_path, describe):
+    files = [tmp_path / f"kind={ending}/a" for ending in (".crc", ".json", ".py")]
+    for file in files:
+        file.parent.mkdir()
+        file.touch()
+        file.with_suffix(".crc").touch()
+    assert describe(tmp_path).files.paths() == files

@@ -1,5 +1,6 @@
 """A file that is missing, damaged or changed is an error that names it, never a short epoch."""
 
+import os
 import struct
 
 import pyarrow as pa
@@ -107,6 +108,20 @@ def test_a_file_that_changes_within_an_epoch(tmp_path):
         write(tmp_path / "part-1.parquet", {"id": [1]})
         with pytest.raises(ValueError, match=r"part-1\.parquet has changed"):
             list(batches)
+
+
+@pytest.mark.parametrize("group", [1000, 100], ids=["within a group", "between groups"])
+def test_a_file_that_is_written_over_with_the_same_footer(tmp_path, group):
+    options = {"compression": "none", "data_page_size": 64, "write_batch_size": 50}
+    values = list(range(100)) * 10
+    path = write(tmp_path / "a.parquet", {"x": values}, row_group_size=group, **options)
+    os.utime(path, (0, 0))
+    with Loader(sources.parquet(path), batch_size=100, prefetch=0) as loader:
+        batches = iter(loader)
+        next(batches)
+        write(path, {"x": values[:100] + values[:99:-1]}, row_group_size=group, **options)
+        with pytest.raises(ValueError, match=r"a\.parquet has changed"):
+            next(batches)
 
 
 def test_a_file_that_changed_since_the_state_was_saved(tmp_path):

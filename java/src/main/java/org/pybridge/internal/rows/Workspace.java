@@ -108,7 +108,8 @@ public final class Workspace {
     if (live > share()) {
       throw beyondShare(
           "A worker keeps %s of rows from one batch to the next".formatted(Bytes.format(live)),
-          window > 0 ? "Pass a smaller shuffle_buffer" : "Let the source make smaller batches");
+          (window > 0 ? "Pass a smaller shuffle_buffer" : "Let the source make smaller batches")
+              + ", use fewer workers or columns");
     }
     keep(live);
     allocator();

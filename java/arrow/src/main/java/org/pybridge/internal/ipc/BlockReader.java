@@ -31,7 +31,7 @@ final class BlockReader implements RowGroups.Opener {
   public RowGroups.Reader open(int group, long firstRow) throws IOException {
     Block block = catalog.blocks.get(group);
     Chunk memory = new Chunk(block::rowName);
-    try (IpcFile file = block.file().stamp().open()) {
+    try (IpcFile file = IpcFile.open(block.file().stamp())) {
       ArrowArray[] arrays = file.checked(() -> read(file, block, memory));
       block.file().stamp().checkSame();
       return new Rows(block, arrays, memory, firstRow);

@@ -9,6 +9,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.ipc.Scanner.Version;
 
@@ -66,7 +67,7 @@ final class Catalog {
     this.stamps = stamps;
     Map<Object, FileColumns> distinct = new HashMap<>();
     for (Stamp stamp : stamps) {
-      try (IpcFile file = stamp.open()) {
+      try (IpcFile file = IpcFile.open(stamp)) {
         IpcSchema schema = IpcSchema.read(file);
         files.add(file.checked(() -> scan(file, schema, stamp, distinct)));
       }

@@ -101,7 +101,21 @@ final class Choice {
     if (type == null) {
       throw untyped;
     }
+    for (FileColumns schema : catalog.schemas) {
+      checkStructs(name, typed, schema);
+      checkStructs(name, schema, typed);
+    }
     return type;
+  }
+
+  /** Else "user" in one file and "user.age" in another would each pass for a missing column. */
+  private static void checkStructs(String column, FileColumns one, FileColumns other) {
+    String name = one.structThatIsValuesIn(other, column);
+    if (name != null) {
+      throw new BadData(
+          "The column \"%s\" is a struct in %s, and has another type in %s. Write it with one type, or leave it out of fields."
+              .formatted(name, one.path, other.path));
+    }
   }
 
   private static ValueType typeOf(Leaf leaf, FileColumns schema) {

@@ -3,10 +3,12 @@ package org.pybridge.internal.ipc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.pybridge.internal.arrow.Leaf;
 import org.pybridge.internal.rows.BadData;
 
@@ -19,6 +21,9 @@ final class FileColumns {
 
   private final Map<String, List<Leaf>> leaves = new LinkedHashMap<>();
 
+  /** The dotted names that have members. */
+  private final Set<String> structs = new HashSet<>();
+
   FileColumns(IpcSchema schema, Path path) {
     this.schema = schema;
     this.path = path;
@@ -26,6 +31,7 @@ final class FileColumns {
       for (Leaf leaf : schema.leaves(column)) {
         leaf.layout(); // An impossible type is damage, and is found now.
         leaves.computeIfAbsent(leaf.name(), name -> new ArrayList<>()).add(leaf);
+        structs.addAll(structsAbove(leaf));
       }
     }
     for (String name : unknown()) {
@@ -60,6 +66,31 @@ final class FileColumns {
               .formatted(path, found.size(), name));
     }
     return found == null ? null : found.get(0);
+  }
+
+  /** Returns a name that has members here and values in the other, or null. */
+  String structThatIsValuesIn(FileColumns other, String column) {
+    for (String name : structs) {
+      if ((column + ".").startsWith(name + ".")
+          && !leaves.containsKey(name)
+          && !other.structs.contains(name)
+          && !other.leaves.getOrDefault(name, List.of()).stream().allMatch(Leaf::isUntyped)) {
+        return name;
+      }
+    }
+    return null;
+  }
+
+  private static List<String> structsAbove(Leaf leaf) {
+    List<String> found = new ArrayList<>();
+    String name = leaf.chain().get(0).getName();
+    for (int i = 1; i < leaf.chain().size(); i++) {
+      if (leaf.chain().get(i - 1).getType() instanceof ArrowType.Struct) {
+        found.add(name);
+        name = name.concat("." + leaf.chain().get(i).getName());
+      }
+    }
+    return found;
   }
 
   private List<String> unknown() {

@@ -20,6 +20,7 @@ import org.apache.arrow.flatbuf.RecordBatch;
 import org.apache.arrow.flatbuf.Schema;
 import org.pybridge.internal.Refusal;
 import org.pybridge.internal.arrow.Damage;
+import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.memory.Mapping;
 
 /**
@@ -82,6 +83,18 @@ final class IpcFile implements Closeable {
     this.path = path;
     this.size = Files.size(path);
     this.channel = FileChannel.open(path);
+  }
+
+  /** Opens a file, if it is still as it was. */
+  static IpcFile open(Stamp stamp) throws IOException {
+    stamp.checkSame();
+    IpcFile file = new IpcFile(stamp.path());
+    if (file.size != stamp.size()) {
+      try (file) {
+        throw stamp.changed();
+      }
+    }
+    return file;
   }
 
   Path path() {

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Dictionary;
+import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.memory.Mapping;
@@ -28,7 +29,7 @@ final class MappedFile {
 
   MappedFile(Stamp stamp) throws IOException {
     this.stamp = stamp;
-    try (IpcFile file = stamp.open()) {
+    try (IpcFile file = IpcFile.open(stamp)) {
       long end = file.checked(file::endOfContent);
       tailStart = Math.max(end - Long.BYTES, 0);
       tail = file.checked(() -> file.copy(tailStart, (int) (end - tailStart)));
@@ -38,7 +39,7 @@ final class MappedFile {
 
   /** Returns the arrays of a record batch, with a null for each null among the columns. */
   synchronized ArrowArray[] load(Block block, List<Stored> columns) throws IOException {
-    try (IpcFile file = stamp.open()) {
+    try (IpcFile file = IpcFile.open(stamp)) {
       return file.checked(() -> arraysOf(file, block, columns));
     }
   }

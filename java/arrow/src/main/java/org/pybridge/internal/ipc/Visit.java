@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.ipc.Catalog.Block;
 
 /**

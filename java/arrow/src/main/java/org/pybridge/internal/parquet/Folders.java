@@ -45,7 +45,7 @@ final class Folders {
   private static void add(Path path, List<Path> files) throws IOException {
     if (Files.isDirectory(path)) {
       for (Path entry : list(path)) {
-        if (isData(entry.getFileName().toString())) {
+        if (isData(entry)) {
           add(entry, files);
         }
       }
@@ -56,10 +56,11 @@ final class Folders {
     }
   }
 
-  private static boolean isData(String name) {
+  private static boolean isData(Path entry) {
+    String name = entry.getFileName().toString();
     return !(name.startsWith(".")
         || (name.startsWith("_") && !name.contains("="))
-        || name.endsWith(".crc")
+        || (name.endsWith(".crc") && !Files.isDirectory(entry))
         || name.endsWith("_$folder$"));
   }
 

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.pybridge.internal.dealing.RowGroups;
+import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
@@ -21,6 +22,7 @@ final class GroupReader implements RowGroups.Reader {
   private final List<Field> fields;
   private final Map<String, ColumnType> types;
   private final Workspace space;
+  private final Stamp opened;
   private final FileChannel channel;
   private final Scratch scratch;
 
@@ -41,6 +43,7 @@ final class GroupReader implements RowGroups.Reader {
     this.types = types;
     this.space = space;
     scratch = new Scratch(space);
+    opened = Stamp.of(group.file().path);
     channel = group.file().open();
   }
 
@@ -79,6 +82,7 @@ final class GroupReader implements RowGroups.Reader {
       for (Map.Entry<String, ColumnType> column : types.entrySet()) {
         columns.put(column.getKey(), read(column.getKey(), column.getValue(), rows, chunk));
       }
+      checkUnwritten();
       for (Field field : fields) {
         chunk.add(field, field.columns().stream().map(columns::get).toList());
       }
@@ -133,6 +137,17 @@ final class GroupReader implements RowGroups.Reader {
       throw misfit.in("The column \"" + name + "\"", rowName(at));
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw failure(name, e);
+    }
+  }
+
+  /** A file that is written over may have sound pages in the same places, with other values. */
+  private void checkUnwritten() {
+    boolean loaded = false;
+    for (LeafReader reader : readers.values()) {
+      loaded |= reader.hasLoaded();
+    }
+    if (loaded && opened.wasWritten()) {
+      throw group.file().changed();
     }
   }
 

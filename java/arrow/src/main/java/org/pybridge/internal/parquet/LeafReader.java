@@ -118,6 +118,13 @@ final class LeafReader implements AutoCloseable {
     }
   }
 
+  /** Whether it has taken bytes from the file since the last call. */
+  boolean hasLoaded() {
+    boolean loaded = pages.loaded;
+    pages.loaded = false;
+    return loaded;
+  }
+
   /** Called after the group's last row. */
   void checkEnd() {
     if (taken < entries) {

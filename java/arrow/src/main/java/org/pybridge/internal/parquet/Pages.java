@@ -33,6 +33,10 @@ final class Pages {
   private final FileChannel channel;
   private final Scratch packed;
   private final Workspace space;
+
+  /** Whether a page has been loaded since this was last cleared. */
+  boolean loaded;
+
   private long position;
   private long entriesLeft;
   private Page dictionary;
@@ -82,6 +86,7 @@ final class Pages {
 
   /** Returns a page's bytes, decompressed, from the start of {@code room}. */
   ByteBuffer load(Page page, Scratch room) throws IOException {
+    loaded = true;
     PageHeader header = page.header;
     DataPageHeaderV2 second =
         header.type == PageType.DATA_PAGE_V2 ? header.data_page_header_v2 : null;

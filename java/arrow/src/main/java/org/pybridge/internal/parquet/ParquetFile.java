@@ -6,9 +6,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.FileTime;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +17,7 @@ import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Util;
+import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.rows.BadData;
 
 /**
@@ -45,7 +44,7 @@ final class ParquetFile {
 
   private final Extent[][] extents;
   private final long size;
-  private final FileTime modified;
+  private final Stamp stamp;
   private final long footerStart;
   private final long footerSum;
 
@@ -63,7 +62,7 @@ final class ParquetFile {
   private ParquetFile(Path path, FileChannel channel, Map<List<Leaf>, List<Leaf>> schemas)
       throws IOException {
     this.path = path;
-    modified = Files.getLastModifiedTime(path);
+    stamp = Stamp.of(path);
     size = channel.size();
     footerStart = findFooter(channel);
     FileStream stream = new FileStream(channel, footerStart, size - TAIL_BYTES, 64 << 10);
@@ -92,16 +91,14 @@ final class ParquetFile {
     return extents[group][leaf.index()];
   }
 
-  /** Opens the file, unless the footer that was read is no longer its own. */
+  /** Opens the file, unless it has been written to. A copy in its place is as good. */
   FileChannel open() throws IOException {
     FileChannel channel = FileChannel.open(path);
     try {
       if (channel.size() != size
-          || (!Files.getLastModifiedTime(path).equals(modified)
-              && sumOfFooter(channel) != footerSum)) {
-        throw new BadData(
-            "%s has changed since the source was made. Make a new source, and a new Loader."
-                .formatted(path));
+          || (!Stamp.of(path).equals(stamp)
+              && (stamp.wasWritten() || sumOfFooter(channel) != footerSum))) {
+        throw changed();
       }
       return channel;
     } catch (IOException | RuntimeException | Error e) {
@@ -109,6 +106,12 @@ final class ParquetFile {
         throw e;
       }
     }
+  }
+
+  BadData changed() {
+    return new BadData(
+        "%s has changed since the source was made. Make a new source, and a new Loader."
+            .formatted(path));
   }
 
   private long findFooter(FileChannel channel) throws IOException {

@@ -1,4 +1,4 @@
-package org.pybridge.internal.ipc;
+package org.pybridge.internal.dealing;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -9,8 +9,8 @@ import java.nio.file.attribute.FileTime;
 import java.util.Objects;
 
 /** A file as it was at some moment. {@code key} tells it from another that takes its name. */
-record Stamp(Path path, long size, FileTime modified, Object key) {
-  static Stamp of(Path path) throws IOException {
+public record Stamp(Path path, long size, FileTime modified, Object key) {
+  public static Stamp of(Path path) throws IOException {
     try {
       BasicFileAttributes now = Files.readAttributes(path, BasicFileAttributes.class);
       return new Stamp(path, now.size(), now.lastModifiedTime(), now.fileKey());
@@ -19,26 +19,14 @@ record Stamp(Path path, long size, FileTime modified, Object key) {
     }
   }
 
-  /** Opens the file, if it is still as it was. */
-  IpcFile open() throws IOException {
-    checkSame();
-    IpcFile file = new IpcFile(path);
-    if (file.size() != size) {
-      try (file) {
-        throw changed();
-      }
-    }
-    return file;
-  }
-
-  void checkSame() throws IOException {
+  public void checkSame() throws IOException {
     if (!equals(of(path))) {
       throw changed();
     }
   }
 
   /** Whether the file has been written to. One that was only removed or replaced has not. */
-  boolean wasWritten() {
+  public boolean wasWritten() {
     try {
       Stamp now = of(path);
       return Objects.equals(now.key, key) && !equals(now);
@@ -47,7 +35,7 @@ record Stamp(Path path, long size, FileTime modified, Object key) {
     }
   }
 
-  IOException changed() {
+  public IOException changed() {
     return new IOException(
         path
             + " has changed or was cut short while it was being read. Leave the files as they are"
