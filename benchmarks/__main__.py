@@ -17,7 +17,7 @@ from pybridge._jvm import jdks
 from . import jvm
 from .harness import HERE, Target, row_text, verdict_text
 
-_SUITES = ("overheads", "overlap", "scaling", "jdbc", "arrow", "examples", "parquet", "mapped")
+_SUITES = "overheads overlap scaling jdbc arrow examples parquet mapped spark".split()
 
 
 def main() -> None:

@@ -78,6 +78,14 @@ class BridgeFileError(BridgeError, FileNotFoundError):
     pass
 
 
+class BridgeExistsError(BridgeError, FileExistsError):
+    pass
+
+
+class StorageError(BridgeError, OSError):
+    """Files cannot be written, or are not all there."""
+
+
 class BridgeTimeoutError(BridgeError, TimeoutError):
     pass
 

@@ -3,9 +3,11 @@
 A description pickles, and the ``Loader`` gives its ``batch_size``.
 """
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ._data.field import Fields, parse_fields
 from ._errors import BridgeTypeError
 from ._files import paths as _paths
 from ._files.paths import Paths, find
@@ -13,8 +15,9 @@ from ._files.snapshot import Snapshot
 from ._loader import arguments
 from ._loader import arrow as _arrow
 from ._loader.description import Description, FileDescription
+from ._spark.write import write as _write
 
-__all__ = ["arrow", "parquet", "sql"]
+__all__ = ["arrow", "parquet", "spark", "sql"]
 
 _FETCH_ROWS = 4096
 
@@ -42,6 +45,21 @@ def parquet(paths: Paths) -> Description:
     return FileDescription(
         "sources.parquet(…)", source, arguments.snapshot([files]), Snapshot(files), "parquet"
     )
+
+
+def spark(
+    df: Any, path: str | os.PathLike[str] | None = None, *, fields: Fields | None = None
+) -> Description:
+    """The rows of a PySpark DataFrame, which its executors write as Arrow files during this call.
+
+    Args:
+        df: From Spark 3.5 or later. Its session needs no setting, unless it uses Spark Connect.
+        path: A new folder that executors and trainers both see; ``arrow(path)`` reads it again.
+            In local mode it may be None, for a temporary one that is removed at exit.
+        fields: As the ``Loader``'s, but they shape the files, and so ``pad`` needs ``shape``.
+    """
+    folder = _write(df, path, None if fields is None else parse_fields(fields))
+    return _arrow.describe(folder, "sources.spark(…)")
 
 
 def sql(

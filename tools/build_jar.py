@@ -32,6 +32,8 @@ class Module(NamedTuple):
     folder: str
     #: Sets in ``PINS``, which only a build with no Gradle fetches.
     pinned: tuple[str, ...] = ()
+    #: Whether it runs in a JVM that is not pybridge's, and so carries the core's classes.
+    standalone: bool = False
 
     @property
     def jar(self) -> Path:
@@ -48,6 +50,7 @@ CORE = Module("pybridge", ".", "java")
 MODULES = [
     CORE,
     Module("pybridge-arrow", "java/arrow", "java/arrow", ("arrow", "parquet")),
+    Module("pybridge-spark", "java/spark", "java/spark", ("spark",), standalone=True),
 ]
 
 
@@ -88,12 +91,29 @@ def recent_gradle() -> str | None:
     return gradle if found and (int(found[1]), int(found[2])) >= OLDEST_GRADLE else None
 
 
+def add_core(jar: Path) -> None:
+    """Adds the core's classes under another package, where no other copy can take their place."""
+
+    def moved(content: bytes) -> bytes:
+        # A name of the same length leaves a class file valid.
+        return re.sub(rb"org([./])pybridge(?![./]spark\b)", rb"org\1pybspark", content)
+
+    with zipfile.ZipFile(jar) as own, zipfile.ZipFile(CORE.jar) as core:
+        entries = {name: own.read(name) for name in own.namelist() if not name.endswith("/")}
+        entries |= {name: core.read(name) for name in core.namelist() if name.endswith(".class")}
+    with zipfile.ZipFile(jar, "w", zipfile.ZIP_DEFLATED) as both:
+        for name, content in entries.items():
+            both.writestr(moved(name.encode()).decode(), moved(content))
+
+
 @contextmanager
 def replacing(module: Module, stamp: bytes) -> Iterator[Path]:
     """Yields where to write a jar. A running JVM keeps the old one open, so it is not rewritten."""
     fresh = module.jar.with_suffix(f".{os.getpid()}.tmp")
     try:
         yield fresh
+        if module.standalone:
+            add_core(fresh)
         with zipfile.ZipFile(fresh, "a") as jar:
             jar.comment = stamp
         fresh.replace(module.jar)

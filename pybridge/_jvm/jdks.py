@@ -15,6 +15,7 @@ from .._errors import JVMUnavailableError
 
 OLDEST = 17
 ARROW_JAR = "pybridge-arrow.jar"
+SPARK_JAR = "pybridge-spark.jar"
 OPTION_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS")
 
 _REMEDY = f"Install a JDK {OLDEST} or later, and set JAVA_HOME to it or put its java on the PATH."

@@ -7,6 +7,7 @@ from typing import Any
 import jpype
 
 from .._errors import BridgeValueError
+from .._files.manifest import check_committed
 from .._files.paths import Paths, find, without
 from .._files.snapshot import Snapshot
 from .._jvm.runtime import java_class
@@ -30,6 +31,7 @@ class ArrowFiles(FileDescription):
 
 def describe(paths: Paths, label: str = "sources.arrow(…)") -> ArrowFiles:
     files = find(paths, _choose)
+    check_committed(files)
     args = arguments.snapshot([files])
     return ArrowFiles(label, "org.pybridge.arrow.ArrowRows", args, Snapshot(files), "arrow")
 

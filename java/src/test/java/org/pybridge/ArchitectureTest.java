@@ -40,6 +40,7 @@ final class ArchitectureTest {
           "foreign",
           "rows",
           "examples",
+          "manifest",
           "jdbc",
           "source",
           "wire",

@@ -27,6 +27,11 @@ final class Extension {
     return nameOf(field).equals("arrow.bool8");
   }
 
+  /** Arrow has no such type, so the Spark writer stores it as two bytes. */
+  static boolean isBfloat16(Field field) {
+    return nameOf(field).equals("pybridge.bfloat16");
+  }
+
   static boolean isTensor(Field field) {
     return nameOf(field).equals("arrow.fixed_shape_tensor");
   }

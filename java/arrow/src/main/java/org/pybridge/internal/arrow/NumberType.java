@@ -40,6 +40,11 @@ public record NumberType(String name, DType dtype, Stored stored, int scale) imp
         throw Extension.misfit(field);
       }
       return new NumberType("bool8", DType.BOOL, Stored.BOOL8, 0);
+    } else if (Extension.isBfloat16(field)) {
+      if (!type.equals(new ArrowType.FixedSizeBinary(Short.BYTES))) {
+        throw Extension.misfit(field);
+      }
+      return same(DType.BFLOAT16);
     } else if (type instanceof ArrowType.Int whole) {
       return ofWhole(whole.getBitWidth(), whole.getIsSigned());
     } else if (type instanceof ArrowType.FloatingPoint real) {

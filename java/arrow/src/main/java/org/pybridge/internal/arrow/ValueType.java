@@ -26,6 +26,8 @@ public sealed interface ValueType permits NumberType, BytesType, ListType, Tenso
         throw Extension.misfit(field);
       }
       return Extension.tensor(field, list.getListSize(), of(inner));
+    } else if (Extension.isBfloat16(field)) {
+      return NumberType.of(field);
     }
     return switch (type.getTypeID()) {
       case Struct -> of(inner);

@@ -12,6 +12,7 @@ import java.util.Set;
 import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.ipc.Scanner.Version;
+import org.pybridge.internal.manifest.Manifest;
 
 /**
  * Where the rows of some files are. Making one checks every message's header, so a file that is cut
@@ -59,6 +60,7 @@ final class Catalog {
 
   private final int shift;
   private final List<Stamp> stamps;
+  private final List<Manifests.Found> found = new ArrayList<>();
 
   /** The first file with a compressed record batch or dictionary, or null. */
   private Path compressed;
@@ -103,6 +105,7 @@ final class Catalog {
       catalog = new Catalog(stamps);
       last = new SoftReference<>(catalog);
     }
+    Manifests.check(catalog.found);
     return catalog;
   }
 
@@ -149,6 +152,7 @@ final class Catalog {
     } else if (compressed == null && rows > 0 && scanner.sawCompression()) {
       compressed = stamp.path();
     }
+    found.add(new Manifests.Found(stamp.path(), file.noted(Manifest.WRITE_KEY), rows));
     return entry;
   }
 }

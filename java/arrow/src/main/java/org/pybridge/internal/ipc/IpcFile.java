@@ -134,6 +134,16 @@ final class IpcFile implements Closeable {
     return footer != null;
   }
 
+  /** The value of a key in the footer's metadata, or null. */
+  String noted(String key) {
+    for (int i = 0; footer != null && i < footer.customMetadataLength(); i++) {
+      if (key.equals(footer.customMetadata(i).key())) {
+        return footer.customMetadata(i).value();
+      }
+    }
+    return null;
+  }
+
   /** Whether a stream has ended between two messages with no end marker, as the format allows. */
   boolean endedUnmarked() {
     return unmarkedEnd;

@@ -1,0 +1,64 @@
+package org.pybridge.spark;
+
+import java.io.Serializable;
+import org.pybridge.DType;
+import org.pybridge.internal.rows.Casts;
+
+/**
+ * The type of a column in the files. Its text is part of the manifest's format.
+ *
+ * @param dtype null for text and lists
+ * @param items null unless it is a list
+ * @param length a fixed list's
+ */
+record ArrowType(Kind kind, DType dtype, ArrowType items, int length) implements Serializable {
+  static final ArrowType TEXT = new ArrowType(Kind.TEXT, null, null, 0);
+
+  enum Kind {
+    NUMBER,
+    DATE,
+    INSTANT,
+    LOCAL_TIME,
+    TEXT,
+    LIST,
+    FIXED_LIST
+  }
+
+  static ArrowType number(DType dtype) {
+    return new ArrowType(Kind.NUMBER, dtype, null, 0);
+  }
+
+  static ArrowType time(Kind kind, DType dtype) {
+    return new ArrowType(kind, dtype, null, 0);
+  }
+
+  static ArrowType list(ArrowType items) {
+    return new ArrowType(Kind.LIST, null, items, 0);
+  }
+
+  static ArrowType fixedList(ArrowType items, int length) {
+    return new ArrowType(Kind.FIXED_LIST, null, items, length);
+  }
+
+  /** The bytes that each value takes at least, before booleans are packed. */
+  long fixedBytes() {
+    return switch (kind) {
+      case TEXT, LIST -> Long.BYTES;
+      case FIXED_LIST -> length * items.fixedBytes();
+      default -> Casts.width(dtype);
+    };
+  }
+
+  @Override
+  public String toString() {
+    return switch (kind) {
+      case NUMBER -> Casts.name(dtype);
+      case DATE -> "date";
+      case INSTANT -> "timestamp";
+      case LOCAL_TIME -> "timestamp_ntz";
+      case TEXT -> "string";
+      case LIST -> "list<" + items + ">";
+      case FIXED_LIST -> "list<" + items + ", " + length + ">";
+    };
+  }
+}

@@ -1,0 +1,1 @@
+"""``sources.spark`` and the write format. ``cases/`` holds the tests that need a Spark session."""

@@ -1,0 +1,1 @@
+"""Tests that share a Spark session, which only ``test_sessions.py`` runs."""

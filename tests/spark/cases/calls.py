@@ -1,0 +1,98 @@
+"""The arguments of ``sources.spark``, and what it returns."""
+
+import pickle
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pybridge import BridgeError, Loader, sources
+from pybridge._jvm import jdks
+from pybridge._spark import session
+from tests import support
+from tests.distributed.test_distributed import LOOPBACK
+
+from .reading import ids
+
+
+def test_one_line_shuffles_anew_each_epoch(spark):
+    source = pickle.loads(pickle.dumps(sources.spark(spark.range(100))))
+    with Loader(source, batch_size=32, shuffle=True) as loader:
+        epochs = [[n for batch in loader for n in batch["id"].tolist()] for _ in range(2)]
+    assert epochs[0] != epochs[1]
+    assert sorted(epochs[0]) == sorted(epochs[1]) == list(range(100))
+
+
+def test_a_path_that_exists_is_left_alone(spark, out):
+    sources.spark(spark.range(2), out)
+    with pytest.raises(FileExistsError, match=r"never overwrites.*sources\.arrow"):
+        sources.spark(spark.range(5), out)
+    assert ids(sources.arrow(out)) == [0, 1]
+
+
+def test_paths_are_taken_literally(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = "new/a b%20#[1]*?"
+    assert ids(sources.spark(spark.range(2), name)) == [0, 1]
+    assert (tmp_path / name / "_SUCCESS").exists()
+
+
+def test_another_thread_writes_too(spark):
+    with ThreadPoolExecutor(1) as pool:
+        assert ids(pool.submit(sources.spark, spark.range(2)).result()) == [0, 1]
+
+
+def test_a_jar_at_a_path_that_sql_cannot_name(tmp_path, monkeypatch):
+    jar = shutil.copy(jdks.own_jar(jdks.SPARK_JAR), tmp_path / "my jars; all.jar")
+    monkeypatch.setattr(jdks, "own_jar", lambda name: jar)
+    plain = session._plain_jar.__wrapped__()
+    assert plain.name == jdks.SPARK_JAR
+    assert plain.read_bytes() == jar.read_bytes()
+
+
+def test_bad_arguments(spark, tmp_path):
+    (tmp_path / "file").touch()
+    df = spark.range(2)
+    for arguments, message in [
+        ([df.rdd], "must be a pyspark.sql.DataFrame, not a pyspark"),
+        ([spark.readStream.format("rate").load()], "streaming DataFrame"),
+        ([df.select()], "has no columns"),
+        ([df, 7], "path must be a str or a Path"),
+        ([df, "small://bucket/rows"], "small: URL.*mount"),
+        ([df, tmp_path / "file/rows"], "cannot be made: Not a directory"),
+    ]:
+        with pytest.raises(BridgeError, match=message):
+            sources.spark(*arguments)
+
+
+def test_ranks_that_each_wrote_a_copy_are_refused(spark, tmp_path):
+    for rank in range(2):
+        (tmp_path / f"{rank}.pickle").write_bytes(pickle.dumps(sources.spark(spark.range(100))))
+    script = support.write_script(
+        tmp_path,
+        """
+        import pickle, torch.distributed as dist
+        rank = int(sys.argv[1])
+        dist.init_process_group("gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2)
+        with open(f"{rank}.pickle", "rb") as file:
+            source = pickle.load(file)
+        with pybridge.Loader(source, batch_size=10) as loader:
+            len(loader)
+            dist.barrier()
+            try:
+                list(loader)
+            except pybridge.ShardingError as error:
+                print(error)
+        dist.barrier()
+        dist.destroy_process_group()
+        assert "pyspark" not in sys.modules
+        """,
+    )
+
+    def run(rank):
+        return support.run([sys.executable, script, rank], 200, cwd=tmp_path, **LOOPBACK).stdout
+
+    with ThreadPoolExecutor(2) as pool:
+        for said in pool.map(run, range(2)):
+            assert "rank 0 has files=" in said

@@ -1,0 +1,52 @@
+"""Failures and uneven data never give a short or a doubled read."""
+
+import pytest
+
+from pybridge import Loader, sources
+
+from .reading import ids, table
+
+#: Each of two tasks has written a record batch before its last row.
+ROWS = 600_000
+
+
+def failing(spark, how):
+    return spark.range(0, ROWS, 1, 2).selectExpr(f"faulty(id, {ROWS - 1}L, '{how}') as id")
+
+
+def test_a_task_that_fails_once(spark, out, faults):
+    assert ids(sources.spark(failing(spark, "once"), out)) == list(range(ROWS))
+    assert (faults / "once").exists()
+
+
+def test_a_failed_job_gives_its_own_error_and_frees_its_path(spark, out):
+    with pytest.raises(Exception, match="The query fails at"):
+        sources.spark(failing(spark, "always"), out)
+    assert ids(sources.spark(spark.range(2), out)) == [0, 1]
+
+
+def test_a_failed_append_leaves_the_earlier_rows(with_format, out):
+    """Under the committer that moves each task's files into the folder at once."""
+    sources.spark(with_format.range(3), out)
+    writer = failing(with_format, "always").write.format("pybridge").mode("append")
+    with pytest.raises(Exception, match="The query fails at"):
+        writer.option("mapreduce.fileoutputcommitter.algorithm.version", 2).save(str(out))
+    assert ids(sources.arrow(out)) == [0, 1, 2]
+
+
+def test_empty_and_uneven_partitions(spark, out):
+    df = spark.range(0, 60_000, 1, 6).where("id between 20000 and 29999")
+    source = sources.spark(df, out)
+    shares = []
+    for rank in range(2):
+        with Loader(source, batch_size=100, shuffle=True, rank=rank, world_size=2) as loader:
+            shares.append({number for batch in loader for number in batch["id"].tolist()})
+    assert len(shares[0]) == len(shares[1]) == 5000
+    assert not shares[0] & shares[1]
+    assert ids(source) == list(range(20_000, 30_000))
+
+
+def test_no_rows(spark, out):
+    source = sources.spark(spark.range(5).where("false").selectExpr("id", "array(id) as x"), out)
+    assert table(out).to_pydict() == {"id": [], "x": []}
+    assert ids(source) == []

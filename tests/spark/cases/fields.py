@@ -1,0 +1,89 @@
+"""``Field`` gives the same whether the executors or the loader apply it."""
+
+import pytest
+
+from pybridge import Field, sources
+
+from .reading import batch_of, table
+
+QUERY = """select * from values
+    (1, 0.5D, true, array(1, 2, 3, 4), array(array(1), array(2, 3)), 'a', named_struct('age', 7)),
+    (null, null, false, array(5, null), array(), null, null),
+    (3, 257D, null, null, array(array(4, 5, 6)), '😀', named_struct('age', 9))
+    as t(i, d, b, list, grid, text, user)"""
+
+FIELDS = {
+    "stack": (
+        Field(["d", "i", "b", "user.age"], dtype="float32", fill=-1),
+        ("float32", [[0.5, 1, 1, 7], [-1, -1, 0, -1], [257, 3, -1, 9]]),
+    ),
+    "common": (Field(["i", "d"]), ("float64", [[1, 0.5], ["nan", "nan"], [3, 257]])),
+    "brain": (Field("d", dtype="bfloat16"), ("bfloat16", [0.5, "nan", 256])),
+    "half": (
+        Field("d", dtype="float16", fill=float("-inf")),
+        ("float16", [0.5, float("-inf"), 257]),
+    ),
+    "flags": (Field(["b", "b"], fill=True), ("bool", [[True] * 2, [False] * 2, [True] * 2])),
+    "big": (Field("i", dtype="int64", fill=2**63 - 1), ("int64", [1, 2**63 - 1, 3])),
+    "one": (Field("i", dtype="uint8", shape=1, fill=255), ("uint8", [[1], [255], [3]])),
+    "ragged": (Field("list", dtype="int16", fill=0), ("ragged int16", [[1, 2, 3, 4], [5, 0], []])),
+    "cut": (
+        Field("list", shape=3, pad=9, fill=0, truncate=True),
+        ("int32", [[1, 2, 3], [5, 0, 9], [0, 0, 0]]),
+    ),
+    "box": (
+        Field("grid", dtype="bfloat16", shape=(2, 2), pad=0, truncate=True),
+        ("bfloat16", [[[1, 0], [2, 3]], [[0, 0], [0, 0]], [[4, 5], [0, 0]]]),
+    ),
+    "text": (Field("text"), ("text", ["a", None, "😀"])),
+    'a "name"': (Field("text", fill="é"), ("text", ["a", "é", "😀"])),
+}
+
+
+@pytest.fixture(scope="module")
+def df(spark):
+    return spark.sql(QUERY).coalesce(1)
+
+
+def test_executors_and_loader_shape_alike(df, out):
+    fields = {name: field for name, (field, _) in FIELDS.items()}
+    expected = {name: value for name, (_, value) in FIELDS.items()}
+    assert batch_of(sources.spark(df, out, fields=fields)) == expected
+    assert table(out).column_names == list(FIELDS)
+    assert batch_of(sources.spark(df), fields=fields) == expected
+
+
+def test_other_columns_are_neither_checked_nor_computed(spark):
+    columns = ["map(1, 2) as m", "faulty(id, 1L, 'always') as ID", "id", "id + 1 as `a.b`"]
+    source = sources.spark(spark.range(0, 2, 1, 1).selectExpr(*columns), fields=["a.b", "id"])
+    assert batch_of(source) == {"a.b": ("int64", [1, 2]), "id": ("int64", [0, 1])}
+
+
+@pytest.mark.parametrize(
+    ("field", "message"),
+    [
+        (Field("nothing"), 'needs the column "nothing".*"user.age"'),
+        (Field("list", pad=0), "has a pad and no shape"),
+        (Field(["i", "text"]), "something other than one number a row in the DataFrame"),
+        (Field("grid"), "lists within lists"),
+        (Field("i", fill=0.5), "cannot hold its fill of 0.5"),
+        (Field("i"), r'"x" \(column "i"\) has a null in row 1 of partition 0. Give the Field a fi'),
+        (Field("list", shape=4, fill=0), "length 2, where its shape needs 4, in row 1 of"),
+    ],
+)
+def test_a_misfit_names_its_field_and_leaves_nothing(df, out, field, message):
+    with pytest.raises(ValueError, match=message):
+        sources.spark(df, out, fields={"x": field})
+    assert not out.exists()
+
+
+def test_a_row_is_named_by_its_place_in_the_partition(spark):
+    df = spark.range(0, 600_000, 1, 2).selectExpr("if(id = 599999, null, id) as id")
+    with pytest.raises(ValueError, match="a null in row 299999 of partition 1"):
+        sources.spark(df, fields=["id"])
+
+
+def test_padding_counts_toward_a_record_batch(spark, out):
+    df = spark.range(0, 20, 1, 1).selectExpr("array(id) as x")
+    sources.spark(df, out, fields={"x": Field("x", shape=1 << 16, pad=0)})
+    assert [len(chunk) for chunk in table(out)["x"].chunks] == [8, 8, 4]

@@ -1,0 +1,91 @@
+"""The format as Scala, Java and SQL jobs use it."""
+
+import pytest
+
+from pybridge import Loader, sources
+
+from .reading import ids, table
+
+
+def save(df, folder, mode="errorifexists"):
+    df.write.format("pybridge").mode(mode).save(str(folder))
+
+
+def test_save_modes(with_format, out):
+    spark = with_format
+    save(spark.range(3), out)
+    first = sources.arrow(out)
+    with pytest.raises(Exception, match="already exists"):
+        save(spark.range(3, 5), out)
+    save(spark.range(3, 5), out, "ignore")
+    assert ids(sources.arrow(out)) == [0, 1, 2]
+    with Loader(first, batch_size=2) as loader:
+        state = loader.state_dict()
+
+    save(spark.range(3, 5), out, "append")
+    assert ids(sources.arrow(out)) == sorted(table(out)["id"].to_pylist()) == [0, 1, 2, 3, 4]
+    assert ids(first) == [0, 1, 2]
+    with pytest.raises(Exception, match='has the columns "id": int64, and .* "id": int32'):
+        save(spark.sql("select 1 as id"), out, "append")
+    with pytest.raises(Exception, match="no tensor"):
+        save(spark.sql("select map(1, 2) as id"), out, "overwrite")
+    assert ids(sources.arrow(out)) == [0, 1, 2, 3, 4]
+
+    save(spark.range(3), out, "overwrite")
+    assert ids(sources.arrow(out)) == [0, 1, 2]
+    with Loader(sources.arrow(out), batch_size=2) as loader:
+        with pytest.raises(ValueError, match="not those that the state was saved with"):
+            loader.load_state_dict(state)
+
+
+def test_only_a_complete_write_is_appended_to(with_format, out):
+    save(with_format.range(0, 4, 1, 2), out, "ignore")
+    min(out.glob("*.arrow")).unlink()
+    with pytest.raises(Exception, match="is missing"):
+        save(with_format.range(3), out, "append")
+    (out / "_pybridge_manifest").unlink()
+    with pytest.raises(Exception, match="has files and no manifest"):
+        save(with_format.range(3), out, "append")
+
+
+def test_sql(with_format, out):
+    sql = with_format.sql
+    sql(f"insert overwrite directory '{out}/a' using pybridge select * from range(3)")
+    assert ids(sources.arrow(out / "a")) == [0, 1, 2]
+    sql(f"create table t using pybridge location '{out}/b' as select * from range(2)")
+    sql("insert into t select id + 5 as other from range(2)")
+    assert ids(sources.arrow(out / "b")) == [0, 1, 5, 6]
+    sql("insert overwrite t values (9)")
+    assert ids(sources.arrow(out / "b")) == [9]
+    with pytest.raises(Exception, match="Spark cannot read the pybridge format"):
+        sql("select * from t").collect()
+
+
+def test_what_the_format_does_not_do(with_format, out):
+    df = with_format.range(3).selectExpr("id", "id % 2 as half")
+    with pytest.raises(Exception, match="Leave out partitionBy"):
+        df.write.format("pybridge").partitionBy("half").save(str(out))
+    with pytest.raises(Exception, match="needs a folder"):
+        df.write.format("pybridge").save()
+    assert not out.exists()
+
+
+def test_several_files_from_one_task(with_format, out):
+    writer = with_format.range(0, 10, 1, 1).write.format("pybridge")
+    writer.option("maxRecordsPerFile", 4).save(str(out))
+    assert len(list(out.glob("*.arrow"))) == 3
+    assert ids(sources.arrow(out)) == list(range(10))
+
+
+def test_another_file_system_and_a_full_disk(with_format, out):
+    save(with_format.range(3), f"small:{out}")
+    save(with_format.range(3, 5), f"small:{out}", "append")
+    with pytest.raises(Exception, match="failed: No space left on device. If the disk is full"):
+        save(with_format.range(0, 200_000, 1, 1), f"small:{out}", "append")
+    assert ids(sources.arrow(out)) == [0, 1, 2, 3, 4]
+
+
+def test_files_that_the_driver_does_not_see(with_format, out):
+    with pytest.raises(Exception, match="a folder that the driver and all executors share"):
+        save(with_format.range(3), f"small:{out}/unshared")
+    assert not (out / "unshared/_pybridge_manifest").exists()
