@@ -24,11 +24,11 @@ _HURRIED_SECONDS = 0.5
 class Engine:
     """Runs a source on Java's worker threads, which end when this is closed or dropped."""
 
-    def __init__(self, recipe: Any, settings: Settings) -> None:
-        self.kind = str(recipe.kind())
-        self.name = str(recipe.name())
+    def __init__(self, factory: Any, settings: Settings) -> None:
+        self.kind = str(factory.kind())
+        self.name = str(factory.name())
         #: Whether it is a source of shards whose rows are known, and are dealt in whole batches.
-        self.counted = bool(recipe.isCounted()) and settings.batch_size is not None
+        self.counted = bool(factory.isCounted()) and settings.batch_size is not None
         self._size: int | None = None
         self.closed = False
         self.device = settings.device and backends.backend_for(settings.device)
@@ -40,7 +40,7 @@ class Engine:
         leases.connect()
         with translated():
             self._java = runtime.java_class("org.pybridge.internal.engine.Engine")(
-                recipe, settings.workers, prefetch, limit, self.device and self.device.supply()
+                factory, settings.workers, prefetch, limit, self.device and self.device.supply()
             )
         leases.watch(self, int(self._java.lease()))
 

@@ -230,10 +230,10 @@ class Loader:
             if self._engine is None:
                 self._opening = True
                 try:
-                    recipe = self._source.load()
+                    factory = self._source.load()
                     if check:
-                        self._settings.check_fits(str(recipe.kind()), self._source.label)
-                    self._engine = Engine(recipe, self._settings)
+                        self._settings.check_fits(str(factory.kind()), self._source.label)
+                    self._engine = Engine(factory, self._settings)
                 finally:
                     self._opening = False
                 if self._closed:  # By another thread or a signal handler, meanwhile.

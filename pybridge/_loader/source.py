@@ -95,15 +95,15 @@ class Source:
         """Starts the JVM, finds or compiles the class, and returns Java's ``SourceFactory``."""
         paths = entries.resolve(self._entries)
         runtime.start_for(self._source if isinstance(self._source, str) else None, paths)
-        recipes = java_class("org.pybridge.internal.source.SourceFactory")
+        factories = java_class("org.pybridge.internal.source.SourceFactory")
         with translated(BridgeValueError):
             found = None if self.live else self._find_class(paths)
         with translated(BridgeTypeError):
             if self.live:
-                return recipes.ofObject(self._source)
+                return factories.ofObject(self._source)
             if self._method:
-                return recipes.ofMethod(found, self._method, arguments.to_java(self.args))
-            return recipes.ofClass(found, arguments.to_java(self.args))
+                return factories.ofMethod(found, self._method, arguments.to_java(self.args))
+            return factories.ofClass(found, arguments.to_java(self.args))
 
     def _find_class(self, paths: list[Path]) -> Any:
         if self.files:
