@@ -47,7 +47,7 @@ stress:
 	"$(GRADLE)" --quiet stress --args="$(or $(ARGS),-m quick)"
 
 api: env-test deps
-	"$(BIN)/python" tools/list_api.py > api.txt
+	"$(BIN)/python" tools/list_api.py
 
 jar:
 	$(PYTHON) tools/build_jar.py --gradle "$(GRADLE)"
