@@ -149,7 +149,6 @@ def required() -> Channel:
         raise ShardingError(
             "even=True stops the ranks together through the store of the default process group, "
             f"and its backend, {dist.get_backend()}, has none. Start the default group with gloo "
-            "or nccl (torch.distributed.new_group can add one for MPI), use a RowSource, or pass "
-            "even=False."
+            "or nccl (torch.distributed.new_group can add one for MPI), or pass even=False."
         )
     return channel

@@ -118,7 +118,7 @@ def can_vote(ranks: Ranks) -> bool:
     if group.size != ranks.size:
         raise ShardingError(
             f"even=True votes among all {group.size} ranks of the job, and this loader has "
-            f"world_size={ranks.size}. Pass even=False and balance the shards, or use a RowSource."
+            f"world_size={ranks.size}. Pass even=False, and give each rank as many batches."
         )
     return True
 

@@ -117,7 +117,8 @@ class Loader:
         engine = self._settings.batch_size is not None and (self._engine or self._open())
         if not engine or not (engine.kind == "ROWS" or engine.counted):
             raise BridgeTypeError(
-                "Only a RowSource with batch_size has a len(), or Parquet or Arrow files with one. "
+                "A Loader has a len() only with batch_size and a source that knows its number of "
+                "rows, as Parquet and Arrow files do. Otherwise count the steps yourself. "
                 + _NOT_A_DATASET
             )
         ranks = resolve_ranks(self._settings.rank, self._settings.world_size)

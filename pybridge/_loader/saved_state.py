@@ -136,7 +136,7 @@ def check_sharding(place: Place, world_size: int, workers: int) -> None:
             f"The state was saved in mid-epoch with world_size={place.world_size} and "
             f"workers={place.workers}, and this loader has world_size={world_size} and "
             f"workers={workers}: samples would be repeated and lost. Resume with the same numbers, "
-            f"or go on with set_epoch({place.epoch + 1}). A RowSource resumes with any numbers."
+            f"or go on with set_epoch({place.epoch + 1})."
         )
 
 

@@ -78,10 +78,10 @@ class Settings:
     def check_fits(self, kind: str, name: str) -> None:
         """Refuses settings that this kind of source cannot use. Java names the kinds."""
         if kind == "ROWS" and self.batch_size is None:
-            raise BridgeValueError(f"{name} is a RowSource, which needs batch_size. Pass one.")
+            raise BridgeValueError(f"{name} is read by row, so it needs batch_size. Pass one.")
         if kind == "ROWS" and self.shuffle_buffer is not None:
             raise BridgeValueError(
-                f"{name} is a RowSource, which is shuffled whole. Leave shuffle_buffer out."
+                f"{name} is read by row, and so is shuffled whole. Leave shuffle_buffer out."
             )
         if kind in ("EXAMPLES", "SHARDED_EXAMPLES") and self.batch_size is None:
             raise BridgeValueError(

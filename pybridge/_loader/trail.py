@@ -43,8 +43,8 @@ class Trail:
         message = (
             f"The first {position} batches are not the ones that came before the state was saved: "
             "the source gives another order or other values, so samples would be repeated and "
-            "lost. Make it deterministic, as with ORDER BY or with random numbers seeded by its "
-            f"Shard. To go on anyway, set state['order'] = {ANY_ORDER!r} before loading it."
+            "lost. Keep the data as it was, give a query an ORDER BY, and seed any random numbers. "
+            f"To go on anyway, set state['order'] = {ANY_ORDER!r} before loading it."
         )
         if self._strict:
             raise OrderError(message)

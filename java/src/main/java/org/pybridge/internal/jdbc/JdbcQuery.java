@@ -46,7 +46,7 @@ public final class JdbcQuery {
     if (shard.count() > 1 && runs.get(0).isEmpty()) {
       throw new Refusal(
           Refusal.Kind.SHARDING,
-          "A JdbcSource without partitions cannot be split among %d shards. Put a ? in the query and pass a list of values for it, or use workers=1 and world_size=1."
+          "A query without partitions cannot be split among %d shards (ranks times workers). Put a ? in it and pass a list of its values as partitions, or use workers=1 and world_size=1."
               .formatted(shard.count()));
     }
     JdbcCursor cursor = new JdbcCursor(database, query, batchRows, shard.select(dealt(shard)));

@@ -32,7 +32,7 @@ final class ListShaper {
     if (!(inner instanceof Column.Numbers numbers)) {
       throw new Misfit(
           "a list of strings, for which there is no tensor,",
-          "Join them or number them in the source, or leave the column out of fields.");
+          "Join them or number them in the data, or leave the column out of fields.");
     }
     leaf = numbers;
     values = new Values(field, leaf.dtype());
