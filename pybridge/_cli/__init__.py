@@ -4,13 +4,25 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from pathlib import Path
 
 from .. import __version__
 from .._errors import BridgeError
 from .._jvm.maven import RUN_TIME_SETS as _SETS
+from .classpath import JARS as _JARS
+
+_EXAMPLES = """\
+examples:
+  pybridge doctor
+  pybridge inspect sources.parquet clicks/ --fields age,label
+  pybridge inspect Clicks.java::read 1000
+  pybridge bench com.acme.Clicks::read logs/ -cp 'lib/*' --batch-size 1024
+  javac -cp "$(pybridge classpath)" Clicks.java
+"""
+_CLASSPATH_HELP = "a jar, a folder, 'lib/*' or group:artifact:version; may be repeated"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,10 +64,15 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _set(text: str) -> str:
-    if text not in _SETS:
-        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(_SETS)}")
-    return text
+def _one_of(names: Iterable[str]) -> Callable[[str], str]:
+    """In place of ``choices``, which before Python 3.12 refuses an empty list of words."""
+
+    def check(text: str) -> str:
+        if text not in names:
+            raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(names)}")
+        return text
+
+    return check
 
 
 def _seconds(text: str) -> float:
@@ -71,9 +88,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     source = argparse.ArgumentParser(add_help=False, parents=[output])
     add = source.add_argument
-    add("source", metavar="SOURCE", help="a class, a .java file, Class::method or sources.sql")
+    add(
+        "source",
+        metavar="SOURCE",
+        help="a class or a .java file, with or without ::method; or sources.parquet, "
+        "sources.arrow or sources.sql",
+    )
     add("args", metavar="ARGS", nargs="*", help="its arguments: JSON values, or else text")
-    add("--classpath", "-cp", action="append", default=[], help="jars, folders or coordinates")
+    add("--classpath", "-cp", action="append", default=[], help=_CLASSPATH_HELP)
     add("--jvm-arg", action="append", default=[], help="as in --jvm-arg=-Xmx2g")
     add("--workers", type=_positive, default=1, help="Java threads (default: 1)")
     add("--batch-size", type=_positive, help="rows (default: a source's own, else 256)")
@@ -84,21 +106,77 @@ def _parser() -> argparse.ArgumentParser:
     add("--memory-limit", help="such as 2GiB")
 
     parser = argparse.ArgumentParser(
-        prog="pybridge", description="Check the set-up, or try a Java source.", parents=[output]
+        prog="pybridge",
+        description="Training batches from the JVM into PyTorch. This command checks the set-up, "
+        "and tries\na source of batches. Training itself uses pybridge.Loader, from Python.",
+        epilog=f"{_EXAMPLES}\nThe manual starts at {_manual()}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        parents=[output],
     )
     parser.add_argument("--version", action="version", version=f"pybridge {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("doctor", parents=[output], help="check Java, JPype, torch and the jar")
-    fetch = commands.add_parser("fetch", parents=[output], help="get now the jars of first use")
-    fetch.add_argument(
+
+    def command(
+        name: str, parent: argparse.ArgumentParser, summary: str, more: str
+    ) -> Callable[..., object]:
+        """Adds a command, and returns what adds its arguments."""
+        description = f"{summary[0].upper()}{summary[1:]}. {more}"
+        added = commands.add_parser(name, parents=[parent], help=summary, description=description)
+        return added.add_argument
+
+    add = command(
+        "doctor",
+        output,
+        "check Java, JPype, torch and the jars",
+        "With --classpath, it also names the classes that two entries both hold.",
+    )
+    add("--classpath", "-cp", action="append", default=[], help=_CLASSPATH_HELP)
+    add = command(
+        "classpath",
+        output,
+        "print pybridge's jars, for javac or a build tool",
+        "core has org.pybridge, arrow has org.pybridge.arrow, and spark is for spark-submit.",
+    )
+    add(
+        "jars",
+        metavar="JAR",
+        nargs="*",
+        type=_one_of(_JARS),
+        help=f"any of {', '.join(_JARS)} (default: core arrow)",
+    )
+    add("--libraries", action="store_true", help="add Arrow's and Parquet's jars, fetching them")
+    add = command(
+        "fetch",
+        output,
+        "download the jars that would come at first use",
+        "Run it while building an image, or for machines with no network.",
+    )
+    add(
         "sets",
         metavar="SET",
         nargs="*",
-        type=_set,
+        type=_one_of(_SETS),
         help=f"any of {', '.join(_SETS)} (default: all)",
     )
-    inspect = commands.add_parser("inspect", parents=[source], help="describe the first batches")
-    inspect.add_argument("--batches", type=_positive, default=3, help="how many (default: 3)")
-    bench = commands.add_parser("bench", parents=[source], help="measure a source's speed")
-    bench.add_argument("--seconds", type=_seconds, default=3.0, help="for each trial (default: 3)")
+    add = command(
+        "inspect",
+        source,
+        "describe a source's first batches",
+        "It shows each field's dtype, shape, range and nulls, and checks the source for mistakes.",
+    )
+    add("--batches", type=_positive, default=3, help="how many (default: 3)")
+    add = command(
+        "bench",
+        source,
+        "measure a source's speed",
+        "It runs with no training step, and says whether more workers would help.",
+    )
+    add("--seconds", type=_seconds, default=3.0, help="for each trial (default: 3)")
     return parser
+
+
+def _manual() -> Path:
+    """A wheel has the manual inside the package, and a checkout beside it."""
+    package = Path(__file__).resolve().parents[1]
+    shipped = package / "manual" / "README.md"
+    return shipped if shipped.exists() else package.parent / "README.md"

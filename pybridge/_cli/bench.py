@@ -22,8 +22,8 @@ def run(options: Namespace) -> dict[str, Any]:
     if choice.kind not in ("ITERATOR", "EXAMPLES"):
         try:
             trials.append(_trial(choice, 2 * workers, options.seconds))
-        except ShardingError:
-            pass
+        except ShardingError as error:
+            advice = f"More workers cannot be used. {error}"
         else:
             gain = trials[1]["batches_per_second"] / trials[0]["batches_per_second"]
             helps = gain >= _WORTHWHILE_GAIN
@@ -44,10 +44,10 @@ def render(report: dict[str, Any]) -> str:
 
 
 def _trial(choice: Choice, workers: int, seconds: float) -> dict[str, Any]:
-    bar_format = "{desc} {percentage:3.0f}%|{bar}|"
+    bar_format = f"workers={workers} " + "{percentage:3.0f}%|{bar}|"
     with (
         choice.loader(workers) as loader,
-        tqdm(total=100, desc=f"workers={workers}", bar_format=bar_format, leave=False) as bar,
+        tqdm(total=100, bar_format=bar_format, leave=False, disable=None) as bar,
     ):
         batches = iter(loader)
 

@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -16,8 +17,10 @@ import pybridge
 from .. import _machine
 from .._errors import BridgeError, warn
 from .._jvm import jdks
+from .._jvm.classpath import entries
 from .._jvm.maven import RUN_TIME_SETS, pinned
 from .._jvm.maven.settings import Settings, text
+from . import overlaps
 
 _PROBE = """
 public class Probe implements org.pybridge.BatchIterator {
@@ -46,14 +49,22 @@ def run(options: Namespace) -> dict[str, Any]:
     for name, check in ("jvm", _start), ("round_trip", _round_trip):
         if all(result["ok"] for result in results.values()):
             results[name] = _attempt(check)
+    if options.classpath:
+        results["classpath"] = _classpath(options.classpath)
     return {"ok": all(result["ok"] for result in results.values()), "checks": results}
 
 
 def render(report: dict[str, Any]) -> str:
     return "\n".join(
-        f"{'ok' if result['ok'] else 'FAILED':6} {name.replace('_', ' '):10} {result['detail']}"
+        f"{_verdict(result):6} {name.replace('_', ' '):10} {result['detail']}"
         for name, result in report["checks"].items()
     )
+
+
+def _verdict(result: dict[str, Any]) -> str:
+    if any(overlap["different"] for overlap in result.get("overlaps", ())):
+        return "WARN"
+    return "ok" if result["ok"] else "FAILED"
 
 
 def _attempt(check: Callable[[], str]) -> dict[str, Any]:
@@ -80,8 +91,8 @@ def _java() -> str:
 
 
 def _jar() -> str:
-    arrow = jdks.own_jar(jdks.ARROW_JAR).name
-    return f"pybridge {pybridge.__version__} at {jdks.own_jar()}, with {arrow}"
+    others = " and ".join(jdks.own_jar(name).name for name in (jdks.ARROW_JAR, jdks.SPARK_JAR))
+    return f"pybridge {pybridge.__version__} at {jdks.own_jar()}, with {others}"
 
 
 def _memory() -> str:
@@ -126,6 +137,18 @@ def _libraries() -> str:
             names = ", ".join(Path(path).stem for path in jars)
             lines.append(f"{name}: {here} of {len(jars)} jars are here ({names})")
     return "; ".join(lines)
+
+
+def _classpath(classpath: list[str]) -> dict[str, Any]:
+    """An overlap is no failure, since many a working class path has some."""
+    found: list[overlaps.Overlap] = []
+
+    def check() -> str:
+        paths = entries.resolve(entries.parse(classpath))
+        found.extend(overlaps.find(paths))
+        return overlaps.describe(len(paths), found)
+
+    return {**_attempt(check), "overlaps": list(map(asdict, found))}
 
 
 def _start() -> str:

@@ -1,31 +1,20 @@
 """The pybridge command."""
 
-import json
 import sys
 
 import pytest
 
 import pybridge
-from pybridge._cli import main
 from tests import support
 
 COMMAND = [sys.executable, "-m", "pybridge"]
 
 
-@pytest.fixture
-def cli(capfd):
-    def call(*words, status=0):
-        assert main(list(map(str, words))) == status
-        out, err = capfd.readouterr()
-        return json.loads(out) if "--json" in words else out + err
-
-    return call
-
-
 def test_version_help_and_bad_usage():
     assert support.run([*COMMAND, "--version"]).stdout == f"pybridge {pybridge.__version__}\n"
-    assert "inspect" in support.run([*COMMAND, "--help"]).stdout
-    for words in [], ["inspect"], ["fetch", "avro"], ["bench", "X", "--seconds", "0"]:
+    assert f"{support.ROOT}/README.md" in support.run([*COMMAND, "--help"]).stdout
+    bad = ["fetch", "avro"], ["classpath", "avro"], ["bench", "X", "--seconds", "0"]
+    for words in [], ["inspect"], *bad:
         assert "usage:" in support.run([*COMMAND, *words], status=2).stderr
 
 
@@ -79,6 +68,12 @@ def test_bench(cli):
         assert "More workers cannot be used" in cli("bench", *source, "--seconds", 0.1)
 
 
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_only_a_terminal_gets_a_progress_bar(cli, monkeypatch, is_terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    assert ("0%|" in cli("bench", "fixtures.Scripted", "plain", "--seconds", 0.1)) == is_terminal
+
+
 def test_inspect_checks_the_source(cli):
     message = cli("inspect", "fixtures.Careless", "each", 4, 7, "true", "null", status=1)
     assert 'The field "x"' in message
@@ -111,3 +106,5 @@ def test_a_function_of_sources(cli):
     assert len(cli("bench", *words, "--seconds", 0.1, "--json")["trials"]) == 2
     assert "It takes: URL QUERY [properties=" in cli("inspect", "sources.sql", "x", status=1)
     assert "Use one of: " in cli("inspect", "pybridge.sources.nope", status=1)
+    advice = cli("bench", *words[:2], "SELECT 1", *words[-2:], "--seconds", 0.1)
+    assert "pass a list of its values as partitions" in advice

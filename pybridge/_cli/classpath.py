@@ -1,0 +1,24 @@
+"""``pybridge classpath``: the jars to compile against, in the form that ``javac -cp`` takes."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+from .._jvm import jdks
+
+JARS = {"core": "pybridge.jar", "arrow": jdks.ARROW_JAR, "spark": jdks.SPARK_JAR}
+
+
+def run(options: Namespace) -> dict[str, Any]:
+    jars = [jdks.own_jar(JARS[name]) for name in options.jars or ("core", "arrow")]
+    if options.libraries:
+        # Only this needs a JVM. A build tool runs the command at every build.
+        from .._jvm import libraries, runtime
+
+        runtime.start()
+        jars += [*libraries.jars("arrow"), *libraries.jars("parquet")]
+    return {"ok": True, "jars": list(dict.fromkeys(map(str, jars)))}
+
+
+def render(report: dict[str, Any]) -> str:
+    return os.pathsep.join(report["jars"])
