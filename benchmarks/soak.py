@@ -1,6 +1,7 @@
 """A million batches of random shapes, with injected faults. Exits with 1 if anything grows."""
 
 import argparse
+import os
 import random
 import sys
 from collections import deque
@@ -69,7 +70,11 @@ def main() -> None:
     # A fixed heap, touched at the start, so that its growth cannot hide a leak or pass for one.
     jvm.start(["-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch"])
     process, chance, samples, faults = psutil.Process(), random.Random(0), [], 0
-    with tqdm(total=total, mininterval=0.1 if sys.stderr.isatty() else 60) as bar:
+    # A disabled bar would not count, so with no terminal it is drawn nowhere.
+    with (
+        open(os.devnull, "w") as nowhere,
+        tqdm(total=total, file=sys.stderr if sys.stderr.isatty() else nowhere) as bar,
+    ):
         for _ in range(_SAMPLES):
             faults += soak(total // _SAMPLES, chance, bar)
             figures = process.memory_info().rss // 10**6, process.num_threads(), process.num_fds()

@@ -171,6 +171,8 @@ def ensure(gradle: str | None = None) -> None:
     stamps = {module: digest(module) for module in MODULES if not is_current(module)}
     if not stamps:
         return
+    names = ", ".join(module.jar.name for module in stamps)
+    print(f"Building {names}. The first build takes about a minute.", file=sys.stderr)
     if gradle:
         build_with_gradle([gradle], stamps)
     elif found := recent_gradle():

@@ -24,8 +24,9 @@ optimiser = torch.optim.AdamW(model.parameters(), lr=0.01)
 schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, EPOCHS)
 
 print("Data: Optical Recognition of Handwritten Digits (E. Alpaydin, UCI), from scikit-learn")
+print(f"Training for {EPOCHS} epochs, on batches from {SOURCE.name}", flush=True)
 with pybridge.Loader(SOURCE, args=[DATA, True], batch_size=64, shuffle=True, workers=2) as loader:
-    for _ in (progress := trange(EPOCHS, desc="Training", unit="epoch")):
+    for _ in (progress := trange(EPOCHS, desc="Training", unit="epoch", disable=None)):
         for batch in loader:
             with batch:
                 loss = nn.functional.cross_entropy(model(batch["image"]), batch["label"])

@@ -1,6 +1,7 @@
 """Lightning saves and restores a Loader's place by itself. This stops in mid-epoch and resumes."""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -27,7 +28,13 @@ class Module(lightning.LightningModule):
 def fit(folder: str, checkpoint: Path | None = None, max_steps: int = -1) -> list[int]:
     module = Module()
     saver = ModelCheckpoint(folder, "{step}", every_n_train_steps=5)
-    trainer = lightning.Trainer(max_epochs=2, max_steps=max_steps, logger=False, callbacks=saver)
+    trainer = lightning.Trainer(
+        max_epochs=2,
+        max_steps=max_steps,
+        logger=False,
+        callbacks=saver,
+        enable_progress_bar=sys.stdout.isatty(),
+    )
     with make_loader() as loader:
         trainer.fit(module, loader, ckpt_path=checkpoint)
     return module.model.seen

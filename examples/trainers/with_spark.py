@@ -1,6 +1,7 @@
 """The torchrun example's function on two ranks under Spark's TorchDistributor, in local mode."""
 
 import json
+import sys
 import tempfile
 from pathlib import Path
 
@@ -23,7 +24,8 @@ if __name__ == "__main__":
     # The Python modules and the Java source travel with the call, so the nodes need neither.
     cloudpickle.register_pickle_by_value(points)
     cloudpickle.register_pickle_by_value(with_torchrun)
-    spark = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False).getOrCreate()
+    settings = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": sys.stderr.isatty()}
+    spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     distributor = TorchDistributor(num_processes=2, local_mode=True, use_gpu=False)
     print(json.dumps(distributor.run(train, points.SOURCE.read_text())))
     spark.stop()

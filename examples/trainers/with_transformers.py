@@ -41,6 +41,7 @@ def main(output: str, checkpoint: str | None = None) -> None:
         save_steps=4,
         use_cpu=not torch.cuda.is_available(),
         report_to=[],
+        disable_tqdm=not sys.stderr.isatty(),
     )
     model = Regression()
     with make_loader() as loader:

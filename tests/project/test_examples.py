@@ -30,7 +30,7 @@ def numbers(pattern, text):
 def test_digits_reach_95_percent_on_held_out_data(example):
     result = example("digits/train.py")
     assert numbers("Accuracy on 360 held-out digits: #%", result.stdout)[0] >= 95
-    assert "Training: 100%" in result.stderr
+    assert result.stderr == ""
     assert "Alpaydin" in result.stdout
 
 
