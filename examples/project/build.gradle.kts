@@ -1,15 +1,17 @@
 plugins { `java-library` }
 
-repositories {
-    // Where `tools/gradle publishToMavenLocal` in pybridge's checkout puts the jar.
-    mavenLocal { content { includeGroup("org.pybridge") } }
-    mavenCentral()
+repositories { mavenCentral() }
+
+// Through env, as a daemon would look for the command on the PATH that it was started with.
+val printed = providers.exec { commandLine("env", "pybridge", "classpath") }.standardOutput.asText
+val pybridge = files(printed.map { it.trim().split(File.pathSeparator) })
+
+dependencies {
+    compileOnly(pybridge)
+    testImplementation(pybridge)
 }
 
 dependencies {
-    // The Python package brings this jar at run time, so it is not bundled.
-    api("org.pybridge:pybridge:0.1.0")
-
     testImplementation(platform("org.junit:junit-bom:6.0.3"))
     testImplementation("org.junit.jupiter:junit-jupiter")
     testRuntimeOnly("org.junit.platform:junit-platform-launcher")

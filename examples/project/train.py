@@ -1,8 +1,13 @@
-"""Forecasts a series from windows that this Gradle project's jar cuts.
+"""Forecasts a series from windows that this project's jar cuts.
 
-First run ``tools/gradle publishToMavenLocal`` in pybridge's checkout, then ``gradle build`` here.
+First build it here, with ``pybridge`` on the PATH. Any of these will do:
+
+    gradle build && python train.py
+    mvn -Dpybridge.jar="$(pybridge classpath core)" package && python train.py target/readings-1.jar
+    sbt package && python train.py target/readings-1.jar
 """
 
+import sys
 from pathlib import Path
 
 import torch
@@ -10,7 +15,7 @@ from torch import nn
 
 import pybridge
 
-JAR = Path(__file__).parent / "build" / "libs" / "readings.jar"
+JAR = sys.argv[1] if sys.argv[1:] else Path(__file__).parent / "build" / "libs" / "readings.jar"
 WIDTH = 16
 
 torch.manual_seed(0)

@@ -1,10 +1,13 @@
-"""A source built outside pybridge against its published jar, in Java and in Kotlin."""
+"""A source built outside pybridge against its jar: with Gradle, Maven and sbt, and in Kotlin."""
 
 import os
 import re
+import shlex
 import shutil
 import sys
+import textwrap
 import zipfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -36,26 +39,23 @@ class Squares(private val count: Int) : BatchSource {
 """
 
 
-def gradle(folder, repository, *tasks):
-    command = [support.ROOT / "tools" / "gradle", "--quiet", f"-Dmaven.repo.local={repository}"]
-    support.run([*command, *tasks], cwd=folder, deadline=240)
+GRADLE = [support.ROOT / "tools" / "gradle", "--quiet"]
+PROJECT = support.ROOT / "examples" / "project"
+REPORT = "TEST-com.example.WindowsTest.xml"
+#: For each tool: its build file, the jar, and JUnit's report.
+TOOLS = {
+    "gradle": ("build.gradle.kts", "build/libs/readings.jar", f"build/test-results/test/{REPORT}"),
+    "mvn": ("pom.xml", "target/readings-1.jar", f"target/surefire-reports/{REPORT}"),
+    "sbt": ("build.sbt", "target/readings-1.jar", None),
+}
+MANUAL = (support.ROOT / "docs" / "building.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
-    gradle(support.ROOT, folder, ":publishToMavenLocal")
-    return folder
-
-
-@pytest.fixture(scope="module")
-def project(repository, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("author") / "project"
-    ignore = shutil.ignore_patterns("build", ".gradle")
-    shutil.copytree(support.ROOT / "examples" / "project", folder, ignore=ignore)
-    # With the same settings it shares the checkout's daemon, and starts no second one.
-    shutil.copy(support.ROOT / "gradle.properties", folder)
-    gradle(folder, repository, "build")
+    publish = [*GRADLE, f"-Dmaven.repo.local={folder}", ":publishToMavenLocal"]
+    support.run(publish, cwd=support.ROOT, deadline=240)
     return folder
 
 
@@ -83,15 +83,35 @@ def test_published_jar_has_no_dependencies(repository):
     assert pom.findall("{*}dependencies/{*}dependency") == []
 
 
-def test_project_tests_its_source_in_junit(project):
-    report = project / "build/test-results/test/TEST-com.example.WindowsTest.xml"
-    suite = ElementTree.parse(report).getroot()
-    assert int(suite.get("tests")) > 0
-    assert [suite.get(name) for name in ("failures", "errors", "skipped")] == ["0", "0", "0"]
+@pytest.mark.parametrize(
+    ("language", "tool"), [("kotlin", "gradle"), ("xml", "mvn"), ("scala", "sbt")]
+)
+def test_the_manual_shows_what_the_project_does(language, tool):
+    [shown] = re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.M | re.S)
+    built = (PROJECT / TOOLS[tool][0]).read_text()
+    assert shown in built or textwrap.indent(shown, "    ") in built
 
 
-def test_project_trains_from_its_built_jar(project, tmp_path):
-    out = support.run([sys.executable, project / "train.py"], cwd=tmp_path).stdout
+@pytest.mark.parametrize("tool", TOOLS)
+def test_project_builds_by_the_manual_and_trains(tool, tmp_path):
+    if tool != "gradle" and not shutil.which(tool):
+        pytest.skip(f"no {tool} on the PATH")
+    ignore = shutil.ignore_patterns("build", ".gradle", "project", "target")
+    project = shutil.copytree(PROJECT, tmp_path / "project", ignore=ignore)
+    # With the same settings it shares the checkout's daemon, and starts no second one.
+    shutil.copy(support.ROOT / "gradle.properties", project)
+    [command] = re.findall(rf"^\| \w+ \| `({tool} .+?)`", MANUAL, re.M)
+    folders = [Path(sys.executable).parent, os.environ["PATH"]]
+    command = re.sub("^gradle", shlex.join(map(str, GRADLE)), command)
+    path = os.pathsep.join(map(str, folders))
+    support.run(["sh", "-c", command], cwd=project, deadline=280, PATH=path)
+
+    _, jar, report = TOOLS[tool]
+    if report:
+        suite = ElementTree.parse(project / report).getroot()
+        assert int(suite.get("tests")) > 0
+        assert [suite.get(name) for name in ("failures", "errors", "skipped")] == ["0", "0", "0"]
+    out = support.run([sys.executable, project / "train.py", project / jar], cwd=tmp_path).stdout
     errors = [float(error) for error in re.findall(r"mean squared error (\S+)", out)]
     assert len(errors) == 5
     assert errors[-1] < errors[0] / 20

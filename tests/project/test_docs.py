@@ -2,6 +2,7 @@
 
 A code block that opens with a comment naming a file is that file. A page's files share a folder,
 which also has the README's files and lib/. A text block straight after a script is its output.
+A block that opens with "# From" and a path quotes that file, with ... for lines left out.
 """
 
 import re
@@ -13,7 +14,9 @@ import pytest
 from tests import support
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(?:java|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
+BLOCK = re.compile(
+    r"^```(?:java|python)\n(?!# From )(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S
+)
 NAME = re.compile(r"(?://|#) (\w+\.(?:java|py))\n")
 
 
@@ -23,10 +26,63 @@ def files_of(page):
     return {NAME.match(code)[1]: (code, output) for code, output in blocks}
 
 
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    targets = [(page.parent / (name or page.name), anchor) for name, anchor in links]
+    return [
+        (file, anchor)
+        for file, anchor in targets
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+
+
 @pytest.mark.parametrize("page", [*PAGES, support.ROOT / "CONTRIBUTING.md"], ids=lambda p: p.name)
 def test_links(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+    assert not broken_links(page)
+
+
+def test_quotations():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    quotations = re.findall(r"^```python\n# From (\S+)\n(.*?)^```", text, re.M | re.S)
+    assert quotations
+    for name, code in quotations:
+        lines = "\n".join(map(str.strip, code.splitlines()))
+        source = "\n".join(map(str.strip, (support.ROOT / name).read_text().splitlines()))
+        assert re.search(".*".join(map(re.escape, lines.split("\n...\n"))), source, re.S), name
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "prefix"),
+    [("python", "pybridge."), ("java", "org.pybridge."), ("tools", "$ pybridge")],
+)
+def test_the_reference_has_every_public_name(page, prefix):
+    text = (support.ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    code = set(re.findall(r"[\w-]+", " ".join(re.findall("`([^`\n]+)`", text))))
+    names = set()
+    for line in (support.ROOT / "api.txt").read_text().splitlines():
+        if not line.startswith(prefix):
+            continue
+        if page == "java":
+            owner, member = line.split(": ")
+            names |= {owner.rpartition(".")[2], *re.findall(r"(\w+)(?:\(|(?<=[A-Z\d])$)", member)}
+        elif page == "python":
+            names |= set(re.findall(r"(?<![=\w])[A-Za-z]\w*", line.partition(": class")[0]))
+        else:
+            names |= set(re.findall(r"(?<= )[a-z-]\S*", line))
+    # What the languages give every class, and the parameters of __exit__.
+    given = {"self", "kind", "exception", "traceback", "toString", "valueOf", "Exception"}
+    assert names - code - given == set()
 
 
 @pytest.mark.slow
@@ -52,6 +108,6 @@ def test_programs(page, tmp_path):
 def test_the_commands_shown():
     text = (support.ROOT / "docs/tools.md").read_text(encoding="utf-8")
     commands = re.findall(r"^pybridge .*", text.split("## Logging")[0], re.M)
-    assert len(commands) == 4
+    assert len(commands) == 5
     for command in commands:
         assert support.run([sys.executable, "-m", *shlex.split(command)], cwd=support.ROOT).stdout

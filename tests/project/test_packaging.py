@@ -17,6 +17,7 @@ import pybridge
 from pybridge._jvm import jdks
 from tests import support
 from tests.arrow.rows_support import save
+from tests.project.test_docs import broken_links
 
 pytestmark = pytest.mark.slow
 
@@ -179,6 +180,21 @@ def test_wheel_holds_only_the_package_and_suits_every_platform(archives):
     with zipfile.ZipFile(archives["wheel"]) as wheel:
         tops = {entry.split("/")[0] for entry in wheel.namelist()}
     assert tops == {"pybridge", f"{name}.dist-info"}
+
+
+def test_the_wheel_has_the_manual_and_its_help_says_where(built_checkout, tmp_path):
+    (built_checkout / "examples/project/build").mkdir()
+    (built_checkout / "examples/project/build/readings.jar").touch()
+    env = only(tmp_path / "bin")
+    build(built_checkout, tmp_path / "dist", "--wheel", **env)
+    site = install(next(tmp_path.glob("dist/*.whl")), tmp_path / "site", **env)
+    command = [sys.executable, "-m", "pybridge", "--help"]
+    shown = support.run(command, cwd=tmp_path, PYTHONPATH=support.python_path(site)).stdout
+    manual = site / "pybridge" / "manual"
+    assert f"{manual}/README.md" in shown
+    for page in [manual / "README.md", *manual.glob("docs/*.md")]:
+        assert not broken_links(page)
+    assert not (manual / "examples/project/build").exists()
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist"])
