@@ -7,7 +7,7 @@ from typing import Any
 import jpype
 
 from .._errors import BridgeValueError
-from .._files.manifest import check_committed
+from .._files.manifest import check_folders_of, check_listing
 from .._files.paths import Paths, find, without
 from .._files.snapshot import Snapshot
 from .._jvm.runtime import java_class
@@ -31,12 +31,13 @@ class ArrowFiles(FileDescription):
 
 def describe(paths: Paths, label: str = "sources.arrow(…)") -> ArrowFiles:
     files = find(paths, _choose)
-    check_committed(files)
+    check_folders_of(files)
     args = arguments.snapshot([files])
     return ArrowFiles(label, "org.pybridge.arrow.ArrowRows", args, Snapshot(files), "arrow")
 
 
 def _choose(folder: Path, names: list[str]) -> list[str]:
+    check_listing(folder, names)
     if "dataset_dict.json" in names:
         splits = [name for name in names if (folder / name).is_dir()]
         raise BridgeValueError(

@@ -123,6 +123,32 @@ def test_a_listing_is_not_taken_while_an_append_commits(folder):
         sources.arrow(folder)
 
 
+@pytest.mark.parametrize("pattern", ["", "*.arrow"])
+def test_a_listing_is_not_taken_while_a_copy_is_under_way(folder, pattern):
+    """The copy may be whole by the time that a loader opens the files."""
+    parts(folder)[1].unlink()
+    with pytest.raises(ValueError, match=r"part-00001.* is missing"):
+        sources.arrow(folder / pattern)
+
+
+def test_a_folder_with_none_of_its_files_is_not_passed_over_among_others(folder):
+    other = folder.with_name("other")
+    (other / "_temporary/0").mkdir(parents=True)
+    with pytest.raises(ValueError, match="other has only _temporary.*still running"):
+        sources.arrow(folder.parent)
+    shutil.rmtree(other / "_temporary")
+    shutil.copy(folder / MANIFEST, other)
+    with pytest.raises(ValueError, match=r"other does not match its manifest: part-.* is missing"):
+        sources.arrow(folder.parent)
+
+
+def test_two_copies_of_a_write_are_not_read_as_one(folder):
+    """As a second ``cp -r`` to one target leaves them."""
+    shutil.copytree(FORMAT_1, folder / "rows")
+    with pytest.raises(BridgeError, match="are copies of one file.*repeat its rows"):
+        in_python(folder)
+
+
 def test_a_state_and_a_description_go_to_a_copy_of_the_write(folder):
     with Loader(pickle.loads(pickle.dumps(sources.arrow(FORMAT_1))), batch_size=4) as loader:
         first = ids([next(iter(loader))])

@@ -7,10 +7,13 @@ import pyarrow as pa
 import pytest
 from pyspark.ml import linalg
 from pyspark.mllib import linalg as old_linalg
+from pyspark.sql import types
 
 from pybridge import BridgeError, Field, sources
 
-from .reading import batch_of, table
+from .reading import batch_of, ids, table
+
+pytestmark = pytest.mark.usefixtures("nothing_leaks")
 
 MOMENT = dt.datetime(2024, 2, 29, 12, 0, 0, 123456)
 MICROS = 1_709_208_000_123_456
@@ -142,6 +145,34 @@ def test_an_unsupported_column_is_refused_before_any_job(spark, out, column, mes
         sources.spark(df, out)
     assert not jobs(column)
     assert not out.exists()
+
+
+class Celsius(types.UserDefinedType):
+    """A type that has no class in the JVM."""
+
+    sqlType = types.DoubleType
+
+    @classmethod
+    def module(cls):
+        return __name__
+
+
+def test_a_type_of_pythons_own_is_refused_or_left_out(spark):
+    df = (
+        spark.range(2)
+        .selectExpr("id", "null as c")
+        .to(types.StructType().add("id", "long").add("c", Celsius()))
+    )
+    with pytest.raises(ValueError, match='"c" has the type .*no tensor'):
+        sources.spark(df)
+    assert ids(sources.spark(df, fields=["id"])) == [0, 1]
+
+
+def test_a_malformed_sparse_vector_is_refused(spark):
+    vector = linalg.Vectors.sparse(3, [1, 2], [5, 6])
+    vector.size = 2
+    with pytest.raises(ValueError, match='"v" has a malformed sparse vector of size 2 in row 0'):
+        sources.spark(spark.createDataFrame([(vector,)], ["v"]))
 
 
 def test_text_that_is_not_utf8_names_its_row(spark):

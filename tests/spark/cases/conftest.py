@@ -1,10 +1,13 @@
 import os
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from tests import support
+
+from .reading import usage
 
 
 def pytest_configure(config):
@@ -73,6 +76,15 @@ def with_format(spark):
 
     session.add_format(spark)
     return spark
+
+
+@pytest.fixture
+def nothing_leaks(spark):
+    """A failed job's other tasks end a little after it."""
+    yield
+    deadline = time.monotonic() + 30
+    while any(held := usage(spark)[::2]):
+        assert time.monotonic() < deadline, f"bytes and files still held: {held}"
 
 
 @pytest.fixture

@@ -1,10 +1,15 @@
 """Failures and uneven data never give a short or a doubled read."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from pybridge import Loader, sources
 
-from .reading import ids, table
+from .reading import ids, table, usage
+
+pytestmark = pytest.mark.usefixtures("nothing_leaks")
 
 #: Each of two tasks has written a record batch before its last row.
 ROWS = 600_000
@@ -17,6 +22,25 @@ def failing(spark, how):
 def test_a_task_that_fails_once(spark, out, faults):
     assert ids(sources.spark(failing(spark, "once"), out)) == list(range(ROWS))
     assert (faults / "once").exists()
+
+
+def test_a_task_that_is_killed(spark, out, faults):
+    """As the slower of two speculative attempts is."""
+    mark = faults / "hang"
+    with ThreadPoolExecutor(1) as pool:
+        source = pool.submit(sources.spark, failing(spark, "hang"), out)
+        while not (source.done() or (mark.exists() and mark.read_text())):
+            time.sleep(0.05)
+        spark.sparkContext._jsc.sc().killTaskAttempt(int(mark.read_text()), True, "by the test")
+        assert ids(source.result()) == list(range(ROWS))
+
+
+@pytest.mark.parametrize("committer", [1, 2])
+def test_a_task_that_fails_after_it_has_committed_other_rows(with_format, out, faults, committer):
+    writer = failing(with_format, "committed").write.format("pybridge")
+    writer.option("mapreduce.fileoutputcommitter.algorithm.version", committer).save(str(out))
+    (faults / "committed").unlink()
+    assert ids(sources.arrow(out)) == list(range(ROWS))
 
 
 def test_a_failed_job_gives_its_own_error_and_frees_its_path(spark, out):
@@ -44,6 +68,15 @@ def test_empty_and_uneven_partitions(spark, out):
     assert len(shares[0]) == len(shares[1]) == 5000
     assert not shares[0] & shares[1]
     assert ids(source) == list(range(20_000, 30_000))
+
+
+def test_a_task_holds_a_few_record_batches_of_a_large_partition(spark, out):
+    df = spark.range(0, 16_384, 1, 1).selectExpr("array_repeat(id, 1024) as x")
+    sources.spark(df, out)
+    (file,) = out.glob("*.arrow")
+    assert file.stat().st_size > 128 << 20
+    file.unlink()
+    assert 4 << 20 < usage(spark)[1] < 48 << 20
 
 
 def test_no_rows(spark, out):

@@ -6,6 +6,8 @@ from pybridge import Field, sources
 
 from .reading import batch_of, table
 
+pytestmark = pytest.mark.usefixtures("nothing_leaks")
+
 QUERY = """select * from values
     (1, 0.5D, true, array(1, 2, 3, 4), array(array(1), array(2, 3)), 'a', named_struct('age', 7)),
     (null, null, false, array(5, null), array(), null, null),

@@ -6,6 +6,8 @@ from pybridge import Loader, sources
 
 from .reading import ids, table
 
+pytestmark = pytest.mark.usefixtures("nothing_leaks")
+
 
 def save(df, folder, mode="errorifexists"):
     df.write.format("pybridge").mode(mode).save(str(folder))
@@ -68,6 +70,21 @@ def test_what_the_format_does_not_do(with_format, out):
     with pytest.raises(Exception, match="needs a folder"):
         df.write.format("pybridge").save()
     assert not out.exists()
+
+
+def test_a_stream_is_appended_batch_by_batch(with_format, out, tmp_path):
+    with_format.range(0, 4, 1, 2).write.json(str(tmp_path / "in"))
+    reader = with_format.readStream.schema("id long").option("maxFilesPerTrigger", 1)
+    stream = reader.json(str(tmp_path / "in"))
+
+    def run(writer, name):
+        writer.option("checkpointLocation", str(tmp_path / name))
+        writer.trigger(availableNow=True).start().awaitTermination()
+
+    with pytest.raises(Exception, match="no streaming sink.*foreachBatch"):
+        run(stream.writeStream.format("pybridge").option("path", str(tmp_path / "sink")), "a")
+    run(stream.writeStream.foreachBatch(lambda df, _: save(df, out, "append")), "b")
+    assert ids(sources.arrow(out)) == [0, 1, 2, 3]
 
 
 def test_several_files_from_one_task(with_format, out):

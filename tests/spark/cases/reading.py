@@ -1,4 +1,4 @@
-"""Two ways to read what was written."""
+"""Two ways to read what was written, and a look into the executors."""
 
 from itertools import pairwise
 
@@ -25,6 +25,12 @@ def batch_of(source, **options):
     """Each field of the first batch as its dtype and its values, in which NaN is "nan"."""
     with Loader(source, batch_size=1000, **options) as loader:
         return {name: _plain(value) for name, value in next(iter(loader)).items()}
+
+
+def usage(spark):
+    """The most that an executor has of the format's bytes in use, their peak, and open files."""
+    rows = spark.range(0, 2, 1, 2).selectExpr("reflect('Faulty', 'usage')").collect()
+    return [max(map(int, one)) for one in zip(*(row[0].split() for row in rows), strict=True)]
 
 
 def _plain(value):

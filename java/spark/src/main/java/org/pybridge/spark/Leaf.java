@@ -70,6 +70,7 @@ record Leaf(String name, List<Step> path, DataType type, VectorPart part) implem
   /** By name, since MLlib may not be on the class path. Its two packages store vectors alike. */
   static boolean isVector(DataType type) {
     return type instanceof UserDefinedType<?> own
+        && own.userClass() != null // As it is for a type that Python defines.
         && own.userClass().getName().matches("org\\.apache\\.spark\\.ml(lib)?\\.linalg\\.Vector");
   }
 

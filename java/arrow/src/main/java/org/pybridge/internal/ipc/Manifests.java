@@ -48,6 +48,23 @@ final class Manifests {
         }
       }
     }
+    checkDistinct(files);
+  }
+
+  /** Each file matches its manifest by now, so its write and its name identify its rows. */
+  private static void checkDistinct(List<Found> files) throws IOException {
+    Map<String, Path> seen = new HashMap<>();
+    for (Found file : files) {
+      if (file.write() == null) {
+        continue;
+      }
+      Path twin = seen.putIfAbsent(file.write() + "/" + file.path().getFileName(), file.path());
+      if (twin != null) {
+        throw new IOException(
+            "%s and %s are copies of one file from a Spark write, which would repeat its rows. Remove one copy, or name only the other."
+                .formatted(twin, file.path()));
+      }
+    }
   }
 
   private static void check(Path folder, List<Found> files) throws IOException {
