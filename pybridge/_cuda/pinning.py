@@ -19,8 +19,9 @@ _LARGEST_IN_SLAB = _SLAB_BYTES // 8
 _UNIT = 64
 
 _REGISTER_PORTABLE = 1
-#: A capture that outlasts this was probably abandoned.
-_CAPTURE_SECONDS = 10.0
+
+#: The trainer's kernels wait for a registration, and should not wait for a queue of them.
+_one_at_a_time = threading.RLock()
 
 # Through ctypes, since these calls release the GIL, and since no destructor may unmap the memory.
 _libc: Any = ctypes.CDLL(None)
@@ -95,7 +96,7 @@ class PinnedMemory:
                 return address
             _libc.munmap(address, size)
         try:
-            with captures.excluded(_CAPTURE_SECONDS), torch.cuda.device(self._device):
+            with captures.excluded(captures.PATIENCE_SECONDS), torch.cuda.device(self._device):
                 block = torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
         except RuntimeError:
             return 0
@@ -106,7 +107,7 @@ class PinnedMemory:
         """Returns the reason if it fails."""
         try:
             # Without choosing the device, a worker's thread would create a CUDA context on GPU 0.
-            with captures.excluded(_CAPTURE_SECONDS), torch.cuda.device(self._device):
+            with captures.excluded(captures.PATIENCE_SECONDS), torch.cuda.device(self._device):
                 status = _call("cudaHostRegister", address, size, _REGISTER_PORTABLE)
         except (AttributeError, RuntimeError, TypeError) as error:
             return str(error)
@@ -116,7 +117,7 @@ class PinnedMemory:
         return None
 
     def _unpin(self, address: int) -> None:
-        with captures.excluded(_CAPTURE_SECONDS), torch.cuda.device(self._device):
+        with captures.excluded(captures.PATIENCE_SECONDS), torch.cuda.device(self._device):
             if self._from_torch.pop(address, None) is not None:
                 return
             size = self._registered.pop(address)
@@ -142,7 +143,8 @@ def _map(size: int) -> int:
 
 def _call(name: str, *args: int) -> int:
     runtime: Any = torch.cuda.cudart()  # type: ignore[no-untyped-call]
-    status = int(getattr(runtime, name)(*args))
+    with _one_at_a_time:
+        status = int(getattr(runtime, name)(*args))
     if status and hasattr(runtime, "cudaGetLastError"):
         runtime.cudaGetLastError()  # Or this thread's next kernel launch would report it.
     return status

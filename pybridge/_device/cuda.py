@@ -4,8 +4,10 @@ A small batch is copied on the caller's stream, where it needs no further orderi
 copied on a side stream, one batch early, so that the copy overlaps the step before it.
 """
 
+import threading
 import weakref
 from collections import deque
+from functools import partial
 from typing import Any
 
 import jpype
@@ -41,7 +43,8 @@ class Cuda:
         self._index = torch.cuda.current_device() if device.index is None else device.index
         self._device = torch.device("cuda", self._index)
         self._side: Any = torch.cuda.Stream(self._device)  # type: ignore[no-untyped-call]
-        self._current_handle = _torch.stream_handle_getter()
+        #: Returns the handle of the caller's stream.
+        self.current_handle = partial(_torch.stream_handle_getter(), self._index)
         self._memory = PinnedMemory(self._device)
         self._warned = False
         self._unpacker = Unpacker(self._device)
@@ -52,7 +55,7 @@ class Cuda:
         #: An event on the caller's stream for each of the last large batches.
         self._arrivals: deque[Any] = deque()
         # A loader that is dropped unclosed must also wait, or a copy would read freed memory.
-        weakref.finalize(self, self._in_flight.drain).atexit = False
+        weakref.finalize(self, self._in_flight.close).atexit = False
 
     def supply(self) -> Any:
         memory = self._memory
@@ -66,6 +69,10 @@ class Cuda:
 
     def drain(self) -> None:
         self._in_flight.drain()
+        self._unpacker = Unpacker(self._device)  # The old one has a staging buffer.
+
+    def current_stream(self) -> Any:
+        return torch.cuda.current_stream(self._device)
 
     def copy(self, host: Batch, size: int) -> Batch:
         """Returns a batch that is ready for use on the current stream."""
@@ -78,20 +85,27 @@ class Cuda:
 
     def start_copy(self, host: Batch) -> Batch:
         """Returns a batch that must go through ``hand_over`` before the next copy starts."""
-        with torch.cuda.stream(self._side):
-            batch = self._queue(host)
+        # Not ``torch.cuda.stream``: Ctrl-C inside it leaves the caller on the side stream, in no
+        # order with its own step. Leaving it also creates a context on the current device.
+        device, own = torch.cuda.current_device(), self.current_stream()
+        try:
+            with torch.cuda.device(self._index):
+                torch.cuda.set_stream(self._side)
+                batch = self._queue(host)
+                torch.cuda.set_stream(own)
+        except BaseException:
+            with torch.cuda.device(self._index):
+                torch.cuda.set_stream(own)
+            if torch.cuda.current_device() != device:
+                torch.cuda.set_device(device)
+            raise
         self._in_flight.fence()
         return batch
 
     def hand_over(self, batch: Batch) -> None:
         """Makes the side stream's last copy ready for use on the current stream."""
-        stream: Any = torch.cuda.current_stream(self._device)
-        stream.wait_stream(self._side)
-        for value in batch.values():
-            for part in (value.values, value.offsets) if isinstance(value, Ragged) else (value,):
-                if isinstance(part, torch.Tensor):
-                    # Keeps the side stream from reusing the memory while the caller's kernels run.
-                    part.record_stream(stream)
+        stream = self.current_stream()
+        _share(batch, self._side, stream)
         # Each batch that the caller's stream has not reached takes GPU memory of its own.
         self._arrivals.append(stream.record_event())
         while len(self._arrivals) > _MOST_AHEAD:
@@ -102,6 +116,10 @@ class Cuda:
     def release_done(self) -> bool:
         """Gives Java the memory of finished copies. Returns whether any copy is still running."""
         return self._in_flight.release_done()
+
+    def finish_copies(self) -> None:
+        if not runtime.unavailable:
+            self._in_flight.limit(0)
 
     def warn_of_fallback(self) -> None:
         if self._memory.failure and not self._warned:
@@ -116,10 +134,10 @@ class Cuda:
         if torch.is_inference_mode_enabled():
             with torch.inference_mode(False):  # Or the batch could never be trained on.
                 return self._queue(host)
-        handle, in_flight = self._current_handle(self._index), self._in_flight
+        handle, in_flight = self.current_handle(), self._in_flight
         if handle != self._handle:
             in_flight.fence()
-            in_flight.stream, self._handle = torch.cuda.current_stream(self._device), handle
+            in_flight.stream, self._handle = self.current_stream(), handle
         try:
             if isinstance(host, Packed):
                 return self._unpacker.unpack(host, handle)
@@ -141,22 +159,30 @@ class _Transfer:
         self._cuda = cuda
         #: The next batch, if its copy on the side stream has started.
         self._ahead: Batch | None = None
+        #: The thread that last called ``take`` and its stream's handle; and that stream.
+        self._caller: tuple[int, int] | None = None
+        self._stream: Any = None
+        #: The latest stream of each thread, and those of them that are not the last caller's.
+        self._streams: dict[int, Any] = {}
+        self._other_streams: list[Any] = []
 
     def take(self) -> bool:
-        if self.batch is not None:
-            return True
         if torch.cuda.is_current_stream_capturing():
             raise _in_capture()
         host, cuda = self._host, self._cuda
+        if (caller := (threading.get_ident(), cuda.current_handle())) != self._caller:
+            self._change_caller(caller)
+        if self.batch is not None:
+            return True
         if self._ahead is None:
             if not host.take() or host.batch is None:
                 return False
             if (size := _size(host.batch)) <= SMALL_BYTES:
-                self.batch, host.batch = cuda.copy(host.batch, size), None
+                self.batch, host.batch = self._shared(cuda.copy(host.batch, size)), None
                 return True
             self._ahead, host.batch = cuda.start_copy(host.batch), None
         cuda.hand_over(self._ahead)
-        self.batch, self._ahead = self._ahead, None
+        self.batch, self._ahead = self._shared(self._ahead), None
         is_next_here = host.peek() == Head.READY and host.take()
         if is_next_here and host.batch is not None and _size(host.batch) > SMALL_BYTES:
             self._ahead, host.batch = cuda.start_copy(host.batch), None
@@ -177,8 +203,32 @@ class _Transfer:
         if head == Head.PENDING:
             head = self._host.wait(seconds)
         if head not in (Head.PENDING, Head.READY):
-            self._cuda.drain()
+            self._cuda.finish_copies()
         return head
+
+    def _change_caller(self, caller: tuple[int, int]) -> None:
+        (thread, handle), stream = caller, self._cuda.current_stream()
+        if (left_behind := self.batch) is not None:
+            _share(left_behind, self._stream, stream)
+        self._caller, self._streams[thread] = None, stream
+        others = [other for other in self._streams.values() if other.cuda_stream != handle]
+        self._caller, self._stream, self._other_streams = caller, stream, others
+
+    def _shared(self, batch: Batch) -> Batch:
+        """Any thread that is in ``next()`` may get the batch, and not just the one that took it."""
+        for other in self._other_streams:
+            _share(batch, self._stream, other)
+        return batch
+
+
+def _share(batch: Batch, source: Any, stream: Any) -> None:
+    """Makes a batch that is ready for use on ``source`` ready on ``stream`` too."""
+    stream.wait_stream(source)
+    for value in batch.values():
+        for part in (value.values, value.offsets) if isinstance(value, Ragged) else (value,):
+            if isinstance(part, torch.Tensor):
+                # Keeps its own stream from reusing the memory while this one's kernels run.
+                part.record_stream(stream)
 
 
 def _size(host: Batch) -> int:

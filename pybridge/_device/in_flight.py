@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
-from .._cuda import driver
+from .._cuda import captures, driver
 from .._data.batch import Batch
+from .._errors import warn
 from .._jvm import runtime
 
 
@@ -27,6 +28,8 @@ class InFlight:
         self._fenced: deque[tuple[list[Batch], Any]] = deque()
         self._spare_events: list[Any] = []
         self._lock = threading.RLock()
+        self._has_failed = False
+        _open.add(self)
 
     def fence(self) -> None:
         """Puts an event behind the copies that have none."""
@@ -56,13 +59,43 @@ class InFlight:
                 self._release(oldest)
 
     def drain(self) -> None:
-        """Waits for all. The collector may call it, and so in the midst of a graph's capture."""
-        if not runtime.unavailable and (self.unfenced or self._fenced):
+        """Waits for all. The collector may call it, and so in the midst of a graph's capture.
+
+        If the GPU has failed it warns, since the caller must go on to close its source.
+        """
+        if runtime.unavailable or not (self.unfenced or self._fenced):
+            return
+        try:
             with driver.relaxed():
                 self.limit(0)
+        except RuntimeError as error:
+            if not self._has_failed:
+                self._has_failed = True
+                warn(
+                    "This loader's copies to the GPU are not known to be done, so it keeps their "
+                    f"host memory. Look for the cause in earlier work on that GPU: {error}"
+                )
+
+    def close(self) -> None:
+        """Waits for the last copies. Those that it cannot wait for keep their batches for good."""
+        self.drain()
+        if not (self.unfenced or self._fenced):
+            _open.discard(self)
 
     def _release(self, entry: tuple[list[Batch], Any]) -> None:
         # A signal handler that closes the loader may have released it already.
         if self._fenced and self._fenced[0] is entry:
             self._fenced.popleft()
             self._spare_events.append(entry[1])
+
+
+_open: set[InFlight] = set()
+
+
+def _fence_all() -> None:
+    """An event recorded on a stream that is being captured could never be waited for."""
+    for in_flight in _open.copy():
+        in_flight.fence()
+
+
+captures.before_capture.append(_fence_all)

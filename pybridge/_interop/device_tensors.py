@@ -18,7 +18,7 @@ import torch
 
 from .. import _exit
 from .._cuda import captures, driver
-from .._errors import BridgeValueError
+from .._errors import BridgeError, BridgeValueError
 from .._jvm import runtime
 from .failures import translated
 
@@ -66,6 +66,11 @@ def take_over(handle: Any, dtype: Any, shape: list[int] | None) -> torch.Tensor:
     captures.watch()
     _start_closing()
     with torch.cuda.device(device), torch.inference_mode(False):
+        if torch.cuda.is_current_stream_capturing():
+            raise BridgeError(
+                "from_java was called while a CUDA graph is being captured, which cannot wait for "
+                f"the stream of {handle}. Call it before, and keep the tensor as long as the graph."
+            )
         if size:
             tensor = _share(memory, address, handle).view(kind).view(sizes)
         else:
@@ -145,5 +150,6 @@ def _close(device: torch.device, closers: list[Any]) -> None:
         )
         return
     for closer in closers:
-        if not runtime.unavailable:
-            closer.run()
+        with captures.excluded(captures.PATIENCE_SECONDS):  # Most owners free device memory.
+            if not runtime.unavailable:
+                closer.run()

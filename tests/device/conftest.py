@@ -32,7 +32,8 @@ def gpu(request, monkeypatch):
     if request.param == "real" and not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     packs._cloner.cache_clear()
-    yield RealGpu() if request.param == "real" else SimulatedGpu(monkeypatch)
+    index = int(request.param == "simulated as cuda:1")
+    yield RealGpu() if request.param == "real" else SimulatedGpu(monkeypatch, index)
     gc.collect()
     eventually(lambda: not device_tensors.owners)
     torch.cuda.synchronize()

@@ -1,7 +1,6 @@
 """Puts a simulated GPU behind torch's own names, so that all of pybridge's code runs unchanged."""
 
 import ctypes
-from contextlib import nullcontext
 from functools import partial
 from types import SimpleNamespace
 
@@ -20,7 +19,8 @@ class DeviceArray(torch.Tensor):
     """A CUDA tensor. Its operations are queued on the current stream."""
 
     __torch_function__ = torch._C._disabled_torch_function_impl
-    device, is_cuda, is_cpu = torch.device("cuda", 0), True, False
+    device = property(lambda self: torch.device("cuda", self.gpu.index))
+    is_cuda, is_cpu = True, False
 
     def __new__(cls, gpu, raw, allocation):
         self = cls._make_wrapper_subclass(
@@ -76,8 +76,8 @@ class DeviceArray(torch.Tensor):
 class SimulatedGpu(Gpu):
     is_real = False
 
-    def __init__(self, monkeypatch):
-        super().__init__()
+    def __init__(self, monkeypatch, index=0):
+        super().__init__(index)
         #: The size of each range of host memory that is pinned, by its address.
         self.pinned = {}
         self._install(monkeypatch)
@@ -119,11 +119,13 @@ class SimulatedGpu(Gpu):
 
     def _register(self, address, size, flags=0):
         self.unsafe("pinning")
+        self.contexts.add(self.index_of())
         self.pinned[address] = size
         return 0
 
     def _unregister(self, address):
         self.unsafe("unpinning")
+        self.contexts.add(self.index_of())
         del self.pinned[address]
         return 0
 
@@ -133,8 +135,11 @@ class SimulatedGpu(Gpu):
 
     def _pointer_attribute(self, result, attribute, address):
         assert attribute == 9
-        result[0] = 0
+        result[0] = self.index
         return int(self.bytes_at(address.value, 1) is None)
+
+    def _raw_stream(self, index):
+        return self.current_stream(index).cuda_stream
 
     def _external_stream(self, handle, device):
         return self.streams[handle] if handle else Stream(self)  # As torch does with 0.
@@ -143,7 +148,9 @@ class SimulatedGpu(Gpu):
         plain_to, plain_as_tensor, kept = torch.Tensor.to, torch.as_tensor, []
 
         def is_gpu(device):
-            return isinstance(device, str | torch.device) and torch.device(device).type == "cuda"
+            found = isinstance(device, str | torch.device) and torch.device(device).type == "cuda"
+            assert not found or self.index_of(device) == self.index, "memory on the wrong GPU"
+            return found
 
         def to(tensor, device=None, *args, non_blocking=False, **kwargs):
             if isinstance(tensor, DeviceArray) and isinstance(device, str | torch.device):
@@ -184,11 +191,11 @@ class SimulatedGpu(Gpu):
             "ExternalStream": self._external_stream,
             "Stream": lambda device=None: Stream(self),
             "cudart": lambda: runtime,
-            "current_device": lambda: 0,
-            "current_stream": self.current,
+            "current_device": self.index_of,
+            "current_stream": self.current_stream,
             "default_stream": lambda device=None: self.default,
-            "device": nullcontext,
-            "device_count": lambda: 1,
+            "device": self.on_device,
+            "device_count": lambda: self.index + 1,
             "empty_cache": lambda: None,
             "get_device_name": lambda: "a simulated GPU",
             "graph": self.capturing,
@@ -200,20 +207,22 @@ class SimulatedGpu(Gpu):
             "memory_allocated": lambda: self.allocated,
             "memory_reserved": lambda: self.reserved,
             "reset_peak_memory_stats": lambda: setattr(self, "peak", self.reserved),
+            "set_device": self.set_device,
+            "set_stream": self.set_stream,
             "stream": self.using,
             "synchronize": self.synchronize,
         }
         for name, value in cuda.items():
             monkeypatch.setattr(torch.cuda, name, value)
+        if hasattr(getattr(torch, "accelerator", None), "Graph"):
+            monkeypatch.setattr(torch.accelerator, "Graph", self.graph_type())
         for name in _FACTORIES:
             monkeypatch.setattr(torch, name, partial(make, getattr(torch, name)))
         monkeypatch.setattr(torch, "as_tensor", as_tensor)
         monkeypatch.setattr(torch.Tensor, "to", to)
         monkeypatch.setattr(torch.Tensor, "pin_memory", pin)
         monkeypatch.setattr(torch.Tensor, "is_pinned", lambda t: self._is_pinned(t.data_ptr(), 1))
-        monkeypatch.setattr(
-            torch._C, "_cuda_getCurrentRawStream", lambda _: self.current().cuda_stream, False
-        )
+        monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", self._raw_stream, False)
         library = SimpleNamespace(
             cuThreadExchangeStreamCaptureMode=self._exchange_mode,
             cuPointerGetAttribute=self._pointer_attribute,

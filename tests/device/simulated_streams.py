@@ -9,6 +9,7 @@ import threading
 import weakref
 from collections import deque
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 
@@ -59,21 +60,23 @@ class Stream:
 class Event:
     def __init__(self, gpu):
         self.gpu, self.place, self.polls = gpu, (gpu.default, 0), 0
+        self.is_captured = False
 
     def record(self, stream=None):
-        stream = stream or self.gpu.current()
+        stream, graph = stream or self.gpu.current(), self.gpu.capture
         self.place, self.polls = (stream, stream.queued), 0
+        self.is_captured = bool(graph and graph.stream is stream)
 
     def query(self):
         """Time passes only for one who keeps asking."""
-        self.gpu.unsafe("querying an event")
+        self.gpu.unsafe("querying an event", even_relaxed=self.is_captured)
         self.polls += 1
         if self.polls > 4:
             self.synchronize()
         return self.place[0].done >= self.place[1]
 
     def synchronize(self):
-        self.gpu.unsafe("waiting for an event")
+        self.gpu.unsafe("waiting for an event", even_relaxed=self.is_captured)
         self.place[0].run_to(self.place[1])
 
 
@@ -90,8 +93,25 @@ class Allocation:
         return self.data.nbytes
 
 
+class Selection:
+    """As torch's context managers are, and unlike a generator: nothing else undoes it."""
+
+    def __init__(self, enter, leave):
+        self.enter, self.leave = enter, leave
+
+    def __enter__(self):
+        self.before = self.enter()
+
+    def __exit__(self, *exception):
+        self.leave(self.before)
+
+
 class Gpu:
-    def __init__(self):
+    def __init__(self, index):
+        #: The devices before this one can be selected, but hold no memory and do no work.
+        self.index = index
+        #: The devices that have been given a context, which takes memory on each.
+        self.contexts = set()
         self.lock = threading.RLock()
         self.streams, self.capture = {}, None
         self.default = Stream(self, 0)
@@ -102,16 +122,40 @@ class Gpu:
         self.cached = []
         self.allocated = self.reserved = self.peak = 0
 
-    def current(self, device=None):
+    def current(self):
         return getattr(self.thread, "stream", self.default)
 
-    @contextmanager
+    def index_of(self, device=None):
+        index = device if isinstance(device, int | None) else torch.device(device).index
+        return getattr(self.thread, "device", 0) if index is None else index
+
+    def current_stream(self, device=None):
+        """Another device's stream is only that device's index."""
+        index = self.index_of(device)
+        return self.current() if index == self.index else index
+
+    def set_device(self, device):
+        before, self.thread.device = self.index_of(), self.index_of(device)
+        self.contexts.add(self.thread.device)
+        return before
+
+    def set_stream(self, stream):
+        """As in torch, it also selects the stream's device."""
+        self.set_device(self.index if isinstance(stream, Stream) else stream)
+        if isinstance(stream, Stream):
+            self.thread.stream = stream
+
+    def on_device(self, device):
+        """As in torch, going back creates no context."""
+        return Selection(partial(self.set_device, device), partial(setattr, self.thread, "device"))
+
     def using(self, stream):
-        before, self.thread.stream = self.current(), stream
-        try:
-            yield
-        finally:
-            self.thread.stream = before
+        def enter():
+            before = self.current(), self.current_stream()
+            self.set_stream(stream)
+            return before
+
+        return Selection(enter, lambda before: list(map(self.set_stream, before)))
 
     def unsafe(self, what, even_relaxed=False):
         graph = self.capture

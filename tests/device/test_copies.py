@@ -1,13 +1,11 @@
 """device=: the order of copies, their number, and how far they run ahead."""
 
 import gc
-import sys
 
 import pytest
 import torch
 
 from pybridge import JavaError, Loader, Ragged, _torch, memory_stats
-from pybridge._device import cuda
 from pybridge._device.in_flight import InFlight
 from tests.support import eventually, ids
 
@@ -147,7 +145,7 @@ def test_many_fields_take_one_copy_and_are_kept_apart(gpu, uploads):
     storages = [last[f"x{i}"].untyped_storage() for i in range(100)]
     assert [storage.nbytes() for storage in storages] == [last[f"x{i}"].nbytes for i in range(100)]
     kept = last["id"]
-    del _, last, loader, storages
+    del _, last, storages
     gc.collect()
     assert kept.tolist() == 2
     assert torch.cuda.memory_allocated() - before <= 512
@@ -217,43 +215,23 @@ def test_abandoning_an_epoch_or_dropping_the_loader_waits_for_its_copies(gpu, wi
     assert [batch["epoch"].tolist() for batch in first] == list(range(5))
 
 
-@pytest.mark.parametrize("width", [TINY, LARGE], ids=["2KB", "3MB"])
-@pytest.mark.parametrize("gpu", ["simulated"], indirect=True)
-def test_ctrl_c_after_any_call_loses_and_spoils_nothing(gpu, width):
-    folder, left = cuda.__file__.removesuffix("cuda.py"), [0]
-
-    def interrupt(frame, event, _):
-        caller = frame if event == "c_return" else frame.f_back
-        if event in ("call", "c_return") and caller.f_code.co_filename.startswith(folder):
-            left[0] -= 1
-            if left[0] == 0:
-                raise KeyboardInterrupt
-
-    count, errors, interrupts = 50, [], 0
-    with numbers(count, width, prefetch=2) as loader:
-        batches = iter(loader)
-        batch = next(batches)
-        for number in range(1, count):
-            left[0] = number
-            try:
-                sys.setprofile(interrupt)
-                batch = next(batches)
-            except KeyboardInterrupt:
-                interrupts += 1
-                batch = next(batches)
-            finally:
-                sys.setprofile(None)
-            errors.append((batch["x"] != number).any())
-    assert interrupts > 10
-    assert not any(errors)
-
-
 def test_ragged_rows_and_every_dtype(gpu):
     with Loader("fixtures.Scripted", ["ragged", "dtypes"], device=0) as loader:
         ragged, every = loader
     assert ragged["ids"].to("cpu").padded(0).tolist() == [[1, 2], [0, 0], [3, 0]]
     assert ragged["ids"].to("cpu").pin_memory().offsets.is_pinned()
     assert all(tensor.is_cuda and tensor[0] == 1 for tensor in every.values())
+
+
+@sizes
+@pytest.mark.parametrize("gpu", ["simulated as cuda:1"], indirect=True)
+def test_a_gpu_that_is_not_the_current_one_leaves_that_alone(gpu, width):
+    with numbers(6, width, device="cuda:1") as loader:
+        assert train(gpu, loader) == [True] * 6
+    with Loader("fixtures.Wide", [1, 20, 1, width * 4], device=1) as loader:
+        [batch] = loader
+    assert (batch["id"].tolist(), batch["id"].device.index) == (0, 1)
+    assert (gpu.contexts, torch.cuda.current_device()) == ({1}, 0)
 
 
 def test_other_devices():

@@ -1,6 +1,7 @@
 """DeviceTensor, in both directions. ``gpu.memset`` stands for Java's work on the GPU."""
 
 import gc
+import threading
 import time
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ import torch
 
 import pybridge
 from pybridge import ClosedError, JavaError, from_java, to_java
-from pybridge._cuda import driver
+from pybridge._cuda import captures, driver
 from pybridge._data import dtypes
 from tests.support import eventually
 
@@ -156,18 +157,74 @@ def test_the_owner_is_closed_once_after_the_last_view_and_its_work(gpu, memory):
     assert (total.tolist(), len(closings)) == (0, 1)
 
 
-def test_closing_an_owner_waits_for_a_capture(gpu, memory):
+@pytest.mark.parametrize("kind", ["cuda.CUDAGraph", "accelerator.Graph"])
+def test_closing_an_owner_waits_for_a_capture(gpu, memory, kind):
+    module, name = kind.split(".")
+    if not (graph_type := getattr(getattr(torch, module, None), name, None)):
+        pytest.skip(f"this torch has no {kind}")
     handle, closings = wrap(memory.data_ptr())
-    tensor, x, graph = from_java(handle), torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
-    x.add_(0)
-    with torch.cuda.graph(graph):
+    tensor, x, graph = from_java(handle), torch.zeros(4, device="cuda").add_(0), graph_type()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        graph.capture_begin()
         x.add_(1)
         del tensor
         time.sleep(0.1)
-        assert not closings
+        closed_early = bool(closings)
+        graph.capture_end()
     graph.replay()
     eventually(lambda: closings)
-    assert x.tolist() == [1] * 4
+    assert (x.tolist(), closed_early) == ([1] * 4, False)
+
+
+def test_a_capture_waits_for_an_owner_that_is_closing(gpu, memory):
+    """Freeing device memory, as most owners do, would spoil it."""
+    began = threading.Event()
+    handle, closings = wrap(memory.data_ptr(), on_close=lambda: began.set() or time.sleep(0.2))
+    x = torch.zeros(4, device="cuda").add_(0)
+    from_java(handle)
+    assert began.wait(30)
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        x.add_(1)
+        assert closings
+
+
+def test_an_owner_that_blocks_stops_neither_pinning_nor_a_capture(gpu, memory, monkeypatch):
+    monkeypatch.setattr(captures, "PATIENCE_SECONDS", 0.1)
+    began, may_end = threading.Event(), threading.Event()
+    handle, closings = wrap(memory.data_ptr(), on_close=lambda: began.set() or may_end.wait(30))
+    from_java(handle)
+    assert began.wait(30)
+    with pybridge.Loader("fixtures.Numbers", [1], device="cuda") as loader:
+        [batch] = loader
+    batch["x"].add_(0)
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        batch["x"].add_(1)
+    may_end.set()
+    eventually(lambda: closings)
+    assert closings == [True]
+
+
+def test_from_java_is_refused_in_a_capture(gpu, memory):
+    graph = torch.cuda.CUDAGraph()
+    memory.add_(0)
+    with wrap(memory.data_ptr())[0] as handle, torch.cuda.graph(graph):
+        memory.add_(1)
+        with pytest.raises(pybridge.BridgeError, match="being captured"):
+            from_java(handle)
+        assert handle.address() == memory.data_ptr()
+    graph.replay()
+    assert memory.sum().tolist() == COUNT
+
+
+@pytest.mark.parametrize("gpu", ["simulated as cuda:1"], indirect=True)
+def test_lending_on_a_gpu_that_is_not_the_current_one(gpu):
+    with to_java(torch.zeros(COUNT, dtype=torch.int32, device="cuda:1")) as handle:
+        assert handle.device() == 1
+        fill(gpu, handle, 7)
+        back = from_java(handle)
+    assert (back.device.index, back.sum().tolist()) == (1, 7 * COUNT)
+    assert (gpu.contexts, torch.cuda.current_device()) == ({1}, 0)
 
 
 def test_empty_tensors_and_scalars(gpu, memory):

@@ -1,6 +1,7 @@
 """Pinned memory: how it is made, its bound, its return, and graph captures."""
 
 import ctypes
+import gc
 import mmap
 import random
 import threading
@@ -119,7 +120,7 @@ def test_pinning_waits_for_a_capture(gpu, events, pins, monkeypatch):
 
 
 def test_pinning_does_not_spoil_a_capture_that_it_does_not_wait_for(gpu, events, pins, monkeypatch):
-    monkeypatch.setattr(pinning, "_CAPTURE_SECONDS", 0)
+    monkeypatch.setattr(captures, "PATIENCE_SECONDS", 0)
     capture_while_the_pool_grows(events, pins, is_watched=False)
 
 
@@ -144,3 +145,20 @@ def test_next_is_refused_in_a_capture_and_loses_nothing(gpu):
             with pytest.raises(BridgeError, match="being captured"):
                 next(batches)
         assert ids([*taken, *batches]) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("ending", ["closed", "dropped"])
+def test_a_loader_may_end_in_a_capture_on_the_stream_of_its_copies(gpu, ending):
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    loaders = [numbers(1, TINY)]
+    with torch.cuda.stream(stream):
+        x = next(iter(loaders[0]))["x"].add_(0)
+        graph.capture_begin()
+        x.add_(1)
+        if ending == "closed":
+            loaders[0].close()
+        loaders.clear()
+        gc.collect()
+        graph.capture_end()
+        graph.replay()
+        assert x.tolist() == [1] * TINY
