@@ -17,7 +17,7 @@ from pybridge._jvm import jdks
 from . import jvm
 from .harness import HERE, Target, row_text, verdict_text
 
-_SUITES = "overheads overlap scaling jdbc arrow examples parquet mapped spark".split()
+_SUITES = sorted(path.stem for path in (HERE / "suites").glob("[!_]*.py"))
 
 
 def main() -> None:

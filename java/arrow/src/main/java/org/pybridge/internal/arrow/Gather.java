@@ -83,7 +83,8 @@ final class Gather {
       for (int i = 0; i < size; i++) from[i] = all[order[first + i]];
       if ((mode & 2) != 0) {
         sum += pairs(from, size, bytes - 1);
-        for (long at = LINE; at < fetched - 1; at += 2 * LINE) sum += pairs2(from, size, at, Math.min(at + LINE, fetched - 1));
+        for (long at = LINE; at < fetched - 1; at += 2 * LINE)
+          sum += pairs2(from, size, at, Math.min(at + LINE, fetched - 1));
       } else {
         sum += fetch(from, size, fetched);
       }
@@ -98,7 +99,8 @@ final class Gather {
 
   private static int pairs2(long[] from, int size, long a, long b) {
     int sum = 0;
-    for (int i = 0; i < size; i++) sum += RawMemory.getByte(from[i] + a) + RawMemory.getByte(from[i] + b);
+    for (int i = 0; i < size; i++)
+      sum += RawMemory.getByte(from[i] + a) + RawMemory.getByte(from[i] + b);
     return sum;
   }
 

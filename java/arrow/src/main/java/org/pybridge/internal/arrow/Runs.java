@@ -5,7 +5,6 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.pybridge.internal.arrow.ArrowArray.Dictionary;
 import org.pybridge.internal.arrow.Layout.Kind;
 
@@ -132,7 +131,7 @@ public final class Runs {
   private Runs resolveEach() {
     Builder found = new Builder(count);
     List<ArrowArray> table = new ArrayList<>();
-    Map<ArrowArray, Integer> places = new IdentityHashMap<>();
+    var places = new IdentityHashMap<>();
     table.add(null);
     // For each source, the array that its last value was in, and that array's place.
     ArrowArray[] last = new ArrowArray[arrays.length];
