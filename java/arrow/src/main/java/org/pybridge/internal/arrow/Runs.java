@@ -131,7 +131,7 @@ public final class Runs {
   private Runs resolveEach() {
     Builder found = new Builder(count);
     List<ArrowArray> table = new ArrayList<>();
-    var places = new IdentityHashMap<>();
+    IdentityHashMap<ArrowArray, Integer> places = new IdentityHashMap<>();
     table.add(null);
     // For each source, the array that its last value was in, and that array's place.
     ArrowArray[] last = new ArrowArray[arrays.length];
