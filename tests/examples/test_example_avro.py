@@ -27,6 +27,7 @@ SCHEMA = record(
     at={"type": "long", "logicalType": "timestamp-millis"},
     price={"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2},
 )
+UNITS_DIFFER = '"x" has a timestamp-micros, after a timestamp-millis, in example 1'
 GENERATE = """
 public class Generate {
   public static void main(String[] args) throws Exception {
@@ -85,6 +86,29 @@ class Readers {
     return Stream.of(one, two, one).<GenericRecord>map(
         schema -> new GenericRecordBuilder(schema).set("id", 1L).set("x", 2L).build()).toList();
   }
+
+  /** Two schemas, with one time in two units. */
+  static List<GenericRecord> units(boolean converted, boolean listed) {
+    return Stream.of(LogicalTypes.timestampMillis(), LogicalTypes.timestampMicros())
+        .map(unit -> {
+          Schema time = unit.addToSchema(Schema.create(Schema.Type.LONG));
+          Object value = converted ? java.time.Instant.EPOCH : (Object) 1L;
+          return listed ? one(Schema.createArray(time), List.of(value)) : one(time, value);
+        }).toList();
+  }
+
+  static List<GenericRecord> decimals(boolean listed) {
+    Schema decimal = LogicalTypes.decimal(5, 2).addToSchema(Schema.create(Schema.Type.BYTES));
+    ByteBuffer digits = ByteBuffer.wrap(new byte[] {-25});
+    return List.of(listed
+        ? one(Schema.createArray(decimal), List.of(digits))
+        : one(Schema.createMap(decimal), Map.of("k", digits)));
+  }
+
+  static GenericRecord one(Schema type, Object value) {
+    Schema schema = SchemaBuilder.record("R").fields().name("x").type(type).noDefault().endRecord();
+    return new GenericRecordBuilder(schema).set("x", value).build();
+  }
 }
 """
 
@@ -113,5 +137,10 @@ def test_generic_and_specific_records(tmp_path):
         "read('Readers.java::specific')": generic | {"at": ("int64", [0, 1000, 2000])},
         "read('Readers.java::generic', fields=['height'])": '"user.height", "counts.k"',
         "read('Readers.java::evolved')": {"id": ("int64", [1] * 3), "x": ("int64", [2] * 3)},
+        "read('Readers.java::units', False, False)": UNITS_DIFFER,
+        "read('Readers.java::units', False, True)": UNITS_DIFFER,
+        "read('Readers.java::units', True, False)": {"x": ("int64", [0, 0])},
+        "read('Readers.java::decimals', True)": {"x": ("float64", [[-0.25]])},
+        "read('Readers.java::decimals', False)": {"x.k": ("float64", [-0.25])},
     }
     check_in_child(tmp_path, [support.deps("avro")], cases)

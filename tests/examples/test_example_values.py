@@ -69,6 +69,12 @@ def test_text_and_big_numbers():
     }
 
 
+def test_a_decimal_beyond_every_float_is_no_infinity():
+    assert read_source("fixtures.Unusual::decimal", "1e308") == {"data": ("float64", [1e308])}
+    with pytest.raises(JavaError, match=r"value -1E\+309, which does not fit float64.* example 0"):
+        read_source("fixtures.Unusual::decimal", "-1e309")
+
+
 def test_arrays_and_lists():
     own = read("lists", 40)
     assert own == {

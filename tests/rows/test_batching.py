@@ -97,6 +97,18 @@ def test_a_pad_joins_batches_of_other_widths_and_orders(tmp_path):
         assert [batch["a"].tolist() for batch in loader] == [[[0, 1, 1], [0, 0, 1], [0, 0, 0]]]
 
 
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_fields_are_joined_by_name_after_a_batch_with_no_rows(tmp_path, shuffle):
+    body = """done = ++n == 3;
+        if (n == 1) batch.zeros("a", DType.INT64, 0);
+        else for (String name : n == 2 ? List.of("a", "b") : List.of("b", "a"))
+          batch.zeros(name, DType.INT64, 1).putLong(0, name.equals("a") ? 1 : 2);"""
+    path = support.write_source(tmp_path, "Turned", body, members="int n;")
+    with Loader(path, batch_size=2, shuffle=shuffle) as loader:
+        [batch] = loader
+        assert (batch["a"].tolist(), batch["b"].tolist()) == ([1, 1], [2, 2])
+
+
 @pytest.mark.parametrize("settings", [{"shuffle": True}, {"drop_last": True}])
 def test_settings_that_need_a_batch_size(settings):
     with (

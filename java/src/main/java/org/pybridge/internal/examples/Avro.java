@@ -8,7 +8,10 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.pybridge.internal.examples.ValueType.Kind;
 
@@ -52,11 +55,12 @@ final class Avro {
       int position = members.size();
       Object own = withoutNull(ask(field, "schema"));
       UnaryOperator<Object> getter = record -> get(get, record, position);
+      UnaryOperator<Object> decoder = decoder(own);
       members.add(
           new Members.Member(
               (String) ask(field, "name"),
               () -> declared(type, own),
-              isDecimal(own) ? decoded(getter, own) : getter,
+              decoder == null ? getter : record -> decoder.apply(getter.apply(record)),
               null));
     }
     return Members.of(null, members);
@@ -75,7 +79,8 @@ final class Avro {
     if (isDecimal(schema)) {
       return ValueType.number(Scalar.DECIMAL);
     } else if (ask(schema, "getLogicalType") != null && !kind.equals("STRING")) {
-      return ValueType.OPEN; // The reader decides whether it is converted, as to an Instant.
+      // The reader decides whether it is converted, as to an Instant.
+      return ValueType.inUnit((String) ask(ask(schema, "getLogicalType"), "getName"));
     }
     return switch (kind) {
       case "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE" -> ValueType.number(Scalar.valueOf(kind));
@@ -106,11 +111,30 @@ final class Avro {
     return logical != null && ask(logical, "getName").equals("decimal");
   }
 
+  /** Decodes the decimals of a value, in arrays and maps too; null if the schema has none. */
+  private static UnaryOperator<Object> decoder(Object schema) {
+    String kind = ask(schema, "getType").toString();
+    if (!kind.equals("ARRAY") && !kind.equals("MAP")) {
+      return isDecimal(schema) ? decimalDecoder(schema) : null;
+    }
+    UnaryOperator<Object> inner =
+        decoder(withoutNull(ask(schema, kind.equals("MAP") ? "getValueType" : "getElementType")));
+    return inner == null ? null : value -> decodeEach(value, inner);
+  }
+
+  private static Object decodeEach(Object value, UnaryOperator<Object> decoder) {
+    if (value instanceof Map<?, ?> map) {
+      Map<Object, Object> decoded = new HashMap<>();
+      map.forEach((key, item) -> decoded.put(key, decoder.apply(item)));
+      return decoded;
+    }
+    return value instanceof Collection<?> items ? items.stream().map(decoder).toList() : value;
+  }
+
   /** A reader with no conversions leaves a decimal as the bytes of its digits. */
-  private static UnaryOperator<Object> decoded(UnaryOperator<Object> getter, Object schema) {
+  private static UnaryOperator<Object> decimalDecoder(Object schema) {
     int scale = (Integer) ask(ask(schema, "getLogicalType"), "getScale");
-    return record -> {
-      Object value = getter.apply(record);
+    return value -> {
       if (value == null || ValueType.of(value).kind() != Kind.LIST) {
         return value;
       }

@@ -43,6 +43,9 @@ final class Branch implements Sink {
   /** The class that was declared. Its subclasses add no columns. */
   private Members declared;
 
+  /** The unit that was last declared for each child that has one. */
+  private final Map<Child, String> units = new HashMap<>();
+
   /** By class or schema; and the one that was used last. */
   private final Map<Object, Reader> readers = new HashMap<>();
 
@@ -150,7 +153,24 @@ final class Branch implements Sink {
       if (!byName.containsKey(child.name)) {
         throw lacks(child, members, record, row);
       }
-      child.sink.declare(byName.get(child.name).type().get(), row);
+      ValueType type = byName.get(child.name).type().get();
+      child.sink.declare(type, row);
+      checkUnit(child, type.unit(), row);
+    }
+  }
+
+  /** Files whose schemas differ in a time's unit would give numbers that look alike. */
+  private void checkUnit(Child child, String unit, long row) {
+    String before = unit == null ? null : units.put(child, unit);
+    if (before != null
+        && !before.equals(unit)
+        && Reader.actual(child.sink) instanceof Leaf leaf
+        && leaf.builder().hasPlainNumbers()) {
+      throw leaf.error(
+          new Misfit(
+              "a %s, after a %s,".formatted(unit, before),
+              "Give the reader Avro's TimeConversions, or convert it in the source."),
+          row);
     }
   }
 

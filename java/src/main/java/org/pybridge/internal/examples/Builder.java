@@ -72,6 +72,11 @@ abstract class Builder {
     return this;
   }
 
+  /** Whether it is known to store numbers that carry no unit of their own, as an Instant does. */
+  boolean hasPlainNumbers() {
+    return false;
+  }
+
   /** The bytes that the first {@code size} values take. */
   abstract long bytes(long size);
 

@@ -22,6 +22,8 @@ final class Feed implements AutoCloseable {
   private Spliterator<?> spliterator;
   private Pump pump;
 
+  // For the spliterator.
+  private Intake intake;
   private boolean wanted;
 
   /** {@code owned} says whether the examples themselves are closed with this. */
@@ -43,13 +45,7 @@ final class Feed implements AutoCloseable {
     if (pump != null) {
       return pump.giveTo(taker);
     } else if (spliterator != null) {
-      Consumer<Object> pass = example -> wanted = taker.test(example);
-      while (spliterator.tryAdvance(pass)) {
-        if (!wanted) {
-          return true;
-        }
-      }
-      return false;
+      return advance(taker);
     }
     for (Iterator<?> rest = iterator; rest.hasNext(); ) {
       if (!taker.test(rest.next())) {
@@ -69,6 +65,22 @@ final class Feed implements AutoCloseable {
     Closing.all(resources);
   }
 
+  /** One step of a spliterator that is written by hand may give several examples, or none. */
+  private boolean advance(Predicate<Object> taker) {
+    Consumer<Object> pass = example -> wanted = intake.offer(example);
+    intake.begin(taker);
+    try {
+      for (wanted = true; wanted; ) {
+        if (!spliterator.tryAdvance(pass)) {
+          return false;
+        }
+      }
+      return true;
+    } finally {
+      intake.end();
+    }
+  }
+
   private void open() {
     if (examples instanceof BaseStream<?, ?> stream) {
       Spliterator<?> rest = stream.sequential().spliterator();
@@ -77,6 +89,7 @@ final class Feed implements AutoCloseable {
         resources.add(pump);
       } else {
         spliterator = rest;
+        intake = new Intake(Thread.currentThread());
       }
       return;
     }

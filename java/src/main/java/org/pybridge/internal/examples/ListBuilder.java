@@ -103,6 +103,11 @@ final class ListBuilder extends Builder {
   }
 
   @Override
+  boolean hasPlainNumbers() {
+    return items.actual().hasPlainNumbers();
+  }
+
+  @Override
   long bytes(long size) {
     return size * Long.BYTES + items.bytes(start(size));
   }

@@ -3,6 +3,7 @@ package org.pybridge.internal.examples;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Objects;
 import org.pybridge.DType;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.rows.Buffer;
@@ -104,12 +105,19 @@ final class NumberBuilder extends Builder {
     check(ValueType.number(Scalar.UNSIGNED_BYTE));
     long at = address + index * width;
     if (dtype == DType.UINT8 && bytes.hasArray()) {
-      RawMemory.copyIn(bytes.array(), bytes.arrayOffset() + bytes.position(), count, at);
+      // The copy checks nothing, and a thread of the source may have moved the position.
+      int position = Objects.checkFromIndexSize(bytes.position(), count, bytes.capacity());
+      RawMemory.copyIn(bytes.array(), bytes.arrayOffset() + position, count, at);
       return;
     }
     for (int i = 0; i < count; i++, at += width) {
       Casts.put(dtype, at, Byte.toUnsignedLong(bytes.get(bytes.position() + i)));
     }
+  }
+
+  @Override
+  boolean hasPlainNumbers() {
+    return scalar.isPlain();
   }
 
   @Override

@@ -26,13 +26,12 @@ final class Pump implements AutoCloseable, Relay {
   private final Spliterator<?> examples;
   private final Thread worker = Thread.currentThread();
   private final Thread thread;
+  private final Intake intake;
 
   /** Whose turn it is. Writing it publishes the fields below. */
   private volatile boolean pumping;
 
-  /** Null asks the thread to stop. */
-  private Predicate<Object> taker;
-
+  private boolean stopping;
   private Throwable failure;
   private boolean started;
   private boolean ended;
@@ -41,6 +40,7 @@ final class Pump implements AutoCloseable, Relay {
     this.examples = examples;
     thread = new Thread(this::run, worker.getName() + "-stream");
     thread.setDaemon(true);
+    intake = new Intake(thread);
   }
 
   /** A stream that knows its size has no {@code flatMap}, and nor has one that is only a source. */
@@ -51,7 +51,7 @@ final class Pump implements AutoCloseable, Relay {
 
   /** See {@link Feed#giveTo}. */
   boolean giveTo(Predicate<Object> next) {
-    taker = next;
+    intake.begin(next);
     pumping = true;
     if (started) {
       LockSupport.unpark(thread);
@@ -72,6 +72,7 @@ final class Pump implements AutoCloseable, Relay {
     }
     Throwable thrown = failure;
     failure = null;
+    intake.end();
     if (thrown != null) {
       throw Reflection.rethrow(thrown);
     }
@@ -86,6 +87,7 @@ final class Pump implements AutoCloseable, Relay {
   @Override
   public void close() {
     if (started && !ended) {
+      stopping = true;
       giveTo(null);
     }
   }
@@ -106,14 +108,9 @@ final class Pump implements AutoCloseable, Relay {
   }
 
   private void pass(Object example) {
-    try {
-      if (taker != null && taker.test(example)) {
-        return;
-      }
-    } catch (Throwable t) {
-      failure = t; // Thrown from here, the stream's own code might catch it.
-    }
-    if (taker != null) {
+    if (intake.offer(example)) {
+      return;
+    } else if (!stopping) {
       pumping = false;
       LockSupport.unpark(worker);
       while (!pumping) {
@@ -121,7 +118,7 @@ final class Pump implements AutoCloseable, Relay {
         LockSupport.park(this);
       }
     }
-    if (taker == null) {
+    if (stopping) {
       Thread.interrupted();
       throw new Stop();
     }

@@ -75,15 +75,19 @@ enum Scalar {
   /** Stores a value of this kind as that dtype, or throws {@link Misfit}. */
   void put(DType as, long address, Object value) {
     try {
-      if (this == FLOAT || this == DOUBLE || (isBig() && Casts.isFloat(as))) {
+      if (this == FLOAT || this == DOUBLE) {
         Casts.put(as, address, ((Number) value).doubleValue());
+      } else if (isBig() && Casts.isFloat(as)) {
+        Casts.put(as, address, finite(((Number) value).doubleValue()));
       } else {
         Casts.put(as, address, whole(value));
       }
     } catch (ArithmeticException e) {
       throw new Misfit(
           "the value %s, which does not fit %s,".formatted(value, Casts.name(as)),
-          isPlain() ? "Give the Field a float dtype." : "Clamp it in the source.");
+          isPlain() && !Casts.isFloat(as)
+              ? "Give the Field a float dtype."
+              : "Clamp it in the source.");
     }
   }
 
@@ -108,6 +112,13 @@ enum Scalar {
       case DURATION -> micros(((Duration) value).toSeconds(), ((Duration) value).getNano());
       default -> ((Number) value).longValue();
     };
+  }
+
+  private static double finite(double value) {
+    if (Double.isInfinite(value)) {
+      throw new ArithmeticException();
+    }
+    return value;
   }
 
   private static long micros(long seconds, int nanos) {

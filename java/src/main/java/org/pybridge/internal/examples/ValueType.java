@@ -120,12 +120,25 @@ record ValueType(
     return list(name, view, () -> number(Scalar.UNSIGNED_BYTE));
   }
 
+  /** A declaration that leaves the type to the value, and says what a plain number would count. */
+  static ValueType inUnit(String unit) {
+    return new ValueType(Kind.OPEN, unit, null, null, null, null);
+  }
+
   static ValueType unfit(String name) {
     return new ValueType(Kind.UNFIT, name, null, null, null, null);
   }
 
   static ValueType viewed(Kind kind, Class<?> type, UnaryOperator<Object> view) {
     return new ValueType(kind, type.getTypeName(), null, view, () -> OPEN, null);
+  }
+
+  /** The unit that was declared for it, or for a list's items; else null. */
+  String unit() {
+    if (kind == Kind.LIST) {
+      return items.get().unit();
+    }
+    return kind == Kind.OPEN && !name.equals(OPEN.name) ? name : null;
   }
 
   /** Whether it is taken apart into columns. */

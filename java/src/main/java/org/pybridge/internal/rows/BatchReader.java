@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CancellationException;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
@@ -24,9 +23,6 @@ final class BatchReader implements ChunkReader {
   private final Selection selection;
   private final Workspace space;
   private final Check check;
-
-  /** The columns of the first batch that is to be joined, whose order the later ones follow. */
-  private List<String> firstColumns;
 
   private long batches;
 
@@ -53,7 +49,7 @@ final class BatchReader implements ChunkReader {
       Chunk chunk = new Chunk(row -> "row %d of the source's batch %d".formatted(row, number));
       try {
         synchronized (batch) {
-          addFields(INSIDES.contents(batch), wanted > 0, chunk);
+          addFields(INSIDES.contents(batch), chunk);
         }
         INSIDES.end(
             batch, "was handed over. Finish with a batch before nextBatch or fill returns.");
@@ -78,15 +74,9 @@ final class BatchReader implements ChunkReader {
     iterator.close();
   }
 
-  private void addFields(Map<String, Object> contents, boolean joined, Chunk chunk) {
-    List<String> names = List.copyOf(contents.keySet());
-    if (joined && firstColumns == null) {
-      firstColumns = names;
-    } else if (joined && Set.copyOf(firstColumns).equals(contents.keySet())) {
-      names = firstColumns;
-    }
+  private void addFields(Map<String, Object> contents, Chunk chunk) {
     Map<String, Column> columns = new HashMap<>();
-    for (Field field : selection.among(names)) {
+    for (Field field : selection.among(contents.keySet())) {
       List<Column> own = new ArrayList<>();
       boolean rowless = false;
       for (String name : field.columns()) {

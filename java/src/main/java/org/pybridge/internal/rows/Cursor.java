@@ -15,6 +15,9 @@ final class Cursor implements AutoCloseable {
   /** The forms that the first worker of this epoch found. */
   private final AtomicReference<List<Form>> expected;
 
+  /** The forms of the first rows here, whose order all later tables have. */
+  private List<Form> forms;
+
   private Chunk chunk;
   private long position;
   private long rows;
@@ -44,7 +47,9 @@ final class Cursor implements AutoCloseable {
     }
     long count = Math.min(most, rows - position);
     table = Shaper.shape(chunk, position, count, space);
-    checkForms();
+    if (!table.forms().equals(forms)) {
+      conform();
+    }
     position += count;
     return table;
   }
@@ -96,16 +101,25 @@ final class Cursor implements AutoCloseable {
     return !ended;
   }
 
-  private void checkForms() {
-    List<Form> forms = table.forms();
+  /** Tables are joined part by part, so a field must keep its place, whatever the source does. */
+  private void conform() {
+    checkForms(table.forms());
+    if (forms == null) {
+      forms = table.forms();
+    } else {
+      table.reorder(forms);
+    }
+  }
+
+  private void checkForms(List<Form> found) {
     List<Form> earlier = expected.get();
     if (earlier == null) {
-      earlier = expected.compareAndExchange(null, forms);
+      earlier = expected.compareAndExchange(null, found);
     }
-    if (earlier == null || earlier.equals(forms)) {
+    if (earlier == null || earlier.equals(found)) {
       return;
     }
-    for (Form form : forms) {
+    for (Form form : found) {
       for (Form other : earlier) {
         if (other.name().equals(form.name()) && !other.equals(form)) {
           throw new BadData(
@@ -114,7 +128,7 @@ final class Cursor implements AutoCloseable {
         }
       }
     }
-    List<String> names = forms.stream().map(Form::name).toList();
+    List<String> names = found.stream().map(Form::name).toList();
     List<String> others = earlier.stream().map(Form::name).toList();
     // Workers may see the same fields in another order, as the keys of hash maps.
     if (names.size() != others.size() || !names.containsAll(others)) {

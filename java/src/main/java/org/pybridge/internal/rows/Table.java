@@ -1,7 +1,9 @@
 package org.pybridge.internal.rows;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Some rows, as a part for each field. It owns the buffers that were made for them. */
 public final class Table implements AutoCloseable {
@@ -35,6 +37,15 @@ public final class Table implements AutoCloseable {
 
   List<Form> forms() {
     return parts.stream().map(Part::form).toList();
+  }
+
+  /** Puts the parts in the order of these forms, which are theirs. */
+  void reorder(List<Form> order) {
+    Map<Form, Part> byForm = new HashMap<>();
+    parts.forEach(part -> byForm.put(part.form(), part));
+    for (int i = 0; i < order.size(); i++) {
+      parts.set(i, byForm.get(order.get(i)));
+    }
   }
 
   long bytes() {
