@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from . import captures
+from . import captures, exiting
 
 #: Registering has a high fixed cost and takes whole pages, so small blocks share slabs.
 _SLAB_BYTES = 2 << 20
@@ -48,6 +48,7 @@ class PinnedMemory:
         #: For each small block's address, its slab and its number of units.
         self._small: dict[int, tuple[int, int]] = {}
         captures.watch()
+        exiting.watch()
 
     def allocate(self, size: int) -> int:
         """Returns an address, or 0 if there is no memory."""
@@ -74,7 +75,9 @@ class PinnedMemory:
                     return
                 del self._slabs[slab]
                 address = slab
-        self._unpin(address)
+        with exiting.delayed() as in_time:
+            if in_time:
+                self._unpin(address)
 
     def _carve(self, units: int) -> int:
         with self._slab_lock:
@@ -87,10 +90,15 @@ class PinnedMemory:
 
     def _pin(self, size: int) -> int:
         size = -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+        with exiting.delayed() as in_time:
+            return self._pin_pages(size) if in_time else _map(size)
+
+    def _pin_pages(self, size: int) -> int:
         if self.failure is None:
             address = _map(size)
             if not address:
                 return 0
+            ctypes.memset(address, 0, size)
             self.failure = self._register(address, size) or self.failure
             if address in self._registered:
                 return address
@@ -128,7 +136,7 @@ class PinnedMemory:
 
 
 def _map(size: int) -> int:
-    """Returns resident memory, or 0."""
+    """Returns untouched memory, or 0."""
     protection, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
     address: int = _libc.mmap(None, size, protection, flags, -1, 0)
     if address == -1:
@@ -137,7 +145,6 @@ def _map(size: int) -> int:
     for advice in "MADV_HUGEPAGE", "MADV_DONTFORK":
         if hasattr(mmap, advice):
             _libc.madvise(address, size, getattr(mmap, advice))
-    ctypes.memset(address, 0, size)
     return address
 
 

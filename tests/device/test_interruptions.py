@@ -132,3 +132,27 @@ def test_a_fork_and_an_exit_under_copies_and_loans(tmp_path):
     flags = "-W", "ignore::DeprecationWarning"  # Python 3.12 warns of a fork beside threads.
     result = support.run_script(tmp_path, SIMULATE + script, *flags)
     assert (result.stdout, result.stderr) == ("3 1\n", "")
+
+
+@pytest.mark.slow
+def test_exit_waits_for_a_worker_that_is_pinning(tmp_path):
+    """A thread that came back from CUDA into a finalising Python would abort the process."""
+    script = f"""
+    import ctypes, threading, pybridge
+    runtime, began = torch.cuda.cudart(), threading.Event()
+
+    def slowly(address, size, flags, register=runtime.cudaHostRegister):
+        if len(gpu.pinned) == 2:
+            began.set()
+            ctypes.CDLL(None).sleep(3)
+            print("pinned", flush=True)
+        return register(address, size, flags)
+
+    runtime.cudaHostRegister = slowly
+    pybridge.start(classpath={str(support.FIXTURES)!r})
+    batches = iter(pybridge.Loader("fixtures.Numbers", [9, dict(width={LARGE})], device=0))
+    next(batches)
+    began.wait()
+    """
+    result = support.run_script(tmp_path, SIMULATE + script)
+    assert (result.stdout, result.stderr) == ("pinned\n", "")
