@@ -41,6 +41,7 @@ def plan_epoch(engine: Engine, settings: Settings, ranks: Ranks, start: Place) -
     elif engine.counted:
         saved_state.check_sharding(start, ranks.size, settings.workers)
         whole = row_steps(engine, settings, ranks, 0)
+        saved_state.check_even(start, whole)
         warn_of_dropped_rows(whole)
         batches, even = whole.batches - start.position, bool(settings.even)
         # The ranks are even with no vote. It still shows one that has failed, or is out of step.

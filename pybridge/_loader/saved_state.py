@@ -18,7 +18,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from .._distributed.ranks import Ranks
+from .._distributed.ranks import Ranks, RowSteps
 from .._errors import BridgeValueError, ShardingError, warn
 from .._files.summary import Summary
 from .position import Place
@@ -137,6 +137,18 @@ def check_sharding(place: Place, world_size: int, workers: int) -> None:
             f"workers={place.workers}, and this loader has world_size={world_size} and "
             f"workers={workers}: samples would be repeated and lost. Resume with the same numbers, "
             f"or go on with set_epoch({place.epoch + 1})."
+        )
+
+
+def check_even(place: Place, whole: RowSteps) -> None:
+    """Refuses another ``even`` where it decides a rank's rows, and so their order."""
+    was_even = place.rank is None
+    decides = 0 < whole.size % whole.step_rows < whole.ranks.size
+    if place.position > 0 and decides and was_even != bool(whole.even):
+        raise ShardingError(
+            f"The state was saved in mid-epoch with even={was_even}, which deals these rows "
+            "otherwise: samples would be repeated and lost. Pass the same even, or go on with "
+            f"set_epoch({place.epoch + 1})."
         )
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 import pytest
 
-from pybridge import Field, Loader, sources
+from pybridge import Field, Loader, ShardingError, sources
 from tests.support import ids
 
 from .parquet_support import rows_of, write, write_ids
@@ -124,6 +124,24 @@ def test_a_resume_at_each_batch_gives_what_an_unbroken_run_does(tmp_path, option
             loader.load_state_dict(state)
             end = (state["epoch"] + 1) * length
             assert contents(loader) == whole[done:end]
+
+
+@pytest.mark.filterwarnings("ignore:The last 1 row")
+@pytest.mark.parametrize("even", [True, False])
+def test_a_resume_needs_the_same_even_where_that_changes_a_ranks_rows(tmp_path, even):
+    def resumed(rows):
+        (folder := tmp_path / str(rows)).mkdir()
+        source = write_ids(folder, [rows])
+        options = {"batch_size": 4, "shuffle": True, "rank": 1, "world_size": 2}
+        with Loader(source, even=even, **options) as first:
+            before, state = ids(islice(first, 5)), first.state_dict()
+        with Loader(source, even=not even, **options) as second:
+            second.load_state_dict(state)
+            return sorted(before + ids(second))
+
+    assert len(set(rows := resumed(82))) == len(rows) == 41
+    with pytest.raises(ShardingError, match=f"with even={even}"):
+        resumed(81)
 
 
 def test_a_resume_with_default_windows_whose_rows_grow(tmp_path):
