@@ -21,15 +21,6 @@ final class Gather {
 
   /** Takes resolved runs, and leaves the places of nulls as they are. */
   static void copy(Runs runs, int width, long out, long step) {
-    int MODE = Integer.getInteger("MODE", 0);
-    if (MODE > 0 && runs.count > 1 && step == width) {
-      long[] all = new long[runs.count];
-      long count = locate(runs, 0, runs.count, width, all, new long[runs.count]);
-      if (count > 1) {
-        sink = uniform(all, count * width, out, MODE);
-        return;
-      }
-    }
     long[] from = new long[Math.min(BLOCK, runs.count)];
     long[] counts = new long[from.length];
     int fetched = 0;
@@ -61,47 +52,6 @@ final class Gather {
       common = array != null && counts[i] == common ? common : 0;
     }
     return common;
-  }
-
-  private static int uniform(long[] all, long bytes, long out, int mode) {
-    int n = all.length;
-    int[] order = new int[n];
-    if ((mode & 1) != 0) {
-      int[] starts = new int[1025];
-      for (long a : all) starts[((int) (a >>> 21) & 1023) + 1]++;
-      for (int i = 0; i < 1024; i++) starts[i + 1] += starts[i];
-      for (int i = 0; i < n; i++) order[starts[(int) (all[i] >>> 21) & 1023]++] = i;
-    } else {
-      for (int i = 0; i < n; i++) order[i] = i;
-    }
-    int block = (mode & 4) != 0 ? 32 : 128;
-    long fetched = Math.min(bytes, (mode & 8) != 0 ? 2048 : 256);
-    long[] from = new long[block];
-    int sum = 0;
-    for (int first = 0; first < n; first += block) {
-      int size = Math.min(block, n - first);
-      for (int i = 0; i < size; i++) from[i] = all[order[first + i]];
-      if ((mode & 2) != 0) {
-        sum += pairs(from, size, bytes - 1);
-        for (long at = LINE; at < fetched - 1; at += 2 * LINE)
-          sum += pairs2(from, size, at, Math.min(at + LINE, fetched - 1));
-      } else {
-        sum += fetch(from, size, fetched);
-      }
-      for (int i = 0; i < size; i++) Copies.one(from[i], out + order[first + i] * bytes, bytes);
-    }
-    return sum;
-  }
-
-  private static int pairs(long[] from, int size, long last) {
-    return pairs2(from, size, 0, last);
-  }
-
-  private static int pairs2(long[] from, int size, long a, long b) {
-    int sum = 0;
-    for (int i = 0; i < size; i++)
-      sum += RawMemory.getByte(from[i] + a) + RawMemory.getByte(from[i] + b);
-    return sum;
   }
 
   private static void singles(long[] from, int size, int width, long out, long step) {
