@@ -32,6 +32,7 @@ class ArrowFiles(FileDescription):
 def describe(paths: Paths, label: str = "sources.arrow(…)") -> ArrowFiles:
     files = find(paths, _choose)
     check_folders_of(files)
+    _check_not_mapped_too(files)
     args = arguments.snapshot([files])
     return ArrowFiles(label, "org.pybridge.arrow.ArrowRows", args, Snapshot(files), "arrow")
 
@@ -71,6 +72,18 @@ def _check_one_split(info: Path, names: list[str]) -> None:
             "by side. Pass the folder that save_to_disk() writes, or a glob such as "
             "'*-train*.arrow'."
         )
+
+
+def _check_not_mapped_too(files: list[Path]) -> None:
+    """A glob such as ``*.arrow`` finds what ``map`` has left beside a data set, too."""
+    plain = {file.parent: file for file in reversed(files) if not file.name.startswith("cache-")}
+    for file in files:
+        beside = plain.get(file.parent) if file.name.startswith("cache-") else None
+        if beside and file.with_name("dataset_info.json").exists():
+            raise BridgeValueError(
+                f"{file} is what map() or the like made of {beside.name}, so reading both would "
+                "repeat rows. Pass the folder, or a glob that leaves out 'cache-*'."
+            )
 
 
 def _damaged(file: Path, error: Exception) -> BridgeValueError:

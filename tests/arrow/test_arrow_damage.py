@@ -1,5 +1,6 @@
 """Arrow files that are cut short or damaged."""
 
+import os
 import re
 import struct
 
@@ -128,6 +129,7 @@ FAULTS = {
     "negative body": ("q", lambda m: m.body_length, -8, "body claims -8 bytes"),
     "more rows": ("q", lambda m: m.rows, 2**30, "3 rows in a record batch of 1073741824"),
     "fewer rows": ("q", lambda m: m.rows, 2, "3 rows in a record batch of 2"),
+    "no rows": ("q", lambda m: m.rows, 0, "3 rows in a record batch of 0"),
     "rows that wrap": ("q", lambda m: m.rows, 2**32 + 3, "claims 4294967299 rows"),
     "elements": ("q", lambda m: m.nodes[3], 2**30, "24 bytes where 8589934592 are needed"),
     "few elements": ("q", lambda m: m.nodes[5], 5, '"pairs" has 5 values where 6'),
@@ -171,6 +173,41 @@ def test_a_wrong_size_in_the_footer_is_refused_before_the_first_batch(write, cod
             next(iter(loader))
 
 
+@pytest.mark.parametrize("write", ["file"], indirect=True)
+@pytest.mark.parametrize("listed", [[], [0, 1], [0, 1, 1], [0, 0, 2]], ids=str)
+def test_a_footer_cannot_leave_out_or_repeat_a_record_batch(write, listed):
+    path = write(*numbered(3))
+    list_in_footer(path, listed)
+    assert_damaged(path, "the footer (does not list|lists .* twice)")
+
+
+@pytest.mark.parametrize("write", ["file"], indirect=True)
+def test_a_footer_may_give_another_order(write):
+    path = write(*numbered(3))
+    list_in_footer(path, [2, 0, 1])
+    assert support.ids(load(path)) == [4, 5, 0, 1, 2, 3]
+
+
+def list_in_footer(path, numbers):
+    data = bytearray(path.read_bytes())
+    blocks = footer(data).items(3, 24)
+    items = b"".join(data[blocks[number] : blocks[number] + 24] for number in numbers)
+    data[blocks[0] - 4 : blocks[0] + len(items)] = struct.pack("<i", len(numbers)) + items
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("left", [1, 0], ids=["a batch left", "the end left"])
+def test_a_file_that_is_written_over_is_not_read_with_its_old_dictionary(write, left):
+    path = write(*[{"x": encoded([0], ["a", "b"])}] * (1 + left))
+    os.utime(path, (0, 0))
+    with pybridge.Loader(FILE, [path], prefetch=0) as loader:
+        batches = iter(loader)
+        next(batches)
+        write(*[{"x": encoded([1], ["b", "a"])}] * (1 + left))
+        with pytest.raises(pybridge.JavaError, match=f"{re.escape(str(path))} has changed"):
+            next(batches)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("write", "compression"), [("file", None), ("stream", "lz4")], indirect=["write"]
@@ -193,7 +230,7 @@ def test_no_changed_byte_costs_memory_or_gives_a_nameless_error(write, tmp_path,
         for at, byte in enumerate(data):
             path.write_bytes(data[:at] + bytes([byte ^ 0x7F]) + data[at + 1 :])
             outcome = arrow_support.drain(path)
-            assert outcome in (0, 1) or outcome.startswith("data.arrow"), (at, outcome)
+            assert outcome == 1 or str(outcome).startswith("data.arrow"), (at, outcome)
         assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - peak < 200 << 10
         assert psutil.Process().num_fds() < files + 10
     """

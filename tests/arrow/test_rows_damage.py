@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -60,6 +61,18 @@ def test_a_file_that_is_written_over_in_mid_epoch_is_an_error(tmp_path, compress
         next(batches)
         save(path, {"id": [2] * 40}, 10, compression=compression)
         os.utime(path, (1e9, 1e9))
+        with pytest.raises(pybridge.JavaError, match=f"{re.escape(str(path))} has changed"):
+            next(batches)
+
+
+def test_one_file_among_many_that_is_written_over_is_found_by_the_next_batch(tmp_path):
+    numbered(tmp_path, [20] * 50, rows=20)
+    with loader(tmp_path, 450, shuffle=True, prefetch=0) as changing:
+        batches = iter(changing)
+        next(batches)
+        path = save(tmp_path / "part-008.arrow", {"id": [-1] * 20})
+        os.utime(path, (1e9, 1e9))
+        time.sleep(0.05)  # A millisecond for each file.
         with pytest.raises(pybridge.JavaError, match=f"{re.escape(str(path))} has changed"):
             next(batches)
 

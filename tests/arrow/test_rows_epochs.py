@@ -146,6 +146,10 @@ def test_what_datasets_saves(tmp_path):
     datasets.load_from_disk(tmp_path / "train").map(lambda row: {"id": -1})
     assert list(tmp_path.glob("train/cache-*.arrow"))
     assert columns(tmp_path / "train") == data.to_dict()
+    assert columns(tmp_path / "train/data-*.arrow") == data.to_dict()
+    assert set(columns(tmp_path / "train/cache-*.arrow")["id"]) == {-1}
+    with pytest.raises(ValueError, match=r"cache-\w+.arrow is what map.* made of .*data-00000"):
+        sources.arrow(tmp_path / "train/*.arrow")
     with pytest.raises(ValueError, match="DatasetDict.*test, train"):
         sources.arrow(tmp_path)
 

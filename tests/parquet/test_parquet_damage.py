@@ -65,6 +65,20 @@ def test_a_size_within_the_footer_is_refused_under_a_small_heap(tmp_path, claim)
     assert "a.parquet cannot be read, in its footer" in result.stderr
 
 
+@pytest.mark.slow
+def test_a_size_within_a_pages_header_is_refused_under_a_small_heap(tmp_path):
+    path = write(tmp_path / "a.parquet", {"id": range(1000)}, use_dictionary=False)
+    # A data page's header, whose statistics have a greatest value of 90 MB.
+    header = b"\x15\x00\x15\x02\x15\x02\x2c\x5c\x18" + varint(45_000_000)
+    path.write_bytes(b"PAR1" + header + path.read_bytes()[4 + len(header) :])
+    script = """
+        pybridge.start(jvm_args=["-Xmx32m", "-XX:+ExitOnOutOfMemoryError"])
+        list(pybridge.Loader(pybridge.sources.parquet("a.parquet"), batch_size=1))
+    """
+    result = support.run_script(tmp_path, script, status=1)
+    assert 'a.parquet cannot be read, in the column "id"' in result.stderr
+
+
 def test_a_file_that_lost_its_middle(tmp_path):
     path = write(tmp_path / "a.parquet", {"id": range(1000)}, compression="none")
     path.write_bytes(path.read_bytes()[:100] + path.read_bytes()[5000:])
@@ -120,6 +134,22 @@ def test_a_file_that_is_written_over_with_the_same_footer(tmp_path, group):
         batches = iter(loader)
         next(batches)
         write(path, {"x": values[:100] + values[:99:-1]}, row_group_size=group, **options)
+        with pytest.raises(ValueError, match=r"a\.parquet has changed"):
+            next(batches)
+
+
+def test_a_file_may_be_replaced_by_a_copy_but_not_by_other_rows_with_its_footer(tmp_path):
+    options = {"compression": "none", "use_dictionary": False, "row_group_size": 100}
+    values = list(range(100)) * 3
+    path = write(tmp_path / "a.parquet", {"x": values}, **options)
+    copy = write(tmp_path / "copy", {"x": values}, **options)
+    other = write(tmp_path / "other", {"x": values[::-1]}, **options)
+    with Loader(sources.parquet(path), batch_size=100, prefetch=0) as loader:
+        batches = iter(loader)
+        next(batches)
+        copy.replace(path)
+        assert next(batches)["x"].tolist() == values[:100]
+        other.replace(path)
         with pytest.raises(ValueError, match=r"a\.parquet has changed"):
             next(batches)
 

@@ -109,6 +109,14 @@ def test_a_table_whose_files_include_deleted_rows_is_refused(tmp_path, marker, n
             read(paths)
 
 
+def test_a_table_is_refused_though_its_data_is_behind_a_link(tmp_path):
+    path = write(tmp_path / "disk/day=1/part.parquet", {"id": [1]})
+    (tmp_path / "table/_delta_log").mkdir(parents=True)
+    (tmp_path / "table/day=1").symlink_to(path.parent)
+    with pytest.raises(ValueError, match="table is a Delta table"):
+        read(tmp_path / "table")
+
+
 def test_an_unknown_or_repeated_column_is_an_error(tmp_path):
     table = pa.table([[1], [2], [3]], names=["id", "x", "x"])
     pq.write_table(table, tmp_path / "a.parquet")

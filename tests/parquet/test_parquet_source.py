@@ -1,5 +1,6 @@
 """ParquetSource as a Java author uses it: alone, and inside a source of their own."""
 
+import os
 from itertools import islice
 
 import jpype
@@ -60,6 +61,27 @@ def test_bad_arguments(tmp_path, names, columns, problem):
     (tmp_path / "empty").mkdir()
     with Loader(SOURCE, [[tmp_path / name for name in names], columns]) as loader:
         with pytest.raises(ValueError, match=problem):
+            list(loader)
+
+
+def test_it_follows_links_as_sources_parquet_does(tmp_path):
+    write(tmp_path / "day=1/a.parquet", {"id": [7]})
+    (tmp_path / "again").symlink_to(tmp_path)
+    with Loader(SOURCE, [[tmp_path]]) as loader:
+        assert ids(loader) == [7]
+    (tmp_path / "latest").symlink_to("day=1")
+    with Loader(SOURCE, [[tmp_path]]) as loader:
+        with pytest.raises(ValueError, match=r"latest/a.parquet is named twice \(also as \S+day=1"):
+            list(loader)
+
+
+def test_a_partitions_name_that_is_not_utf8_is_not_altered(tmp_path):
+    folder = write(tmp_path / "city=S\ufffdo/a.parquet", {"id": [7]}).parent
+    with Loader(SOURCE, [[tmp_path]]) as loader:
+        assert [batch["city"] for batch in loader] == [["S\ufffdo"]]
+    folder.rename(tmp_path / os.fsdecode(b"city=S\xe3o"))
+    with Loader(SOURCE, [[tmp_path]]) as loader:
+        with pytest.raises(ValueError, match="a.parquet is in a folder whose name is not"):
             list(loader)
 
 

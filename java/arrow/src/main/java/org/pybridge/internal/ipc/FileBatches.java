@@ -16,6 +16,7 @@ import org.pybridge.internal.arrow.PlainFields;
 import org.pybridge.internal.arrow.Room;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.arrow.ValueType;
+import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
@@ -45,6 +46,7 @@ public final class FileBatches implements BatchIterator {
   private record Chosen(Stored stored, ValueType type, ColumnReader reader) {}
 
   private final IpcFile file;
+  private final Stamp opened;
   private final IpcSchema schema;
   private final Scanner scanner;
   private final PlainFields plain = new PlainFields(this::place);
@@ -68,6 +70,7 @@ public final class FileBatches implements BatchIterator {
 
   private FileBatches(IpcFile file, List<String> columns, Shard shard) throws IOException {
     this.file = file;
+    opened = Stamp.of(file.path());
     shards = shard.count();
     first = shard.index() == 0;
     gap = shard.index();
@@ -87,6 +90,7 @@ public final class FileBatches implements BatchIterator {
     gap = shards - 1;
     Frame frame = file.checked(scanner::next);
     if (frame == null) {
+      checkUnwritten();
       warnOfUnmarkedEnd();
       return false;
     }
@@ -96,6 +100,7 @@ public final class FileBatches implements BatchIterator {
     for (Chosen column : chosen) {
       add(column, message, filler);
     }
+    checkUnwritten();
     return true;
   }
 
@@ -135,6 +140,13 @@ public final class FileBatches implements BatchIterator {
       throw file.damaged(damage);
     } finally {
       Filler.close(chunk);
+    }
+  }
+
+  /** A file that is written over may have sound messages in the same places, with other values. */
+  private void checkUnwritten() throws IOException {
+    if (opened.wasWritten()) {
+      throw opened.changed();
     }
   }
 

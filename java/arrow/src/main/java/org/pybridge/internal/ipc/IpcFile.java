@@ -9,6 +9,9 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.apache.arrow.flatbuf.Block;
 import org.apache.arrow.flatbuf.DictionaryBatch;
@@ -60,6 +63,9 @@ final class IpcFile implements Closeable {
 
   /** Larger metadata is mapped, so that a wrong length in a large file costs no memory. */
   private static final int MOST_ON_HEAP = 16 << 20;
+
+  /** Some writers pad the magic at the start to this many bytes. */
+  private static final int MOST_ALIGNMENT = 64;
 
   private final Path path;
   private final FileChannel channel;
@@ -251,13 +257,56 @@ final class IpcFile implements Closeable {
     if (footer.dictionariesLength() < 0 || footer.recordBatchesLength() < 0) {
       throw new Damage("the footer lists a negative number of messages");
     }
+    List<Block> blocks = new ArrayList<>();
     for (int i = 0; i < footer.dictionariesLength(); i++) {
       checkBeforeFooter(footer.dictionaries(i));
+      blocks.add(footer.dictionaries(i));
     }
     for (int i = 0; i < footer.recordBatchesLength(); i++) {
       checkBeforeFooter(footer.recordBatches(i));
+      blocks.add(footer.recordBatches(i));
     }
+    checkListedOnce(blocks, place);
     return footer;
+  }
+
+  /** A footer that repeats a record batch, or leaves one out, would change an epoch's rows. */
+  private void checkListedOnce(List<Block> blocks, long footerStart) throws IOException {
+    blocks.sort(Comparator.comparingLong(Block::offset));
+    long end = Long.BYTES;
+    while (end < Math.min(MOST_ALIGNMENT, footerStart) && bytes(end, Long.BYTES).getLong(0) == 0) {
+      end += Long.BYTES;
+    }
+    long last = -1;
+    for (Block block : blocks) {
+      if (block.offset() == last) {
+        throw new Damage("the footer lists the message at byte %d twice".formatted(last));
+      }
+      checkNoRecordBatch(end, block.offset());
+      last = block.offset();
+      end = last + block.metaDataLength() + block.bodyLength();
+    }
+    checkNoRecordBatch(end, footerStart);
+    place = footerStart;
+  }
+
+  private void checkNoRecordBatch(long start, long end) throws IOException {
+    boolean found = false;
+    try {
+      for (Frame frame; !found && end - start > Long.BYTES; start = frame.end()) {
+        frame = frameAt(start);
+        if (frame == null) {
+          return;
+        }
+        found = frame.message().headerType() == MessageHeader.RecordBatch;
+      }
+    } catch (RuntimeException noMessage) {
+      // Writers may leave anything between messages, and some leave a schema with no length.
+      return;
+    }
+    if (found) {
+      throw new Damage("the footer does not list the record batch there");
+    }
   }
 
   private void checkBeforeFooter(Block block) {

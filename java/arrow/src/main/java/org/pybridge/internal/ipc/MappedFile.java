@@ -17,6 +17,9 @@ import org.pybridge.internal.memory.RawMemory;
 final class MappedFile {
   final Stamp stamp;
 
+  /** When the file last matched its stamp, by {@link System#nanoTime}. */
+  volatile long foundUnwritten = System.nanoTime();
+
   private final Mapping mapping;
 
   /** The file's last bytes that are not zero, and where they are. A cut takes or zeroes them. */

@@ -76,6 +76,11 @@ final class MessageCheck {
             || buffersIn(whole) != batch.buffersLength())) {
       throw mismatch();
     }
+    // No column of a record batch that claims no rows is ever read.
+    if (rows() == 0 && batch.nodesLength() > 0 && batch.nodes(0).length() != 0) {
+      throw new Damage(
+          "a column has %d rows in a record batch of 0".formatted(batch.nodes(0).length()));
+    }
   }
 
   int rows() {

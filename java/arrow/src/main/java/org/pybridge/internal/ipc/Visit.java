@@ -23,6 +23,9 @@ import org.pybridge.internal.ipc.Catalog.Block;
  * points into a mapping, and a visit counts only if its files are whole afterwards.
  */
 final class Visit implements AutoCloseable {
+  /** A file is due after this long for each file there is: a thousand checks a second in all. */
+  private static final long NANOS_A_FILE = 1_000_000;
+
   private final Catalog catalog;
   private final Runs runs;
 
@@ -79,13 +82,7 @@ final class Visit implements AutoCloseable {
       throw e;
     }
     checkWhole();
-    // A file that was written over has its old length again. Asking after each would cost too much.
-    if (!files.isEmpty()) {
-      Stamp one = files.get(ThreadLocalRandom.current().nextInt(files.size())).stamp;
-      if (one.wasWritten()) {
-        throw one.changed();
-      }
-    }
+    checkUnwritten();
   }
 
   @Override
@@ -143,6 +140,24 @@ final class Visit implements AutoCloseable {
       }
     }
     return table;
+  }
+
+  /**
+   * A file that was written over has its old length again. Asking after each would cost too much,
+   * so this asks after one, and after those that are due.
+   */
+  private void checkUnwritten() throws IOException {
+    long now = System.nanoTime();
+    int chosen = ThreadLocalRandom.current().nextInt(Math.max(files.size(), 1));
+    for (int i = 0; i < files.size(); i++) {
+      MappedFile file = files.get(i);
+      if (i == chosen || now - file.foundUnwritten >= NANOS_A_FILE * catalog.files.size()) {
+        if (file.stamp.wasWritten()) {
+          throw file.stamp.changed();
+        }
+        file.foundUnwritten = now;
+      }
+    }
   }
 
   private void checkWhole() throws IOException {

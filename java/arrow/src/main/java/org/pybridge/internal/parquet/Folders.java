@@ -4,8 +4,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.pybridge.internal.rows.BadData;
@@ -22,31 +24,46 @@ final class Folders {
     List<Path> files = new ArrayList<>();
     for (Path path : paths) {
       int before = files.size();
-      add(path.toAbsolutePath(), files);
+      add(path.toAbsolutePath(), List.of(), files);
       if (files.size() == before) {
         throw new BadData(
             "There is no data file at %s. Name a Parquet file, or a folder of them."
                 .formatted(path));
       }
     }
-    Set<Path> seen = new HashSet<>();
+    Map<Path, Path> places = new HashMap<>();
+    Set<Path> folders = new HashSet<>();
     for (Path file : files) {
-      if (!seen.add(file.normalize())) {
-        throw new BadData(file + " is named twice, which would repeat its rows. Name it once.");
+      // A folder has other names through ".." and through links, such as "latest".
+      Path folder = file.getParent().toRealPath();
+      Path other = places.put(folder.resolve(file.getFileName()), file);
+      if (other != null) {
+        throw new BadData(
+            "%s is named twice%s, which would repeat its rows. Name it once."
+                .formatted(file, other.equals(file) ? "" : " (also as " + other + ")"));
       }
-      Path folder = file.toRealPath().getParent();
-      for (; folder != null && seen.add(folder); folder = folder.getParent()) {
-        refuseTable(folder);
+      // A link may lead into a table, or out of one.
+      for (Path name : List.of(file.toRealPath(), file.normalize())) {
+        Path above = name.getParent();
+        for (; above != null && folders.add(above); above = above.getParent()) {
+          refuseTable(above);
+        }
       }
     }
     return files;
   }
 
-  private static void add(Path path, List<Path> files) throws IOException {
+  /** {@code above} has the real paths of the folders that are being searched. */
+  private static void add(Path path, List<Path> above, List<Path> files) throws IOException {
     if (Files.isDirectory(path)) {
+      Path real = path.toRealPath();
+      if (above.contains(real)) {
+        return; // A link to a folder that holds it.
+      }
+      List<Path> within = Leaves.append(above, real);
       for (Path entry : list(path)) {
         if (isData(entry)) {
-          add(entry, files);
+          add(entry, within, files);
         }
       }
     } else if (Files.isRegularFile(path)) {

@@ -8,9 +8,12 @@ import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageType;
-import org.apache.parquet.format.Util;
 import org.pybridge.internal.parquet.ParquetFile.Extent;
 import org.pybridge.internal.rows.Workspace;
+import shaded.parquet.org.apache.thrift.TConfiguration;
+import shaded.parquet.org.apache.thrift.TException;
+import shaded.parquet.org.apache.thrift.protocol.TCompactProtocol;
+import shaded.parquet.org.apache.thrift.transport.TIOStreamTransport;
 
 /** Walks the pages of one leaf in one row group, and loads those that are asked for. */
 final class Pages {
@@ -58,7 +61,7 @@ final class Pages {
         throw new Damage("its pages end %d values too soon", entriesLeft);
       }
       FileStream stream = new FileStream(channel, position, extent.end(), HEADER_BYTES);
-      Page page = new Page(Util.readPageHeader(stream), stream.position());
+      Page page = new Page(readHeader(stream), stream.position());
       checkSizes(page);
       position = page.start + page.header.compressed_page_size;
       if (page.header.type == PageType.DICTIONARY_PAGE) {
@@ -118,6 +121,23 @@ final class Pages {
         stored.slice(levels, stored.capacity() - levels),
         bytes.slice(levels, bytes.capacity() - levels));
     return bytes;
+  }
+
+  /** {@code Util.readPageHeader} would allocate up to 100 MB on the word of a length within it. */
+  private PageHeader readHeader(FileStream stream) throws IOException {
+    long room = Math.min(extent.end() - position, space.limit());
+    TConfiguration limits = new TConfiguration();
+    limits.setMaxMessageSize((int) Math.min(room, limits.getMaxMessageSize()));
+    try {
+      PageHeader header = new PageHeader();
+      header.read(new TCompactProtocol(new TIOStreamTransport(limits, stream)));
+      return header;
+    } catch (TException e) {
+      if (e.getCause() instanceof IOException reading) {
+        throw reading;
+      }
+      throw new Damage("the page at byte %d has an unreadable header (%s)", position, e);
+    }
   }
 
   private void checkSizes(Page page) {

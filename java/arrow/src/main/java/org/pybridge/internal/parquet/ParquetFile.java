@@ -33,6 +33,8 @@ final class ParquetFile {
   /** The footer's length and the magic. */
   private static final int TAIL_BYTES = 8;
 
+  private static final int SAMPLE_BYTES = 8 << 10;
+
   final Path path;
   final List<Leaf> leaves;
 
@@ -46,7 +48,7 @@ final class ParquetFile {
   private final long size;
   private final Stamp stamp;
   private final long footerStart;
-  private final long footerSum;
+  private final long sampleSum;
 
   /** {@code schemas} lets files with the same leaves share one list. */
   static ParquetFile read(Path path, Map<List<Leaf>, List<Leaf>> schemas) throws IOException {
@@ -67,7 +69,7 @@ final class ParquetFile {
     footerStart = findFooter(channel);
     FileStream stream = new FileStream(channel, footerStart, size - TAIL_BYTES, 64 << 10);
     FileMetaData footer = Util.readFileMetaData(stream, (int) (size - footerStart));
-    footerSum = sumOfFooter(channel);
+    sampleSum = sumOfSamples(channel);
     if (footer.isSetEncryption_algorithm()) {
       throw encrypted();
     }
@@ -97,7 +99,7 @@ final class ParquetFile {
     try {
       if (channel.size() != size
           || (!Stamp.of(path).equals(stamp)
-              && (stamp.wasWritten() || sumOfFooter(channel) != footerSum))) {
+              && (stamp.wasWritten() || sumOfSamples(channel) != sampleSum))) {
         throw changed();
       }
       return channel;
@@ -141,15 +143,23 @@ final class ParquetFile {
     return size - TAIL_BYTES - length;
   }
 
-  private long sumOfFooter(FileChannel channel) throws IOException {
+  /** Of the footer, and of the start and the middle, since other rows may have the same footer. */
+  private long sumOfSamples(FileChannel channel) throws IOException {
     CRC32 sum = new CRC32();
-    ByteBuffer block = ByteBuffer.allocate((int) Math.min(size - footerStart, 64 << 10));
-    for (long at = footerStart; at < size; at += block.limit()) {
+    for (long start : new long[] {0, size / 2}) {
+      add(channel, start, Math.min(start + SAMPLE_BYTES, size), sum);
+    }
+    add(channel, footerStart, size, sum);
+    return sum.getValue();
+  }
+
+  private static void add(FileChannel channel, long start, long end, CRC32 sum) throws IOException {
+    ByteBuffer block = ByteBuffer.allocate((int) Math.min(end - start, 64 << 10));
+    for (long at = start; at < end; at += block.limit()) {
       FileStream.readFully(
-          channel, at, block.clear().limit((int) Math.min(block.limit(), size - at)));
+          channel, at, block.clear().limit((int) Math.min(block.limit(), end - at)));
       sum.update(block.flip());
     }
-    return sum.getValue();
   }
 
   private Extent[] extentsOf(RowGroup group) {

@@ -53,6 +53,7 @@ final class Partitions {
     for (int i = skipped; i < file.getNameCount() - 1; i++) {
       String folder = file.getName(i).toString();
       if (isPartition(folder)) {
+        checkDecoded(folder, file);
         String name = unescape(folder.substring(0, folder.indexOf('=')), file);
         String value = folder.substring(folder.indexOf('=') + 1);
         if (values.containsKey(name)) {
@@ -63,6 +64,15 @@ final class Partitions {
       }
     }
     return values;
+  }
+
+  /** Java puts U+FFFD for bytes of a name that it cannot decode. A URI keeps them. */
+  private static void checkDecoded(String folder, Path file) {
+    if (folder.indexOf(0xFFFD) >= 0 && !file.toUri().getRawPath().contains("%EF%BF%BD")) {
+      throw new BadData(
+          "%s is in a folder whose name is not in the encoding of this JVM's locale. Rename it, or use a UTF-8 locale."
+              .formatted(file));
+    }
   }
 
   private static String unescape(String text, Path file) {
