@@ -204,7 +204,9 @@ def test_the_wheel_has_the_manual_and_its_help_says_where(built_checkout, tmp_pa
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist"])
 def test_archive_installs_with_no_jdk_and_trains(archives, kind, tmp_path):
-    check_trains(install(archives[kind], tmp_path / "site", **only(tmp_path / "bin")), tmp_path)
+    site = install(archives[kind], tmp_path / "site", **only(tmp_path / "bin"))
+    check_trains(site, tmp_path)
+    check_reads_files(site, tmp_path)
 
 
 def test_the_wheel_alone_resolves_coordinates(archives, tmp_path):
