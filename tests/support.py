@@ -15,6 +15,8 @@ from pathlib import Path
 from pybridge._jvm import jdks
 
 ROOT = Path(__file__).resolve().parent.parent
+#: Files from Apache's test suites, in parquet/ and arrow/. Their tests skip without them.
+PUBLIC_DATA = Path(os.environ.get("PUBLIC_DATA") or ROOT.parent / "shared" / "data")
 
 _FIXTURE_SOURCES = sorted((ROOT / "tests/java/fixtures").glob("*.java"))
 _DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, [jdks.own_jar(), *_FIXTURE_SOURCES])))

@@ -16,7 +16,7 @@ from .arrow_support import _arrow as _arrow
 from .arrow_support import read as read
 from .arrow_support import write as write
 
-PUBLIC = support.ROOT.parent / "shared" / "data" / "arrow"
+PUBLIC = support.PUBLIC_DATA / "arrow"
 
 
 def as_big_endian(path, widths):

@@ -3,7 +3,6 @@
 import datetime
 import random
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +11,11 @@ import pytest
 import torch
 
 from pybridge import Field, Loader, Ragged, sources
+from tests import support
 
 from .parquet_support import check_column, depth_and_item, leaves, read, write
 
-PUBLIC = sorted(Path("/work/shared/data/parquet").glob("*.parquet"))
+PUBLIC = sorted((support.PUBLIC_DATA / "parquet").glob("*.parquet"))
 ROWS = 1500
 
 
