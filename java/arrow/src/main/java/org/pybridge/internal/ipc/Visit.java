@@ -14,6 +14,7 @@ import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.ipc.Catalog.Block;
+import org.pybridge.internal.rows.Selection;
 
 /**
  * One batch's reads of mapped files.
@@ -73,15 +74,17 @@ final class Visit implements AutoCloseable {
   /** Copies the rows into a chunk. */
   void copy(Mappings mappings, Choice choice, Conversion conversion) throws Exception {
     MappedFile[] homes = map(mappings);
-    checkWhole();
     try {
-      ArrowArray[][] table = load(homes, mappings.arraysOf(choice), choice);
-      choice.convert(conversion, column -> runs.over(table[column]));
-    } catch (RuntimeException | InternalError e) {
       checkWhole();
-      throw e;
+      try {
+        ArrowArray[][] table = load(homes, mappings.arraysOf(choice), choice);
+        choice.convert(conversion, column -> runs.over(table[column]));
+      } finally {
+        checkWhole();
+      }
+    } catch (InternalError fault) {
+      throw explain(fault);
     }
-    checkWhole();
     checkUnwritten();
   }
 
@@ -160,24 +163,33 @@ final class Visit implements AutoCloseable {
     }
   }
 
+  /**
+   * Throws the {@link InternalError} of any read that has faulted. While a file is being cut, one
+   * page may fault though the last is still there, so a whole file does not rule that out.
+   */
   private void checkWhole() throws IOException {
-    for (MappedFile file : files) {
-      try {
-        if (file.isWhole()) {
-          continue;
-        }
-        // JDK 17 throws for a fault at the next call into the VM's runtime, which this is.
-        provocation = new int[files.size()][0];
-      } catch (InternalError fault) {
-        // It may be an earlier read's, of another file.
-        throw files.stream()
-            .map(one -> one.stamp)
-            .filter(Stamp::wasWritten)
-            .findFirst()
-            .orElse(file.stamp)
-            .changed();
-      }
-      throw file.stamp.changed();
+    MappedFile cut = null;
+    for (int i = 0; cut == null && i < files.size(); i++) {
+      cut = files.get(i).isWhole() ? null : files.get(i);
     }
+    // JDK 17 throws for a fault at the next call into the VM's runtime, which this is.
+    provocation = new int[Math.min(files.size(), 1)][0];
+    if (cut != null) {
+      throw cut.stamp.changed();
+    }
+  }
+
+  /** A fault does not say which file it was in. */
+  private IOException explain(InternalError fault) {
+    for (MappedFile file : files) {
+      if (file.stamp.wasWritten()) {
+        return file.stamp.changed();
+      }
+    }
+    return new IOException(
+        "One of the mapped files %s could not be read: it was cut short, or its storage has failed. Check it, and make a new loader."
+            .formatted(
+                Selection.list(files.stream().map(one -> one.stamp.path().toString()).toList())),
+        fault);
   }
 }
