@@ -16,7 +16,9 @@ def run(options: Namespace) -> dict[str, Any]:
         from .._jvm import libraries, runtime
 
         runtime.start()
-        jars += [*libraries.jars("arrow"), *libraries.jars("parquet")]
+        fetched = [*libraries.jars("arrow"), *libraries.jars("parquet")]
+        # That one would silence the author's own logging.
+        jars += [jar for jar in fetched if not jar.name.startswith("slf4j-nop")]
     return {"ok": True, "jars": list(dict.fromkeys(map(str, jars)))}
 
 

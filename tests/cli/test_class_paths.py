@@ -56,6 +56,7 @@ def test_an_author_compiles_and_runs_with_what_is_printed(cli, tmp_path):
     everything = os.pathsep.join([".", cli("classpath", "--libraries").strip()])
     result = support.run([tools / "java", "-cp", everything, "Author"], cwd=tmp_path)
     assert result.stdout == "7\n7\n"
+    assert "slf4j-nop" not in everything
 
 
 def test_each_jar_by_name(cli):
