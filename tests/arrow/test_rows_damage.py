@@ -107,3 +107,29 @@ def test_a_file_that_is_cut_while_mapped_gives_an_error_and_no_wrong_value(child
     """
     result = child(script)
     assert (result.stdout, result.stderr) == ("True\n" * 15 + "0\n", "")
+
+
+def test_a_cut_during_a_copy_names_its_file_among_many_and_loses_no_memory(child, tmp_path):
+    """On JDK 17 the fault comes later, and in some of these rounds the pool is next in line."""
+    ids = np.arange(1, 300_001)
+    for number in range(12):
+        save(tmp_path / f"data/{number}.arrow", {"id": ids, "y": 3 * ids})
+    script = """
+        import shutil
+        size = os.path.getsize("data/0.arrow")
+        options = {"batch_size": 20_000, "shuffle": True, "prefetch": 16, "workers": 2}
+        for cut in range(120):
+            shutil.copy("data/0.arrow", "data/5.arrow")
+            with pybridge.Loader(pybridge.sources.arrow("data"), **options) as loader:
+                try:
+                    for number, batch in enumerate(loader):
+                        assert batch["id"].min() > 0 and batch["y"].equal(3 * batch["id"])
+                        if number == 3:
+                            os.truncate("data/5.arrow", size * (cut % 10) // 10)
+                except pybridge.JavaError as error:
+                    print("5.arrow has changed or was cut short" in str(error) or error)
+            del batch
+        print(pybridge.memory_stats().in_use)
+    """
+    result = child(script)
+    assert (result.stdout, result.stderr) == ("True\n" * 120 + "0\n", "")

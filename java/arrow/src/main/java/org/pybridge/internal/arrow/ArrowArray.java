@@ -248,6 +248,7 @@ public final class ArrowArray {
     for (; index < length; index++) {
       nulls -= bit(bitmap, index) ? 1 : 0;
     }
+    Faults.throwPending();
     if (nulls != claimed && claimed != UNCOUNTED) {
       throw Damage.in(column, "claims %d nulls and marks %d".formatted(claimed, nulls));
     }

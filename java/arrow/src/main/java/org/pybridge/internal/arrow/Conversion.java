@@ -106,7 +106,11 @@ public final class Conversion {
     } catch (Flaw flaw) {
       return flaw;
     } finally {
-      Filler.close(scratch);
+      try {
+        Faults.throwPending();
+      } finally {
+        Filler.close(scratch);
+      }
     }
   }
 }

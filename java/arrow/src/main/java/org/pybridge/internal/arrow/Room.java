@@ -12,6 +12,7 @@ import org.pybridge.internal.rows.Workspace;
  */
 public record Room(Workspace space, Chunk chunk, boolean mayView) {
   Buffer allocate(long count, long width) {
+    Faults.throwPending();
     return chunk.own(space.allocate(Math.multiplyExact(count, width)));
   }
 }

@@ -11,6 +11,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.Conversion;
+import org.pybridge.internal.arrow.Faults;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.dealing.Stamp;
 import org.pybridge.internal.ipc.Catalog.Block;
@@ -39,9 +40,6 @@ final class Visit implements AutoCloseable {
   private final Map<Integer, MappedFile> brief = new HashMap<>();
 
   private Runnable unreserve = () -> {};
-
-  @SuppressWarnings("UnusedVariable") // It only keeps the allocation from being optimised away.
-  private int[][] provocation;
 
   Visit(Catalog catalog, long[] rows) {
     this.catalog = catalog;
@@ -172,8 +170,7 @@ final class Visit implements AutoCloseable {
     for (int i = 0; cut == null && i < files.size(); i++) {
       cut = files.get(i).isWhole() ? null : files.get(i);
     }
-    // JDK 17 throws for a fault at the next call into the VM's runtime, which this is.
-    provocation = new int[Math.min(files.size(), 1)][0];
+    Faults.throwPending();
     if (cut != null) {
       throw cut.stamp.changed();
     }
