@@ -1,4 +1,4 @@
-"""Fits a linear model to Arrow streams that Arrow Java reads. Run 'make jar deps' first."""
+"""Fits a linear model to Arrow streams that Arrow Java reads."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,7 @@ import torch
 import pybridge
 
 HERE = Path(__file__).resolve().parent
-JARS = HERE.parents[1] / "build/deps/arrow/*"
+JARS = [f"org.apache.arrow:arrow-{part}:19.0.0" for part in ("vector", "memory-unsafe")]
 PARTS, FEATURES = 2, 8
 
 

@@ -1,6 +1,6 @@
 """Fits taxi fares from CSV files, through SQL and with no Java written.
 
-Usage: python examples/jdbc/train.py 'build/deps/duckdb/*'
+Usage: python train.py [DUCKDB'S JAR]. Without one, the driver comes from Maven.
 """
 
 import sys

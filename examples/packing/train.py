@@ -1,7 +1,7 @@
 """Packs documents from Avro files into sequences, and trains a small language model on them.
 
 The documents are the paragraphs of Python's own help topics, and each byte is a token. Run
-'make jar deps' and 'pip install fastavro' first.
+'pip install fastavro' first.
 """
 
 import math
@@ -16,7 +16,7 @@ from torch import nn
 import pybridge
 
 HERE = Path(__file__).resolve().parent
-JARS = HERE.parents[1] / "build/deps/avro/*"
+JARS = "org.apache.avro:avro:1.12.1"
 FILES, TOKENS, LENGTH, WIDTH = 8, 257, 64, 64
 SCHEMA = {
     "type": "record",

@@ -42,7 +42,11 @@ def broken_links(page):
     ]
 
 
-@pytest.mark.parametrize("page", [*PAGES, support.ROOT / "CONTRIBUTING.md"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [*PAGES, support.ROOT / "CONTRIBUTING.md", support.ROOT / "examples/README.md"],
+    ids=lambda page: page.name,
+)
 def test_links(page):
     assert not broken_links(page)
 

@@ -197,7 +197,7 @@ def test_the_wheel_has_the_manual_and_its_help_says_where(built_checkout, tmp_pa
     shown = support.run(command, cwd=tmp_path, PYTHONPATH=support.python_path(site)).stdout
     manual = site / "pybridge" / "manual"
     assert f"{manual}/README.md" in shown
-    for page in [manual / "README.md", *manual.glob("docs/*.md")]:
+    for page in manual.rglob("*.md"):
         assert not broken_links(page)
     assert not (manual / "examples/project/build").exists()
 
