@@ -7,13 +7,18 @@ import os
 import re
 import sys
 import tempfile
+import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
-from pybridge._jvm import cache
+from pybridge import sources
+from pybridge._jvm import cache, jdks
 from tests import support
 from tests.distributed.test_distributed import LOOPBACK
+
+from .cases.reading import ids
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
@@ -61,6 +66,19 @@ def test_spark_3_5(session, tmp_path):
 
 def test_spark_connect(tmp_path):
     run_cases(tmp_path, "local[2]", ["connect"], SPARK_MAJOR=4)
+
+
+@pytest.mark.parametrize("old", [False, True], ids=["newest", OLD])
+def test_a_java_job_that_is_given_the_jar(old, tmp_path):
+    home = old_pyspark() / "pyspark" if old else Path(find_spec("pyspark").origin).parent
+    source = support.ROOT / "tests/java/spark/Job.java"
+    classes = support.javac(tmp_path / "classes", source, classpath=[home / "jars/*"])
+    with zipfile.ZipFile(tmp_path / "job.jar", "w") as jar:
+        jar.write(classes / "Job.class", "Job.class")
+    submit = [home / "bin/spark-submit", "--master=local[2]", "--conf=spark.ui.enabled=false"]
+    job = ["--jars", jdks.own_jar(jdks.SPARK_JAR), "--class=Job", "job.jar", tmp_path / "out"]
+    support.run([*submit, *job], 240, cwd=tmp_path, SPARK_HOME=home, SPARK_LOCAL_IP="127.0.0.1")
+    assert ids(sources.arrow(tmp_path / "out")) == list(range(100))
 
 
 def test_the_example_trains_on_two_ranks(tmp_path):
