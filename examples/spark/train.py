@@ -3,6 +3,8 @@
 The orders are made up, and a user counts as leaving if a noisy rule of them says so.
 """
 
+import sys
+
 import torch
 import torch.distributed as dist
 from pyspark.ml.torch.distributor import TorchDistributor
@@ -57,7 +59,8 @@ def train(training: object, held_out: object) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    spark = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False).getOrCreate()
+    settings = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": sys.stderr.isatty()}
+    spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     spark.sql(ORDERS).createTempView("orders")
     users = spark.sql(USERS)
     chosen = users.where("user % 5 != 0")
