@@ -141,6 +141,9 @@ def test_generic_and_specific_records(tmp_path):
         "read('Readers.java::units', False, True)": UNITS_DIFFER,
         "read('Readers.java::units', True, False)": {"x": ("int64", [0, 0])},
         "read('Readers.java::decimals', True)": {"x": ("float64", [[-0.25]])},
+        "read('Readers.java::decimals', True, fields={'x': Field('x', dtype='int64')})": (
+            "the value -0.25, which does not fit int64"
+        ),
         "read('Readers.java::decimals', False)": {"x.k": ("float64", [-0.25])},
     }
     check_in_child(tmp_path, [support.deps("avro")], cases)

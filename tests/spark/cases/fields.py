@@ -55,6 +55,23 @@ def test_executors_and_loader_shape_alike(df, out):
     assert batch_of(sources.spark(df), fields=fields) == expected
 
 
+def test_a_decimal_becomes_an_integer_exactly_or_not_at_all(spark):
+    big = 2**53 + 1
+    columns = [
+        f"cast({big} as decimal(20, 0)) as d",
+        "array(if(id = 0, 1BD, 1.00000000000000000001BD)) as list",
+    ]
+    df = spark.range(0, 2, 1, 1).selectExpr("id", *columns)
+    whole = {"stack": Field(["id", "d"], dtype="int64"), "list": Field("list", dtype="int8")}
+    assert batch_of(sources.spark(df.limit(1), fields={"d": "d", **whole})) == {
+        "d": ("float64", [float(big)]),
+        "stack": ("int64", [[0, big]]),
+        "list": ("ragged int8", [[1]]),
+    }
+    with pytest.raises(ValueError, match=r'field "list" has the value 1\.0+10*,.* in row 1 of'):
+        sources.spark(df, fields=whole)
+
+
 def test_other_columns_are_neither_checked_nor_computed(spark):
     columns = ["map(1, 2) as m", "faulty(id, 1L, 'always') as ID", "id", "id + 1 as `a.b`"]
     source = sources.spark(spark.range(0, 2, 1, 1).selectExpr(*columns), fields=["a.b", "id"])

@@ -1,5 +1,6 @@
 package org.pybridge;
 
+import java.util.HashSet;
 import java.util.Map;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.memory.Allocator;
@@ -31,6 +32,17 @@ final class Insides implements Access {
   @Override
   public Allocator allocator(Batch batch) {
     return batch.allocator;
+  }
+
+  @Override
+  public void markRounded(Batch batch, String name) {
+    batch.rounded = batch.rounded == null ? new HashSet<>() : batch.rounded;
+    batch.rounded.add(name);
+  }
+
+  @Override
+  public boolean isRounded(Batch batch, String name) {
+    return batch.rounded != null && batch.rounded.contains(name);
   }
 
   @Override

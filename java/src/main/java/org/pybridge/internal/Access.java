@@ -37,6 +37,11 @@ public interface Access {
 
   Allocator allocator(Batch batch);
 
+  /** Notes that a field's floats are rounded decimals, which must not become integers. */
+  void markRounded(Batch batch, String name);
+
+  boolean isRounded(Batch batch, String name);
+
   /** The rows of the first field that has any, or 0. */
   long rows(Batch batch);
 

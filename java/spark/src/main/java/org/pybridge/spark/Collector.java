@@ -16,18 +16,18 @@ abstract class Collector {
   final BitSet nulls = new BitSet();
   int size;
 
-  /** Only for a type that {@link Leaf#stored} accepts. */
-  static Collector of(DataType type, Leaf.VectorPart part, Workspace space) {
+  /** For the type of a leaf that {@link Leaf#stored} accepts, or of its elements. */
+  static Collector of(DataType type, Leaf leaf, Workspace space) {
     if (type instanceof StringType) {
       return new TextCollector();
     } else if (type instanceof ArrayType array) {
-      return new ListCollector.Arrays(of(array.elementType(), null, space), space);
+      return new ListCollector.Arrays(of(array.elementType(), leaf, space), space);
     } else if (type instanceof BinaryType) {
       return new ListCollector.Bytes(space);
     } else if (Leaf.isVector(type)) {
-      return new VectorCollector(part, space);
+      return new VectorCollector(leaf.part(), space);
     } else if (type instanceof DecimalType decimal) {
-      return new NumberCollector.Decimals(decimal, space);
+      return new NumberCollector.Decimals(decimal, leaf.reading().isWhole(), space);
     }
     return new NumberCollector(Leaf.plainType(type), space);
   }

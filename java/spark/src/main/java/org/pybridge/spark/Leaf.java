@@ -22,6 +22,7 @@ import org.apache.spark.sql.types.TimestampNTZType;
 import org.apache.spark.sql.types.TimestampType;
 import org.apache.spark.sql.types.UserDefinedType;
 import org.pybridge.DType;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.spark.ArrowType.Kind;
 
 /**
@@ -30,7 +31,8 @@ import org.pybridge.spark.ArrowType.Kind;
  * @param path the steps to its value, from the row through each struct
  * @param part null unless it is one part of a vector
  */
-record Leaf(String name, List<Step> path, DataType type, VectorPart part) implements Serializable {
+record Leaf(Reading reading, List<Step> path, DataType type, VectorPart part)
+    implements Serializable {
   /** A place in a row or a struct that has {@code width} of them. */
   record Step(int ordinal, int width) implements Serializable {}
 
@@ -59,10 +61,10 @@ record Leaf(String name, List<Step> path, DataType type, VectorPart part) implem
         addMembers(inner, name + ".", path, leaves);
         continue;
       }
-      leaves.add(new Leaf(name, path, type, null));
+      leaves.add(new Leaf(Reading.usual(name), path, type, null));
       if (isVector(type)) {
-        leaves.add(new Leaf(name + ".indices", path, type, VectorPart.INDICES));
-        leaves.add(new Leaf(name + ".values", path, type, VectorPart.VALUES));
+        leaves.add(new Leaf(Reading.usual(name + ".indices"), path, type, VectorPart.INDICES));
+        leaves.add(new Leaf(Reading.usual(name + ".values"), path, type, VectorPart.VALUES));
       }
     }
   }
@@ -92,6 +94,18 @@ record Leaf(String name, List<Step> path, DataType type, VectorPart part) implem
       return DType.FLOAT32;
     }
     return type instanceof DoubleType ? DType.FLOAT64 : null;
+  }
+
+  String name() {
+    return reading.column();
+  }
+
+  boolean hasDecimals() {
+    DataType inner = type;
+    while (inner instanceof ArrayType array) {
+      inner = array.elementType();
+    }
+    return inner instanceof DecimalType;
   }
 
   /** The type that it is written as if no field shapes it. Throws if it has none. */
@@ -124,10 +138,10 @@ record Leaf(String name, List<Step> path, DataType type, VectorPart part) implem
     if (inner instanceof StringType) {
       remedy = "Join the strings, or number them";
     } else if (inner instanceof StructType struct && struct.fields().length > 0) {
-      remedy = "Select its members as arrays, such as " + name + "." + struct.fields()[0].name();
+      remedy = "Select its members as arrays, such as " + name() + "." + struct.fields()[0].name();
     }
     throw Errors.data(
         "The column \"%s\" has the type %s, for which there is no tensor. %s, or leave the column out."
-            .formatted(name, type.simpleString(), remedy));
+            .formatted(name(), type.simpleString(), remedy));
   }
 }

@@ -1,8 +1,8 @@
 package org.pybridge.spark;
 
+import java.math.BigDecimal;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
-import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.unsafe.Platform;
 import org.pybridge.DType;
@@ -80,20 +80,25 @@ class NumberCollector extends Collector {
     values.close();
   }
 
-  /** Each as the nearest double, as from every other source. */
+  /**
+   * Each as the nearest double, or if {@code whole} as an exact long, as from every other source.
+   */
   static final class Decimals extends NumberCollector {
     private final DecimalType type;
+    private final boolean whole;
 
-    Decimals(DecimalType type, Workspace space) {
-      super(DType.FLOAT64, space);
+    Decimals(DecimalType type, boolean whole, Workspace space) {
+      super(whole ? DType.INT64 : DType.FLOAT64, space);
+      this.whole = whole;
       this.type = type;
     }
 
     @Override
     void add(SpecializedGetters holder, int ordinal) {
-      Decimal value = holder.getDecimal(ordinal, type.precision(), type.scale());
-      double nearest = value.toJavaBigDecimal().doubleValue();
-      RawMemory.putLong(extend(1), Double.doubleToRawLongBits(nearest));
+      BigDecimal value =
+          holder.getDecimal(ordinal, type.precision(), type.scale()).toJavaBigDecimal();
+      long bits = whole ? Casts.whole(value) : Double.doubleToRawLongBits(value.doubleValue());
+      RawMemory.putLong(extend(1), bits);
     }
 
     @Override

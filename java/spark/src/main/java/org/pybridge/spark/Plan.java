@@ -3,6 +3,7 @@ package org.pybridge.spark;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.Serializable;
@@ -10,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.StructType;
@@ -18,6 +20,7 @@ import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
 import org.pybridge.internal.rows.Field;
 import org.pybridge.internal.rows.Part;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Selection;
 import org.pybridge.internal.rows.Shaper;
 import org.pybridge.internal.rows.Table;
@@ -31,7 +34,7 @@ import org.pybridge.internal.rows.Workspace;
 final class Plan implements Serializable {
   final StructType input;
 
-  /** The columns to read, each once. */
+  /** The columns to read, each once for each of its readings. */
   final List<Leaf> leaves = new ArrayList<>();
 
   /** The files' columns. */
@@ -84,11 +87,13 @@ final class Plan implements Serializable {
   }
 
   private Table table(Rows rows, Workspace space) {
-    Map<String, Column> columns = rows.columns();
+    Map<Reading, Column> columns = rows.columns();
+    Set<String> decimals =
+        leaves.stream().filter(Leaf::hasDecimals).map(Leaf::name).collect(toSet());
     // It owns nothing, and so needs no closing.
     Chunk chunk = new Chunk(rows::nameOf);
     for (Field field : fields) {
-      chunk.add(field, field.columns().stream().map(columns::get).toList());
+      chunk.add(field, Reading.of(field, decimals::contains).stream().map(columns::get).toList());
     }
     return Shaper.shape(chunk, 0, rows.size(), space);
   }
@@ -102,14 +107,15 @@ final class Plan implements Serializable {
       throw Errors.data("The DataFrame has no columns. Select at least one.");
     }
     List<Field> chosen = selection.among(byName.keySet());
-    for (String name : chosen.stream().flatMap(f -> f.columns().stream()).distinct().toList()) {
-      List<Leaf> found = byName.get(name);
+    for (Reading reading : Reading.ofAll(chosen, name -> byName.get(name).get(0).hasDecimals())) {
+      List<Leaf> found = byName.get(reading.column());
       if (found.size() > 1) {
         throw Errors.data(
             "%d columns are named \"%s\", and a batch needs distinct names. Rename them."
-                .formatted(found.size(), name));
+                .formatted(found.size(), reading.column()));
       }
-      leaves.add(found.get(0));
+      Leaf leaf = found.get(0);
+      leaves.add(new Leaf(reading, leaf.path(), leaf.type(), leaf.part()));
     }
     return chosen;
   }

@@ -15,6 +15,7 @@ import org.pybridge.DType;
 import org.pybridge.internal.rows.Buffer;
 import org.pybridge.internal.rows.Column;
 import org.pybridge.internal.rows.Misfit;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Workspace;
 
 /**
@@ -58,7 +59,7 @@ final class Rows implements AutoCloseable {
     for (Leaf leaf : leaves) {
       if (typeInHead(leaf) == null) {
         collected.add(leaf);
-        collectors.add(Collector.of(leaf.type(), leaf.part(), space));
+        collectors.add(Collector.of(leaf.type(), leaf, space));
       }
     }
   }
@@ -93,16 +94,16 @@ final class Rows implements AutoCloseable {
     return bytes;
   }
 
-  /** By name, in the order of the leaves. They are valid until the rows change. */
-  Map<String, Column> columns() {
-    Map<String, Column> columns = new LinkedHashMap<>();
+  /** In the order of the leaves. They are valid until the rows change. */
+  Map<Reading, Column> columns() {
+    Map<Reading, Column> columns = new LinkedHashMap<>();
     int next = 0;
     for (Leaf leaf : leaves) {
       DType dtype = typeInHead(leaf);
       int ordinal = leaf.path().get(0).ordinal();
       long first = heads.address() + nullBytes + (long) ordinal * Long.BYTES;
       columns.put(
-          leaf.name(),
+          leaf.reading(),
           dtype == null
               ? collectors.get(next++).column()
               : new Column.Numbers(dtype, size, first, headBytes, nulls[ordinal], null));
@@ -139,7 +140,7 @@ final class Rows implements AutoCloseable {
         try {
           collector.add(holder, ordinal);
         } catch (Misfit misfit) {
-          throw misfit.in("The column \"" + leaf.name() + "\"", nameOf(size));
+          throw misfit.in(leaf.reading().title(), nameOf(size));
         }
         return;
       }

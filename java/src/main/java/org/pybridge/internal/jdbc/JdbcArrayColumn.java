@@ -12,6 +12,7 @@ import org.pybridge.Ragged;
 import org.pybridge.internal.rows.BadData;
 import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Workspace;
 
 /**
@@ -35,9 +36,11 @@ final class JdbcArrayColumn extends JdbcColumn {
   /** For PostgreSQL, whether a value has shown the number of dimensions. */
   private boolean dimensionsKnown;
 
-  JdbcArrayColumn(ResultSetMetaData metadata, int index, JdbcSession session, boolean staged)
+  JdbcArrayColumn(
+      ResultSetMetaData metadata, int index, Reading reading, JdbcSession session, boolean staged)
       throws SQLException {
     super(metadata, index);
+    this.reading = reading;
     this.session = session;
     this.staged = staged;
     declared = JdbcArrayName.of(typeName);
@@ -74,7 +77,7 @@ final class JdbcArrayColumn extends JdbcColumn {
             "The column %s is an array of an unsupported or unknown type. CAST it to an array of numbers, or leave it out of fields."
                 .formatted(this));
       }
-      elements = new JdbcValues(type, true);
+      elements = new JdbcValues(type.readBy(reading), true);
     }
     Column column = elements.toColumn(chunk, space);
     for (int depth = levels.size() - 1; depth >= 0; depth--) {
@@ -89,6 +92,12 @@ final class JdbcArrayColumn extends JdbcColumn {
     if (values != null) {
       values.clear();
     }
+  }
+
+  @Override
+  boolean mayHaveDecimals() {
+    JdbcType type = declared.elementType(session.dialect);
+    return type == null || type == JdbcType.DECIMAL;
   }
 
   @Override
@@ -196,7 +205,7 @@ final class JdbcArrayColumn extends JdbcColumn {
           "is an array of the unsupported type %s. CAST it to a flat array of numbers or to text, or leave it out."
               .formatted(array == null ? declared.element() : array.getBaseTypeName()));
     }
-    return session.exact(type, toString());
+    return session.exact(type.readBy(reading), toString());
   }
 
   /** The arrays of one dimension. */

@@ -6,14 +6,19 @@ import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.pybridge.Batch;
 import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.rows.Field;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Selection;
 import org.pybridge.internal.rows.Workspace;
 
@@ -30,10 +35,14 @@ abstract class JdbcColumn {
   final String label;
   final String typeName;
 
+  /** It is settled before the first row. */
+  Reading reading;
+
   JdbcColumn(ResultSetMetaData metadata, int index) throws SQLException {
     this.index = index;
     label = metadata.getColumnLabel(index);
     typeName = metadata.getColumnTypeName(index);
+    reading = Reading.usual(label);
   }
 
   /** The columns to read. {@code selection} is null unless the stage reads them. */
@@ -42,9 +51,23 @@ abstract class JdbcColumn {
     int[] indices = indices(metadata, selection);
     JdbcColumn[] columns = new JdbcColumn[indices.length];
     for (int i = 0; i < columns.length; i++) {
-      columns[i] = of(metadata, indices[i], session, selection != null);
+      Reading usual = Reading.usual(metadata.getColumnLabel(indices[i]));
+      columns[i] = of(metadata, indices[i], usual, session, selection != null);
     }
-    return distinct(columns);
+    distinct(columns);
+    if (selection == null) {
+      return columns;
+    }
+    Map<String, JdbcColumn> byLabel = new LinkedHashMap<>();
+    Arrays.stream(columns).forEach(column -> byLabel.put(column.label, column));
+    List<Field> fields = selection.among(byLabel.keySet());
+    List<JdbcColumn> wanted = new ArrayList<>();
+    for (Reading reading : Reading.ofAll(fields, label -> byLabel.get(label).mayHaveDecimals())) {
+      JdbcColumn usual = byLabel.get(reading.column());
+      wanted.add(reading.isWhole() ? of(metadata, usual.index, reading, session, true) : usual);
+    }
+    wanted.sort(Comparator.comparingInt(column -> column.index));
+    return wanted.toArray(JdbcColumn[]::new);
   }
 
   /** The numbers of the columns to read, from left to right as some drivers demand. */
@@ -76,12 +99,12 @@ abstract class JdbcColumn {
   }
 
   private static JdbcColumn of(
-      ResultSetMetaData metadata, int index, JdbcSession session, boolean staged)
+      ResultSetMetaData metadata, int index, Reading reading, JdbcSession session, boolean staged)
       throws SQLException {
     int code = metadata.getColumnType(index);
     String name = metadata.getColumnTypeName(index);
     if (code == Types.ARRAY) {
-      return new JdbcArrayColumn(metadata, index, session, staged);
+      return new JdbcArrayColumn(metadata, index, reading, session, staged);
     } else if (JdbcType.isText(code, name)) {
       return new Strings(metadata, index);
     }
@@ -93,8 +116,10 @@ abstract class JdbcColumn {
           "The column \"%s\" has the unsupported type %s. CAST it to a number or to text, or leave it out."
               .formatted(metadata.getColumnLabel(index), name));
     }
-    return new Scalars(
-        metadata, index, session.exact(type, title(metadata.getColumnLabel(index), name)), staged);
+    JdbcType exact = session.exact(type.readBy(reading), title(reading.column(), name));
+    JdbcColumn column = new Scalars(metadata, index, exact, staged);
+    column.reading = reading;
+    return column;
   }
 
   /** Appends the current row's value. */
@@ -106,6 +131,10 @@ abstract class JdbcColumn {
   abstract Column toColumn(Chunk chunk, Workspace space);
 
   abstract void clear();
+
+  boolean mayHaveDecimals() {
+    return false;
+  }
 
   /** Names the way that values are read. */
   abstract String form();
@@ -146,6 +175,11 @@ abstract class JdbcColumn {
     @Override
     void clear() {
       values.clear();
+    }
+
+    @Override
+    boolean mayHaveDecimals() {
+      return values.type == JdbcType.DECIMAL;
     }
 
     @Override

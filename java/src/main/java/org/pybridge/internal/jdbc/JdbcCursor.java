@@ -6,6 +6,7 @@ import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +16,8 @@ import org.pybridge.Batch;
 import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
 import org.pybridge.internal.rows.Field;
+import org.pybridge.internal.rows.Misfit;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Selection;
 import org.pybridge.internal.rows.Workspace;
 
@@ -110,12 +113,14 @@ final class JdbcCursor {
     NavigableMap<Long, Place> places = starts;
     Chunk chunk = new Chunk(number -> nameOf(number, places));
     try {
-      Map<String, Column> byLabel = new LinkedHashMap<>();
+      Map<Reading, Column> made = new HashMap<>();
+      Map<String, Boolean> readWhole = new LinkedHashMap<>();
       for (JdbcColumn column : columns) {
-        byLabel.put(column.label, column.toColumn(chunk, space));
+        made.put(column.reading, column.toColumn(chunk, space));
+        readWhole.merge(column.label, column.reading.isWhole(), Boolean::logicalOr);
       }
-      for (Field field : selection.among(byLabel.keySet())) {
-        chunk.add(field, field.columns().stream().map(byLabel::get).toList());
+      for (Field field : selection.among(readWhole.keySet())) {
+        chunk.add(field, Reading.of(field, readWhole::get).stream().map(made::get).toList());
       }
       return chunk;
     } catch (RuntimeException | Error e) {
@@ -169,6 +174,10 @@ final class JdbcCursor {
         column.append(rows);
       } catch (JdbcType.Unfit e) {
         throw new SQLDataException("The column " + column + " " + e.getMessage() + place());
+      } catch (Misfit misfit) {
+        throw misfit.in(
+            column.reading.title(),
+            database.secrets.mask(new Place(runs.get(run), row).toString()));
       } catch (SQLException | RuntimeException | AbstractMethodError e) {
         throw new SQLDataException(
             "The driver cannot read the column %s.%s CAST it to another type, or use a newer driver. The driver says: %s"

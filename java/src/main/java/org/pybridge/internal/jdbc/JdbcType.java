@@ -7,7 +7,10 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.util.Locale;
+import java.util.Objects;
 import org.pybridge.DType;
+import org.pybridge.internal.rows.Casts;
+import org.pybridge.internal.rows.Reading;
 
 /**
  * The SQL types that become tensors. Each reads a value as a {@code long}: a whole number that fits
@@ -28,6 +31,8 @@ enum JdbcType {
   CHECKED_FLOAT32(DType.FLOAT32),
   FLOAT64(DType.FLOAT64),
   DECIMAL(DType.FLOAT64),
+  /** A decimal for a field of integers. */
+  WHOLE_DECIMAL(DType.INT64),
   /** This and all that follow are temporal. */
   DATE(DType.INT32),
   TIME(DType.INT64),
@@ -144,6 +149,10 @@ enum JdbcType {
     };
   }
 
+  JdbcType readBy(Reading reading) {
+    return this == DECIMAL && reading.isWhole() ? WHOLE_DECIMAL : this;
+  }
+
   boolean isTemporal() {
     return compareTo(DATE) >= 0;
   }
@@ -161,6 +170,8 @@ enum JdbcType {
           case CHECKED_FLOAT32 -> narrowed(rows, column);
           case FLOAT64 -> bits(rows.getDouble(column));
           case DECIMAL -> decimal(rows, column);
+          case WHOLE_DECIMAL ->
+              Casts.whole(Objects.requireNonNullElse(rows.getBigDecimal(column), BigDecimal.ZERO));
           default -> JdbcTimes.read(this, rows, column);
         };
     if (rows.wasNull() || (value == JdbcTimes.NULL && isTemporal())) {
@@ -176,6 +187,8 @@ enum JdbcType {
       return truth ? 1 : 0;
     } else if (this == HUGE) {
       return exactly(new BigDecimal(element.toString()));
+    } else if (this == WHOLE_DECIMAL && element instanceof Number) {
+      return Casts.whole(new BigDecimal(element.toString()));
     } else if (element instanceof BigDecimal decimal && Double.isInfinite(decimal.doubleValue())) {
       throw beyondFloats();
     } else if (this == CHECKED_FLOAT32 && element instanceof Double wide) {

@@ -49,7 +49,7 @@ final class BatchReader implements ChunkReader {
       Chunk chunk = new Chunk(row -> "row %d of the source's batch %d".formatted(row, number));
       try {
         synchronized (batch) {
-          addFields(INSIDES.contents(batch), chunk);
+          addFields(batch, chunk);
         }
         INSIDES.end(
             batch, "was handed over. Finish with a batch before nextBatch or fill returns.");
@@ -74,12 +74,20 @@ final class BatchReader implements ChunkReader {
     iterator.close();
   }
 
-  private void addFields(Map<String, Object> contents, Chunk chunk) {
+  private void addFields(Batch batch, Chunk chunk) {
+    Map<String, Object> contents = INSIDES.contents(batch);
     Map<String, Column> columns = new HashMap<>();
     for (Field field : selection.among(contents.keySet())) {
       List<Column> own = new ArrayList<>();
       boolean rowless = false;
       for (String name : field.columns()) {
+        if (field.isWhole() && INSIDES.isRounded(batch, name)) {
+          throw new Misfit(
+                  "a decimal that the source has rounded to float64",
+                  "Read it with sources.arrow, cast it to int64 in the data, or give the Field a"
+                      + " float dtype.")
+              .in(field.title(own.size()), chunk.rowName(0));
+        }
         Object content = contents.get(name);
         own.add(columns.computeIfAbsent(name, key -> column(content, chunk)));
         rowless |= content instanceof Tensor tensor && INSIDES.sizes(tensor).length == 0;

@@ -10,6 +10,7 @@ import static org.pybridge.DType.INT64;
 import static org.pybridge.DType.INT8;
 import static org.pybridge.DType.UINT8;
 
+import java.math.BigDecimal;
 import java.util.Collection;
 import java.util.Locale;
 import org.pybridge.DType;
@@ -46,6 +47,17 @@ public final class Casts {
   /** Stores a real number, or throws {@link Misfit}. */
   public static void put(DType dtype, long address, double value) {
     Copies.put(bits(dtype, value), width(dtype), address);
+  }
+
+  /** A decimal's exact value, or throws {@link Misfit}. */
+  public static long whole(BigDecimal value) {
+    try {
+      return value.longValueExact();
+    } catch (ArithmeticException e) {
+      throw new Misfit(
+          "the value %s, which no integer dtype holds,".formatted(value),
+          "Give the Field a float dtype, or round the value in the data.");
+    }
   }
 
   /** A whole number as the dtype stores it. */

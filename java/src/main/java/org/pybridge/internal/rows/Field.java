@@ -34,6 +34,11 @@ public record Field(
     return new Field(column, List.of(column), false, null, null, null, null, false);
   }
 
+  /** Whether it asks for integers or booleans. */
+  boolean isWhole() {
+    return dtype != null && !Casts.isFloat(dtype);
+  }
+
   /** Names the field in an error, with one of its columns where that says more. */
   public String title(int column) {
     String source = columns.get(column);

@@ -20,7 +20,12 @@ public final class Misfit extends RuntimeException {
   }
 
   public BadData in(String field, String row) {
-    return new BadData("%s has %s in %s. %s".formatted(field, what, row, remedy));
+    return new BadData(field + " " + predicate(row));
+  }
+
+  /** What follows the field's title. */
+  public String predicate(String row) {
+    return "has %s in %s. %s".formatted(what, row, remedy);
   }
 
   Misfit at(Column where, long position) {

@@ -13,6 +13,7 @@ import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
 import org.pybridge.internal.rows.Field;
 import org.pybridge.internal.rows.Filler;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Workspace;
 
 /** Makes the columns of one chunk from arrays. A value that cannot be converted is an error. */
@@ -24,59 +25,62 @@ public final class Conversion {
     room = new Room(space, chunk, mayView);
   }
 
-  /** Returns one column, or throws {@link BadData}. */
-  public Column column(String name, ValueType type, Runs rows) {
-    return checked(name, type, rows, () -> type.take(rows, room));
-  }
-
   /** Adds fields to the chunk. The functions give each column's type, and its rows. */
   public void addAll(
       List<Field> fields, Function<String, ValueType> types, Function<String, Runs> rows) {
-    Map<String, Column> made = new HashMap<>();
+    Map<Reading, Column> made = new HashMap<>();
+    Function<Reading, ValueType> typeOf =
+        key -> key.isWhole() ? types.apply(key.column()).whole() : types.apply(key.column());
     for (Field field : fields) {
-      List<Column> columns = room.mayView() ? null : stack(field, types, rows);
+      List<Reading> readings = Reading.of(field, name -> types.apply(name).hasDecimals());
+      List<Column> columns =
+          room.mayView() || !field.stacked() ? null : stack(readings, typeOf, rows);
       if (columns == null) {
         columns = new ArrayList<>();
-        for (String name : field.columns()) {
+        for (Reading reading : readings) {
           columns.add(
-              made.computeIfAbsent(name, key -> column(key, types.apply(key), rows.apply(key))));
+              made.computeIfAbsent(
+                  reading, key -> column(key, typeOf.apply(key), rows.apply(key.column()))));
         }
       }
       room.chunk().add(field, columns);
     }
   }
 
+  private Column column(Reading reading, ValueType type, Runs rows) {
+    return checked(reading, type, rows, () -> type.take(rows, room));
+  }
+
   /** Copies columns straight into their places in a stack. Returns null if they need more. */
   private List<Column> stack(
-      Field field, Function<String, ValueType> types, Function<String, Runs> rows) {
-    List<String> names = field.columns();
-    if (!field.stacked() || !(types.apply(names.get(0)) instanceof NumberType first)) {
+      List<Reading> readings, Function<Reading, ValueType> types, Function<String, Runs> rows) {
+    if (!(types.apply(readings.get(0)) instanceof NumberType first)) {
       return null;
     }
-    for (String name : names) {
-      if (!(types.apply(name) instanceof NumberType type) || type.dtype() != first.dtype()) {
+    for (Reading reading : readings) {
+      if (!(types.apply(reading) instanceof NumberType type) || type.dtype() != first.dtype()) {
         return null;
       }
     }
     long width = Casts.width(first.dtype());
-    long step = width * names.size();
-    Buffer home = room.allocate(rows.apply(names.get(0)).total, step);
+    long step = width * readings.size();
+    Buffer home = room.allocate(rows.apply(readings.get(0).column()).total, step);
     List<Column> columns = new ArrayList<>();
-    for (String name : names) {
-      NumberType type = (NumberType) types.apply(name);
-      Runs runs = rows.apply(name);
+    for (Reading reading : readings) {
+      NumberType type = (NumberType) types.apply(reading);
+      Runs runs = rows.apply(reading.column());
       long from = columns.size() * width;
-      columns.add(checked(name, type, runs, () -> type.write(runs, home, from, step)));
+      columns.add(checked(reading, type, runs, () -> type.write(runs, home, from, step)));
     }
     return columns;
   }
 
-  private Column checked(String name, ValueType type, Runs rows, Supplier<Column> conversion) {
+  private Column checked(Reading reading, ValueType type, Runs rows, Supplier<Column> conversion) {
     try {
       return conversion.get();
     } catch (Flaw flaw) {
       Flaw first = locate(flaw, type, rows, room.space());
-      throw new BadData(first.about(name, room.chunk().rowName(first.row)));
+      throw new BadData(first.about(reading, room.chunk().rowName(first.row)));
     }
   }
 

@@ -1,6 +1,7 @@
 package org.pybridge.internal.arrow;
 
 import java.util.function.UnaryOperator;
+import org.pybridge.internal.rows.Reading;
 
 /** A type or a value that cannot be converted. Whoever knows the column and the row names them. */
 public final class Flaw extends RuntimeException {
@@ -36,6 +37,10 @@ public final class Flaw extends RuntimeException {
   }
 
   public String about(String column, String rowName) {
-    return "The column \"" + column + "\" " + predicate.apply(rowName);
+    return about(Reading.usual(column), rowName);
+  }
+
+  String about(Reading reading, String rowName) {
+    return reading.title() + " " + predicate.apply(rowName);
   }
 }

@@ -13,6 +13,7 @@ import org.pybridge.internal.rows.Buffer;
 import org.pybridge.internal.rows.Casts;
 import org.pybridge.internal.rows.Column;
 import org.pybridge.internal.rows.Copies;
+import org.pybridge.internal.rows.Misfit;
 
 /**
  * Numbers, booleans and times.
@@ -30,7 +31,8 @@ public record NumberType(String name, DType dtype, Stored stored, int scale) imp
     UNSIGNED,
     /** The same bits, if they are below 2^63. */
     UINT64,
-    DECIMAL
+    DECIMAL,
+    WHOLE_DECIMAL
   }
 
   static NumberType of(Field field) {
@@ -150,6 +152,7 @@ public record NumberType(String name, DType dtype, Stored stored, int scale) imp
       case UNSIGNED -> array.unsigned(index);
       case UINT64 -> signed(array.whole(index));
       case DECIMAL -> Double.doubleToRawLongBits(decimal(array, index).doubleValue());
+      case WHOLE_DECIMAL -> exactly(decimal(array, index));
     };
   }
 
@@ -165,6 +168,14 @@ public record NumberType(String name, DType dtype, Stored stored, int scale) imp
       }
     }
     return BigDecimal.valueOf(low, scale);
+  }
+
+  private static long exactly(BigDecimal value) {
+    try {
+      return Casts.whole(value);
+    } catch (Misfit misfit) {
+      throw Flaw.of(misfit::predicate);
+    }
   }
 
   private static long signed(long value) {

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.arrow.vector.types.pojo.ArrowType;
+import org.pybridge.internal.Access;
 import org.pybridge.internal.rows.Casts;
 import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
@@ -82,7 +83,7 @@ public record PlainFields(Supplier<String> place) {
   }
 
   /** Adds what {@link #take} returned. A null fixed-size list of floats is all NaN. */
-  public static void add(String name, Column column, Chunk chunk, Filler filler) {
+  public static void add(String name, ValueType type, Column column, Chunk chunk, Filler filler) {
     if (column instanceof Column.Texts texts) {
       filler.batch().putStrings(name, texts.values());
       return;
@@ -91,6 +92,9 @@ public record PlainFields(Supplier<String> place) {
     chunk.add(
         new Field(name, List.of(name), false, null, fill, null, null, false), List.of(column));
     filler.add(chunk);
+    if (type.hasDecimals()) {
+      Access.INSIDES.markRounded(filler.batch(), name);
+    }
   }
 
   public static Column innermost(Column column) {

@@ -3,6 +3,7 @@ package org.pybridge.internal.arrow;
 import java.util.List;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.pybridge.DType;
 import org.pybridge.internal.rows.Column;
 
 /**
@@ -13,6 +14,28 @@ import org.pybridge.internal.rows.Column;
 public sealed interface ValueType permits NumberType, BytesType, ListType, TensorType {
   /** Returns the values as a column, or throws {@link Flaw}. */
   Column take(Runs values, Room room);
+
+  /** The same type with any decimals as exact int64, for a whole {@code Reading}. */
+  default ValueType whole() {
+    if (this instanceof ListType list) {
+      return new ListType(list.items().whole(), list.size());
+    } else if (this instanceof TensorType tensor) {
+      return new TensorType(tensor.items().whole(), tensor.stored(), tensor.order());
+    } else if (this instanceof NumberType number && hasDecimals()) {
+      return new NumberType(
+          number.name(), DType.INT64, NumberType.Stored.WHOLE_DECIMAL, number.scale());
+    }
+    return this;
+  }
+
+  default boolean hasDecimals() {
+    if (this instanceof ListType list) {
+      return list.items().hasDecimals();
+    } else if (this instanceof TensorType tensor) {
+      return tensor.items().hasDecimals();
+    }
+    return this instanceof NumberType number && number.stored() == NumberType.Stored.DECIMAL;
+  }
 
   /** Takes the chain of a {@link Leaf} that has a layout. */
   static ValueType of(List<Field> chain) {

@@ -135,7 +135,7 @@ public final class FileBatches implements BatchIterator {
                       .read(file, schema, column.stored(), message, scanner.dictionaries(), body));
       Runs rows = Runs.range(0, message.rows()).over(array);
       Column values = plain.take(name, column.type(), rows, new Room(space, chunk, true), true);
-      PlainFields.add(name, values, chunk, filler);
+      PlainFields.add(name, column.type(), values, chunk, filler);
     } catch (Damage damage) {
       throw file.damaged(damage);
     } finally {

@@ -13,21 +13,22 @@ import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
 import org.pybridge.internal.rows.Field;
 import org.pybridge.internal.rows.Misfit;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Workspace;
 
 /** Reads the chosen columns of one row group. It holds a page and a dictionary of each. */
 @SuppressWarnings("try")
 final class GroupReader implements RowGroups.Reader {
   private final Group group;
-  private final List<Field> fields;
-  private final Map<String, ColumnType> types;
+  private final Map<Field, List<Reading>> fields;
+  private final Map<Reading, ColumnType> types;
   private final Workspace space;
   private final Stamp opened;
   private final FileChannel channel;
   private final Scratch scratch;
 
   /** For the columns that the file stores. */
-  private final Map<String, LeafReader> readers = new HashMap<>();
+  private final Map<Reading, LeafReader> readers = new HashMap<>();
 
   /** For those that its folders give. Any other column is null. */
   private final Map<String, String> constants = new HashMap<>();
@@ -35,7 +36,11 @@ final class GroupReader implements RowGroups.Reader {
   private long row;
 
   private GroupReader(
-      Group group, long row, List<Field> fields, Map<String, ColumnType> types, Workspace space)
+      Group group,
+      long row,
+      Map<Field, List<Reading>> fields,
+      Map<Reading, ColumnType> types,
+      Workspace space)
       throws IOException {
     this.group = group;
     this.row = row;
@@ -51,18 +56,19 @@ final class GroupReader implements RowGroups.Reader {
       Group group,
       long firstRow,
       Catalog catalog,
-      List<Field> fields,
-      Map<String, ColumnType> types,
+      Map<Field, List<Reading>> fields,
+      Map<Reading, ColumnType> types,
       Workspace space)
       throws IOException {
     GroupReader reader = new GroupReader(group, firstRow, fields, types, space);
     try {
-      for (String name : types.keySet()) {
+      for (Reading reading : types.keySet()) {
+        String name = reading.column();
         Leaf leaf = catalog.leaf(group.file(), name);
         if (leaf == null && group.partitions().get(name) != null) {
           reader.constants.put(name, group.partitions().get(name));
         } else if (leaf != null && !ColumnType.of(leaf).equals(ColumnType.NULL)) {
-          reader.start(name, leaf);
+          reader.start(reading, leaf.readBy(reading));
         }
       }
       return reader;
@@ -78,14 +84,12 @@ final class GroupReader implements RowGroups.Reader {
     long first = group.before() + row;
     Chunk chunk = new Chunk(index -> rowName(first + index));
     try {
-      Map<String, Column> columns = new HashMap<>();
-      for (Map.Entry<String, ColumnType> column : types.entrySet()) {
+      Map<Reading, Column> columns = new HashMap<>();
+      for (Map.Entry<Reading, ColumnType> column : types.entrySet()) {
         columns.put(column.getKey(), read(column.getKey(), column.getValue(), rows, chunk));
       }
       checkUnwritten();
-      for (Field field : fields) {
-        chunk.add(field, field.columns().stream().map(columns::get).toList());
-      }
+      fields.forEach((field, own) -> chunk.add(field, own.stream().map(columns::get).toList()));
       row += rows;
       return chunk;
     } catch (IOException | RuntimeException | Error e) {
@@ -102,21 +106,23 @@ final class GroupReader implements RowGroups.Reader {
     channel.close();
   }
 
-  private void start(String name, Leaf leaf) throws IOException {
+  private void start(Reading reading, Leaf leaf) throws IOException {
     Pages pages = new Pages(channel, group.file().extent(group.index(), leaf), scratch, space);
     LeafReader reader = new LeafReader(leaf, pages, group.file().writer, space);
-    readers.put(name, reader);
+    readers.put(reading, reader);
     try {
       reader.skip(row);
     } catch (IOException | RuntimeException | StackOverflowError e) {
-      throw failure(name, e);
+      throw failure(reading.column(), e);
     }
   }
 
-  private Column read(String name, ColumnType type, int rows, Chunk chunk) throws IOException {
-    LeafReader reader = readers.get(name);
+  private Column read(Reading reading, ColumnType type, int rows, Chunk chunk) throws IOException {
+    String name = reading.column();
+    ValueType common = type.values().readBy(reading);
+    LeafReader reader = readers.get(reading);
     // Each file converts its own values: one may have INT96 where another has microseconds.
-    ValueType values = reader == null ? type.values() : reader.typeOr(type.values());
+    ValueType values = reader == null ? common : reader.typeOr(common);
     long expected = reader == null ? rows : reader.itemsIn(rows, group.rows());
     ColumnBuilder column = chunk.own(new ColumnBuilder(values, type.sizes(), space));
     try {
@@ -134,7 +140,7 @@ final class GroupReader implements RowGroups.Reader {
       return column.finish();
     } catch (Misfit misfit) {
       long at = group.before() + row + column.rowOfMisfit();
-      throw misfit.in("The column \"" + name + "\"", rowName(at));
+      throw misfit.in(reading.title(), rowName(at));
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw failure(name, e);
     }

@@ -9,6 +9,7 @@ import org.pybridge.internal.rows.Workspace;
 /** The innermost values of a column or of a dictionary, as they are added. It owns their memory. */
 abstract class Items implements AutoCloseable {
   long size;
+  boolean isDictionary;
 
   /** Null while there are none. */
   BitSet nulls;
@@ -21,6 +22,7 @@ abstract class Items implements AutoCloseable {
     return switch (type.kind()) {
       case TEXT -> new TextItems();
       case BINARY -> new BinaryItems(space);
+      case WHOLE_DECIMAL -> new WholeDecimalItems(type, space);
       default -> new NumberItems(type, space);
     };
   }

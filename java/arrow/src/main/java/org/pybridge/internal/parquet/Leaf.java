@@ -6,6 +6,7 @@ import org.apache.parquet.format.Type;
 import org.apache.parquet.schema.PrimitiveType;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.parquet.schema.Type.Repetition;
+import org.pybridge.internal.rows.Reading;
 
 /**
  * One stored column of a file.
@@ -30,6 +31,10 @@ record Leaf(
 
   String name() {
     return String.join(".", path);
+  }
+
+  Leaf readBy(Reading reading) {
+    return new Leaf(path, index, type.readBy(reading), physical, length, present, sizes, defined);
   }
 
   /** How many lists it is in, and so the highest repetition level. */

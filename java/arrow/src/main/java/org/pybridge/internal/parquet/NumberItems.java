@@ -14,7 +14,7 @@ import org.pybridge.internal.rows.Misfit;
 import org.pybridge.internal.rows.Workspace;
 
 /** Numbers or booleans, side by side in their dtype. */
-final class NumberItems extends Items {
+class NumberItems extends Items {
   private static final long JULIAN_DAY_OF_1970 = 2_440_588;
   private static final long MICROS_A_DAY = 86_400_000_000L;
 
@@ -133,7 +133,7 @@ final class NumberItems extends Items {
   }
 
   /** Returns the address of that many new items. */
-  private long append(int count) {
+  final long append(int count) {
     reserve(count);
     size += count;
     return buffer.address() + (size - count) * width;
@@ -156,7 +156,7 @@ final class NumberItems extends Items {
       case FLOAT64 -> Double.doubleToRawLongBits(reader.readDouble());
       case DECIMAL -> Double.doubleToRawLongBits(decimal(reader, leaf).doubleValue());
       case INT96 -> micros(littleEndian(reader));
-      case TEXT, BINARY, NULL, REFUSED -> throw new AssertionError(type);
+      case WHOLE_DECIMAL, TEXT, BINARY, NULL, REFUSED -> throw new AssertionError(type);
     };
   }
 
@@ -167,7 +167,7 @@ final class NumberItems extends Items {
     return value;
   }
 
-  private BigDecimal decimal(ValuesReader reader, Leaf leaf) {
+  final BigDecimal decimal(ValuesReader reader, Leaf leaf) {
     return switch (leaf.physical()) {
       case INT32 -> BigDecimal.valueOf(reader.readInteger(), type.scale());
       case INT64 -> BigDecimal.valueOf(reader.readLong(), type.scale());

@@ -146,6 +146,7 @@ final class PageValues implements AutoCloseable {
             "a dictionary of %d bytes claims %d values", stored.limit(), header.num_values);
       }
       dictionary = Items.of(leaf.type(), space);
+      dictionary.isDictionary = true;
       dictionary.reserve(header.num_values);
       PageValues plain = new PageValues(leaf, pages, writer, space);
       plain.begin(

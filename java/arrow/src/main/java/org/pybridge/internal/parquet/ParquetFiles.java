@@ -16,6 +16,7 @@ import org.pybridge.internal.dealing.DealtRows;
 import org.pybridge.internal.dealing.RowGroups;
 import org.pybridge.internal.rows.BadData;
 import org.pybridge.internal.rows.Field;
+import org.pybridge.internal.rows.Reading;
 import org.pybridge.internal.rows.Selection;
 import org.pybridge.internal.rows.Workspace;
 
@@ -67,10 +68,13 @@ public final class ParquetFiles implements BatchSource, RowGroups {
 
   @Override
   public Opener select(Selection selection, Workspace space) {
-    List<Field> fields = selection.among(names);
-    Map<String, ColumnType> types = new LinkedHashMap<>();
-    for (Field field : fields) {
-      field.columns().forEach(name -> types.computeIfAbsent(name, catalog::typeOf));
+    Map<Field, List<Reading>> fields = new LinkedHashMap<>();
+    Map<Reading, ColumnType> types = new LinkedHashMap<>();
+    for (Field field : selection.among(names)) {
+      List<Reading> readings =
+          Reading.of(field, name -> catalog.typeOf(name).values().kind() == ValueType.Kind.DECIMAL);
+      fields.put(field, readings);
+      readings.forEach(one -> types.computeIfAbsent(one, key -> catalog.typeOf(key.column())));
     }
     return (group, firstRow) ->
         GroupReader.open(groups.get(group), firstRow, catalog, fields, types, space);

@@ -11,6 +11,7 @@ import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.TimeUnit;
 import org.apache.parquet.format.Type;
 import org.pybridge.DType;
+import org.pybridge.internal.rows.Reading;
 
 /**
  * What a leaf's values mean.
@@ -34,6 +35,7 @@ record ValueType(Kind kind, String label, int scale) {
     FLOAT32(DType.FLOAT32),
     FLOAT64(DType.FLOAT64),
     DECIMAL(DType.FLOAT64),
+    WHOLE_DECIMAL(DType.INT64),
     INT96(DType.INT64),
     TEXT(null),
     BINARY(null),
@@ -67,6 +69,13 @@ record ValueType(Kind kind, String label, int scale) {
       case DOUBLE -> of(Kind.FLOAT64);
       case BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY -> of(Kind.BINARY);
     };
+  }
+
+  /** The type that a reading gives. A file's null type stays so. */
+  ValueType readBy(Reading reading) {
+    return reading.isWhole() && kind == Kind.DECIMAL
+        ? new ValueType(Kind.WHOLE_DECIMAL, label, scale)
+        : this;
   }
 
   private static ValueType ofLogical(SchemaElement element, LogicalType type) {

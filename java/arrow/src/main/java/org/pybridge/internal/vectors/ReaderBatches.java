@@ -131,7 +131,7 @@ public final class ReaderBatches implements BatchIterator {
           batch.put(name, tensor);
         }
       } else {
-        PlainFields.add(name, column, chunk, filler);
+        PlainFields.add(name, typed.type(), column, chunk, filler);
       }
     } finally {
       Filler.close(chunk);
