@@ -24,6 +24,9 @@ final class BatchAllocator implements Allocator {
 
   private static final long LONGEST_NAP_NANOS = 20_000_000;
 
+  /** A batch behind others in the {@link RoomQueue} is woken when its turn comes. */
+  private static final long QUEUED_NAP_NANOS = 5_000_000_000L;
+
   private final Epoch epoch;
   private final Lane lane;
   private final Pool pool;
@@ -46,6 +49,7 @@ final class BatchAllocator implements Allocator {
   /** Gives up on the batch: a thread that still waits for room throws. */
   void end() {
     ended = true;
+    lane.wakeIfBlocked();
   }
 
   @Override
@@ -172,10 +176,15 @@ final class BatchAllocator implements Allocator {
                   budget.limit()));
     }
     Leases.sweepBefore(bytes);
-    if (!budget.tryCharge(bytes)) {
+    if (!tryCharge(bytes)) {
       awaitRoom(bytes);
     }
     charged += bytes;
+  }
+
+  /** A batch that has not begun leaves the room to those that Python needs sooner. */
+  private boolean tryCharge(long bytes) {
+    return (charged > 0 || !epoch.room.hasEarlier(ticket)) && budget.tryCharge(bytes);
   }
 
   private void awaitRoom(long bytes) {
@@ -183,19 +192,19 @@ final class BatchAllocator implements Allocator {
     lane.blocked = blocked;
     lane.idle.start();
     try {
-      // Python ends a lease without telling anyone, so this polls.
+      epoch.room.join(blocked);
       for (long nap = 200_000; ; nap = Math.min(2 * nap, LONGEST_NAP_NANOS)) {
         Leases.sweep();
         if (ended || epoch.isCancelled()) {
           throw new CancellationException("The loader no longer wants this batch");
-        } else if (budget.tryCharge(bytes)) {
+        } else if (tryCharge(bytes)) {
           return;
         } else if (ticket == REPLAYED || Starvation.mayOverdraw(epoch, lane, blocked)) {
           budget.overdraw(bytes);
           return;
         }
         boolean interrupted = Thread.interrupted();
-        LockSupport.parkNanos(nap);
+        LockSupport.parkNanos(epoch.room.hasEarlier(ticket) ? QUEUED_NAP_NANOS : nap);
         if (interrupted) {
           Thread.currentThread().interrupt();
         }
@@ -203,6 +212,7 @@ final class BatchAllocator implements Allocator {
     } finally {
       lane.idle.stop();
       lane.blocked = null;
+      epoch.room.leave(blocked);
     }
   }
 }

@@ -30,8 +30,11 @@ public final class Epoch {
     CANCELLED
   }
 
-  /** With no depth given, prefetch about this much, within the two bounds below. */
+  /** With no depth given, prefetch about this much, within the three bounds below. */
   private static final long PREFETCH_BYTES = 8L << 20;
+
+  /** Python has a few objects for each tensor in flight, and is fast while they fit its cache. */
+  private static final int MOST_TENSORS = 512;
 
   private static final int LEAST_FOR_EACH_LANE = 2;
   private static final int MOST_IN_ALL = 128;
@@ -42,6 +45,7 @@ public final class Epoch {
   final Budget budget;
   final Lane[] lanes;
   final Resume resume;
+  final RoomQueue room = new RoomQueue();
 
   /** The latest layout. Workers reuse it, so that layouts can mostly be compared by identity. */
   volatile Layout layout;
@@ -139,7 +143,8 @@ public final class Epoch {
       layout = parcel.layout();
     }
     if (automatic) {
-      long fitting = Math.min(PREFETCH_BYTES / Math.max(parcel.bytes(), 1), MOST_IN_ALL);
+      int most = Math.min(MOST_TENSORS / Math.max(parcel.layout().parts().size(), 1), MOST_IN_ALL);
+      long fitting = Math.min(PREFETCH_BYTES / Math.max(parcel.bytes(), 1), most);
       int wanted = (int) Math.max(fitting, (long) LEAST_FOR_EACH_LANE * lanes.length);
       if (depth != wanted) {
         depth = wanted;
@@ -303,7 +308,7 @@ public final class Epoch {
       if (next >= lane.wakeAt) {
         LockSupport.unpark(lane.thread);
       }
-      lane.wakeIfBlocked();
     }
+    room.wakeFirst();
   }
 }

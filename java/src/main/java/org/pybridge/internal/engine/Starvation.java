@@ -72,12 +72,14 @@ public final class Starvation {
     }
     lane.blocked = new Lane.Blocked(Thread.currentThread(), ticket, lane.last.bytes());
     lane.idle.start();
+    lane.wakeAt = lane.overdraftCursor + 1;
     while (lane.overdraftCursor == epoch.cursor()
         && lane.overdraftTicket != ticket
         && !epoch.isCancelled()) {
       LockSupport.park(epoch);
       Thread.interrupted();
     }
+    lane.wakeAt = Long.MAX_VALUE;
     lane.idle.stop();
     lane.blocked = null;
   }

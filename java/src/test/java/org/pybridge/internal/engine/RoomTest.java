@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -32,6 +33,26 @@ final class RoomTest {
       rig.take().discard();
       rig.untilQueued(0, 2);
       assertEquals(List.of(1L, 2L), rig.drain());
+    }
+  }
+
+  /** Python never asks for a batch here, so none overdraws. */
+  @Test
+  void roomGoesToTheEarliestTicketAndThenPassesDownTheQueue() throws Exception {
+    List<CountDownLatch> go = Stream.generate(() -> new CountDownLatch(1)).limit(4).toList();
+    try (Rig rig =
+        new Rig(Rig.source(id -> go.get((int) id).await(), 1, 1, 1, 1), 4, 8, ONE_BATCH)) {
+      go.get(0).countDown();
+      rig.untilQueued(0, 1);
+      for (int lane = 3; lane > 0; lane--) {
+        go.get(lane).countDown();
+        rig.untilWaitingForRoom(lane);
+      }
+      for (int lane = 1; lane < 4; lane++) {
+        rig.take().discard();
+        rig.untilQueued(lane, 1);
+      }
+      assertEquals(List.of(3L), rig.drain());
     }
   }
 
