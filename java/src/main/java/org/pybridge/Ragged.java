@@ -220,5 +220,9 @@ public final class Ragged {
     values.extend(length);
     values.write(type, start, row, 0, length);
     offsets.putLong(offsets.numel - 1, start + length);
+    if (type.copies(values.dtype)) {
+      values.allowAppends();
+      offsets.allowAppends();
+    }
   }
 }

@@ -38,14 +38,21 @@ abstract class Region {
   Object owner;
 
   private Block block;
+
+  /** The elements that the block has room for. */
+  private long capacity;
+
   private final Thread creator = Thread.currentThread();
   private final int failuresBefore = Quarantine.failures();
 
   /**
    * The bound of the fast check: {@link #numel}, or 0 to force the slow one if ended, guarded or
-   * tracked.
+   * tracked. It lags behind appends until the next slow check.
    */
   private long fastLimit;
+
+  /** The thread that may append with no other check, or null. */
+  private Thread appender;
 
   /** Whether its address has gone to code that may have passed it to any thread. */
   private boolean exposed;
@@ -70,8 +77,7 @@ abstract class Region {
     this.dtype = dtype;
     this.numel = numel;
     this.fastLimit = numel;
-    this.block = block;
-    this.address = block.address();
+    use(block);
   }
 
   final long bytes() {
@@ -223,8 +229,13 @@ abstract class Region {
   }
 
   /** Whether this thread may write that many more elements, with no further check. */
-  final boolean hasRoom(long more) {
-    return fastLimit > 0 && passesFastCheck(0, 0) && (numel + more) * dtype.width <= block.bytes();
+  final boolean hasRoom(int more) {
+    return appender == Thread.currentThread() && more <= capacity - numel;
+  }
+
+  /** Lets {@link #hasRoom} pass for this thread, which must have been through the slow check. */
+  final synchronized void allowAppends() {
+    appender = checksQuickly() ? Thread.currentThread() : null;
   }
 
   /** Makes room for more elements, which may move the memory. */
@@ -238,7 +249,11 @@ abstract class Region {
   /** Sets the number of elements, which must fit the block. */
   final void resize(long count) {
     numel = count;
-    fastLimit = guarded || ended != null || writes != null ? 0 : count;
+    fastLimit = checksQuickly() ? count : 0;
+  }
+
+  private boolean checksQuickly() {
+    return !guarded && ended == null && writes == null;
   }
 
   final synchronized void releaseWhenUnreachable() {
@@ -289,6 +304,7 @@ abstract class Region {
     }
     ended = reason;
     fastLimit = 0;
+    appender = null;
     if (orphan != null) {
       orphan.block = null;
       orphan.registration.clean();
@@ -317,6 +333,7 @@ abstract class Region {
   private void use(Block next) {
     block = next;
     address = next.address();
+    capacity = next.bytes() >> Integer.numberOfTrailingZeros(dtype.width);
     if (orphan != null) {
       orphan.block = next;
     }
@@ -342,6 +359,7 @@ abstract class Region {
           "%s: out of bounds for %s, which has %d elements.".formatted(range, this, numel));
     }
     multiThreaded |= creator != Thread.currentThread();
+    resize(numel);
     if (guarded) {
       retain();
     } else if (writing && writes != null) {

@@ -764,7 +764,7 @@ public final class Tensor extends Region implements AutoCloseable {
   /** Lengthens a 1-d tensor into reserved room, and returns the new elements' address. */
   long extend(long count) {
     long end = address + bytes();
-    resize(numel + count);
+    numel += count;
     shape[0] = numel;
     return end;
   }

@@ -11,6 +11,25 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(NoLeaks.class)
 final class RaggedTest {
   @Test
+  void quickAppendsAreReadableAndStopWhenTheBatchCloses() {
+    Ragged rows;
+    try (Batch batch = new Batch()) {
+      rows = batch.ragged("x", DType.INT32);
+      Tensor values = rows.values();
+      for (int i = 0; i < 200; i++) {
+        rows.add(new int[] {i});
+        assertEquals(i, values.getInt(i));
+        assertThrows(IndexOutOfBoundsException.class, () -> values.getInt(values.numel()));
+      }
+      batch.truncate(1);
+      rows.add(new int[] {7});
+      assertEquals(7, values.getInt(1));
+      assertThrows(IndexOutOfBoundsException.class, () -> values.getInt(2));
+    }
+    assertThrows(IllegalStateException.class, () -> rows.add(new int[] {1}));
+  }
+
+  @Test
   void addAllAppendsAPartOfTheValuesAndWidensThem() {
     try (Batch batch = new Batch()) {
       Ragged rows = batch.ragged("rows", DType.INT64);
