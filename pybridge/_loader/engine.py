@@ -95,7 +95,11 @@ class Engine:
         if runtime.unavailable:
             return
         if self.device:
-            self.device.drain()
+            try:
+                self.device.drain()
+            except BaseException:
+                self._java.close(0)  # After Ctrl-C the workers must still stop.
+                raise
         patience = _HURRIED_SECONDS if hurried else _CLOSE_SECONDS
         deadline = time.monotonic() + patience
         while not runtime.unavailable and not self._java.close(int(SLICE_SECONDS * 1000)):

@@ -53,8 +53,8 @@ def test_ctrl_c_at_any_call_loses_and_spoils_nothing(gpu, width):
 
 
 @sizes
-@pytest.mark.parametrize("overtaken", [False, True])
-def test_a_batch_is_ready_for_whichever_thread_gets_it(gpu, width, overtaken):
+@pytest.mark.parametrize(("overtaken", "fast"), [(False, True), (True, True), (False, False)])
+def test_a_batch_is_ready_for_whichever_thread_gets_it(gpu, width, overtaken, fast):
     """A thread can be suspended in ``next()`` between ``take()`` and picking up the batch."""
     streams = torch.cuda.Stream(), torch.cuda.Stream()
     with numbers(4, width) as loader, ThreadPoolExecutor(1) as other:
@@ -69,6 +69,8 @@ def test_a_batch_is_ready_for_whichever_thread_gets_it(gpu, width, overtaken):
                     transfer.wait(1)
 
         other.submit(take, streams[0]).result()
+        if not fast:
+            batches._direct = None  # As under a vote.
         with torch.cuda.stream(streams[1]):
             assert (next(batches)["x"] == 1).all()
         if overtaken:
@@ -96,6 +98,18 @@ def test_a_dropped_loader_keeps_its_memory_if_its_wait_is_interrupted(gpu, monke
     assert host() is not None
     assert (batch["x"] == 0).all()
     in_flight().close()
+
+
+@simulated
+def test_ctrl_c_in_close_does_not_keep_the_source_open(gpu, events):
+    loader = numbers(1000, TINY, {"log": 1})
+    next(iter(loader))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(type(torch.cuda.Event()), "synchronize", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            loader.close()
+    support.eventually(lambda: "close source" in events())
+    del loader
 
 
 @simulated
