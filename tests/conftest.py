@@ -6,6 +6,7 @@ import jpype
 import pytest
 
 import pybridge
+from pybridge._interop import leases
 
 from . import leaks, support
 
@@ -39,6 +40,12 @@ def _nothing_leaks(_jvm):
 def events():
     """Returns what the fixture sources have logged so far."""
     return lambda: [str(event) for event in jpype.JClass("fixtures.Events").LOG]
+
+
+@pytest.fixture(params=[pytest.param(1000, id="one by one"), pytest.param(1, id="together")])
+def _either_wrapping(request, monkeypatch):
+    """Runs a test with each of the two ways in which a batch's tensors get their leases."""
+    monkeypatch.setattr(leases, "_FEW", request.param)
 
 
 @pytest.fixture(params=[17, pytest.param(25, marks=pytest.mark.slow)], ids="jdk{}".format)

@@ -11,9 +11,9 @@ child and at exit, and it cannot swallow a Ctrl-C.
 
 import ctypes
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from operator import setitem
+from types import MethodType
 from typing import Any
 from weakref import ref
 
@@ -51,52 +51,77 @@ class Templates(dict[int, Any]):
 Part = tuple[Any, int, Templates]
 
 
-class _Enders(dict[int, Callable[[Any], None]]):
-    """For each slot, the callback that ends its lease: ``flags[slot] = the weak reference``.
-
-    The flags are bools, so that stores True.
-    """
-
-    flags: Any = None
-
-    def __missing__(self, slot: int) -> Callable[[Any], None]:
-        return self.setdefault(slot, partial(setitem, self.flags, slot))
-
-
-_enders = _Enders()
+#: For each slot, the callback that ends its lease: ``flags[slot] = the weak reference``. The flags
+#: are bools, so that stores True.
+_enders: list[Callable[[Any], None]] = []
 
 #: Each slot's latest weak reference, which must be kept alive for its callback to run.
-_watchers: dict[int, ref[Any]] = {}
+_watchers: list[ref[Any] | None] = []
+
+_set_flag: Any = None
+
+#: For up to this many tensors, ``_wrap_many`` costs more to set up than it saves.
+_FEW = 4
 
 
 def connect() -> None:
     """Must be called before the first lease."""
-    if _enders.flags is None:
+    global _set_flag
+    if _set_flag is None:
         address = int(runtime.java_class("org.pybridge.internal.memory.Leases").flagsAddress())
-        _enders.flags = _MEMORY[address - _START :].cast("?")
+        # A bound method is a third the size of a partial.
+        _set_flag = MethodType(setitem, _MEMORY[address - _START :].cast("?"))
+
+
+def _reach(slot: int) -> None:
+    """Lengthens the lists. Another thread, or a signal handler, may be doing the same."""
+    start = len(_enders)
+    _watchers.extend([None] * (slot + 1 - len(_watchers)))
+    _enders[start : slot + 1] = [MethodType(_set_flag, each) for each in range(start, slot + 1)]
 
 
 def watch(holder: object, slot: int) -> None:
     """Ends the lease when ``holder`` is freed."""
+    _reach(slot)
     _watchers[slot] = ref(holder, _enders[slot])
 
 
 def wrap(
     into: dict[Any, Any],
-    parts: Iterable[Part],
+    parts: Sequence[Part],
     words: Sequence[int],
     from_numpy: Any = torch.from_numpy,
 ) -> None:
     """Adds a tensor for each part.
 
     If an exception interrupts it, it may be called again for the missing parts while that exception
-    lives: its traceback keeps the half-wrapped array, whose watcher the new one replaces.
+    lives: its traceback keeps the half-wrapped arrays, whose watchers the new ones replace.
     """
+    if len(parts) > _FEW:
+        return _wrap_many(into, parts, words)
     for key, at, templates in parts:
         slot = words[at]
+        if slot >= len(_enders):
+            _reach(slot)
         array = templates[words[at + 1]].view()
         _watchers[slot] = ref(array, _enders[slot])
         tensor = from_numpy(array)
         # share_memory_() makes torch drop the array, while NumPy views may still use its memory.
-        tensor.untyped_storage()._pybridge_lease = array
+        # This dict is half the size of the one that setting an attribute would make.
+        tensor.untyped_storage().__dict__ = {"_pybridge_lease": array}
         into[key] = tensor
+
+
+def _wrap_many(into: dict[Any, Any], parts: Sequence[Part], words: Sequence[int]) -> None:
+    """As ``wrap``. torch's code stays in the cache if nothing else runs between its calls."""
+    arrays = []
+    for _, at, templates in parts:
+        slot = words[at]
+        if slot >= len(_enders):
+            _reach(slot)
+        array = templates[words[at + 1]].view()
+        _watchers[slot] = ref(array, _enders[slot])
+        arrays.append(array)
+    for part, array, tensor in zip(parts, arrays, [*map(torch.from_numpy, arrays)], strict=True):
+        tensor.untyped_storage().__dict__ = {"_pybridge_lease": array}
+        into[part[0]] = tensor

@@ -52,6 +52,7 @@ VIEWS = {
 }
 
 
+@pytest.mark.usefixtures("_either_wrapping")
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 def test_any_view_keeps_its_values_past_the_batch_and_the_loader(view):
     with numbers(40) as loader:

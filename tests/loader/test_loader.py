@@ -146,25 +146,27 @@ def test_threads_that_share_an_iterator_get_each_batch_once():
 
 
 @pytest.mark.timeout(120, method="thread")
+@pytest.mark.usefixtures("_either_wrapping")
 @pytest.mark.parametrize("vary", [{}, {"vary": 1}])
 def test_an_exception_from_a_signal_handler_never_spoils_a_hand_off(vary):
     class Interruption(BaseException):
         pass
 
     def interrupt(number, frame):
-        if frame.f_globals["__name__"].endswith(
-            ("_loader.feed", "_interop.leases", "_interop.layout")
-        ):
+        nonlocal raised
+        modules = "_loader.feed", "_interop.leases", "_interop.layout"
+        # Once for each next(): a second exception inside the recovery is beyond any code.
+        if frame.f_globals["__name__"].endswith(modules) and raised == interruptions:
+            raised += 1
             raise Interruption
 
-    kept, interruptions = [], 0
+    kept, raised, interruptions = [], 0, 0
     with Loader("fixtures.Numbers", [30_000, vary]) as loader:
         iterator = iter(loader)
         kept.append(next(iterator))
         previous = signal.signal(signal.SIGALRM, interrupt)
         try:
             while len(kept) < 30_000:
-                # One shot at a time: a second exception inside the recovery is beyond any code.
                 if not signal.getitimer(signal.ITIMER_REAL)[0]:
                     signal.setitimer(signal.ITIMER_REAL, 1e-4)
                 try:

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 
 /**
  * Reuses memory, because faulting in a fresh page costs ten times as much as filling it. Any thread
@@ -29,6 +30,7 @@ public final class Pool {
   private final Supply supply;
   private final long limit;
   private final Runnable ageing = this::age;
+  private final Consumer<Chunk> recycler = this::recycle;
 
   /** By capacity; each deque has its most recently used chunk first, and may be empty. */
   private final TreeMap<Long, ArrayDeque<Chunk>> idle = new TreeMap<>();
@@ -86,7 +88,7 @@ public final class Pool {
       makeRoom(capacity - chunk.capacity);
       long base = Malloc.HEAP.enlarge(chunk.base, block.bytes(), capacity);
       addBusy(capacity - chunk.capacity);
-      chunk = new Chunk(Malloc.HEAP, base, capacity, this::recycle);
+      chunk = new Chunk(Malloc.HEAP, base, capacity, recycler);
     }
     return block.replaceWith(chunk, bytes);
   }
@@ -134,7 +136,7 @@ public final class Pool {
   private Chunk grow(Supply origin, long size) {
     long capacity = isFarFromLimit(size) ? roundUp(size, Long.highestOneBit(size) / 4) : size;
     makeRoom(capacity);
-    Chunk chunk = new Chunk(origin, origin.allocate(capacity), capacity, this::recycle);
+    Chunk chunk = new Chunk(origin, origin.allocate(capacity), capacity, recycler);
     addBusy(capacity);
     return chunk;
   }
