@@ -49,7 +49,7 @@ class StagedLifetimes(Lifetimes):
             self.open()
         if self.iterator is None:
             self.epoch, self.received = (self.epoch + 1) % 3, 0
-            self.loader.set_epoch(self.epoch + 1)  # Forgets a place that was loaded for this one.
+            self.loader.set_epoch(3)  # Forgets a place that was loaded for this one.
             self.loader.set_epoch(self.epoch)
             self.iterator = iter(self.loader)
         expected = order(*self.kind, self.epoch)
