@@ -39,27 +39,24 @@ def main() -> None:
         parser.error(f"unknown: {sorted(unknown)}. Choose from {[*WORKS, *_SUITES]}")
     options.out.mkdir(parents=True, exist_ok=True)
     jvm.compile_classes()
-    results: dict[str, Any] = {"machine": _machine(), "rows": [], "targets": []}
+    # A run of some parts keeps the saved results of the others, for the chart.
+    saved = options.out / "parts.json"
+    parts: dict[str, Any] = json.loads(saved.read_text()) if saved.exists() else {}
+    targets = []
     for name in options.only or [*WORKS, *_SUITES]:
         flags = ["--child", f"--rounds={options.rounds}", f"--out={options.out.resolve()}"]
         subprocess.run(
             [sys.executable, "-m", "benchmarks", name, *flags], cwd=HERE.parent, check=True
         )
-        report = json.loads(part.read_text())
+        report = parts[name] = {"machine": _machine(), **json.loads(part.read_text())}
         part.unlink()
-        print(
-            *map(row_text, report["rows"]),
-            *map(verdict_text, report["targets"]),
-            "",
-            sep="\n",
-            flush=True,
-        )
-        for key in "rows", "targets":
-            results[key] += report[key]
-    (options.out / "results.json").write_text(json.dumps(results, indent=1))
-    chart.draw(results["rows"], options.out / "chart.png")
-    missed = [verdict_text(target) for target in results["targets"] if not target["met"]]
-    print(f"{len(missed)} of {len(results['targets'])} targets missed", *missed, sep="\n")
+        saved.write_text(json.dumps(parts, indent=1))
+        targets += report["targets"]
+        lines = [*map(row_text, report["rows"]), *map(verdict_text, report["targets"])]
+        print(*lines, "", sep="\n", flush=True)
+    chart.draw([row for each in parts.values() for row in each["rows"]], options.out / "chart.png")
+    missed = [verdict_text(target) for target in targets if not target["met"]]
+    print(f"{len(missed)} of {len(targets)} targets missed", *missed, sep="\n")
 
 
 def _measure(name: str, rounds: int) -> dict[str, Any]:

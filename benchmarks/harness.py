@@ -3,6 +3,7 @@
 A suite is a module with ``run(rounds) -> Report``. Each runs in a process of its own.
 """
 
+import math
 import statistics
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ class Target:
     value: float
     at_least: float | None = None
     at_most: float | None = None
+    #: A 95% confidence interval of the value, if it was measured in paired rounds.
+    interval: tuple[float, float] | None = None
 
     @property
     def met(self) -> bool:
@@ -48,7 +51,7 @@ def interleave(contenders: Mapping[str, Callable[[], T]], rounds: int) -> dict[s
     names = list(contenders)
     results: dict[str, list[T]] = {name: [] for name in names}
     for turn in range(rounds + 1):
-        shift = turn % len(names)
+        shift = turn % max(len(names), 1)
         for name in names[shift:] + names[:shift]:
             result = contenders[name]()
             if turn:
@@ -56,27 +59,38 @@ def interleave(contenders: Mapping[str, Callable[[], T]], rounds: int) -> dict[s
     return results
 
 
+def paired(name: str, slow: list[float], fast: list[float], at_least: float) -> Target:
+    """The median of each round's ratio, so that a change in the machine's speed cancels out."""
+    ratios = sorted(a / b for a, b in zip(slow, fast, strict=True))
+    # How many ratios lie below the true median is binomial, with a deviation of √n / 2.
+    outer = max(0, math.floor(len(ratios) / 2 - 0.98 * math.sqrt(len(ratios)) - 0.5))
+    return Target(name, statistics.median(ratios), at_least, None, (ratios[outer], ratios[~outer]))
+
+
 def summary(seconds: list[float]) -> dict[str, float]:
     return {"median_s": statistics.median(seconds), "min_s": min(seconds), "max_s": max(seconds)}
 
 
-def _time(seconds: float) -> str:
-    for unit, size in ("s", 1), ("ms", 1e-3):
+def time_text(seconds: float) -> str:
+    for unit, size in ("s", 1), ("ms", 1e-3), ("µs", 1e-6):
         if seconds >= 0.9995 * size:
             return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e6:.3g} µs"
+    return f"{seconds * 1e9:.3g} ns"
 
 
 def row_text(row: dict[str, Any]) -> str:
-    spread = f"({_time(row['min_s'])} to {_time(row['max_s'])})"
-    text = f"{row['work']:28} {row['way']:31} {_time(row['median_s']):>9} {spread:22}"
+    spread = f"({time_text(row['min_s'])} to {time_text(row['max_s'])})"
+    text = f"{row['work']:28} {row['way']:31} {time_text(row['median_s']):>9} {spread:22}"
     if "p99_wait_s" in row:
-        text += f" p99 wait {_time(row['p99_wait_s']):>9}  peak {row['peak_bytes'] / 1e6:5.0f} MB"
+        text += (
+            f" p99 wait {time_text(row['p99_wait_s']):>9}  peak {row['peak_bytes'] / 1e6:5.0f} MB"
+        )
     return text.rstrip()
 
 
 def verdict_text(target: dict[str, Any]) -> str:
     bound = f">= {target['at_least']}" if target["at_most"] is None else f"<= {target['at_most']}"
-    return (
-        f"  {'met ' if target['met'] else 'MISS'} {target['name']}: {target['value']:.3g} ({bound})"
-    )
+    value = f"{target['value']:.3g}"
+    if target["interval"]:
+        value += " [{:.3g} to {:.3g}]".format(*target["interval"])
+    return f"  {'met ' if target['met'] else 'MISS'} {target['name']}: {value} ({bound})"

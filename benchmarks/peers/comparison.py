@@ -15,17 +15,19 @@ import torch
 from jpype import JClass
 
 from .. import jvm
-from ..harness import Report, Target, interleave
+from ..harness import Report, Target, interleave, paired
 from .contenders import CONTENDERS, OVERWRITES, RECIPE, Batches
 from .works import WORKS, Work
 
+#: Java filling two buffers in turn: whatever fills a batch while another is read needs two.
 LIMIT = "Java alone (the limit)"
-#: One buffer may stay in the cache. Whatever fills a batch while another is read needs two.
-TWO_BUFFERS = "Java alone, two buffers"
+_OWN = "pybridge"
 
 _ROUND_SECONDS = 0.25
 _SLOW_SECONDS = 1.5
-_AGAINST_RECIPE = {"40 MB": 8.0, "1 MB, x.sum()": 1.5, "2 KB": 2.0}
+#: pybridge, the recipe and the limit may be close, so they get this many times the rounds.
+_CLOSE_ROUNDS = 5
+_AGAINST_RECIPE = {"40 MB": 8.0, "1 MB, x.sum()": 1.5, "2 KB": 2.0, "100 fields": 7.4}
 
 
 class Entrant:
@@ -85,38 +87,38 @@ def run(rounds: int, name: str) -> Report:
     ways = os.environ["WAYS"].split(";") if os.environ.get("WAYS") else CONTENDERS
     with ExitStack() as stack:
         entrants = {way: Entrant(work, way, stack) for way in ways}
-        limits = {LIMIT: _limits(work, 1), TWO_BUFFERS: _limits(work, 2)}
         timed = {way: entrant.seconds_a_batch for way, entrant in entrants.items()}
-        times = interleave({**timed, **limits[LIMIT], **limits[TWO_BUFFERS]}, rounds)
-        times = {way: list(filter(None, seconds)) for way, seconds in times.items()}
-        for label, fills in limits.items():
-            times[label] = min((times.pop(way) for way in fills), key=statistics.median)
-        medians = report.add_times(name, times)
+        fills = _fills(work)
+        close = {way: timed.pop(way) for way in (_OWN, RECIPE) if way in timed}
+        times = interleave(close | fills, _CLOSE_ROUNDS * rounds)
+        limit = min((times.pop(way) for way in fills), key=statistics.median)
+        for way, seconds in interleave(timed, rounds).items():
+            times[way] = list(filter(None, seconds))
+        medians = report.add_times(name, times | {LIMIT: limit})
         for row in report.rows:
             if entrant := entrants.get(row["way"]):
                 entrant.check()
                 row["p99_wait_s"] = float(np.percentile(entrant.waits(), 99))
                 row["peak_bytes"] = entrant.peak
-    own = medians["pybridge"]
-    if name in _AGAINST_RECIPE and RECIPE in medians:
-        ratio = medians[RECIPE] / own
-        report.targets.append(Target(f"{name}: times the recipe", ratio, _AGAINST_RECIPE[name]))
-    if work.rows * work.columns >= 1 << 18:
-        if work.step == "none":
-            report.targets.append(Target(f"{name}: share of the limit", medians[LIMIT] / own, 0.9))
-        if safe := [medians[way] for way in entrants if way not in ("pybridge", OVERWRITES)]:
-            report.targets.append(Target(f"{name}: times the best safe peer", min(safe) / own, 1))
+    if RECIPE in times:
+        least = _AGAINST_RECIPE.get(name, 1.0)
+        report.targets.append(
+            paired(f"{name}: times the recipe", times[RECIPE], times[_OWN], least)
+        )
+    if work.rows * work.columns >= 1 << 18 and work.step == "none":
+        report.targets.append(paired(f"{name}: share of the limit", limit, times[_OWN], 0.9))
+    if others := [medians[way] for way in timed if way != OVERWRITES]:
+        ratio = min(others) / medians[_OWN]
+        report.targets.append(Target(f"{name}: times the best other safe peer", ratio, 1))
     return report
 
 
-def _limits(work: Work, sets: int) -> dict[str, Callable[[], float]]:
+def _fills(work: Work) -> dict[str, Callable[[], float]]:
     """The limit is the faster of two ways to fill; only one of them applies to some works."""
-    java = JClass("Limit")(JClass("Work")(*work.java_args), sets)
+    java = JClass("Limit")(JClass("Work")(*work.java_args), 2)
     fills = {"buffers": java.throughBuffers, "tensors": java.throughTensors}
     fills.pop({"bfloat16": "buffers", "ragged": "tensors"}.get(work.mode), None)
-    return {
-        f"{sets} {way}": partial(_each, fill, _calibrate(fill)[0]) for way, fill in fills.items()
-    }
+    return {way: partial(_each, fill, _calibrate(fill)[0]) for way, fill in fills.items()}
 
 
 def _each(seconds: Callable[[int], float], count: int) -> float:

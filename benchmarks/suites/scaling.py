@@ -1,4 +1,4 @@
-"""Ten times the work, a long run on a small heap, and how promptly a process lets go."""
+"""More work, workers and kept tensors, a long run on a small heap, and how promptly it all ends."""
 
 import subprocess
 import sys
@@ -34,6 +34,24 @@ try:
 except KeyboardInterrupt:
     print(time.monotonic() - pressed, time.monotonic())
 """
+_KEEPING = """
+import gc, numpy, psutil, torch, pybridge
+from benchmarks import jvm
+# The heap is resident from the start, so that its garbage is not counted. What stays in it is.
+jvm.start(["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch"])
+from jpype import JClass
+runtime, count, kept = JClass("java.lang.Runtime").getRuntime(), 200_000, []
+def used():
+    gc.collect(), runtime.gc()
+    return psutil.Process().memory_info().rss + runtime.totalMemory() - runtime.freeMemory()
+with pybridge.Loader("Synthetic", [count, 1, 32, True, 0]) as loader:
+    sum(1 for _ in loader)
+    plain = (torch.from_numpy(numpy.zeros(32, "f4")) for _ in range(count))
+    for tensors in (batch["x0"] for batch in loader), plain:
+        before = used()
+        kept.append(list(tensors))
+        print((used() - before) / count)
+"""
 
 
 def run(rounds: int) -> Report:
@@ -49,6 +67,8 @@ def run(rounds: int) -> Report:
         ratio = times["tenfold"] / times["once"]
         report.targets.append(Target(f"ten times the {what}: times the time", ratio, None, 11))
     del ways
+    _crowding(report, 3 * rounds)
+    _keeping(report)
     _stopping(report)
     return report
 
@@ -80,10 +100,36 @@ def _memory(report: Report) -> None:
     report.targets.append(Target("eight workers: peak over limit plus one batch", peak, None, 1))
 
 
+def _crowding(report: Report, rounds: int) -> None:
+    """Batches of 1 MB under a limit that holds four."""
+
+    def cpu_a_batch(loader: pybridge.Loader) -> float:
+        start = time.process_time()
+        _epoch(loader)
+        return (time.process_time() - start) / count
+
+    count = 5120
+    make = partial(pybridge.Loader, "Synthetic", [count, 1, 1 << 18, True, 0], memory_limit="4MiB")
+    with make(workers=8) as few, make(workers=256) as many:
+        ways = {"8 workers": partial(cpu_a_batch, few), "256 workers": partial(cpu_a_batch, many)}
+        least, most = report.add_times("CPU under a tight limit", interleave(ways, rounds)).values()
+    report.targets.append(Target("256 workers: times the CPU of 8", most / least, None, 2))
+
+
+def _figures_of(program: str) -> list[float]:
+    command = [sys.executable, "-c", program]
+    output = subprocess.run(command, cwd=HERE.parent, check=True, capture_output=True).stdout
+    return list(map(float, output.split()))
+
+
+def _keeping(report: Report) -> None:
+    own, plain = _figures_of(_KEEPING)
+    name = f"a kept tensor of 32 floats, {own:.0f} bytes: times one from NumPy"
+    report.targets.append(Target(name, own / plain, None, 1.5))
+
+
 def _stopping(report: Report) -> None:
     """With a worker that never returns and ignores interrupts."""
-    command = [sys.executable, "-c", _STOPPING]
-    output = subprocess.run(command, cwd=HERE.parent, check=True, capture_output=True).stdout
-    interrupt, leaving = map(float, output.split())
+    interrupt, leaving = _figures_of(_STOPPING)
     report.targets.append(Target("exit: seconds", time.monotonic() - leaving, None, 2))
     report.targets.append(Target("Ctrl-C: seconds", interrupt, None, 1))
