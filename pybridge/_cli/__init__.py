@@ -87,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
         "--json", action="store_true", default=argparse.SUPPRESS, help="print the result as JSON"
     )
     source = argparse.ArgumentParser(add_help=False, parents=[output])
-    add = source.add_argument
+    add: Callable[..., object] = source.add_argument
     add(
         "source",
         metavar="SOURCE",

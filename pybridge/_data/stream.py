@@ -26,6 +26,9 @@ class Batches(Protocol):
     def take(self) -> bool:
         """Sets ``batch`` if one is ready, and returns whether it is set."""
 
+    def adopt(self) -> None:
+        """Makes a waiting ``batch`` ready for use on the calling thread. It takes no other."""
+
     def peek(self) -> Head:
         """Says what follows ``batch``, without waiting or asking Java to make anything."""
 

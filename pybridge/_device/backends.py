@@ -51,6 +51,9 @@ class _Moved:
                 self.batch, self._host.batch = self._host.batch.to(self._device), None
         return self.batch is not None
 
+    def adopt(self) -> None:
+        pass
+
     def peek(self) -> Head:
         return self._host.peek() if self._host.batch is None else Head.READY
 

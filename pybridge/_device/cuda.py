@@ -166,14 +166,17 @@ class _Transfer:
         self._streams: dict[int, Any] = {}
         self._other_streams: list[Any] = []
 
-    def take(self) -> bool:
+    def adopt(self) -> None:
         if torch.cuda.is_current_stream_capturing():
             raise _in_capture()
-        host, cuda = self._host, self._cuda
-        if (caller := (threading.get_ident(), cuda.current_handle())) != self._caller:
+        if (caller := (threading.get_ident(), self._cuda.current_handle())) != self._caller:
             self._change_caller(caller)
+
+    def take(self) -> bool:
+        self.adopt()
         if self.batch is not None:
             return True
+        host, cuda = self._host, self._cuda
         if self._ahead is None:
             if not host.take() or host.batch is None:
                 return False

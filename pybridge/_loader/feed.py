@@ -66,6 +66,9 @@ class Feed:
             self._take = take
             raise
 
+    def adopt(self) -> None:
+        pass
+
     def peek(self) -> Head:
         return _HEADS[int(self._java.peek())]
 

@@ -108,8 +108,10 @@ class EpochIterator:
         if run is None or self._over:
             raise self._why_over()
         # A next() that was interrupted leaves its batch here, and the ranks have voted on it.
-        head = self._next_head(run) if run.batches.batch is None else Head.READY
-        if head == Head.READY and run.batches.take():
+        if left_behind := run.batches.batch is not None:
+            run.batches.adopt()
+        head = Head.READY if left_behind else self._next_head(run)
+        if left_behind or (head == Head.READY and run.batches.take()):
             if run.vote and run.vote.is_decided:
                 run.vote.advance(run.batches.peek())
             elif not (run.vote or run.agree or self._over):

@@ -184,7 +184,7 @@ final class BatchAllocator implements Allocator {
 
   /** A batch that has not begun leaves the room to those that Python needs sooner. */
   private boolean tryCharge(long bytes) {
-    return (charged > 0 || !epoch.room.hasEarlier(ticket)) && budget.tryCharge(bytes);
+    return (charged > 0 || epoch.room.mayTake(ticket, epoch.cursor())) && budget.tryCharge(bytes);
   }
 
   private void awaitRoom(long bytes) {

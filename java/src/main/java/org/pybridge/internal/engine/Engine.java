@@ -160,7 +160,9 @@ public final class Engine {
   /** Stops the workers, and returns whether they ended in time. It may be called again. */
   public boolean close(long millis) throws InterruptedException {
     long deadline = System.nanoTime() + millis * 1_000_000;
-    waitedFor = true;
+    if (millis > 0) {
+      waitedFor = true;
+    }
     stop();
     boolean ended = true;
     for (Worker worker : workers) {

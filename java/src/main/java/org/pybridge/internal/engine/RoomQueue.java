@@ -18,6 +18,22 @@ final class RoomQueue {
 
   private volatile Lane.Blocked first;
 
+  /** The head for which waiters may take room out of turn, or -1. */
+  private volatile long unorderedAt = -1;
+
+  /** Whether a batch that has not begun may take room while that ticket is the head. */
+  boolean mayTake(long ticket, long head) {
+    return !hasEarlier(ticket) || unorderedAt == head;
+  }
+
+  /**
+   * Has every waiter try once, out of turn: one that fits may hold what the head's worker needs.
+   */
+  synchronized void dropOrder(long head) {
+    unorderedAt = head;
+    waiting.forEach(blocked -> LockSupport.unpark(blocked.thread()));
+  }
+
   /** Whether a batch that Python needs before this one is waiting. */
   boolean hasEarlier(long ticket) {
     Lane.Blocked earliest = first;

@@ -124,6 +124,9 @@ public final class Starvation {
       head.wakeIfBlocked();
       return fitsBesidePython(epoch.budget, own) ? 0 : own.batchBytes();
     }
+    if (waitedNanos > LOCK_PATIENCE_NANOS) {
+      epoch.room.dropOrder(epoch.cursor());
+    }
     Thread running = ThreadWaits.runningFor(head.thread);
     long patience = patienceNanos(running);
     if (waitedNanos <= patience) {

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.pybridge.BatchSource;
+import org.pybridge.DType;
 import org.pybridge.NoLeaks;
 import org.pybridge.internal.Refusal;
 import org.pybridge.internal.wire.Parcel;
@@ -53,6 +54,40 @@ final class RoomTest {
         rig.untilQueued(lane, 1);
       }
       assertEquals(List.of(3L), rig.drain());
+    }
+  }
+
+  /** The head spins, as on a database's lock, until ticket 2 is done. Ticket 1 cannot fit yet. */
+  @Test
+  void aBatchThatFitsGoesOutOfTurnOnceTheHeadIsLate() throws Exception {
+    List<CountDownLatch> go = Stream.generate(() -> new CountDownLatch(1)).limit(4).toList();
+    BatchSource source =
+        shard -> {
+          int lane = shard.index();
+          AtomicInteger calls = new AtomicInteger();
+          return batch -> {
+            while (go.get(lane).getCount() > 0 && !Thread.currentThread().isInterrupted()) {
+              Thread.onSpinWait();
+            }
+            if (calls.getAndIncrement() > 0) {
+              return false;
+            }
+            batch.empty("id", DType.INT64, (lane == 1 ? 2 : 1) * ONE_BATCH / 8).putLong(0, lane);
+            if (lane == 2) {
+              go.get(0).countDown();
+            }
+            return true;
+          };
+        };
+    try (Rig rig = new Rig(source, 4, 8, 2 * ONE_BATCH)) {
+      go.get(3).countDown();
+      rig.untilQueued(3, 1);
+      for (int lane = 1; lane < 3; lane++) {
+        go.get(lane).countDown();
+        rig.untilWaitingForRoom(lane);
+      }
+      assertNull(new Starvation(rig.epoch).check(SECOND));
+      assertEquals(List.of(0L, 1L, 2L, 3L), rig.drain());
     }
   }
 
