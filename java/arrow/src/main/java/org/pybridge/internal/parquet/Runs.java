@@ -30,7 +30,7 @@ final class Runs {
     ByteBufferInputStream in = ByteBufferInputStream.wrap(bytes.slice());
     while (left < most && in.available() > 0) {
       int header = BytesUtils.readUnsignedVarInt(in);
-      long count = header >>> 1;
+      long count = Integer.toUnsignedLong(header) >> 1;
       if (count == 0 || ((header & 1) == 1 && count * 8 > most - left + MOST_PADDING)) {
         break;
       } else if ((header & 1) == 0) {
