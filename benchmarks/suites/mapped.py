@@ -20,7 +20,7 @@ from pybridge import Loader, sources
 
 from ..harness import Report, Target, interleave
 from ..tables import CLICKS, TABLES, Table
-from .parquet import BATCH, DATASETS, ShuffledGroups, Tensors, checksum, first_batch, timed
+from .parquet import BATCH, DATASETS, ShuffledGroups, Tensors, checksum, first_batches, timed
 
 ONE, TWO, UNSTACKED = "pybridge, 1 worker", "pybridge, 2 workers", "pybridge, 40 columns to stack"
 MEMORY = "index_select in memory"
@@ -75,14 +75,7 @@ def compare(report: Report, table: Table, folder: Path, rounds: int) -> None:
             with loader_of(apart, fields=table.fields) as loader:
                 seconds |= interleave({UNSTACKED: partial(timed, loader.__iter__)}, 1)
         medians = report.add_times(work, seconds)
-
-        one.set_epoch(0)
-        start = one.state_dict()
-        for _ in islice(one, len(one) * 9 // 10):
-            pass
-        states = {"first batch": start, "first batch at 90%": one.state_dict()}
-        firsts = {name: partial(first_batch, one, state) for name, state in states.items()}
-        first, resumed = report.add_times(work, interleave(firsts, rounds)).values()
+        first, resumed = report.add_times(work, first_batches(one, rounds)).values()
     report.targets += [
         Target(f"{work}: one worker over {MEMORY}", medians[MEMORY] / medians[ONE], at_least=0.8),
         Target(f"{work}: over {DATASETS}", medians[DATASETS] / medians[ONE], at_least=20),

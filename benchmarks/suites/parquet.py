@@ -71,14 +71,7 @@ def compare(report: Report, table: Table, files: list[Path], folder: Path, round
         seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, rounds)
         seconds[DATASETS] = [with_datasets(table, files[0], folder)]
         medians = report.add_times(work, seconds)
-
-        one.set_epoch(0)
-        start = one.state_dict()
-        for _ in islice(one, len(one) * 9 // 10):
-            pass
-        states = {"first batch": start, "first batch at 90%": one.state_dict()}
-        firsts = {name: partial(first_batch, one, state) for name, state in states.items()}
-        window, resumed = report.add_times(work, interleave(firsts, rounds)).values()
+        window, resumed = report.add_times(work, first_batches(one, rounds)).values()
     report.targets += [
         Target(f"{work}: one worker over the {LOOP}", medians[LOOP] / medians[ONE], at_least=0.7),
         Target(f"{work}: two workers over it", medians[LOOP] / medians[TWO], at_least=1.3),
@@ -179,6 +172,16 @@ def timed(batches: Callable[[], Iterable[Tensors]]) -> float:
     for _ in batches():
         pass
     return time.perf_counter() - start
+
+
+def first_batches(loader: Loader, rounds: int) -> dict[str, list[float]]:
+    """The seconds until the first batch: at the start of an epoch, and in a resume at 90% of it."""
+    loader.set_epoch(0)
+    start = loader.state_dict()
+    for _ in islice(loader, len(loader) * 9 // 10):
+        pass
+    states = {"first batch": start, "first batch at 90%": loader.state_dict()}
+    return interleave({name: partial(first_batch, loader, states[name]) for name in states}, rounds)
 
 
 def first_batch(loader: Loader, state: Mapping[str, Any]) -> float:
