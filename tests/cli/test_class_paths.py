@@ -6,8 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import pytest
 
 from pybridge._jvm import jdks
 from tests import support
@@ -46,6 +45,7 @@ def overlaps(cli, *classpath):
 
 
 def test_an_author_compiles_and_runs_with_what_is_printed(cli, tmp_path):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     table = pa.table({"id": [4, 7]})
     pq.write_table(table, tmp_path / "a.parquet")
     with pa.ipc.new_file(tmp_path / "a.arrow", table.schema) as writer:

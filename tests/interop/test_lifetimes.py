@@ -7,7 +7,6 @@ import time
 
 import jpype
 import numpy as np
-import pyarrow as pa
 import pytest
 import torch
 
@@ -45,7 +44,7 @@ VIEWS = {
     "detach": lambda x: holding(x.detach()),
     "numpy": lambda x: holding(x.numpy()[::2]),
     "dlpack": lambda x: holding(np.from_dlpack(x)),
-    "arrow": lambda x: holding(pa.array(x.numpy())),
+    "arrow": lambda x: holding(pytest.importorskip("pyarrow").array(x.numpy())),
     "storage": lambda x: holding(torch.empty(0).set_(x.untyped_storage())),
     "shared": numpy_then_share,
     "autograd": autograd,

@@ -12,7 +12,7 @@ from tests import support
 TESTS = (
     *("cli", "device", "data/test_batch.py", "data/test_ragged.py", "data/test_values.py"),
     *("interop/test_buffers.py", "interop/test_function.py", "interop/test_to_java.py"),
-    *("loader/test_errors.py", "loader/test_rows.py"),
+    *("interop/test_lifetimes.py", "loader/test_errors.py", "loader/test_rows.py"),
     "jvm/test_guest.py::test_every_cure_still_applies_to_this_jpype",
 )
 #: Keeps newer libraries away from the old environment.
