@@ -84,7 +84,7 @@ final class Catalog {
     }
     long rowsPerHint = Math.max(rows() / (16L * blocks.size() + 1), 1);
     shift = Long.SIZE - 1 - Long.numberOfLeadingZeros(rowsPerHint);
-    hints = new int[(int) ((rows() - 1 >> shift) + 1)];
+    hints = new int[(int) (((rows() - 1) >> shift) + 1)];
     for (int i = 0, block = 0; i < hints.length; hints[i++] = block) {
       while (starts[block + 1] <= (long) i << shift) {
         block++;

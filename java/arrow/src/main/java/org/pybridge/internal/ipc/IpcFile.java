@@ -286,7 +286,7 @@ final class IpcFile implements Closeable {
       last = block.offset();
       end = last + block.metaDataLength() + block.bodyLength();
     }
-    checkNoRecordBatch(end, footerStart);
+    checkNoRecordBatch(/* start= */ end, /* end= */ footerStart);
     place = footerStart;
   }
 

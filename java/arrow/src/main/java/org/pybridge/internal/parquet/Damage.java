@@ -9,6 +9,7 @@ import org.pybridge.internal.rows.BadData;
 final class Damage extends RuntimeException {
   private static final long serialVersionUID = 1;
 
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be one more jar.
   Damage(String finding, Object... values) {
     super(finding.formatted(values));
   }
