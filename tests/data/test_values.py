@@ -60,7 +60,10 @@ def test_saving_a_truncated_tensor_writes_no_other_bytes():
     saved = io.BytesIO()
     torch.save(batch, saved)
     assert saved.tell() < 5000
-    assert torch.load(io.BytesIO(saved.getvalue()))["x"].tolist() == [[1, 2], [3, 4]]
+    assert torch.load(io.BytesIO(saved.getvalue()), weights_only=True)["x"].tolist() == [
+        [1, 2],
+        [3, 4],
+    ]
 
 
 def test_zeros_clears_a_reused_block():

@@ -61,5 +61,6 @@ for name, bound in (pair.split("=") for pair in sys.argv[1:]):
 """
     support.run([python, "-c", check, *map("=".join, bounds.items())], **ISOLATED)
     options = ["-q", "-m", "not slow", "-p", "no:cacheprovider"]
+    options += ["-Wignore:You are using `torch.load`"]  # From torch 2.4 itself, as it unpickles.
     command = [python, "-m", "pytest", *options, *TESTS]
     support.run(command, deadline=600, cwd=support.ROOT / "tests", **ISOLATED)
