@@ -39,7 +39,10 @@ def with_pybridge(work: Work) -> Iterator[Batches]:
                 yield batch.values()
 
     def ragged(wanted: int) -> Iterator[Tensors]:
-        return ((rows.values, rows.offsets) for batch in batches(wanted) for rows in batch)
+        for batch in batches(wanted):
+            tensors = [part for rows in batch for part in (rows.values, rows.offsets)]
+            yield tensors
+            tensors.clear()  # As the recipe closes its pointers before it asks for the next.
 
     with pybridge.Loader("WorkSource", [JClass("Work")(*work.java_args), count]) as loader:
         yield ragged if work.mode == "ragged" else batches
