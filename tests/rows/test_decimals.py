@@ -114,6 +114,41 @@ def test_a_source_that_rounds_first_refuses_an_integer_dtype(tmp_path):
                 list(loader)
 
 
+WRAPPERS = {
+    "parquet": "first(new ParquetSource(List.of(Path.of(place))), batch);",
+    "arrow": "try (var rows = new ArrowRows(List.of(Path.of(place)))) {"
+    "  rows.fill(new long[] {0}, 0, batch); }",
+    "duckdb": 'first(new JdbcSource("jdbc:duckdb:", place, 4), batch);',
+}
+
+
+@pytest.mark.parametrize("kind", WRAPPERS)
+def test_so_does_a_java_source_that_wraps_a_reader(tmp_path, kind):
+    members = """
+        private final String place;
+        public Wrapper(String place) { this.place = place; }
+        static void first(BatchSource source, Batch batch) throws Exception {
+          try (var rows = source.open(Shard.of(0, 1, 0, 0))) { rows.nextBatch(batch); }
+        }"""
+    body = f"""{WRAPPERS[kind]}
+        try (Batch scratch = new Batch()) {{
+          {WRAPPERS[kind].replace("batch", "scratch")}
+          batch.put("moved", scratch.get("d"));
+        }}"""
+    source = support.write_source(tmp_path, "Wrapper", body, members)
+    source.write_text("import java.nio.file.*; import org.pybridge.arrow.*;" + source.read_text())
+    if kind == "duckdb":
+        place = f"SELECT 0 AS n, {BIG}::DECIMAL(38, 19) AS d, [7, d] AS list"
+    else:
+        place = str({"parquet": write, "arrow": save}[kind](tmp_path / "data", table_of([BIG])))
+    options = {"classpath": support.deps("duckdb")}
+    found = read(source, place, fields={"d": "d", "n": Field("n", dtype="int8")}, **options)
+    assert found == {"d": ("float64", [float(BIG)]), "n": ("int8", [0])}
+    for column in "d", "list", "moved":
+        with pytest.raises(ValueError, match='"x".* has rounded to float64.*sources.parquet'):
+            read(source, place, fields={"x": Field(column, dtype="int64")}, **options)
+
+
 def test_an_example():
     source, fields = "fixtures.Unusual::decimal", {"x": Field("data", dtype="int64")}
     assert read(source, f"{BIG}.00", fields=fields) == {"x": ("int64", [BIG])}

@@ -23,9 +23,6 @@ public final class Batch implements AutoCloseable {
   private final Map<String, Object> fields = new LinkedHashMap<>();
   final Allocator allocator;
 
-  /** The fields whose floats are rounded decimals, or null for none. */
-  Set<String> rounded;
-
   /** Null while the batch is usable; then the end of a sentence that says why it is not. */
   private volatile String ended;
 

@@ -1,6 +1,5 @@
 package org.pybridge;
 
-import java.util.HashSet;
 import java.util.Map;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.memory.Allocator;
@@ -36,13 +35,14 @@ final class Insides implements Access {
 
   @Override
   public void markRounded(Batch batch, String name) {
-    batch.rounded = batch.rounded == null ? new HashSet<>() : batch.rounded;
-    batch.rounded.add(name);
+    Object field = batch.contents().get(name);
+    (field instanceof Ragged ragged ? ragged.values() : (Tensor) field).rounded = true;
   }
 
   @Override
-  public boolean isRounded(Batch batch, String name) {
-    return batch.rounded != null && batch.rounded.contains(name);
+  public boolean isRounded(Object field) {
+    return (field instanceof Ragged ragged ? ragged.values() : field) instanceof Tensor tensor
+        && tensor.rounded;
   }
 
   @Override

@@ -27,6 +27,9 @@ import org.pybridge.internal.memory.RawMemory;
 public final class Tensor extends Region implements AutoCloseable {
   private final long[] shape;
 
+  /** Whether its floats are rounded decimals. */
+  boolean rounded;
+
   Tensor(DType dtype, long[] shape, long numel, Block block) {
     super(dtype, numel, block);
     this.shape = shape;

@@ -40,7 +40,8 @@ public interface Access {
   /** Notes that a field's floats are rounded decimals, which must not become integers. */
   void markRounded(Batch batch, String name);
 
-  boolean isRounded(Batch batch, String name);
+  /** Whether one of the {@link #contents} was so marked, in this batch or one that it came from. */
+  boolean isRounded(Object field);
 
   /** The rows of the first field that has any, or 0. */
   long rows(Batch batch);

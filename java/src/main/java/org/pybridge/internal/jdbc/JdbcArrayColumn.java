@@ -65,6 +65,7 @@ final class JdbcArrayColumn extends JdbcColumn {
     for (int row = 0; row < rows.size(); row++) {
       values.addRowTo(ragged, rows.start(row), rows.start(row + 1));
     }
+    markIfRounded(batch, values.type);
   }
 
   @Override

@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.pybridge.Batch;
+import org.pybridge.internal.Access;
 import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Column;
 import org.pybridge.internal.rows.Field;
@@ -127,6 +128,12 @@ abstract class JdbcColumn {
 
   abstract void copyTo(Batch batch);
 
+  final void markIfRounded(Batch batch, JdbcType type) {
+    if (type == JdbcType.DECIMAL) {
+      Access.INSIDES.markRounded(batch, label);
+    }
+  }
+
   /** Returns the values for the stage, valid until {@link #clear}. The chunk owns their memory. */
   abstract Column toColumn(Chunk chunk, Workspace space);
 
@@ -165,6 +172,7 @@ abstract class JdbcColumn {
     @Override
     void copyTo(Batch batch) {
       values.copyTo(batch.empty(label, values.type.dtype, values.size()));
+      markIfRounded(batch, values.type);
     }
 
     @Override

@@ -81,14 +81,14 @@ final class BatchReader implements ChunkReader {
       List<Column> own = new ArrayList<>();
       boolean rowless = false;
       for (String name : field.columns()) {
-        if (field.isWhole() && INSIDES.isRounded(batch, name)) {
+        Object content = contents.get(name);
+        if (field.isWhole() && INSIDES.isRounded(content)) {
           throw new Misfit(
                   "a decimal that the source has rounded to float64",
-                  "Read it with sources.arrow, cast it to int64 in the data, or give the Field a"
-                      + " float dtype.")
+                  "Read it with sources.arrow, sources.parquet or sources.sql, cast it to int64 in"
+                      + " the data, or give the Field a float dtype.")
               .in(field.title(own.size()), chunk.rowName(0));
         }
-        Object content = contents.get(name);
         own.add(columns.computeIfAbsent(name, key -> column(content, chunk)));
         rowless |= content instanceof Tensor tensor && INSIDES.sizes(tensor).length == 0;
       }

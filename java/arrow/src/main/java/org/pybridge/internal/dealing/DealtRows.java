@@ -1,8 +1,10 @@
 package org.pybridge.internal.dealing;
 
+import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
+import org.pybridge.internal.Access;
 import org.pybridge.internal.rows.ChunkReader;
 import org.pybridge.internal.rows.Columnar;
 import org.pybridge.internal.rows.Divisible;
@@ -25,6 +27,7 @@ public final class DealtRows implements BatchIterator, Columnar, Divisible {
   private final RowGroups groups;
   private final Order order;
   private Share share;
+  private RowGroups.Opener opener;
   private Stage own;
   private boolean begun;
   private boolean closed;
@@ -49,13 +52,24 @@ public final class DealtRows implements BatchIterator, Columnar, Divisible {
 
   @Override
   public ChunkReader columns(Selection selection, Workspace space) throws Exception {
-    return new RangeReader(order, share, groups.select(selection, space));
+    opener = groups.select(selection, space);
+    return new RangeReader(order, share, opener);
   }
 
   @Override
   public boolean nextBatch(Batch batch) throws Exception {
     begun = true;
-    return stage().nextBatch(batch);
+    int earlier = batch.names().size();
+    if (!stage().nextBatch(batch)) {
+      return false;
+    }
+    List<String> names = batch.names();
+    for (String column : names.subList(earlier, names.size())) {
+      if (opener.hasDecimals(column)) {
+        Access.INSIDES.markRounded(batch, column);
+      }
+    }
+    return true;
   }
 
   @Override

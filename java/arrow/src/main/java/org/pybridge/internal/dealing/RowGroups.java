@@ -18,6 +18,9 @@ public interface RowGroups {
     /** {@code firstRow} is below the group's size. */
     Reader open(int group, long firstRow) throws Exception;
 
+    /** Whether a chosen column has decimals, which a plain batch holds as rounded floats. */
+    boolean hasDecimals(String column);
+
     /** Frees what it keeps from one group to the next. */
     default void close() {}
   }

@@ -42,6 +42,11 @@ final class BlockReader implements RowGroups.Opener {
   }
 
   @Override
+  public boolean hasDecimals(String column) {
+    return choice.hasDecimals(column);
+  }
+
+  @Override
   public void close() {
     readers.forEach(ColumnReader::close);
   }

@@ -69,6 +69,10 @@ final class Choice {
     return stored.get(file.columns());
   }
 
+  boolean hasDecimals(String column) {
+    return types.get(places.get(column)).hasDecimals();
+  }
+
   /** Adds the fields to a chunk. The function gives the rows of the column with some place. */
   void convert(Conversion conversion, IntFunction<Runs> rows) {
     conversion.addAll(

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.pybridge.Batch;
+import org.pybridge.internal.Access;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.memory.Janitor;
 import org.pybridge.internal.rows.Chunk;
@@ -57,6 +58,12 @@ public final class MappedRows implements ColumnarRows {
     Filler filler = new Filler(batch);
     try (Chunk chunk = read(rows, Selection.ALL, filler.space())) {
       filler.add(chunk);
+    }
+    Choice choice = choose(Selection.ALL);
+    for (String column : choice.names) {
+      if (choice.hasDecimals(column)) {
+        Access.INSIDES.markRounded(batch, column);
+      }
     }
   }
 

@@ -71,13 +71,25 @@ public final class ParquetFiles implements BatchSource, RowGroups {
     Map<Field, List<Reading>> fields = new LinkedHashMap<>();
     Map<Reading, ColumnType> types = new LinkedHashMap<>();
     for (Field field : selection.among(names)) {
-      List<Reading> readings =
-          Reading.of(field, name -> catalog.typeOf(name).values().kind() == ValueType.Kind.DECIMAL);
+      List<Reading> readings = Reading.of(field, this::isDecimal);
       fields.put(field, readings);
       readings.forEach(one -> types.computeIfAbsent(one, key -> catalog.typeOf(key.column())));
     }
-    return (group, firstRow) ->
-        GroupReader.open(groups.get(group), firstRow, catalog, fields, types, space);
+    return new Opener() {
+      @Override
+      public Reader open(int group, long firstRow) throws Exception {
+        return GroupReader.open(groups.get(group), firstRow, catalog, fields, types, space);
+      }
+
+      @Override
+      public boolean hasDecimals(String column) {
+        return isDecimal(column);
+      }
+    };
+  }
+
+  private boolean isDecimal(String column) {
+    return catalog.typeOf(column).values().kind() == ValueType.Kind.DECIMAL;
   }
 
   private List<String> check(List<String> columns) {
