@@ -50,8 +50,13 @@ def translated(bad_input: type[BridgeError] | None = None) -> Iterator[None]:
             message = str(thrown.getMessage())
             error = bad_input(message + _advice(message))
         else:
-            error = to_error(runtime.java_class("org.pybridge.internal.wire.Failure")(thrown))
+            error = from_thrown(thrown)
         raise error from error.__cause__
+
+
+def from_thrown(thrown: Any) -> BridgeError:
+    """Converts a throwable that Python has caught."""
+    return to_error(runtime.java_class("org.pybridge.internal.wire.Failure").of(thrown))
 
 
 def _advice(text: str) -> str:

@@ -178,10 +178,12 @@ def _shut_down(run_hooks: Any) -> None:
         return
     unavailable = _EXITING
     signals.restore_jvm_handlers()
-    gate = jpype.JClass("org.pybridge.internal.python.Gate")
     try:
-        jpype.JClass("org.pybridge.internal.engine.Engine").closeAll(_CLOSE_MILLIS)
+        # This comes first, since it frees the reserve of heap that loading a class may need.
+        if engine := _classes.get("org.pybridge.internal.engine.Engine"):
+            engine.closeAll(_CLOSE_MILLIS)
     finally:
+        gate = jpype.JClass("org.pybridge.internal.python.Gate")
         if not gate.shut(_CALLBACK_MILLIS):
             for thread in tuple(calling_threads):
                 internals.interrupt_thread(thread)

@@ -10,6 +10,7 @@ from .._errors import BridgeTimeoutError, ClosedError, warn
 from .._interop import leases
 from .._interop.failures import to_error, translated
 from .._jvm import runtime, signals
+from . import full_heap
 from .position import Progress
 from .settings import Settings
 from .stats import LoaderStats
@@ -38,6 +39,7 @@ class Engine:
         limit = settings.memory_limit or _machine.default_memory_limit(group.size if group else 1)
         prefetch = -1 if settings.prefetch is None else settings.prefetch
         leases.connect()
+        full_heap.prepare()
         with translated():
             self._java = runtime.java_class("org.pybridge.internal.engine.Engine")(
                 factory, settings.workers, prefetch, limit, self.device and self.device.supply()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+from jpype import JException
 
 from .. import _torch
 from .._data.batch import Batch
@@ -14,6 +15,7 @@ from .._data.stream import Batches, Head
 from .._distributed.agreement import Restart
 from .._distributed.vote import Vote
 from .._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
+from .._interop.failures import from_thrown, translated
 from .._jvm import runtime
 from .check import Check
 from .engine import SLICE_SECONDS
@@ -66,10 +68,13 @@ class EpochIterator:
         if runtime.unavailable:
             runtime.check_available()
         while True:
-            with self._lock:
-                run = self._direct
-                if run is None or not run.batches.take():
-                    run = self._take_slowly()
+            try:
+                with self._lock:
+                    run = self._direct
+                    if run is None or not run.batches.take():
+                        run = self._take_slowly()
+            except JException as thrown:  # Starting an epoch needs heap, as does a new layout.
+                raise from_thrown(thrown) from None
             # CPython runs signal handlers and switches threads only at a call or a loop's jump
             # back. There is neither from here to the return, so a batch is counted if and only if
             # exactly one caller gets it.
@@ -80,7 +85,7 @@ class EpochIterator:
 
     def is_at_last_batch(self) -> bool:
         """Waits, if need be, to learn whether another batch follows, and raises as ``next()``."""
-        with self._lock:
+        with translated(), self._lock:
             run = self.run
             if run is None or run.batches.batch is not None:
                 return False

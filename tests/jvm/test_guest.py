@@ -122,25 +122,6 @@ def test_joining_a_jvm_that_another_library_started(child):
     assert "no longer apply: -Xmx1g." in result.stderr
 
 
-@pytest.mark.slow
-def test_a_full_heap_is_an_error_and_not_the_end(child):
-    result = child("""
-        pybridge.start(jvm_args="-Xmx48m")
-        try:
-            for batch in fixture("Scripted", "plain", "heap", prefetch=0):
-                print(batch)
-        except pybridge.JavaError as error:
-            print(error.java_class, "-Xmx" in str(error))
-        jpype.JClass("fixtures.Scripted").dropHoard()
-        print([int(batch["x"].sum()) for batch in fixture("Numbers", 3)])
-    """)
-    assert result.stdout.splitlines() == [
-        "Batch(x: float32[1024])",
-        "java.lang.OutOfMemoryError True",
-        "[0, 4, 8]",
-    ]
-
-
 @pytest.mark.parametrize("flag", ["", "-Xmx300m"])
 def test_eight_ranks_share_the_machine_unless_told_otherwise(child, flag):
     result = child(

@@ -1,6 +1,5 @@
 package org.pybridge.internal.engine;
 
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -9,7 +8,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 import org.pybridge.RowSource;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
@@ -38,15 +37,15 @@ public final class Engine {
   private long bytes;
   private long waitNanos;
 
-  private final List<Worker> workers = new ArrayList<>();
+  private final Worker[] workers;
   private final Budget budget;
   private final Pool pool;
   private final int prefetch;
-  private final AtomicReference<Throwable> closeFailure = new AtomicReference<>();
   private final AtomicInteger running;
   private CompletableFuture<Long> size;
   private Epoch current;
   private boolean closed;
+  private Throwable closeFailure;
   private volatile boolean waitedFor;
 
   /**
@@ -58,15 +57,17 @@ public final class Engine {
     budget = new Budget(limit);
     pool = new Pool(supply == null ? Malloc.HEAP : supply, limit);
     running = new AtomicInteger(count);
+    workers = new Worker[count];
     for (int i = 0; i < count; i++) {
       SourceFactory.Instance source = factory.forWorker(prefetch != 0);
-      workers.add(
-          new Worker(
-              i, source, factory.classLoader(), pool, this::noteCloseFailure, this::noteEnd));
+      workers[i] =
+          new Worker(i, source, factory.classLoader(), pool, this::noteCloseFailure, this::noteEnd);
     }
     OPEN.add(this);
     try {
-      workers.forEach(worker -> worker.thread.start());
+      for (Worker worker : workers) {
+        worker.thread.start();
+      }
     } catch (OutOfMemoryError e) {
       stop();
       OPEN.remove(this);
@@ -80,6 +81,7 @@ public final class Engine {
    * own {@code close()} gets longer.
    */
   public static void closeAll(long millis) throws InterruptedException {
+    HeapReserve.releaseAll();
     long start = System.nanoTime();
     List<Engine> engines = List.copyOf(OPEN);
     engines.forEach(Engine::stop);
@@ -88,7 +90,7 @@ public final class Engine {
         engine.close(Math.max(0, millis - (System.nanoTime() - start) / 1_000_000));
       }
     }
-    while (engines.stream().flatMap(engine -> engine.workers.stream()).anyMatch(Worker::isClosing)
+    while (engines.stream().flatMap(engine -> Stream.of(engine.workers)).anyMatch(Worker::isClosing)
         && System.nanoTime() - start < CLOSING_AT_EXIT_MILLIS * 1_000_000) {
       Thread.sleep(5);
     }
@@ -104,7 +106,7 @@ public final class Engine {
     CompletableFuture<Long> answer;
     synchronized (this) {
       if (size == null) {
-        size = workers.get(0).askSize();
+        size = workers[0].askSize();
       }
       answer = size;
     }
@@ -123,13 +125,15 @@ public final class Engine {
   /** Starts an epoch, and cancels the one before it. */
   public Epoch begin(Plan plan) {
     HeapReserve.keep();
-    Lane[] lanes = workers.stream().map(w -> new Lane(w.thread, w.idle)).toArray(Lane[]::new);
+    Lane[] lanes = Stream.of(workers).map(w -> new Lane(w.thread, w.idle)).toArray(Lane[]::new);
     Epoch epoch = new Epoch(plan, budget, lanes, prefetch);
     Epoch ended;
     synchronized (this) {
       ended = closed ? epoch : current;
       current = epoch;
-      workers.forEach(worker -> worker.serve(epoch));
+      for (Worker worker : workers) {
+        worker.serve(epoch);
+      }
     }
     if (ended != null) {
       ended.cancel();
@@ -153,8 +157,8 @@ public final class Engine {
    * nanoseconds.
    */
   public long[] stats() {
-    long idle = workers.stream().mapToLong(worker -> worker.idle.nanos()).sum();
-    return new long[] {batches, bytes, waitNanos, idle / workers.size()};
+    long idle = Stream.of(workers).mapToLong(worker -> worker.idle.nanos()).sum();
+    return new long[] {batches, bytes, waitNanos, idle / workers.length};
   }
 
   /** Stops the workers, and returns whether they ended in time. It may be called again. */
@@ -175,22 +179,33 @@ public final class Engine {
         ended &= !worker.thread.isAlive();
       }
     }
-    Leases.settleWithoutClosing();
-    Pool.SHARED.trim();
+    try {
+      Leases.settleWithoutClosing();
+      Pool.SHARED.trim();
+    } catch (OutOfMemoryError e) {
+      // The janitor does both, once there is heap again.
+    }
     return ended;
   }
 
   /** Returns, once, what closing a source or an abandoned iterator threw; else null. */
   public Failure takeCloseFailure() {
-    Throwable failure = closeFailure.getAndSet(null);
-    return failure == null ? null : new Failure(failure);
+    Throwable failure;
+    synchronized (this) {
+      failure = closeFailure;
+      closeFailure = null;
+    }
+    return failure == null ? null : Failure.of(failure);
   }
 
   /** Interrupts workers that still wait in an earlier epoch, abandoned this long ago. */
   public void interruptStuckWorkers(long nanosSinceAbandoned) {
-    // No lambda or iterator: Python's wait must not allocate, as a source may have filled the heap.
-    for (int i = 0; i < workers.size(); i++) {
-      workers.get(i).interruptIfStuck(nanosSinceAbandoned);
+    try {
+      for (Worker worker : workers) {
+        worker.interruptIfStuck(nanosSinceAbandoned);
+      }
+    } catch (OutOfMemoryError e) {
+      // A source has filled the heap. Python's next wait tries again.
     }
   }
 
@@ -203,8 +218,14 @@ public final class Engine {
     if (epoch != null) {
       epoch.cancel();
     }
-    workers.forEach(Worker::stop);
-    pool.close();
+    for (Worker worker : workers) {
+      worker.stop();
+    }
+    try {
+      pool.close();
+    } catch (OutOfMemoryError e) {
+      // Closing the sources may free the heap, and the end of this engine's lease tries again.
+    }
   }
 
   private void noteEnd() {
@@ -214,7 +235,11 @@ public final class Engine {
   }
 
   private void noteCloseFailure(Throwable failure) {
-    Throwable first = closeFailure.compareAndExchange(null, failure);
+    Throwable first;
+    synchronized (this) {
+      first = closeFailure;
+      closeFailure = first == null ? failure : first;
+    }
     if (first != null && first != failure) {
       first.addSuppressed(failure);
     }

@@ -100,12 +100,18 @@ public final class Epoch {
       resume.forceTermination();
     }
     for (Lane lane : lanes) {
-      lane.discardReady();
       LockSupport.unpark(lane.thread);
       lane.wakeIfBlocked();
     }
     LockSupport.unpark(consumer);
-    Leases.sweepWithoutClosing();
+    try {
+      for (Lane lane : lanes) {
+        lane.discardReady();
+      }
+      Leases.sweepWithoutClosing();
+    } catch (OutOfMemoryError e) {
+      // A source has filled the heap. The next epoch, or the engine's end, cancels again.
+    }
   }
 
   // The workers' threads.

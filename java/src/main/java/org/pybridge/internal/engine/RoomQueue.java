@@ -31,7 +31,9 @@ final class RoomQueue {
    */
   synchronized void dropOrder(long head) {
     unorderedAt = head;
-    waiting.forEach(blocked -> LockSupport.unpark(blocked.thread()));
+    for (Lane.Blocked blocked : waiting) {
+      LockSupport.unpark(blocked.thread());
+    }
   }
 
   /** Whether a batch that Python needs before this one is waiting. */

@@ -37,6 +37,11 @@ public final class Starvation {
   /** After this long on a lock, the head's worker is taken to be deadlocked rather than slow. */
   private static final long HOPELESS_NANOS = 10_000_000_000L;
 
+  static {
+    // Initialises the classes that a check needs. If that failed on a full heap, it would for good.
+    patienceNanos(Thread.currentThread());
+  }
+
   private final Epoch epoch;
 
   /** For each lane, how long Python had waited at its last overdraft. */
@@ -93,11 +98,17 @@ public final class Starvation {
    * @return the error's message if Python holds too much for the epoch to go on, else null
    */
   public String check(long waitedNanos) {
-    long needed = starvedBytes(waitedNanos);
-    Budget budget = epoch.budget;
-    if (needed == 0) {
+    try {
+      long needed = starvedBytes(waitedNanos);
+      return needed == 0 ? null : explain(needed);
+    } catch (OutOfMemoryError e) {
+      // A source has filled the heap. It will fail or recover, and Python asks again.
       return null;
     }
+  }
+
+  private String explain(long needed) {
+    Budget budget = epoch.budget;
     String limit = Bytes.format(budget.limit());
     String kept = Bytes.format(budget.kept());
     if (budget.held() == 0) {

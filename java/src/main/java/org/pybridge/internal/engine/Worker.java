@@ -159,9 +159,12 @@ final class Worker {
         }
       }
     } finally {
-      closeAndReport(source);
-      quarantine.unwatch();
-      onEnd.run();
+      try {
+        closeAndReport(source);
+        quarantine.unwatch();
+      } finally {
+        onEnd.run();
+      }
     }
   }
 
@@ -234,8 +237,11 @@ final class Worker {
       failure = failure == null ? t : failure;
     } finally {
       serving = null;
-      Writes.endEpoch(check != null);
-      epoch.finish(lane, failure);
+      try {
+        Writes.endEpoch(check != null);
+      } finally {
+        epoch.finish(lane, failure);
+      }
     }
   }
 

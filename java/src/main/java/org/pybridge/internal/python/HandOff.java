@@ -107,7 +107,7 @@ public final class HandOff {
   }
 
   public Failure failure() {
-    return new Failure(epoch.failure());
+    return Failure.of(epoch.failure());
   }
 
   public boolean isReplaying() {

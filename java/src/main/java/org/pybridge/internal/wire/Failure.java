@@ -1,54 +1,56 @@
 package org.pybridge.internal.wire;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Refusal;
 
-/** A throwable as Python needs it. */
-public final class Failure {
+/**
+ * A throwable as Python needs it. Reading it needs no heap.
+ *
+ * @param refusal the {@link Refusal.Kind} if the loader itself refused, also under wrappers; else
+ *     empty
+ * @param pythonCause the key of the Python exception among the causes, or 0
+ */
+public record Failure(
+    String className, String message, String trace, String refusal, long pythonCause) {
+
   /** An exception that began in Python, which keeps the original under a key. */
   public interface FromPython {
     long key();
   }
 
-  private final Throwable thrown;
+  private static final Failure FULL_HEAP =
+      new Failure(
+          "java.lang.OutOfMemoryError",
+          "Java heap space",
+          "java.lang.OutOfMemoryError: Java heap space, and none is left for a stack trace.\n",
+          "",
+          0);
 
-  public Failure(Throwable thrown) {
-    this.thrown = thrown;
-  }
-
-  /** The {@link Refusal.Kind} if the loader itself refused, also under wrappers; else empty. */
-  public String refusal() {
-    Refusal refusal = Causes.find(thrown, Refusal.class);
-    return refusal == null ? "" : refusal.kind.name();
-  }
-
-  public String className() {
-    return thrown.getClass().getName();
-  }
-
-  public String message() {
-    Refusal refusal = Causes.find(thrown, Refusal.class);
-    String message = (refusal == null ? thrown : refusal).getMessage();
-    return message == null ? "" : printable(message);
-  }
-
-  public String trace() {
-    StringWriter text = new StringWriter();
-    thrown.printStackTrace(new PrintWriter(text));
-    return printable(text.toString());
-  }
-
-  /** The key of the Python exception among the causes, or 0. */
-  public long pythonCause() {
-    FromPython cause = Causes.find(thrown, FromPython.class);
-    return cause == null ? 0 : cause.key();
+  /** Describes a throwable, or else says that the heap is too full for that. */
+  public static Failure of(Throwable thrown) {
+    try {
+      Refusal refusal = Causes.find(thrown, Refusal.class);
+      FromPython python = Causes.find(thrown, FromPython.class);
+      String message = (refusal == null ? thrown : refusal).getMessage();
+      StringWriter trace = new StringWriter();
+      thrown.printStackTrace(new PrintWriter(trace));
+      return new Failure(
+          thrown.getClass().getName(),
+          message == null ? "" : printable(message),
+          printable(trace.toString()),
+          refusal == null ? "" : refusal.kind.name(),
+          python == null ? 0 : python.key());
+    } catch (OutOfMemoryError e) {
+      return FULL_HEAP;
+    }
   }
 
   /** JPype cannot convert a lone surrogate, which a message may quote from the data. */
   private static String printable(String text) {
-    var utf8 = java.nio.charset.StandardCharsets.UTF_8;
-    return new String(text.getBytes(utf8), utf8);
+    return new String(text.getBytes(UTF_8), UTF_8);
   }
 }
