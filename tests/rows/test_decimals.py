@@ -132,8 +132,11 @@ def test_so_does_a_java_source_that_wraps_a_reader(tmp_path, kind):
         }"""
     body = f"""{WRAPPERS[kind]}
         try (Batch scratch = new Batch()) {{
+          batch.put("unrelated", scratch.zeros("k", DType.INT8, 1));
           {WRAPPERS[kind].replace("batch", "scratch")}
           batch.put("moved", scratch.get("d"));
+          Ragged list = scratch.getRagged("list");
+          batch.ragged("copied", DType.FLOAT64).addAll(list.values(), list.offsets());
         }}"""
     source = support.write_source(tmp_path, "Wrapper", body, members)
     source.write_text("import java.nio.file.*; import org.pybridge.arrow.*;" + source.read_text())
@@ -144,7 +147,7 @@ def test_so_does_a_java_source_that_wraps_a_reader(tmp_path, kind):
     options = {"classpath": support.deps("duckdb")}
     found = read(source, place, fields={"d": "d", "n": Field("n", dtype="int8")}, **options)
     assert found == {"d": ("float64", [float(BIG)]), "n": ("int8", [0])}
-    for column in "d", "list", "moved":
+    for column in "d", "list", "moved", "copied":
         with pytest.raises(ValueError, match='"x".* has rounded to float64.*sources.parquet'):
             read(source, place, fields={"x": Field(column, dtype="int64")}, **options)
 

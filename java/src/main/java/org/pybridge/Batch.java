@@ -317,7 +317,7 @@ public final class Batch implements AutoCloseable {
     }
   }
 
-  private synchronized <T> T field(String name, Class<T> type) {
+  synchronized <T> T field(String name, Class<T> type) {
     checkUsable();
     Object field = fields.get(name);
     if (field == null) {

@@ -35,7 +35,7 @@ final class Insides implements Access {
 
   @Override
   public void markRounded(Batch batch, String name) {
-    Object field = batch.contents().get(name);
+    Object field = batch.field(name, Object.class);
     (field instanceof Ragged ragged ? ragged.values() : (Tensor) field).rounded = true;
   }
 

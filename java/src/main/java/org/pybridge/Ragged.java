@@ -122,6 +122,7 @@ public final class Ragged {
       truncate(last); // Another thread, or Python, has closed one of the arguments.
       throw e;
     }
+    this.values.rounded |= values.rounded;
   }
 
   /**
