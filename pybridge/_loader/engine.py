@@ -39,7 +39,6 @@ class Engine:
         limit = settings.memory_limit or _machine.default_memory_limit(group.size if group else 1)
         prefetch = -1 if settings.prefetch is None else settings.prefetch
         leases.connect()
-        full_heap.prepare()
         with translated():
             self._java = runtime.java_class("org.pybridge.internal.engine.Engine")(
                 factory, settings.workers, prefetch, limit, self.device and self.device.supply()
@@ -54,6 +53,8 @@ class Engine:
     def size(self) -> int:
         """Returns a ``RowSource``'s or counted source's rows, once a worker has constructed it."""
         deadline = time.monotonic() + self._settings.patience
+        if self._size is None:
+            full_heap.reserve()
         while self._size is None:
             runtime.check_available()
             if self.closed:
@@ -62,6 +63,8 @@ class Engine:
                 answer = int(self._java.size(int(SLICE_SECONDS * 1000)))
             if answer >= 0:
                 self._size = answer
+            elif (failure := self._java.takeSizeFailure()) is not None:
+                raise to_error(failure)
             elif time.monotonic() > deadline:
                 raise BridgeTimeoutError(
                     f"{self.name} gave no size within timeout={self._settings.timeout} s. Try "

@@ -53,8 +53,9 @@ class Feed:
                 self.batch = wrapped if layout.plain else layout.assemble(wrapped, self._words)
                 self._words[0] = 0
                 return True
-            if self._words[0] == _NEW_LAYOUT_WAITS:
-                self._use_layout(str(self._java.offeredLayout()))
+            offered = self._java.offeredLayout() if self._words[0] == _NEW_LAYOUT_WAITS else None
+            if offered is not None:
+                self._use_layout(str(offered))
                 self._take()
             return self._finish(wrapped)
         except BaseException:

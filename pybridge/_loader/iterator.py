@@ -73,7 +73,7 @@ class EpochIterator:
                     run = self._direct
                     if run is None or not run.batches.take():
                         run = self._take_slowly()
-            except JException as thrown:  # Starting an epoch needs heap, as does a new layout.
+            except JException as thrown:  # Starting an epoch needs heap.
                 raise from_thrown(thrown) from None
             # CPython runs signal handlers and switches threads only at a call or a loop's jump
             # back. There is neither from here to the return, so a batch is counted if and only if

@@ -25,7 +25,7 @@ from .._interop import leases
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
-from . import arguments, policy, saved_state, staging
+from . import arguments, full_heap, policy, saved_state, staging
 from .check import Check
 from .description import Description
 from .engine import Engine
@@ -286,6 +286,7 @@ class Loader:
         if self._source.files and self._engine:
             self._source.files.check_unchanged()
         engine, settings = self._open(), self._settings
+        full_heap.reserve()
         ranks = resolve_ranks(settings.rank, settings.world_size)
         if caller is None:
             lightning.warn_if_missed()

@@ -4,42 +4,81 @@ import pytest
 
 pytestmark = pytest.mark.slow
 
-READ = """
+START = """
+    from contextlib import contextmanager
+    from tests.support import eventually
+
     # With that limit, JDK 25 may refuse an allocation after the heap has been freed.
     pybridge.start(os.environ["FIXTURES"], ["-Xmx48m", "-XX:-UseGCOverheadLimit"])
     hoarder = jpype.JClass("fixtures.Hoarder")
     hoarder.drop()  # JPype's first call of a method needs heap.
-    try:
-        with fixture("Hoarder", {ending!r}, workers=2, prefetch=0) as loader:
+
+    @contextmanager
+    def reported():
+        try:
+            yield
+        except pybridge.JavaError as error:
+            print(error.java_class, "-Xmx" in str(error))
+"""
+FULL = "java.lang.OutOfMemoryError True"
+
+
+@pytest.fixture
+def lines(child):
+    def lines(script, **options):
+        # Each allocation that fails takes a full collection, so the workers may end late.
+        result = child(START + script.replace("\n    ", "\n"), warns="is still busy", **options)
+        assert "Traceback" not in result.stderr
+        return result.stdout.splitlines()
+
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("ending", "rest"),
+    [("recovers", [*"2345"]), ("fails", [FULL]), ("fails and takes more", [FULL])],
+)
+def test_a_full_heap_is_at_worst_an_error(lines, ending, rest):
+    assert lines(f"""
+        with reported(), fixture("Hoarder", {ending!r}, workers=2, prefetch=0) as loader:
             for batch in loader:
                 print(int(batch["id"]))
-    except pybridge.JavaError as error:
-        print(error.java_class, "-Xmx" in str(error))
-"""
-GO_ON = """
-    hoarder.drop()
-    from tests.support import eventually
-    eventually(lambda: hoarder.CLOSED.get() == 2)
-    print([int(batch["x"].sum()) for batch in fixture("Numbers", 3)])
-"""
-FAILED = ["0", "1", "java.lang.OutOfMemoryError True"]
-#: Each allocation that fails takes a full collection, so the workers may end late.
-SLOW = "is still busy"
+        hoarder.drop()
+        eventually(lambda: hoarder.CLOSED.get() == 2)
+        print([int(batch["x"].sum()) for batch in fixture("Numbers", 3)])
+    """) == ["0", "1", *rest, "[0, 4, 8]"]
 
 
-def test_an_epoch_goes_on_when_the_source_recovers(child):
-    result = child(READ.format(ending="recovers") + GO_ON)
-    assert result.stdout.splitlines() == [*"012345", "[0, 4, 8]"]
+def test_further_epochs_fail_until_the_heap_is_freed(lines):
+    assert lines("""
+        loader = fixture("Hoarder", "fails and takes more", prefetch=0)
+        for _ in range(3):
+            with reported():
+                list(loader)
+        hoarder.drop()
+        print(int(next(iter(loader))["id"]))
+    """) == [FULL, FULL, FULL, "0"]
 
 
-@pytest.mark.parametrize("ending", ["fails", "fails and takes more"])
-def test_a_full_heap_is_an_error_and_not_the_end(child, ending):
-    result = child(READ.format(ending=ending) + GO_ON, warns=SLOW)
-    assert result.stdout.splitlines() == [*FAILED, "[0, 4, 8]"]
+def test_a_batch_with_other_fields_cannot_be_described(lines):
+    assert lines("""
+        loader = fixture("Scripted", "plain", "shapes", prefetch=4)
+        batches = iter(loader)
+        print(list(next(batches)))
+        eventually(lambda: "close iterator" in jpype.JClass("fixtures.Events").LOG)
+        hoarder.hold()
+        with reported():
+            next(batches)
+        hoarder.drop()
+    """) == ["['x']", FULL]
 
 
-def test_python_exits_with_the_heap_still_full(child):
-    script = READ.format(ending="fails and takes more") + "    sys.exit(3)"
-    result = child(script, status=3, warns=SLOW)
-    assert result.stdout.splitlines() == FAILED
-    assert "Traceback" not in result.stderr
+def test_python_exits_after_a_size_that_failed_with_the_heap_still_full(lines):
+    script = """
+        loader = fixture("Hoarder$Rows", batch_size=2)
+        for _ in range(2):
+            with reported():
+                len(loader)
+        sys.exit(3)
+    """
+    assert lines(script, status=3) == [FULL, FULL]

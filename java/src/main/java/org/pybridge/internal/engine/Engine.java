@@ -1,12 +1,7 @@
 package org.pybridge.internal.engine;
 
-import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.pybridge.RowSource;
@@ -42,7 +37,7 @@ public final class Engine {
   private final Pool pool;
   private final int prefetch;
   private final AtomicInteger running;
-  private CompletableFuture<Long> size;
+  private final SizeRequest size = new SizeRequest();
   private Epoch current;
   private boolean closed;
   private Throwable closeFailure;
@@ -81,19 +76,39 @@ public final class Engine {
    * own {@code close()} gets longer.
    */
   public static void closeAll(long millis) throws InterruptedException {
-    HeapReserve.releaseAll();
     long start = System.nanoTime();
-    List<Engine> engines = List.copyOf(OPEN);
-    engines.forEach(Engine::stop);
+    try {
+      HeapReserve.release();
+      Engine[] engines = OPEN.toArray(new Engine[0]);
+      for (Engine engine : engines) {
+        engine.stop();
+      }
+      for (Engine engine : engines) {
+        if (!engine.waitedFor) {
+          engine.close(Math.max(0, millis - (System.nanoTime() - start) / 1_000_000));
+        }
+      }
+      while (anyIsClosing(engines)
+          && System.nanoTime() - start < CLOSING_AT_EXIT_MILLIS * 1_000_000) {
+        Thread.sleep(5);
+      }
+    } catch (OutOfMemoryError e) {
+      // The sources stay open, and the exit goes on.
+    } finally {
+      // Only now, or a source's close() could take it.
+      HeapReserve.releaseForExit();
+    }
+  }
+
+  private static boolean anyIsClosing(Engine[] engines) {
     for (Engine engine : engines) {
-      if (!engine.waitedFor) {
-        engine.close(Math.max(0, millis - (System.nanoTime() - start) / 1_000_000));
+      for (Worker worker : engine.workers) {
+        if (worker.isClosing()) {
+          return true;
+        }
       }
     }
-    while (engines.stream().flatMap(engine -> Stream.of(engine.workers)).anyMatch(Worker::isClosing)
-        && System.nanoTime() - start < CLOSING_AT_EXIT_MILLIS * 1_000_000) {
-      Thread.sleep(5);
-    }
+    return false;
   }
 
   /** Returns the slot of a lease whose end stops this engine. Python ties it to its loader. */
@@ -101,30 +116,32 @@ public final class Engine {
     return Leases.open(this::stop);
   }
 
-  /** Waits a while for a {@link RowSource}'s or counted source's size. -1 is not known yet. */
-  public long size(long millis) throws Throwable {
-    CompletableFuture<Long> answer;
-    synchronized (this) {
-      if (size == null) {
-        size = workers[0].askSize();
-      }
-      answer = size;
-    }
+  /** Call it before any work for a source. Returns null, or the failure if the heap is full. */
+  public static Failure reserveHeap() {
     try {
-      return answer.get(millis, TimeUnit.MILLISECONDS);
-    } catch (TimeoutException e) {
-      return -1;
-    } catch (ExecutionException e) {
-      synchronized (this) {
-        size = null;
-      }
-      throw e.getCause();
+      HeapReserve.keep();
+      return null;
+    } catch (OutOfMemoryError e) {
+      return Failure.of(e);
     }
+  }
+
+  /**
+   * Waits a while for a {@link RowSource}'s or counted source's size. It is negative if it is not
+   * known yet, or if there is a {@linkplain #takeSizeFailure failure}.
+   */
+  public long size(long millis) throws InterruptedException {
+    return size.await(workers[0], millis);
+  }
+
+  /** Returns, once, what the source threw in place of its size; else null. */
+  public Failure takeSizeFailure() {
+    Throwable failure = size.takeFailure();
+    return failure == null ? null : Failure.of(failure);
   }
 
   /** Starts an epoch, and cancels the one before it. */
   public Epoch begin(Plan plan) {
-    HeapReserve.keep();
     Lane[] lanes = Stream.of(workers).map(w -> new Lane(w.thread, w.idle)).toArray(Lane[]::new);
     Epoch epoch = new Epoch(plan, budget, lanes, prefetch);
     Epoch ended;

@@ -174,7 +174,7 @@ public final class Epoch {
   }
 
   /** Fails the epoch ahead of any batch that is queued. */
-  void abort(Throwable failure) {
+  public void abort(Throwable failure) {
     if (aborted == null) {
       aborted = failure;
     }

@@ -1,31 +1,33 @@
 package org.pybridge.internal.engine;
 
+import java.lang.ref.Reference;
+
 /**
  * Heap that is set aside for when a source has filled it: one part to report the failure, and one
  * for exit.
  *
  * <p>Another worker may take the first part, and JPype can hang when a call throws on a full heap.
- * So the calls that wait for, fail, cancel and close an epoch never throw {@link OutOfMemoryError}.
- * They avoid lambdas and variable handles, whose first use allocates.
+ * So the calls that Python makes while workers run never throw {@link OutOfMemoryError}. They avoid
+ * lambdas and variable handles, whose first use allocates.
  */
-@SuppressWarnings("UnusedVariable")
+@SuppressWarnings({"UnusedVariable", "ReachabilityFenceUsage"})
 final class HeapReserve {
-  /** G1 allocates only in regions that are wholly free, and has about 2,048 of up to 32 MiB. */
-  private static final int BYTES =
-      (int) Math.min(Math.max(Runtime.getRuntime().maxMemory() / 2048, 2 << 20), 32 << 20);
+  private static final int BYTES = bytes(Runtime.getRuntime().maxMemory());
 
   private static volatile byte[] forFailure;
   private static volatile byte[] forExit;
 
   private HeapReserve() {}
 
-  /** Called at the start of each epoch. */
-  static void keep() {
+  /** Takes what is missing of the reserve, and throws unless as much again is left for work. */
+  static synchronized void keep() {
     if (forExit == null) {
       forExit = new byte[BYTES];
     }
     if (forFailure == null) {
+      byte[] forWork = new byte[BYTES];
       forFailure = new byte[BYTES];
+      Reference.reachabilityFence(forWork);
     }
   }
 
@@ -34,8 +36,14 @@ final class HeapReserve {
     forFailure = null;
   }
 
-  static void releaseAll() {
-    forFailure = null;
+  static void releaseForExit() {
     forExit = null;
+  }
+
+  /** G1 allocates only in regions that are wholly free, and has about 2,048 of 1 to 32 MiB. */
+  private static int bytes(long heap) {
+    long regions = Math.min(Math.max(heap / 2048, 2 << 20), 32 << 20);
+    int arrayHeader = 64;
+    return (int) Math.min(regions, heap / 16) - arrayHeader;
   }
 }

@@ -5,7 +5,6 @@ import static org.pybridge.internal.Access.INSIDES;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -75,18 +74,20 @@ final class Worker {
     submit(() -> read(epoch, epoch.lanes[index]));
   }
 
-  CompletableFuture<Long> askSize() {
-    CompletableFuture<Long> size = new CompletableFuture<>();
+  void askSize(SizeRequest size) {
     submit(
         () -> {
           try {
             size.complete(source.size());
           } catch (Throwable t) {
-            quarantine.threw();
-            size.completeExceptionally(t);
+            HeapReserve.release();
+            try {
+              quarantine.threw();
+            } finally {
+              size.fail(t);
+            }
           }
         });
-    return size;
   }
 
   /** Asks the thread to close its source and end. The current epoch must be cancelled already. */

@@ -3,7 +3,7 @@ package org.pybridge.internal.memory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ForkJoinTask;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -23,7 +23,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class Quarantine {
   private static final long MOST_HELD_BACK = 256L << 20;
   private static final ThreadLocal<Quarantine> CURRENT = new ThreadLocal<>();
-  private static final Set<Quarantine> WORKERS = new CopyOnWriteArraySet<>();
+  private static final Set<Quarantine> WORKERS = ConcurrentHashMap.newKeySet();
   private static final AtomicInteger FAILURES = new AtomicInteger();
 
   private record Closed(Object tensor, Block block) {}

@@ -72,8 +72,14 @@ public final class HandOff {
     previous = null;
   }
 
+  /** Returns null, and fails the epoch, if the heap is too full to describe it. */
   public String offeredLayout() {
-    return offered.toJson();
+    try {
+      return offered.toJson();
+    } catch (OutOfMemoryError e) {
+      epoch.abort(e);
+      return null;
+    }
   }
 
   /** Returns true if it took a batch shaped like the last one. Otherwise see the status. */
