@@ -37,7 +37,7 @@ public final class Engine {
   private final Pool pool;
   private final int prefetch;
   private final AtomicInteger running;
-  private final SizeRequest size = new SizeRequest();
+  private final SizeRequest size;
   private Epoch current;
   private boolean closed;
   private Throwable closeFailure;
@@ -58,6 +58,7 @@ public final class Engine {
       workers[i] =
           new Worker(i, source, factory.classLoader(), pool, this::noteCloseFailure, this::noteEnd);
     }
+    size = new SizeRequest(workers[0]::askSize);
     OPEN.add(this);
     try {
       for (Worker worker : workers) {
@@ -131,7 +132,7 @@ public final class Engine {
    * known yet, or if there is a {@linkplain #takeSizeFailure failure}.
    */
   public long size(long millis) throws InterruptedException {
-    return size.await(workers[0], millis);
+    return size.await(millis);
   }
 
   /** Returns, once, what the source threw in place of its size; else null. */

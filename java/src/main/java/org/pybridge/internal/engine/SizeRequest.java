@@ -1,5 +1,7 @@
 package org.pybridge.internal.engine;
 
+import java.util.function.Consumer;
+
 /**
  * A source's size, on its way from a worker to Python. Unlike a future, it needs no heap to wait or
  * to fail. Any thread may call it.
@@ -8,15 +10,21 @@ final class SizeRequest {
   private static final long PENDING = -1;
   private static final long FAILED = -2;
 
+  private final Consumer<SizeRequest> ask;
   private boolean asked;
   private long size = PENDING;
   private Throwable failure;
 
+  /** {@code ask} has a worker complete or fail the request, and does not wait for that. */
+  SizeRequest(Consumer<SizeRequest> ask) {
+    this.ask = ask;
+  }
+
   /** Asks the worker if need be, and waits a while. Returns the size, or one of the two codes. */
   @SuppressWarnings("WaitNotInLoop") // Python loops, and handles signals in between.
-  synchronized long await(Worker worker, long millis) throws InterruptedException {
+  synchronized long await(long millis) throws InterruptedException {
     if (!asked) {
-      worker.askSize(this);
+      ask.accept(this);
       asked = true;
     }
     if (size == PENDING) {
