@@ -28,6 +28,7 @@ SCHEMA = record(
     price={"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2},
 )
 UNITS_DIFFER = '"x" has a timestamp-micros, after a timestamp-millis, in example 1'
+UNITS_APART = 'The column "x" is a timestamp-m'  # Either worker may be the second to read.
 GENERATE = """
 public class Generate {
   public static void main(String[] args) throws Exception {
@@ -97,6 +98,15 @@ class Readers {
         }).toList();
   }
 
+  /** Each of two workers sees one of those units. */
+  static List<GenericRecord> apart(org.pybridge.Shard shard, boolean converted, boolean listed) {
+    return shard.select(units(converted, listed));
+  }
+
+  static List<GenericRecord> alike(org.pybridge.Shard shard) {
+    return shard.select(Collections.nCopies(2, units(false, false).get(0)));
+  }
+
   static List<GenericRecord> decimals(boolean listed) {
     Schema decimal = LogicalTypes.decimal(5, 2).addToSchema(Schema.create(Schema.Type.BYTES));
     ByteBuffer digits = ByteBuffer.wrap(new byte[] {-25});
@@ -140,6 +150,11 @@ def test_generic_and_specific_records(tmp_path):
         "read('Readers.java::units', False, False)": UNITS_DIFFER,
         "read('Readers.java::units', False, True)": UNITS_DIFFER,
         "read('Readers.java::units', True, False)": {"x": ("int64", [0, 0])},
+        "read('Readers.java::apart', False, False, workers=2)": UNITS_APART,
+        "read('Readers.java::apart', False, True, workers=2, shuffle=True)": UNITS_APART,
+        "read('Readers.java::apart', False, False, workers=2, fields=['x'])": UNITS_APART,
+        "read('Readers.java::apart', True, False, workers=2)": {"x": ("int64", [0, 0])},
+        "read('Readers.java::alike', workers=2)": {"x": ("int64", [1, 1])},
         "read('Readers.java::decimals', True)": {"x": ("float64", [[-0.25]])},
         "read('Readers.java::decimals', True, fields={'x': Field('x', dtype='int64')})": (
             "the value -0.25, which does not fit int64"

@@ -10,6 +10,7 @@ import java.util.function.UnaryOperator;
 import org.pybridge.internal.examples.Members.Member;
 import org.pybridge.internal.examples.ValueType.Kind;
 import org.pybridge.internal.rows.BadData;
+import org.pybridge.internal.rows.Chunk;
 import org.pybridge.internal.rows.Field;
 import org.pybridge.internal.rows.Misfit;
 import org.pybridge.internal.rows.Selection;
@@ -42,9 +43,6 @@ final class Branch implements Sink {
 
   /** The class that was declared. Its subclasses add no columns. */
   private Members declared;
-
-  /** The unit that was last declared for each child that has one. */
-  private final Map<Child, String> units = new HashMap<>();
 
   /** By class or schema; and the one that was used last. */
   private final Map<Object, Reader> readers = new HashMap<>();
@@ -161,17 +159,18 @@ final class Branch implements Sink {
 
   /** Files whose schemas differ in a time's unit would give numbers that look alike. */
   private void checkUnit(Child child, String unit, long row) {
-    String before = unit == null ? null : units.put(child, unit);
+    if (unit == null) {
+      return;
+    }
+    String before = store.units.get(prefix + child.name);
     if (before != null
         && !before.equals(unit)
         && Reader.actual(child.sink) instanceof Leaf leaf
         && leaf.builder().hasPlainNumbers()) {
       throw leaf.error(
-          new Misfit(
-              "a %s, after a %s,".formatted(unit, before),
-              "Give the reader Avro's TimeConversions, or convert it in the source."),
-          row);
+          new Misfit("a %s, after a %s,".formatted(unit, before), Chunk.UNIT_REMEDY), row);
     }
+    store.units.put(prefix + child.name, unit);
   }
 
   private List<Child> allOf(Members members, long row) {

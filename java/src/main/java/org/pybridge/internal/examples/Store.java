@@ -1,7 +1,9 @@
 package org.pybridge.internal.examples;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.LongFunction;
 import org.pybridge.internal.rows.Buffer;
 import org.pybridge.internal.rows.Chunk;
@@ -14,6 +16,9 @@ final class Store implements AutoCloseable {
   static final int DEEPEST = 16;
 
   final List<Leaf> leaves = new ArrayList<>();
+
+  /** The unit that was last declared for each column that has one. */
+  final Map<String, String> units = new HashMap<>();
 
   /** Names a row of the chunk in an error. */
   LongFunction<String> rowName;
@@ -64,8 +69,16 @@ final class Store implements AutoCloseable {
     return buffer;
   }
 
-  /** Gives the buffers to a chunk, and starts afresh. */
+  /** Gives the buffers and the units to a chunk, and starts afresh. */
   void passTo(Chunk chunk) {
+    if (!units.isEmpty()) {
+      for (Leaf leaf : leaves) {
+        String unit = units.get(leaf.name());
+        if (unit != null && leaf.builder().hasPlainNumbers()) {
+          chunk.noteUnit(leaf.name(), unit);
+        }
+      }
+    }
     buffers.forEach(chunk::own);
     buffers.clear();
     bytes = capacity = rows = 0;

@@ -1,7 +1,9 @@
 package org.pybridge.internal.rows;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.LongFunction;
 
 /** Consecutive rows of a source, as the columns of each field. It owns what those columns view. */
@@ -18,7 +20,11 @@ public final class Chunk implements AutoCloseable {
     }
   }
 
+  public static final String UNIT_REMEDY =
+      "Give the reader Avro's TimeConversions, or convert it in the source.";
+
   final List<Input> inputs = new ArrayList<>();
+  final Map<String, String> units = new HashMap<>();
 
   private final LongFunction<String> rowName;
   private final List<AutoCloseable> resources = new ArrayList<>();
@@ -37,6 +43,11 @@ public final class Chunk implements AutoCloseable {
   /** Adds the next field, with its columns in the order that it names them. */
   public void add(Field field, List<Column> columns) {
     inputs.add(new Input(field, columns, false));
+  }
+
+  /** Notes the unit of a column's plain numbers, which must be the same for all workers. */
+  public void noteUnit(String column, String unit) {
+    units.put(column, unit);
   }
 
   /** The rows that all fields have, for cutting and joining. */

@@ -2,7 +2,6 @@ package org.pybridge.internal.rows;
 
 import java.util.List;
 import java.util.concurrent.CancellationException;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 
 /** Gives a reader's rows as fields, a few at a time, and checks that the fields stay the same. */
@@ -11,9 +10,7 @@ final class Cursor implements AutoCloseable {
   private final ChunkReader reader;
   private final Workspace space;
   private final BooleanSupplier cancelled;
-
-  /** The forms that the first worker of this epoch found. */
-  private final AtomicReference<List<Form>> expected;
+  private final Staging staging;
 
   /** The forms of the first rows here, whose order all later tables have. */
   private List<Form> forms;
@@ -24,15 +21,11 @@ final class Cursor implements AutoCloseable {
   private Table table;
   private boolean ended;
 
-  Cursor(
-      ChunkReader reader,
-      Workspace space,
-      BooleanSupplier cancelled,
-      AtomicReference<List<Form>> expected) {
+  Cursor(ChunkReader reader, Workspace space, BooleanSupplier cancelled, Staging staging) {
     this.reader = reader;
     this.space = space;
     this.cancelled = cancelled;
-    this.expected = expected;
+    this.staging = staging;
   }
 
   /** Returns from 1 to {@code most} rows, valid until the next call; null at the end. */
@@ -40,6 +33,7 @@ final class Cursor implements AutoCloseable {
     release();
     while (chunk == null && next(most)) {
       rows = chunk.rows();
+      chunk.units.forEach(this::checkUnit);
       release();
     }
     if (chunk == null) {
@@ -101,6 +95,15 @@ final class Cursor implements AutoCloseable {
     return !ended;
   }
 
+  private void checkUnit(String column, String unit) {
+    String other = staging.units.putIfAbsent(column, unit);
+    if (other != null && !other.equals(unit)) {
+      throw new BadData(
+          "The column \"%s\" is a %s in %s, and a %s elsewhere. %s"
+              .formatted(column, unit, chunk.rowName(rows - 1), other, Chunk.UNIT_REMEDY));
+    }
+  }
+
   /** Tables are joined part by part, so a field must keep its place, whatever the source does. */
   private void conform() {
     checkForms(table.forms());
@@ -112,9 +115,9 @@ final class Cursor implements AutoCloseable {
   }
 
   private void checkForms(List<Form> found) {
-    List<Form> earlier = expected.get();
+    List<Form> earlier = staging.forms.get();
     if (earlier == null) {
-      earlier = expected.compareAndExchange(null, found);
+      earlier = staging.forms.compareAndExchange(null, found);
     }
     if (earlier == null || earlier.equals(found)) {
       return;

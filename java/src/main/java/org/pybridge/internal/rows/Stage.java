@@ -32,7 +32,7 @@ public final class Stage implements BatchIterator, Replayable {
     this.staging = staging;
     this.space = space;
     this.reader = reader;
-    cursor = new Cursor(reader, space, cancelled, staging.forms);
+    cursor = new Cursor(reader, space, cancelled, staging);
     shuffle =
         staging.shuffle
             ? new Shuffle(cursor, staging.shuffleBuffer, seed, staging.batchSize, space)

@@ -1,6 +1,8 @@
 package org.pybridge.internal.rows;
 
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** What a loader asks of the stage, in one epoch. Its workers share one. */
@@ -14,6 +16,9 @@ public final class Staging {
 
   /** The forms that the first worker found, which the others must find too. */
   final AtomicReference<List<Form>> forms = new AtomicReference<>();
+
+  /** Likewise the {@linkplain Chunk#noteUnit unit} of each column that has one. */
+  final Map<String, String> units = new ConcurrentHashMap<>();
 
   /**
    * Python has checked the arguments.
