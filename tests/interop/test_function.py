@@ -1,6 +1,8 @@
 """Calling Python from Java."""
 
+import gc
 import threading
+import time
 import weakref
 
 import jpype
@@ -10,6 +12,7 @@ import torch
 
 import pybridge
 from pybridge import JavaError, Loader, function, memory_stats
+from pybridge._interop import failures
 from tests.support import eventually, ids
 
 
@@ -85,6 +88,36 @@ def test_the_cause_comes_back_from_a_direct_call_too():
     with calls().everyKind() as inputs, pytest.raises(jpype.JException, match="original") as caught:
         function(failing).apply(inputs)
     assert caught.value.__cause__ is error
+
+
+def collect():
+    gc.collect()
+    jpype.JClass("java.lang.System").gc()
+
+
+@pytest.mark.parametrize("when", ["size", "close"])
+def test_the_cause_lives_until_it_is_reported_and_no_longer(when, monkeypatch):
+    class MineError(Exception):
+        def __init__(self):
+            raised.add(self)
+
+    def failing(batch):
+        raise MineError
+
+    def to_error_late(failure):
+        for _ in range(3):
+            collect()
+            time.sleep(0.1)  # Nothing signals that a key was not given back.
+        return failures.to_error(failure)
+
+    raised = weakref.WeakSet()
+    monkeypatch.setattr("pybridge._loader.engine.to_error", to_error_late)
+    with pytest.raises(JavaError) as caught:
+        with Loader("fixtures.Hooked", [function(failing), when], batch_size=2) as loader:
+            len(loader)
+    assert isinstance(caught.value.__cause__, MineError)
+    del caught, loader
+    eventually(lambda: collect() or not raised)
 
 
 @pytest.mark.parametrize(

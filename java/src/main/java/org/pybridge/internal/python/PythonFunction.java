@@ -31,6 +31,8 @@ public final class PythonFunction implements BatchFunction {
       call.outputs.close();
       throw e;
     } finally {
+      // The Python exception's traceback refers to the call: a cycle that neither collector sees.
+      call.failure = null;
       // The inputs' leases end here, so that closing the inputs frees them at once.
       Leases.sweepBefore(4096);
     }

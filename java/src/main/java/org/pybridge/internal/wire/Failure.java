@@ -12,10 +12,10 @@ import org.pybridge.internal.Refusal;
  *
  * @param refusal the {@link Refusal.Kind} if the loader itself refused, also under wrappers; else
  *     empty
- * @param pythonCause the key of the Python exception among the causes, or 0
+ * @param python the Python exception among the causes, or null. Holding it keeps its key valid
  */
 public record Failure(
-    String className, String message, String trace, String refusal, long pythonCause) {
+    String className, String message, String trace, String refusal, FromPython python) {
 
   /** An exception that began in Python, which keeps the original under a key. */
   public interface FromPython {
@@ -28,13 +28,12 @@ public record Failure(
           "Java heap space",
           "java.lang.OutOfMemoryError: Java heap space, and none is left for a stack trace.\n",
           "",
-          0);
+          null);
 
   /** Describes a throwable, or else says that the heap is too full for that. */
   public static Failure of(Throwable thrown) {
     try {
       Refusal refusal = Causes.find(thrown, Refusal.class);
-      FromPython python = Causes.find(thrown, FromPython.class);
       String message = (refusal == null ? thrown : refusal).getMessage();
       StringWriter trace = new StringWriter();
       thrown.printStackTrace(new PrintWriter(trace));
@@ -43,10 +42,15 @@ public record Failure(
           message == null ? "" : printable(message),
           printable(trace.toString()),
           refusal == null ? "" : refusal.kind.name(),
-          python == null ? 0 : python.key());
+          Causes.find(thrown, FromPython.class));
     } catch (OutOfMemoryError e) {
       return FULL_HEAP;
     }
+  }
+
+  /** The key of {@link #python}, or 0. */
+  public long pythonCause() {
+    return python == null ? 0 : python.key();
   }
 
   /** JPype cannot convert a lone surrogate, which a message may quote from the data. */
