@@ -53,17 +53,19 @@ class Engine:
     def size(self) -> int:
         """Returns a ``RowSource``'s or counted source's rows, once a worker has constructed it."""
         deadline = time.monotonic() + self._settings.patience
-        if self._size is None:
-            full_heap.reserve()
+        request = None
         while self._size is None:
             runtime.check_available()
             if self.closed:
                 raise ClosedError("The loader was closed before its source gave a size.")
             with translated():
-                answer = int(self._java.size(int(SLICE_SECONDS * 1000)))
+                if request is None:
+                    full_heap.reserve()
+                    request = self._java.askSize()
+                answer = int(request.waitUpTo(int(SLICE_SECONDS * 1000)))
             if answer >= 0:
                 self._size = answer
-            elif (failure := self._java.takeSizeFailure()) is not None:
+            elif (failure := request.failure()) is not None:
                 raise to_error(failure)
             elif time.monotonic() > deadline:
                 raise BridgeTimeoutError(

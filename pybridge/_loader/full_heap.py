@@ -13,7 +13,8 @@ from .._jvm.runtime import java_class
 #: These need no heap themselves: see Java's ``HeapReserve``.
 _METHODS = {
     "python.HandOff": "take offeredLayout peek waitUpTo starvation isReplaying cancel failure",
-    "engine.Engine": "size takeSizeFailure close takeCloseFailure closeAll",
+    "engine.Engine": "askSize close takeCloseFailure closeAll",
+    "engine.SizeRequest": "waitUpTo failure",
 }
 
 

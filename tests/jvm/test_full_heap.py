@@ -27,7 +27,8 @@ FULL = "java.lang.OutOfMemoryError True"
 def lines(child):
     def lines(script, **options):
         # Each allocation that fails takes a full collection, so the workers may end late.
-        result = child(START + script.replace("\n    ", "\n"), warns="is still busy", **options)
+        warns = "is still busy|Resuming replays"
+        result = child(START + script.replace("\n    ", "\n"), warns=warns, **options)
         assert "Traceback" not in result.stderr
         return result.stdout.splitlines()
 
@@ -82,3 +83,32 @@ def test_python_exits_after_a_size_that_failed_with_the_heap_still_full(lines):
         sys.exit(3)
     """
     assert lines(script, status=3) == [FULL, FULL]
+
+
+def test_an_epoch_fails_on_a_heap_that_other_code_has_filled(lines):
+    assert lines("""
+        with fixture("Numbers", 3) as loader:
+            print(len(list(loader)))
+            hoarder.hold()
+            with reported():
+                list(loader)
+        hoarder.drop()
+    """) == ["3", FULL]
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_loader_closes_in_the_middle_of_a_resume(lines, workers):
+    assert lines(f"""
+        loader = fixture("Hoarder", "recovers", workers={workers}, prefetch=0, timeout=2)
+        next(iter(loader))
+        loader.load_state_dict(loader.state_dict())
+        hoarder.stalls = True
+        try:
+            next(iter(loader))
+        except TimeoutError:
+            hoarder.hold()
+            loader.close()
+            print("closed")
+        hoarder.drop()
+        eventually(lambda: hoarder.CLOSED.get() >= {workers})
+    """) == ["closed"]

@@ -1,12 +1,16 @@
 """A RowSource: batching, shuffling and ranks."""
 
 import itertools
+import threading
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from pybridge import Loader, ShardingError
+from pybridge import JavaError, Loader, ShardingError, function
+from pybridge._loader import full_heap
 from tests.support import ids
 
 
@@ -35,6 +39,26 @@ def test_batches_and_their_seeds_do_not_depend_on_workers():
 
     assert read(1) == read(2) == read(5)
     assert len({seed for _, seed in read(1)}) == 26
+
+
+def test_threads_share_a_size_that_fails_and_a_later_call_asks_again(monkeypatch):
+    calls, asking = [], threading.Semaphore(0)
+
+    def fail_once(batch):
+        calls.append(batch)
+        if len(calls) > 1:
+            return {}
+        assert all(asking.acquire(timeout=20) for _ in range(3))
+        time.sleep(0.5)  # Each thread is now one call away from its wait.
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(full_heap, "reserve", asking.release)
+    with Loader("fixtures.Hooked", [function(fail_once), "size"], batch_size=2) as loader:
+        with ThreadPoolExecutor(3) as pool:
+            for length in [pool.submit(len, loader) for _ in range(3)]:
+                with pytest.raises(JavaError, match="ZeroDivisionError"):
+                    length.result()
+        assert (len(loader), len(calls)) == (2, 2)
 
 
 def test_ranks_split_each_step():

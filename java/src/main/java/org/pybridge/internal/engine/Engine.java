@@ -37,7 +37,7 @@ public final class Engine {
   private final Pool pool;
   private final int prefetch;
   private final AtomicInteger running;
-  private final SizeRequest size;
+  private SizeRequest size;
   private Epoch current;
   private boolean closed;
   private Throwable closeFailure;
@@ -58,7 +58,6 @@ public final class Engine {
       workers[i] =
           new Worker(i, source, factory.classLoader(), pool, this::noteCloseFailure, this::noteEnd);
     }
-    size = new SizeRequest(workers[0]::askSize);
     OPEN.add(this);
     try {
       for (Worker worker : workers) {
@@ -123,22 +122,19 @@ public final class Engine {
       HeapReserve.keep();
       return null;
     } catch (OutOfMemoryError e) {
+      HeapReserve.release();
       return Failure.of(e);
     }
   }
 
-  /**
-   * Waits a while for a {@link RowSource}'s or counted source's size. It is negative if it is not
-   * known yet, or if there is a {@linkplain #takeSizeFailure failure}.
-   */
-  public long size(long millis) throws InterruptedException {
-    return size.await(millis);
-  }
-
-  /** Returns, once, what the source threw in place of its size; else null. */
-  public Failure takeSizeFailure() {
-    Throwable failure = size.takeFailure();
-    return failure == null ? null : Failure.of(failure);
+  /** Asks for a {@link RowSource}'s or counted source's size, or joins a call that has. */
+  public synchronized SizeRequest askSize() {
+    if (size == null || size.isSpent()) {
+      SizeRequest request = new SizeRequest();
+      workers[0].askSize(request);
+      size = request;
+    }
+    return size;
   }
 
   /** Starts an epoch, and cancels the one before it. */

@@ -97,7 +97,7 @@ public final class Epoch {
   public void cancel() {
     cancelled = true;
     if (resume != null) {
-      resume.forceTermination();
+      resume.cancel();
     }
     for (Lane lane : lanes) {
       LockSupport.unpark(lane.thread);

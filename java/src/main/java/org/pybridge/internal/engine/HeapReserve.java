@@ -14,24 +14,27 @@ import java.lang.ref.Reference;
 final class HeapReserve {
   private static final int BYTES = bytes(Runtime.getRuntime().maxMemory());
 
+  /** Enough to start an epoch, and little enough to allocate at the start of each. */
+  private static final int BYTES_TO_START = 256 << 10;
+
   private static volatile byte[] forFailure;
   private static volatile byte[] forExit;
 
   private HeapReserve() {}
 
-  /** Takes what is missing of the reserve, and throws unless as much again is left for work. */
+  /** Takes what is missing of the reserve, and throws unless some heap is left for work. */
   static synchronized void keep() {
     if (forExit == null) {
       forExit = new byte[BYTES];
     }
+    byte[] forWork = new byte[forFailure == null ? BYTES : BYTES_TO_START];
     if (forFailure == null) {
-      byte[] forWork = new byte[BYTES];
       forFailure = new byte[BYTES];
-      Reference.reachabilityFence(forWork);
     }
+    Reference.reachabilityFence(forWork);
   }
 
-  /** Called when a source has thrown, before anything else allocates. */
+  /** Called when a source or {@link #keep} has thrown, before anything else allocates. */
   static void release() {
     forFailure = null;
   }

@@ -25,6 +25,10 @@ final class Resume extends Phaser {
     boolean lacksSkip() throws Exception;
   }
 
+  static {
+    new Phaser().forceTermination(); // Its first use needs heap: see HeapReserve.
+  }
+
   private final Plan plan;
   private final LongConsumer onDone;
   private final long[] skipped;
@@ -49,6 +53,15 @@ final class Resume extends Phaser {
   /** Whether some worker makes and discards batches for want of a {@code skip} of its own. */
   boolean isReplaying() {
     return replaying;
+  }
+
+  /** Ends the rounds. The caller must then unpark the workers. */
+  void cancel() {
+    try {
+      forceTermination();
+    } catch (OutOfMemoryError e) {
+      // The phaser has ended, and failed only to wake those who wait in it.
+    }
   }
 
   /** Called by each worker. Returns how many batches it skipped, or -1 if it has none left. */

@@ -1,36 +1,40 @@
 package org.pybridge.internal.engine;
 
-import java.util.function.Consumer;
+import org.pybridge.internal.wire.Failure;
 
 /**
- * A source's size, on its way from a worker to Python. Unlike a future, it needs no heap to wait or
- * to fail. Any thread may call it.
+ * One call for a source's size, whose outcome all threads that wait for it share. Unlike a future,
+ * it needs no heap to wait or to fail. Any thread may call it.
  */
-final class SizeRequest {
-  private static final long PENDING = -1;
-  private static final long FAILED = -2;
+public final class SizeRequest {
+  private long size = -1;
+  private Throwable thrown;
+  private boolean reported;
 
-  private final Consumer<SizeRequest> ask;
-  private boolean asked;
-  private long size = PENDING;
-  private Throwable failure;
+  SizeRequest() {}
 
-  /** {@code ask} has a worker complete or fail the request, and does not wait for that. */
-  SizeRequest(Consumer<SizeRequest> ask) {
-    this.ask = ask;
-  }
-
-  /** Asks the worker if need be, and waits a while. Returns the size, or one of the two codes. */
+  /** Returns the size, or -1 if it is not known yet or there is a {@link #failure}. */
   @SuppressWarnings("WaitNotInLoop") // Python loops, and handles signals in between.
-  synchronized long await(long millis) throws InterruptedException {
-    if (!asked) {
-      ask.accept(this);
-      asked = true;
-    }
-    if (size == PENDING) {
+  public synchronized long waitUpTo(long millis) throws InterruptedException {
+    if (size < 0 && thrown == null) {
       wait(Math.max(millis, 1));
     }
     return size;
+  }
+
+  /** Returns what the source threw in place of its size, or null. */
+  public Failure failure() {
+    Throwable found;
+    synchronized (this) {
+      found = thrown;
+      reported = found != null;
+    }
+    return found == null ? null : Failure.of(found);
+  }
+
+  /** Whether it failed and Python has been told, so that a later caller should ask anew. */
+  synchronized boolean isSpent() {
+    return reported;
   }
 
   synchronized void complete(long rows) {
@@ -38,19 +42,8 @@ final class SizeRequest {
     notifyAll();
   }
 
-  synchronized void fail(Throwable thrown) {
-    failure = thrown;
-    complete(FAILED);
-  }
-
-  /** Returns the failure once, and else null. The next {@link #await} then asks again. */
-  synchronized Throwable takeFailure() {
-    Throwable taken = failure;
-    if (taken != null) {
-      failure = null;
-      size = PENDING;
-      asked = false;
-    }
-    return taken;
+  synchronized void fail(Throwable failure) {
+    thrown = failure;
+    notifyAll();
   }
 }

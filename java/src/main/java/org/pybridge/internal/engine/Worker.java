@@ -83,6 +83,8 @@ final class Worker {
             HeapReserve.release();
             try {
               quarantine.threw();
+            } catch (OutOfMemoryError e) {
+              // The worker must live on, to serve the next request.
             } finally {
               size.fail(t);
             }
