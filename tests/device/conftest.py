@@ -10,6 +10,7 @@ import torch
 
 from pybridge._device import packs
 from pybridge._interop import device_tensors
+from tests import leaks
 from tests.support import eventually
 
 from .simulated import SimulatedGpu
@@ -33,9 +34,11 @@ def gpu(request, monkeypatch):
         pytest.skip("needs a GPU")
     packs._cloner.cache_clear()
     index = int(request.param == "simulated as cuda:1")
+    threads = leaks.census()["threads"]
     yield RealGpu() if request.param == "real" else SimulatedGpu(monkeypatch, index)
     gc.collect()
-    eventually(lambda: not device_tensors.owners)
+    # A dropped loader's workers end later, and need the GPU to free their memory.
+    eventually(lambda: not device_tensors.owners and leaks.census()["threads"] <= threads)
     torch.cuda.synchronize()
 
 

@@ -95,8 +95,11 @@ public final class Block {
     owner = null;
     if (closing instanceof Chunk chunk) {
       // Recycle before the refund, so that a worker that was waiting for room reuses this chunk.
-      chunk.close();
-      uncount();
+      try {
+        chunk.close();
+      } finally {
+        uncount();
+      }
     } else {
       uncount();
       if (closing != null) {

@@ -104,8 +104,11 @@ public final class Pool {
       closed = true;
     }
     Janitor.cancel(ageing);
-    trim();
-    OPEN.remove(this);
+    try {
+      trim();
+    } finally {
+      OPEN.remove(this);
+    }
   }
 
   public static long idleBytesOfAll() {
@@ -198,9 +201,18 @@ public final class Pool {
     free(stale);
   }
 
+  /** Frees them all, also if the supply throws, as CUDA may. The first failure is thrown. */
   private static void free(List<Chunk> chunks) {
+    RuntimeException failure = null;
     for (Chunk chunk : chunks) {
-      chunk.free();
+      try {
+        chunk.free();
+      } catch (RuntimeException e) {
+        failure = failure == null ? e : failure;
+      }
+    }
+    if (failure != null) {
+      throw failure;
     }
   }
 

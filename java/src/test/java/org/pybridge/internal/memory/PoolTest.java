@@ -3,9 +3,11 @@ package org.pybridge.internal.memory;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -18,6 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 final class PoolTest {
   private final Map<Long, Long> live = new ConcurrentHashMap<>();
   private int allocations;
+  private boolean failsToFree;
 
   private final Supply counting =
       new Supply() {
@@ -33,8 +36,26 @@ final class PoolTest {
         public void free(long address) {
           live.remove(address);
           Malloc.HEAP.free(address);
+          if (failsToFree) {
+            throw new IllegalStateException("the device is gone");
+          }
         }
       };
+
+  @Test
+  void aSupplyThatFailsToFreeIsGivenEveryChunkAndNothingStaysCharged() {
+    Pool pool = new Pool(counting, Long.MAX_VALUE);
+    Budget budget = new Budget(8);
+    Block held = pool.take(8);
+    assertTrue(budget.tryCharge(8));
+    held.chargedTo(budget);
+    List.of(pool.take(8), pool.take(8)).forEach(Block::release);
+    failsToFree = true;
+    assertThrows(IllegalStateException.class, pool::close);
+    assertEquals(1, live.size());
+    assertThrows(IllegalStateException.class, held::release);
+    assertTrue(budget.tryCharge(8));
+  }
 
   @ParameterizedTest
   @ValueSource(longs = {0, 1, 1000, 40_000_000})
