@@ -2,7 +2,7 @@ rootProject.name = "pybridge"
 
 include("pybridge-arrow", "pybridge-spark")
 
-project(":pybridge-arrow").projectDir = file("java/arrow")
+project(":pybridge-arrow").projectDir = file("java/formats")
 
 project(":pybridge-spark").projectDir = file("java/spark")
 
