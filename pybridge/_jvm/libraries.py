@@ -35,4 +35,4 @@ def tell_java() -> None:
 
     for name in "arrow", "parquet":
         uris = [jar.as_uri() for jar in [jdks.own_jar(jdks.ARROW_JAR), *pinned(name)]]
-        jpype.JClass("org.pybridge.internal.source.Libraries").provide(name, uris)
+        jpype.JClass("org.pybridge.internal.launch.Libraries").provide(name, uris)

@@ -19,7 +19,7 @@ from . import secrets
 
 _ONE_VALUE = (str, bytes, os.PathLike, Mapping, secrets.Absent)
 _TEXTS = (str, jpype.JString, secrets.Absent)
-_COERCION = "org.pybridge.internal.source.Coercion$"
+_COERCION = "org.pybridge.internal.launch.Coercion$"
 _SECRETS = "org.pybridge.internal.Secrets"
 #: Java classes whose toString() gives their whole value, the same in every process.
 _JAVA_VALUES = re.compile(

@@ -24,7 +24,7 @@ class ArrowFiles(FileDescription):
         face = super().open()
         names = jpype.JArray(jpype.JString)([str(path) for path in self.files.paths()])
         paths = java_class("java.util.Arrays").asList(names)
-        libraries = java_class("org.pybridge.internal.source.Libraries")
+        libraries = java_class("org.pybridge.internal.launch.Libraries")
         readers = "org.pybridge.internal.ipc.Readers"
         return libraries.construct(face, self.library, readers, paths).get()
 

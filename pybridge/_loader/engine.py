@@ -79,11 +79,11 @@ class Engine:
         signals.restore_jvm_handlers()
         start, steps, rows = progress.start, progress.steps, None
         if steps:
-            rows = runtime.java_class("org.pybridge.internal.source.Plan$Rows")(
+            rows = runtime.java_class("org.pybridge.internal.launch.Plan$Rows")(
                 steps.size, steps.size - steps.dropped, steps.batch_size, self._settings.shuffle
             )
         seed = (self._settings.seed + (1 << 63)) % (1 << 64) - (1 << 63)
-        plan = runtime.java_class("org.pybridge.internal.source.Plan")(
+        plan = runtime.java_class("org.pybridge.internal.launch.Plan")(
             start.epoch, seed, ranks.rank, ranks.size, start.position, exact, rows, staging, check
         )
         with translated():

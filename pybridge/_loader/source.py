@@ -98,7 +98,7 @@ class Source:
         """Starts the JVM, finds or compiles the class, and returns Java's ``SourceFactory``."""
         paths = entries.resolve(self._entries)
         runtime.start_for(self._source if isinstance(self._source, str) else None, paths)
-        factories = java_class("org.pybridge.internal.source.SourceFactory")
+        factories = java_class("org.pybridge.internal.launch.SourceFactory")
         with translated(BridgeValueError):
             found = None if self.live else self._find_class(paths)
         with translated(BridgeTypeError):
@@ -119,11 +119,11 @@ class Source:
                     "JRE with no javac. Set JAVA_HOME to a full JDK, or compile the source "
                     "elsewhere and pass its class name and classpath."
                 )
-            compiler = java_class("org.pybridge.internal.source.SourceCompiler")
+            compiler = java_class("org.pybridge.internal.launch.SourceCompiler")
             return compiler.compile(str(self._source), class_path(), shared)
         if not isinstance(self._source, str):
             return _class_of(self._source)
-        finder = java_class("org.pybridge.internal.source.ClassFinder")
+        finder = java_class("org.pybridge.internal.launch.ClassFinder")
         found = finder.find(self._source, list(map(str, paths)), shared)
         if found is None and self._method:  # A Scala object within another has only this class.
             found = finder.find(self._source + "$", list(map(str, paths)), shared)

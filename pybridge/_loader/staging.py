@@ -9,7 +9,7 @@ from .._data.field import Field
 from .._jvm.runtime import java_class
 from .settings import Settings
 
-_ROWS = "org.pybridge.internal.rows."
+_INTERNAL = "org.pybridge.internal."
 
 
 def to_java(settings: Settings, kind: str, label: str) -> Any:
@@ -18,7 +18,7 @@ def to_java(settings: Settings, kind: str, label: str) -> Any:
     batched = settings.batch_size is not None and kind != "ROWS"
     if not batched and settings.fields is None:
         return None
-    return java_class(_ROWS + "Staging")(
+    return java_class(_INTERNAL + "pipeline.Staging")(
         label,
         selection(settings.fields),
         settings.batch_size if batched else 0,
@@ -30,7 +30,7 @@ def to_java(settings: Settings, kind: str, label: str) -> Any:
 
 def selection(fields: Mapping[str, Field] | None) -> Any:
     declared = None if fields is None else _list(_field(*pair) for pair in fields.items())
-    return java_class(_ROWS + "Selection")(declared)
+    return java_class(_INTERNAL + "column.Selection")(declared)
 
 
 def summary(settings: Settings, kind: str) -> dict[str, Any] | None:
@@ -51,7 +51,7 @@ def _field(name: str, field: Field) -> Any:
     dtype = None
     if field.dtype is not None:
         dtype = java_class("org.pybridge.DType").values()[dtypes.TORCH_ORDINALS[field.dtype]]
-    return java_class(_ROWS + "Field")(
+    return java_class(_INTERNAL + "column.Field")(
         name,
         _list(field.columns if stacked else [field.columns]),
         stacked,

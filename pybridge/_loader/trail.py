@@ -56,7 +56,7 @@ class Trail:
         found = self._java.fingerprint(0)
         if not (batches and found) or batches.removesuffix(_REVISION) == str(found):
             return
-        reading = runtime.java_class("org.pybridge.internal.rows.Reading")
+        reading = runtime.java_class("org.pybridge.internal.dataset.Reading")
         if not batches.endswith(_REVISION) and reading.isRevised():
             return  # That release's batches had other values, so its hash says nothing.
         raise OrderError(

@@ -172,7 +172,7 @@ def test_archive_carries_the_jar_and_the_typing_marker(archives, kind):
     arrow = shipped(archives[kind], "pybridge/pybridge-arrow.jar")
     assert "org/pybridge/arrow/ArrowRows.class" in classes(arrow)
     spark = shipped(archives[kind], "pybridge/pybridge-spark.jar")
-    assert "org/pybspark/internal/rows/Shaper.class" in classes(spark)
+    assert "org/pybspark/internal/pipeline/Shaper.class" in classes(spark)
     with zipfile.ZipFile(io.BytesIO(spark)) as jar:
         named = jar.read("META-INF/services/org.apache.spark.sql.sources.DataSourceRegister")
     assert named.decode().strip().replace(".", "/") + ".class" in classes(spark)

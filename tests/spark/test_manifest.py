@@ -160,7 +160,7 @@ def test_a_state_and_a_description_go_to_a_copy_of_the_write(folder):
 
 def test_the_jar_shares_no_class_with_the_core_and_uses_no_arrow():
     with zipfile.ZipFile(jdks.own_jar(jdks.SPARK_JAR)) as jar:
-        assert "org/pybspark/internal/rows/Shaper.class" in jar.namelist()
+        assert "org/pybspark/internal/pipeline/Shaper.class" in jar.namelist()
         for name in jar.namelist():
             found = name.encode() + jar.read(name)
             assert not re.search(rb"org/pybridge/(?!spark/)|org/apache/arrow", found), name

@@ -2,7 +2,7 @@ package org.pybridge;
 
 import java.util.List;
 import java.util.Map;
-import org.pybridge.internal.jdbc.JdbcQuery;
+import org.pybridge.internal.adapters.jdbc.JdbcQuery;
 
 /**
  * The rows of a SQL query as batches, with a field for each column, named by its label.

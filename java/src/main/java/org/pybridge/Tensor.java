@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Objects;
 import org.pybridge.internal.Shapes;
-import org.pybridge.internal.foreign.ForeignMemory;
+import org.pybridge.internal.adapters.foreign.ForeignMemory;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Bytes;

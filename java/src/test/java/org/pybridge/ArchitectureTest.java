@@ -38,11 +38,13 @@ final class ArchitectureTest {
           "memory",
           PUBLIC,
           "foreign",
-          "rows",
-          "examples",
+          "column",
+          "dataset",
+          "pipeline",
+          "objects",
           "manifest",
           "jdbc",
-          "source",
+          "launch",
           "wire",
           "engine",
           "python");
@@ -136,7 +138,7 @@ final class ArchitectureTest {
       return PUBLIC;
     }
     return name.startsWith(INTERNAL + ".")
-        ? name.substring(INTERNAL.length() + 1).replaceAll("\\..*", "")
+        ? name.substring(name.lastIndexOf('.') + 1)
         : "";
   }
 

@@ -7,7 +7,7 @@ import java.util.Set;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.Shard;
-import org.pybridge.internal.source.Libraries;
+import org.pybridge.internal.launch.Libraries;
 
 /**
  * An Arrow IPC file, in the file (Feather) or the stream format, with the fields of {@link

@@ -4,8 +4,8 @@ import java.nio.file.Path;
 import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.RowSource;
-import org.pybridge.internal.rows.ColumnarRows;
-import org.pybridge.internal.source.Libraries;
+import org.pybridge.internal.dataset.ColumnarRows;
+import org.pybridge.internal.launch.Libraries;
 
 /**
  * The rows of uncompressed Arrow IPC files, in the file (Feather) or the stream format, with a

@@ -5,8 +5,8 @@ import java.util.List;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.Shard;
-import org.pybridge.internal.rows.Counted;
-import org.pybridge.internal.source.Libraries;
+import org.pybridge.internal.dataset.Counted;
+import org.pybridge.internal.launch.Libraries;
 
 /**
  * The rows of Parquet files, with Hive's partition folders as further columns.

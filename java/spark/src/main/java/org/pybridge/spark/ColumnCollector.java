@@ -8,8 +8,8 @@ import org.apache.spark.sql.types.BinaryType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.StringType;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Workspace;
 
 /** Copies values of one type out of Spark's unsafe rows and arrays, which Spark will reuse. */
 abstract class ColumnCollector {

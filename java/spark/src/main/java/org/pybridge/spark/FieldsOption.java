@@ -9,8 +9,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Field;
-import org.pybridge.internal.rows.Selection;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
 
 /** Reads the {@code fields} of {@code sources.spark}, which Python has checked and sent as JSON. */
 final class FieldsOption {

@@ -3,10 +3,10 @@ package org.pybridge.spark;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Workspace;
 
 /** Values that each become a list. */
 abstract class ListCollector<T extends ColumnCollector> extends ColumnCollector {

@@ -6,11 +6,11 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.unsafe.Platform;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Casts;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Workspace;
 
 /** Numbers and booleans that Spark stores as a tensor does. */
 class NumberCollector extends ColumnCollector {

@@ -10,12 +10,12 @@ import org.apache.spark.sql.execution.datasources.OutputWriter;
 import org.apache.spark.sql.execution.datasources.OutputWriterFactory;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.CollectionAccumulator;
+import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.ipcwriter.ArrowType;
 import org.pybridge.internal.ipcwriter.ArrowWriter;
 import org.pybridge.internal.ipcwriter.ByteSink;
 import org.pybridge.internal.manifest.Manifest;
-import org.pybridge.internal.rows.BadData;
-import org.pybridge.internal.rows.Workspace;
 
 /** Writes one file, on a task's thread. Spark closes it also when the task fails. */
 final class PartWriter extends OutputWriter {

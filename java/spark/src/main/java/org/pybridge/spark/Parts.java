@@ -2,12 +2,12 @@ package org.pybridge.spark;
 
 import java.util.ArrayList;
 import java.util.List;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.ipcwriter.ArrowType;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Casts;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Form;
-import org.pybridge.internal.rows.Part;
+import org.pybridge.internal.pipeline.Form;
+import org.pybridge.internal.pipeline.Part;
 
 /** Views a shaped field as the column that gives the same field when it is read as it comes. */
 final class Parts {

@@ -12,11 +12,11 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.Platform;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Misfit;
-import org.pybridge.internal.rows.Reading;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.Reading;
 
 /**
  * Gathers Spark's rows until they make a record batch, and views them as columns.

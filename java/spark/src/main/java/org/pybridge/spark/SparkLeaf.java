@@ -22,9 +22,9 @@ import org.apache.spark.sql.types.TimestampNTZType;
 import org.apache.spark.sql.types.TimestampType;
 import org.apache.spark.sql.types.UserDefinedType;
 import org.pybridge.DType;
+import org.pybridge.internal.dataset.Reading;
 import org.pybridge.internal.ipcwriter.ArrowType;
 import org.pybridge.internal.ipcwriter.ArrowType.Kind;
-import org.pybridge.internal.rows.Reading;
 
 /**
  * A column as pybridge names it: one of the DataFrame's, a struct's member, or a vector's part.

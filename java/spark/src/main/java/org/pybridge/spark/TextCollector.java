@@ -6,8 +6,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Misfit;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Misfit;
 
 /** Strings. Spark's may hold any bytes, and Arrow's must be UTF-8. */
 final class TextCollector extends ColumnCollector {

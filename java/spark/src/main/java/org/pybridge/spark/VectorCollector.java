@@ -5,9 +5,9 @@ import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Misfit;
-import org.pybridge.internal.rows.Workspace;
 import org.pybridge.spark.SparkLeaf.VectorPart;
 
 /**

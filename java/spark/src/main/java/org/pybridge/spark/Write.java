@@ -14,8 +14,8 @@ import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.datasources.OutputWriterFactory;
 import org.apache.spark.util.CollectionAccumulator;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.manifest.Manifest;
-import org.pybridge.internal.rows.Selection;
 import scala.collection.immutable.Map;
 
 /**

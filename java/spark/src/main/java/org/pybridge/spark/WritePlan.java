@@ -15,17 +15,17 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.StructType;
 import org.pybridge.DType;
+import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.Reading;
 import org.pybridge.internal.ipcwriter.ArrowType;
-import org.pybridge.internal.rows.BadData;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Field;
-import org.pybridge.internal.rows.Part;
-import org.pybridge.internal.rows.Reading;
-import org.pybridge.internal.rows.Selection;
-import org.pybridge.internal.rows.Shaper;
-import org.pybridge.internal.rows.Table;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.pipeline.Part;
+import org.pybridge.internal.pipeline.Shaper;
+import org.pybridge.internal.pipeline.Table;
 
 /**
  * Which of a DataFrame's columns become which of the files'. The constructor, on the driver, throws

@@ -6,13 +6,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.pybridge.RowSource;
 import org.pybridge.internal.Mask;
+import org.pybridge.internal.launch.Plan;
+import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Malloc;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Supply;
-import org.pybridge.internal.source.Plan;
-import org.pybridge.internal.source.SourceFactory;
 import org.pybridge.internal.wire.Failure;
 
 /**

@@ -1,9 +1,9 @@
 package org.pybridge.internal.engine;
 
 import java.util.concurrent.locks.LockSupport;
+import org.pybridge.internal.launch.Plan;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
-import org.pybridge.internal.source.Plan;
 import org.pybridge.internal.wire.Layout;
 import org.pybridge.internal.wire.Parcel;
 

@@ -6,11 +6,11 @@ import java.util.concurrent.CancellationException;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.internal.Inspection;
+import org.pybridge.internal.dataset.Replayable;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
-import org.pybridge.internal.rows.Fingerprint;
-import org.pybridge.internal.rows.Replayable;
-import org.pybridge.internal.rows.Stage;
+import org.pybridge.internal.pipeline.Fingerprint;
+import org.pybridge.internal.pipeline.Stage;
 
 /** One worker's iterator of one epoch, and what the {@link Trail} needs to know of its batches. */
 final class Pass implements Resume.Skipper {

@@ -5,7 +5,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.Phaser;
 import java.util.function.LongConsumer;
 import org.pybridge.internal.Refusal;
-import org.pybridge.internal.source.Plan;
+import org.pybridge.internal.launch.Plan;
 
 /**
  * Finds each worker's place from the number of batches that Python had received.

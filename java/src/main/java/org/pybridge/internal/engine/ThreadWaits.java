@@ -2,7 +2,7 @@ package org.pybridge.internal.engine;
 
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
-import org.pybridge.internal.examples.Relay;
+import org.pybridge.internal.adapters.objects.Relay;
 
 /** What another thread is waiting in, as far as its state and stack show. */
 final class ThreadWaits {

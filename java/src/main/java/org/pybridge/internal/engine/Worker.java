@@ -16,13 +16,13 @@ import org.pybridge.internal.Inspection;
 import org.pybridge.internal.OpenedFiles;
 import org.pybridge.internal.Overwritten;
 import org.pybridge.internal.Refusal;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.memory.Writes;
-import org.pybridge.internal.rows.Stage;
-import org.pybridge.internal.rows.Workspace;
-import org.pybridge.internal.source.SourceFactory;
+import org.pybridge.internal.pipeline.Stage;
 import org.pybridge.internal.wire.Parcel;
 
 /** A daemon thread with a source of its own, which it constructs, reads and closes. */

@@ -6,7 +6,7 @@ import org.pybridge.DType;
 import org.pybridge.DeviceTensor;
 import org.pybridge.Tensor;
 import org.pybridge.internal.Shapes;
-import org.pybridge.internal.foreign.ForeignMemory;
+import org.pybridge.internal.adapters.foreign.ForeignMemory;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Janitor;
 import org.pybridge.internal.wire.Parcel;

@@ -13,11 +13,11 @@ import org.openjdk.jcstress.infra.results.ZZ_Result;
 import org.openjdk.jcstress.infra.results.Z_Result;
 import org.pybridge.Batch;
 import org.pybridge.DType;
+import org.pybridge.internal.launch.Plan;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
-import org.pybridge.internal.source.Plan;
 import org.pybridge.internal.wire.Parcel;
 
 /** Races between a worker, Python's thread and a cancel. An outcome that is not listed fails. */

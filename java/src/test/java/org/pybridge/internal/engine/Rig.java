@@ -10,9 +10,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.pybridge.Batch;
 import org.pybridge.BatchSource;
 import org.pybridge.DType;
+import org.pybridge.internal.launch.Plan;
+import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.source.Plan;
-import org.pybridge.internal.source.SourceFactory;
 import org.pybridge.internal.wire.Parcel;
 
 /** A real engine in one epoch, with the test's thread in Python's place. */

@@ -5,7 +5,7 @@ import java.util.Map;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.schema.ColumnType;
 
 /**

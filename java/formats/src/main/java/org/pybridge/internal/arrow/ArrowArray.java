@@ -3,10 +3,10 @@ package org.pybridge.internal.arrow;
 import java.nio.ByteOrder;
 import java.util.List;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Misfit;
 
 /**
  * The memory of one array, which its maker keeps valid. It never changes, so threads may share it.

@@ -5,8 +5,8 @@ import java.util.List;
 import java.util.Map;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.files.Damage;
-import org.pybridge.internal.rows.Misfit;
 
 /**
  * One column as the stage sees it: a field of a schema, or one member of a struct within it. The

@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.util.Arrays;
 import java.util.List;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Copies;
+import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Copies;
-import org.pybridge.internal.rows.Misfit;
 import org.pybridge.internal.schema.ColumnType;
 import org.pybridge.internal.schema.Element;
 

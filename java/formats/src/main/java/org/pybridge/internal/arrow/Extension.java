@@ -4,8 +4,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.ArrowType.ExtensionType;
 import org.apache.arrow.vector.types.pojo.Field;
+import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.files.Json;
-import org.pybridge.internal.rows.Misfit;
 
 /** The extension types that mean something else than their storage does. */
 final class Extension {

@@ -1,7 +1,7 @@
 package org.pybridge.internal.arrow;
 
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Copies;
 
 /** Copies runs of values that need no conversion. A shuffled epoch spends its time here. */
 final class Gather {

@@ -4,10 +4,10 @@ import static org.pybridge.internal.schema.ColumnType.ANY;
 
 import java.util.List;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Misfit;
 import org.pybridge.internal.schema.ColumnType;
 
 /**

@@ -1,8 +1,8 @@
 package org.pybridge.internal.arrow;
 
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Workspace;
 
 /**
  * Where converted values go.

@@ -7,7 +7,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.arrow.ArrowArray.Dictionary;
-import org.pybridge.internal.rows.Misfit;
+import org.pybridge.internal.column.Misfit;
 
 /**
  * Which values to take, in order: runs of neighbours, each from one of several arrays. A slice of a

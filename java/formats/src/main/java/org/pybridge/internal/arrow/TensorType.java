@@ -4,10 +4,10 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Casts;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Copies;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.schema.ColumnType;
 
 /**

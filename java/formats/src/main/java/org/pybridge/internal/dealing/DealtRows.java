@@ -5,14 +5,14 @@ import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
 import org.pybridge.internal.Access;
-import org.pybridge.internal.rows.ChunkReader;
-import org.pybridge.internal.rows.Columnar;
-import org.pybridge.internal.rows.Divisible;
-import org.pybridge.internal.rows.Selection;
-import org.pybridge.internal.rows.Share;
-import org.pybridge.internal.rows.Stage;
-import org.pybridge.internal.rows.Staging;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Columnar;
+import org.pybridge.internal.dataset.Divisible;
+import org.pybridge.internal.dataset.Share;
+import org.pybridge.internal.pipeline.Stage;
+import org.pybridge.internal.pipeline.Staging;
 import org.pybridge.internal.schema.Choice;
 
 /**

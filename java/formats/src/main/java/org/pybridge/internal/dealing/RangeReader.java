@@ -1,8 +1,8 @@
 package org.pybridge.internal.dealing;
 
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.ChunkReader;
-import org.pybridge.internal.rows.Share;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Share;
 
 /** Reads a range of an epoch's order, with one group open at a time. */
 @SuppressWarnings("try")

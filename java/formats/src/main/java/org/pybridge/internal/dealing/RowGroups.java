@@ -1,8 +1,8 @@
 package org.pybridge.internal.dealing;
 
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Selection;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.schema.Choice;
 
 /** Rows in numbered groups, each of which is read forwards. Several threads may call it. */

@@ -2,7 +2,7 @@ package org.pybridge.internal.files;
 
 import java.util.concurrent.CancellationException;
 import org.pybridge.internal.Refusal;
-import org.pybridge.internal.rows.BadData;
+import org.pybridge.internal.column.BadData;
 
 /** What a check found wrong with a file's bytes. Whoever knows the file makes it an error. */
 public final class Damage extends RuntimeException {

@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.pybridge.internal.rows.BadData;
+import org.pybridge.internal.column.BadData;
 
 /** Refuses folders of Hugging Face's hub or {@code datasets} that mix data sets or lack a part. */
 final class HubFolders {

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
-import org.pybridge.internal.rows.BadData;
+import org.pybridge.internal.column.BadData;
 
 /** Refuses the folder of a Hadoop or Spark job whose files are not just those that it committed. */
 final class JobFolders {

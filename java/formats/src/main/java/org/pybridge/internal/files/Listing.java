@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.pybridge.internal.rows.BadData;
+import org.pybridge.internal.column.BadData;
 
 /**
  * Finds the files behind some paths, and refuses those that would give wrong rows. Python finds its

@@ -11,9 +11,9 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import org.apache.parquet.format.CompressionCodec;
+import org.pybridge.internal.column.BadData;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.rows.BadData;
 import org.pybridge.internal.schema.ClassLabels;
 import org.pybridge.internal.schema.FileSchema;
 

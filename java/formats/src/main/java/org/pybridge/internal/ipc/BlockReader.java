@@ -5,11 +5,11 @@ import java.util.List;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dealing.RowGroups;
 import org.pybridge.internal.ipc.Catalog.Block;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Filler;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.pipeline.Filler;
 
 /** Reads the chosen columns of one record batch at a time into a worker's memory. */
 final class BlockReader implements RowGroups.Opener {

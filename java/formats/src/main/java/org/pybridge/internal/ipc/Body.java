@@ -6,13 +6,13 @@ import java.util.List;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Dictionary;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.ipc.MessageCheck.Extent;
 import org.pybridge.internal.ipc.MessageCheck.Part;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Workspace;
 
 /** A way to the bytes of a file's buffers, of which it touches only those that it is asked for. */
 interface Body {

@@ -4,11 +4,11 @@ import java.io.IOException;
 import java.util.Map;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Dictionary;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.ipc.Scanner.Version;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Filler;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.pipeline.Filler;
 
 /** Reads one column of record batches into memory. Between them it keeps only its dictionary. */
 final class ColumnReader implements AutoCloseable {

@@ -6,11 +6,11 @@ import java.util.List;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.Shard;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.Counted;
 import org.pybridge.internal.dealing.DealtRows;
 import org.pybridge.internal.dealing.RowGroups;
-import org.pybridge.internal.rows.Counted;
-import org.pybridge.internal.rows.Selection;
-import org.pybridge.internal.rows.Workspace;
 import org.pybridge.internal.schema.Choice;
 
 /**

@@ -10,13 +10,13 @@ import org.apache.arrow.flatbuf.CompressionType;
 import org.apache.commons.compress.compressors.lz4.FramedLZ4CompressorInputStream;
 import org.pybridge.internal.Refusal;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.ipc.MessageCheck.Part;
 import org.pybridge.internal.memory.Bytes;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Workspace;
 
 /**
  * Decompresses a buffer, which starts with its plain length. That length is only a claim: it is

@@ -15,13 +15,13 @@ import org.pybridge.internal.arrow.BytesType;
 import org.pybridge.internal.arrow.PlainFields;
 import org.pybridge.internal.arrow.Room;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.LocalFile;
 import org.pybridge.internal.ipc.IpcFile.Frame;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Filler;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.pipeline.Filler;
 
 /** One shard of an {@code ArrowFile}: the record batches with {@code i % count == index}. */
 public final class FileBatches implements BatchIterator {

@@ -10,12 +10,12 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.pybridge.Batch;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.arrow.Conversion;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ColumnarRows;
 import org.pybridge.internal.memory.Janitor;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.ColumnarRows;
-import org.pybridge.internal.rows.Filler;
-import org.pybridge.internal.rows.Selection;
-import org.pybridge.internal.rows.Workspace;
+import org.pybridge.internal.pipeline.Filler;
 
 /** All that stands behind {@code ArrowRows}. */
 @SuppressWarnings("try")

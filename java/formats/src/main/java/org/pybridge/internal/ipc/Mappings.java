@@ -10,8 +10,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.pybridge.internal.arrow.ArrowArray;
+import org.pybridge.internal.column.BadData;
 import org.pybridge.internal.ipc.Catalog.Entry;
-import org.pybridge.internal.rows.BadData;
 
 /**
  * The mapped files of a catalog, which its sources share so that each page is faulted in once.

@@ -13,9 +13,9 @@ import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Faults;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.ipc.Catalog.Block;
-import org.pybridge.internal.rows.Selection;
 
 /**
  * One batch's reads of mapped files.

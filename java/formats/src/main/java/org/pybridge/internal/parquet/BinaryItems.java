@@ -2,11 +2,11 @@ package org.pybridge.internal.parquet;
 
 import org.apache.parquet.column.values.ValuesReader;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Workspace;
 
 /** Byte strings, which become lists of {@code uint8}. */
 final class BinaryItems extends Items {

@@ -3,9 +3,9 @@ package org.pybridge.internal.parquet;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Workspace;
 import org.pybridge.internal.schema.Element;
 
 /**

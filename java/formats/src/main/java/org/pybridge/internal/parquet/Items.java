@@ -2,11 +2,11 @@ package org.pybridge.internal.parquet;
 
 import java.util.BitSet;
 import org.apache.parquet.column.values.ValuesReader;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.ParquetLeaf;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Misfit;
-import org.pybridge.internal.rows.Workspace;
 import org.pybridge.internal.schema.Element;
 
 /** The innermost values of a column or of a dictionary, as they are added. It owns their memory. */

@@ -10,10 +10,10 @@ import org.apache.parquet.format.DataPageHeader;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.PageType;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.parquet.Pages.Page;
-import org.pybridge.internal.rows.Workspace;
 
 /**
  * Makes rows from the entries of one leaf in one row group.

@@ -1,8 +1,8 @@
 package org.pybridge.internal.parquet;
 
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Workspace;
 
 /** A growing array of longs, off the heap. Call {@link #reserve} first. */
 final class Offsets implements AutoCloseable {

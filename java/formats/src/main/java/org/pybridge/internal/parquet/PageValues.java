@@ -11,10 +11,10 @@ import org.apache.parquet.column.values.RequiresPreviousReader;
 import org.apache.parquet.column.values.ValuesReader;
 import org.apache.parquet.column.values.delta.DeltaBinaryPackingValuesReader;
 import org.apache.parquet.format.DictionaryPageHeader;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.ParquetLeaf;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Workspace;
 import org.pybridge.internal.schema.Element;
 
 /** The values of one data page after another, which go to {@link Items}. */

@@ -1,9 +1,9 @@
 package org.pybridge.internal.parquet;
 
 import java.nio.ByteBuffer;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Workspace;
 
 /** Off-heap room for one page after another, which counts under the loader's limit. */
 final class Scratch implements AutoCloseable {

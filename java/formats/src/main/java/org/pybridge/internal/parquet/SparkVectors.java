@@ -2,15 +2,15 @@ package org.pybridge.internal.parquet;
 
 import java.util.List;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.StoredColumn.VectorPart;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Casts;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Misfit;
-import org.pybridge.internal.rows.Workspace;
 
 /**
  * MLlib's vectors. One column mixes dense and sparse ones, since MLlib picks the smaller for each

@@ -7,9 +7,9 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import org.apache.parquet.column.values.ValuesReader;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.footer.ParquetLeaf;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Misfit;
 
 /** Strings, on the heap. */
 final class TextItems extends Items {

@@ -3,12 +3,12 @@ package org.pybridge.internal.parquet;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import org.apache.parquet.column.values.ValuesReader;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Casts;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Misfit;
-import org.pybridge.internal.rows.Workspace;
 import org.pybridge.internal.schema.Element;
 
 /** Decimals as exact int64. One that does not fit is an error only once its row is known. */

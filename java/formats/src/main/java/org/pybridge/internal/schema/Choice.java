@@ -9,9 +9,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Casts;
-import org.pybridge.internal.rows.Field;
-import org.pybridge.internal.rows.Reading;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.dataset.Reading;
 
 /** Fields that have been checked against every file, and how to read their columns. */
 public final class Choice {

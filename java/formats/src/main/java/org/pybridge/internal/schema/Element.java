@@ -3,7 +3,7 @@ package org.pybridge.internal.schema;
 import java.util.List;
 import java.util.Locale;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Casts;
+import org.pybridge.internal.column.Casts;
 
 /**
  * The innermost values of a column.

@@ -5,7 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.pybridge.internal.rows.Misfit;
+import org.pybridge.internal.column.Misfit;
 
 /**
  * The columns of one schema, by their dotted names. Files with equal schemas share one, which does

@@ -18,7 +18,7 @@ import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import org.pybridge.internal.rows.BadData;
+import org.pybridge.internal.column.BadData;
 
 /** The columns that Hive's {@code name=value} folders give to some files. */
 public final class Partitions {

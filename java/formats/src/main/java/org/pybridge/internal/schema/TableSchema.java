@@ -11,11 +11,11 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.Reading;
 import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.rows.BadData;
-import org.pybridge.internal.rows.Field;
-import org.pybridge.internal.rows.Reading;
-import org.pybridge.internal.rows.Selection;
 
 /**
  * The columns of all files together, matched by name. A fault in a column is an error only once

@@ -24,10 +24,10 @@ import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.PlainFields;
 import org.pybridge.internal.arrow.Room;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.files.Damage;
-import org.pybridge.internal.rows.Chunk;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Filler;
+import org.pybridge.internal.pipeline.Filler;
 
 /** All that stands behind {@code ArrowBatches}. */
 public final class ReaderBatches implements BatchIterator {

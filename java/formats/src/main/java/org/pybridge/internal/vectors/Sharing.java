@@ -13,7 +13,7 @@ import org.apache.arrow.vector.complex.LargeListVector;
 import org.apache.arrow.vector.complex.ListVector;
 import org.pybridge.DType;
 import org.pybridge.Tensor;
-import org.pybridge.internal.rows.Column;
+import org.pybridge.internal.column.Column;
 
 /**
  * Moves buffers out of one record batch and into tensors.

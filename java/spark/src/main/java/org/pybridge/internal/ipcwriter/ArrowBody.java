@@ -7,11 +7,11 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.ipcwriter.ArrowMetadata.Pair;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Casts;
-import org.pybridge.internal.rows.Column;
-import org.pybridge.internal.rows.Copies;
 
 /** The buffers of one record batch. They are laid out first, since its header comes before them. */
 final class ArrowBody {

@@ -4,7 +4,7 @@ import com.google.flatbuffers.FlatBufferBuilder;
 import java.nio.ByteOrder;
 import java.util.List;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Casts;
+import org.pybridge.internal.column.Casts;
 
 /**
  * Encodes one of an IPC file's flatbuffers, as Arrow's Schema.fbs, Message.fbs and File.fbs define

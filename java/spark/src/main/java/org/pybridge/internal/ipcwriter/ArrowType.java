@@ -2,7 +2,7 @@ package org.pybridge.internal.ipcwriter;
 
 import java.io.Serializable;
 import org.pybridge.DType;
-import org.pybridge.internal.rows.Casts;
+import org.pybridge.internal.column.Casts;
 
 /**
  * The type of a column in the files. Its text is part of the manifest's format.

@@ -6,8 +6,8 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.ipcwriter.ArrowMetadata.Block;
-import org.pybridge.internal.rows.Column;
 
 /** Writes Arrow's IPC file format, uncompressed, with every buffer aligned for mapping. */
 public final class ArrowWriter {

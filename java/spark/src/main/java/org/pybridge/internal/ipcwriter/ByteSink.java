@@ -6,9 +6,9 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.WritableByteChannel;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.rows.Buffer;
-import org.pybridge.internal.rows.Workspace;
 
 /** Writes off-heap bytes to a stream that it owns. A failure is an {@link UncheckedIOException}. */
 public final class ByteSink implements AutoCloseable {

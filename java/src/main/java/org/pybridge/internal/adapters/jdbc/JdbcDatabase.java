@@ -1,0 +1,101 @@
+package org.pybridge.internal.adapters.jdbc;
+
+import java.sql.Connection;
+import java.sql.Driver;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.ServiceLoader;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.pybridge.internal.WorkingFolder;
+
+/** Where to connect and as whom. Immutable. */
+final class JdbcDatabase {
+  private static final Pattern SCHEME = Pattern.compile("jdbc:[\\w+-]+:");
+  private static final Pattern IN_URL = Pattern.compile("[?&;](\\w+)=([^&;]*)");
+  private static final String CANNOT_CONNECT = "08001";
+
+  final JdbcDialect dialect;
+  final JdbcSecrets secrets;
+
+  private final String url;
+  private final String scheme;
+  private final Properties properties = new Properties();
+
+  /** {@code sent} is what else the driver will get, and so may quote in an error. */
+  JdbcDatabase(String url, Map<?, ?> given, List<?> sent) {
+    Matcher start = SCHEME.matcher(Objects.requireNonNull(url, "The URL is null"));
+    if (!start.lookingAt()) {
+      throw new IllegalArgumentException(
+          "The first argument is not a JDBC URL. Pass one such as"
+              + " \"jdbc:postgresql://host/database\" or \"jdbc:duckdb:\".");
+    }
+    this.url = WorkingFolder.resolveUrl(url, WorkingFolder.now());
+    scheme = start.group();
+    dialect = JdbcDialect.of(url);
+    if (given instanceof Properties withDefaults) {
+      withDefaults.stringPropertyNames().forEach(k -> set(k, withDefaults.getProperty(k)));
+    }
+    given.forEach(this::set);
+    if (dialect == JdbcDialect.MYSQL) {
+      JdbcMySqlSession.DEFAULTS.forEach(this::setUnlessGiven);
+    }
+    secrets = new JdbcSecrets(url, properties, sent);
+  }
+
+  /** Returns a session that the caller starts and closes. What it throws may show the secrets. */
+  JdbcSession connect() throws SQLException {
+    // Some drivers change the properties that they are given.
+    Connection connection = driver().connect(url, (Properties) properties.clone());
+    if (connection == null) {
+      throw noDriver();
+    }
+    Properties settings = (Properties) properties.clone();
+    IN_URL.matcher(url).results().forEach(found -> settings.put(found.group(1), found.group(2)));
+    return dialect.sessionOf(connection, settings);
+  }
+
+  @Override
+  public String toString() {
+    return scheme;
+  }
+
+  private void set(Object key, Object value) {
+    if (value == null) {
+      throw new IllegalArgumentException(
+          "The property \"" + key + "\" is null. Give it a value, or leave it out.");
+    }
+    properties.setProperty(String.valueOf(key), value.toString());
+  }
+
+  private void setUnlessGiven(String key, String value) {
+    if (IN_URL.matcher(url).results().noneMatch(found -> found.group(1).equalsIgnoreCase(key))) {
+      properties.putIfAbsent(key, value);
+    }
+  }
+
+  private Driver driver() throws SQLException {
+    try {
+      return DriverManager.getDriver(url);
+    } catch (SQLException notRegistered) {
+      // DriverManager hides the drivers that this class's own loader cannot see.
+      for (Driver driver : ServiceLoader.load(Driver.class)) {
+        if (driver.acceptsURL(url)) {
+          return driver;
+        }
+      }
+      throw noDriver();
+    }
+  }
+
+  private SQLException noDriver() {
+    return new SQLException(
+        "No JDBC driver accepts this %s URL. Add %s to classpath; if it is there, check the URL's form."
+            .formatted(scheme, dialect.driver),
+        CANNOT_CONNECT);
+  }
+}

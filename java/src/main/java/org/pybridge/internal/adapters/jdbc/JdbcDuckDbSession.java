@@ -1,0 +1,81 @@
+package org.pybridge.internal.adapters.jdbc;
+
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Properties;
+
+/**
+ * While it streams, DuckDB's driver reports an error as the end of the rows. The only trace is an
+ * aborted transaction, so this streams only if every error can be made to abort the transaction.
+ */
+final class JdbcDuckDbSession extends JdbcSession {
+  private static final String STREAM = "jdbc_stream_results";
+  private static final String POLICY = "current_transaction_invalidation_policy";
+
+  private final String wish;
+
+  JdbcDuckDbSession(Connection connection, Properties properties) {
+    super(JdbcDialect.DUCKDB, connection);
+    wish = properties.getProperty(STREAM);
+  }
+
+  @Override
+  void start() throws SQLException {
+    boolean showsErrors = hasPolicy();
+    if (showsErrors && wish == null) {
+      // As a connection property, it would be refused if the database is already open without it.
+      execute("SET SESSION " + STREAM + " = true");
+    } else if (!showsErrors && wish != null && !wish.matches("(?i)false|0|no|off")) {
+      throw new SQLException(
+          "With %s, DuckDB %s would take an error for the end of the rows. Leave that out, or use the newest driver."
+              .formatted(STREAM, connection.getMetaData().getDatabaseProductVersion()));
+    }
+    super.start();
+    if (showsErrors) {
+      execute("SET " + POLICY + " = 'ALL_ERRORS_INVALIDATE_TRANSACTION'");
+    }
+  }
+
+  @Override
+  void checkComplete() throws SQLException {
+    try {
+      execute("SELECT 1");
+    } catch (SQLException e) {
+      throw fetchFailure(e);
+    }
+  }
+
+  @Override
+  SQLException fetchFailure(SQLException thrown) {
+    return new SQLException(
+        "The query failed partway, and DuckDB hides the cause while it streams. To see it, pass"
+            + " the property jdbc_stream_results=false.",
+        thrown);
+  }
+
+  /** The driver's public ways to interrupt all wait for a lock that a fetch holds. */
+  @Override
+  void cancel(Statement statement) throws SQLException, ReflectiveOperationException {
+    statement.cancel();
+    Field handle = connection.getClass().getDeclaredField("connRef");
+    Method interrupt =
+        Class.forName("org.duckdb.DuckDBNative", false, connection.getClass().getClassLoader())
+            .getDeclaredMethod("duckdb_jdbc_interrupt", ByteBuffer.class);
+    if (handle.trySetAccessible() && interrupt.trySetAccessible()) {
+      interrupt.invoke(null, handle.get(connection));
+    }
+  }
+
+  private boolean hasPolicy() throws SQLException {
+    String sql = "SELECT 1 FROM duckdb_settings() WHERE name = '" + POLICY + "'";
+    try (Statement statement = connection.createStatement();
+        ResultSet found = statement.executeQuery(sql)) {
+      return found.next();
+    }
+  }
+}

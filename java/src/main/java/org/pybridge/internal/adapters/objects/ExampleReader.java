@@ -1,0 +1,187 @@
+package org.pybridge.internal.adapters.objects;
+
+import java.util.OptionalLong;
+import java.util.concurrent.CancellationException;
+import org.pybridge.Shard;
+import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.memory.Quarantine;
+
+/**
+ * Decides which examples this rank keeps, and how many make each chunk.
+ *
+ * <p>The first chunk is small, and shows the size of a row. A later one is as large as is wanted,
+ * and so becomes a batch with no copy, unless that is much of the memory limit: growing such a
+ * chunk would need room for two. Then the chunks are small, and the stage joins them.
+ */
+@SuppressWarnings("try")
+final class ExampleReader implements ChunkReader {
+  private static final int FIRST_ROWS = 16;
+
+  /** The first chunk goes on for up to this many rows while a column has shown no type. */
+  private static final int SEARCHED_ROWS = 10_000;
+
+  /** A shuffle asks for little at a time, which is not worth waking a thread for. */
+  private static final long SWITCHED_BYTES = 2 << 20;
+
+  private final Feed feed;
+  private final Workspace space;
+  private final Collector collector;
+  private final int rank;
+  private final int ranks;
+
+  /** Follows "example 7" in an error. */
+  private final String suffix;
+
+  private long ahead;
+
+  /** Null unless it is being collected. */
+  private Opening opening;
+
+  private OptionalLong openingHash = OptionalLong.empty();
+
+  /** How many examples are other ranks' before the next one of this rank's. */
+  private int passing;
+
+  private long kept;
+  private long rowBytes;
+  private long mostWanted;
+
+  // Where the current chunk ends.
+  private long mostRows;
+  private long mostBytes;
+
+  private boolean ended;
+
+  /** What went wrong after the last chunk's rows. */
+  private Exception failure;
+
+  /** If the feed is {@code whole}, this keeps only the shard's share of it. */
+  ExampleReader(Feed feed, Shard shard, boolean whole, Selection selection, Workspace space) {
+    this.feed = feed;
+    // Otherwise, asking the shard for its index would hide that the source never did.
+    rank = whole ? shard.index() : 0;
+    ranks = whole ? shard.count() : 1;
+    suffix = whole || shard.count() == 1 ? "" : " of " + shard;
+    this.space = space;
+    passing = rank;
+    collector = new Collector(selection, space);
+    opening = ranks > 1 ? new Opening(selection) : null;
+  }
+
+  @Override
+  public Chunk next(int wanted) throws Exception {
+    if (failure != null) {
+      throw failure;
+    } else if (ended) {
+      return null;
+    }
+    plan(wanted);
+    long first = kept;
+    collector.begin(mostRows, row -> "example " + ((first + row) * ranks + rank) + suffix);
+    try {
+      ended = !feed.giveTo(kept == 0 ? this::takeEarly : this::take);
+    } catch (Exception e) {
+      if (collector.rows() < wanted) {
+        throw e;
+      }
+      Quarantine.threwHere();
+      failure = e;
+    }
+    if (!Quarantine.returnedHere()) {
+      throw new CancellationException("The worker was interrupted");
+    }
+    if (opening != null) {
+      try (Opening closing = opening) {
+        opening = null;
+        openingHash = OptionalLong.of(closing.hash());
+      }
+    }
+    return finish();
+  }
+
+  @Override
+  public void mayReadAhead(long rows) {
+    ahead = rows;
+  }
+
+  @Override
+  public OptionalLong opening() {
+    return openingHash;
+  }
+
+  @Override
+  public void close() throws Exception {
+    try (Collector own = collector;
+        Opening unfinished = opening) {
+      feed.close();
+    }
+  }
+
+  private void plan(int wanted) {
+    mostWanted = Math.max(mostWanted, wanted);
+    long limit = space.limit();
+    if (kept == 0) {
+      mostRows = Math.min(wanted, FIRST_ROWS);
+      mostBytes = limit / 32;
+    } else if (mostWanted <= limit / 4 / rowBytes) {
+      mostRows = wanted;
+      mostBytes = limit / 3;
+    } else {
+      mostRows = Math.min(wanted, limit / 64 / rowBytes);
+      mostBytes = limit / 32;
+    }
+    if (kept > 0 && feed.switchesThreads()) {
+      long worthwhile = Math.min(SWITCHED_BYTES, space.share() / 64) / rowBytes;
+      mostRows = Math.max(mostRows, Math.min(worthwhile, ahead));
+    }
+    mostRows = Math.max(mostRows, 1);
+  }
+
+  /** Returns whether the chunk takes more. */
+  private boolean take(Object example) {
+    if (passing > 0) {
+      passing--;
+      return true;
+    }
+    passing = ranks - 1;
+    collector.add(example);
+    return hasRoom();
+  }
+
+  /** As {@link #take}, for the first chunk. */
+  private boolean takeEarly(Object example) {
+    if (opening != null && !opening.isFull()) {
+      opening.add(example);
+    }
+    take(example);
+    return collector.rows() == 0
+        || hasRoom()
+        || (opening != null && !opening.isFull())
+        || (!collector.knowsTypes()
+            && collector.rows() < SEARCHED_ROWS
+            && collector.allocated() < space.share() / 4);
+  }
+
+  private boolean hasRoom() {
+    return collector.rows() < mostRows && collector.allocated() <= mostBytes;
+  }
+
+  private Chunk finish() throws Exception {
+    long rows = collector.rows();
+    if (rows == 0) {
+      collector.close();
+      return null;
+    }
+    kept += rows;
+    rowBytes = collector.used() / rows + 1;
+    try {
+      return collector.finish();
+    } catch (BadData unknownType) {
+      throw failure == null ? unknownType : failure;
+    }
+  }
+}

@@ -1,0 +1,93 @@
+package org.pybridge.internal.adapters.objects;
+
+import static java.lang.invoke.MethodType.genericMethodType;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.util.function.UnaryOperator;
+
+/** Finds types and members by name, once, and makes functions of them. */
+final class Reflection {
+  private Reflection() {}
+
+  /** The class or interface of that name which the type is or extends, or null. */
+  static Class<?> supertype(Class<?> type, String name) {
+    if (type == null || type.getName().equals(name)) {
+      return type;
+    }
+    for (Class<?> face : type.getInterfaces()) {
+      Class<?> found = supertype(face, name);
+      if (found != null) {
+        return found;
+      }
+    }
+    return supertype(type.getSuperclass(), name);
+  }
+
+  static boolean is(Class<?> type, String name) {
+    return supertype(type, name) != null;
+  }
+
+  /** Whether a class is part of Java, Scala or Kotlin itself. */
+  static boolean isPlatform(Class<?> type) {
+    return type.getName().matches("(java|javax|jdk|sun|scala|kotlin)\\..*");
+  }
+
+  /** A public method, which is known to exist. */
+  static MethodHandle method(Class<?> owner, String name, Class<?>... parameters) {
+    try {
+      return handle(owner.getMethod(name, parameters));
+    } catch (NoSuchMethodException e) {
+      throw new LinkageError("pybridge does not know this version of " + owner.getName(), e);
+    }
+  }
+
+  static MethodHandle handle(Method method) {
+    try {
+      method.trySetAccessible();
+      return MethodHandles.lookup().unreflect(method);
+    } catch (IllegalAccessException e) {
+      throw closed(method.getDeclaringClass(), e);
+    }
+  }
+
+  static MethodHandle handle(Field field) {
+    try {
+      field.trySetAccessible();
+      return MethodHandles.lookup().unreflectGetter(field);
+    } catch (IllegalAccessException e) {
+      throw closed(field.getDeclaringClass(), e);
+    }
+  }
+
+  /** A handle of one parameter as a function, which throws whatever the handle does. */
+  static UnaryOperator<Object> function(MethodHandle handle) {
+    MethodHandle generic = handle.asType(genericMethodType(1));
+    return argument -> {
+      try {
+        return (Object) generic.invokeExact(argument);
+      } catch (Throwable t) {
+        throw rethrow(t);
+      }
+    };
+  }
+
+  static UnaryOperator<Object> function(Class<?> owner, String getter) {
+    return function(method(owner, getter));
+  }
+
+  /** Throws a source's own exception as it is, checked or not. */
+  @SuppressWarnings("unchecked")
+  static <T extends Throwable> RuntimeException rethrow(Throwable thrown) throws T {
+    throw (T) thrown;
+  }
+
+  private static IllegalStateException closed(Class<?> type, IllegalAccessException cause) {
+    return new IllegalStateException(
+        "%s is in a module that does not open it. Put its jar in classpath, or pass --add-opens in jvm_args."
+            .formatted(type.getName()),
+        cause);
+  }
+}

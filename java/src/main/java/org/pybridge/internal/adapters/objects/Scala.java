@@ -1,0 +1,104 @@
+package org.pybridge.internal.adapters.objects;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.pybridge.internal.adapters.objects.ValueType.Kind;
+
+/** Scala's library, from 2.12 to 3. */
+public final class Scala {
+  static final String ITERABLE = "scala.collection.Iterable";
+  static final String ITERATOR = "scala.collection.Iterator";
+
+  private static final String MAP = "scala.collection.Map";
+  private static final String OPTION = "scala.Option";
+  private static final String PRODUCT = "scala.Product";
+
+  private Scala() {}
+
+  /** Returns the items as a Scala collection of the declared type, or null if there is none. */
+  public static Object collection(Class<?> declared, List<Object> items) {
+    if (!Reflection.is(declared, ITERABLE)) {
+      return null;
+    }
+    Class<?> iterable = Reflection.supertype(declared, ITERABLE);
+    Object buffer =
+        Reflection.function(converter(iterable, "asScalaBuffer", List.class)).apply(items);
+    for (String conversion : List.of("toList", "toVector", "toBuffer", "toSet")) {
+      Object made = Reflection.function(iterable, conversion).apply(buffer);
+      if (declared.isInstance(made)) {
+        return made;
+      }
+    }
+    return null;
+  }
+
+  /** Makes Java's iterator of an instance of this kind of Scala's. */
+  static UnaryOperator<Object> asJavaIterator(Class<?> type) {
+    return Reflection.function(iteratorConverter(type));
+  }
+
+  /** What a class of Scala's library holds, or a case object; null for any other class. */
+  static ValueType typeOf(Class<?> type) {
+    String name = type.getName();
+    if (Reflection.is(type, OPTION)) {
+      Class<?> option = Reflection.supertype(type, OPTION);
+      UnaryOperator<Object> isEmpty = Reflection.function(option, "isEmpty");
+      UnaryOperator<Object> get = Reflection.function(option, "get");
+      return ValueType.viewed(
+          Kind.OPTION, type, v -> (Boolean) isEmpty.apply(v) ? null : get.apply(v));
+    } else if (Reflection.is(type, MAP)) {
+      Class<?> map = Reflection.supertype(type, MAP);
+      return ValueType.viewed(
+          Kind.MAP, type, Reflection.function(converter(map, "mapAsJavaMap", map)));
+    } else if (name.startsWith("scala.collection.immutable.ArraySeq$of")) {
+      return ValueType.viewed(Kind.LIST, type, Reflection.function(type, "unsafeArray"));
+    } else if (Reflection.is(type, ITERABLE)) {
+      MethodHandle iterator = Reflection.method(Reflection.supertype(type, ITERABLE), "iterator");
+      MethodHandle converter = iteratorConverter(iterator.type().returnType());
+      return ValueType.viewed(
+          Kind.LIST,
+          type,
+          Reflection.function(MethodHandles.filterReturnValue(iterator, converter)));
+    } else if (name.equals("scala.math.BigInt")) {
+      return ValueType.number(Scalar.BIG_INTEGER, Reflection.function(type, "bigInteger"));
+    } else if (name.equals("scala.math.BigDecimal")) {
+      return ValueType.number(Scalar.DECIMAL, Reflection.function(type, "bigDecimal"));
+    } else if (Reflection.is(type, "scala.Enumeration$Value")) {
+      return ValueType.viewed(Kind.TEXT, type, Object::toString);
+    } else if (isProduct(type)
+        && (isObject(type) || Reflection.is(type, "scala.runtime.EnumValue"))) {
+      return ValueType.viewed(
+          Kind.TEXT,
+          type,
+          Reflection.function(Reflection.supertype(type, PRODUCT), "productPrefix"));
+    }
+    return null;
+  }
+
+  static boolean isProduct(Class<?> type) {
+    return Reflection.is(type, PRODUCT);
+  }
+
+  private static boolean isObject(Class<?> type) {
+    return Arrays.stream(type.getFields()).anyMatch(field -> field.getName().equals("MODULE$"));
+  }
+
+  private static MethodHandle iteratorConverter(Class<?> type) {
+    Class<?> iterator = Reflection.supertype(type, ITERATOR);
+    return converter(iterator, "asJavaIterator", iterator);
+  }
+
+  /** {@code neighbour} is any class of the library. */
+  private static MethodHandle converter(Class<?> neighbour, String name, Class<?> parameter) {
+    try {
+      String converters = "scala.collection.JavaConverters";
+      return Reflection.method(
+          Class.forName(converters, true, neighbour.getClassLoader()), name, parameter);
+    } catch (ClassNotFoundException e) {
+      throw new LinkageError("pybridge does not know this version of Scala", e);
+    }
+  }
+}

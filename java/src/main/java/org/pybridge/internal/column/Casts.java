@@ -1,0 +1,248 @@
+package org.pybridge.internal.column;
+
+import static org.pybridge.DType.BFLOAT16;
+import static org.pybridge.DType.BOOL;
+import static org.pybridge.DType.FLOAT16;
+import static org.pybridge.DType.FLOAT32;
+import static org.pybridge.DType.FLOAT64;
+import static org.pybridge.DType.INT32;
+import static org.pybridge.DType.INT64;
+import static org.pybridge.DType.INT8;
+import static org.pybridge.DType.UINT8;
+
+import java.math.BigDecimal;
+import java.util.Collection;
+import java.util.Locale;
+import org.pybridge.DType;
+import org.pybridge.internal.Access;
+import org.pybridge.internal.Elements;
+import org.pybridge.internal.memory.Halves;
+import org.pybridge.internal.memory.RawMemory;
+
+/**
+ * Changes the type of numbers. A float type rounds as torch does, within its range, and any other
+ * type takes only the values that it holds exactly.
+ */
+public final class Casts {
+  private Casts() {}
+
+  public static int width(DType dtype) {
+    return Access.INSIDES.width(dtype);
+  }
+
+  public static boolean isFloat(DType dtype) {
+    return dtype == FLOAT32 || dtype == FLOAT64 || dtype == FLOAT16 || dtype == BFLOAT16;
+  }
+
+  /** A dtype as Python spells it. */
+  public static String name(DType dtype) {
+    return dtype.name().toLowerCase(Locale.ROOT);
+  }
+
+  /** Stores a whole number, or throws {@link Misfit}. */
+  public static void put(DType dtype, long address, long value) {
+    Copies.put(bits(dtype, value), width(dtype), address);
+  }
+
+  /** Stores a real number, or throws {@link Misfit}. */
+  public static void put(DType dtype, long address, double value) {
+    Copies.put(bits(dtype, value), width(dtype), address);
+  }
+
+  /**
+   * Takes a value as one dtype stores it, and gives it as another does, or throws {@link Misfit}.
+   */
+  public static long cast(long bits, DType from, DType to) {
+    return switch (from) {
+      case FLOAT16 -> bits(to, (double) Halves.fromFloat16((short) bits));
+      case BFLOAT16 -> bits(to, (double) Halves.fromBfloat16((short) bits));
+      case FLOAT32 -> bits(to, (double) Float.intBitsToFloat((int) bits));
+      case FLOAT64 -> bits(to, Double.longBitsToDouble(bits));
+      default -> bits(to, bits);
+    };
+  }
+
+  /** A decimal's exact value, or throws {@link Misfit}. */
+  public static long whole(BigDecimal value) {
+    try {
+      return value.longValueExact();
+    } catch (ArithmeticException e) {
+      throw new Misfit(
+          "the value %s, which no integer dtype holds,".formatted(value),
+          "Give the Field a float dtype, or round the value in the data.");
+    }
+  }
+
+  /** A whole number as the dtype stores it. */
+  public static long bits(DType dtype, long value) {
+    if (dtype == FLOAT64) {
+      return Double.doubleToRawLongBits((double) value);
+    } else if (isFloat(dtype) && !overflows(dtype, (double) value)) {
+      // As in torch, a whole number becomes a float32 first.
+      return bits(dtype, (double) (float) value);
+    } else if (!isFloat(dtype) && fits(dtype, value)) {
+      return value;
+    }
+    throw misfit(dtype, value);
+  }
+
+  /** A real number as the dtype stores it. */
+  public static long bits(DType dtype, double value) {
+    if (dtype == FLOAT64) {
+      return Double.doubleToRawLongBits(value);
+    } else if (isFloat(dtype) && overflows(dtype, value)) {
+      throw misfit(dtype, value);
+    } else if (dtype == FLOAT32) {
+      return Float.floatToRawIntBits((float) value);
+    } else if (dtype == BFLOAT16) {
+      return Halves.toBfloat16(roundedToOdd(value));
+    } else if (dtype == FLOAT16) {
+      return Halves.toFloat16(roundedToOdd(value));
+    }
+    long whole = (long) value;
+    if ((double) whole == value && value < 0x1p63 && fits(dtype, whole)) {
+      return whole;
+    }
+    throw misfit(dtype, value);
+  }
+
+  /** Whether a finite value would round to infinity, as from halfway past the largest it does. */
+  private static boolean overflows(DType dtype, double value) {
+    double limit = dtype == FLOAT32 ? 0x1.ffffffp127 : dtype == FLOAT16 ? 65_520 : 0x1.ffp127;
+    return Math.abs(value) >= limit && Double.isFinite(value);
+  }
+
+  /** A float from which a 16-bit type rounds just as it would from the double itself. */
+  private static float roundedToOdd(double value) {
+    float nearest = (float) value;
+    if (nearest == value
+        || !Float.isFinite(nearest)
+        || (Float.floatToRawIntBits(nearest) & 1) == 1) {
+      return nearest;
+    }
+    return Math.nextAfter(nearest, value);
+  }
+
+  /** The narrowest type that holds every value of all these types, or null. */
+  public static DType common(Collection<DType> types) {
+    for (DType candidate : DType.values()) {
+      if (types.stream().allMatch(type -> holds(candidate, type))) {
+        return candidate;
+      }
+    }
+    return null;
+  }
+
+  /** Writes values that are not null, {@code step} bytes apart. */
+  public static void copy(Column.Numbers in, long from, long count, DType dtype, long out, long step) {
+    long at = in.at(from);
+    long stride = in.stride();
+    DType type = in.dtype();
+    if (type == dtype) {
+      Copies.strided(at, stride, out, step, count, width(dtype));
+    } else if (type == FLOAT64 && dtype == FLOAT32) {
+      for (long done = 0; done < count; ) {
+        int slice = Copies.slice(count - done);
+        if (!doublesToFloats(at + done * stride, stride, out + done * step, step, slice)) {
+          convert(in, from + done, slice, dtype, out + done * step, step);
+        }
+        done += slice;
+      }
+    } else if (type == INT64 && dtype == FLOAT32) {
+      for (int done = 0; count > 0; count -= done, at += done * stride, out += done * step) {
+        done = longsToFloats(at, stride, out, step, Copies.slice(count));
+      }
+    } else if (type == INT32 && dtype == INT64) {
+      for (int done = 0; count > 0; count -= done, at += done * stride, out += done * step) {
+        done = intsToLongs(at, stride, out, step, Copies.slice(count));
+      }
+    } else {
+      convert(in, from, count, dtype, out, step);
+    }
+  }
+
+  /** Returns false at a value beyond float32. */
+  private static boolean doublesToFloats(long at, long stride, long out, long step, int count) {
+    for (int i = 0; i < count; i++, at += stride, out += step) {
+      double value = Double.longBitsToDouble(RawMemory.getLong(at));
+      if (overflows(FLOAT32, value)) {
+        return false;
+      }
+      RawMemory.putFloat(out, (float) value);
+    }
+    return true;
+  }
+
+  private static int longsToFloats(long at, long stride, long out, long step, int count) {
+    for (int i = 0; i < count; i++, at += stride, out += step) {
+      RawMemory.putFloat(out, (float) RawMemory.getLong(at));
+    }
+    return count;
+  }
+
+  private static int intsToLongs(long at, long stride, long out, long step, int count) {
+    for (int i = 0; i < count; i++, at += stride, out += step) {
+      RawMemory.putLong(out, RawMemory.getInt(at));
+    }
+    return count;
+  }
+
+  private static void convert(
+      Column.Numbers in, long from, long count, DType dtype, long out, long step) {
+    DType type = in.dtype();
+    boolean real = isFloat(type);
+    int width = width(dtype);
+    long i = 0;
+    try {
+      for (long at = in.at(from); i < count; i++, at += in.stride(), out += step) {
+        long bits =
+            real
+                ? bits(dtype, Elements.getReal(type, at))
+                : bits(dtype, Elements.getWhole(type, at));
+        Copies.put(bits, width, out);
+      }
+    } catch (Misfit misfit) {
+      throw misfit.at(in, from + i);
+    }
+  }
+
+  private static boolean fits(DType dtype, long value) {
+    if (dtype == INT64) {
+      return true;
+    }
+    long most = (1L << digits(dtype)) - 1;
+    return value <= most && value >= (dtype == BOOL || dtype == UINT8 ? 0 : -most - 1);
+  }
+
+  private static boolean holds(DType wide, DType narrow) {
+    if (wide == narrow || narrow == BOOL) {
+      return true;
+    } else if (isFloat(narrow)) {
+      return isFloat(wide) && width(wide) > width(narrow);
+    }
+    return wide != BOOL && wide != UINT8 && digits(wide) >= digits(narrow);
+  }
+
+  /** How many binary digits of a whole number the type holds exactly, its sign aside. */
+  private static int digits(DType dtype) {
+    return switch (dtype) {
+      case BOOL -> 1;
+      case UINT8, BFLOAT16 -> 8;
+      case INT8 -> 7;
+      case FLOAT16 -> 11;
+      case INT16 -> 15;
+      case FLOAT32 -> 24;
+      case INT32 -> 31;
+      case FLOAT64 -> 53;
+      case INT64 -> 63;
+    };
+  }
+
+  private static Misfit misfit(DType dtype, Number value) {
+    boolean signedByte = dtype == UINT8 && value instanceof Long whole && fits(INT8, whole);
+    return new Misfit(
+        "the value %s, which does not fit %s,".formatted(value, name(dtype)),
+        "Give the Field a dtype that holds it."
+            + (signedByte ? " For Java's bytes as 0 to 255, keep int8 and view it as uint8." : ""));
+  }
+}

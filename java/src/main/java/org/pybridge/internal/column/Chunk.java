@@ -1,0 +1,95 @@
+package org.pybridge.internal.column;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.LongFunction;
+
+/** Consecutive rows of a source, as the columns of each field. It owns what those columns view. */
+@SuppressWarnings("try") // close() may throw whatever a reader's resources throw.
+public final class Chunk implements AutoCloseable {
+  /**
+   * A field, and a column for each that it names.
+   *
+   * @param rowless whether the column's one value is a 0-d tensor, which has no rows
+   */
+  public record Input(Field field, List<Column> columns, boolean rowless) {
+    public long rows() {
+      return columns.get(0).size();
+    }
+  }
+
+  public static final String UNIT_REMEDY =
+      "Give the reader Avro's TimeConversions, or convert it in the source.";
+
+  public final List<Input> inputs = new ArrayList<>();
+  public final Map<String, String> units = new HashMap<>();
+  public String unitRemedy = UNIT_REMEDY;
+
+  private final LongFunction<String> rowName;
+  private final List<AutoCloseable> resources = new ArrayList<>();
+
+  /** {@code rowName} names a row of this chunk in an error, as in "row 7 of part-0.parquet". */
+  public Chunk(LongFunction<String> rowName) {
+    this.rowName = rowName;
+  }
+
+  /** Returns a resource that now closes with the chunk. */
+  public <T extends AutoCloseable> T own(T resource) {
+    resources.add(resource);
+    return resource;
+  }
+
+  /** Adds the next field, with its columns in the order that it names them. */
+  public void add(Field field, List<Column> columns) {
+    inputs.add(new Input(field, columns, false));
+  }
+
+  /** Notes the unit of a column's plain numbers, which must be the same for all workers. */
+  public void noteUnit(String column, String unit) {
+    units.put(column, unit);
+  }
+
+  public void noteUnit(String column, String unit, String remedy) {
+    noteUnit(column, unit);
+    unitRemedy = remedy;
+  }
+
+  /** The rows that all fields have, for cutting and joining. */
+  public long rows() {
+    if (inputs.isEmpty()) {
+      throw new BadData(
+          "There are no columns in %s, and so no rows to batch. Give the source at least one."
+              .formatted(rowName(0)));
+    }
+    Input first = inputs.get(0);
+    for (Input input : inputs) {
+      if (input.rowless()) {
+        throw new BadData(
+            "%s is 0-d in %s, so batch_size cannot cut it by rows. Give it a value for each row, or leave it out of fields."
+                .formatted(input.field().title(0), rowName(0)));
+      } else if (input.rows() != first.rows()) {
+        throw new BadData(
+            "%s has %d rows and \"%s\" has %d, from %s on. batch_size needs the same number of rows in all fields: leave one out of fields."
+                .formatted(
+                    input.field().title(0),
+                    input.rows(),
+                    first.field().name(),
+                    first.rows(),
+                    rowName(0)));
+      }
+    }
+    return first.rows();
+  }
+
+  /** Closes what it owns, the last first, also if one of them throws. */
+  @Override
+  public void close() throws Exception {
+    Closing.all(resources);
+  }
+
+  public String rowName(long row) {
+    return rowName.apply(row);
+  }
+}

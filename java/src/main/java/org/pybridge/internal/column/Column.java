@@ -1,0 +1,118 @@
+package org.pybridge.internal.column;
+
+import java.util.BitSet;
+import java.util.List;
+import org.pybridge.DType;
+import org.pybridge.internal.memory.RawMemory;
+
+/**
+ * A view of one column of a {@link Chunk}, valid while that is open. Its maker vouches for the
+ * addresses. A {@code nulls} set has a bit for each null, or is itself null if there are none.
+ * Whatever lies under a null is ignored.
+ *
+ * <p>A {@code home} is the buffer that holds the memory, if a batch may take it over, and so write
+ * to it. It is null for memory that must be copied, such as a mapped file's.
+ */
+public sealed interface Column {
+  /** The number of values, which for a chunk's own column is its rows. */
+  long size();
+
+  /** Numbers or booleans in native byte order, {@code stride} bytes apart. A boolean is 0 or 1. */
+  record Numbers(DType dtype, long size, long address, long stride, BitSet nulls, Buffer home)
+      implements Column {
+
+    /** Values that lie side by side from the buffer's start. */
+    public static Numbers in(Buffer home, DType dtype, long size, BitSet nulls) {
+      return new Numbers(dtype, size, home.address(), Casts.width(dtype), nulls, home);
+    }
+
+    public long at(long index) {
+      return address + index * stride;
+    }
+  }
+
+  /** Strings, of which any may be null. */
+  record Texts(List<String> values) implements Column {
+    @Override
+    public long size() {
+      return values.size();
+    }
+  }
+
+  /**
+   * Lists of items, which may be lists too.
+   *
+   * @param length every list's length if its type fixes that, else -1
+   * @param offsets unless it is fixed, the address of {@code size + 1} longs: where each list
+   *     starts among the items, and where the last one ends
+   */
+  record Lists(Column items, long size, long length, long offsets, BitSet nulls, Buffer home)
+      implements Column {
+
+    /** Checks the offsets, which may come from a file or from a source's own code. */
+    public Lists {
+      long end = length < 0 ? 0 : Math.multiplyExact(size, length);
+      for (long i = 0; length < 0 && i <= size; i++) {
+        long next = RawMemory.getLong(offsets + i * Long.BYTES);
+        if (next < end) {
+          throw new BadData("The offsets of a list column go backwards, at list " + i + ".");
+        }
+        end = next;
+      }
+      if (end > items.size()) {
+        throw new BadData(
+            "A list column ends at item %d, and has only %d.".formatted(end, items.size()));
+      }
+    }
+
+    public static Lists fixed(Column items, long size, long length, BitSet nulls) {
+      return new Lists(items, size, length, 0, nulls, null);
+    }
+
+    public static Lists varying(Column items, long size, Buffer offsets, BitSet nulls) {
+      return new Lists(items, size, -1, offsets.address(), nulls, offsets);
+    }
+
+    /** Where a list starts among the items. */
+    public long start(long index) {
+      return length >= 0 ? index * length : RawMemory.getLong(offsets + index * Long.BYTES);
+    }
+
+    public long lengthOf(long index) {
+      return start(index + 1) - start(index);
+    }
+
+    public boolean isNull(long index) {
+      return nextNull(nulls, index, index + 1) == index;
+    }
+
+    /** The list that has this item. */
+    public long listOf(long item) {
+      long low = 0;
+      for (long high = size - 1; low < high; ) {
+        long middle = (low + high) >>> 1;
+        if (start(middle + 1) > item) {
+          high = middle;
+        } else {
+          low = middle + 1;
+        }
+      }
+      return low;
+    }
+  }
+
+  /** The first null from {@code from} on, or {@code end} if there is none before that. */
+  static long nextNull(BitSet nulls, long from, long end) {
+    if (nulls == null || from >= nulls.length()) {
+      return end;
+    } else if (end - from > Long.SIZE) {
+      return Math.min(nulls.nextSetBit((int) from), end);
+    }
+    // For a short list, a search to a distant null would make the column quadratic.
+    long index = from;
+    while (index < end && !nulls.get((int) index)) {
+      index++;
+    }
+    return index;
+  }
+}

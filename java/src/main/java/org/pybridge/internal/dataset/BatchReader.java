@@ -1,0 +1,136 @@
+package org.pybridge.internal.dataset;
+
+import static org.pybridge.internal.Access.INSIDES;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CancellationException;
+import org.pybridge.Batch;
+import org.pybridge.BatchIterator;
+import org.pybridge.Ragged;
+import org.pybridge.Tensor;
+import org.pybridge.internal.Inspection;
+import org.pybridge.internal.Strings;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.memory.Quarantine;
+
+/** Reads a source's own batches as chunks. Each field is a column, and none is copied. */
+@SuppressWarnings("try")
+public final class BatchReader implements ChunkReader {
+  public final BatchIterator iterator;
+
+  private final Selection selection;
+  private final Workspace space;
+  private final Inspection inspection;
+
+  private long batches;
+
+  public BatchReader(BatchIterator iterator, Selection selection, Workspace space, Inspection inspection) {
+    this.iterator = iterator;
+    this.selection = selection;
+    this.space = space;
+    this.inspection = inspection;
+  }
+
+  @Override
+  public Chunk next(int wanted) throws Exception {
+    try (Batch batch = INSIDES.newBatch(space.allocator())) {
+      inspection.before();
+      boolean filled = iterator.nextBatch(batch);
+      if (!Quarantine.returnedHere()) {
+        throw new CancellationException("The worker was interrupted");
+      }
+      inspection.after(batch, filled);
+      if (!filled) {
+        return null;
+      }
+      long number = batches++;
+      Chunk chunk = new Chunk(row -> "row %d of the source's batch %d".formatted(row, number));
+      try {
+        synchronized (batch) {
+          addFields(batch, chunk);
+        }
+        INSIDES.end(
+            batch, "was handed over. Finish with a batch before nextBatch or fill returns.");
+        return chunk;
+      } catch (RuntimeException | Error e) {
+        try (chunk) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  /**
+   * Counts batches that the iterator has passed over, so that errors number the later ones right.
+   */
+  public void skipped(long count) {
+    batches += count;
+  }
+
+  @Override
+  public void close() throws Exception {
+    iterator.close();
+  }
+
+  private void addFields(Batch batch, Chunk chunk) {
+    Map<String, Object> contents = INSIDES.contents(batch);
+    Map<String, Column> columns = new HashMap<>();
+    for (Field field : selection.among(contents.keySet())) {
+      List<Column> own = new ArrayList<>();
+      boolean rowless = false;
+      for (String name : field.columns()) {
+        Object content = contents.get(name);
+        if (field.isWhole() && INSIDES.isRounded(content)) {
+          throw new Misfit(
+                  "a decimal that the source has rounded to float64",
+                  "Read it with sources.arrow, sources.parquet or sources.sql, cast it to int64 in"
+                      + " the data, or give the Field a float dtype.")
+              .in(field.title(own.size()), chunk.rowName(0));
+        }
+        own.add(columns.computeIfAbsent(name, key -> column(content, chunk)));
+        rowless |= content instanceof Tensor tensor && INSIDES.sizes(tensor).length == 0;
+      }
+      chunk.inputs.add(new Chunk.Input(field, own, rowless));
+    }
+  }
+
+  private Column column(Object content, Chunk chunk) {
+    if (content instanceof Strings strings) {
+      return new Column.Texts(strings.values());
+    } else if (content instanceof Ragged ragged) {
+      INSIDES.checkWhole(ragged);
+      long rows = ragged.rows();
+      Tensor offsets = ragged.offsets();
+      return Column.Lists.varying(
+          numbers(ragged.values(), chunk), rows, take(offsets, chunk), null);
+    }
+    long[] shape = INSIDES.sizes((Tensor) content);
+    Column column = numbers((Tensor) content, chunk);
+    for (int dimension = shape.length - 1; dimension > 0; dimension--) {
+      long lists = 1;
+      for (int outer = 0; outer < dimension; outer++) {
+        lists *= shape[outer];
+      }
+      column = Column.Lists.fixed(column, lists, shape[dimension], null);
+    }
+    return column;
+  }
+
+  private Column numbers(Tensor tensor, Chunk chunk) {
+    long numel = tensor.numel();
+    return Column.Numbers.in(take(tensor, chunk), tensor.dtype(), numel, null);
+  }
+
+  private Buffer take(Tensor tensor, Chunk chunk) {
+    return chunk.own(space.adopt(INSIDES.handOver(tensor)));
+  }
+}

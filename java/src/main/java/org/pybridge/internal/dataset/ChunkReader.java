@@ -1,0 +1,40 @@
+package org.pybridge.internal.dataset;
+
+import java.util.OptionalLong;
+import org.pybridge.internal.column.Chunk;
+
+/** One shard of one epoch, as chunks of rows. One thread calls it, and always closes it. */
+@SuppressWarnings("try") // close() may throw whatever the source's resources throw.
+public interface ChunkReader extends AutoCloseable {
+  /**
+   * Returns the next rows, or null at the end. The caller closes a chunk before it asks for more.
+   *
+   * @param wanted how many rows suit the stage. A chunk may have more, fewer or none, but one with
+   *     just that many can become a batch with no copy. It is 0 if each chunk becomes a batch
+   */
+  Chunk next(int wanted) throws Exception;
+
+  /** Lets a chunk have up to this many rows where fewer are wanted, if small chunks are slow. */
+  default void mayReadAhead(long rows) {}
+
+  /** The shard's rows, if it can {@link #seek}; else -1, and a resume reads up to its place. */
+  default long rows() throws Exception {
+    return -1;
+  }
+
+  /** Makes the next chunk start at this row of the shard, which is at most {@link #rows}. */
+  default void seek(long row) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /**
+   * Where every rank reads the whole data, a hash of its first rows, for the ranks to compare. It
+   * is known once there has been a call of {@link #next}.
+   */
+  default OptionalLong opening() {
+    return OptionalLong.empty();
+  }
+
+  @Override
+  void close() throws Exception;
+}

@@ -1,2 +1,0 @@
-/** Memory that pybridge did not allocate: direct buffers, segments and JavaCPP pointers. */
-package org.pybridge.internal.foreign;

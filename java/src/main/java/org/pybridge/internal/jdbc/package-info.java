@@ -1,2 +1,0 @@
-/** All that stands behind {@code JdbcSource}: connections, dialects, columns and their types. */
-package org.pybridge.internal.jdbc;

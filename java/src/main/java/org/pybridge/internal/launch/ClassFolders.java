@@ -1,0 +1,95 @@
+package org.pybridge.internal.launch;
+
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URL;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.zip.CRC32;
+
+/**
+ * Refuses a source that uses a class file which has changed since an earlier source used it: the
+ * JVM would keep the class that it has loaded. Python checks jars, each as a whole.
+ *
+ * <p>A folder may be a whole project with its data, so it is not listed. The classes are found by
+ * following what each one refers to.
+ */
+final class ClassFolders {
+  /** The checksum of each class when a source first used it, by its name with slashes. */
+  private static final Map<String, Long> FIRST_USED = new HashMap<>();
+
+  private ClassFolders() {}
+
+  /** For a source on the class path. */
+  static void checkUnchanged(String name, ClassLoader shared) throws IOException {
+    follow(List.of(name.replace('.', '/')), shared);
+  }
+
+  /** For a source that was just compiled into these classes, by name. */
+  static void checkUnchanged(Map<String, byte[]> compiled, ClassLoader shared) throws IOException {
+    List<String> used = new ArrayList<>();
+    for (byte[] bytes : compiled.values()) {
+      used.addAll(references(bytes));
+    }
+    used.removeIf(name -> compiled.containsKey(name.replace('/', '.')));
+    follow(used, shared);
+  }
+
+  private static synchronized void follow(List<String> names, ClassLoader shared)
+      throws IOException {
+    Set<String> seen = new HashSet<>();
+    for (Deque<String> waiting = new ArrayDeque<>(names); !waiting.isEmpty(); ) {
+      String name = waiting.pop();
+      URL file = seen.add(name) ? shared.getResource(name + ".class") : null;
+      if (file == null || !file.getProtocol().equals("file")) {
+        continue;
+      }
+      byte[] bytes;
+      try (InputStream in = file.openStream()) {
+        bytes = in.readAllBytes();
+      }
+      waiting.addAll(references(bytes));
+      CRC32 sum = new CRC32();
+      sum.update(bytes);
+      if (FIRST_USED.computeIfAbsent(name, first -> sum.getValue()) != sum.getValue()) {
+        throw new IllegalArgumentException(
+            "%s has changed since an earlier loader used it, and a JVM keeps the classes that it has loaded. Restart Python, or pass a .java file, which is compiled anew for each loader."
+                .formatted(file.getPath()));
+      }
+    }
+  }
+
+  /** The classes in a constant pool. None if it is malformed, which loading the class reports. */
+  private static List<String> references(byte[] bytes) {
+    try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes))) {
+      in.skipNBytes(8); // The magic and the version.
+      Map<Integer, String> texts = new HashMap<>();
+      List<Integer> classes = new ArrayList<>();
+      for (int index = 1, count = in.readUnsignedShort(); index < count; index++) {
+        // The tags are those of the JVM's specification, section 4.4.
+        switch (in.readUnsignedByte()) {
+          case 1 -> texts.put(index, in.readUTF());
+          case 7 -> classes.add(in.readUnsignedShort());
+          case 8, 16, 19, 20 -> in.skipNBytes(2);
+          case 15 -> in.skipNBytes(3);
+          case 5, 6 -> {
+            in.skipNBytes(8);
+            index++;
+          }
+          default -> in.skipNBytes(4);
+        }
+      }
+      return classes.stream().filter(texts::containsKey).map(texts::get).toList();
+    } catch (IOException malformed) {
+      return List.of();
+    }
+  }
+}

@@ -1,0 +1,169 @@
+package org.pybridge.internal.pipeline;
+
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.function.BooleanSupplier;
+import org.pybridge.internal.RowSum;
+import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+
+/** Gives a reader's rows as fields, a few at a time, and checks that the fields stay the same. */
+@SuppressWarnings("try")
+final class Cursor implements AutoCloseable {
+  private final ChunkReader reader;
+  private final Workspace space;
+  private final BooleanSupplier cancelled;
+  private final Staging staging;
+
+  /** Null unless the rows are compared with other shards'. */
+  private final RowSum sum;
+
+  /** The forms of the first rows here, whose order all later tables have. */
+  private List<Form> forms;
+
+  private Chunk chunk;
+  private long position;
+  private long rows;
+  private Table table;
+  private boolean ended;
+
+  Cursor(
+      ChunkReader reader, Workspace space, BooleanSupplier cancelled, Staging staging, RowSum sum) {
+    this.reader = reader;
+    this.space = space;
+    this.cancelled = cancelled;
+    this.staging = staging;
+    this.sum = sum;
+  }
+
+  /** Returns from 1 to {@code most} rows, valid until the next call; null at the end. */
+  Table take(int most) throws Exception {
+    release();
+    while (chunk == null && next(most)) {
+      rows = chunk.rows();
+      chunk.units.forEach(this::checkUnit);
+      release();
+    }
+    if (chunk == null) {
+      return null;
+    }
+    long count = Math.min(most, rows - position);
+    table = Shaper.shape(chunk, position, count, space);
+    if (!table.forms().equals(forms)) {
+      conform();
+    }
+    position += count;
+    return summed(table);
+  }
+
+  /** As {@link #take}, for the next chunk as it is, whatever its fields and their rows. */
+  Table takeChunk() throws Exception {
+    release();
+    if (!next(0)) {
+      return null;
+    }
+    table = Shaper.shapeWhole(chunk, space);
+    return summed(table);
+  }
+
+  /** Frees the rows last taken, and their chunk if it has no more. */
+  void release() throws Exception {
+    if (table != null) {
+      table.close();
+      table = null;
+    }
+    if (chunk != null && position == rows) {
+      Chunk closing = chunk;
+      chunk = null;
+      position = rows = 0;
+      closing.close();
+    }
+  }
+
+  void seek(long row) throws Exception {
+    close();
+    reader.seek(row);
+    ended = false;
+  }
+
+  /** Frees all rows. The reader stays open. */
+  @Override
+  public void close() throws Exception {
+    position = rows;
+    release();
+  }
+
+  private boolean next(int wanted) throws Exception {
+    // Filling a window takes many calls, and an abandoned epoch should not wait for them all.
+    if (cancelled.getAsBoolean()) {
+      throw new CancellationException("The loader no longer wants this batch");
+    }
+    chunk = ended ? null : reader.next(wanted);
+    ended = chunk == null;
+    if (ended && sum != null) {
+      sum.compare();
+    }
+    return !ended;
+  }
+
+  private Table summed(Table taken) {
+    if (sum != null) {
+      for (Part part : taken.parts()) {
+        for (long row = 0; row < part.rows(); row++) {
+          sum.add(part.form().name(), part.hash(row));
+        }
+      }
+      sum.endRows(taken.rows());
+    }
+    return taken;
+  }
+
+  private void checkUnit(String column, String unit) {
+    String other = staging.units.putIfAbsent(column, unit);
+    if (other != null && !other.equals(unit)) {
+      throw new BadData(
+          "The column \"%s\" is a %s in %s, and a %s elsewhere. %s"
+              .formatted(column, unit, chunk.rowName(rows - 1), other, chunk.unitRemedy));
+    }
+  }
+
+  /** Tables are joined part by part, so a field must keep its place, whatever the source does. */
+  private void conform() {
+    checkForms(table.forms());
+    if (forms == null) {
+      forms = table.forms();
+    } else {
+      table.reorder(forms);
+    }
+  }
+
+  private void checkForms(List<Form> found) {
+    List<Form> earlier = staging.forms.get();
+    if (earlier == null) {
+      earlier = staging.forms.compareAndExchange(null, found);
+    }
+    if (earlier == null || earlier.equals(found)) {
+      return;
+    }
+    for (Form form : found) {
+      for (Form other : earlier) {
+        if (other.name().equals(form.name()) && !other.equals(form)) {
+          throw new BadData(
+              "The field \"%s\" is %s in %s, and %s elsewhere. batch_size needs one type and shape: give the Field a dtype, or a pad for lengths that vary."
+                  .formatted(form.name(), form, chunk.rowName(position), other));
+        }
+      }
+    }
+    List<String> names = found.stream().map(Form::name).toList();
+    List<String> others = earlier.stream().map(Form::name).toList();
+    // Workers may see the same fields in another order, as the keys of hash maps.
+    if (names.size() != others.size() || !names.containsAll(others)) {
+      throw new BadData(
+          "The columns are %s in %s, and %s elsewhere. Name those that you need in fields."
+              .formatted(Selection.list(names), chunk.rowName(position), Selection.list(others)));
+    }
+  }
+}

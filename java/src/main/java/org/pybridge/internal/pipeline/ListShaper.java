@@ -1,0 +1,218 @@
+package org.pybridge.internal.pipeline;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.pipeline.Part.Span;
+
+/** Makes one field from some rows of a list column: ragged, padded or dense. */
+final class ListShaper {
+  private final Field field;
+  private final long from;
+  private final long count;
+  private final Table table;
+
+  /** The column, its items if they are lists, and so on. */
+  private final List<Column.Lists> levels = new ArrayList<>();
+
+  private final Column.Numbers leaf;
+  private final Values values;
+
+  ListShaper(Field field, Column.Lists column, long from, long count, Table table) {
+    this.field = field;
+    this.from = from;
+    this.count = count;
+    this.table = table;
+    Column inner = column;
+    for (; inner instanceof Column.Lists lists; inner = lists.items()) {
+      levels.add(lists);
+    }
+    if (!(inner instanceof Column.Numbers numbers)) {
+      throw new Misfit(
+          "a list of strings, for which there is no tensor,",
+          "Join them or number them in the data, or leave the column out of fields.");
+    }
+    leaf = numbers;
+    values = new Values(field, leaf.dtype());
+  }
+
+  Part part() {
+    List<Long> lengths = levels.stream().map(Column.Lists::length).toList();
+    boolean fixed = !lengths.contains(-1L);
+    List<Long> shape = field.shape();
+    if (shape == null && field.pad() != null) {
+      return levels.size() == 1 ? ragged(Form.Kind.PADDED) : boxes();
+    } else if (shape == null && fixed) {
+      return dense(lengths, lengths);
+    } else if (shape == null && levels.size() == 1) {
+      return ragged(Form.Kind.RAGGED);
+    } else if (shape == null) {
+      throw new Misfit(
+          "lists within lists, where a Ragged has one level,",
+          "Give the Field a shape%s, or a pad.".formatted(suggestion()));
+    } else if (shape.size() == levels.size()) {
+      return dense(shape, shape);
+    } else if (levels.size() == 1) {
+      return dense(shape, List.of(Form.product(shape)));
+    } else if (fixed && Form.product(shape) == Form.product(lengths)) {
+      return dense(shape, lengths);
+    }
+    throw new Misfit(
+        "%d dimensions, where its shape has %d,".formatted(levels.size(), shape.size()),
+        "Give the Field a size for each%s.".formatted(suggestion()));
+  }
+
+  private String suggestion() {
+    if (count == 0) {
+      return "";
+    }
+    long[] box = new long[levels.size()];
+    measure(0, from, box);
+    return " (this row's is " + Arrays.toString(box).replace('[', '(').replace(']', ')') + ")";
+  }
+
+  /** {@code sizes} has the length that each level's lists are to have. */
+  private Part dense(List<Long> cell, List<Long> sizes) {
+    Form form = new Form(field.name(), Form.Kind.DENSE, values.dtype, cell, 0);
+    long[] box = sizes.stream().mapToLong(Long::longValue).toArray();
+    long numel = Form.product(sizes);
+    long first = startIfRegular(box);
+    if (first >= 0) {
+      Span span = values.span(leaf, first, count * numel, table);
+      return new Part(form, count, span, Span.NONE, Span.NONE);
+    }
+    Buffer out = table.allocate(Math.multiplyExact(count, form.fixedBytes()));
+    for (long row = 0; row < count; row++) {
+      write(0, from + row, box, numel, out.address() + row * numel * values.width);
+    }
+    return new Part(form, count, Span.of(out), Span.NONE, Span.NONE);
+  }
+
+  /**
+   * If no list is null and each has its level's size, returns where their values start, else -1.
+   */
+  private long startIfRegular(long[] box) {
+    long start = from;
+    long end = from + count;
+    for (int level = 0; level < box.length; level++) {
+      Column.Lists lists = levels.get(level);
+      if (Column.nextNull(lists.nulls(), start, end) < end) {
+        return -1;
+      }
+      for (long i = start; i < end && lists.length() != box[level]; i++) {
+        if (lists.lengthOf(i) != box[level]) {
+          return -1;
+        }
+      }
+      start = lists.start(start);
+      end = lists.start(end);
+    }
+    return start;
+  }
+
+  /** Writes one list of a level as the {@code numel} values of its part of a box. */
+  private void write(int level, long index, long[] box, long numel, long out) {
+    Column.Lists lists = levels.get(level);
+    long size = box[level];
+    long length = lists.lengthOf(index);
+    if (lists.isNull(index)) {
+      values.allowNull(lists, index);
+      if (field.shape() != null || field.pad() == null) {
+        values.fill(out, numel);
+        return;
+      }
+      length = 0;
+    } else if (length > size && !field.truncate()) {
+      throw wrongLength(length, size, "truncate=True").at(lists, index);
+    } else if (length < size && field.pad() == null) {
+      throw wrongLength(length, size, "a pad").at(lists, index);
+    }
+    length = Math.min(length, size);
+    long inner = size == 0 ? 0 : numel / size;
+    if (level == box.length - 1) {
+      values.write(leaf, lists.start(index), length, out, values.width);
+    } else {
+      for (long i = 0; i < length; i++) {
+        write(level + 1, lists.start(index) + i, box, inner, out + i * inner * values.width);
+      }
+    }
+    values.pad(out + length * inner * values.width, (size - length) * inner);
+  }
+
+  private static Misfit wrongLength(long length, long size, String cure) {
+    return new Misfit(
+        "a list of length %d, where its shape needs %d,".formatted(length, size),
+        "Mend the data, or give the Field %s or another shape.".formatted(cure));
+  }
+
+  private Part ragged(Form.Kind kind) {
+    Form form = new Form(field.name(), kind, values.dtype, List.of(-1L), values.pad);
+    Column.Lists lists = levels.get(0);
+    long end = from + count;
+    if (lists.length() < 0 && Column.nextNull(lists.nulls(), from, end) == end) {
+      long first = lists.start(from);
+      Span all = values.span(leaf, first, lists.start(end) - first, table);
+      Buffer home = count == lists.size() ? lists.home() : null;
+      return new Part(
+          form, count, Span.NONE, all, new Span(lists.offsets() + from * Long.BYTES, home));
+    }
+    Buffer offsets = table.allocate((count + 1) * Long.BYTES);
+    Buffer out = table.allocate((lists.start(end) - lists.start(from)) * values.width);
+    long total = 0;
+    RawMemory.putLong(offsets.address(), 0);
+    for (long row = from; row < end; row++) {
+      if (lists.isNull(row)) {
+        values.allowNull(lists, row);
+      } else {
+        long at = out.address() + total * values.width;
+        values.write(leaf, lists.start(row), lists.lengthOf(row), at, values.width);
+        total += lists.lengthOf(row);
+      }
+      RawMemory.putLong(offsets.address() + (row - from + 1) * Long.BYTES, total);
+    }
+    return new Part(form, count, Span.NONE, Span.of(out), Span.of(offsets));
+  }
+
+  /** Pads each row to the smallest box that holds it, and keeps that box's sizes. */
+  private Part boxes() {
+    int depth = levels.size();
+    List<Long> cell = Collections.nCopies(depth, -1L);
+    Form form = new Form(field.name(), Form.Kind.PADDED, values.dtype, cell, values.pad);
+    Buffer sizes = table.allocate(count * form.fixedBytes());
+    Buffer offsets = table.allocate((count + 1) * Long.BYTES);
+    long[] box = new long[depth];
+    long total = 0;
+    RawMemory.putLong(offsets.address(), 0);
+    for (long row = 0; row < count; row++) {
+      Arrays.fill(box, 0);
+      measure(0, from + row, box);
+      RawMemory.copyIn(box, 0, depth, sizes.address() + row * form.fixedBytes());
+      total = Math.addExact(total, Arrays.stream(box).reduce(1, Math::multiplyExact));
+      RawMemory.putLong(offsets.address() + (row + 1) * Long.BYTES, total);
+    }
+    Buffer out = table.allocate(Math.multiplyExact(total, values.width));
+    Part part = new Part(form, count, Span.of(sizes), Span.of(out), Span.of(offsets));
+    for (long row = 0; row < count; row++) {
+      RawMemory.copyOut(sizes.address() + row * form.fixedBytes(), box, 0, depth);
+      long start = part.start(row);
+      write(0, from + row, box, part.start(row + 1) - start, out.address() + start * values.width);
+    }
+    return part;
+  }
+
+  /** Widens a box until it holds one list of a level. */
+  private void measure(int level, long index, long[] box) {
+    Column.Lists lists = levels.get(level);
+    long length = lists.isNull(index) ? 0 : lists.lengthOf(index);
+    box[level] = Math.max(box[level], length);
+    for (long i = 0; level < box.length - 1 && i < length; i++) {
+      measure(level + 1, lists.start(index) + i, box);
+    }
+  }
+}

@@ -1,0 +1,154 @@
+package org.pybridge.internal.pipeline;
+
+import static org.pybridge.internal.Access.INSIDES;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.pybridge.Batch;
+import org.pybridge.DType;
+import org.pybridge.Tensor;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Copies;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.pipeline.Part.Span;
+
+/** Puts a table's parts into a batch, which takes their memory where it can, and else a copy. */
+final class Output {
+  private Output() {}
+
+  static void addAll(Table table, Batch batch) {
+    for (Part part : table.parts()) {
+      Form form = part.form();
+      switch (form.kind()) {
+        case DENSE -> add(batch, form, part.fixed(), shape(part.rows(), form.cell()), table);
+        case ROWLESS -> add(batch, form, part.fixed(), shape(-1, form.cell()), table);
+        case RAGGED -> addRagged(batch, part, table);
+        case PADDED -> addPadded(batch, part, table);
+        case TEXT -> batch.putStrings(form.name(), strings(part));
+      }
+    }
+  }
+
+  private static void add(Batch batch, Form form, Span span, long[] shape, Table table) {
+    long numel = numel(shape);
+    Buffer buffer = owned(span, numel * form.width(), table);
+    INSIDES.add(batch, form.name(), INSIDES.newTensor(form.dtype(), shape, numel, buffer.share()));
+  }
+
+  private static void addRagged(Batch batch, Part part, Table table) {
+    Buffer values = owned(part.values(), part.valueBytes(), table);
+    long ends = part.rows() + 1;
+    Buffer offsets = part.offsets().home();
+    if (offsets == null
+        || !offsets.canShare(part.offsets().address())
+        || RawMemory.getLong(offsets.address()) != 0) {
+      offsets = table.allocate(ends * Long.BYTES);
+      for (long row = 0; row < ends; row++) {
+        RawMemory.putLong(offsets.address() + row * Long.BYTES, part.start(row));
+      }
+    }
+    INSIDES.addRagged(
+        batch,
+        part.form().name(),
+        vector(part.form().dtype(), part.start(part.rows()), values),
+        vector(DType.INT64, ends, offsets));
+  }
+
+  private static void addPadded(Batch batch, Part part, Table table) {
+    Form form = part.form();
+    long[] box = new long[form.cell().size()];
+    long[] shape = new long[box.length + 1];
+    shape[0] = part.rows();
+    for (long row = 0; row < part.rows(); row++) {
+      boxOf(part, row, box);
+      for (int i = 0; i < box.length; i++) {
+        shape[i + 1] = Math.max(shape[i + 1], box[i]);
+      }
+    }
+    long numel = numel(shape);
+    Buffer out = table.allocate(Math.multiplyExact(numel, form.width()));
+    Copies.repeat(form.pad(), form.width(), out.address(), numel);
+    long rowBytes = numel / Math.max(part.rows(), 1) * form.width();
+    for (long row = 0; row < part.rows(); row++) {
+      long start = part.start(row);
+      long bytes = (part.start(row + 1) - start) * form.width();
+      if (bytes > 0) {
+        boxOf(part, row, box);
+        long from = part.values().address() + start * form.width();
+        place(from, bytes, box, out.address() + row * rowBytes, rowBytes, shape, 0);
+      }
+    }
+    add(batch, form, Span.of(out), shape, table);
+  }
+
+  private static void boxOf(Part part, long row, long[] box) {
+    if (box.length == 1) {
+      box[0] = part.start(row + 1) - part.start(row);
+    } else {
+      RawMemory.copyOut(
+          part.fixed().address() + row * part.form().fixedBytes(), box, 0, box.length);
+    }
+  }
+
+  /** Copies a box that is not empty into the corner of a larger one, from one dimension inwards. */
+  private static void place(
+      long from, long bytes, long[] box, long to, long room, long[] shape, int dimension) {
+    if (dimension == box.length - 1) {
+      Copies.one(from, to, bytes);
+      return;
+    }
+    long inner = bytes / box[dimension];
+    long outer = room / shape[dimension + 1];
+    for (long i = 0; i < box[dimension]; i++) {
+      place(from + i * inner, inner, box, to + i * outer, outer, shape, dimension + 1);
+    }
+  }
+
+  private static List<String> strings(Part part) {
+    List<String> strings = new ArrayList<>();
+    char[] units = new char[64];
+    for (long row = 0; row < part.rows(); row++) {
+      long at = part.values().address() + part.start(row) * Character.BYTES;
+      int length = (int) (part.start(row + 1) - part.start(row));
+      units = length > units.length ? new char[length] : units;
+      for (int i = 0; i < length; i++) {
+        units[i] = (char) RawMemory.getShort(at + (long) i * Character.BYTES);
+      }
+      boolean isNull = RawMemory.getByte(part.fixed().address() + row) != 0;
+      strings.add(isNull ? null : new String(units, 0, length));
+    }
+    return strings;
+  }
+
+  /** Returns a buffer that starts with these bytes, and that no batch has yet. */
+  private static Buffer owned(Span span, long bytes, Table table) {
+    if (span.home() != null && span.home().canShare(span.address())) {
+      return span.home();
+    }
+    Buffer copy = table.allocate(bytes);
+    RawMemory.copy(span.address(), copy.address(), bytes);
+    return copy;
+  }
+
+  private static Tensor vector(DType dtype, long length, Buffer buffer) {
+    return INSIDES.newTensor(dtype, new long[] {length}, length, buffer.share());
+  }
+
+  /** With negative {@code rows}, the cell alone. */
+  private static long[] shape(long rows, List<Long> cell) {
+    int first = rows < 0 ? 0 : 1;
+    long[] shape = new long[first + cell.size()];
+    for (int i = 0; i < shape.length; i++) {
+      shape[i] = i < first ? rows : cell.get(i - first);
+    }
+    return shape;
+  }
+
+  private static long numel(long[] shape) {
+    long numel = 1;
+    for (long size : shape) {
+      numel = Math.multiplyExact(numel, size);
+    }
+    return numel;
+  }
+}

@@ -1,0 +1,176 @@
+package org.pybridge.internal.pipeline;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.pipeline.Part.Span;
+
+/** Makes fields from columns: it stacks, casts, fills and pads as each {@link Field} says. */
+public final class Shaper {
+  /** A stack is written this many rows at a time, so that they stay in the nearest cache. */
+  private static final long STACK_BYTES = 16 << 10;
+
+  private Shaper() {}
+
+  /** Returns some rows of a chunk, which may view its memory and so must be closed before it. */
+  public static Table shape(Chunk chunk, long from, long count, Workspace space) {
+    Table table = new Table(space);
+    try {
+      for (Chunk.Input input : chunk.inputs) {
+        table.parts().add(part(chunk, input, from, count < 0 ? input.rows() : count, table));
+      }
+      return table;
+    } catch (RuntimeException | Error e) {
+      table.close();
+      throw e;
+    }
+  }
+
+  /** As {@link #shape}, for all of a chunk whose fields may differ in their numbers of rows. */
+  static Table shapeWhole(Chunk chunk, Workspace space) {
+    return shape(chunk, 0, -1, space);
+  }
+
+  private static Part part(Chunk chunk, Chunk.Input input, long from, long count, Table table) {
+    Field field = input.field();
+    Column column = input.columns().get(0);
+    try {
+      if (field.stacked()) {
+        return stack(input, from, count, table);
+      } else if (column instanceof Column.Texts texts) {
+        return text(field, texts, (int) from, (int) count, table);
+      } else if (column instanceof Column.Lists lists) {
+        return new ListShaper(field, lists, from, count, table).part();
+      }
+      return scalars(input, (Column.Numbers) column, from, count, table);
+    } catch (Misfit misfit) {
+      for (int i = 0; i < input.columns().size(); i++) {
+        long row = rowOf(input.columns().get(i), misfit);
+        if (row >= 0) {
+          throw misfit.in(field.title(i), chunk.rowName(row));
+        }
+      }
+      throw misfit.in(field.title(0), chunk.rowName(from));
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private static long rowOf(Column column, Misfit misfit) {
+    if (column == misfit.column) {
+      return misfit.index;
+    }
+    long item = column instanceof Column.Lists lists ? rowOf(lists.items(), misfit) : -1;
+    return item < 0 ? -1 : ((Column.Lists) column).listOf(item);
+  }
+
+  private static Part scalars(
+      Chunk.Input input, Column.Numbers column, long from, long count, Table table) {
+    Field field = input.field();
+    List<Long> cell = field.shape() == null ? List.of() : field.shape();
+    if (field.pad() != null || Form.product(cell) != 1) {
+      throw new Misfit("one number, and no list,", "Leave out the Field's shape and pad.");
+    }
+    Values values = new Values(field, column.dtype());
+    Form.Kind kind = input.rowless() ? Form.Kind.ROWLESS : Form.Kind.DENSE;
+    Form form = new Form(field.name(), kind, values.dtype, cell, 0);
+    return new Part(form, count, values.span(column, from, count, table), Span.NONE, Span.NONE);
+  }
+
+  private static Part stack(Chunk.Input input, long from, long count, Table table) {
+    Field field = input.field();
+    List<Column.Numbers> columns = new ArrayList<>();
+    for (Column column : input.columns()) {
+      if (input.rowless() || !(column instanceof Column.Numbers numbers)) {
+        throw new Misfit("something other than one number a row", "Only those can be stacked.")
+            .at(column, from);
+      } else if (column.size() != input.rows()) {
+        throw new Misfit(
+                "%d rows, beside a column of %d,".formatted(column.size(), input.rows()),
+                "Stack columns with the same number of rows.")
+            .at(column, 0);
+      }
+      columns.add(numbers);
+    }
+    Values values = new Values(field, field.dtype() == null ? commonType(columns) : field.dtype());
+    long width = Casts.width(values.dtype);
+    long step = width * columns.size();
+    Form form =
+        new Form(field.name(), Form.Kind.DENSE, values.dtype, List.of((long) columns.size()), 0);
+    Column.Numbers first = columns.get(0);
+    boolean stackedAlready = true;
+    for (int i = 0; i < columns.size() && stackedAlready; i++) {
+      Column.Numbers column = columns.get(i);
+      stackedAlready =
+          column.address() == first.address() + i * width
+              && column.home() == first.home()
+              && values.areReady(column, from, count, step);
+    }
+    if (stackedAlready) {
+      return new Part(form, count, Values.view(first, from, count), Span.NONE, Span.NONE);
+    }
+    Buffer out = table.allocate(count * step);
+    long block = Math.max(STACK_BYTES / step, 16);
+    for (long done = 0; done < count; done += block) {
+      long rows = Math.min(block, count - done);
+      for (int i = 0; i < columns.size(); i++) {
+        long at = out.address() + done * step + i * width;
+        values.write(columns.get(i), from + done, rows, at, step);
+      }
+    }
+    return new Part(form, count, Span.of(out), Span.NONE, Span.NONE);
+  }
+
+  private static DType commonType(List<Column.Numbers> columns) {
+    DType first = columns.get(0).dtype();
+    if (columns.stream().allMatch(column -> column.dtype() == first)) {
+      return first;
+    }
+    List<DType> types = columns.stream().map(Column.Numbers::dtype).distinct().toList();
+    DType common = Casts.common(types);
+    if (common == null) {
+      throw new Misfit(
+          "a stack of %s, which no one type holds exactly,"
+              .formatted(String.join(" and ", types.stream().map(Casts::name).toList())),
+          "Give the Field a dtype, such as \"float32\".");
+    }
+    return common;
+  }
+
+  private static Part text(Field field, Column.Texts column, int from, int count, Table table) {
+    if (field.dtype() != null || field.shape() != null || field.pad() != null) {
+      throw new Misfit("text", "Text has no dtype, shape or pad: leave those out of the Field.");
+    } else if (field.fill() instanceof Number number && !Double.isNaN(number.doubleValue())) {
+      throw new Misfit("text", "Give the Field a string as fill, or none.");
+    }
+    List<String> strings = column.values().subList(from, from + count);
+    String fill = field.fill() instanceof String given ? given : null;
+    Buffer nulls = table.allocate(count);
+    Buffer offsets = table.allocate((count + 1L) * Long.BYTES);
+    long total = 0;
+    RawMemory.putLong(offsets.address(), 0);
+    for (int row = 0; row < count; row++) {
+      String string = strings.get(row) == null ? fill : strings.get(row);
+      total += string == null ? 0 : string.length();
+      RawMemory.putByte(nulls.address() + row, (byte) (string == null ? 1 : 0));
+      RawMemory.putLong(offsets.address() + (row + 1L) * Long.BYTES, total);
+    }
+    Buffer units = table.allocate(total * Character.BYTES);
+    long at = units.address();
+    for (String given : strings) {
+      String string = given == null ? fill : given;
+      for (int i = 0; string != null && i < string.length(); i++, at += Character.BYTES) {
+        RawMemory.putShort(at, (short) string.charAt(i));
+      }
+    }
+    Form form = new Form(field.name(), Form.Kind.TEXT, null, List.of(), 0);
+    return new Part(form, count, Span.of(nulls), Span.of(units), Span.of(offsets));
+  }
+}

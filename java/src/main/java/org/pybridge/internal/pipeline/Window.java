@@ -1,0 +1,263 @@
+package org.pybridge.internal.pipeline;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Copies;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.memory.RawMemory;
+
+/**
+ * The memory of a {@link Shuffle}: a numbered sequence of rows, whose places can be swapped.
+ *
+ * <p>A row's fields lie together in one slot, so that a random row costs one miss of the cache,
+ * however many fields it has. For a field whose length varies, the slot has the address and the
+ * number of its values. A swap exchanges two entries of an index, and moves no slot.
+ *
+ * <p>While one window is given out from the first place on, the next may be stored in the places
+ * already read. So slots are reused, and the values that vary are in one arena for each window.
+ */
+final class Window implements AutoCloseable {
+  /** Rows are moved this many at a time, field by field, so that they stay in the cache. */
+  static final int BLOCK = 128;
+
+  private static final long PAGE_BYTES = 1 << 20;
+  private static final int CACHE_LINE = 64;
+
+  /** Beyond this many bytes of a slot, the processor fetches ahead by itself. */
+  private static final int TOUCHED_BYTES = 8 * CACHE_LINE;
+
+  final List<Form> forms;
+
+  private final Workspace space;
+  private final long[] fixedBytes;
+  private final long[] offsetOf;
+  private final long slotBytes;
+  private final long pageBytes;
+
+  /** A page has 2 to this power of index entries, and then as many slots. */
+  private final int shift;
+
+  private final List<Buffer> pages = new ArrayList<>();
+  private long[] pageAddresses = new long[16];
+  private Arena reading = new Arena();
+  private Arena writing = new Arena();
+  private final long[] slots = new long[BLOCK];
+  private final long[] lengths = new long[BLOCK];
+  private final long[] ends = new long[2 * BLOCK];
+
+  /** Keeps the JIT from dropping the reads that only fetch a slot. */
+  @SuppressWarnings("UnusedVariable")
+  private int touched;
+
+  /** {@code mostRows} keeps the pages of a small window small. */
+  Window(List<Form> forms, long mostRows, Workspace space) {
+    this.forms = forms;
+    this.space = space;
+    fixedBytes = forms.stream().mapToLong(Form::fixedBytes).toArray();
+    offsetOf = new long[forms.size()];
+    long bytes = 0;
+    for (int i = 0; i < offsetOf.length; i++) {
+      offsetOf[i] = bytes;
+      bytes += fixedBytes[i] + (forms.get(i).varies() ? 2 * Long.BYTES : 0);
+    }
+    slotBytes = bytes;
+    pageBytes = Math.min(PAGE_BYTES, space.share() / 64);
+    long rows = Math.max(Math.min(pageBytes / rowBytes(), mostRows / 16), 1);
+    shift = Long.SIZE - 1 - Long.numberOfLeadingZeros(rows);
+  }
+
+  /**
+   * What a row takes besides its varying values. It sizes windows, so saved states depend on it.
+   */
+  long rowBytes() {
+    return slotBytes + Long.BYTES;
+  }
+
+  boolean varies() {
+    return forms.stream().anyMatch(Form::varies);
+  }
+
+  /** Stores rows of a table in consecutive places, as part of the next window. */
+  void store(Table table, long from, long count, long place) {
+    for (long done = 0; done < count; done += BLOCK) {
+      int rows = (int) Math.min(BLOCK, count - done);
+      while ((long) pages.size() << shift < place + done + rows) {
+        addPage();
+      }
+      for (int row = 0; row < rows; row++) {
+        slots[row] = RawMemory.getLong(entry(place + done + row));
+      }
+      for (int i = 0; i < offsetOf.length; i++) {
+        Part part = table.parts().get(i);
+        long first = part.fixed().address() + (from + done) * fixedBytes[i];
+        Copies.scatter(first, fixedBytes[i], slots, rows, offsetOf[i]);
+        if (part.form().varies()) {
+          storeValues(part, from + done, rows, offsetOf[i] + fixedBytes[i]);
+        }
+      }
+    }
+  }
+
+  /** Frees the varying values of the window that has been read. */
+  void dropRead() {
+    reading.close();
+  }
+
+  /** Frees the varying values of the next window, which starts again. */
+  void dropStored() {
+    writing.close();
+    writing = new Arena();
+  }
+
+  /** Makes the next window the one to be read, after {@link #dropRead}. */
+  void turn() {
+    reading = writing;
+    writing = new Arena();
+  }
+
+  /** Swaps each of up to {@link #BLOCK} consecutive places with another, in turn. */
+  void swap(long place, long[] others, int count) {
+    for (int i = 0; i < count; i++) {
+      slots[i] = entry(others[i]);
+    }
+    touch(slots, count);
+    for (int i = 0; i < count; i++) {
+      long one = entry(place + i);
+      long slot = RawMemory.getLong(one);
+      RawMemory.putLong(one, RawMemory.getLong(slots[i]));
+      RawMemory.putLong(slots[i], slot);
+    }
+  }
+
+  /** Copies out the rows in up to {@link #BLOCK} consecutive places. */
+  void read(long place, int rows, Joiner out) {
+    for (int row = 0; row < rows; row++) {
+      slots[row] = RawMemory.getLong(entry(place + row));
+    }
+    int reach = (int) Math.min(slotBytes, TOUCHED_BYTES);
+    int sum = 0;
+    for (int row = 0; reach > 0 && row < rows; row++) {
+      long slot = slots[row];
+      for (int at = 0; at < reach; at += CACHE_LINE) {
+        sum += RawMemory.getByte(slot + at);
+      }
+      sum += RawMemory.getByte(slot + reach - 1);
+    }
+    touched = sum;
+    for (int i = 0; i < offsetOf.length; i++) {
+      if (fixedBytes[i] > 0) {
+        Copies.gather(slots, rows, offsetOf[i], out.fixedRoom(i, rows), fixedBytes[i]);
+      }
+      if (forms.get(i).varies()) {
+        readValues(i, rows, out);
+      }
+    }
+    out.advance(rows);
+  }
+
+  @Override
+  public void close() {
+    reading.close();
+    writing.close();
+    pages.forEach(space::freeWindow);
+    pages.clear();
+  }
+
+  private void storeValues(Part part, long from, int rows, long offset) {
+    int width = part.form().width();
+    long start = part.start(from);
+    long bytes = (part.start(from + rows) - start) * width;
+    long at = writing.take(bytes);
+    RawMemory.copy(part.values().address() + start * width, at, bytes);
+    for (int row = 0; row < rows; row++) {
+      long end = part.start(from + row + 1);
+      RawMemory.putLong(slots[row] + offset, at);
+      RawMemory.putLong(slots[row] + offset + Long.BYTES, end - start);
+      at += (end - start) * width;
+      start = end;
+    }
+  }
+
+  private void readValues(int part, int rows, Joiner out) {
+    long offset = offsetOf[part] + fixedBytes[part];
+    int width = forms.get(part).width();
+    int count = 0;
+    for (int row = 0; row < rows; row++) {
+      long length = RawMemory.getLong(slots[row] + offset + Long.BYTES);
+      lengths[row] = length;
+      // The first and last byte of each row that has any, with no branch to mispredict.
+      ends[count] = RawMemory.getLong(slots[row] + offset);
+      ends[count + 1] = ends[count] + length * width - 1;
+      count += 2 * Long.signum(length);
+    }
+    touch(ends, count);
+    long at = out.valueRoom(part, lengths, rows);
+    for (int row = 0; row < rows; row++) {
+      Copies.one(RawMemory.getLong(slots[row] + offset), at, lengths[row] * width);
+      at += lengths[row] * width;
+    }
+  }
+
+  /** Fetches addresses into the cache. No read depends on another, so their misses overlap. */
+  private void touch(long[] addresses, int count) {
+    int sum = 0;
+    for (int i = 0; i < count; i++) {
+      sum += RawMemory.getByte(addresses[i]);
+    }
+    touched = sum;
+  }
+
+  private long entry(long place) {
+    return pageAddresses[(int) (place >>> shift)] + (place & ((1L << shift) - 1)) * Long.BYTES;
+  }
+
+  private void addPage() {
+    long rows = 1L << shift;
+    if (pages.size() == pageAddresses.length) {
+      pageAddresses = Arrays.copyOf(pageAddresses, 2 * pages.size());
+    }
+    Buffer page = space.allocateWindow(rows * rowBytes());
+    pageAddresses[pages.size()] = page.address();
+    pages.add(page);
+    long first = page.address() + rows * Long.BYTES;
+    for (long row = 0; row < rows; row++) {
+      RawMemory.putLong(page.address() + row * Long.BYTES, first + row * slotBytes);
+    }
+  }
+
+  /** Memory that is handed out in order and freed all at once. */
+  private final class Arena {
+    private final List<Buffer> buffers = new ArrayList<>();
+    private long next;
+    private long left;
+    private long total;
+
+    long take(long bytes) {
+      long usual = Math.min(pageBytes, Math.max(total / 8, 4096));
+      total += bytes;
+      if (bytes > left && bytes > usual / 8) {
+        // A buffer of its own leaves no large rest unused.
+        return add(bytes);
+      } else if (bytes > left) {
+        next = add(usual);
+        left = usual;
+      }
+      left -= bytes;
+      next += bytes;
+      return next - bytes;
+    }
+
+    private long add(long bytes) {
+      Buffer buffer = space.allocateWindow(bytes);
+      buffers.add(buffer);
+      return buffer.address();
+    }
+
+    void close() {
+      buffers.forEach(space::freeWindow);
+      buffers.clear();
+    }
+  }
+}

@@ -1,0 +1,88 @@
+package org.pybridge.internal.pipeline;
+
+/**
+ * Decides where each window of a shard ends. Saved positions count batches of these windows, so the
+ * rule is part of the state's format, and depends on nothing but the rows.
+ *
+ * <p>The shard is divided into spans of one number of rows, so that a resume can seek to a span.
+ * That number is {@code shuffle_buffer}, or else as many rows as make 128 MiB at the mean size of
+ * the shard's first 1,024. A span is one window. But by default, where later rows are larger than
+ * the first, a window also ends once it has 144 MiB, and the span's rest makes further windows.
+ */
+final class WindowSizes {
+  private static final long DEFAULT_BYTES = 128L << 20;
+  private static final long MOST_BYTES = DEFAULT_BYTES + DEFAULT_BYTES / 8;
+  private static final int SAMPLE_ROWS = 1024;
+
+  private final boolean byBytes;
+
+  /** The rows of a span, or 0 until the sample is complete. */
+  private long span;
+
+  /** The row of the shard at which the window starts, and what it has so far. */
+  private long start;
+
+  private long rows;
+  private long bytes;
+
+  /** {@code shuffleBuffer} is 0 for the default. */
+  WindowSizes(long shuffleBuffer) {
+    byBytes = shuffleBuffer == 0;
+    span = shuffleBuffer;
+  }
+
+  long span() {
+    return span;
+  }
+
+  long start() {
+    return start;
+  }
+
+  long rows() {
+    return rows;
+  }
+
+  /** The most rows that the window may still take; 0 once it is full. */
+  long room() {
+    if (span == 0) {
+      return SAMPLE_ROWS - rows;
+    }
+    return byBytes && bytes >= MOST_BYTES ? 0 : span - start % span - rows;
+  }
+
+  /** Counts rows of a table, as many of {@code most} as belong to the window, and says how many. */
+  long admit(Table table, long from, long most, long rowBytes) {
+    long count = Math.min(most, room());
+    long ceiling = span == 0 ? DEFAULT_BYTES : MOST_BYTES;
+    if (byBytes && bytes + bytesOf(table, from, count, rowBytes) > ceiling) {
+      count = 1;
+      while (bytes + bytesOf(table, from, count, rowBytes) < ceiling) {
+        count++;
+      }
+    }
+    rows += count;
+    bytes += bytesOf(table, from, count, rowBytes);
+    if (span == 0 && (rows == SAMPLE_ROWS || bytes >= DEFAULT_BYTES)) {
+      span = Math.max(rows, DEFAULT_BYTES * rows / bytes);
+    }
+    return count;
+  }
+
+  /** Starts an empty window at a row of the shard: after the last, or at the start of a span. */
+  void begin(long row) {
+    start = row;
+    rows = 0;
+    bytes = 0;
+  }
+
+  private static long bytesOf(Table table, long from, long count, long rowBytes) {
+    long bytes = count * rowBytes;
+    for (Part part : table.parts()) {
+      if (part.form().varies()) {
+        bytes += (part.start(from + count) - part.start(from)) * part.form().width();
+      }
+    }
+    return bytes;
+  }
+}
