@@ -2,6 +2,7 @@ package org.pybridge.internal.memory;
 
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import org.pybridge.internal.memory.Pool.Allocation;
 
 /**
  * One tensor's memory, from its allocation to its last release. Any thread may call it.
@@ -62,7 +63,7 @@ public final class Block {
 
   /** Whether the memory is a pool's, so that no owner waits to hear of its release. */
   public boolean isPooled() {
-    return owner instanceof Chunk;
+    return owner instanceof Allocation;
   }
 
   /** The claim on foreign memory, which this makes if need be; null if it needs none. */
@@ -85,19 +86,19 @@ public final class Block {
     }
   }
 
-  /** The chunk behind it, if it is pooled and has just one hold; else null. */
-  Chunk soleChunk() {
-    return holds.get() == 1 && owner instanceof Chunk chunk ? chunk : null;
+  /** The allocation behind it, if it is pooled and has just one hold; else null. */
+  Allocation soleAllocation() {
+    return holds.get() == 1 && owner instanceof Allocation allocation ? allocation : null;
   }
 
-  /** Ends this block after its chunk was enlarged, and moves its hold and charge to a new block. */
-  synchronized Block replaceWith(Chunk chunk, long size) {
+  /** Ends this block after its allocation was enlarged, and moves its hold and charge to a new block. */
+  synchronized Block replaceWith(Allocation allocation, long size) {
     Budget charged = budget;
     budget = null;
     owner = null;
     holds.set(0);
     uncount();
-    Block next = new Block(chunk.base, size, chunk);
+    Block next = new Block(allocation.base, size, allocation);
     next.chargedTo(charged);
     return next;
   }
@@ -114,10 +115,10 @@ public final class Block {
     }
     AutoCloseable closing = owner;
     owner = null;
-    if (closing instanceof Chunk chunk) {
-      // Recycle before the refund, so that a worker that was waiting for room reuses this chunk.
+    if (closing instanceof Allocation allocation) {
+      // Recycle before the refund, so that a worker that was waiting for room reuses this allocation.
       try {
-        chunk.close();
+        allocation.close();
       } finally {
         uncount();
       }

@@ -8,17 +8,16 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 
 /**
  * Reuses memory, because faulting in a fresh page costs ten times as much as filling it. Any thread
  * may call it.
  *
  * <p>Addresses are 64-byte aligned. While under half its limit, the pool rounds sizes up to four
- * classes for each doubling and hands out a chunk up to twice the size asked, so that varying
+ * classes for each doubling and hands out an allocation up to twice the size asked, so that varying
  * shapes find memory to reuse. Beyond that it hands out close fits only. Before it grows, it frees
- * its longest idle chunks down to the limit, or to three times the most that was ever in use at
- * once. A chunk idle for ten seconds is freed too.
+ * its longest idle allocations down to the limit, or to three times the most that was ever in use at
+ * once. An allocation idle for ten seconds is freed too.
  */
 public final class Pool {
   private static final long IDLE_TICKS = 10_000 / Janitor.TICK_MILLIS;
@@ -30,10 +29,9 @@ public final class Pool {
   private final Supply supply;
   private final long limit;
   private final Runnable ageing = this::age;
-  private final Consumer<Chunk> recycler = this::recycle;
 
-  /** By capacity; each deque has its most recently used chunk first, and may be empty. */
-  private final TreeMap<Long, ArrayDeque<Chunk>> idle = new TreeMap<>();
+  /** By {@link #key}; each deque has its most recently used allocation first, and may be empty. */
+  private final TreeMap<Long, ArrayDeque<Allocation>> idle = new TreeMap<>();
 
   private long idleBytes;
   private long busyBytes;
@@ -50,12 +48,7 @@ public final class Pool {
 
   /** Returns a block with arbitrary contents. */
   public Block take(long bytes) {
-    long size = roundUp(Math.max(bytes, 1), Supply.ALIGNMENT);
-    Chunk chunk = reuse(size);
-    if (chunk == null) {
-      chunk = grow(supply, size);
-    }
-    return new Block(chunk.base, bytes, chunk);
+    return take(supply, bytes);
   }
 
   /** Whether the memory is for copies to a GPU. */
@@ -65,16 +58,12 @@ public final class Pool {
 
   /** As {@link #take}, but from the C heap whatever the supply, so that it can be enlarged. */
   public Block takeEnlargeable(long bytes) {
-    if (!isPinned()) {
-      return take(bytes);
-    }
-    Chunk chunk = grow(Malloc.HEAP, roundUp(bytes, Supply.ALIGNMENT));
-    return new Block(chunk.base, bytes, chunk);
+    return take(Malloc.HEAP, bytes);
   }
 
   public static boolean canEnlarge(Block block) {
-    Chunk chunk = block.soleChunk();
-    return chunk != null && chunk.origin == Malloc.HEAP;
+    Allocation allocation = block.soleAllocation();
+    return allocation != null && allocation.origin == Malloc.HEAP;
   }
 
   /**
@@ -82,23 +71,23 @@ public final class Pool {
    * {@link #canEnlarge}. No hold may be added meanwhile. If this throws, the old block stays.
    */
   public Block enlarge(Block block, long bytes) {
-    Chunk chunk = block.soleChunk();
-    if (bytes > chunk.capacity) {
+    Allocation allocation = block.soleAllocation();
+    if (bytes > allocation.capacity) {
       long capacity = roundUp(bytes, Supply.ALIGNMENT);
-      makeRoom(capacity - chunk.capacity);
-      long base = Malloc.HEAP.enlarge(chunk.base, block.bytes(), capacity);
-      addBusy(capacity - chunk.capacity);
-      chunk = new Chunk(Malloc.HEAP, base, capacity, recycler);
+      makeRoom(capacity - allocation.capacity);
+      long base = Malloc.HEAP.enlarge(allocation.base, block.bytes(), capacity);
+      addBusy(capacity - allocation.capacity);
+      allocation = new Allocation(Malloc.HEAP, base, capacity);
     }
-    return block.replaceWith(chunk, bytes);
+    return block.replaceWith(allocation, bytes);
   }
 
-  /** Frees the idle chunks. */
+  /** Frees the idle allocations. */
   public void trim() {
     free(evict(Long.MAX_VALUE, Long.MAX_VALUE));
   }
 
-  /** Frees the idle chunks now, and those in use as they come back. */
+  /** Frees the idle allocations now, and those in use as they come back. */
   public void close() {
     synchronized (this) {
       closed = true;
@@ -121,31 +110,45 @@ public final class Pool {
     return sum;
   }
 
-  private synchronized Chunk reuse(long size) {
-    long largest = size + (isFarFromLimit(size) ? size : size / 8);
-    for (Map.Entry<Long, ArrayDeque<Chunk>> entry = idle.ceilingEntry(size);
+  private Block take(Supply origin, long bytes) {
+    long size = roundUp(Math.max(bytes, 1), Supply.ALIGNMENT);
+    Allocation allocation = reuse(origin, size);
+    if (allocation == null) {
+      allocation = grow(origin, size);
+    }
+    return new Block(allocation.base, bytes, allocation);
+  }
+
+  /** Orders idle allocations by capacity, with a pinned pool's unpinned ones after the others. */
+  private long key(Supply origin, long capacity) {
+    return origin == supply ? capacity : capacity + (1L << 62);
+  }
+
+  private synchronized Allocation reuse(Supply origin, long size) {
+    long largest = key(origin, size + (isFarFromLimit(size) ? size : size / 8));
+    for (Map.Entry<Long, ArrayDeque<Allocation>> entry = idle.ceilingEntry(key(origin, size));
         entry != null && entry.getKey() <= largest;
         entry = idle.higherEntry(entry.getKey())) {
-      Chunk chunk = entry.getValue().pollFirst();
-      if (chunk != null) {
-        idleBytes -= chunk.capacity;
-        addBusy(chunk.capacity);
-        return chunk;
+      Allocation allocation = entry.getValue().pollFirst();
+      if (allocation != null) {
+        idleBytes -= allocation.capacity;
+        addBusy(allocation.capacity);
+        return allocation;
       }
     }
     return null;
   }
 
-  private Chunk grow(Supply origin, long size) {
+  private Allocation grow(Supply origin, long size) {
     long capacity = isFarFromLimit(size) ? roundUp(size, Long.highestOneBit(size) / 4) : size;
     makeRoom(capacity);
-    Chunk chunk = new Chunk(origin, origin.allocate(capacity), capacity, recycler);
+    Allocation allocation = new Allocation(origin, origin.allocate(capacity), capacity);
     addBusy(capacity);
-    return chunk;
+    return allocation;
   }
 
   private void makeRoom(long bytes) {
-    List<Chunk> surplus;
+    List<Allocation> surplus;
     synchronized (this) {
       long ceiling = Math.min(limit, 3 * Math.max(mostBusy, busyBytes + bytes));
       surplus = evict(busyBytes + idleBytes + bytes - ceiling, Long.MAX_VALUE);
@@ -163,33 +166,33 @@ public final class Pool {
   }
 
   /**
-   * Removes chunks, longest idle first, until they make {@code bytes} or the next became idle after
+   * Removes allocations, longest idle first, until they make {@code bytes} or the next became idle after
    * {@code latestTick}.
    */
-  private synchronized List<Chunk> evict(long bytes, long latestTick) {
-    List<Chunk> evicted = new ArrayList<>();
+  private synchronized List<Allocation> evict(long bytes, long latestTick) {
+    List<Allocation> evicted = new ArrayList<>();
     idle.values().removeIf(ArrayDeque::isEmpty);
     for (long left = bytes; left > 0 && !idle.isEmpty(); ) {
-      ArrayDeque<Chunk> oldest =
+      ArrayDeque<Allocation> oldest =
           idle.values().stream()
-              .min(Comparator.comparingLong(chunks -> chunks.getLast().idleSince))
+              .min(Comparator.comparingLong(allocations -> allocations.getLast().idleSince))
               .orElseThrow();
-      Chunk chunk = oldest.getLast();
-      if (chunk.idleSince > latestTick) {
+      Allocation allocation = oldest.getLast();
+      if (allocation.idleSince > latestTick) {
         break;
       }
       evicted.add(oldest.removeLast());
       if (oldest.isEmpty()) {
-        idle.remove(chunk.capacity);
+        idle.remove(key(allocation.origin, allocation.capacity));
       }
-      idleBytes -= chunk.capacity;
-      left -= chunk.capacity;
+      idleBytes -= allocation.capacity;
+      left -= allocation.capacity;
     }
     return evicted;
   }
 
   private void age() {
-    List<Chunk> stale;
+    List<Allocation> stale;
     synchronized (this) {
       long before = tick;
       tick = Janitor.ticks();
@@ -202,11 +205,11 @@ public final class Pool {
   }
 
   /** Frees them all, also if the supply throws, as CUDA may. The first failure is thrown. */
-  private static void free(List<Chunk> chunks) {
+  private static void free(List<Allocation> allocations) {
     RuntimeException failure = null;
-    for (Chunk chunk : chunks) {
+    for (Allocation allocation : allocations) {
       try {
-        chunk.free();
+        allocation.free();
       } catch (RuntimeException e) {
         failure = failure == null ? e : failure;
       }
@@ -220,16 +223,47 @@ public final class Pool {
     return (value + powerOfTwo - 1) & -powerOfTwo;
   }
 
-  private void recycle(Chunk chunk) {
+  private void recycle(Allocation allocation) {
     synchronized (this) {
-      busyBytes -= chunk.capacity;
-      if (!closed && chunk.origin == supply) {
-        chunk.idleSince = tick;
-        idle.computeIfAbsent(chunk.capacity, key -> new ArrayDeque<>()).addFirst(chunk);
-        idleBytes += chunk.capacity;
+      busyBytes -= allocation.capacity;
+      if (!closed) {
+        allocation.idleSince = tick;
+        long key = key(allocation.origin, allocation.capacity);
+        idle.computeIfAbsent(key, absent -> new ArrayDeque<>()).addFirst(allocation);
+        idleBytes += allocation.capacity;
         return;
       }
     }
-    chunk.free();
+    allocation.free();
+  }
+
+  /** It backs one block at a time, and is idle in between. */
+  final class Allocation implements AutoCloseable {
+    final long base;
+    private final Supply origin;
+    private final long capacity;
+
+    /** The janitor's tick at which it became idle. Guarded by the pool. */
+    private long idleSince;
+
+    private Allocation(Supply origin, long base, long capacity) {
+      this.origin = origin;
+      this.base = base;
+      this.capacity = capacity;
+    }
+
+    /** Returns it to the pool. */
+    @Override
+    public void close() {
+      recycle(this);
+    }
+
+    /**
+     * Returns the memory to its supply. That may call Python, so it must not happen inside a sweep,
+     * which is where the pool of a dropped loader is closed.
+     */
+    private void free() {
+      Leases.closeOutsideSweep(() -> origin.free(base));
+    }
   }
 }

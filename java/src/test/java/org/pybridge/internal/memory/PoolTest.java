@@ -43,7 +43,7 @@ final class PoolTest {
       };
 
   @Test
-  void aSupplyThatFailsToFreeIsGivenEveryChunkAndNothingStaysCharged() {
+  void aSupplyThatFailsToFreeIsGivenEveryAllocationAndNothingStaysCharged() {
     Pool pool = new Pool(counting, Long.MAX_VALUE);
     Budget budget = new Budget(8);
     Block held = pool.take(8);
@@ -92,6 +92,22 @@ final class PoolTest {
     held.forEach(Block::release);
     pool.close();
     assertTrue(limit <= 9_000_000 || allocations < 100, allocations + " allocations");
+  }
+
+  @Test
+  void aPinnedPoolReusesUnpinnedMemoryAndNeverGivesItForPinned() {
+    Pool pool = new Pool(counting, Long.MAX_VALUE);
+    long idleBefore = Pool.idleBytesOfAll();
+    Block window = pool.takeEnlargeable(4096);
+    window.release();
+    assertEquals(4096, Pool.idleBytesOfAll() - idleBefore);
+    Block pinned = pool.take(4096);
+    assertTrue(live.containsKey(pinned.address()));
+    pinned.release();
+    Block again = pool.takeEnlargeable(4096);
+    assertEquals(window.address(), again.address());
+    again.release();
+    pool.close();
   }
 
   @Test
