@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
 import pybridge
-from pybridge._jvm import jdks
+from pybridge._jvm import jdks, libraries
 
 from . import jvm
 from .harness import DEPS, HERE, Report, Target, row_text, verdict_text
@@ -47,28 +48,49 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.35, help="the length of a round")
+    parser.add_argument("--only", choices=["batches", "clicks"], help="run only this part")
     parser.add_argument("--out", type=Path, default=HERE / "results")
     options = parser.parse_args(argv)
     has_javacpp, machine, report = _start(), _machine(), Report()
     print(*(f"{name}: {value}" for name, value in machine.items()), sep="\n")
-    if not has_javacpp:
-        print("The recipe is left out, since JavaCPP is not in build/deps: run 'make deps'.")
-    times = {}
-    for name, work in WORKS.items():
-        step = _training_step(work) if work.step == "train" else id
-        rounds = {
-            way: _measure(work, contender, workers, step, options.rounds, options.seconds)
-            for way, (contender, workers) in _contenders(work, has_javacpp).items()
-        }
-        times[name] = report.add_times(name, rounds)
-        print(*map(row_text, report.rows[-len(rounds) :]), "", sep="\n", flush=True)
-    stall = _longest_stall(WORKS["177 MB"], 5 * options.seconds)
-    targets = [{**asdict(t), "met": bool(t.met)} for t in _targets(times, stall)]
+    found: list[Target] = []
+    if options.only != "clicks":
+        found += _run_batches(report, has_javacpp, options.rounds, options.seconds)
+    if options.only != "batches":
+        found += _run_clicks(report, options.rounds)
+    targets = [{**asdict(target), "met": bool(target.met)} for target in found]
     missed = sum(not target["met"] for target in targets)
     print(*map(verdict_text, targets), f"{missed} of {len(targets)} targets missed", sep="\n")
     options.out.mkdir(parents=True, exist_ok=True)
     results = {"machine": machine, "rows": report.rows, "targets": targets}
     (options.out / "gpu.json").write_text(json.dumps(results, indent=1))
+
+
+def _run_batches(report: Report, has_javacpp: bool, rounds: int, seconds: float) -> list[Target]:
+    if not has_javacpp:
+        print("The recipe is left out, since JavaCPP is not in build/deps: run 'make deps'.")
+    times = {}
+    for name, work in WORKS.items():
+        step = _training_step(work) if work.step == "train" else id
+        measured = {
+            way: _measure(work, contender, workers, step, rounds, seconds)
+            for way, (contender, workers) in _contenders(work, has_javacpp).items()
+        }
+        times[name] = report.add_times(name, measured)
+        print(*map(row_text, report.rows[-len(measured) :]), "", sep="\n", flush=True)
+    return _targets(times, _longest_stall(WORKS["177 MB"], 5 * seconds))
+
+
+def _run_clicks(report: Report, rounds: int) -> list[Target]:
+    if not (find_spec("pyarrow") and all(map(Path.exists, libraries.pinned("parquet")))):
+        print("The clicks table is left out for want of pyarrow or jars: run 'make env-bench'.")
+        return []
+    from . import gpu_clicks
+
+    before = len(report.rows)
+    targets = gpu_clicks.run(report, rounds)
+    print(*map(row_text, report.rows[before:]), "", sep="\n", flush=True)
+    return targets
 
 
 def _start() -> bool:

@@ -46,11 +46,13 @@ class Report:
         return {way: statistics.median(times) for way, times in seconds.items()}
 
 
-def interleave(contenders: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
+def interleave(
+    contenders: Mapping[str, Callable[[], T]], rounds: int, warm_up: bool = True
+) -> dict[str, list[T]]:
     """Runs each contender once a round, after a round of warm-up, and rotates who goes first."""
     names = list(contenders)
     results: dict[str, list[T]] = {name: [] for name in names}
-    for turn in range(rounds + 1):
+    for turn in range(0 if warm_up else 1, rounds + 1):
         shift = turn % max(len(names), 1)
         for name in names[shift:] + names[:shift]:
             result = contenders[name]()

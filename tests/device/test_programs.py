@@ -90,7 +90,7 @@ def test_the_benchmark_on_the_simulated_gpu(tmp_path):
         name: replace(work, rows=min(work.rows, 8)) for name, work in benchmark.WORKS.items()
     }
     benchmark.WORKERS, benchmark.PEER_WORKERS, benchmark.HIDDEN = (1, 2), 1, 4
-    benchmark.main(["--rounds=1", "--seconds=0.001", "--out=."])
+    benchmark.main(["--rounds=1", "--seconds=0.001", "--only=batches", "--out=."])
     """
     out = support.run_script(tmp_path, SIMULATE + script, deadline=280).stdout
     assert "of 9 targets missed" in out
