@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.pybridge.internal.Overwritten;
 import org.pybridge.internal.Strings;
+import org.pybridge.internal.Utf8List;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Claim;
@@ -127,7 +128,11 @@ public final class Batch implements AutoCloseable {
    * @param strings the strings; a null becomes {@code None}
    */
   public void putStrings(String name, List<String> strings) {
-    add(name, new Strings(Collections.unmodifiableList(new ArrayList<>(strings))));
+    List<String> fixed =
+        strings instanceof Utf8List
+            ? strings
+            : Collections.unmodifiableList(new ArrayList<>(strings));
+    add(name, new Strings(fixed));
   }
 
   /**

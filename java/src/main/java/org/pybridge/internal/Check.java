@@ -33,7 +33,7 @@ public final class Check {
   void requireNew(long sum, String shard) {
     String other = shards.putIfAbsent(sum, shard);
     if (other != null && !other.equals(shard)) {
-      throw new Refusal(Refusal.Kind.SHARDING, sameRows(other, shard));
+      throw new LoaderException(LoaderException.Kind.SHARDING, sameRows(other, shard));
     }
   }
 }

@@ -147,8 +147,8 @@ public final class Inspection implements AutoCloseable {
     }
   }
 
-  private Refusal refusal(String problem) {
-    return new Refusal(Refusal.Kind.DATA, check.source + ": " + problem);
+  private LoaderException refusal(String problem) {
+    return new LoaderException(LoaderException.Kind.DATA, check.source + ": " + problem);
   }
 
   private void addRows(String name, Object field) {

@@ -10,7 +10,7 @@ import org.apache.spark.sql.execution.datasources.OutputWriter;
 import org.apache.spark.sql.execution.datasources.OutputWriterFactory;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.CollectionAccumulator;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.ipcwriter.ArrowType;
 import org.pybridge.internal.ipcwriter.ArrowWriter;
@@ -99,7 +99,7 @@ final class PartWriter extends OutputWriter {
       if (rows.bytes() >= BATCH_BYTES || rows.size() * fixedBytes >= BATCH_BYTES) {
         flush();
       }
-    } catch (BadData | UncheckedIOException e) {
+    } catch (DataException | UncheckedIOException e) {
       throw explained(e);
     }
     sound = true;
@@ -117,7 +117,7 @@ final class PartWriter extends OutputWriter {
         flush();
       }
       file.finish(Manifest.WRITE_KEY, job.id);
-    } catch (BadData | UncheckedIOException e) {
+    } catch (DataException | UncheckedIOException e) {
       throw explained(e);
     }
     String name = new Path(path).getName();

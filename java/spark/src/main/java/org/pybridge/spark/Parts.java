@@ -1,11 +1,10 @@
 package org.pybridge.spark;
 
-import java.util.ArrayList;
 import java.util.List;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Utf8;
 import org.pybridge.internal.ipcwriter.ArrowType;
-import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Form;
 import org.pybridge.internal.pipeline.Part;
 
@@ -66,15 +65,6 @@ final class Parts {
   }
 
   private static Column texts(Part part) {
-    List<String> strings = new ArrayList<>();
-    for (long row = 0; row < part.rows(); row++) {
-      char[] units = new char[(int) (part.start(row + 1) - part.start(row))];
-      long at = part.values().address() + part.start(row) * Character.BYTES;
-      for (int i = 0; i < units.length; i++, at += Character.BYTES) {
-        units[i] = (char) RawMemory.getShort(at);
-      }
-      strings.add(RawMemory.getByte(part.fixed().address() + row) == 1 ? null : new String(units));
-    }
-    return new Column.Texts(strings);
+    return new Column.Texts(Utf8.strings((Column.Text) part.column(), 0, part.rows()));
   }
 }

@@ -14,7 +14,7 @@ import org.apache.spark.unsafe.Platform;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
 
@@ -139,7 +139,7 @@ final class Rows implements AutoCloseable {
       if (depth == path.size() - 1) {
         try {
           collector.add(holder, ordinal);
-        } catch (Misfit misfit) {
+        } catch (DataException misfit) {
           throw misfit.in(leaf.reading().title(), nameOf(size));
         }
         return;

@@ -7,7 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 
 /** Strings. Spark's may hold any bytes, and Arrow's must be UTF-8. */
 final class TextCollector extends ColumnCollector {
@@ -23,7 +23,7 @@ final class TextCollector extends ColumnCollector {
     String text = new String(encoded, UTF_8);
     // That constructor puts U+FFFD in place of what it cannot decode, but text may hold one too.
     if (text.indexOf(0xFFFD) >= 0 && !Arrays.equals(text.getBytes(UTF_8), encoded)) {
-      throw new Misfit("text that is not UTF-8", "Decode it, or cast the column to binary.");
+      throw new DataException("text that is not UTF-8", "Decode it, or cast the column to binary.");
     }
     strings.add(text);
     bytes += OVERHEAD + encoded.length;

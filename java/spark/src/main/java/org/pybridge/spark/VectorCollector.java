@@ -5,7 +5,7 @@ import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.pybridge.DType;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.spark.SparkLeaf.VectorPart;
@@ -71,8 +71,8 @@ final class VectorCollector extends ListCollector<NumberCollector> {
     }
   }
 
-  private static Misfit malformed(int length) {
-    return new Misfit(
+  private static DataException malformed(int length) {
+    return new DataException(
         "a malformed sparse vector of size " + length,
         "Give it one value for each index, and indices that rise and are below its size.");
   }

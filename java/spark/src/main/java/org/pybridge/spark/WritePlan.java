@@ -15,7 +15,7 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.types.StructType;
 import org.pybridge.DType;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Field;
@@ -59,7 +59,7 @@ final class WritePlan implements Serializable {
       } else {
         findShapedTypes();
       }
-    } catch (BadData bad) {
+    } catch (DataException bad) {
       throw Errors.data(bad.getMessage());
     }
   }

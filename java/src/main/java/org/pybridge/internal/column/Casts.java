@@ -39,18 +39,18 @@ public final class Casts {
     return dtype.name().toLowerCase(Locale.ROOT);
   }
 
-  /** Stores a whole number, or throws {@link Misfit}. */
+  /** Stores a whole number, or throws {@link DataException}. */
   public static void put(DType dtype, long address, long value) {
     Copies.put(bits(dtype, value), width(dtype), address);
   }
 
-  /** Stores a real number, or throws {@link Misfit}. */
+  /** Stores a real number, or throws {@link DataException}. */
   public static void put(DType dtype, long address, double value) {
     Copies.put(bits(dtype, value), width(dtype), address);
   }
 
   /**
-   * Takes a value as one dtype stores it, and gives it as another does, or throws {@link Misfit}.
+   * Takes a value as one dtype stores it, and gives it as another does, or throws {@link DataException}.
    */
   public static long cast(long bits, DType from, DType to) {
     return switch (from) {
@@ -62,12 +62,12 @@ public final class Casts {
     };
   }
 
-  /** A decimal's exact value, or throws {@link Misfit}. */
+  /** A decimal's exact value, or throws {@link DataException}. */
   public static long whole(BigDecimal value) {
     try {
       return value.longValueExact();
     } catch (ArithmeticException e) {
-      throw new Misfit(
+      throw new DataException(
           "the value %s, which no integer dtype holds,".formatted(value),
           "Give the Field a float dtype, or round the value in the data.");
     }
@@ -161,6 +161,64 @@ public final class Casts {
     }
   }
 
+  /** Writes the first items of an array of primitive numbers or booleans, side by side. */
+  static void copy(Object array, int count, DType dtype, long out) {
+    int width = width(dtype);
+    if (array.getClass() == arrayOf(dtype)) {
+      RawMemory.copyIn(array, 0, count, out);
+    } else if (array instanceof double[] reals && dtype == FLOAT32) {
+      for (int i = 0; i < count; i++) {
+        RawMemory.putFloat(out + (long) i * Float.BYTES, toFloat(reals[i]));
+      }
+    } else if (array instanceof int[] wholes && dtype == INT64) {
+      for (int i = 0; i < count; i++) {
+        RawMemory.putLong(out + (long) i * Long.BYTES, wholes[i]);
+      }
+    } else if (array instanceof float[] || array instanceof double[]) {
+      for (int i = 0; i < count; i++, out += width) {
+        put(dtype, out, array instanceof float[] reals ? reals[i] : ((double[]) array)[i]);
+      }
+    } else {
+      for (int i = 0; i < count; i++, out += width) {
+        put(dtype, out, wholeAt(array, i));
+      }
+    }
+  }
+
+  /** The nearest float, unless the value is beyond them all. */
+  public static float toFloat(double value) {
+    if (overflows(FLOAT32, value)) {
+      throw misfit(FLOAT32, value);
+    }
+    return (float) value;
+  }
+
+  /** The class of the arrays whose items the dtype stores as they are, or null. */
+  private static Class<?> arrayOf(DType dtype) {
+    return switch (dtype) {
+      case INT8 -> byte[].class;
+      case INT16 -> short[].class;
+      case INT32 -> int[].class;
+      case INT64 -> long[].class;
+      case FLOAT32 -> float[].class;
+      case FLOAT64 -> double[].class;
+      default -> null;
+    };
+  }
+
+  private static long wholeAt(Object array, int i) {
+    if (array instanceof long[] longs) {
+      return longs[i];
+    } else if (array instanceof int[] ints) {
+      return ints[i];
+    } else if (array instanceof short[] shorts) {
+      return shorts[i];
+    } else if (array instanceof byte[] bytes) {
+      return bytes[i];
+    }
+    return ((boolean[]) array)[i] ? 1 : 0;
+  }
+
   /** Returns false at a value beyond float32. */
   private static boolean doublesToFloats(long at, long stride, long out, long step, int count) {
     for (int i = 0; i < count; i++, at += stride, out += step) {
@@ -201,7 +259,7 @@ public final class Casts {
                 : bits(dtype, Elements.getWhole(type, at));
         Copies.put(bits, width, out);
       }
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       throw misfit.at(in, from + i);
     }
   }
@@ -238,9 +296,9 @@ public final class Casts {
     };
   }
 
-  private static Misfit misfit(DType dtype, Number value) {
+  private static DataException misfit(DType dtype, Number value) {
     boolean signedByte = dtype == UINT8 && value instanceof Long whole && fits(INT8, whole);
-    return new Misfit(
+    return new DataException(
         "the value %s, which does not fit %s,".formatted(value, name(dtype)),
         "Give the Field a dtype that holds it."
             + (signedByte ? " For Java's bytes as 0 to 255, keep int8 and view it as uint8." : ""));

@@ -1,9 +1,7 @@
 package org.pybridge.internal.column;
 
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.LongFunction;
 
 /** Consecutive rows of a source, as the columns of each field. It owns what those columns view. */
@@ -20,13 +18,14 @@ public final class Chunk implements AutoCloseable {
     }
   }
 
+  /** A column's type as one worker finds it, and what to do if another finds it otherwise. */
+  public record Noted(String column, Element type, String remedy) {}
+
   public static final String UNIT_REMEDY =
       "Give the reader Avro's TimeConversions, or convert it in the source.";
 
   public final List<Input> inputs = new ArrayList<>();
-  public final Map<String, String> units = new HashMap<>();
-  public String unitRemedy = UNIT_REMEDY;
-
+  public final List<Noted> types = new ArrayList<>();
   private final LongFunction<String> rowName;
   private final List<AutoCloseable> resources = new ArrayList<>();
 
@@ -46,31 +45,34 @@ public final class Chunk implements AutoCloseable {
     inputs.add(new Input(field, columns, false));
   }
 
-  /** Notes the unit of a column's plain numbers, which must be the same for all workers. */
+  /** Notes what a column's numbers mean, which must be the same for all workers. */
+  public void noteType(String column, Element type, String remedy) {
+    types.add(new Noted(column, type, remedy));
+  }
+
   public void noteUnit(String column, String unit) {
-    units.put(column, unit);
+    noteUnit(column, unit, UNIT_REMEDY);
   }
 
   public void noteUnit(String column, String unit, String remedy) {
-    noteUnit(column, unit);
-    unitRemedy = remedy;
+    noteType(column, Element.time(unit, Long.SIZE), remedy);
   }
 
   /** The rows that all fields have, for cutting and joining. */
   public long rows() {
     if (inputs.isEmpty()) {
-      throw new BadData(
+      throw new DataException(
           "There are no columns in %s, and so no rows to batch. Give the source at least one."
               .formatted(rowName(0)));
     }
     Input first = inputs.get(0);
     for (Input input : inputs) {
       if (input.rowless()) {
-        throw new BadData(
+        throw new DataException(
             "%s is 0-d in %s, so batch_size cannot cut it by rows. Give it a value for each row, or leave it out of fields."
                 .formatted(input.field().title(0), rowName(0)));
       } else if (input.rows() != first.rows()) {
-        throw new BadData(
+        throw new DataException(
             "%s has %d rows and \"%s\" has %d, from %s on. batch_size needs the same number of rows in all fields: leave one out of fields."
                 .formatted(
                     input.field().title(0),

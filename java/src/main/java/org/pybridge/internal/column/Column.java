@@ -31,6 +31,40 @@ public sealed interface Column {
     }
   }
 
+  /** Text, as lists of {@link Utf8} bytes that lie side by side. */
+  record Text(Lists utf8) implements Column {
+    /** For bytes from a file. */
+    public static Text checked(Lists bytes) {
+      Text text = new Text(bytes);
+      Utf8.check(text);
+      return text;
+    }
+
+    /** Copies strings, of which any may be null, to memory that the chunk owns. */
+    public static Text of(List<String> strings, Chunk chunk, Workspace space) {
+      try (ColumnBuilder builder = new ColumnBuilder(space).holdText()) {
+        builder.reserve(strings.size());
+        builder.items().reserve(strings.stream().mapToLong(s -> s == null ? 0 : s.length()).sum());
+        strings.forEach(builder::add);
+        return (Text) builder.finish(chunk);
+      }
+    }
+
+    @Override
+    public long size() {
+      return utf8.size();
+    }
+
+    /** The address at which a value starts, and the one before it ends. */
+    public long at(long index) {
+      return ((Numbers) utf8.items()).at(utf8.start(index));
+    }
+
+    public String get(long index) {
+      return Utf8.strings(this, index, 1).get(0);
+    }
+  }
+
   /** Strings, of which any may be null. */
   record Texts(List<String> values) implements Column {
     @Override
@@ -55,12 +89,12 @@ public sealed interface Column {
       for (long i = 0; length < 0 && i <= size; i++) {
         long next = RawMemory.getLong(offsets + i * Long.BYTES);
         if (next < end) {
-          throw new BadData("The offsets of a list column go backwards, at list " + i + ".");
+          throw new DataException("The offsets of a list column go backwards, at list " + i + ".");
         }
         end = next;
       }
       if (end > items.size()) {
-        throw new BadData(
+        throw new DataException(
             "A list column ends at item %d, and has only %d.".formatted(end, items.size()));
       }
     }

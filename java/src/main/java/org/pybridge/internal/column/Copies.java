@@ -70,6 +70,23 @@ public final class Copies {
     }
   }
 
+  /** Copies the items of a table that have these numbers, and lays them side by side. */
+  static void lookUp(long table, int[] ids, int count, long to, int width) {
+    if (width == Long.BYTES) {
+      for (int i = 0; i < count; i++) {
+        RawMemory.putLong(to + 8L * i, RawMemory.getLong(table + 8L * ids[i]));
+      }
+    } else if (width == Integer.BYTES) {
+      for (int i = 0; i < count; i++) {
+        RawMemory.putInt(to + 4L * i, RawMemory.getInt(table + 4L * ids[i]));
+      }
+    } else {
+      for (int i = 0; i < count; i++) {
+        put(get(table + (long) width * ids[i], width), width, to + (long) width * i);
+      }
+    }
+  }
+
   public static void one(long from, long to, long bytes) {
     if (bytes > SMALL) {
       RawMemory.copy(from, to, bytes);
@@ -84,6 +101,16 @@ public final class Copies {
         RawMemory.putByte(to + at, RawMemory.getByte(from + at));
       }
     }
+  }
+
+  /** Reads a whole number of {@code width} bytes, with its sign. */
+  public static long get(long from, int width) {
+    return switch (width) {
+      case Long.BYTES -> RawMemory.getLong(from);
+      case Integer.BYTES -> RawMemory.getInt(from);
+      case Short.BYTES -> RawMemory.getShort(from);
+      default -> RawMemory.getByte(from);
+    };
   }
 
   /** Writes the low {@code width} bytes of some bits. */

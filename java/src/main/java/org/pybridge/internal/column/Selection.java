@@ -39,8 +39,8 @@ public record Selection(List<Field> declared) implements Serializable {
   }
 
   /** The error for a field whose column is not among those there are. */
-  public static BadData unknown(Field field, String column, Collection<String> columns) {
-    return new BadData(
+  public static DataException unknown(Field field, String column, Collection<String> columns) {
+    return new DataException(
         "The field \"%s\" needs the column \"%s\", and there is none. The columns are: %s. Name one of those in fields."
             .formatted(field.name(), column, list(columns)));
   }

@@ -1,6 +1,6 @@
 package org.pybridge.internal.column;
 
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Budget;
@@ -134,10 +134,10 @@ public final class Workspace {
     }
   }
 
-  private Refusal beyondShare(String need, String remedy) {
+  private LoaderException beyondShare(String need, String remedy) {
     String each = workers == 1 ? "" : ", or %s for each of its %d workers";
-    return new Refusal(
-        Refusal.Kind.MEMORY_LIMIT,
+    return new LoaderException(
+        LoaderException.Kind.MEMORY_LIMIT,
         "%s, and this loader's memory_limit is %s%s. %s, or raise memory_limit."
             .formatted(
                 need,

@@ -17,7 +17,7 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.Quarantine;
@@ -90,7 +90,7 @@ public final class BatchReader implements ChunkReader {
       for (String name : field.columns()) {
         Object content = contents.get(name);
         if (field.isWhole() && INSIDES.isRounded(content)) {
-          throw new Misfit(
+          throw new DataException(
                   "a decimal that the source has rounded to float64",
                   "Read it with sources.arrow, sources.parquet or sources.sql, cast it to int64 in"
                       + " the data, or give the Field a float dtype.")
@@ -105,7 +105,7 @@ public final class BatchReader implements ChunkReader {
 
   private Column column(Object content, Chunk chunk) {
     if (content instanceof Strings strings) {
-      return new Column.Texts(strings.values());
+      return Column.Text.of(strings.values(), chunk, space);
     } else if (content instanceof Ragged ragged) {
       INSIDES.checkWhole(ragged);
       long rows = ragged.rows();

@@ -2,7 +2,7 @@ package org.pybridge.internal.engine;
 
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.locks.LockSupport;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Budget;
@@ -166,8 +166,8 @@ final class BatchAllocator implements Allocator {
 
   private void charge(long bytes) {
     if (bytes > budget.limit() - charged) {
-      throw new Refusal(
-          Refusal.Kind.MEMORY_LIMIT,
+      throw new LoaderException(
+          LoaderException.Kind.MEMORY_LIMIT,
           "A batch needs at least %s (%d bytes), and this loader's memory_limit is %s (%d bytes). Make smaller batches, or raise memory_limit."
               .formatted(
                   Bytes.format(charged + bytes),

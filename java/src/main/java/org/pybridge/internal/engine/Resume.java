@@ -4,7 +4,7 @@ import java.util.Arrays;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.Phaser;
 import java.util.function.LongConsumer;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.launch.Plan;
 
 /**
@@ -98,8 +98,8 @@ final class Resume extends Phaser {
       alive += out ? 0 : 1;
     }
     if (missing > 0 && alive == 0 && plan.exact()) {
-      throw new Refusal(
-          Refusal.Kind.STATE,
+      throw new LoaderException(
+          LoaderException.Kind.STATE,
           "The state was saved after %d batches, and this epoch has only %d: it is from another data set. Load it into a loader with the data it was saved from."
               .formatted(plan.batchesToSkip(), plan.batchesToSkip() - missing));
     } else if (missing == 0 || alive == 0) {

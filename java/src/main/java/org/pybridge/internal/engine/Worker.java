@@ -15,7 +15,7 @@ import org.pybridge.internal.Causes;
 import org.pybridge.internal.Inspection;
 import org.pybridge.internal.OpenedFiles;
 import org.pybridge.internal.Overwritten;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.Leases;
@@ -287,8 +287,8 @@ final class Worker {
         throw new CancellationException("The worker was interrupted");
       }
       if (filled && INSIDES.wasIgnored(shard)) {
-        throw new Refusal(
-            Refusal.Kind.SHARDING,
+        throw new LoaderException(
+            LoaderException.Kind.SHARDING,
             "The source gave a batch without calling shard.index() or shard.select(), so all %d shards would give the same data. Split the data in open(), or use workers=1 and world_size=1."
                 .formatted(shard.count()));
       }

@@ -2,8 +2,8 @@ package org.pybridge.internal.launch;
 
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
-import org.pybridge.internal.Refusal;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
@@ -18,8 +18,8 @@ record RowColumns(RowBatches batches, ColumnarRows source) implements BatchItera
   public boolean nextBatch(Batch batch) throws Exception {
     try {
       return batches.nextBatch(batch);
-    } catch (BadData bad) {
-      throw new Refusal(Refusal.Kind.DATA, bad.getMessage());
+    } catch (DataException bad) {
+      throw new LoaderException(LoaderException.Kind.DATA, bad.getMessage());
     }
   }
 

@@ -4,8 +4,9 @@ import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.function.BooleanSupplier;
 import org.pybridge.internal.RowSum;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -44,7 +45,6 @@ final class Cursor implements AutoCloseable {
     release();
     while (chunk == null && next(most)) {
       rows = chunk.rows();
-      chunk.units.forEach(this::checkUnit);
       release();
     }
     if (chunk == null) {
@@ -106,6 +106,9 @@ final class Cursor implements AutoCloseable {
     if (ended && sum != null) {
       sum.compare();
     }
+    if (!ended) {
+      chunk.types.forEach(this::checkType);
+    }
     return !ended;
   }
 
@@ -121,12 +124,13 @@ final class Cursor implements AutoCloseable {
     return taken;
   }
 
-  private void checkUnit(String column, String unit) {
-    String other = staging.units.putIfAbsent(column, unit);
-    if (other != null && !other.equals(unit)) {
-      throw new BadData(
+  private void checkType(Chunk.Noted own) {
+    Element other = staging.types.putIfAbsent(own.column(), own.type());
+    if (other != null && !other.meansSameAs(own.type())) {
+      throw new DataException(
           "The column \"%s\" is a %s in %s, and a %s elsewhere. %s"
-              .formatted(column, unit, chunk.rowName(rows - 1), other, chunk.unitRemedy));
+              .formatted(
+                  own.column(), own.type(), chunk.rowName(chunk.rows() - 1), other, own.remedy()));
     }
   }
 
@@ -151,7 +155,7 @@ final class Cursor implements AutoCloseable {
     for (Form form : found) {
       for (Form other : earlier) {
         if (other.name().equals(form.name()) && !other.equals(form)) {
-          throw new BadData(
+          throw new DataException(
               "The field \"%s\" is %s in %s, and %s elsewhere. batch_size needs one type and shape: give the Field a dtype, or a pad for lengths that vary."
                   .formatted(form.name(), form, chunk.rowName(position), other));
         }
@@ -161,7 +165,7 @@ final class Cursor implements AutoCloseable {
     List<String> others = earlier.stream().map(Form::name).toList();
     // Workers may see the same fields in another order, as the keys of hash maps.
     if (names.size() != others.size() || !names.containsAll(others)) {
-      throw new BadData(
+      throw new DataException(
           "The columns are %s in %s, and %s elsewhere. Name those that you need in fields."
               .formatted(Selection.list(names), chunk.rowName(position), Selection.list(others)));
     }

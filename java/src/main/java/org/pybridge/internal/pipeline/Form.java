@@ -25,7 +25,7 @@ public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pa
      * box if it has several dimensions, and then the fixed bytes are that box's sizes.
      */
     PADDED,
-    /** The values are UTF-16 code units, and the one fixed byte is 1 for a null. */
+    /** The values are UTF-8, and the one fixed byte is 1 for a null. */
     TEXT
   }
 
@@ -35,7 +35,7 @@ public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pa
 
   /** The bytes of one value. */
   int width() {
-    return kind == Kind.TEXT ? Character.BYTES : Casts.width(dtype);
+    return kind == Kind.TEXT ? 1 : Casts.width(dtype);
   }
 
   long fixedBytes() {

@@ -7,7 +7,7 @@ import java.util.List;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Part.Span;
 
@@ -34,7 +34,7 @@ final class ListShaper {
       levels.add(lists);
     }
     if (!(inner instanceof Column.Numbers numbers)) {
-      throw new Misfit(
+      throw new DataException(
           "a list of strings, for which there is no tensor,",
           "Join them or number them in the data, or leave the column out of fields.");
     }
@@ -53,7 +53,7 @@ final class ListShaper {
     } else if (shape == null && levels.size() == 1) {
       return ragged(Form.Kind.RAGGED);
     } else if (shape == null) {
-      throw new Misfit(
+      throw new DataException(
           "lists within lists, where a Ragged has one level,",
           "Give the Field a shape%s, or a pad.".formatted(suggestion()));
     } else if (shape.size() == levels.size()) {
@@ -63,7 +63,7 @@ final class ListShaper {
     } else if (fixed && Form.product(shape) == Form.product(lengths)) {
       return dense(shape, lengths);
     }
-    throw new Misfit(
+    throw new DataException(
         "%d dimensions, where its shape has %d,".formatted(levels.size(), shape.size()),
         "Give the Field a size for each%s.".formatted(suggestion()));
   }
@@ -145,8 +145,8 @@ final class ListShaper {
     values.pad(out + length * inner * values.width, (size - length) * inner);
   }
 
-  private static Misfit wrongLength(long length, long size, String cure) {
-    return new Misfit(
+  private static DataException wrongLength(long length, long size, String cure) {
+    return new DataException(
         "a list of length %d, where its shape needs %d,".formatted(length, size),
         "Mend the data, or give the Field %s or another shape.".formatted(cure));
   }

@@ -2,13 +2,14 @@ package org.pybridge.internal.pipeline;
 
 import static org.pybridge.internal.Access.INSIDES;
 
-import java.util.ArrayList;
 import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.DType;
 import org.pybridge.Tensor;
 import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Copies;
+import org.pybridge.internal.column.Utf8;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Part.Span;
 
@@ -24,7 +25,8 @@ final class Output {
         case ROWLESS -> add(batch, form, part.fixed(), shape(-1, form.cell()), table);
         case RAGGED -> addRagged(batch, part, table);
         case PADDED -> addPadded(batch, part, table);
-        case TEXT -> batch.putStrings(form.name(), strings(part));
+        case TEXT ->
+            batch.putStrings(form.name(), Utf8.strings((Column.Text) part.column(), 0, part.rows()));
       }
     }
   }
@@ -102,22 +104,6 @@ final class Output {
     for (long i = 0; i < box[dimension]; i++) {
       place(from + i * inner, inner, box, to + i * outer, outer, shape, dimension + 1);
     }
-  }
-
-  private static List<String> strings(Part part) {
-    List<String> strings = new ArrayList<>();
-    char[] units = new char[64];
-    for (long row = 0; row < part.rows(); row++) {
-      long at = part.values().address() + part.start(row) * Character.BYTES;
-      int length = (int) (part.start(row + 1) - part.start(row));
-      units = length > units.length ? new char[length] : units;
-      for (int i = 0; i < length; i++) {
-        units[i] = (char) RawMemory.getShort(at + (long) i * Character.BYTES);
-      }
-      boolean isNull = RawMemory.getByte(part.fixed().address() + row) != 0;
-      strings.add(isNull ? null : new String(units, 0, length));
-    }
-    return strings;
   }
 
   /** Returns a buffer that starts with these bytes, and that no batch has yet. */

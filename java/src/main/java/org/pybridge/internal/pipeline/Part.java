@@ -1,7 +1,10 @@
 package org.pybridge.internal.pipeline;
 
+import java.util.BitSet;
+import org.pybridge.DType;
 import org.pybridge.internal.RowSum;
 import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.memory.RawMemory;
 
 /**
@@ -24,6 +27,42 @@ public record Part(Form form, long rows, Span fixed, Span values, Span offsets) 
   public long start(long row) {
     return RawMemory.getLong(offsets.address() + row * Long.BYTES)
         - RawMemory.getLong(offsets.address());
+  }
+
+  /**
+   * Views it as the column that gives the same field when it is read as it comes. Its offsets need
+   * not start at 0. Not for a padded field.
+   */
+  public Column column() {
+    if (!form.varies()) {
+      return dense(0, rows);
+    }
+    long first = RawMemory.getLong(offsets.address());
+    long start = values.address() - first * form.width();
+    if (form.kind() != Form.Kind.TEXT) {
+      Column items = numbers(form.dtype(), first + start(rows), start);
+      return new Column.Lists(items, rows, -1, offsets.address(), null, null);
+    }
+    BitSet nulls = new BitSet();
+    for (int row = 0; row < rows; row++) {
+      if (RawMemory.getByte(fixed.address() + row) != 0) {
+        nulls.set(row);
+      }
+    }
+    Column bytes = numbers(DType.UINT8, first + start(rows), start);
+    return new Column.Text(new Column.Lists(bytes, rows, -1, offsets.address(), nulls, null));
+  }
+
+  private Column dense(int axis, long size) {
+    if (axis == form.cell().size()) {
+      return numbers(form.dtype(), size, fixed.address());
+    }
+    long length = form.cell().get(axis);
+    return Column.Lists.fixed(dense(axis + 1, size * length), size, length, null);
+  }
+
+  private Column numbers(DType dtype, long size, long address) {
+    return new Column.Numbers(dtype, size, address, form.width(), null, null);
   }
 
   /** Of every byte of a row. */

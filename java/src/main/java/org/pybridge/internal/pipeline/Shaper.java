@@ -7,8 +7,9 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Part.Span;
@@ -46,14 +47,20 @@ public final class Shaper {
       if (field.stacked()) {
         return stack(input, from, count, table);
       } else if (column instanceof Column.Texts texts) {
-        return text(field, texts, (int) from, (int) count, table);
+        List<String> own = texts.values().subList((int) from, (int) (from + count));
+        try (ColumnBuilder text = table.builder().holdText()) {
+          own.forEach(text::add);
+          return text(field, (Column.Text) table.finish(text), 0, count, table);
+        }
+      } else if (column instanceof Column.Text text) {
+        return text(field, text, from, count, table);
       } else if (column instanceof Column.Lists lists) {
         return new ListShaper(field, lists, from, count, table).part();
       }
       return scalars(input, (Column.Numbers) column, from, count, table);
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       for (int i = 0; i < input.columns().size(); i++) {
-        long row = rowOf(input.columns().get(i), misfit);
+        long row = misfit.rowIn(input.columns().get(i));
         if (row >= 0) {
           throw misfit.in(field.title(i), chunk.rowName(row));
         }
@@ -62,21 +69,12 @@ public final class Shaper {
     }
   }
 
-  @SuppressWarnings("ReferenceEquality")
-  private static long rowOf(Column column, Misfit misfit) {
-    if (column == misfit.column) {
-      return misfit.index;
-    }
-    long item = column instanceof Column.Lists lists ? rowOf(lists.items(), misfit) : -1;
-    return item < 0 ? -1 : ((Column.Lists) column).listOf(item);
-  }
-
   private static Part scalars(
       Chunk.Input input, Column.Numbers column, long from, long count, Table table) {
     Field field = input.field();
     List<Long> cell = field.shape() == null ? List.of() : field.shape();
     if (field.pad() != null || Form.product(cell) != 1) {
-      throw new Misfit("one number, and no list,", "Leave out the Field's shape and pad.");
+      throw new DataException("one number, and no list,", "Leave out the Field's shape and pad.");
     }
     Values values = new Values(field, column.dtype());
     Form.Kind kind = input.rowless() ? Form.Kind.ROWLESS : Form.Kind.DENSE;
@@ -89,10 +87,10 @@ public final class Shaper {
     List<Column.Numbers> columns = new ArrayList<>();
     for (Column column : input.columns()) {
       if (input.rowless() || !(column instanceof Column.Numbers numbers)) {
-        throw new Misfit("something other than one number a row", "Only those can be stacked.")
+        throw new DataException("something other than one number a row", "Only those can be stacked.")
             .at(column, from);
       } else if (column.size() != input.rows()) {
-        throw new Misfit(
+        throw new DataException(
                 "%d rows, beside a column of %d,".formatted(column.size(), input.rows()),
                 "Stack columns with the same number of rows.")
             .at(column, 0);
@@ -136,7 +134,7 @@ public final class Shaper {
     List<DType> types = columns.stream().map(Column.Numbers::dtype).distinct().toList();
     DType common = Casts.common(types);
     if (common == null) {
-      throw new Misfit(
+      throw new DataException(
           "a stack of %s, which no one type holds exactly,"
               .formatted(String.join(" and ", types.stream().map(Casts::name).toList())),
           "Give the Field a dtype, such as \"float32\".");
@@ -144,33 +142,36 @@ public final class Shaper {
     return common;
   }
 
-  private static Part text(Field field, Column.Texts column, int from, int count, Table table) {
+  private static Part text(Field field, Column.Text column, long from, long count, Table table) {
     if (field.dtype() != null || field.shape() != null || field.pad() != null) {
-      throw new Misfit("text", "Text has no dtype, shape or pad: leave those out of the Field.");
+      throw new DataException("text", "Text has no dtype, shape or pad: leave those out of the Field.");
     } else if (field.fill() instanceof Number number && !Double.isNaN(number.doubleValue())) {
-      throw new Misfit("text", "Give the Field a string as fill, or none.");
+      throw new DataException("text", "Give the Field a string as fill, or none.");
     }
-    List<String> strings = column.values().subList(from, from + count);
-    String fill = field.fill() instanceof String given ? given : null;
     Buffer nulls = table.allocate(count);
-    Buffer offsets = table.allocate((count + 1L) * Long.BYTES);
-    long total = 0;
-    RawMemory.putLong(offsets.address(), 0);
-    for (int row = 0; row < count; row++) {
-      String string = strings.get(row) == null ? fill : strings.get(row);
-      total += string == null ? 0 : string.length();
-      RawMemory.putByte(nulls.address() + row, (byte) (string == null ? 1 : 0));
-      RawMemory.putLong(offsets.address() + (row + 1L) * Long.BYTES, total);
-    }
-    Buffer units = table.allocate(total * Character.BYTES);
-    long at = units.address();
-    for (String given : strings) {
-      String string = given == null ? fill : given;
-      for (int i = 0; string != null && i < string.length(); i++, at += Character.BYTES) {
-        RawMemory.putShort(at, (short) string.charAt(i));
-      }
-    }
+    RawMemory.zero(nulls.address(), count);
+    Column.Lists lists = column.utf8();
     Form form = new Form(field.name(), Form.Kind.TEXT, null, List.of(), 0);
-    return new Part(form, count, Span.of(nulls), Span.of(units), Span.of(offsets));
+    if (Column.nextNull(lists.nulls(), from, from + count) == from + count) {
+      Span offsets = new Span(lists.offsets() + from * Long.BYTES, null);
+      return new Part(form, count, Span.of(nulls), new Span(column.at(from), null), offsets);
+    }
+    try (ColumnBuilder filled = table.builder().holdText()) {
+      filled.reserve(count);
+      filled.items().reserve(column.at(from + count) - column.at(from));
+      for (long row = from; row < from + count; row++) {
+        if (!lists.isNull(row)) {
+          filled.addBytes(column.at(row), lists.lengthOf(row));
+        } else if (field.fill() instanceof String fill) {
+          filled.add(fill);
+        } else {
+          filled.startList();
+          RawMemory.putByte(nulls.address() + row - from, (byte) 1);
+        }
+      }
+      Column.Text text = (Column.Text) table.finish(filled);
+      Span offsets = new Span(text.utf8().offsets(), null);
+      return new Part(form, count, Span.of(nulls), new Span(text.at(0), null), offsets);
+    }
   }
 }

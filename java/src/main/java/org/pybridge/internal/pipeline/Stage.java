@@ -9,9 +9,9 @@ import java.util.function.BooleanSupplier;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.internal.Inspection;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.RowSum;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.BatchReader;
@@ -78,7 +78,7 @@ public final class Stage implements BatchIterator, Replayable {
       }
       ChunkReader reader = new BatchReader(iterator, staging.selection, space, inspection);
       return new Stage(reader, staging, seed, space, cancelled, null);
-    } catch (BadData bad) {
+    } catch (DataException bad) {
       throw refusal(staging, bad);
     }
   }
@@ -96,7 +96,7 @@ public final class Stage implements BatchIterator, Replayable {
       boolean filled = shuffle == null ? fillInOrder(batch) : fillShuffled(batch);
       space.endBatch();
       return filled;
-    } catch (BadData bad) {
+    } catch (DataException bad) {
       throw refusal(staging, bad);
     }
   }
@@ -193,7 +193,7 @@ public final class Stage implements BatchIterator, Replayable {
     return true;
   }
 
-  private static Refusal refusal(Staging staging, BadData bad) {
-    return new Refusal(Refusal.Kind.DATA, staging.source + ": " + bad.getMessage());
+  private static LoaderException refusal(Staging staging, DataException bad) {
+    return new LoaderException(LoaderException.Kind.DATA, staging.source + ": " + bad.getMessage());
   }
 }

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Selection;
 
 /** What a loader asks of the stage, in one epoch. Its workers share one. */
@@ -19,8 +20,8 @@ public final class Staging {
   /** The forms that the first worker found, which the others must find too. */
   final AtomicReference<List<Form>> forms = new AtomicReference<>();
 
-  /** Likewise the {@linkplain Chunk#noteUnit unit} of each column that has one. */
-  final Map<String, String> units = new ConcurrentHashMap<>();
+  /** Likewise the type that was noted for each column. */
+  final Map<String, Element> types = new ConcurrentHashMap<>();
 
   /** The rows that {@code drop_last} has left out. Python reads it. */
   public final AtomicLong dropped = new AtomicLong();

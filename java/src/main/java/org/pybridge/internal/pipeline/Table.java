@@ -5,6 +5,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.Workspace;
 
 /** Some rows, as a part for each field. It owns the buffers that were made for them. */
@@ -29,6 +31,15 @@ public final class Table implements AutoCloseable {
   public void close() {
     buffers.forEach(Buffer::close);
     buffers.clear();
+  }
+
+  ColumnBuilder builder() {
+    return new ColumnBuilder(space);
+  }
+
+  /** Takes over a builder's memory. */
+  Column finish(ColumnBuilder builder) {
+    return builder.finishFor(buffers::add);
   }
 
   Buffer allocate(long bytes) {

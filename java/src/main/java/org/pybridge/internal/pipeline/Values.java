@@ -6,7 +6,7 @@ import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.pipeline.Part.Span;
 
 /** Writes the numbers of one field: in its dtype, with its fill for a null, and with its pad. */
@@ -61,7 +61,7 @@ final class Values {
       at = next;
       if (at < end) {
         if (field.fill() == null && !Casts.isFloat(dtype)) {
-          throw new Misfit("a null", "Give the Field a fill, or a float dtype to get NaN.")
+          throw new DataException("a null", "Give the Field a fill, or a float dtype to get NaN.")
               .at(column, at);
         }
         Copies.put(fill, width, out + (at - from) * step);
@@ -72,7 +72,7 @@ final class Values {
   /** Throws unless the field says what a null list becomes. */
   void allowNull(Column.Lists lists, long index) {
     if (field.fill() == null) {
-      throw new Misfit("a null in place of a list", "Give the Field a fill.").at(lists, index);
+      throw new DataException("a null in place of a list", "Give the Field a fill.").at(lists, index);
     }
   }
 
@@ -93,10 +93,10 @@ final class Values {
       } else if (value == null) {
         return 0;
       }
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       // The same error as for a string.
     }
-    throw new Misfit(
+    throw new DataException(
         "%s values, which cannot hold its %s of %s,"
             .formatted(
                 Casts.name(dtype), argument, value instanceof String ? "\"" + value + "\"" : value),

@@ -1,5 +1,7 @@
 package org.pybridge.internal.pipeline;
 
+import org.pybridge.internal.column.Utf8;
+
 /**
  * Decides where each window of a shard ends. Saved positions count batches of these windows, so the
  * rule is part of the state's format, and depends on nothing but the rows.
@@ -8,6 +10,7 @@ package org.pybridge.internal.pipeline;
  * That number is {@code shuffle_buffer}, or else as many rows as make 128 MiB at the mean size of
  * the shard's first 1,024. A span is one window. But by default, where later rows are larger than
  * the first, a window also ends once it has 144 MiB, and the span's rest makes further windows.
+ * Text counts as UTF-16, however it is stored.
  */
 final class WindowSizes {
   private static final long DEFAULT_BYTES = 128L << 20;
@@ -55,14 +58,15 @@ final class WindowSizes {
   long admit(Table table, long from, long most, long rowBytes) {
     long count = Math.min(most, room());
     long ceiling = span == 0 ? DEFAULT_BYTES : MOST_BYTES;
-    if (byBytes && bytes + bytesOf(table, from, count, rowBytes) > ceiling) {
-      count = 1;
-      while (bytes + bytesOf(table, from, count, rowBytes) < ceiling) {
-        count++;
+    long added = byBytes ? bytesOf(table, from, count, rowBytes) : 0;
+    if (bytes + added > ceiling) {
+      added = bytesOf(table, from, 1, rowBytes);
+      for (count = 1; bytes + added < ceiling; count++) {
+        added += bytesOf(table, from + count, 1, rowBytes);
       }
     }
     rows += count;
-    bytes += bytesOf(table, from, count, rowBytes);
+    bytes += added;
     if (span == 0 && (rows == SAMPLE_ROWS || bytes >= DEFAULT_BYTES)) {
       span = Math.max(rows, DEFAULT_BYTES * rows / bytes);
     }
@@ -80,7 +84,12 @@ final class WindowSizes {
     long bytes = count * rowBytes;
     for (Part part : table.parts()) {
       if (part.form().varies()) {
-        bytes += (part.start(from + count) - part.start(from)) * part.form().width();
+        long start = part.start(from);
+        long values = part.start(from + count) - start;
+        bytes +=
+            part.form().kind() == Form.Kind.TEXT
+                ? Utf8.chars(part.values().address() + start, values) * Character.BYTES
+                : values * part.form().width();
       }
     }
     return bytes;

@@ -7,12 +7,12 @@ import java.io.StringWriter;
 import java.util.List;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Mask;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 
 /**
  * A throwable as Python needs it. Reading it needs no heap.
  *
- * @param refusal the {@link Refusal.Kind} if the loader itself refused, also under wrappers; else
+ * @param refusal the {@link LoaderException.Kind} if the loader itself refused, also under wrappers; else
  *     empty
  * @param python the Python exception among the causes, or null. Holding it keeps its key valid
  */
@@ -43,7 +43,7 @@ public record Failure(
   /** Every error of a source passes here, and so this is where its secrets are masked. */
   public static Failure of(Throwable thrown, Mask mask) {
     try {
-      Refusal refusal = Causes.find(thrown, Refusal.class);
+      LoaderException refusal = Causes.find(thrown, LoaderException.class);
       String message = (refusal == null ? thrown : refusal).getMessage();
       StringWriter trace = new StringWriter();
       thrown.printStackTrace(new PrintWriter(trace));

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.Tensor;
+import org.pybridge.internal.Utf8List;
 import org.pybridge.internal.memory.Allocator;
 
 /**
@@ -21,8 +22,7 @@ public final class Text {
     long total = header.length;
     int longest = 0;
     for (int i = 0; i < strings.size(); i++) {
-      String string = strings.get(i);
-      header[i + 1] = string == null ? -1 : string.codePointCount(0, string.length());
+      header[i + 1] = length(strings, i);
       total += Math.max(header[i + 1], 0);
       longest = Math.max(longest, header[i + 1]);
     }
@@ -30,16 +30,33 @@ public final class Text {
     Tensor tensor = INSIDES.allocate(allocator, DType.INT32, new long[] {total});
     tensor.put(0, header);
     long at = header.length;
-    for (String string : strings) {
-      int count = 0;
-      for (int i = 0; string != null && i < string.length(); count++) {
-        points[count] = string.codePointAt(i);
-        i += Character.charCount(points[count]);
+    for (int i = 0; i < strings.size(); i++) {
+      if (header[i + 1] > 0) {
+        codePoints(strings, i, points);
+        tensor.put(at, points, 0, header[i + 1]);
+        at += header[i + 1];
       }
-      tensor.put(at, points, 0, count);
-      at += count;
     }
     return tensor;
+  }
+
+  private static int length(List<String> strings, int index) {
+    if (strings instanceof Utf8List encoded) {
+      return encoded.length(index);
+    }
+    String string = strings.get(index);
+    return string == null ? -1 : string.codePointCount(0, string.length());
+  }
+
+  private static void codePoints(List<String> strings, int index, int[] points) {
+    if (strings instanceof Utf8List encoded) {
+      encoded.codePoints(index, points);
+      return;
+    }
+    String string = strings.get(index);
+    for (int i = 0, count = 0; i < string.length(); i += Character.charCount(points[count++])) {
+      points[count] = string.codePointAt(i);
+    }
   }
 
   public static List<String> decode(Tensor tensor) {

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.pybridge.BatchSource;
 import org.pybridge.DType;
 import org.pybridge.NoLeaks;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.wire.Parcel;
 
 /** A loader at its memory limit waits, overdraws or fails, and never deadlocks. */
@@ -133,7 +133,7 @@ final class RoomTest {
   void aBatchLargerThanTheLimitFailsAtOnce() throws Exception {
     try (Rig rig = new Rig(Rig.source(id -> {}, 1), 1, 2, ONE_BATCH - 1)) {
       assertEquals(Epoch.Head.FAILED, rig.await());
-      assertEquals(Refusal.Kind.MEMORY_LIMIT, ((Refusal) rig.epoch.failure()).kind);
+      assertEquals(LoaderException.Kind.MEMORY_LIMIT, ((LoaderException) rig.epoch.failure()).kind);
     }
   }
 

@@ -5,7 +5,7 @@ import java.util.Map;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.pybridge.internal.files.Damage;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.Element;
 
 /**
  * How an array of a readable type lies in its buffers. The first is its validity bitmap.

@@ -6,14 +6,14 @@ import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.schema.ColumnType;
+import org.pybridge.internal.column.ColumnType;
 
 /**
  * Converts a column's arrays, however they are stored: with or without a dictionary, with offsets
  * of either width, in either byte order.
  */
 public sealed interface ArrayType permits NumberType, BytesType, ListType, TensorType {
-  /** Returns the values as a column, or throws {@link Misfit}. */
+  /** Returns the values as a column, or throws {@link DataException}. */
   Column take(Runs values, Room room);
 
   /** What it is, for the merge of schemas. */

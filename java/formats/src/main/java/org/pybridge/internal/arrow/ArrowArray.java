@@ -4,7 +4,7 @@ import java.nio.ByteOrder;
 import java.util.List;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.column.Buffer;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.memory.RawMemory;
 
@@ -215,8 +215,8 @@ public final class ArrowArray {
     }
   }
 
-  private static Misfit damage(String finding) {
-    return new Misfit(
+  private static DataException damage(String finding) {
+    return new DataException(
         row -> "is malformed: it " + finding + ", in " + row + ". Copy or write it again.",
         new Damage(finding));
   }

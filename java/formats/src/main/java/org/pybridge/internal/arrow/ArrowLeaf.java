@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.Damage;
 
 /**
@@ -26,7 +26,7 @@ public record ArrowLeaf(List<Field> chain, List<Integer> path) {
     return leaves;
   }
 
-  /** Throws {@link Misfit} if it cannot be read. */
+  /** Throws {@link DataException} if it cannot be read. */
   public ArrayType type() {
     if (layout() == null) {
       throw unsupported();
@@ -66,9 +66,9 @@ public record ArrowLeaf(List<Field> chain, List<Integer> path) {
     return chain.get(chain.size() - 1);
   }
 
-  public Misfit unsupported() {
+  public DataException unsupported() {
 
-    return new Misfit(
+    return new DataException(
         row ->
             "has an unsupported type (%s). Leave it out, or cast it to numbers, text or lists of numbers."
                 .formatted(spelling()));

@@ -8,10 +8,10 @@ import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Copies;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.schema.ColumnType;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 
 /**
  * Text, or binary, which becomes lists of uint8.
@@ -47,7 +47,7 @@ public record BytesType(boolean text, int size) implements ArrayType {
       for (int i = 0; array != null && i < runs.length(run); i++) {
         array.locate(runs.start(run) + i, span);
         if (span[1] > Integer.MAX_VALUE - Long.BYTES) {
-          throw new Misfit(row -> "has text of over 2 GiB in " + row + ". Cast it to binary.");
+          throw new DataException(row -> "has text of over 2 GiB in " + row + ". Cast it to binary.");
         }
         int length = (int) span[1];
         bytes = length > bytes.length ? new byte[length] : bytes;
@@ -63,7 +63,7 @@ public record BytesType(boolean text, int size) implements ArrayType {
     // That constructor puts U+FFFD in place of what it cannot decode, but text may hold one too.
     if (text.indexOf(0xFFFD) >= 0
         && !Arrays.equals(text.getBytes(UTF_8), Arrays.copyOf(bytes, length))) {
-      throw Misfit.malformed(row -> "its text in " + row + " is not UTF-8");
+      throw DataException.malformed(row -> "its text in " + row + " is not UTF-8");
     }
     return text;
   }

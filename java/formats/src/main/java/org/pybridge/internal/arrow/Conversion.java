@@ -10,7 +10,7 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.pipeline.Filler;
 import org.pybridge.internal.schema.Choice;
@@ -73,36 +73,36 @@ public final class Conversion {
   private Column checked(Input input, ArrayType type, Runs rows, Supplier<Column> conversion) {
     try {
       return conversion.get();
-    } catch (Misfit misfit) {
-      Misfit first = locate(misfit, type, rows, room.space());
+    } catch (DataException misfit) {
+      DataException first = locate(misfit, type, rows, room.space());
       throw first.in(input.title(), room.chunk().rowName(first.index));
     }
   }
 
   /** Finds the first row with a misfit by halving, so that conversions need not keep track. */
-  static Misfit locate(Misfit misfit, ArrayType type, Runs rows, Workspace space) {
+  static DataException locate(DataException misfit, ArrayType type, Runs rows, Workspace space) {
     long low = 0;
     for (long high = rows.total; high - low > 1; ) {
       long middle = (low + high) >>> 1;
-      Misfit earlier = misfitIn(type, rows.slice(low, middle), space);
+      DataException earlier = misfitIn(type, rows.slice(low, middle), space);
       if (earlier == null) {
         low = middle;
       } else {
         high = middle;
       }
     }
-    Misfit own = misfitIn(type, rows.slice(low, low + 1), space);
-    Misfit found = own == null ? misfit : own;
+    DataException own = misfitIn(type, rows.slice(low, low + 1), space);
+    DataException found = own == null ? misfit : own;
     found.index = low;
     return found;
   }
 
-  private static Misfit misfitIn(ArrayType type, Runs rows, Workspace space) {
+  private static DataException misfitIn(ArrayType type, Runs rows, Workspace space) {
     Chunk scratch = new Chunk(row -> "");
     try {
       type.take(rows, new Room(space, scratch, true));
       return null;
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       return misfit;
     } finally {
       try {

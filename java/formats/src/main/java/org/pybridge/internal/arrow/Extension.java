@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.arrow.vector.types.pojo.ArrowType.ExtensionType;
 import org.apache.arrow.vector.types.pojo.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.Json;
 
 /** The extension types that mean something else than their storage does. */
@@ -65,7 +65,7 @@ final class Extension {
             ? settings.get(0)
             : null;
     if (shape instanceof List<?> sizes && sizes.indexOf("null") == 0) {
-      throw new Misfit(
+      throw new DataException(
           row ->
               "has arrays of the shape %s, whose first size varies. Pad them to one shape, or flatten them to lists."
                   .formatted(shape));
@@ -73,8 +73,8 @@ final class Extension {
     return sizes(field, shape);
   }
 
-  static Misfit misfit(Field field) {
-    return Misfit.malformed(
+  static DataException misfit(Field field) {
+    return DataException.malformed(
         row ->
             "%s with the settings %s cannot be stored as (%s)"
                 .formatted(nameOf(field), textOf(field), field));

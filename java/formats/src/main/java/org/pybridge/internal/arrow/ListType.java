@@ -1,14 +1,14 @@
 package org.pybridge.internal.arrow;
 
-import static org.pybridge.internal.schema.ColumnType.ANY;
+import static org.pybridge.internal.column.ColumnType.ANY;
 
 import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.schema.ColumnType;
+import org.pybridge.internal.column.ColumnType;
 
 /**
  * Lists that are stored with offsets.
@@ -58,8 +58,8 @@ public record ListType(ArrayType items, int size) implements ArrayType {
     return new ListType(items.reading(sizes.subList(1, sizes.size()), dtype), size);
   }
 
-  private Misfit wrongLength(long length) {
-    return Misfit.malformed(
+  private DataException wrongLength(long length) {
+    return DataException.malformed(
         row -> "%s has a list of %d where its shape says %d".formatted(row, length, size));
   }
 }

@@ -14,11 +14,11 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Copies;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.schema.ColumnType;
-import org.pybridge.internal.schema.Element;
-import org.pybridge.internal.schema.Element.Kind;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.column.Element.Kind;
 
 /**
  * Numbers, booleans and times. Each array is converted from its own element, which may differ from
@@ -197,7 +197,7 @@ public record NumberType(Element element, DType dtype) implements ArrayType {
 
   private static long signed(long value) {
     if (value < 0) {
-      throw new Misfit(
+      throw new DataException(
           row ->
               "has the uint64 %s in %s, and int64 ends at %d. View it as int64 to keep the bits, or cast it to float64."
                   .formatted(Long.toUnsignedString(value), row, Long.MAX_VALUE));

@@ -12,12 +12,12 @@ import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.dataset.Reading;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.pipeline.Filler;
-import org.pybridge.internal.schema.ColumnType;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 
 /**
  * The rules of {@code ArrowFile} and {@code ArrowBatches}, whose fields no {@code Field} shapes:
@@ -63,7 +63,7 @@ public record PlainFields(Supplier<String> place) {
         return type;
       }
       throw leaf.unsupported();
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       throw refusal(misfit, leaf.chain().get(0).getName());
     }
   }
@@ -77,14 +77,14 @@ public record PlainFields(Supplier<String> place) {
     Column column;
     try {
       column = type.take(rows, room);
-    } catch (Misfit misfit) {
-      Misfit first = Conversion.locate(misfit, type, rows, room.space());
+    } catch (DataException misfit) {
+      DataException first = Conversion.locate(misfit, type, rows, room.space());
       if (inFile && first.getCause() instanceof Damage damage) {
         throw Damage.in(name, damage.getMessage());
       }
       throw refusal(first, name);
     }
-    Misfit misfit = nullIn(column, type);
+    DataException misfit = nullIn(column, type);
     if (misfit != null) {
       throw refusal(misfit, name);
     }
@@ -110,7 +110,7 @@ public record PlainFields(Supplier<String> place) {
     return column instanceof Column.Lists lists ? innermost(lists.items()) : column;
   }
 
-  private IllegalArgumentException refusal(Misfit misfit, String name) {
+  private IllegalArgumentException refusal(DataException misfit, String name) {
     return new IllegalArgumentException(
         place.get() + misfit.in(Reading.usual(name).title(), "row " + misfit.index).getMessage());
   }
@@ -128,11 +128,11 @@ public record PlainFields(Supplier<String> place) {
   }
 
   /** The misfit's row counts this column's values. A null fixed-size list has null items. */
-  private static Misfit nullIn(Column column, ArrayType type) {
-    Misfit misfit = null;
+  private static DataException nullIn(Column column, ArrayType type) {
+    DataException misfit = null;
     if (column instanceof Column.Lists lists && type instanceof ListType && lists.nulls() != null) {
       misfit =
-          new Misfit(
+          new DataException(
               row ->
                   "has a null in place of a list, in %s of a record batch. Drop such rows, or fill them with empty lists."
                       .formatted(row));
@@ -146,7 +146,7 @@ public record PlainFields(Supplier<String> place) {
         && numbers.nulls() != null
         && !Casts.isFloat(numbers.dtype())) {
       misfit =
-          new Misfit(
+          new DataException(
               row ->
                   "has a null in %s of a record batch, and only floats and text can hold one. Fill or drop the nulls, or cast numbers to floats to get NaN."
                       .formatted(row));

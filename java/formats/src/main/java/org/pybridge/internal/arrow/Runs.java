@@ -7,7 +7,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.arrow.ArrowArray.Dictionary;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 
 /**
  * Which values to take, in order: runs of neighbours, each from one of several arrays. A slice of a
@@ -174,7 +174,7 @@ public final class Runs {
     long index = signed ? indices.whole(element) : indices.unsigned(element);
     long size = indices.dictionary.size();
     if (index < 0 || index >= size) {
-      throw Misfit.malformed(
+      throw DataException.malformed(
           row -> "the index %d is outside its dictionary of %d, in %s".formatted(index, size, row));
     }
     return index;

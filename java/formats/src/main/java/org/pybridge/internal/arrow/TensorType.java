@@ -8,7 +8,7 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Copies;
-import org.pybridge.internal.schema.ColumnType;
+import org.pybridge.internal.column.ColumnType;
 
 /**
  * Fixed-size lists, which an extension type may give several dimensions.

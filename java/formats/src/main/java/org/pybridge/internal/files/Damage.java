@@ -1,8 +1,8 @@
 package org.pybridge.internal.files;
 
 import java.util.concurrent.CancellationException;
-import org.pybridge.internal.Refusal;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.column.DataException;
 
 /** What a check found wrong with a file's bytes. Whoever knows the file makes it an error. */
 public final class Damage extends RuntimeException {
@@ -31,14 +31,14 @@ public final class Damage extends RuntimeException {
    * @param where such as "in its footer"
    */
   public static RuntimeException error(InputFile file, String where, Throwable thrown) {
-    if (thrown instanceof Refusal
-        || thrown instanceof BadData
+    if (thrown instanceof LoaderException
+        || thrown instanceof DataException
         || thrown instanceof CancellationException) {
       return (RuntimeException) thrown;
     }
     String finding = thrown instanceof Damage ? thrown.getMessage() : thrown.toString();
-    BadData error =
-        new BadData(
+    DataException error =
+        new DataException(
             "%s cannot be read, %s: %s. Write or copy the file again, or leave it out."
                 .formatted(file, where, finding));
     error.initCause(thrown);

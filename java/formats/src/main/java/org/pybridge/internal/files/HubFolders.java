@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 
 /** Refuses folders of Hugging Face's hub or {@code datasets} that mix data sets or lack a part. */
 final class HubFolders {
@@ -47,7 +47,7 @@ final class HubFolders {
     Path cache = files.stream().filter(isCache).findFirst().orElse(null);
     Path data = files.stream().filter(isCache.negate()).findFirst().orElse(null);
     if (cache != null && data != null) {
-      throw new BadData(
+      throw new DataException(
           "%s is what map() or the like made of %s, so reading both would repeat rows. Pass the folder that save_to_disk() writes, or a glob that leaves out 'cache-*'. %s"
               .formatted(cache, data.getFileName(), OUTRIGHT));
     }
@@ -92,7 +92,7 @@ final class HubFolders {
     Map<String, Path> mixed = splits && byName.size() > 1 ? byName : byPlace;
     if (mixed.size() > 1) {
       List<Path> two = List.copyOf(mixed.values());
-      throw new BadData(
+      throw new DataException(
           "%s and %s are of different splits, which would be read as one. Pass the folder or a glob of one split: %s. To mix them, name each in a list."
               .formatted(two.get(0), two.get(1), String.join(", ", mixed.keySet())));
     }
@@ -110,7 +110,7 @@ final class HubFolders {
       Matcher shard = SHARD.matcher(nameOf(file));
       String other = shard.matches() ? totals.putIfAbsent(shard.group(1), shard.group(3)) : null;
       if (other != null && !other.equals(shard.group(3))) {
-        throw new BadData(
+        throw new DataException(
             "%s lies among shards of %s, so one set is left from an earlier version. Remove that one. %s"
                 .formatted(file, other, OUTRIGHT));
       }
@@ -128,7 +128,7 @@ final class HubFolders {
         (name, total) -> {
           int count = numbers.getOrDefault(name, Set.of()).size();
           if (count < Integer.parseInt(total)) {
-            throw new BadData(
+            throw new DataException(
                 "%s is incomplete: it has %d of the %d files %s-*-of-%s. Copy the others. %s"
                     .formatted(
                         taken.get(0).getParent(),

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 
 /** Refuses the folder of a Hadoop or Spark job whose files are not just those that it committed. */
 final class JobFolders {
@@ -57,7 +57,7 @@ final class JobFolders {
     if (Files.isDirectory(temporary) && !Files.exists(folder.resolve("_SUCCESS"))) {
       try (Stream<Path> within = Files.walk(temporary)) {
         if (within.anyMatch(Files::isRegularFile)) {
-          throw new BadData(
+          throw new DataException(
               "%s has data in _temporary and no _SUCCESS, so the job that writes there failed or is still running. Wait for it, or write it again. If no rows are missing, remove _temporary."
                   .formatted(folder));
         }
@@ -79,14 +79,14 @@ final class JobFolders {
     String remedy = "Read the folder with Spark and sources.spark(), or name its files in a list.";
     for (Path file : files) {
       if (!logged.contains(file)) {
-        throw new BadData(
+        throw new DataException(
             "%s is not in its stream's _spark_metadata, so it is from a batch that failed or is still running, and would repeat rows. %s"
                 .formatted(file, remedy));
       }
     }
     for (Path file : logged) {
       if (whole ? !files.contains(file) : !Files.exists(file)) {
-        throw new BadData(
+        throw new DataException(
             "%s is in its stream's _spark_metadata, and was not among the files. If the stream is running, make the source again. Otherwise restore it, or name the other files in a list."
                 .formatted(file));
       }
@@ -107,7 +107,7 @@ final class JobFolders {
         logged.add(file);
       }
     } catch (RuntimeException e) {
-      throw new BadData(
+      throw new DataException(
           "%s is not as Spark writes it (%s). Copy it again, or name the data files in a list."
               .formatted(log, e));
     }

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 
 /**
  * Finds the files behind some paths, and refuses those that would give wrong rows. Python finds its
@@ -22,7 +22,7 @@ public final class Listing {
   /** Returns absolute paths, in the order given, and sorted within a folder. */
   public static List<Path> filesOf(List<Path> paths) throws IOException {
     if (paths.isEmpty()) {
-      throw new BadData("The list of paths is empty. Name a file, or a folder of them.");
+      throw new DataException("The list of paths is empty. Name a file, or a folder of them.");
     }
     List<Path> all = new ArrayList<>();
     for (Path path : paths) {
@@ -33,7 +33,7 @@ public final class Listing {
         checkSearch(files, folders);
       }
       if (files.isEmpty()) {
-        throw new BadData(
+        throw new DataException(
             "There is no data file at %s. Name a file, or a folder of them.".formatted(path));
       }
       all.addAll(files);
@@ -66,7 +66,7 @@ public final class Listing {
       }
       Path other = places.put(folder.resolve(file.getFileName()), file);
       if (other != null) {
-        throw new BadData(
+        throw new DataException(
             "%s is named twice%s, which would repeat its rows. Name it once."
                 .formatted(file, other.equals(file) ? "" : " (also as " + other + ")"));
       }
@@ -101,7 +101,7 @@ public final class Listing {
         }
       }
     } else {
-      throw new BadData(path + " is missing, or is not a file. Restore it, or leave it out.");
+      throw new DataException(path + " is missing, or is not a file. Restore it, or leave it out.");
     }
   }
 
@@ -126,7 +126,7 @@ public final class Listing {
       format = "an Iceberg";
     }
     if (format != null) {
-      throw new BadData(
+      throw new DataException(
           "%s is %s table, whose files include deleted and replaced rows. Read it with Spark and sources.spark(), or export it as plain Parquet."
               .formatted(folder, format));
     }

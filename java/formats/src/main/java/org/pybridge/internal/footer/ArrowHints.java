@@ -15,8 +15,8 @@ import org.apache.arrow.flatbuf.Schema;
 import org.apache.arrow.flatbuf.Type;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.Json;
-import org.pybridge.internal.schema.ColumnType;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 
 /**
  * Takes from the Arrow schema that many writers store in a footer what Parquet's own cannot say:

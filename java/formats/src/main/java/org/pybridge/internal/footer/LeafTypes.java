@@ -9,8 +9,8 @@ import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.TimeUnit;
 import org.apache.parquet.format.Type;
-import org.pybridge.internal.schema.Element;
-import org.pybridge.internal.schema.Element.Kind;
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.column.Element.Kind;
 
 /** What the annotations of a leaf say of its values. */
 final class LeafTypes {

@@ -11,8 +11,8 @@ import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.Type;
 import org.pybridge.internal.files.Damage;
-import org.pybridge.internal.schema.ColumnType;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 
 /** Finds the leaves of a footer's schema, by the format's rules for lists, old and new. */
 final class Leaves {

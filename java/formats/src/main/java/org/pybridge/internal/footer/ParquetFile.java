@@ -11,7 +11,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Map;
 import org.apache.parquet.format.CompressionCodec;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.schema.ClassLabels;
@@ -120,11 +120,11 @@ public final class ParquetFile {
     if (last.equals(ENCRYPTED)) {
       throw encrypted();
     } else if (!first.equals(MAGIC) && size >= head.capacity() + TAIL_BYTES) {
-      throw new BadData(
+      throw new DataException(
           "%s is not a Parquet file. Move it away, or name the others with a glob such as '*.parquet'."
               .formatted(file));
     } else if (!last.equals(MAGIC)) {
-      throw new BadData(
+      throw new DataException(
           "%s is truncated, or still being written: its %d bytes end with no Parquet footer. Write or copy it again, or leave it out."
               .formatted(file, size));
     }
@@ -135,7 +135,7 @@ public final class ParquetFile {
     return size - TAIL_BYTES - length;
   }
 
-  private BadData encrypted() {
-    return new BadData(file + " is encrypted, which is not supported. Write a plain copy.");
+  private DataException encrypted() {
+    return new DataException(file + " is encrypted, which is not supported. Write a plain copy.");
   }
 }

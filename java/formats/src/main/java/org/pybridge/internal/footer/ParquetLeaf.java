@@ -6,8 +6,8 @@ import org.apache.parquet.format.Type;
 import org.apache.parquet.schema.PrimitiveType;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.parquet.schema.Type.Repetition;
-import org.pybridge.internal.schema.ColumnType;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 
 /**
  * One stored column of a file.

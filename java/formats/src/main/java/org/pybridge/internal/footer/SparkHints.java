@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.pybridge.internal.files.Json;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.Element;
 
 /** Takes from Spark's notes in a footer what Parquet's types cannot say. */
 final class SparkHints {

@@ -1,8 +1,8 @@
 package org.pybridge.internal.footer;
 
 import java.util.List;
-import org.pybridge.internal.schema.ColumnType;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.schema.FileSchema;
 
 /**

@@ -11,7 +11,7 @@ import org.pybridge.internal.arrow.NumberType;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
-import org.pybridge.internal.schema.ColumnType;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.schema.FileSchema;
 
 /** The columns that a choice needs from some Arrow files, and their conversions. */

@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import org.apache.arrow.flatbuf.CompressionType;
 import org.apache.commons.compress.compressors.lz4.FramedLZ4CompressorInputStream;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
@@ -68,8 +68,8 @@ final class Decompression {
 
   static void checkFits(long bytes, Workspace space, Part part) {
     if (bytes > space.limit()) {
-      throw new Refusal(
-          Refusal.Kind.MEMORY_LIMIT,
+      throw new LoaderException(
+          LoaderException.Kind.MEMORY_LIMIT,
           "The column \"%s\" claims %s in one record batch, and this loader's memory_limit is %s. Write smaller record batches or uncompressed files, or raise memory_limit."
               .formatted(part.column(), Bytes.format(bytes), Bytes.format(space.limit())));
     }

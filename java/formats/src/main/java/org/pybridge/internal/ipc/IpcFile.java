@@ -20,7 +20,7 @@ import org.apache.arrow.flatbuf.MessageHeader;
 import org.apache.arrow.flatbuf.MetadataVersion;
 import org.apache.arrow.flatbuf.RecordBatch;
 import org.apache.arrow.flatbuf.Schema;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.InputFile;
 
@@ -196,8 +196,8 @@ final class IpcFile implements Closeable {
   <T> T checked(Step<T> step) throws IOException {
     try {
       return step.run();
-    } catch (Refusal refusal) {
-      throw new Refusal(refusal.kind, input + ": " + refusal.getMessage());
+    } catch (LoaderException refusal) {
+      throw new LoaderException(refusal.kind, input + ": " + refusal.getMessage());
     } catch (CancellationException e) {
       throw e;
     } catch (RuntimeException e) {

@@ -24,11 +24,11 @@ import org.apache.arrow.vector.types.pojo.FieldType;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrayType;
 import org.pybridge.internal.arrow.ArrowLeaf;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.schema.ClassLabels;
-import org.pybridge.internal.schema.ColumnType;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.schema.FileSchema;
 
 /**
@@ -152,7 +152,7 @@ final class IpcSchema {
               type.withElement(labels.noted(leaf.name(), type.element())),
               stored,
               true);
-        } catch (Misfit misfit) {
+        } catch (DataException misfit) {
           columns.addFaulty(leaf.names(), misfit);
         }
       }
@@ -160,7 +160,7 @@ final class IpcSchema {
     for (String name : names.subList(known(), names.size())) {
       columns.addFaulty(
           List.of(name),
-          new Misfit(
+          new DataException(
               row ->
                   "cannot be read: \"%s\" has a type that Arrow 19 lacks, or the schema is damaged. Only the columns before it can be read."
                       .formatted(names.get(known()))));

@@ -10,7 +10,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.pybridge.internal.arrow.ArrowArray;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.ipc.Catalog.Entry;
 
 /**
@@ -91,7 +91,7 @@ final class Mappings {
   /** Waits for room to map that many further files, and returns what gives it back. */
   static Runnable reserveBriefly(int count) throws InterruptedException {
     if (count > MOST / 4) {
-      throw new BadData(
+      throw new DataException(
           "A batch has rows of %d files that are not mapped yet, and a process may have %d mappings. Join the files into fewer, pass a smaller batch_size, or raise vm.max_map_count."
               .formatted(count, MOST));
     }

@@ -6,7 +6,7 @@ import java.util.List;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.Element;
 
 /**
  * Builds one column of a chunk, and owns its memory. Level 0 has a list for each row, level 1 has
@@ -110,7 +110,7 @@ final class ColumnBuilder implements AutoCloseable {
     return column;
   }
 
-  /** The row of the item for which {@link #finish} threw a {@code Misfit}. */
+  /** The row of the item for which {@link #finish} threw a {@code DataException}. */
   long rowOfMisfit() {
     long index = items.misfitAt;
     for (int level = lists.length - 1; level >= 0; level--) {

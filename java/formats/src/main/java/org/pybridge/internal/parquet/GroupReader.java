@@ -5,10 +5,9 @@ import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dealing.RowGroups;
 import org.pybridge.internal.files.Damage;
@@ -18,7 +17,7 @@ import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.Element;
 
 /** Reads the chosen columns of one row group. It holds a page and a dictionary of each. */
 @SuppressWarnings("try")
@@ -46,7 +45,7 @@ final class GroupReader implements RowGroups.Reader {
     } catch (ClosedChannelException interrupted) {
       throw interrupted;
     } catch (IOException e) {
-      throw new BadData(e.getMessage());
+      throw new DataException(e.getMessage());
     }
   }
 
@@ -119,7 +118,7 @@ final class GroupReader implements RowGroups.Reader {
       }
       return SparkVectors.assemble(
           leaves, group.file().schema.stored(input.name()).part(), chunk, space);
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       throw misfit.in(input.title(), chunk.rowName(misfit.index));
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw failure(input.name(), e);
@@ -152,7 +151,7 @@ final class GroupReader implements RowGroups.Reader {
     }
     try {
       return column.finish();
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       misfit.index = column.rowOfMisfit();
       throw misfit;
     }
@@ -167,7 +166,7 @@ final class GroupReader implements RowGroups.Reader {
       }
     }
     if (loaded && handle.wasWritten()) {
-      throw new BadData(group.file().file.changed().getMessage());
+      throw new DataException(group.file().file.changed().getMessage());
     }
   }
 

@@ -3,11 +3,11 @@ package org.pybridge.internal.parquet;
 import java.util.BitSet;
 import org.apache.parquet.column.values.ValuesReader;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.ParquetLeaf;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.Element;
 
 /** The innermost values of a column or of a dictionary, as they are added. It owns their memory. */
 abstract class Items implements AutoCloseable {
@@ -20,7 +20,7 @@ abstract class Items implements AutoCloseable {
   /** Null while there are none. */
   BitSet nulls;
 
-  /** The item for which {@link #finish} threw a {@link Misfit}. */
+  /** The item for which {@link #finish} threw a {@link DataException}. */
   long misfitAt;
 
   /** Allocates nothing. Call {@link #reserve} first. */

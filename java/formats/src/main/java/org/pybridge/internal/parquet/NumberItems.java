@@ -8,13 +8,13 @@ import org.apache.parquet.column.values.ValuesReader;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.schema.Element;
-import org.pybridge.internal.schema.Element.Kind;
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.column.Element.Kind;
 
 /** Numbers or booleans, side by side in their dtype. */
 class NumberItems extends Items {
@@ -120,7 +120,7 @@ class NumberItems extends Items {
       long value = RawMemory.getLong(buffer.address() + i * width);
       if (value < 0) {
         misfitAt = i;
-        throw new Misfit(
+        throw new DataException(
             "the uint64 " + Long.toUnsignedString(value) + ", which is beyond int64,",
             "Write it as int64 to keep the bits, or leave it out of fields.");
       }
@@ -129,7 +129,7 @@ class NumberItems extends Items {
       long at = buffer.address() + i * width;
       if (get(at) < earliest) {
         misfitAt = i;
-        throw new Misfit(
+        throw new DataException(
             "a time from before 1900 in Spark's LEGACY calendar, which differs from the usual one,",
             "Write it with Spark 3.1 or later and the rebase modes CORRECTED, or read it with"
                 + " sources.spark().");

@@ -15,7 +15,7 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.ParquetLeaf;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.Element;
 
 /** The values of one data page after another, which go to {@link Items}. */
 final class PageValues implements AutoCloseable {

@@ -11,8 +11,8 @@ import org.pybridge.BatchSource;
 import org.pybridge.Shard;
 import org.pybridge.internal.OpenedFiles;
 import org.pybridge.internal.Permutation;
-import org.pybridge.internal.Refusal;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dealing.DealtRows;
@@ -55,8 +55,8 @@ public final class ParquetFiles implements BatchSource, RowGroups {
       Listing.checkFiles(found); // A folder may have become a table while its files stayed.
       footers = CACHE.get(found, files -> parse(found, files));
       footers.schema.checkColumns(columns);
-    } catch (BadData bad) {
-      throw new Refusal(Refusal.Kind.DATA, bad.getMessage());
+    } catch (DataException bad) {
+      throw new LoaderException(LoaderException.Kind.DATA, bad.getMessage());
     }
   }
 

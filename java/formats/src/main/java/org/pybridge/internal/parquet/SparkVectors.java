@@ -6,7 +6,7 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.StoredColumn.VectorPart;
@@ -28,7 +28,7 @@ record SparkVectors(
         Column items = assemble(inner, part, chunk, space);
         return new Column.Lists(
             items, outer.size(), outer.length(), outer.offsets(), outer.nulls(), outer.home());
-      } catch (Misfit misfit) {
+      } catch (DataException misfit) {
         misfit.index = outer.listOf(misfit.index);
         throw misfit;
       }
@@ -100,9 +100,9 @@ record SparkVectors(
     }
   }
 
-  private static Misfit malformed(long vector) {
-    Misfit misfit =
-        new Misfit(
+  private static DataException malformed(long vector) {
+    DataException misfit =
+        new DataException(
             "a malformed vector",
             "Give it one value for each index, and indices that rise and are below its size.");
     misfit.index = vector;

@@ -8,7 +8,7 @@ import java.util.Collections;
 import java.util.List;
 import org.apache.parquet.column.values.ValuesReader;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.footer.ParquetLeaf;
 
 /** Strings, on the heap. */
@@ -69,7 +69,7 @@ final class TextItems extends Items {
   Column finish() {
     misfitAt = strings.indexOf(MALFORMED);
     if (misfitAt >= 0) {
-      throw new Misfit("text that is not UTF-8", "Write it as binary, or leave it out of fields.");
+      throw new DataException("text that is not UTF-8", "Write it as binary, or leave it out of fields.");
     }
     return new Column.Texts(strings);
   }

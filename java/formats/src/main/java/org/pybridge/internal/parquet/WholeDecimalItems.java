@@ -5,16 +5,16 @@ import java.util.TreeMap;
 import org.apache.parquet.column.values.ValuesReader;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.schema.Element;
+import org.pybridge.internal.column.Element;
 
 /** Decimals as exact int64. One that does not fit is an error only once its row is known. */
 final class WholeDecimalItems extends NumberItems {
   /** By item: all of a dictionary's, since a row may need any, and only a column's first. */
-  private final NavigableMap<Long, Misfit> misfits = new TreeMap<>();
+  private final NavigableMap<Long, DataException> misfits = new TreeMap<>();
 
   WholeDecimalItems(Element type, Workspace space) {
     super(type, space);
@@ -26,7 +26,7 @@ final class WholeDecimalItems extends NumberItems {
       long value = 0;
       try {
         value = Casts.whole(decimal(reader, leaf));
-      } catch (Misfit misfit) {
+      } catch (DataException misfit) {
         if (isDictionary || misfits.isEmpty()) {
           misfits.put(size, misfit);
         }
@@ -37,9 +37,9 @@ final class WholeDecimalItems extends NumberItems {
 
   @Override
   void gatherChecked(Items dictionary, int[] ids, int count) {
-    NavigableMap<Long, Misfit> known = ((WholeDecimalItems) dictionary).misfits;
+    NavigableMap<Long, DataException> known = ((WholeDecimalItems) dictionary).misfits;
     for (int i = 0; i < count && misfits.isEmpty() && !known.isEmpty(); i++) {
-      Misfit misfit = known.get((long) ids[i]);
+      DataException misfit = known.get((long) ids[i]);
       if (misfit != null) {
         misfits.put(size + i, misfit);
       }

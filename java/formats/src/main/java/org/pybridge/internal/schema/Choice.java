@@ -1,5 +1,7 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

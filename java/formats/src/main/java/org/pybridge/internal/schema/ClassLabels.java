@@ -1,5 +1,6 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.Element;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,11 +1,13 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 
 /**
  * The columns of one schema, by their dotted names. Files with equal schemas share one, which does
@@ -18,7 +20,7 @@ public final class FileSchema<T> {
    * @param implied whether a source with no {@code fields} gives it
    * @param fault why it cannot be read, or null
    */
-  record Entry<T>(ColumnType type, T stored, boolean implied, Misfit fault) {}
+  record Entry<T>(ColumnType type, T stored, boolean implied, DataException fault) {}
 
   private static final ColumnType REFUSED = ColumnType.of(Element.refused("unreadable"));
 
@@ -29,17 +31,17 @@ public final class FileSchema<T> {
 
   /** {@code path} has the names of the structs above the column, and then its own. */
   public void add(List<String> path, ColumnType type, T stored, boolean implied) {
-    Misfit fault =
+    DataException fault =
         type.element().kind() != Element.Kind.REFUSED
             ? null
-            : new Misfit(
+            : new DataException(
                 row ->
                     "is %s, which is not supported. Write it otherwise, or leave it out of fields."
                         .formatted(type.element().unit()));
     put(path, new Entry<>(type, stored, implied, fault));
   }
 
-  public void addFaulty(List<String> path, Misfit fault) {
+  public void addFaulty(List<String> path, DataException fault) {
     put(path, new Entry<>(REFUSED, null, true, fault));
   }
 
@@ -52,7 +54,7 @@ public final class FileSchema<T> {
                 REFUSED,
                 null,
                 true,
-                new Misfit(
+                new DataException(
                     row ->
                         "shares its name with another, and a batch needs distinct names. Rename"
                             + " one, or leave them out of fields.")));

@@ -1,5 +1,7 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.math.BigInteger;
@@ -18,7 +20,7 @@ import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 
 /** The columns that Hive's {@code name=value} folders give to some files. */
 public final class Partitions {
@@ -72,7 +74,7 @@ public final class Partitions {
 
   void checkSpellings(String name) {
     if (clashes.containsKey(name)) {
-      throw new BadData(
+      throw new DataException(
           "The folders %s would give one number. Rename one, or leave \"%s\" out of fields."
               .formatted(clashes.get(name), name));
     }
@@ -128,7 +130,7 @@ public final class Partitions {
         String name = unescape(folder.substring(0, folder.indexOf('=')), file);
         String value = folder.substring(folder.indexOf('=') + 1);
         if (values.containsKey(name)) {
-          throw new BadData(
+          throw new DataException(
               "%s is in two folders for the partition \"%s\". Rename one.".formatted(file, name));
         }
         values.put(name, value.equals(NULL) ? null : unescape(value, file));
@@ -140,7 +142,7 @@ public final class Partitions {
   /** Java puts U+FFFD for bytes of a name that it cannot decode. A URI keeps them. */
   private static void checkDecoded(String folder, Path file) {
     if (folder.indexOf(0xFFFD) >= 0 && !file.toUri().getRawPath().contains("%EF%BF%BD")) {
-      throw new BadData(
+      throw new DataException(
           "%s is in a folder whose name is not in the encoding of this JVM's locale. Rename it, or use a UTF-8 locale."
               .formatted(file));
     }
@@ -156,7 +158,7 @@ public final class Partitions {
               try {
                 return Matcher.quoteReplacement(UTF_8.newDecoder().decode(bytes).toString());
               } catch (CharacterCodingException e) {
-                throw new BadData(
+                throw new DataException(
                     "%s is in a folder whose escapes \"%s\" are not UTF-8. Rename it."
                         .formatted(file, run.group()));
               }

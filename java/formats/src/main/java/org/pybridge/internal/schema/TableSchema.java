@@ -1,5 +1,7 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -11,7 +13,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.Reading;
@@ -76,7 +78,7 @@ public final class TableSchema {
     }
     distinct.forEach(one -> one.partitions.keySet().forEach(name -> names.put(name, true)));
     if (names.isEmpty()) {
-      throw new BadData(files.get(0).file + " has no columns. Write some.");
+      throw new DataException(files.get(0).file + " has no columns. Write some.");
     }
   }
 
@@ -85,7 +87,7 @@ public final class TableSchema {
     if (columns == null) {
       return;
     } else if (columns.isEmpty() || Set.copyOf(columns).size() < columns.size()) {
-      throw new BadData(
+      throw new DataException(
           "The columns are %s. Name at least one, and each only once."
               .formatted(Selection.list(columns)));
     }
@@ -153,7 +155,7 @@ public final class TableSchema {
       }
     }
     if (lacking != null && field.fill() == null) {
-      throw new BadData(
+      throw new DataException(
           "The column \"%s\" is in %s, and not in %s. Give its Field a fill for such files, which may be float('nan') with a float dtype, or leave it out of fields."
               .formatted(name, merged.member.file, lacking.file));
     }
@@ -172,7 +174,7 @@ public final class TableSchema {
     FileSchema<?> having = merged.member.schema;
     for (String other : own) {
       if (other.equalsIgnoreCase(name) && having.typeOf(other) == null) {
-        throw new BadData(
+        throw new DataException(
             "The column \"%s\" of %s is spelt \"%s\" in %s. Write them with one name, or leave it out of fields."
                 .formatted(name, merged.member.file, other, member.file));
       } else if (name.startsWith(other + ".")
@@ -203,20 +205,20 @@ public final class TableSchema {
       }
     }
     if (!found.isEmpty()) {
-      throw new BadData(
+      throw new DataException(
           "There is a null in %s. Give each such Field a fill, or a float dtype to get NaN."
               .formatted(String.join(", ", found)));
     }
   }
 
-  private static BadData notStruct(String name, Member struct, Member other) {
-    return new BadData(
+  private static DataException notStruct(String name, Member struct, Member other) {
+    return new DataException(
         "The column \"%s\" is a struct in %s, and %s in %s. Write them with one type, or leave the column out of fields."
             .formatted(name, struct.file, other.schema.typeOf(name), other.file));
   }
 
-  private static BadData differs(String name, Seen one, Seen other, String remedy) {
-    return new BadData(
+  private static DataException differs(String name, Seen one, Seen other, String remedy) {
+    return new DataException(
         "The column \"%s\" is %s in %s, and %s in %s. %s, or leave the column out of fields."
             .formatted(name, one.type, one.member.file, other.type, other.member.file, remedy));
   }

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 import org.pybridge.Batch;
 import org.pybridge.DType;
 import org.pybridge.Ragged;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Workspace;
@@ -91,7 +91,7 @@ final class JdbcArrayColumn extends JdbcColumn {
     if (elements == null) {
       JdbcType type = declared.elementType(session.dialect);
       if (type == null) {
-        throw new BadData(
+        throw new DataException(
             "The column %s is an array of an unsupported or unknown type. CAST it to an array of numbers, or leave it out of fields."
                 .formatted(this));
       }

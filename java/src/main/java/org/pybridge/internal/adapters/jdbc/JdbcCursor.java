@@ -17,7 +17,7 @@ import org.pybridge.DType;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
@@ -178,7 +178,7 @@ final class JdbcCursor {
         column.append(rows);
       } catch (JdbcType.Unfit e) {
         throw new SQLDataException("The column " + column + " " + e.getMessage() + place());
-      } catch (Misfit misfit) {
+      } catch (DataException misfit) {
         throw misfit.in(
             column.reading.title(),
             database.secrets.mask(new Place(runs.get(run), row).toString()));

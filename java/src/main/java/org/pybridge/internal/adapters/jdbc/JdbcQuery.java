@@ -11,7 +11,7 @@ import java.util.stream.IntStream;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
-import org.pybridge.internal.Refusal;
+import org.pybridge.internal.LoaderException;
 
 /** A checked query, with its database and its partitions. Immutable. */
 public final class JdbcQuery {
@@ -45,8 +45,8 @@ public final class JdbcQuery {
   /** Returns an iterator over the shard's partitions, which has not connected yet. */
   public BatchIterator open(Shard shard) {
     if (shard.count() > 1 && runs.get(0).isEmpty()) {
-      throw new Refusal(
-          Refusal.Kind.SHARDING,
+      throw new LoaderException(
+          LoaderException.Kind.SHARDING,
           "A query without partitions cannot be split among %d shards (ranks times workers). Put a ? in it and pass a list of its values as partitions, or use workers=1 and world_size=1."
               .formatted(shard.count()));
     }

@@ -9,10 +9,9 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.objects.Members.Member;
 import org.pybridge.internal.adapters.objects.ValueType.Kind;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
 import org.pybridge.internal.column.Selection;
 
 /**
@@ -115,7 +114,7 @@ final class Branch implements Sink {
 
   private void putNull(long row) {
     if (depth == 0) {
-      throw new BadData(
+      throw new DataException(
           "The source gave null as %s. Filter it out.".formatted(store.rowName.apply(row)));
     } else if (named != null) {
       named.forEach(leaf -> leaf.put(row, null));
@@ -168,7 +167,7 @@ final class Branch implements Sink {
         && Reader.actual(child.sink) instanceof Leaf leaf
         && leaf.builder().hasPlainNumbers()) {
       throw leaf.error(
-          new Misfit("a %s, after a %s,".formatted(unit, before), Chunk.UNIT_REMEDY), row);
+          new DataException("a %s, after a %s,".formatted(unit, before), Chunk.UNIT_REMEDY), row);
     }
     store.units.put(prefix + child.name, unit);
   }
@@ -230,7 +229,7 @@ final class Branch implements Sink {
     return names;
   }
 
-  private BadData lacks(Child child, Members members, Object record, long row) {
+  private DataException lacks(Child child, Members members, Object record, long row) {
     if (named == null) {
       return otherColumns(members, row);
     }
@@ -238,24 +237,24 @@ final class Branch implements Sink {
     return missing(leaf, columns(members, record, prefix, LISTED_DEPTH), row);
   }
 
-  private BadData missing(Leaf leaf, List<String> columns, long row) {
-    return new BadData(
+  private DataException missing(Leaf leaf, List<String> columns, long row) {
+    return new DataException(
         "The field \"%s\" needs the column \"%s\", and there is none in %s. The columns are: %s. Name one of those in fields, or give every example that one."
             .formatted(
                 leaf.field.name(), leaf.name(), store.rowName.apply(row), Selection.list(columns)));
   }
 
-  private BadData otherColumns(Members members, long row) {
+  private DataException otherColumns(Members members, long row) {
     List<String> before = children.stream().map(child -> prefix + child.name).toList();
     List<String> now = members.byName().keySet().stream().map(name -> prefix + name).toList();
     List<String> lost = before.stream().filter(name -> !now.contains(name)).toList();
     List<String> added = now.stream().filter(name -> !before.contains(name)).toList();
-    return new BadData(
+    return new DataException(
         "The columns change in %s. Missing: %s. New: %s. Give every example the same ones, or name in fields those that all have."
             .formatted(store.rowName.apply(row), Selection.list(lost), Selection.list(added)));
   }
 
-  private BadData error(Misfit misfit, long row) {
+  private DataException error(DataException misfit, long row) {
     return misfit.in(Field.of(name()).title(0), store.rowName.apply(row));
   }
 

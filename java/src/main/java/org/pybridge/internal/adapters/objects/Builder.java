@@ -4,11 +4,11 @@ import java.lang.reflect.Array;
 import java.util.List;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 
 /**
  * Copies the values of one column, or the items of its lists, chunk after chunk. They are put in
- * order, where there is room, and one that does not suit throws {@link Misfit}.
+ * order, where there is room, and one that does not suit throws {@link DataException}.
  */
 abstract class Builder {
   /** Returns one for a type that is not open. {@code level} counts the lists around its values. */
@@ -20,21 +20,21 @@ abstract class Builder {
       case RECORD, AVRO, MAP ->
           throw level > 0
               ? unfit("a list of records")
-              : new Misfit(
+              : new DataException(
                   "a record or map, for which there is no tensor,",
                   "Name the columns within it, as in \"user.age\".");
       default -> throw unfit("a " + type.name());
     };
   }
 
-  static Misfit unfit(String what) {
-    return new Misfit(
+  static DataException unfit(String what) {
+    return new DataException(
         what + ", for which there is no tensor,",
         "Convert it in the source, or name only the other columns in fields.");
   }
 
-  static Misfit changed(ValueType now, String before) {
-    return new Misfit(
+  static DataException changed(ValueType now, String before) {
+    return new DataException(
         "a value of type %s, where its type is %s,".formatted(now.name(), before),
         "Give it one type in the source. A Field with a dtype takes any mix of numbers.");
   }

@@ -3,7 +3,7 @@ package org.pybridge.internal.adapters.objects;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import org.pybridge.Shard;
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
@@ -180,7 +180,7 @@ final class ExampleReader implements ChunkReader {
     rowBytes = collector.used() / rows + 1;
     try {
       return collector.finish();
-    } catch (BadData unknownType) {
+    } catch (DataException unknownType) {
       throw failure == null ? unknownType : failure;
     }
   }

@@ -2,7 +2,7 @@ package org.pybridge.internal.adapters.objects;
 
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 
 /** Stands in for a builder until a declaration, or the first value that is not null, has a type. */
 final class LateBuilder extends Builder {
@@ -63,7 +63,7 @@ final class LateBuilder extends Builder {
       declare(ValueType.number(Scalar.DOUBLE), size);
     }
     if (actual == null) {
-      throw new Misfit(
+      throw new DataException(
           "no declared type, and no value to show one, before or",
           "Give the Field a dtype, or for text a fill, or name only the other columns in fields.");
     }

@@ -2,7 +2,7 @@ package org.pybridge.internal.adapters.objects;
 
 import java.util.List;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 
 /** One column of one field. It names both, and the example, where a value does not suit. */
 final class Leaf implements Sink {
@@ -32,7 +32,7 @@ final class Leaf implements Sink {
   public void put(long row, Object value) {
     try {
       builder.put(row, value);
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       throw error(misfit, row);
     }
   }
@@ -41,7 +41,7 @@ final class Leaf implements Sink {
   public void declare(ValueType type, long row) {
     try {
       builder.declare(type, row);
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       throw error(misfit, row);
     }
   }
@@ -55,12 +55,12 @@ final class Leaf implements Sink {
   void settle() {
     try {
       builder.settle(store.rows);
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       throw error(misfit, store.rows - 1);
     }
   }
 
-  RuntimeException error(Misfit misfit, long row) {
+  RuntimeException error(DataException misfit, long row) {
     return misfit.in(field.title(column), store.rowName.apply(row));
   }
 }

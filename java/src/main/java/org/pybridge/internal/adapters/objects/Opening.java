@@ -1,6 +1,6 @@
 package org.pybridge.internal.adapters.objects;
 
-import org.pybridge.internal.column.BadData;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
@@ -33,7 +33,7 @@ final class Opening implements AutoCloseable {
     try {
       collector.add(example);
       full = collector.rows() == MOST_EXAMPLES || collector.used() >= MOST_BYTES;
-    } catch (BadData bad) {
+    } catch (DataException bad) {
       full = true; // The rank that keeps this example reports it, after the batches before it.
     }
   }
@@ -47,7 +47,7 @@ final class Opening implements AutoCloseable {
     try (Chunk chunk = collector.finish();
         Table table = Shaper.shape(chunk, 0, rows, space)) {
       return Fingerprint.of(table);
-    } catch (BadData bad) {
+    } catch (DataException bad) {
       return bad.getMessage().hashCode();
     }
   }

@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.objects.Members.Member;
 import org.pybridge.internal.column.Casts;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.memory.RawMemory;
 
 /**
@@ -67,7 +67,7 @@ final class Primitives {
       for (int i = 0; i < groups.length; i++) {
         groups[i].invokeExact(record, places[i], row);
       }
-    } catch (Misfit misfit) {
+    } catch (DataException misfit) {
       // One by one, the leaf that has the misfit names itself.
       copies.forEach(copy -> copy.leaf.put(row, copy.member.getter().apply(record)));
     } catch (Throwable t) {

@@ -15,7 +15,7 @@ import java.time.temporal.TemporalAccessor;
 import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
-import org.pybridge.internal.column.Misfit;
+import org.pybridge.internal.column.DataException;
 
 /** The values that are one number. Dates are days, and times are microseconds, rounded down. */
 @SuppressWarnings({
@@ -72,7 +72,7 @@ enum Scalar {
     return classes.isEmpty() ? "unsigned byte" : classes.get(0).getSimpleName();
   }
 
-  /** Stores a value of this kind as that dtype, or throws {@link Misfit}. */
+  /** Stores a value of this kind as that dtype, or throws {@link DataException}. */
   void put(DType as, long address, Object value) {
     try {
       if (this == FLOAT || this == DOUBLE) {
@@ -83,7 +83,7 @@ enum Scalar {
         Casts.put(as, address, whole(value));
       }
     } catch (ArithmeticException e) {
-      throw new Misfit(
+      throw new DataException(
           "the value %s, which does not fit %s,".formatted(value, Casts.name(as)),
           isPlain() && !Casts.isFloat(as)
               ? "Give the Field a float dtype."

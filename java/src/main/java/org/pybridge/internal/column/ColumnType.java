@@ -1,16 +1,18 @@
-package org.pybridge.internal.schema;
+package org.pybridge.internal.column;
 
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
- * What a column is, in one file or in all.
+ * What a column is, whatever its source. Any column may have nulls, which only its values show.
  *
  * @param sizes for each list that its values are in, the length that its type fixes, or {@link
  *     #ANY}
  * @param shape how the items of those lists are arranged, if the sizes do not say; else ""
  */
-public record ColumnType(Element element, List<Integer> sizes, String shape) {
+public record ColumnType(Element element, List<Integer> sizes, String shape)
+    implements Serializable {
   public static final int ANY = -1;
 
   public static ColumnType of(Element element) {
@@ -24,6 +26,15 @@ public record ColumnType(Element element, List<Integer> sizes, String shape) {
     return new ColumnType(element, List.copyOf(deeper), arrangement + shape);
   }
 
+  public boolean isList() {
+    return !sizes.isEmpty();
+  }
+
+  /** The type of a list's items. */
+  public ColumnType items() {
+    return new ColumnType(element, List.copyOf(sizes.subList(1, sizes.size())), "");
+  }
+
   public ColumnType withElement(Element other) {
     return new ColumnType(other, sizes, shape);
   }
@@ -34,7 +45,7 @@ public record ColumnType(Element element, List<Integer> sizes, String shape) {
   }
 
   /** Returns the type of a column that has both, or null if they disagree. */
-  ColumnType with(ColumnType other) {
+  public ColumnType with(ColumnType other) {
     if (other.sizes.size() > sizes.size()) {
       return other.with(this);
     }

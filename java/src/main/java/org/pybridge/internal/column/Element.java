@@ -1,9 +1,9 @@
-package org.pybridge.internal.schema;
+package org.pybridge.internal.column;
 
+import java.io.Serializable;
 import java.util.List;
 import java.util.Locale;
 import org.pybridge.DType;
-import org.pybridge.internal.column.Casts;
 
 /**
  * The innermost values of a column.
@@ -12,7 +12,7 @@ import org.pybridge.internal.column.Casts;
  * @param note what only some writers record of their meaning, such as a zone, or ""
  * @param scale a decimal's
  */
-public record Element(Kind kind, String unit, String note, int scale) {
+public record Element(Kind kind, String unit, String note, int scale) implements Serializable {
   /** How a stored value becomes one of a column. */
   public enum Kind {
     BOOL(DType.BOOL),
@@ -52,6 +52,19 @@ public record Element(Kind kind, String unit, String note, int scale) {
 
   public static final String NO_ZONE = "with no zone";
 
+  public static final Element TEXT = of(Kind.TEXT);
+  public static final Element BINARY = of(Kind.BINARY);
+  public static final Element DATE = time("date", Integer.SIZE);
+  public static final Element TIME = time("time[us]", Long.SIZE).zoned(false);
+  public static final Element ZONED_TIME = TIME.zoned(true);
+  public static final Element TIMESTAMP = time("timestamp[us]", Long.SIZE).zoned(false);
+  public static final Element INSTANT = TIMESTAMP.zoned(true);
+  public static final Element DURATION = time("duration[us]", Long.SIZE);
+
+  public static Element of(DType dtype) {
+    return of(Kind.valueOf(dtype.name()));
+  }
+
   public static Element of(Kind kind) {
     return new Element(kind, "", "", 0);
   }
@@ -82,6 +95,17 @@ public record Element(Kind kind, String unit, String note, int scale) {
     return noted(zone ? "with a zone" : NO_ZONE);
   }
 
+  /** What it arrives as; null unless it is a number. */
+  public DType dtype() {
+    return kind.dtype;
+  }
+
+  /** Whether equal numbers of the two mean the same: in their unit, their zone and their labels. */
+  public boolean meansSameAs(Element other) {
+    return unit.equals(other.unit)
+        && (note.isEmpty() || other.note.isEmpty() || note.equals(other.note));
+  }
+
   public boolean isDecimal() {
     return kind == Kind.DECIMAL || kind == Kind.WHOLE_DECIMAL;
   }
@@ -95,11 +119,10 @@ public record Element(Kind kind, String unit, String note, int scale) {
   }
 
   /** Returns the elements of a column that has both, or null if they disagree. */
-  Element with(Element other) {
+  public Element with(Element other) {
     if (kind == Kind.NULL || other.kind == Kind.NULL) {
       return kind == Kind.NULL ? other : this;
-    } else if (!unit.equals(other.unit)
-        || !(note.isEmpty() || other.note.isEmpty() || note.equals(other.note))) {
+    } else if (!meansSameAs(other)) {
       return null;
     }
     Kind both = kind == other.kind ? kind : wider(other);

@@ -4,7 +4,7 @@ package org.pybridge.internal;
  * An error of the loader's own, as opposed to a source's. Python raises it as the type that its
  * kind names, with the message and no Java trace.
  */
-public final class Refusal extends RuntimeException {
+public final class LoaderException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
   /** Python maps these by name. */
@@ -17,7 +17,7 @@ public final class Refusal extends RuntimeException {
 
   public final Kind kind;
 
-  public Refusal(Kind kind, String message) {
+  public LoaderException(Kind kind, String message) {
     super(message);
     this.kind = kind;
   }
