@@ -7,17 +7,18 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from .. import __version__
 from .._errors import BridgeError
 from .._jvm.classpath.entries import COORDINATE
-from .._jvm.libraries import SETS as _SETS
+from .._jvm.libraries import SETS
 from .._jvm.signals import holding_ctrl_c
-from .classpath import JARS as _JARS
+from .jars import JARS
 
 _EXAMPLES = """\
 examples:
@@ -27,6 +28,28 @@ examples:
   pybridge bench com.acme.Clicks::read logs/ -cp 'lib/*' --batch-size 1024
   javac -cp "$(pybridge classpath)" Clicks.java
 """
+_COMMANDS = {
+    "doctor": (
+        "check Java, JPype, torch and the jars",
+        "With --classpath, it also names the classes that two entries both hold.",
+    ),
+    "classpath": (
+        "print pybridge's jars, for javac or a build tool",
+        "core has org.pybridge, arrow has org.pybridge.arrow, and spark is for spark-submit.",
+    ),
+    "fetch": (
+        "download the jars of Maven coordinates ahead of their use",
+        "Run it for each class path while building an image, or for machines with no network.",
+    ),
+    "inspect": (
+        "describe a source's first batches",
+        "It shows each field's dtype, shape, range and nulls, and checks the source for mistakes.",
+    ),
+    "bench": (
+        "measure a source's speed",
+        "It runs with no training step, and says whether more workers would help.",
+    ),
+}
 _CLASSPATH_HELP = "a jar, a folder, 'lib/*' or group:artifact:version; may be repeated"
 
 
@@ -52,16 +75,17 @@ def _run(argv: Sequence[str] | None) -> int:
     as_json = getattr(options, "json", False)
     # Each command loads only when it is chosen, so that --help is quick and doctor needs no torch.
     with holding_ctrl_c():
-        command = import_module(f".{options.command}", __name__)
+        command = getattr(import_module(f".{options.module}", __name__), options.command)
     try:
         with _stdout_on_stderr() if as_json else nullcontext():
-            report = command.run(options)
+            facts, text = command(options)
     except BridgeError as error:
         print(f"pybridge: {error}", file=sys.stderr)
         if as_json:
             print(json.dumps({"ok": False, "error": type(error).__name__, "message": str(error)}))
         return 1
-    print(json.dumps(report, indent=2, allow_nan=False) if as_json else command.render(report))
+    report = {"ok": True, **facts}
+    print(json.dumps(report, indent=2, allow_nan=False) if as_json else text)
     return 0 if report["ok"] else 1
 
 
@@ -79,48 +103,33 @@ def _stdout_on_stderr() -> Iterator[None]:
         os.close(original)
 
 
-def _positive(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
-    return int(text)
+def _checked(convert: Callable[[str], Any], holds: Callable[[Any], Any], what: str) -> Any:
+    """An argument's type. Before Python 3.12, ``choices`` refuses an empty list of words."""
+
+    def read(text: str) -> Any:
+        with suppress(ValueError):
+            if holds(value := convert(text)):
+                return value
+        raise argparse.ArgumentTypeError(f"{text!r} is not {what}")
+
+    return read
 
 
-def _one_of(names: Iterable[str]) -> Callable[[str], str]:
-    """In place of ``choices``, which before Python 3.12 refuses an empty list of words."""
-
-    def check(text: str) -> str:
-        if text not in names:
-            raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(names)}")
-        return text
-
-    return check
-
-
-def _coordinates(text: str) -> str:
-    if text not in _SETS and not COORDINATE.fullmatch(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not group:artifact:version[:classifier]")
-    return text
-
-
-def _seconds(text: str) -> float:
-    if not 0 < float(text) < float("inf"):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
-    return float(text)
+_positive = _checked(int, lambda number: number > 0, "a whole number from 1 up")
+_seconds = _checked(float, lambda number: 0 < number < float("inf"), "a number of seconds above 0")
+_jar = _checked(str, JARS.__contains__, f"one of {', '.join(JARS)}")
+_FORM = "group:artifact:version[:classifier]"
+_coordinates = _checked(str, lambda text: text in SETS or COORDINATE.fullmatch(text), _FORM)
 
 
 def _parser() -> argparse.ArgumentParser:
     output = argparse.ArgumentParser(add_help=False)
-    output.add_argument(
-        "--json", action="store_true", default=argparse.SUPPRESS, help="print the result as JSON"
-    )
+    add: Callable[..., object] = output.add_argument
+    add("--json", action="store_true", default=argparse.SUPPRESS, help="print the result as JSON")
     source = argparse.ArgumentParser(add_help=False, parents=[output])
-    add: Callable[..., object] = source.add_argument
-    add(
-        "source",
-        metavar="SOURCE",
-        help="a class or a .java file, with or without ::method; or sources.parquet, "
-        "sources.arrow or sources.sql",
-    )
+    add = source.add_argument
+    named = "a class or a .java file, with or without ::method"
+    add("source", metavar="SOURCE", help=f"{named}; or a function such as sources.parquet")
     add("args", metavar="ARGS", nargs="*", help="its arguments: JSON values, or else text")
     add("--classpath", "-cp", action="append", default=[], help=_CLASSPATH_HELP)
     add("--jvm-arg", action="append", default=[], help="as in --jvm-arg=-Xmx2g")
@@ -143,61 +152,25 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"pybridge {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
-    def command(
-        name: str, parent: argparse.ArgumentParser, summary: str, more: str
-    ) -> Callable[..., object]:
-        """Adds a command, and returns what adds its arguments."""
+    def command(name: str, module: str, parent: argparse.ArgumentParser) -> Callable[..., object]:
+        """Adds a command, which is the module's function of that name. Returns its adder."""
+        summary, more = _COMMANDS[name]
         description = f"{summary[0].upper()}{summary[1:]}. {more}"
         added = commands.add_parser(name, parents=[parent], help=summary, description=description)
+        added.set_defaults(module=module)
         return added.add_argument
 
-    add = command(
-        "doctor",
-        output,
-        "check Java, JPype, torch and the jars",
-        "With --classpath, it also names the classes that two entries both hold.",
-    )
+    add = command("doctor", "doctor", output)
     add("--classpath", "-cp", action="append", default=[], help=_CLASSPATH_HELP)
-    add = command(
-        "classpath",
-        output,
-        "print pybridge's jars, for javac or a build tool",
-        "core has org.pybridge, arrow has org.pybridge.arrow, and spark is for spark-submit.",
-    )
-    add(
-        "jars",
-        metavar="JAR",
-        nargs="*",
-        type=_one_of(_JARS),
-        help=f"any of {', '.join(_JARS)} (default: core arrow)",
-    )
+    add = command("classpath", "jars", output)
+    add("jars", metavar="JAR", nargs="*", type=_jar, help="core, arrow (the default two) or spark")
     add("--libraries", action="store_true", help="add Arrow's and Parquet's own jars")
-    add = command(
-        "fetch",
-        output,
-        "download the jars of Maven coordinates ahead of their use",
-        "Run it for each class path while building an image, or for machines with no network.",
-    )
-    add(
-        "coordinates",
-        metavar="COORDINATES",
-        nargs="*",
-        type=_coordinates,
-        help="group:artifact:version[:classifier], resolved together as in one classpath",
-    )
-    add = command(
-        "inspect",
-        source,
-        "describe a source's first batches",
-        "It shows each field's dtype, shape, range and nulls, and checks the source for mistakes.",
-    )
+    add = command("fetch", "jars", output)
+    together = f"{_FORM}, resolved together as in one classpath"
+    add("coordinates", metavar="COORDINATES", nargs="*", type=_coordinates, help=together)
+    add = command("inspect", "inspect", source)
     add("--batches", type=_positive, default=3, help="how many (default: 3)")
-    add = command(
-        "bench",
-        source,
-        "measure a source's speed",
-        "It runs with no training step, and says whether more workers would help.",
-    )
+    add = command("bench", "bench", source)
     add("--seconds", type=_seconds, default=3.0, help="for each trial (default: 3)")
     return parser
 

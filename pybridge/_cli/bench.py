@@ -14,7 +14,7 @@ _WORTHWHILE_GAIN = 1.15
 _WARM_UP_SHARE = 0.25
 
 
-def run(options: Namespace) -> dict[str, Any]:
+def bench(options: Namespace) -> tuple[dict[str, Any], str]:
     choice, workers = Choice(options), options.workers
     trials = [_trial(choice, workers, options.seconds)]
     helps = False
@@ -31,16 +31,9 @@ def run(options: Namespace) -> dict[str, Any]:
                 f"More workers would {'' if helps else 'not '}help: {2 * workers} gave {gain:.2f} "
                 f"times the rate of {workers}, on {os.cpu_count()} cores."
             )
-    return {"ok": True, **trials[0], "trials": trials, "more_workers_help": helps, "advice": advice}
-
-
-def render(report: dict[str, Any]) -> str:
-    lines = [
-        f"workers={trial['workers']}: {trial['batches_per_second']:,.1f} batches/s, "
-        f"{trial['gb_per_second']:.3g} GB/s"
-        for trial in report["trials"]
-    ]
-    return "\n".join([*lines, report["advice"]])
+    rate = "workers={workers}: {batches_per_second:,.1f} batches/s, {gb_per_second:.3g} GB/s"
+    report = {**trials[0], "trials": trials, "more_workers_help": helps, "advice": advice}
+    return report, "\n".join([*map(rate.format_map, trials), advice])
 
 
 def _trial(choice: Choice, workers: int, seconds: float) -> dict[str, Any]:

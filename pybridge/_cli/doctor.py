@@ -1,12 +1,12 @@
 """``pybridge doctor``: what is installed, and whether it works."""
 
+import os
 import platform
 import sys
 import tempfile
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,9 +17,8 @@ import pybridge
 from .. import _machine
 from .._errors import BridgeError, warn
 from .._jvm import jdks, libraries
-from .._jvm.classpath import entries
+from .._jvm.classpath import entries, jars, overlaps
 from .._jvm.maven import resolution
-from . import overlaps
 
 _PROBE = """
 public class Probe implements org.pybridge.BatchIterator {
@@ -32,7 +31,7 @@ public class Probe implements org.pybridge.BatchIterator {
 """
 
 
-def run(options: Namespace) -> dict[str, Any]:
+def doctor(options: Namespace) -> tuple[dict[str, Any], str]:
     checks: dict[str, Callable[[], str]] = {
         "python": lambda: f"{platform.python_version()} at {sys.executable}",
         "jpype": partial(_package, "jpype", "JPype1"),
@@ -50,14 +49,11 @@ def run(options: Namespace) -> dict[str, Any]:
             results[name] = _attempt(check)
     if options.classpath:
         results["classpath"] = _classpath(options.classpath)
-    return {"ok": all(result["ok"] for result in results.values()), "checks": results}
-
-
-def render(report: dict[str, Any]) -> str:
-    return "\n".join(
+    lines = [
         f"{_verdict(result):6} {name.replace('_', ' '):10} {result['detail']}"
-        for name, result in report["checks"].items()
-    )
+        for name, result in results.items()
+    ]
+    return {"ok": all(one["ok"] for one in results.values()), "checks": results}, "\n".join(lines)
 
 
 def _verdict(result: dict[str, Any]) -> str:
@@ -119,14 +115,31 @@ def _libraries() -> str:
 
 def _classpath(classpath: list[str]) -> dict[str, Any]:
     """An overlap is no failure, since many a working class path has some."""
-    found: list[overlaps.Overlap] = []
+    found: list[dict[str, Any]] = []
 
     def check() -> str:
-        paths = entries.resolve(entries.parse(classpath))
-        found.extend(overlaps.find(paths))
-        return overlaps.describe(len(paths), found)
+        import jpype
 
-    return {**_attempt(check), "overlaps": list(map(asdict, found))}
+        paths = entries.resolve(entries.parse(classpath))
+        inherited = filter(os.path.exists, jpype.getClassPath().split(os.pathsep))
+        order = [jdks.own_jar(), *map(Path, inherited), jdks.own_jar(jdks.ARROW_JAR), *paths]
+        order = jars.with_neighbours(path.resolve() for path in order)
+        lines = []
+        for one in sorted(overlaps.find(order, order), key=lambda one: not one.different):
+            found.append({**vars(one), "used": str(one.used), "hidden": str(one.hidden)})
+            lines.append(f"\n  {one.used} comes before {one.hidden}")
+            for kind, names in ("different", one.different), ("identical", one.identical):
+                some = ", ".join(sorted(names, key=lambda name: "$" in name)[:3])
+                more = f" and {len(names) - 3} more, which --json lists" if len(names) > 3 else ""
+                lines.append(f"\n    {len(names)} {kind}: {some}{more}" if names else "")
+        if found and found[0]["different"]:
+            lines.append("\n  Keep one version of each library, or put the one you want first.")
+        counted = f"{len(paths)} {'entry' if len(paths) == 1 else 'entries'}"
+        if not found:
+            return f"{counted}, and no class is held twice"
+        return f"{counted}. Where two hold a class, the JVM uses the first:{''.join(lines)}"
+
+    return {**_attempt(check), "overlaps": found}
 
 
 def _start() -> str:

@@ -14,7 +14,7 @@ from .sources import Choice
 _COLUMNS = ("name", "kind", "dtype", "shape", "min", "max", "nan", "inf", "null")
 
 
-def run(options: Namespace) -> dict[str, Any]:
+def inspect(options: Namespace) -> tuple[dict[str, Any], str]:
     batches = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
@@ -27,14 +27,13 @@ def run(options: Namespace) -> dict[str, Any]:
             warned = list(dict.fromkeys(str(warning.message) for warning in caught))
             for message in warned:
                 print(f"pybridge: warning: {message}", file=sys.stderr)
-    return {"ok": True, "source": options.source, "batches": batches, "warnings": warned}
+    text = _table(batches) if batches else f"{options.source} gave no batches."
+    return {"source": options.source, "batches": batches, "warnings": warned}, text
 
 
-def render(report: dict[str, Any]) -> str:
-    if not report["batches"]:
-        return f"{report['source']} gave no batches."
+def _table(batches: list[list[dict[str, Any]]]) -> str:
     rows = [["batch", "field", "kind", "dtype", "shape", "min", "max", "NaN", "inf", "null"]]
-    for number, fields in enumerate(report["batches"]):
+    for number, fields in enumerate(batches):
         rows += [[str(number), *(_cell(field.get(key)) for key in _COLUMNS)] for field in fields]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -24,11 +24,6 @@ def writing(target: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write(target: Path, content: bytes) -> None:
-    with writing(target) as partial:
-        partial.write_bytes(content)
-
-
 @contextmanager
 def turn(place: Path) -> Iterator[None]:
     """Lets one process at a time fill a folder, so that the others find the work done.

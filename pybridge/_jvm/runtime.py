@@ -13,7 +13,7 @@ import jpype
 from .. import _exit
 from .._errors import JVMUnavailableError, warn
 from . import internals, jdks, launch_options, libraries, signals
-from .classpath import entries, hidden, running
+from .classpath import entries, overlaps, running
 from .properties import java_property, relax_javacpp
 
 _CLOSE_MILLIS = 700
@@ -88,7 +88,7 @@ def _start(
         if paths:
             running.check_unchanged(paths)
             searched = [Path(entry).resolve() for entry in running.class_path()]
-            hidden.refuse(paths, [*searched, *paths], source)
+            overlaps.refuse(paths, [*searched, *paths], source)
             running.extend(paths)
     return paths
 

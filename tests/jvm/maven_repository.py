@@ -128,7 +128,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     for name in "HOME", "MAVEN_HOME", "XDG_CONFIG_HOME":
         monkeypatch.setenv(name, str(tmp_path))
-    for name in "M2_REPO", "JGO_CONFIG_FILE", "MAVEN_OPTS", "MAVEN_ARGS", "NETRC":
+    for name in "M2_REPO", "MAVEN_OPTS", "MAVEN_ARGS", "NETRC":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return tmp_path

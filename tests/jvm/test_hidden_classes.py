@@ -7,7 +7,7 @@ import pytest
 
 import pybridge
 from pybridge._jvm import runtime
-from pybridge._jvm.classpath import hidden, running
+from pybridge._jvm.classpath import overlaps, running
 from tests import support
 
 from .test_classpath import make_jar
@@ -96,9 +96,9 @@ def test_a_source_that_gets_a_class_loader_of_its_own_is_not_refused(entry):
 def test_a_jar_that_is_gone_is_passed_over(entry):
     gone, new = entry("gone.jar", A="1"), entry("new.jar", A="2")
     with pytest.raises(ValueError, match="is hidden by"):
-        hidden.refuse([new], [gone, new], None)
+        overlaps.refuse([new], [gone, new], None)
     gone.unlink()
-    hidden.refuse([new], [gone, new], None)
+    overlaps.refuse([new], [gone, new], None)
 
 
 def test_a_class_path_that_is_refused_is_not_added(entry):

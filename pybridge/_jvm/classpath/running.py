@@ -9,7 +9,7 @@ from ... import __version__
 from ..._errors import BridgeValueError, JVMUnavailableError
 from .. import internals, jdks
 from ..properties import java_property
-from . import drivers, jars
+from . import jars
 
 #: The entries that pybridge has added.
 _on_path: list[Path] = []
@@ -88,4 +88,6 @@ def extend(paths: list[Path]) -> None:
         jpype.JClass("java.lang.System").setProperty(
             "java.class.path", java_property("java.class.path") + os.pathsep + str(path)
         )
-        drivers.register(path)
+        if jars.summary(path).offers_drivers:  # DriverManager looks for drivers only once.
+            finder = jpype.JClass("org.pybridge.internal.launch.ClassFinder")
+            finder.registerDrivers(internals.shared_class_loader())

@@ -7,7 +7,6 @@ compiler together.
 import json
 import os
 import ssl
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +31,8 @@ def main() -> None:
         if request["coordinates"]:
             with tempfile.TemporaryDirectory() as folder:
                 _share_trust(Path(folder, "trusted.jks"))
-                answer = Resolver(settings, _fetched).resolve(request["coordinates"])
+                resolver = Resolver(settings, lambda size: _tell(f"fetched {size}"))
+                answer = resolver.resolve(request["coordinates"])
         else:
             answer = {"description": settings.describe()}
     except Exception as error:
@@ -43,12 +43,7 @@ def main() -> None:
 
 
 def _tell(line: str) -> None:
-    sys.stdout.write(f"\n{line}\n")
-    sys.stdout.flush()
-
-
-def _fetched(size: int) -> None:
-    _tell(f"fetched {size}")
+    print(f"\n{line}\n", end="", flush=True)
 
 
 def _start_jvm(library: str) -> None:
@@ -71,14 +66,10 @@ def _share_trust(file: Path) -> None:
     managers = JClass("javax.net.ssl.TrustManagerFactory").getInstance("PKIX")
     managers.init(JClass("java.security.KeyStore") @ None)
     trusted = list(managers.getTrustManagers()[0].getAcceptedIssuers())
-    known = {bytes(certificate.getEncoded()) for certificate in trusted}
     reader = JClass("java.security.cert.CertificateFactory").getInstance("X.509")
-    for encoded in set(tls.get_ca_certs(binary_form=True)) - known:
+    for der in tls.get_ca_certs(binary_form=True):
         with suppress(jpype.JException):
-            trusted.append(
-                reader.generateCertificate(JClass("java.io.ByteArrayInputStream")(encoded))
-            )
-
+            trusted.append(reader.generateCertificate(JClass("java.io.ByteArrayInputStream")(der)))
     store = JClass("java.security.KeyStore").getInstance("JKS")
     store.load(None, None)
     for number, certificate in enumerate(trusted):

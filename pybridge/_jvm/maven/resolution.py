@@ -23,7 +23,7 @@ from .. import cache, jdks, signals
 
 _RETRY_SECONDS = 600
 #: With Maven's installation, these say which settings are read and what they mean.
-_VARIABLES = ("HOME", "M2_REPO", "MAVEN_ARGS", "MAVEN_OPTS", "JGO_CONFIG_FILE", "XDG_CONFIG_HOME")
+_VARIABLES = ("HOME", "M2_REPO", "MAVEN_ARGS", "MAVEN_OPTS", "XDG_CONFIG_HOME")
 _CHILD = (
     "import sys; sys.path[:] = sys.argv[1:]; from pybridge._jvm.maven.child import main; main()"
 )
@@ -123,20 +123,16 @@ def _renew(file: Path, coordinates: list[str], jdk: jdks.Jdk) -> Any:
     if answer.get("misconfigured"):
         raise BridgeValueError(answer["error"])
     if "error" in answer:
-        answer = _make_do(answer["error"], last, coordinates)
+        problem = f"Cannot resolve {', '.join(coordinates)}: {answer['error']}"
+        if last is None:
+            raise BridgeError(problem)
+        # The last answer is kept a while, so that other ranks do not retry.
+        warning = f"{problem} The jars of the last resolution are used."
+        answer = {**last, "expires": time.time() + _RETRY_SECONDS, "warnings": [warning]}
     answer["configuration"] = _configuration(answer["settings"])
-    with suppress(OSError):
-        cache.write(file, json.dumps(answer).encode())
+    with suppress(OSError), cache.writing(file) as partial:
+        partial.write_text(json.dumps(answer))
     return answer
-
-
-def _make_do(error: str, last: Any, coordinates: list[str]) -> Any:
-    """Falls back on the last answer, which is kept a while, so that other ranks do not retry."""
-    problem = f"Cannot resolve {', '.join(coordinates)}: {error}"
-    if last is None:
-        raise BridgeError(problem)
-    warning = f"{problem} The jars of the last resolution are used."
-    return {**last, "expires": time.time() + _RETRY_SECONDS, "warnings": [warning]}
 
 
 def _progress_bar() -> Any:

@@ -14,8 +14,8 @@ from ..._errors import BridgeError
 from .resolution import fingerprint
 from .settings import Settings, aether, maven, redact, without_login
 
-_PROJECT = "<modelVersion>4.0.0</modelVersion><groupId>org.pybridge</groupId>"
-_PROJECT += "<artifactId>classpath</artifactId><version>0</version>"
+_PROJECT = "<project><modelVersion>4.0.0</modelVersion><groupId>org.pybridge</groupId>"
+_PROJECT += "<artifactId>classpath</artifactId><version>0</version></project>"
 
 #: What differs from the resolver's own defaults. A -D option overrides each.
 _DEFAULTS = {
@@ -31,30 +31,24 @@ class Resolver:
 
     def __init__(self, settings: Settings, progress: Callable[[int], None]) -> None:
         self._settings = settings
-        self._progress = progress
         self._read: set[Path] = set()
         self._bad_poms: dict[Path, str] = {}
         self._mismatched: set[str] = set()
         self._warnings: list[str] = []
         self._expiries: list[float] = []
-        #: As they are written, with any login. Maven is given them without.
-        self._urls = {one.getId(): one.getUrl() for one in settings.mirrors}
-        self._urls.update(settings.jgo_repositories)
         self._system = aether("supplier.RepositorySystemSupplier")().get()
-        self._session = self._new_session()
+        self._session = self._new_session(progress)
         self._configured = self._repositories()
 
     def resolve(self, coordinates: list[str]) -> dict[str, Any]:
-        request = aether("collection.CollectRequest")()
-        request.setRootArtifact(aether("artifact.DefaultArtifact")("org.pybridge:classpath:0"))
-        request.setRepositories(self._configured)
+        artifact = aether("artifact.DefaultArtifact")
+        request = aether("collection.CollectRequest")().setRepositories(self._configured)
+        request.setRootArtifact(artifact("org.pybridge:classpath:0"))
         for entry in coordinates:
             group, name, version, classifier = [*entry.split(":"), ""][:4]
             kind = self._session.getArtifactTypeRegistry().get("jar")
-            artifact = aether("artifact.DefaultArtifact")(
-                group, name, classifier, "jar", version, None, kind
-            )
-            request.addDependency(aether("graph.Dependency")(artifact, "compile"))
+            jar = artifact(group, name, classifier, "jar", version, None, kind)
+            request.addDependency(aether("graph.Dependency")(jar, "compile"))
         try:
             nodes = aether("util.graph.visitor.PreorderNodeListGenerator")()
             self._system.collectDependencies(self._session, request).getRoot().accept(nodes)
@@ -80,7 +74,7 @@ class Resolver:
             if lacking := [one for one in failed if not self._is_pom(one.getRequest())]:
                 raise aether("resolution.ArtifactResolutionException")(_list(*lacking)) from None
             if not all(result.isMissing() for result in failed):
-                self._expiries.append(0)
+                self._expire("always")
         return [Path(one.getArtifact().getFile().getPath()) for one in results if one.isResolved()]
 
     def _is_pom(self, request: Any) -> bool:
@@ -97,26 +91,23 @@ class Resolver:
         return Path(self._settings.local, manager.getPathForLocalArtifact(pom))
 
     def _explain(self, error: Any) -> BridgeError:
-        said: list[str] = []
-        causes = []
+        said, causes = "", []
         while error is not None:
             causes.append(error)
             words = str(error.getMessage() or error.getClass().getSimpleName()).rstrip(".")
-            if not any(words in earlier for earlier in said):
-                said.append(words)
+            said += "" if words in said else f": {words}"
             error = error.getCause()
+        missing = isinstance(causes[-1], aether("transfer.ArtifactNotFoundException"))
         where = self._settings.file
         if self._settings.offline:
             remedy = f"Fetch it once without offline, which {where} or MAVEN_ARGS sets."
-        elif any(re.search(r"status code: 40[137]", words) for words in said):
+        elif re.search(r"status code: 40[137]", said):
             remedy = f"Check the login in {where}: a <server> must have its repository's id."
-        elif any("Blocked mirror" in words for words in said):
+        elif "Blocked mirror" in said:
             remedy = f"Name a mirror that is not blocked for that repository in {where}."
         elif isinstance(causes[-1], aether("transfer.ChecksumFailureException")):
             remedy = "Have the repository's owner mend it, or name another version."
-        elif isinstance(causes[-1], aether("transfer.ArtifactNotFoundException")) or any(
-            "No versions available" in words for words in said
-        ):
+        elif missing or "No versions available" in said:
             remedy = f"Check the spelling and the version, or add its repository to {where}."
         elif any(isinstance(one, aether("transfer.ArtifactTransferException")) for one in causes):
             remedy = (
@@ -131,9 +122,9 @@ class Resolver:
                 f" A password could not be decrypted ({undecrypted}): check the master password "
                 "in ~/.m2/settings-security.xml."
             )
-        return BridgeError(f"{': '.join(said)}. {remedy}")
+        return BridgeError(f"{said[2:]}. {remedy}")
 
-    def _new_session(self) -> Any:
+    def _new_session(self, progress: Callable[[int], None]) -> Any:
         settings = self._settings
         session = maven("repository.internal.MavenRepositorySystemUtils").newSession()
         session.setOffline(settings.offline)
@@ -145,15 +136,13 @@ class Resolver:
         session.setChecksumPolicy("fail" if given("C") else "warn" if given("c") else None)
         session.setUpdatePolicy("never" if given("nsu") else "always" if given("U") else None)
         # The default manager downloads a file again if another repository's id supplied it.
-        local = aether("repository.LocalRepository")(
-            JClass("java.io.File")(str(settings.local)), "simple"
-        )
+        folder = JClass("java.io.File")(str(settings.local))
+        local = aether("repository.LocalRepository")(folder, "simple")
         session.setLocalRepositoryManager(self._system.newLocalRepositoryManager(session, local))
 
         for name, headers in settings.headers().items():
-            session.setConfigProperty(
-                f"aether.connector.http.headers.{name}", JClass("java.util.HashMap")(headers)
-            )
+            key = f"aether.connector.http.headers.{name}"
+            session.setConfigProperty(key, JClass("java.util.HashMap")(headers))
 
         mirrors = aether("util.repository.DefaultMirrorSelector")()
         for one in settings.mirrors:
@@ -161,60 +150,45 @@ class Resolver:
             mirrors.add(one.getId(), url, one.getLayout(), False, one.isBlocked(), *of)
         session.setMirrorSelector(mirrors)
         session.setProxySelector(_implement("repository.ProxySelector", getProxy=settings.proxy))
-        session.setAuthenticationSelector(
-            _implement("repository.AuthenticationSelector", getAuthentication=self._login)
+        logins = _implement("repository.AuthenticationSelector", getAuthentication=settings.login)
+        session.setAuthenticationSelector(logins)
+        resolved = _implement(
+            "RepositoryListener",
+            artifactResolved=self._note_pom,
+            metadataResolved=self._note_metadata,
+            artifactDescriptorMissing=lambda event: self._note_bad_pom(event, "missing"),
+            artifactDescriptorInvalid=lambda event: self._note_bad_pom(event, "invalid"),
         )
-        session.setRepositoryListener(
-            _implement(
-                "RepositoryListener",
-                artifactResolved=self._note_pom,
-                metadataResolved=self._note_metadata,
-                artifactDescriptorMissing=lambda event: self._note_bad_pom(event, "missing"),
-                artifactDescriptorInvalid=lambda event: self._note_bad_pom(event, "invalid"),
-            )
+        transfers = _implement(
+            "transfer.TransferListener",
+            transferProgressed=lambda event: progress(event.getDataLength()),
+            transferCorrupted=self._note_mismatch,
         )
-        session.setTransferListener(
-            _implement(
-                "transfer.TransferListener",
-                transferProgressed=lambda event: self._progress(event.getDataLength()),
-                transferCorrupted=self._note_mismatch,
-            )
-        )
+        session.setRepositoryListener(resolved).setTransferListener(transfers)
         return session
 
     def _repositories(self) -> Any:
         """jgo's repositories, then those that the settings' profiles give an empty project."""
-        request = maven("model.building.DefaultModelBuildingRequest")()
-        request.setProfiles(_list(*self._settings.profiles))
-        request.setActiveProfileIds(_list(*self._settings.active_profiles))
-        request.setInactiveProfileIds(_list(*self._settings.inactive_profiles))
-        request.setSystemProperties(self._settings.properties)
-        request.setUserProperties(self._settings.user_properties)
-        request.setValidationLevel(0)
-        request.setModelSource(
-            maven("model.building.StringModelSource")(f"<project>{_PROJECT}</project>")
-        )
+        settings = self._settings
+        request = maven("model.building.DefaultModelBuildingRequest")().setValidationLevel(0)
+        request.setModelSource(maven("model.building.StringModelSource")(_PROJECT))
+        request.setProfiles(_list(*settings.profiles))
+        request.setActiveProfileIds(_list(*settings.active_profiles))
+        request.setInactiveProfileIds(_list(*settings.inactive_profiles))
+        request.setSystemProperties(settings.properties).setUserProperties(settings.user_properties)
         builder = maven("model.building.DefaultModelBuilderFactory")().newInstance()
         convert = maven("repository.internal.ArtifactDescriptorUtils").toRemoteRepository
         listed = map(convert, builder.build(request).getEffectiveModel().getRepositories())
         mavens = self._system.newResolutionRepositories(self._session, _list(*listed))
 
-        jgos = []
-        for name, url in self._settings.jgo_repositories.items():
-            remote = aether("repository.RemoteRepository$Builder")(
-                name, "default", without_login(url)
-            )
-            plain = remote.build()
-            remote.setAuthentication(self._login(plain)).setProxy(self._settings.proxy(plain))
-            jgos.append(remote.build())
-        taken = self._settings.jgo_repositories
-        return _list(*jgos, *(one for one in mavens if one.getId() not in taken))
-
-    def _login(self, repository: Any) -> Any:
-        name, url = repository.getId(), repository.getUrl()
-        if without_login(written := self._urls.get(name, "")) == url:
-            url = written
-        return self._settings.login(name, url)
+        jgos, remote = [], aether("repository.RemoteRepository$Builder")
+        for name, url in settings.jgo_repositories.items():
+            plain = remote(name, "default", without_login(url)).build()
+            reached = remote(plain).setAuthentication(settings.login(plain))
+            jgos.append(reached.setProxy(settings.proxy(plain)).build())
+        return _list(
+            *jgos, *(one for one in mavens if one.getId() not in settings.jgo_repositories)
+        )
 
     def _note_mismatch(self, event: Any) -> None:
         """Maven tries a download twice, and by default then keeps it with a warning."""
@@ -243,12 +217,10 @@ class Resolver:
             listing = self._settings.local / manager.getPathForRemoteMetadata(metadata, source, "")
             self._read.add(listing)
             policy = source.getPolicy(metadata.getVersion().endswith("SNAPSHOT"))
-            self._expiries.append(
-                _next_update(self._session.getUpdatePolicy() or policy.getUpdatePolicy())
-            )
+            self._expire(self._session.getUpdatePolicy() or policy.getUpdatePolicy())
             failure = event.getException()
             if failure and not isinstance(failure, aether("transfer.MetadataNotFoundException")):
-                self._expiries.append(_next_update("interval:10"))
+                self._expire("interval:10")
                 # Old POMs name many repositories that are gone.
                 ours = any(one.getId() == source.getId() for one in self._configured)
                 if ours and not listing.exists():
@@ -258,7 +230,7 @@ class Resolver:
                         "have been missed. Name a release in classpath to be sure of it."
                     )
         else:
-            self._expiries.append(_next_update("daily"))
+            self._expire("daily")
 
     def _note_bad_pom(self, event: Any, state: str) -> None:
         self._bad_poms[self._pom_of(event.getArtifact())] = state
@@ -274,21 +246,21 @@ class Resolver:
                     "unknown. If a class is then not found, add its library to classpath."
                 )
                 self._read.add(pom)
-                self._expiries.append(_next_update("daily"))
+                self._expire("daily")
+
+    def _expire(self, policy: str) -> None:
+        """Has the answer last no longer than one of Maven's update policies says."""
+        if minutes := re.fullmatch(r"interval:(\d+)", policy):
+            self._expiries.append(time.time() + 60 * int(minutes[1]))
+        else:
+            midnight = time.mktime((datetime.date.today() + datetime.timedelta(days=1)).timetuple())
+            self._expiries.append(0 if policy == "always" else midnight)
 
 
 def _is_on_class_path(node: Any) -> bool:
     return node.getDependency().getScope() in ("compile", "runtime") and (
         node.getArtifact().getProperty("constitutesBuildPath", "") == "true"
     )
-
-
-def _next_update(policy: str) -> float:
-    if policy == "always":
-        return 0
-    if minutes := re.fullmatch(r"interval:(\d+)", policy):
-        return time.time() + 60 * int(minutes[1])
-    return time.mktime((datetime.date.today() + datetime.timedelta(days=1)).timetuple())
 
 
 def _implement(interface: str, **methods: Callable[[Any], Any]) -> Any:

@@ -37,9 +37,8 @@ class Settings:
         system.setProperty("user.home", str(Path.home()))
         # Agents and heaps among the options are for the user's own JVM.
         words = _words(*OPTION_VARIABLES, "MAVEN_OPTS")
-        system.getProperties().putAll(
-            _properties([one[2:] for one in words if one[:2] == "-D"], "")
-        )
+        defined = _properties([one[2:] for one in words if one[:2] == "-D"], "")
+        system.getProperties().putAll(defined)
         self.user_properties = _properties(self._values("D"), "true")
         system.getProperties().putAll(self.user_properties)
         self.properties = system.getProperties().clone()
@@ -48,7 +47,8 @@ class Settings:
 
         home = Path(system.getProperty("user.home"), ".m2")
         self.file = Path(self._named("s") or home / "settings.xml")
-        shared, jgo_file = self._named("gs") or installed_settings(), _jgo_file()
+        shared = self._named("gs") or installed_settings()
+        jgo_file = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "jgo.conf")
         #: What the settings are read from, or would be if it were there.
         self.files = [file for file in (self.file, shared, jgo_file) if file]
         self._settings = self._build(shared)
@@ -65,19 +65,21 @@ class Settings:
         jgo = _read_jgo(jgo_file)
         #: The URLs in jgo.conf, by name. They come first, and are never mirrored.
         self.jgo_repositories: dict[str, str] = jgo.get("repositories", {})
+        written = {one.getId(): one.getUrl() for one in self.mirrors} | self.jgo_repositories
+        # Maven is given each URL without its login, which its messages would show.
+        self._logins = {(name, without_login(url)): _login_in(url) for name, url in written.items()}
         local = (
             os.environ.get("M2_REPO")
             or jgo.get("settings", {}).get("repo_cache")
-            or jgo.get("settings", {}).get("m2repo")
             or system.getProperty("maven.repo.local")
             or self._settings.getLocalRepository()
         )
         self.local = Path(local or home / "repository").expanduser().absolute()
 
-        dispatcher = _plexus("sec.dispatcher.DefaultSecDispatcher")(
-            _plexus("cipher.DefaultPlexusCipher")(), {}, str(home / "settings-security.xml")
-        )
-        decrypted = maven("settings.crypto.DefaultSettingsDecrypter")(dispatcher).decrypt(
+        dispatcher = JClass("org.sonatype.plexus.components.sec.dispatcher.DefaultSecDispatcher")
+        cipher = JClass("org.sonatype.plexus.components.cipher.DefaultPlexusCipher")()
+        secure = dispatcher(cipher, {}, str(home / "settings-security.xml"))
+        decrypted = maven("settings.crypto.DefaultSettingsDecrypter")(secure).decrypt(
             maven("settings.crypto.DefaultSettingsDecryptionRequest")(self._settings)
         )
         #: Such as "server: corp". As in mvn, its password is then sent as it is written.
@@ -96,9 +98,11 @@ class Settings:
         ]
         return "; ".join(str(fact) for fact in facts if fact)
 
-    def login(self, name: str, url: str) -> Any:
+    def login(self, repository: Any) -> Any:
         """The one in the URL, else the server's of that id, else the host's in ~/.netrc."""
-        if found := _login_in(url) or _login_of(self._servers.get(name)):
+        name, url = repository.getId(), repository.getUrl()
+        written = self._logins.get((name, url)) or _login_in(url)
+        if found := written or _login_of(self._servers.get(name)):
             return found
         with suppress(OSError, netrc.NetrcParseError):
             hosts = netrc.netrc(os.environ.get("NETRC")).hosts
@@ -189,10 +193,6 @@ def redact(message: str) -> str:
     return message
 
 
-def _plexus(name: str) -> Any:
-    return JClass(f"org.sonatype.plexus.components.{name}")
-
-
 def _login(user: str | None, password: str | None) -> Any:
     _secrets.add(password or "")
     builder = aether("util.repository.AuthenticationBuilder")()
@@ -212,10 +212,9 @@ def _login_of(owner: Any) -> Any:
 
 def _words(*variables: str) -> list[str]:
     line = " ".join(os.environ.get(name, "") for name in variables)
-    try:
+    with suppress(ValueError):
         return shlex.split(line)
-    except ValueError:
-        return line.split()
+    return line.split()
 
 
 def _properties(definitions: list[str], default: str) -> Any:
@@ -223,13 +222,6 @@ def _properties(definitions: list[str], default: str) -> Any:
     for name, equals, value in (one.partition("=") for one in definitions):
         properties.put(name.strip(), value if equals else default)
     return properties
-
-
-def _jgo_file() -> Path:
-    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "jgo.conf")
-    older = Path.home() / ".jgorc"
-    usual = older if older.exists() and not config.exists() else config
-    return Path(os.environ.get("JGO_CONFIG_FILE") or usual).expanduser()
 
 
 def _read_jgo(path: Path) -> dict[str, dict[str, str]]:
