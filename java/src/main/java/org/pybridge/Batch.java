@@ -184,27 +184,9 @@ public final class Batch implements AutoCloseable {
    * @throws IllegalStateException unless all other fields have the same number of rows
    */
   public synchronized void truncate(long rows) {
-    Map<String, Long> counts = new LinkedHashMap<>();
-    Set<Long> others = new HashSet<>();
     Map<String, Object> all = contents();
-    for (Map.Entry<String, Object> field :
-        (rows == 0 ? Map.<String, Object>of() : all).entrySet()) {
-      long count = rowsOf(field.getKey(), field.getValue());
-      counts.put(field.getKey(), count);
-      if (count != rows || field.getValue() instanceof Tensor) {
-        others.add(count);
-      }
-    }
-    if (others.size() > 1) {
-      throw new IllegalStateException(
-          "Batch.truncate needs fields with the same number of rows, and these have %s. Only a ragged or text field may have the %d rows already. Truncate each tensor instead."
-              .formatted(counts, rows));
-    }
-    long present = others.stream().findAny().orElse(Long.MAX_VALUE);
-    if (rows < 0 || rows > present) {
-      throw new IllegalArgumentException(
-          "Cannot truncate the batch %s to %d rows. Pass 0 to its present number."
-              .formatted(counts, rows));
+    if (rows != 0) {
+      checkTruncate(all, rows);
     }
     for (Map.Entry<String, Object> entry : fields.entrySet()) {
       if (entry.getValue() instanceof Tensor tensor && tensor.sizes().length > 0) {
@@ -244,23 +226,26 @@ public final class Batch implements AutoCloseable {
       return List.of();
     }
     List<Claim> claims = new ArrayList<>();
-    for (Map.Entry<String, Object> field : fields.entrySet()) {
-      Claim claim =
-          field.getValue() instanceof Tensor tensor && tensor.owner == this
-              ? claim(field.getKey(), tensor)
-              : null;
-      if (claim != null) {
-        claims.add(claim);
-      }
-    }
+    fields.forEach(
+        (name, field) -> {
+          for (Tensor tensor : tensorsOf(field)) {
+            claims.add(claim(name, tensor));
+          }
+        });
+    claims.removeIf(Objects::isNull);
     return claims;
   }
 
+  /** Must come before {@link #claimAll} if foreign memory is added in another way than by put. */
+  synchronized void expectClaims() {
+    claimant = claimant == 0 ? CLAIMANTS.incrementAndGet() : claimant;
+  }
+
   /** Returns null for pybridge's own memory, which no one else can refill. */
-  synchronized Claim claim(String name, Tensor tensor) {
+  private synchronized Claim claim(String name, Tensor tensor) {
     Claim claim = tensor.block().claim();
-    if (claim != null && claimant == 0) {
-      claimant = CLAIMANTS.incrementAndGet();
+    if (claim != null) {
+      expectClaims();
     }
     if (claim != null && !claim.renew(claimant)) {
       throw Overwritten.of("The field \"" + name + "\"");
@@ -313,14 +298,38 @@ public final class Batch implements AutoCloseable {
     return 0;
   }
 
-  private void release(Object field) {
-    if (field instanceof Tensor tensor && tensor.owner == this) {
-      tensor.release();
-    } else if (field instanceof Ragged ragged) {
-      for (Tensor part : ragged.parts()) {
-        part.release();
+  private static void checkTruncate(Map<String, Object> fields, long rows) {
+    Map<String, Long> counts = new LinkedHashMap<>();
+    fields.forEach((name, field) -> counts.put(name, rowsOf(name, field)));
+    Set<Long> others = new HashSet<>();
+    for (String name : fields.keySet()) {
+      if (counts.get(name) != rows || fields.get(name) instanceof Tensor) {
+        others.add(counts.get(name));
       }
     }
+    if (others.size() > 1) {
+      throw new IllegalStateException(
+          "Batch.truncate needs fields with the same number of rows, and these have %s. Only a ragged or text field may have the %d rows already. Truncate each tensor instead."
+              .formatted(counts, rows));
+    } else if (rows < 0 || others.stream().anyMatch(present -> rows > present)) {
+      throw new IllegalArgumentException(
+          "Cannot truncate the batch %s to %d rows. Pass 0 to its present number."
+              .formatted(counts, rows));
+    }
+  }
+
+  private void release(Object field) {
+    for (Tensor tensor : tensorsOf(field)) {
+      tensor.release();
+    }
+  }
+
+  /** Those that this batch still owns. */
+  private List<Tensor> tensorsOf(Object field) {
+    if (field instanceof Ragged ragged) {
+      return ragged.parts();
+    }
+    return field instanceof Tensor tensor && tensor.owner == this ? List.of(tensor) : List.of();
   }
 
   private Tensor allocate(DType dtype, long[] shape) {

@@ -69,8 +69,8 @@ final class Insides implements Access {
   }
 
   @Override
-  public void claim(Batch batch, String name, Tensor tensor) {
-    batch.claim(name, tensor);
+  public void expectClaims(Batch batch) {
+    batch.expectClaims();
   }
 
   @Override

@@ -1,6 +1,7 @@
 package org.pybridge;
 
 import java.lang.ref.Reference;
+import java.util.List;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.RawMemory;
 
@@ -160,8 +161,8 @@ public final class Ragged {
   }
 
   /** The values and the offsets, even if they are closed or handed over. */
-  Tensor[] parts() {
-    return new Tensor[] {values, offsets};
+  List<Tensor> parts() {
+    return List.of(values, offsets);
   }
 
   void truncate(long rows) {

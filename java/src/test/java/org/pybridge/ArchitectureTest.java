@@ -137,9 +137,7 @@ final class ArchitectureTest {
     if (name.equals("org.pybridge") || name.equals(INTERNAL)) {
       return PUBLIC;
     }
-    return name.startsWith(INTERNAL + ".")
-        ? name.substring(name.lastIndexOf('.') + 1)
-        : "";
+    return name.startsWith(INTERNAL + ".") ? name.substring(name.lastIndexOf('.') + 1) : "";
   }
 
   /** Groups classes by a name, and leaves out those whose name is empty. */

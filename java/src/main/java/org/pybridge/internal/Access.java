@@ -62,8 +62,8 @@ public interface Access {
    */
   List<Claim> claim(Batch batch);
 
-  /** Likewise for one tensor of a field that was added in another way. */
-  void claim(Batch batch, String name, Tensor tensor);
+  /** Has {@link #claim} cover a batch whose foreign memory was added in another way. */
+  void expectClaims(Batch batch);
 
   /** Closes the batch. Later use throws "This batch " and the reason. */
   void end(Batch batch, String reason);

@@ -134,7 +134,8 @@ public final class Casts {
   }
 
   /** Writes values that are not null, {@code step} bytes apart. */
-  public static void copy(Column.Numbers in, long from, long count, DType dtype, long out, long step) {
+  public static void copy(
+      Column.Numbers in, long from, long count, DType dtype, long out, long step) {
     long at = in.at(from);
     long stride = in.stride();
     DType type = in.dtype();

@@ -33,7 +33,8 @@ public final class BatchReader implements ChunkReader {
 
   private long batches;
 
-  public BatchReader(BatchIterator iterator, Selection selection, Workspace space, Inspection inspection) {
+  public BatchReader(
+      BatchIterator iterator, Selection selection, Workspace space, Inspection inspection) {
     this.iterator = iterator;
     this.selection = selection;
     this.space = space;

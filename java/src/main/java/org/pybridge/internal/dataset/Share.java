@@ -36,7 +36,6 @@ public record Share(long start, long rows) {
     long rest = rows % batchSize;
     long before = (worker * rounds + Math.min(worker, last)) * batchSize;
     long extra = worker < last ? batchSize : worker == last ? rest : 0;
-    return new Share(
-        start + before + (worker > last ? rest : 0), rounds * batchSize + extra);
+    return new Share(start + before + (worker > last ? rest : 0), rounds * batchSize + extra);
   }
 }

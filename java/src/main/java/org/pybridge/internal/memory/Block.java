@@ -91,7 +91,10 @@ public final class Block {
     return holds.get() == 1 && owner instanceof Allocation allocation ? allocation : null;
   }
 
-  /** Ends this block after its allocation was enlarged, and moves its hold and charge to a new block. */
+  /**
+   * Ends this block after its allocation was enlarged, and moves its hold and charge to a new
+   * block.
+   */
   synchronized Block replaceWith(Allocation allocation, long size) {
     Budget charged = budget;
     budget = null;
@@ -116,7 +119,8 @@ public final class Block {
     AutoCloseable closing = owner;
     owner = null;
     if (closing instanceof Allocation allocation) {
-      // Recycle before the refund, so that a worker that was waiting for room reuses this allocation.
+      // Recycle before the refund, so that a worker that was waiting for room reuses this
+      // allocation.
       try {
         allocation.close();
       } finally {

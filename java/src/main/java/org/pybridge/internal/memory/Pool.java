@@ -16,8 +16,8 @@ import java.util.concurrent.ConcurrentHashMap;
  * <p>Addresses are 64-byte aligned. While under half its limit, the pool rounds sizes up to four
  * classes for each doubling and hands out an allocation up to twice the size asked, so that varying
  * shapes find memory to reuse. Beyond that it hands out close fits only. Before it grows, it frees
- * its longest idle allocations down to the limit, or to three times the most that was ever in use at
- * once. An allocation idle for ten seconds is freed too.
+ * its longest idle allocations down to the limit, or to three times the most that was ever in use
+ * at once. An allocation idle for ten seconds is freed too.
  */
 public final class Pool {
   private static final long IDLE_TICKS = 10_000 / Janitor.TICK_MILLIS;
@@ -166,8 +166,8 @@ public final class Pool {
   }
 
   /**
-   * Removes allocations, longest idle first, until they make {@code bytes} or the next became idle after
-   * {@code latestTick}.
+   * Removes allocations, longest idle first, until they make {@code bytes} or the next became idle
+   * after {@code latestTick}.
    */
   private synchronized List<Allocation> evict(long bytes, long latestTick) {
     List<Allocation> evicted = new ArrayList<>();

@@ -25,23 +25,23 @@ import java.util.Optional;
  * at full speed on either.
  */
 public final class RawMemory {
-  private static final Backend BACKEND = backend();
-  private static final MethodHandle MALLOC = BACKEND.bind(Backend::malloc);
-  private static final MethodHandle REALLOC = BACKEND.bind(Backend::realloc);
-  private static final MethodHandle FREE = BACKEND.bind(Backend::free);
-  private static final MethodHandle COPY = BACKEND.bind(Backend::copy);
-  private static final MethodHandle COPY_IN = BACKEND.bind(Backend::copyIn);
-  private static final MethodHandle COPY_OUT = BACKEND.bind(Backend::copyOut);
-  private static final MethodHandle COPY_BITS = BACKEND.bind(Backend::copyBits);
-  private static final MethodHandle GET_BYTE = BACKEND.bind(b -> b.getter(byte.class));
-  private static final MethodHandle GET_SHORT = BACKEND.bind(b -> b.getter(short.class));
-  private static final MethodHandle GET_INT = BACKEND.bind(b -> b.getter(int.class));
-  private static final MethodHandle GET_LONG = BACKEND.bind(b -> b.getter(long.class));
-  private static final MethodHandle PUT_BYTE = BACKEND.bind(b -> b.setter(byte.class));
-  private static final MethodHandle PUT_SHORT = BACKEND.bind(b -> b.setter(short.class));
-  private static final MethodHandle PUT_INT = BACKEND.bind(b -> b.setter(int.class));
-  private static final MethodHandle PUT_LONG = BACKEND.bind(b -> b.setter(long.class));
-  private static final MethodHandle PUT_FLOAT = BACKEND.bind(b -> b.setter(float.class));
+  private static final Backend BACKEND =
+      bind(() -> Runtime.version().feature() >= 22 ? new Foreign() : new Legacy());
+  private static final MethodHandle REALLOC = BACKEND.realloc;
+  private static final MethodHandle FREE = BACKEND.free;
+  private static final MethodHandle COPY = BACKEND.copy;
+  private static final MethodHandle COPY_IN = BACKEND.copyIn;
+  private static final MethodHandle COPY_OUT = BACKEND.copyOut;
+  private static final MethodHandle COPY_BITS = BACKEND.copyBits;
+  private static final MethodHandle GET_BYTE = bind(() -> BACKEND.getter(byte.class));
+  private static final MethodHandle GET_SHORT = bind(() -> BACKEND.getter(short.class));
+  private static final MethodHandle GET_INT = bind(() -> BACKEND.getter(int.class));
+  private static final MethodHandle GET_LONG = bind(() -> BACKEND.getter(long.class));
+  private static final MethodHandle PUT_BYTE = bind(() -> BACKEND.setter(byte.class));
+  private static final MethodHandle PUT_SHORT = bind(() -> BACKEND.setter(short.class));
+  private static final MethodHandle PUT_INT = bind(() -> BACKEND.setter(int.class));
+  private static final MethodHandle PUT_LONG = bind(() -> BACKEND.setter(long.class));
+  private static final MethodHandle PUT_FLOAT = bind(() -> BACKEND.setter(float.class));
 
   private static final ArrayType BYTES = arrayType(byte.class, Byte.BYTES);
   private static final ArrayType SHORTS = arrayType(short.class, Short.BYTES);
@@ -55,15 +55,7 @@ public final class RawMemory {
 
   /** Returns uninitialised memory, which the caller frees. */
   public static long allocate(long bytes) {
-    long address;
-    try {
-      address = (long) MALLOC.invokeExact(bytes);
-    } catch (OutOfMemoryError e) {
-      address = 0;
-    } catch (Throwable t) {
-      throw unchecked(t);
-    }
-    return unlessRefused(address, bytes);
+    return reallocate(0, bytes);
   }
 
   /** Resizes an allocation, which keeps its contents and may move. If this throws, it stays. */
@@ -76,15 +68,10 @@ public final class RawMemory {
     } catch (Throwable t) {
       throw unchecked(t);
     }
-    return unlessRefused(address, bytes);
-  }
-
-  private static long unlessRefused(long address, long bytes) {
     if (address == 0) {
       throw new OutOfMemoryError(
-          "The system refused "
-              + Bytes.format(bytes)
-              + " of off-heap memory. Use smaller tensors, or hold fewer.");
+          "The system refused %s of off-heap memory. Use smaller tensors, or hold fewer."
+              .formatted(Bytes.format(bytes)));
     }
     return address;
   }
@@ -225,12 +212,12 @@ public final class RawMemory {
 
   /** Returns the address of a direct buffer's position; {@code width} is its element's size. */
   public static long addressOf(Buffer buffer, int width) {
-    return BACKEND.bind(b -> b.addressOf(buffer, width));
+    return bind(() -> BACKEND.addressOf(buffer, width));
   }
 
   /** Returns a buffer in native order. It and its views keep {@code witness} reachable. */
   public static ByteBuffer asBuffer(long address, int bytes, Object witness) {
-    return BACKEND.bind(b -> b.asBuffer(address, bytes, witness)).order(ByteOrder.nativeOrder());
+    return bind(() -> BACKEND.asBuffer(address, bytes, witness)).order(ByteOrder.nativeOrder());
   }
 
   private static ArrayType typeOf(Object array) {
@@ -251,7 +238,7 @@ public final class RawMemory {
   }
 
   private static ArrayType arrayType(Class<?> element, int width) {
-    return BACKEND.bind(b -> b.arrayType(element, width));
+    return bind(() -> BACKEND.arrayType(element, width));
   }
 
   private static RuntimeException unchecked(Throwable t) {
@@ -261,11 +248,11 @@ public final class RawMemory {
     return t instanceof RuntimeException e ? e : new IllegalStateException(t);
   }
 
-  private static Backend backend() {
+  private static <T> T bind(Binding<T> binding) {
     try {
-      return Runtime.version().feature() >= 22 ? new Foreign() : new Legacy();
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException("This JVM gives no access to off-heap memory", e);
+      return binding.get();
+    } catch (Throwable t) {
+      throw unchecked(t);
     }
   }
 
@@ -277,41 +264,27 @@ public final class RawMemory {
   }
 
   private interface Binding<T> {
-    T apply(Backend backend) throws Throwable;
+    T get() throws Throwable;
   }
 
-  private interface Backend {
-    MethodHandle malloc() throws Throwable;
+  /** Its constructor sets the handles. */
+  private abstract static class Backend {
+    MethodHandle realloc;
+    MethodHandle free;
+    MethodHandle copy;
+    MethodHandle copyIn;
+    MethodHandle copyOut;
+    MethodHandle copyBits;
 
-    MethodHandle realloc() throws Throwable;
+    abstract MethodHandle getter(Class<?> type) throws Throwable;
 
-    MethodHandle free() throws Throwable;
+    abstract MethodHandle setter(Class<?> type) throws Throwable;
 
-    MethodHandle copy() throws Throwable;
+    abstract ArrayType arrayType(Class<?> element, int width) throws Throwable;
 
-    MethodHandle copyIn() throws Throwable;
+    abstract long addressOf(Buffer buffer, int width) throws Throwable;
 
-    MethodHandle copyOut() throws Throwable;
-
-    MethodHandle copyBits() throws Throwable;
-
-    MethodHandle getter(Class<?> type) throws Throwable;
-
-    MethodHandle setter(Class<?> type) throws Throwable;
-
-    ArrayType arrayType(Class<?> element, int width) throws Throwable;
-
-    long addressOf(Buffer buffer, int width) throws Throwable;
-
-    ByteBuffer asBuffer(long address, int bytes, Object witness) throws Throwable;
-
-    default <T> T bind(Binding<T> binding) {
-      try {
-        return binding.apply(this);
-      } catch (Throwable t) {
-        throw unchecked(t);
-      }
-    }
+    abstract ByteBuffer asBuffer(long address, int bytes, Object witness) throws Throwable;
   }
 
   private static MethodHandle method(Class<?> owner, String name, Class<?>... parameters)
@@ -319,7 +292,7 @@ public final class RawMemory {
     return MethodHandles.lookup().unreflect(owner.getMethod(name, parameters));
   }
 
-  private static final class Foreign implements Backend {
+  private static final class Foreign extends Backend {
     private final Class<?> segment = type("MemorySegment");
     private final Class<?> valueLayout = type("ValueLayout");
     private final MethodHandle ofAddress = method(segment, "ofAddress", long.class);
@@ -328,7 +301,23 @@ public final class RawMemory {
     private final MethodHandle segmentAddress = method(segment, "address");
     private final MethodHandle asByteBuffer = method(segment, "asByteBuffer");
 
-    Foreign() throws ReflectiveOperationException {}
+    private final Object everything = segmentAt(0, Long.MAX_VALUE);
+
+    Foreign() throws Throwable {
+      realloc = downcall("realloc", 2, true);
+      free = downcall("free", 1, false);
+      MethodHandle bytes = copier(segment, long.class, segment, long.class, long.class);
+      copy = insertArguments(insertArguments(bytes, 2, everything), 0, everything);
+      MethodHandle floats = method(segment, "ofArray", float[].class);
+      MethodHandle longs = method(segment, "ofArray", long[].class);
+      copyBits = MethodHandles.filterArguments(bytes, 0, floats, null, longs);
+      MethodHandle in =
+          copier(Object.class, int.class, segment, valueLayout, long.class, int.class);
+      MethodHandle out =
+          copier(segment, valueLayout, long.class, Object.class, int.class, int.class);
+      copyIn = insertArguments(in.asType(in.type().erase()), 2, everything);
+      copyOut = insertArguments(out.asType(out.type().erase()), 0, everything);
+    }
 
     private static Class<?> type(String name) throws ClassNotFoundException {
       return Class.forName("java.lang.foreign." + name);
@@ -338,8 +327,8 @@ public final class RawMemory {
       return reinterpret.invoke(ofAddress.invoke(address), bytes);
     }
 
-    private Object everything() throws Throwable {
-      return segmentAt(0, Long.MAX_VALUE);
+    private MethodHandle copier(Class<?>... parameters) throws ReflectiveOperationException {
+      return method(segment, "copy", parameters);
     }
 
     private Object layout(Class<?> element) throws ReflectiveOperationException {
@@ -376,102 +365,39 @@ public final class RawMemory {
 
     private MethodHandle access(Class<?> type, AccessMode mode) throws Throwable {
       VarHandle handle = (VarHandle) valueLayout.getMethod("varHandle").invoke(layout(type));
-      return insertArguments(handle.toMethodHandle(mode), 0, everything());
+      return insertArguments(handle.toMethodHandle(mode), 0, everything);
     }
 
     @Override
-    public MethodHandle malloc() throws Throwable {
-      return downcall("malloc", 1, true);
-    }
-
-    @Override
-    public MethodHandle realloc() throws Throwable {
-      return downcall("realloc", 2, true);
-    }
-
-    @Override
-    public MethodHandle free() throws Throwable {
-      return downcall("free", 1, false);
-    }
-
-    @Override
-    public MethodHandle copy() throws Throwable {
-      return insertArguments(insertArguments(segmentCopy(), 2, everything()), 0, everything());
-    }
-
-    @Override
-    public MethodHandle copyBits() throws Throwable {
-      MethodHandle floats = method(segment, "ofArray", float[].class);
-      MethodHandle longs = method(segment, "ofArray", long[].class);
-      return MethodHandles.filterArguments(segmentCopy(), 0, floats, null, longs);
-    }
-
-    private MethodHandle segmentCopy() throws ReflectiveOperationException {
-      return method(segment, "copy", segment, long.class, segment, long.class, long.class);
-    }
-
-    @Override
-    public MethodHandle copyIn() throws Throwable {
-      MethodHandle copy =
-          method(
-              segment,
-              "copy",
-              Object.class,
-              int.class,
-              segment,
-              valueLayout,
-              long.class,
-              int.class);
-      MethodHandle bound = insertArguments(copy, 2, everything());
-      return bound.asType(bound.type().erase());
-    }
-
-    @Override
-    public MethodHandle copyOut() throws Throwable {
-      MethodHandle copy =
-          method(
-              segment,
-              "copy",
-              segment,
-              valueLayout,
-              long.class,
-              Object.class,
-              int.class,
-              int.class);
-      MethodHandle bound = insertArguments(copy, 0, everything());
-      return bound.asType(bound.type().erase());
-    }
-
-    @Override
-    public MethodHandle getter(Class<?> type) throws Throwable {
+    MethodHandle getter(Class<?> type) throws Throwable {
       return access(type, AccessMode.GET).asType(methodType(type, long.class));
     }
 
     @Override
-    public MethodHandle setter(Class<?> type) throws Throwable {
+    MethodHandle setter(Class<?> type) throws Throwable {
       return access(type, AccessMode.SET).asType(methodType(void.class, long.class, type));
     }
 
     @Override
-    public ArrayType arrayType(Class<?> element, int width) throws Throwable {
+    ArrayType arrayType(Class<?> element, int width) throws Throwable {
       return new ArrayType(width, 0, layout(element));
     }
 
     @Override
-    public long addressOf(Buffer buffer, int width) throws Throwable {
+    long addressOf(Buffer buffer, int width) throws Throwable {
       return (long) segmentAddress.invoke(ofBuffer.invoke(buffer));
     }
 
     @Override
     @SuppressWarnings("ReachabilityFenceUsage")
-    public ByteBuffer asBuffer(long address, int bytes, Object witness) throws Throwable {
+    ByteBuffer asBuffer(long address, int bytes, Object witness) throws Throwable {
       Object memory = segmentAt(address, bytes);
       Janitor.whenUnreachable(memory, () -> Reference.reachabilityFence(witness));
       return (ByteBuffer) asByteBuffer.invoke(memory);
     }
   }
 
-  private static final class Legacy implements Backend {
+  private static final class Legacy extends Backend {
     private final Class<?> type = Class.forName("sun.misc.Unsafe");
     private final Object unsafe;
     private final ByteBuffer template = ByteBuffer.allocateDirect(0);
@@ -488,6 +414,19 @@ public final class RawMemory {
       Field instance = type.getDeclaredField("theUnsafe");
       instance.setAccessible(true);
       unsafe = instance.get(null);
+      realloc = call("reallocateMemory", long.class, long.class);
+      free = call("freeMemory", long.class);
+      copy = call("copyMemory", long.class, long.class, long.class);
+      MethodHandle between =
+          call("copyMemory", Object.class, long.class, Object.class, long.class, long.class);
+      copyIn = insertArguments(between, 2, (Object) null);
+      copyOut = insertArguments(between, 0, (Object) null);
+      copyBits =
+          between.asType(
+              between
+                  .type()
+                  .changeParameterType(0, float[].class)
+                  .changeParameterType(2, long[].class));
       offsetOf = call("objectFieldOffset", Field.class);
       readLong = call("getLong", Object.class, long.class);
       writeLong = call("putLong", Object.class, long.class, long.class);
@@ -500,76 +439,34 @@ public final class RawMemory {
       return method(type, name, parameters).bindTo(unsafe);
     }
 
-    private MethodHandle copyMemory() throws ReflectiveOperationException {
-      return call("copyMemory", Object.class, long.class, Object.class, long.class, long.class);
-    }
-
     private static String capitalised(Class<?> type) {
       return Character.toUpperCase(type.getName().charAt(0)) + type.getName().substring(1);
     }
 
     @Override
-    public MethodHandle malloc() throws Throwable {
-      return call("allocateMemory", long.class);
-    }
-
-    @Override
-    public MethodHandle realloc() throws Throwable {
-      return call("reallocateMemory", long.class, long.class);
-    }
-
-    @Override
-    public MethodHandle free() throws Throwable {
-      return call("freeMemory", long.class);
-    }
-
-    @Override
-    public MethodHandle copy() throws Throwable {
-      return call("copyMemory", long.class, long.class, long.class);
-    }
-
-    @Override
-    public MethodHandle copyIn() throws Throwable {
-      return insertArguments(copyMemory(), 2, (Object) null);
-    }
-
-    @Override
-    public MethodHandle copyOut() throws Throwable {
-      return insertArguments(copyMemory(), 0, (Object) null);
-    }
-
-    @Override
-    public MethodHandle copyBits() throws Throwable {
-      return copyMemory()
-          .asType(
-              methodType(
-                  void.class, float[].class, long.class, long[].class, long.class, long.class));
-    }
-
-    @Override
-    public MethodHandle getter(Class<?> type) throws Throwable {
+    MethodHandle getter(Class<?> type) throws Throwable {
       return call("get" + capitalised(type), long.class);
     }
 
     @Override
-    public MethodHandle setter(Class<?> type) throws Throwable {
+    MethodHandle setter(Class<?> type) throws Throwable {
       return call("put" + capitalised(type), long.class, type);
     }
 
     @Override
-    public ArrayType arrayType(Class<?> element, int width) throws Throwable {
+    ArrayType arrayType(Class<?> element, int width) throws Throwable {
       int base = (int) call("arrayBaseOffset", Class.class).invoke(element.arrayType());
       return new ArrayType(width, base, null);
     }
 
     @Override
-    public long addressOf(Buffer buffer, int width) throws Throwable {
+    long addressOf(Buffer buffer, int width) throws Throwable {
       long start = (long) readLong.invoke(buffer, (long) offsetOf.invoke(addressField));
       return start + (long) buffer.position() * width;
     }
 
     @Override
-    public ByteBuffer asBuffer(long address, int bytes, Object witness) throws Throwable {
+    ByteBuffer asBuffer(long address, int bytes, Object witness) throws Throwable {
       ByteBuffer buffer = template.duplicate();
       writeLong.invoke(buffer, (long) offsetOf.invoke(addressField), address);
       writeInt.invoke(buffer, (long) offsetOf.invoke(capacityField), bytes);

@@ -2,11 +2,9 @@ package org.pybridge.internal.python;
 
 import static org.pybridge.internal.Access.INSIDES;
 
-import java.util.Map;
 import java.util.function.Consumer;
 import org.pybridge.Batch;
 import org.pybridge.BatchFunction;
-import org.pybridge.Ragged;
 import org.pybridge.Tensor;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.wire.Parcel;
@@ -28,7 +26,10 @@ public final class PythonFunction implements BatchFunction {
       if (call.failure != null) {
         throw call.failure;
       }
-      call.claim();
+      // Not within Python's call, which would turn what this throws into an exception of its own.
+      INSIDES.claim(inputs); // The function may work in place.
+      INSIDES.expectClaims(call.outputs);
+      INSIDES.claim(call.outputs);
       return call.outputs;
     } catch (RuntimeException | Error e) {
       call.outputs.close();
@@ -82,21 +83,6 @@ public final class PythonFunction implements BatchFunction {
 
     public void fail(String traceback, long key) {
       failure = new PythonException(traceback, key);
-    }
-
-    /** Not within Python's call, which would turn what this throws into an exception of its own. */
-    private void claim() {
-      INSIDES.claim(inputs); // The function may work in place.
-      synchronized (outputs) {
-        for (Map.Entry<String, Object> field : INSIDES.contents(outputs).entrySet()) {
-          if (field.getValue() instanceof Tensor tensor) {
-            INSIDES.claim(outputs, field.getKey(), tensor);
-          } else if (field.getValue() instanceof Ragged ragged) {
-            INSIDES.claim(outputs, field.getKey(), ragged.values());
-            INSIDES.claim(outputs, field.getKey(), ragged.offsets());
-          }
-        }
-      }
     }
   }
 }
