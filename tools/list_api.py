@@ -67,7 +67,7 @@ def java_api() -> Iterator[str]:
     owner = None
     for line in listing.stdout.splitlines():
         # Neither a lock nor a superclass that callers cannot name is part of the contract.
-        line = re.sub(r",org\.pybridge\.internal[\w.]+", "", line)  # A marker, and no promise.
+        line = re.sub(r" extends org\.pybridge\.internal[\w.]+", "", line)
         text = re.sub(r"synchronized | extends org.pybridge.Region|java\.lang\.|[;{]", "", line)
         if line.endswith("{"):
             found = re.search(r"^public .*?(?:class|interface) ([\w.]+)", line)

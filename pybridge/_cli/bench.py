@@ -19,7 +19,7 @@ def bench(options: Namespace) -> tuple[dict[str, Any], str]:
     trials = [_trial(choice, workers, options.seconds)]
     helps = False
     advice = "More workers cannot be used: the source does not split its data by Shard."
-    if choice.kind not in ("ITERATOR", "EXAMPLES"):
+    if choice.traits.takesWorkers():
         try:
             trials.append(_trial(choice, 2 * workers, options.seconds))
         except ShardingError as error:

@@ -17,7 +17,6 @@ from .._loader.source import Source
 
 _BATCH_SIZE = 256
 _READY_MADE = [name for name in sources.__all__ if name != "env"]
-_KINDS_WITH_BATCHES = ("ITERATOR", "SHARDS")
 
 
 class Choice:
@@ -39,7 +38,7 @@ class Choice:
     def loader(self, workers: int, prefetch: int | None = None, check: bool = False) -> Loader:
         options = self._options
         shuffle = options.shuffle or options.shuffle_buffer is not None
-        has_batches = self.kind in _KINDS_WITH_BATCHES and not isinstance(self._source, Description)
+        has_batches = self.traits.batched() and not isinstance(self._source, Description)
         keeps_batches = has_batches and not shuffle and not options.drop_last
         return Loader(
             self._source,
@@ -63,7 +62,7 @@ class Choice:
             self._source, self._args = _describe(function[1], words, read), []
         else:
             self._source, self._args = name, [read(word) for word in words]
-        self.kind = str(Source(self._source, self._args, ()).load().kind())
+        self.traits = Source(self._source, self._args, ()).load().traits()
 
 
 def _describe(name: str, words: list[str], read: Callable[[str], Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Which rank of how many this process is, and which rows that gives it."""
+"""Which rank of how many this process is."""
 
 import os
 from dataclasses import dataclass
@@ -66,54 +66,6 @@ def _from_environment() -> Ranks:
     return Ranks(int(rank), int(size))
 
 
-@dataclass(frozen=True)
-class RowSteps:
-    """How a ``RowSource``'s rows are cut into steps, from ``position`` to the epoch's end.
-
-    In one step, each rank takes one batch.
-    """
-
-    size: int
-    position: int
-    batch_size: int
-    ranks: Ranks
-    drop_last: bool
-    even: bool
-
-    @property
-    def step_rows(self) -> int:
-        return self.batch_size * self.ranks.size
-
-    @property
-    def dropped(self) -> int:
-        """The rows of a short last step that no rank reads."""
-        tail = (self.size - self.position) % self.step_rows
-        return tail if self.drop_last or (self.even and tail < self.ranks.size) else 0
-
-    @property
-    def batches(self) -> int:
-        """The number of batches that this rank gets."""
-        whole, tail = divmod(self.size - self.position - self.dropped, self.step_rows)
-        rank, size = self.ranks.rank, self.ranks.size
-        return whole + ((rank + 1) * tail // size > rank * tail // size)
-
-
-def check_shardable(kind: str, name: str, ranks: int, workers: int) -> None:
-    shards = ranks * workers
-    if kind == "EXAMPLES" and workers > 1:
-        raise ShardingError(
-            f"{name or 'The source'} gives one stream of examples, which {workers} workers cannot "
-            "split. Use a method that takes a Shard as its first parameter and reads only that "
-            "part, or use workers=1."
-        )
-    if kind == "ITERATOR" and shards > 1:
-        raise ShardingError(
-            f"{name or 'The source'} is a bare BatchIterator, so all {shards} shards (ranks "
-            "times workers) would give the same data. Implement BatchSource or RowSource, or use "
-            "workers=1 and world_size=1."
-        )
-
-
 def can_vote(ranks: Ranks) -> bool:
     """Whether the ranks can stop together through a ``Vote``. One rank needs none."""
     if ranks.size == 1:
@@ -131,11 +83,3 @@ def can_vote(ranks: Ranks) -> bool:
             f"world_size={ranks.size}. Pass even=False, and give each rank as many batches."
         )
     return True
-
-
-def warn_of_dropped_rows(steps: RowSteps) -> None:
-    if steps.dropped and not steps.drop_last:
-        warn(
-            f"The last {steps.dropped} row(s) of this epoch are dropped, because they cannot give "
-            f"each of {steps.ranks.size} ranks a batch. Pass even=False to get every row."
-        )

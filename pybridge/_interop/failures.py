@@ -13,13 +13,19 @@ from .._errors import (
     DataError,
     JavaError,
     MemoryLimitError,
+    OrderError,
     ShardingError,
 )
 from .._jvm import native, runtime
 from .._jvm.classpath.running import class_path
 from .._jvm.properties import java_property
 
-_REFUSALS = {"MEMORY_LIMIT": MemoryLimitError, "SHARDING": ShardingError, "STATE": BridgeValueError}
+_REFUSALS = {
+    "MEMORY_LIMIT": MemoryLimitError,
+    "ORDER": OrderError,
+    "SHARDING": ShardingError,
+    "STATE": BridgeValueError,
+}
 _FIRST_CLASS_FILE_VERSION = 44
 
 #: Python exceptions that are passing through Java, which refers to each by a key from ``loans``.

@@ -133,11 +133,15 @@ def _working_folder() -> Path:
         return Path(os.devnull)
 
 
-def _java_list(values: Iterable[Any], folder: Any) -> Any:
+def java_list(items: Iterable[Any]) -> Any:
     result = java_class("java.util.ArrayList")()
-    for value in values:
-        result.add(_convert(value, folder))
+    for item in items:
+        result.add(item)
     return result
+
+
+def _java_list(values: Iterable[Any], folder: Any) -> Any:
+    return java_list(_convert(value, folder) for value in values)
 
 
 def _convert(value: Any, folder: Any) -> Any:

@@ -11,7 +11,7 @@ from .._interop import leases
 from .._interop.failures import to_error, translated
 from .._jvm import runtime, signals
 from . import full_heap
-from .position import Progress
+from .position import Place
 from .settings import Settings
 from .stats import LoaderStats
 
@@ -25,11 +25,13 @@ _HURRIED_SECONDS = 0.5
 class Engine:
     """Runs a source on Java's worker threads, which end when this is closed or dropped."""
 
-    def __init__(self, factory: Any, settings: Settings) -> None:
-        self.kind = str(factory.kind())
+    def __init__(self, factory: Any, settings: Settings, label: str, described: bool) -> None:
         self.name = str(factory.name())
-        #: Whether it is a source of shards whose rows are known, and are dealt in whole batches.
-        self.counted = bool(factory.isCounted()) and settings.batch_size is not None
+        self.traits = factory.traits()
+        self.by_row = bool(self.traits.byRow())
+        #: Whether its rows are known, and are dealt in whole batches.
+        self.counted = bool(self.traits.counted()) and settings.batch_size is not None
+        self._asked = settings.to_java(label, described)
         self._size: int | None = None
         self.closed = False
         self.device = settings.device and backends.backend_for(settings.device)
@@ -47,11 +49,11 @@ class Engine:
 
     @property
     def rows(self) -> int | None:
-        """A ``RowSource``'s size, once known."""
-        return self._size if self.kind == "ROWS" else None
+        """The size of a source that is read by row, once known."""
+        return self._size if self.by_row else None
 
     def size(self) -> int:
-        """Returns a ``RowSource``'s or counted source's rows, once a worker has constructed it."""
+        """Returns a counted source's rows, once a worker has constructed it."""
         deadline = time.monotonic() + self._settings.patience
         request = None
         while self._size is None:
@@ -74,18 +76,16 @@ class Engine:
                 )
         return self._size
 
-    def begin(self, progress: Progress, ranks: Ranks, exact: bool, staging: Any, check: Any) -> Any:
-        """Starts an epoch, and returns Java's ``HandOff``. For ``exact``, see ``EpochPlan``."""
+    def plan(self, ranks: Ranks, start: Place, exact: bool = True) -> Any:
+        """Returns Java's ``Plan``, which alone knows what a position counts."""
+        rows = self.size() if self.counted else -1
+        place = start.epoch, ranks.rank, ranks.size, start.position, start.order
+        plan = runtime.java_class("org.pybridge.internal.dataset.Plan")
+        return plan(self._asked, self.traits, rows, *place, exact)
+
+    def begin(self, plan: Any) -> Any:
+        """Starts an epoch, and returns Java's ``HandOff``."""
         signals.restore_jvm_handlers()
-        start, steps, rows = progress.start, progress.steps, None
-        if steps:
-            rows = runtime.java_class("org.pybridge.internal.launch.Plan$Rows")(
-                steps.size, steps.size - steps.dropped, steps.batch_size, self._settings.shuffle
-            )
-        seed = (self._settings.seed + (1 << 63)) % (1 << 64) - (1 << 63)
-        plan = runtime.java_class("org.pybridge.internal.launch.Plan")(
-            start.epoch, seed, ranks.rank, ranks.size, start.position, exact, rows, staging, check
-        )
         with translated():
             hand_off = runtime.java_class("org.pybridge.internal.python.HandOff")
             return hand_off.begin(self._java, plan)

@@ -1,5 +1,6 @@
 """Python's end of the hand-off: it takes one epoch's batches from Java's ``HandOff``."""
 
+import time
 from array import array
 from typing import Any
 
@@ -11,6 +12,7 @@ from .._errors import BridgeError
 from .._interop import failures
 from .._interop.layout import layout_of
 from .._interop.leases import Part, wrap
+from .._jvm import runtime
 
 # Statuses that HandOff.take writes into word 0. Python resets it to 0 once it has the batch.
 _TAKEN = (1, 2)
@@ -18,6 +20,7 @@ _NEW_LAYOUT_WAITS = 3
 
 
 _HEADS: tuple[Head, ...] = tuple(Head)
+_COUNTING_SECONDS = 2.0
 
 
 def _spoiled() -> bool:
@@ -90,10 +93,18 @@ class Feed:
         """Whether a resume is making and discarding batches, to reach its saved position."""
         return bool(self._java.isReplaying())
 
-    def discard(self, seconds: float) -> tuple[int, bool]:
-        """Drops batches for that long. Returns their rows, and whether the data has ended."""
-        rows = int(self._java.discard(int(seconds * 1e9)))
-        return (rows, True) if rows >= 0 else (~rows, False)
+    def count_rest(self, received: int) -> str:
+        """Reads on for a short while, to say how many rows there are after those received.
+
+        It is empty for a source's own batches: making more of them may have effects.
+        """
+        if (rows := int(self._java.trail().rowsAfter(received))) < 0:
+            return ""
+        deadline, more = time.monotonic() + _COUNTING_SECONDS, -1
+        while more < 0 and time.monotonic() < deadline and not runtime.unavailable:
+            more = int(self._java.discard(50_000_000))
+            rows += max(more, ~more)
+        return f" ({'at least ' * (more < 0)}{rows} row{'s' * (rows != 1)})"
 
     def cancel(self) -> None:
         """Ends the epoch in Java. Any thread may call it."""

@@ -3,7 +3,8 @@
 import gc
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -12,7 +13,6 @@ from jpype import JException
 from .. import _torch
 from .._data.batch import Batch
 from .._data.stream import Batches, Head
-from .._distributed.agreement import Restart
 from .._distributed.vote import Vote
 from .._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
 from .._interop.failures import from_thrown, translated
@@ -20,6 +20,8 @@ from .._jvm import runtime
 from .engine import SLICE_SECONDS
 from .feed import Feed
 from .position import Progress
+
+_NOTHING = nullcontext()
 
 
 @dataclass
@@ -33,13 +35,12 @@ class Run:
     #: The loader's timeout in seconds; infinite if it has none.
     patience: float
     vote: Vote | None
-    restart: Restart | None
     #: Compares the loader with those of the other ranks; None once that is done.
     agree: Callable[[], None] | None
-    #: Called when the epoch ends, for whatever reason.
-    on_end: Callable[[], object] | None = None
     #: Each may raise once the data has ended.
-    last_checks: Sequence[Callable[[], None]] = ()
+    last_checks: list[Callable[[], None]]
+    #: Called when the epoch ends, for whatever reason.
+    on_end: Callable[[], object] | None
 
 
 class EpochIterator:
@@ -57,8 +58,7 @@ class EpochIterator:
         self._direct: Run | None = None
         #: Once the epoch is over: "ended", "replaced" or "closed".
         self._over: str | None = None
-        #: Whether the workers are still finding the place at which the epoch resumes.
-        self._resuming = False
+        #: Whether the workers may still be finding the place at which the epoch resumes.
         self._may_replay = False
 
     def __iter__(self) -> "EpochIterator":
@@ -91,8 +91,8 @@ class EpochIterator:
             run = self.run
             if run is None or run.batches.batch is not None:
                 return False
-            if run.progress.steps:
-                return run.progress.received == run.progress.steps.batches
+            if run.progress.batches is not None:
+                return run.progress.received == run.progress.batches
             return self._next_head(run) == Head.END
 
     def finish(self) -> None:
@@ -117,7 +117,7 @@ class EpochIterator:
         run = self.run
         if run is None and self._over is None:
             run = self._begin(self)
-            self._resuming = self._may_replay = run.progress.start.position > 0
+            self._may_replay = run.progress.start.position > 0
         if run is None or self._over:
             raise self._why_over()
         # A next() that was interrupted leaves its batch here, and the ranks have voted on it.
@@ -135,27 +135,27 @@ class EpochIterator:
             if head == Head.FAILED:
                 raise self._failure(run)
         if head == Head.END:
-            self._agree(run)
             run.progress.finished = True
             self.end("ended")
             for check in run.last_checks:
                 check()
-            if run.restart:
-                run.restart.check()
         runtime.check_available()
         self.end("closed")
         raise self._why_over()
 
     def _next_head(self, run: Run) -> Head:
         """Waits for the head, and for the vote on it. It takes no batch, so it can be repeated."""
-        if run.progress.received:
-            self._agree(run)
-        deadline = time.monotonic() + run.patience
-        if _torch.may_be_profiling():
-            with torch.profiler.record_function("pybridge.wait"):
-                head = self._decide(run, deadline)
-        else:
-            head = self._decide(run, deadline)
+        try:
+            if run.progress.received:
+                self._agree(run)
+            profiles = _torch.may_be_profiling()
+            with torch.profiler.record_function("pybridge.wait") if profiles else _NOTHING:
+                head = self._decide(run, time.monotonic() + run.patience)
+            if head == Head.END:
+                self._agree(run)
+        except ShardingError:
+            self.end("ended")
+            raise
         if head == Head.FAILED:
             raise self._failure(run)
         return head
@@ -173,19 +173,25 @@ class EpochIterator:
 
     def _agree(self, run: Run) -> None:
         if run.agree:
-            try:
-                run.agree()
-            except ShardingError:
-                self.end("ended")
-                raise
+            run.agree()
             run.agree = None
 
     def _decide(self, run: Run, deadline: float) -> Head:
         known = run.vote is not None and run.vote.own_head == Head.READY
         head = Head.READY if known else self._await_head(run, deadline)
-        if run.vote and head in (Head.READY, Head.END):
-            return self._put_to_vote(run, run.vote, head, deadline)
-        return head
+        if not (run.vote and head in (Head.READY, Head.END)):
+            return head
+        is_news = not run.vote.is_decided
+        if run.vote.all_have_batch(head, deadline):
+            return head
+        if head == Head.READY and is_news:
+            place, amount = run.progress.place(), run.feed.count_rest(run.progress.received)
+            warn(
+                f"Another rank ran out after {place.position} batches of epoch {place.epoch}, so "
+                f"this rank's remaining data{amount} is dropped to keep the ranks even. Balance "
+                "the shards, or pass even=False to get every sample."
+            )
+        return Head.END
 
     def _await_head(self, run: Run, deadline: float) -> Head:
         collected = False
@@ -201,8 +207,6 @@ class EpochIterator:
                 )
             if head != Head.PENDING:
                 self._may_replay = False
-                if self._resuming and head in (Head.READY, Head.END):
-                    self._check_order(run)
                 return head
             if message := run.feed.starvation():
                 if collected:
@@ -215,35 +219,6 @@ class EpochIterator:
                     "work: call next() again, or raise timeout."
                 )
             seconds = min(4 * seconds, SLICE_SECONDS)
-
-    def _check_order(self, run: Run) -> None:
-        assert run.progress.trail
-        try:
-            run.progress.trail.check(run.progress.start.order, run.progress.start.position)
-        except ShardingError:
-            if run.vote:
-                run.vote.report_failure()
-            self.end("ended")
-            raise
-        self._resuming = False
-
-    def _put_to_vote(self, run: Run, vote: Vote, head: Head, deadline: float) -> Head:
-        is_news = not vote.is_decided
-        try:
-            if vote.all_have_batch(head, deadline):
-                return head
-        except ShardingError:
-            self.end("ended")
-            raise
-        if head == Head.READY and is_news:
-            place, trail = run.progress.place(), run.progress.trail
-            amount = trail and trail.count_rest(run.feed, run.progress.received)
-            warn(
-                f"Another rank ran out after {place.position} batches of epoch {place.epoch}, so "
-                f"this rank's remaining data{f' ({amount})' if amount else ''} is dropped to keep "
-                "the ranks even. Balance the shards, or pass even=False to get every sample."
-            )
-        return Head.END
 
     def _why_over(self) -> Exception:
         if self._over == "closed":

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NoReturn
 
@@ -12,7 +12,7 @@ from .._data.batch import Batch
 from .._data.field import Fields
 from .._distributed import checkpoints
 from .._distributed.agreement import FIRST_EXAMPLES, Agreement, Terms
-from .._distributed.ranks import process_group, resolve_ranks
+from .._distributed.ranks import Ranks, process_group, resolve_ranks
 from .._distributed.vote import Vote
 from .._errors import (
     BridgeError,
@@ -27,8 +27,7 @@ from .._interop import leases
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
-from . import arguments, following, full_heap, policy, resuming, saved_state, staging
-from .check import Check
+from . import arguments, following, full_heap, policy, resuming, saved_state
 from .description import Description
 from .engine import Engine
 from .feed import Feed
@@ -37,7 +36,6 @@ from .position import Place, Position, Progress, Reader
 from .settings import JAVA_INT_MAX, Settings
 from .source import Source
 from .stats import LoaderStats
-from .trail import Trail
 
 _NOT_A_DATASET = (
     "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it directly, "
@@ -125,14 +123,13 @@ class Loader:
     def __len__(self) -> int:
         """This rank's batches in a whole epoch of a ``RowSource``, or of Parquet or Arrow."""
         engine = self._settings.batch_size is not None and (self._engine or self._open())
-        if not engine or not (engine.kind == "ROWS" or engine.counted):
+        if not engine or not engine.counted:
             raise BridgeTypeError(
                 "A Loader has a len() only with batch_size and a source that knows its number of "
                 "rows, as Parquet and Arrow files do. Otherwise count the steps yourself. "
                 + _NOT_A_DATASET
             )
-        ranks = resolve_ranks(self._settings.rank, self._settings.world_size)
-        return policy.row_steps(engine, self._settings, ranks, 0).batches
+        return int(policy.plan_counted(engine, self._settings, self._ranks(), Place(0)).batches())
 
     def __bool__(self) -> bool:
         return True
@@ -256,8 +253,9 @@ class Loader:
                 try:
                     factory = self._source.load()
                     if check:
-                        self._settings.check_fits(str(factory.kind()), self._source.label)
-                    self._engine = Engine(factory, self._settings)
+                        self._settings.check_fits(factory.traits(), self._source.label)
+                    described = bool(self._source.files)
+                    self._engine = Engine(factory, self._settings, self._source.label, described)
                 finally:
                     self._opening = False
                 if self._closed:  # By another thread or a signal handler, meanwhile.
@@ -268,16 +266,16 @@ class Loader:
     def _identity(self, version: int = saved_state.FORMAT) -> saved_state.Identity:
         usable = not (self._closed or self._opening or runtime.unavailable)
         engine = self._open() if usable else self._engine
-        if engine and engine.kind == "ROWS" and usable:
+        if engine and engine.by_row and usable:
             engine.size()
-        known = engine and (engine.kind != "ROWS" or engine.rows is not None)
+        known = engine and (not engine.by_row or engine.rows is not None)
         return saved_state.Identity(
             source=engine.name if engine and known else None,
             rows=engine.rows if engine else None,
             args=arguments.format1_digest(self._source.args) if version == 1 else self._digest(),
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
-            stage=staging.summary(self._settings, engine.kind) if engine else None,
+            stage=self._settings.stage() if engine and not engine.by_row else None,
             files=self._source.files.summary.text if self._source.files else None,
         )
 
@@ -289,9 +287,12 @@ class Loader:
             self._known_digest = arguments.digest(self._source.args)
         return self._known_digest or saved_state.ANY_ARGS
 
+    def _ranks(self) -> Ranks:
+        return resolve_ranks(self._settings.rank, self._settings.world_size)
+
     def _batches_before(self, place: Place) -> int:
-        ranks = resolve_ranks(self._settings.rank, self._settings.world_size)
-        return policy.batches_before(self._open(), self._settings, ranks, place)
+        """How many batches of its epoch this rank has had at a place."""
+        return -(-place.position // int(self._open().plan(self._ranks(), place).stride()))
 
     def _end_epoch(self, why: str) -> None:
         if iterator := self._iterator and self._iterator():
@@ -303,38 +304,37 @@ class Loader:
             self._source.files.check_unchanged()
         engine, settings = self._open(), self._settings
         full_heap.reserve()
-        ranks = resolve_ranks(settings.rank, settings.world_size)
+        ranks = self._ranks()
         if reader is None:
             lightning.check_not_missed()
         with self._lock:
-            plan = policy.plan_epoch(engine, settings, ranks, self._position.upcoming())
-            start = plan.start
-            progress = Progress(start, plan.steps, reader=reader)
-            restart = policy.restart_check(plan, settings, self._position)
+            start = self._position.upcoming()
+            plan, progress, votes = policy.plan_epoch(engine, settings, ranks, start)
+            checks: list[Callable[[], None]] = [
+                partial(policy.check_end, progress, settings, ranks, self._source.label)
+            ]
+            if restart := policy.restart_check(progress, settings, ranks, self._position):
+                checks.append(restart.check)
             if self._iterator is None or self._iterator() is not iterator:
                 self._end_epoch("replaced")
                 self._iterator = weakref.ref(iterator)
-            stage = staging.to_java(settings, engine.kind, self._source.label)
-            check = Check(self._source.label, settings.check, ranks, settings.seed, start.epoch)
-            hand_off = engine.begin(progress, ranks, plan.exact, stage, check.java)
-            progress.trail = trail = Trail(hand_off, ranks.rank, bool(self._source.files))
+            hand_off = engine.begin(plan)
+            progress.reader, progress.trail = reader, hand_off.trail()
             leases.watch(iterator, int(hand_off.lease()))
             feed = Feed(hand_off)
             batches = engine.device.batches(feed) if engine.device else feed
-            vote = Vote(start.epoch, start.position) if plan.votes else None
-            agree = self._agreement.check_for(partial(self._terms, engine, start, trail), ranks)
-            run = Run(progress, feed, batches, settings.patience, vote, restart, agree)
-            not_empty = partial(policy.check_not_all_dropped, progress, settings, stage)
-            run.last_checks = check.finish, not_empty
-            run.on_end = accelerate.announce(iterator)
+            vote = Vote(start.epoch, start.position) if votes else None
+            agree = self._agreement.check_for(partial(self._terms, engine, progress), ranks)
+            on_end = accelerate.announce(iterator)
+            run = Run(progress, feed, batches, settings.patience, vote, agree, checks, on_end)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)
         return run
 
-    def _terms(self, engine: Engine, start: Place, trail: Trail) -> Terms:
-        shared = policy.shared_settings(engine, self._settings, start)
+    def _terms(self, engine: Engine, progress: Progress) -> Terms:
+        shared = policy.shared_settings(engine, self._settings, progress.start)
         if self._source.files:
             shared["files"] = self._source.files.summary.digest
-        if opening := trail.opening():
-            shared[FIRST_EXAMPLES] = opening
+        if opening := progress.trail.opening():
+            shared[FIRST_EXAMPLES] = str(opening)
         return Terms(engine.name, self._digest(), shared)

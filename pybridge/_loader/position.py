@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from .._distributed.ranks import RowSteps
-from .trail import Trail
+from .._jvm import runtime
 
 
 @dataclass(frozen=True)
@@ -12,14 +11,14 @@ class Place:
     """A point between two batches. Its fields are keys of the saved state, and it is pickled."""
 
     epoch: int
-    #: For a ``RowSource``, the rows that all ranks have read; else this rank's batches.
+    #: Java's ``Plan`` says what it counts. It is 0 at the start of an epoch.
     position: int = 0
     #: How the source was sharded. A count of batches is valid only for the same numbers.
     world_size: int = 1
     workers: int = 1
     #: The rank that was here, if ranks may be at different places; else None.
     rank: int | None = None
-    #: For a source that is replayed on resume, what came before this place: see ``Trail``.
+    #: What Java's ``Trail`` noted of the batches before this place, and checks in a resume.
     order: str | None = field(default=None, compare=False)
 
     @property
@@ -43,11 +42,16 @@ class Progress:
     """How far one epoch has come. It is apart from the iterator, which it outlives."""
 
     start: Place
-    steps: RowSteps | None
+    #: What each batch adds to the position, and where that ends if the source is read by row.
+    stride: int
+    end: int | None
+    #: For such a source, the batches from the start to the end.
+    batches: int | None
     received: int = 0
     finished: bool = False
     reader: Reader | None = None
-    trail: Trail | None = None
+    #: Java's ``Trail``.
+    trail: Any = None
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
@@ -55,11 +59,12 @@ class Progress:
         used = max(self.received - untrained, 0)
         if (self.finished and not untrained) or (used and self.reader and self.reader.is_over()):
             return Place(self.start.epoch + 1, rank=self.start.rank)
-        position = self.start.position + used * (self.steps.step_rows if self.steps else 1)
-        if self.steps:
-            position = min(position, self.steps.size)
-        order = self.trail.order(used) if self.trail and used else self.start.order
-        return replace(self.start, position=position, order=order)
+        if not used:
+            return self.start
+        position = self.start.position + used * self.stride
+        position = min(position, self.end or position)
+        order = None if runtime.unavailable else self.trail.order(used)
+        return replace(self.start, position=position, order=order and str(order))
 
 
 class Position:

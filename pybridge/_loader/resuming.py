@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .._distributed import checkpoints
-from .._distributed.ranks import RowSteps, process_group
+from .._distributed.ranks import process_group
 from .._errors import BridgeValueError, ShardingError, warn
 from .._files.summary import Summary
 from .._trainers import lightning
@@ -107,11 +107,9 @@ def check_sharding(place: Place, world_size: int, workers: int) -> None:
         )
 
 
-def check_even(place: Place, whole: RowSteps) -> None:
-    """Refuses another ``even`` where it decides a rank's rows, and so their order."""
-    was_even = place.rank is None
-    decides = 0 < whole.size % whole.step_rows < whole.ranks.size
-    if place.position > 0 and decides and was_even != bool(whole.even):
+def check_even(place: Place, even: bool) -> None:
+    """Refuses another ``even``. Call it where that decides a rank's rows, and so their order."""
+    if place.position > 0 and (was_even := place.rank is None) != even:
         raise ShardingError(
             f"The state was saved in mid-epoch with even={was_even}, which deals these rows "
             "otherwise: samples would be repeated and lost. Pass the same even. " + _to_go_on(place)

@@ -23,10 +23,10 @@ from .._distributed import checkpoints
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError
 from .position import Place
-from .trail import ANY_ORDER
 
 FORMAT = 2
-ANY_ARGS = "any"
+#: As ``state["args"]`` and ``state["order"]``, these turn a check off.
+ANY_ARGS = ANY_ORDER = "any"
 _OPTIONAL = {"stage", "files", "order"}
 _CHECKSUM = re.compile(r"(\d+)(?:@(\d+))?(?:/(.+))?")
 _WAIVER = ("order", ANY_ORDER)

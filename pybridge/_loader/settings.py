@@ -1,5 +1,6 @@
-"""A loader's arguments, checked."""
+"""A loader's arguments: checked, and converted for Java and for a saved state."""
 
+import hashlib
 import math
 from dataclasses import MISSING, dataclass
 from dataclasses import fields as fields_of
@@ -9,9 +10,12 @@ from typing import Any
 import torch
 
 from .. import _machine
-from .._data.field import parse_fields
+from .._data import dtypes
+from .._data.field import Field, parse_fields
 from .._device import backends
 from .._errors import BridgeValueError, whole_number
+from .._jvm.runtime import java_class
+from .arguments import java_list
 
 JAVA_INT_MAX = (1 << 31) - 1
 _MOST_WORKERS = 4096
@@ -75,17 +79,14 @@ class Settings:
         """The timeout in seconds; infinite if there is none."""
         return math.inf if self.timeout is None else float(self.timeout)
 
-    def check_fits(self, kind: str, name: str) -> None:
-        """Refuses settings that this kind of source cannot use. Java names the kinds."""
-        if kind == "ROWS" and self.batch_size is None:
-            raise BridgeValueError(f"{name} is read by row, so it needs batch_size. Pass one.")
-        if kind == "ROWS" and self.shuffle_buffer is not None:
+    def check_fits(self, traits: Any, name: str) -> None:
+        """Refuses settings that a source with Java's ``Traits`` cannot use."""
+        if self.batch_size is None and not traits.batched():
+            how = "is read by row" if traits.byRow() else "gives single examples"
+            raise BridgeValueError(f"{name} {how}, so it needs batch_size. Pass one.")
+        if self.shuffle_buffer is not None and traits.byRow():
             raise BridgeValueError(
                 f"{name} is read by row, and so is shuffled whole. Leave shuffle_buffer out."
-            )
-        if kind in ("EXAMPLES", "SHARDED_EXAMPLES") and self.batch_size is None:
-            raise BridgeValueError(
-                f"{name} gives single examples, so it needs batch_size. Pass one."
             )
         given = [key for key in ("shuffle", "drop_last") if getattr(self, key)]
         if given and self.batch_size is None:
@@ -93,3 +94,55 @@ class Settings:
                 f"{' and '.join(given)} can be used only with batch_size. Pass one, and the "
                 f"batches of {name} are cut and joined to that many rows."
             )
+
+    def stage(self) -> dict[str, Any] | None:
+        """Those that decide which rows the first so many batches hold, for a saved state."""
+        if self.batch_size is None and self.fields is None:
+            return None
+        described = ascii(sorted(self.fields.items())) if self.fields else ""
+        return {
+            "batch_size": self.batch_size,
+            "drop_last": bool(self.drop_last),
+            "shuffle_buffer": self.shuffle_buffer,
+            "fields": described and hashlib.sha256(described.encode()).hexdigest()[:16],
+        }
+
+    def to_java(self, label: str, described: bool) -> Any:
+        fields = self.fields and java_list(_field(*pair) for pair in self.fields.items())
+        return java_class("org.pybridge.internal.dataset.Settings")(
+            label,
+            java_class("org.pybridge.internal.column.Selection")(fields),
+            self.batch_size or 0,
+            self.shuffle,
+            self.shuffle_buffer or 0,
+            bool(self.drop_last),
+            bool(self.even),
+            (self.seed + (1 << 63)) % (1 << 64) - (1 << 63),
+            self.check,
+            described,
+        )
+
+
+def _field(name: str, field: Field) -> Any:
+    stacked = not isinstance(field.columns, str)
+    dtype = None
+    if field.dtype is not None:
+        dtype = java_class("org.pybridge.DType").values()[dtypes.TORCH_ORDINALS[field.dtype]]
+    return java_class("org.pybridge.internal.column.Field")(
+        name,
+        java_list(field.columns if stacked else [field.columns]),
+        stacked,
+        dtype,
+        _boxed(field.fill),
+        None if field.shape is None else java_list(map(_boxed, field.shape)),
+        _boxed(field.pad),
+        field.truncate,
+    )
+
+
+def _boxed(value: Any) -> Any:
+    if isinstance(value, int):
+        return java_class("java.lang.Long")(str(int(value)))
+    if isinstance(value, float):
+        return java_class("java.lang.Double")(value)
+    return None if value is None else java_class("java.lang.String")(value)

@@ -42,6 +42,7 @@ final class ArchitectureTest {
           "dataset",
           "pipeline",
           "objects",
+          "sources",
           "manifest",
           "jdbc",
           "launch",

@@ -1,5 +1,7 @@
 package org.pybridge.internal;
 
+import java.lang.reflect.InvocationTargetException;
+
 /** Searches the chain of a throwable's causes. */
 public final class Causes {
   /** A chain may be circular. */
@@ -17,5 +19,13 @@ public final class Causes {
       cause = cause.getCause();
     }
     return null;
+  }
+
+  /** Returns what reflected code threw, or throws it if it is an error. */
+  public static Exception of(InvocationTargetException e) {
+    if (e.getCause() instanceof Error error) {
+      throw error;
+    }
+    return e.getCause() instanceof Exception cause ? cause : e;
   }
 }

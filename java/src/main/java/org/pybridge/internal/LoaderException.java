@@ -11,6 +11,7 @@ public final class LoaderException extends RuntimeException {
   public enum Kind {
     DATA,
     MEMORY_LIMIT,
+    ORDER,
     SHARDING,
     STATE
   }

@@ -2,9 +2,8 @@ package org.pybridge.arrow;
 
 import java.nio.file.Path;
 import java.util.List;
-import org.pybridge.Batch;
 import org.pybridge.RowSource;
-import org.pybridge.internal.dataset.ColumnarRows;
+import org.pybridge.internal.adapters.sources.RowFace;
 import org.pybridge.internal.launch.Libraries;
 
 /**
@@ -12,13 +11,12 @@ import org.pybridge.internal.launch.Libraries;
  * field for each column. Several threads may call it.
  *
  * <p>The files are mapped, so they may be larger than memory, and each value is copied once, into
- * its batch. A file that is damaged, or that changes, is an exception that names it.
+ * its batch. A file that is damaged, or that changes, is an exception that names it. Closing it
+ * unmaps the files, and batches stay valid.
  */
 @SuppressWarnings("try")
-public final class ArrowRows implements RowSource {
+public final class ArrowRows extends RowFace implements RowSource {
   private static final String INSIDES = "org.pybridge.internal.ipc.MappedRows";
-
-  private final ColumnarRows files;
 
   /**
    * Reads the files' metadata, for every column.
@@ -36,26 +34,6 @@ public final class ArrowRows implements RowSource {
    * @param columns their names, such as {@code "user.age"} for a nested one; null for all
    */
   public ArrowRows(List<Path> paths, List<String> columns) {
-    List<String> names = columns == null ? null : List.copyOf(columns);
-    files =
-        (ColumnarRows)
-            Libraries.construct(ArrowRows.class, "arrow", INSIDES, List.copyOf(paths), names);
-    ColumnarRows.Faces.register(this, files);
-  }
-
-  @Override
-  public long size() {
-    return files.size();
-  }
-
-  @Override
-  public void fill(long[] rows, long seed, Batch batch) throws Exception {
-    files.fill(rows, seed, batch);
-  }
-
-  /** Unmaps the files. Batches stay valid. A second call does nothing. */
-  @Override
-  public void close() throws Exception {
-    files.close();
+    super(Libraries.dataset(ArrowRows.class, "arrow", INSIDES, paths, columns));
   }
 }

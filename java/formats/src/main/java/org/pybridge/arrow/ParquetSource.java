@@ -2,10 +2,9 @@ package org.pybridge.arrow;
 
 import java.nio.file.Path;
 import java.util.List;
-import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.Shard;
-import org.pybridge.internal.dataset.Counted;
+import org.pybridge.internal.adapters.sources.TableFace;
 import org.pybridge.internal.launch.Libraries;
 
 /**
@@ -17,10 +16,8 @@ import org.pybridge.internal.launch.Libraries;
  * directly. Several threads may open shards of one source.
  */
 @SuppressWarnings("try")
-public final class ParquetSource implements BatchSource, Counted {
+public final class ParquetSource extends TableFace implements BatchSource {
   private static final String INSIDES = "org.pybridge.internal.parquet.ParquetFiles";
-
-  private final BatchSource files;
 
   /**
    * Reads the footers of some files. A file that cannot be read is an unchecked exception that
@@ -39,14 +36,6 @@ public final class ParquetSource implements BatchSource, Counted {
    * @param columns their names, such as {@code "user.age"} for a nested one; null for all
    */
   public ParquetSource(List<Path> paths, List<String> columns) {
-    List<String> names = columns == null ? null : List.copyOf(columns);
-    files =
-        (BatchSource)
-            Libraries.construct(getClass(), "parquet", INSIDES, List.copyOf(paths), names);
-  }
-
-  @Override
-  public BatchIterator open(Shard shard) throws Exception {
-    return files.open(shard);
+    super("ParquetSource", Libraries.dataset(ParquetSource.class, "parquet", INSIDES, paths, columns));
   }
 }

@@ -1,9 +1,10 @@
 package org.pybridge.internal.dataset;
 
 import java.util.OptionalLong;
+import org.pybridge.BatchIterator;
 import org.pybridge.internal.column.Chunk;
 
-/** One shard of one epoch, as chunks of rows. One thread calls it, and always closes it. */
+/** A split or a shard, as chunks of rows. One thread calls it, and always closes it. */
 @SuppressWarnings("try") // close() may throw whatever the source's resources throw.
 public interface ChunkReader extends AutoCloseable {
   /**
@@ -35,6 +36,26 @@ public interface ChunkReader extends AutoCloseable {
     return OptionalLong.empty();
   }
 
+  /** The rows to join into a batch where no loader says; 0 for a batch from each chunk. */
+  default int batchRows() {
+    return 0;
+  }
+
+  /** Whether it can {@link #skip}. */
+  default boolean skips() throws Exception {
+    return false;
+  }
+
+  /** Passes over chunks that would each be a batch. Returns how many: fewer only at the end. */
+  default long skip(long chunks) throws Exception {
+    throw new UnsupportedOperationException();
+  }
+
+  /** The batches of a user's code that the chunks are, to take in their place; else null. */
+  default BatchIterator batches() {
+    return null;
+  }
+
   @Override
-  void close() throws Exception;
+  default void close() throws Exception {}
 }

@@ -16,18 +16,6 @@ import org.pybridge.internal.column.Field;
  * @param field the title of the field whose own reading this is, else null
  */
 public record Reading(String column, String field) implements Serializable {
-  private static volatile boolean revised;
-
-  /** Notes that decimals of scale 0 are read as int64, where earlier releases gave float64. */
-  public static void noteRevised() {
-    revised = true;
-  }
-
-  /** Whether a replay in this process may differ from what an earlier release gave. For Python. */
-  public static boolean isRevised() {
-    return revised;
-  }
-
   public static Reading usual(String column) {
     return new Reading(column, null);
   }

@@ -93,7 +93,7 @@ final class BatchAllocator implements Allocator {
 
   @Override
   public boolean tracksWrites() {
-    return epoch.plan.check().thorough;
+    return epoch.trail.check.thorough;
   }
 
   @Override

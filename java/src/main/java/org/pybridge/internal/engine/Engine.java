@@ -4,9 +4,8 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
-import org.pybridge.RowSource;
 import org.pybridge.internal.Mask;
-import org.pybridge.internal.launch.Plan;
+import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
@@ -132,7 +131,7 @@ public final class Engine {
     }
   }
 
-  /** Asks for a {@link RowSource}'s or counted source's size, or joins a call that has. */
+  /** Asks for the rows of a counted source, or joins a call that has. */
   public synchronized SizeRequest askSize() {
     if (size == null || size.isSpent()) {
       SizeRequest request = new SizeRequest(mask);

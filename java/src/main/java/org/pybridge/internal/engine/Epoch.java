@@ -1,9 +1,11 @@
 package org.pybridge.internal.engine;
 
 import java.util.concurrent.locks.LockSupport;
-import org.pybridge.internal.launch.Plan;
+import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Settings;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
+import org.pybridge.internal.pipeline.Staging;
 import org.pybridge.internal.wire.Layout;
 import org.pybridge.internal.wire.Parcel;
 
@@ -39,9 +41,10 @@ public final class Epoch {
   private static final int LEAST_FOR_EACH_LANE = 2;
   private static final int MOST_IN_ALL = 128;
 
-  public final Trail trail = new Trail();
+  public final Trail trail;
 
   final Plan plan;
+  final Staging staging;
   final Budget budget;
   final Lane[] lanes;
   final Resume resume;
@@ -77,8 +80,13 @@ public final class Epoch {
     this.lanes = lanes;
     this.automatic = prefetch < 0;
     this.depth = automatic ? LEAST_FOR_EACH_LANE * lanes.length : prefetch;
-    boolean shuffles = plan.staging() != null && plan.staging().shuffle;
-    this.secondRound = shuffles && lanes.length > 1 ? lanes.length : 0;
+    // Rows that are read by row come in whole batches, and in their final order.
+    Settings asked = plan.settings();
+    int size = plan.traits().byRow() ? 0 : asked.batchSize();
+    boolean drops = size > 0 && asked.dropLast();
+    staging = new Staging(asked.label(), size, drops, plan.hasWindows(), asked.shuffleBuffer());
+    trail = new Trail(plan, lanes.length, staging.dropped);
+    this.secondRound = plan.hasWindows() && lanes.length > 1 ? lanes.length : 0;
     this.resume = plan.batchesToSkip() > 0 ? new Resume(plan, lanes.length, this::resumeAt) : null;
   }
 
@@ -192,6 +200,7 @@ public final class Epoch {
 
   /** Called while every worker waits in {@link Resume}, so before any lane has a batch or ends. */
   private void resumeAt(long ticket) {
+    trail.verify();
     secondRound = secondRound == 0 ? 0 : ticket + lanes.length;
     cursor = ticket;
     LockSupport.unpark(consumer);

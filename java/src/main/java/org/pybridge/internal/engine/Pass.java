@@ -5,107 +5,176 @@ import static org.pybridge.internal.Access.INSIDES;
 import java.util.concurrent.CancellationException;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
+import org.pybridge.Shard;
 import org.pybridge.internal.Inspection;
-import org.pybridge.internal.dataset.Replayable;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.Provenance;
+import org.pybridge.internal.RowSum;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Planner;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.pipeline.Fingerprint;
 import org.pybridge.internal.pipeline.Stage;
+import org.pybridge.internal.pipeline.Staging;
+import org.pybridge.internal.wire.Parcel;
 
-/** One worker's iterator of one epoch, and what the {@link Trail} needs to know of its batches. */
-final class Pass implements Resume.Skipper {
-  private final BatchIterator iterator;
+/** One worker's reading of one epoch: it opens its shard, finds its place and makes its batches. */
+@SuppressWarnings("try")
+final class Pass implements Resume.Skipper, AutoCloseable {
   private final Epoch epoch;
+  private final Lane lane;
   private final int index;
   private final Pool pool;
-
-  /** Null under a stage, which inspects what it reads. */
+  private final Quarantine quarantine;
+  private final Shard shard;
   private final Inspection inspection;
+  private ChunkReader reader;
 
-  /** Whether the batches are pybridge's own work, and not what a source's code has filled. */
-  private final boolean counted;
+  /** Null if the source's batches go to Python as they are. */
+  private Stage stage;
 
-  private final boolean fingerprinted;
-  private long replayed;
+  /** The stage, or else those batches. */
+  private BatchIterator iterator;
 
-  Pass(BatchIterator iterator, Epoch epoch, int index, Pool pool, Inspection inspection)
-      throws Exception {
-    this.iterator = iterator;
+  /** Whether a resume replays the batches, and so the {@link Trail} needs their fingerprints. */
+  private boolean replays;
+
+  /** The ticket of the next batch. */
+  private long ticket;
+
+  Pass(Epoch epoch, int index, Pool pool, Quarantine quarantine) {
     this.epoch = epoch;
     this.index = index;
     this.pool = pool;
-    this.inspection = iterator instanceof Stage ? null : inspection;
-    // A RowSource resumes by row, and its ranks are even from the start.
-    boolean byBatch = epoch.plan.rows() == null;
-    counted = byBatch && iterator instanceof Replayable;
-    fingerprinted =
-        counted ? ((Replayable) iterator).replays() : byBatch && !Stage.overridesSkip(iterator);
-    if (counted || fingerprinted) {
-      epoch.trail.start(counted, fingerprinted);
-    }
+    this.quarantine = quarantine;
+    lane = epoch.lanes[index];
+    ticket = index;
+    shard = epoch.plan.shard(index, epoch.lanes.length);
+    boolean splitsItself = epoch.plan.traits().sharing() == Traits.Sharing.OWN;
+    inspection = new Inspection(epoch.trail.check, splitsItself ? shard : null);
   }
 
-  /** Unless the worker was interrupted meanwhile, {@link #inspect} follows. */
-  boolean nextBatch(Batch batch) throws Exception {
-    if (inspection != null) {
-      inspection.before();
-    }
-    boolean filled = iterator.nextBatch(batch);
-    if (iterator instanceof Stage stage) {
-      epoch.trail.noteOpening(stage.opening());
-    }
-    return filled;
+  /** Waits until the next batch may be started. Returns false if the epoch is cancelled. */
+  boolean awaitStart() {
+    epoch.awaitStart(lane, ticket);
+    Starvation.giveWay(epoch, lane, ticket);
+    return !epoch.isCancelled();
   }
 
-  void inspect(Batch batch, boolean filled) {
-    if (inspection != null) {
-      inspection.after(batch, filled);
+  void open(Dataset dataset, Provenance provenance) throws Exception {
+    Plan plan = epoch.plan;
+    Staging staging = epoch.staging;
+    Selection selection = plan.settings().selection();
+    Workspace space = new Workspace(epoch.budget, epoch.lanes.length);
+    Scan scan = new Scan(shard, selection, true, space, inspection);
+    Provenance.noteFiles(dataset.identity());
+    reader = staging.naming(() -> Planner.open(dataset, scan, plan));
+    iterator = reader.batches();
+    if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
+      // A user's batches are summed where they are inspected.
+      RowSum sum = iterator == null ? inspection.rows : null;
+      stage = new Stage(reader, staging, plan.shardSeed(index), space, epoch::isCancelled, sum);
+      iterator = stage;
     }
-  }
-
-  long fingerprintOf(Batch batch, long ticket) {
-    if (!fingerprinted) {
-      return 0;
-    }
-    return counted ? Fingerprint.of(batch, ticket) : Fingerprint.ofSample(batch, ticket);
-  }
-
-  long rowsOf(Batch batch) {
-    return counted ? INSIDES.rows(batch) : 0;
+    replays = !plan.traits().byRow() && (stage == null ? !reader.skips() : stage.replays());
+    epoch.trail.start(index, provenance, stage != null && !plan.traits().byRow(), replays);
   }
 
   @Override
   public boolean lacksSkip() {
-    return fingerprinted && !counted;
+    return replays && stage == null;
   }
 
   @Override
   public long skip(long batches) throws Exception {
-    if (!fingerprinted) {
-      return iterator.skip(batches);
-    }
     long count = 0;
-    while (count < batches && replayOne()) {
-      count++;
+    if (replays) {
+      while (count < batches && make(true)) {
+        count++;
+      }
+    } else {
+      count = iterator.skip(batches);
+      ticket += count * epoch.lanes.length;
     }
     return count;
   }
 
-  private boolean replayOne() throws Exception {
+  /** Makes one batch, and queues it unless it is replayed. Returns false at the end of the data. */
+  boolean make(boolean replayed) throws Exception {
+    // A source that brings its own memory never calls the allocator, which would sweep. Sweeping
+    // here lets it reuse what Python has released.
+    Leases.sweepBefore(lane.last == null ? 0 : lane.last.bytes());
     BatchAllocator allocator =
-        new BatchAllocator(epoch, epoch.lanes[index], pool, BatchAllocator.REPLAYED);
+        new BatchAllocator(epoch, lane, pool, replayed ? BatchAllocator.REPLAYED : ticket);
     try (Batch batch = INSIDES.newBatch(allocator)) {
-      boolean filled = !epoch.isCancelled() && nextBatch(batch);
-      if (!Quarantine.returnedHere() || epoch.isCancelled()) {
-        throw new CancellationException("The epoch ended before its place was found");
+      if (!fill(batch, allocator, replayed)) {
+        return false;
       }
-      inspect(batch, filled);
-      if (filled) {
-        epoch.trail.addReplayed(fingerprintOf(batch, replayed++ * epoch.lanes.length + index));
+      long fingerprint = replays ? fingerprintOf(batch) : 0;
+      if (replayed) {
+        epoch.trail.addReplayed(fingerprint);
+      } else {
+        long rows = stage == null ? 0 : INSIDES.rows(batch);
+        Parcel parcel = Parcel.seal(batch, allocator, epoch.budget, epoch.layout);
+        parcel.describe(fingerprint, rows);
+        epoch.publish(lane, parcel);
       }
-      return filled;
+      ticket += epoch.lanes.length;
+      return true;
     } finally {
-      allocator.end();
+      if (replayed) {
+        quarantine.calling(); // A resume counts as one call of the source.
+      }
     }
+  }
+
+  @Override
+  public void close() throws Exception {
+    try (inspection;
+        AutoCloseable open = stage == null ? reader : stage) {
+      iterator = null;
+    }
+  }
+
+  private boolean fill(Batch batch, BatchAllocator allocator, boolean replayed) throws Exception {
+    boolean filled;
+    try {
+      quarantine.calling();
+      if (stage == null) {
+        inspection.before();
+      }
+      filled = iterator.nextBatch(batch);
+    } catch (Throwable t) {
+      HeapReserve.release();
+      allocator.end();
+      throw t;
+    }
+    quarantine.returned();
+    if (quarantine.wasInterrupted() || (replayed && epoch.isCancelled())) {
+      allocator.end();
+      throw new CancellationException("The loader no longer wants this batch");
+    } else if (filled && INSIDES.wasIgnored(shard)) {
+      throw new LoaderException(
+          LoaderException.Kind.SHARDING,
+          "The source gave a batch without calling shard.index() or shard.select(), so all %d shards would give the same data. Split the data in open(), or use workers=1 and world_size=1."
+              .formatted(shard.count()));
+    } else if (stage == null) {
+      inspection.after(batch, filled);
+    } else {
+      epoch.trail.noteOpening(reader.opening());
+    }
+    return filled;
+  }
+
+  private long fingerprintOf(Batch batch) {
+    return stage == null ? Fingerprint.ofSample(batch, ticket) : Fingerprint.of(batch, ticket);
   }
 }

@@ -5,7 +5,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.Phaser;
 import java.util.function.LongConsumer;
 import org.pybridge.internal.LoaderException;
-import org.pybridge.internal.launch.Plan;
+import org.pybridge.internal.dataset.Plan;
 
 /**
  * Finds each worker's place from the number of batches that Python had received.
@@ -64,8 +64,8 @@ final class Resume extends Phaser {
     }
   }
 
-  /** Called by each worker. Returns how many batches it skipped, or -1 if it has none left. */
-  long skip(int lane, Skipper pass) throws Exception {
+  /** Called by each worker. Returns whether it may have batches left. */
+  boolean skip(int lane, Skipper pass) throws Exception {
     if (pass.lacksSkip()) {
       replaying = true;
     }
@@ -86,7 +86,7 @@ final class Resume extends Phaser {
     if (!done) {
       throw new CancellationException("The epoch ended before its place was found");
     }
-    return exhausted[lane] ? -1 : skipped[lane];
+    return !exhausted[lane];
   }
 
   /** Runs between rounds, while every worker waits. Returns true after the last round. */

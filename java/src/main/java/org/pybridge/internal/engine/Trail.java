@@ -2,35 +2,63 @@ package org.pybridge.internal.engine;
 
 import java.util.HexFormat;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.pybridge.internal.Check;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.Permutation;
+import org.pybridge.internal.Provenance;
+import org.pybridge.internal.dataset.Plan;
 
 /**
- * What one epoch has given so far: a count of its rows, and the sum of its batches' fingerprints. A
- * saved state holds that sum, and a resume that replays the batches must arrive at the same one.
+ * What one epoch has given so far. A saved state holds that as its <em>order</em>, which a resume
+ * must arrive at again: {@code "rank:sum.1+files"}, with either part or none.
  *
- * <p>Any thread may call it. It holds nothing else of the epoch, so Python may keep it.
+ * <ul>
+ *   <li>The sum is of the batches' fingerprints, if a resume would replay them. It lacks the ".1"
+ *       in releases that read a decimal of scale 0 as float64.
+ *   <li>The files are those that the workers have opened. Only workers that have had a turn count,
+ *       so that timing changes no state.
+ * </ul>
+ *
+ * <p>Any thread may call it. It holds no memory of the epoch, so Python may keep it.
  */
 public final class Trail {
   /** A trainer, or a copy to a device, reads fewer batches than this ahead of the saved place. */
   private static final int REMEMBERED = 256;
 
+  private static final String REVISION = ".1";
+
+  public final Check check;
+
+  /** The rows that {@code drop_last} has left out. */
+  public final AtomicLong dropped;
+
+  private final Plan plan;
+  private final Provenance[] workers;
+  private final long[] files;
   private volatile boolean fingerprinted;
   private volatile boolean counted;
   private volatile OptionalLong opening = OptionalLong.empty();
 
-  /** Of the files that the first worker's source opened, or null. */
-  volatile Long files;
-
-  // By the number of batches taken, round and round. Null until there is a use for them.
-  private long[] sums;
-  private long[] rows;
+  // By the number of batches taken, round and round.
+  private final long[] sums = new long[REMEMBERED];
+  private final long[] rows = new long[REMEMBERED];
   private long taken;
 
-  /**
-   * The sum for the batches that were replayed and the first {@code batches} taken since, or null
-   * if this epoch has no fingerprints.
-   */
-  public synchronized String fingerprint(long batches) {
-    return fingerprinted && remembers(batches) ? hex(sums[slot(batches)]) : null;
+  Trail(Plan plan, int lanes, AtomicLong dropped) {
+    this.plan = plan;
+    this.dropped = dropped;
+    check = new Check(plan.settings().label(), plan.settings().thorough());
+    workers = new Provenance[lanes];
+    files = new long[lanes];
+  }
+
+  /** The order after the batches that were replayed and so many taken since, or null. */
+  public synchronized String order(long batches) {
+    String sum = fingerprinted && remembers(batches) ? hex(sums[slot(batches)]) + REVISION : "";
+    String order = sum + filesAfter(batches);
+    return order.isEmpty() ? null : plan.rank() + ":" + order;
   }
 
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
@@ -43,18 +71,36 @@ public final class Trail {
     return opening.isPresent() ? hex(opening.getAsLong()) : null;
   }
 
-  public String files() {
-    return files == null ? null : hex(files);
-  }
-
-  /** A worker calls it before its first batch. */
-  synchronized void start(boolean withRows, boolean withFingerprints) {
-    if (sums == null) {
-      sums = new long[REMEMBERED];
-      rows = new long[REMEMBERED];
-    }
+  /** A worker calls it once its shard is open. */
+  synchronized void start(int lane, Provenance read, boolean withRows, boolean withFingerprints) {
+    workers[lane] = read;
+    files[lane] = plan.settings().described() || plan.traits().byRow() ? 0 : read.files();
     fingerprinted |= withFingerprints;
     counted |= withRows;
+  }
+
+  /** Called once every worker is at its place. Only the rank that saved an order can check it. */
+  synchronized void verify() {
+    String prefix = plan.rank() + ":";
+    if (plan.order() == null || !plan.order().startsWith(prefix)) {
+      return;
+    }
+    String saved = plan.order().substring(prefix.length());
+    String sum = saved.replaceFirst("\\+.*", "");
+    String savedFiles = saved.substring(sum.length());
+    if (!savedFiles.isEmpty() && !savedFiles.equals(filesAfter(0))) {
+      throw new LoaderException(
+          LoaderException.Kind.ORDER,
+          "The Parquet files are not those that the state was saved with: one is new, gone or changed, so samples would be repeated and lost. Restore them. If the rows and their order are the same, set state['order'] = 'any' before loading it.");
+    }
+    // Where an earlier release's batches had other values, its sum says nothing.
+    boolean comparable = sum.endsWith(REVISION) || Stream.of(workers).noneMatch(Provenance::isRevised);
+    if (fingerprinted && comparable && !sum.isEmpty() && !sum.startsWith(hex(sums[0]))) {
+      throw new LoaderException(
+          LoaderException.Kind.ORDER,
+          "The first %d batches are not the ones that came before the state was saved: the source gives another order or other values, so samples would be repeated and lost. Keep the data as it was, give a query an ORDER BY, and seed any random numbers. To go on anyway, set state['order'] = 'any' before loading it."
+              .formatted(plan.position()));
+    }
   }
 
   void noteOpening(OptionalLong hash) {
@@ -76,6 +122,14 @@ public final class Trail {
         taken++;
       }
     }
+  }
+
+  private String filesAfter(long batches) {
+    long hash = 0;
+    for (int lane = 0; lane < Math.min(files.length, plan.position() + batches); lane++) {
+      hash += files[lane] == 0 ? 0 : Permutation.derive(files[lane], lane);
+    }
+    return hash == 0 ? "" : "+" + hex(hash);
   }
 
   private boolean remembers(long batches) {

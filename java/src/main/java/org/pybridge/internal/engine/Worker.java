@@ -1,29 +1,18 @@
 package org.pybridge.internal.engine;
 
-import static org.pybridge.internal.Access.INSIDES;
-
-import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
-import org.pybridge.Batch;
-import org.pybridge.BatchIterator;
-import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
-import org.pybridge.internal.Inspection;
-import org.pybridge.internal.OpenedFiles;
 import org.pybridge.internal.Overwritten;
-import org.pybridge.internal.LoaderException;
-import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.Provenance;
+import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.launch.SourceFactory;
-import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.memory.Writes;
-import org.pybridge.internal.pipeline.Stage;
-import org.pybridge.internal.wire.Parcel;
 
 /** A daemon thread with a source of its own, which it constructs, reads and closes. */
 @SuppressWarnings("try")
@@ -49,6 +38,7 @@ final class Worker {
   private volatile boolean closing;
   private volatile Epoch serving;
   private final Quarantine quarantine = new Quarantine();
+  private final Provenance provenance = new Provenance();
 
   /** False during a {@code close()}, which must not be interrupted. Guarded by {@code this}. */
   private boolean interruptible;
@@ -73,14 +63,14 @@ final class Worker {
   // Other threads.
 
   void serve(Epoch epoch) {
-    submit(() -> read(epoch, epoch.lanes[index]));
+    submit(() -> read(epoch));
   }
 
   void askSize(SizeRequest size) {
     submit(
         () -> {
           try {
-            size.complete(source.size());
+            size.complete(Planner.rowsOf(source.dataset()));
           } catch (Throwable t) {
             HeapReserve.release();
             try {
@@ -180,50 +170,30 @@ final class Worker {
   }
 
   /** Reads this worker's shard of one epoch, and always ends its lane. */
-  private void read(Epoch epoch, Lane lane) {
+  private void read(Epoch epoch) {
     serving = epoch;
     quarantine.clearInterrupt();
-    BatchIterator iterator = null;
+    Pass pass = null;
     Throwable failure = null;
     boolean positioned = epoch.resume == null;
-    boolean thorough = epoch.plan.check().thorough;
-    Inspection inspection = null;
+    boolean thorough = epoch.trail.check.thorough;
     try {
       Writes.beginEpoch(thorough);
+      pass = new Pass(epoch, index, pool, quarantine);
       // With prefetch=0 even open() waits until Python asks, except in a resume, which needs every
       // worker to take part at once.
       boolean opensOnDemand = positioned && !epoch.prefetches();
-      if (epoch.isCancelled() || (opensOnDemand && !awaitStart(epoch, lane, index))) {
+      if (epoch.isCancelled() || (opensOnDemand && !pass.awaitStart())) {
         throw new CancellationException();
       }
-      Shard shard = epoch.plan.shard(index, epoch.lanes.length);
-      inspection = new Inspection(epoch.plan.check(), source.splitsItself() ? shard : null);
       quarantine.calling();
-      OpenedFiles.take();
-      iterator = source.forEpoch(epoch.plan).open(shard);
-      if (index == 0) {
-        epoch.trail.files = OpenedFiles.take();
-      }
-      Objects.requireNonNull(iterator, "open() returned null. Return an iterator.");
-      if (epoch.plan.staging() != null) {
-        iterator =
-            Stage.over(
-                iterator,
-                epoch.plan.staging(),
-                epoch.plan.shardSeed(index),
-                new Workspace(epoch.budget, epoch.lanes.length),
-                epoch::isCancelled,
-                inspection);
-      }
-      Pass pass = new Pass(iterator, epoch, index, pool, inspection);
-      long skipped = positioned ? 0 : epoch.resume.skip(index, pass);
+      provenance.begin();
+      pass.open(source.dataset(), provenance);
+      boolean more = positioned || epoch.resume.skip(index, pass);
       positioned = true;
       quarantine.returned();
-      long ticket = skipped * epoch.lanes.length + index;
-      while (skipped >= 0
-          && awaitStart(epoch, lane, ticket)
-          && fill(epoch, lane, pass, shard, ticket)) {
-        ticket += epoch.lanes.length;
+      while (more) {
+        more = pass.awaitStart() && pass.make(false);
       }
     } catch (Throwable t) {
       HeapReserve.release();
@@ -237,8 +207,7 @@ final class Worker {
       if (!positioned || Causes.find(failure, Overwritten.class) != null) {
         epoch.abort(failure);
       }
-      failure = close(iterator, failure, epoch);
-      failure = close(inspection, failure, epoch);
+      failure = close(pass, failure, epoch);
       quarantine.returned();
       // Replace an interrupted source. No further interrupt can arrive after close(), and a worker
       // that is stopping closes its source anyway.
@@ -252,55 +221,8 @@ final class Worker {
       try {
         Writes.endEpoch(thorough);
       } finally {
-        epoch.finish(lane, failure);
+        epoch.finish(epoch.lanes[index], failure);
       }
-    }
-  }
-
-  /** Waits until the ticket may be started. Returns false if the epoch is cancelled. */
-  private static boolean awaitStart(Epoch epoch, Lane lane, long ticket) {
-    epoch.awaitStart(lane, ticket);
-    Starvation.giveWay(epoch, lane, ticket);
-    return !epoch.isCancelled();
-  }
-
-  /** Makes one batch and queues it. Returns false at the end of the data. */
-  private boolean fill(Epoch epoch, Lane lane, Pass pass, Shard shard, long ticket)
-      throws Exception {
-    // A source that brings its own memory never calls the allocator, which would sweep. Sweeping
-    // here lets it reuse what Python has released.
-    Leases.sweepBefore(lane.last == null ? 0 : lane.last.bytes());
-    BatchAllocator allocator = new BatchAllocator(epoch, lane, pool, ticket);
-    try (Batch batch = INSIDES.newBatch(allocator)) {
-      boolean filled;
-      try {
-        quarantine.calling();
-        filled = pass.nextBatch(batch);
-      } catch (Throwable t) {
-        HeapReserve.release();
-        allocator.end();
-        throw t;
-      }
-      quarantine.returned();
-      if (quarantine.wasInterrupted()) {
-        allocator.end();
-        throw new CancellationException("The worker was interrupted");
-      }
-      if (filled && INSIDES.wasIgnored(shard)) {
-        throw new LoaderException(
-            LoaderException.Kind.SHARDING,
-            "The source gave a batch without calling shard.index() or shard.select(), so all %d shards would give the same data. Split the data in open(), or use workers=1 and world_size=1."
-                .formatted(shard.count()));
-      }
-      pass.inspect(batch, filled);
-      if (filled) {
-        long fingerprint = pass.fingerprintOf(batch, ticket);
-        long rows = pass.rowsOf(batch);
-        Parcel parcel = Parcel.seal(batch, allocator, epoch.budget, epoch.layout);
-        parcel.describe(fingerprint, rows);
-        epoch.publish(lane, parcel);
-      }
-      return filled;
     }
   }
 

@@ -15,6 +15,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.pybridge.Shard;
+import org.pybridge.internal.Causes;
 
 /** The constructor or method that best fits Python's arguments, which each call converts anew. */
 public final class Construction implements Callable<Object> {
@@ -113,16 +114,8 @@ public final class Construction implements Callable<Object> {
           ? method.invoke(receiver, values)
           : ((Constructor<?>) target).newInstance(values);
     } catch (InvocationTargetException e) {
-      throw causeOf(e);
+      throw Causes.of(e);
     }
-  }
-
-  /** Returns what the reflected code threw, or throws it if it is an error. */
-  public static Exception causeOf(InvocationTargetException e) {
-    if (e.getCause() instanceof Error error) {
-      throw error;
-    }
-    return e.getCause() instanceof Exception cause ? cause : e;
   }
 
   private Construction withRestGathered() {

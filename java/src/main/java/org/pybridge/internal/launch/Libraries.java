@@ -7,9 +7,13 @@ import java.net.MalformedURLException;
 import java.net.URI;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
+import org.pybridge.internal.Causes;
+import org.pybridge.internal.dataset.Dataset;
 
 /**
  * Finds the insides of a public source that stands on third-party jars.
@@ -55,7 +59,7 @@ public final class Libraries {
     try {
       return find(face, set, name).getConstructors()[0].newInstance(arguments);
     } catch (InvocationTargetException e) {
-      Exception cause = Construction.causeOf(e);
+      Exception cause = Causes.of(e);
       if (cause instanceof IOException io) {
         throw new UncheckedIOException(io.getMessage(), io);
       }
@@ -63,6 +67,13 @@ public final class Libraries {
     } catch (ReflectiveOperationException e) {
       throw new LinkageError(name + " cannot be constructed", e);
     }
+  }
+
+  /** As {@link #construct}, for the dataset of some files. Null {@code columns} are all. */
+  public static Dataset dataset(
+      Class<?> face, String set, String name, List<Path> paths, List<String> columns) {
+    List<String> names = columns == null ? null : List.copyOf(columns);
+    return (Dataset) construct(face, set, name, List.copyOf(paths), names);
   }
 
   private static URL toUrl(String jar) {

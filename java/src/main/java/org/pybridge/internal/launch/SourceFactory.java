@@ -7,19 +7,14 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
-import org.pybridge.BatchIterator;
-import org.pybridge.BatchSource;
-import org.pybridge.RowSource;
-import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Mask;
-import org.pybridge.internal.adapters.objects.Examples;
-import org.pybridge.internal.dataset.Counted;
-import org.pybridge.internal.dataset.Divisible;
+import org.pybridge.internal.adapters.sources.Adapter;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Traits;
 
 /**
- * Gives each worker of a loader its source, and presents any kind of source as a {@link
- * BatchSource}.
+ * Gives each worker of a loader its source, as a {@link Dataset}.
  *
  * <p>A source is either a class, which each worker constructs for itself, or a <em>live</em>
  * object, which the user constructed and all workers share. With a method, it is what that returns:
@@ -27,26 +22,16 @@ import org.pybridge.internal.dataset.Divisible;
  */
 @SuppressWarnings("try")
 public final class SourceFactory {
-  private enum Kind {
-    ROWS,
-    SHARDS,
-    ITERATOR,
-    /** One stream, of which each rank keeps its share. */
-    EXAMPLES,
-    /** A method that gives one shard's examples. */
-    SHARDED_EXAMPLES
-  }
-
   private final Class<?> type;
 
-  /** Null unless the source is named as {@code Class::method}. */
-  private final SourceMethod method;
-
   private final String suffix;
-  private final Kind kind;
+  private final Adapter adapter;
 
   /** Makes the source, or for examples from a method, what that is called on. */
   private final Callable<Object> maker;
+
+  /** Whether all workers have the same object from {@link #maker}, and so none may close it. */
+  private final boolean shared;
 
   private final Object live;
   private final boolean replaceable;
@@ -56,7 +41,7 @@ public final class SourceFactory {
   /** Whether a live iterator has been given its one pass. */
   private final AtomicBoolean liveTaken = new AtomicBoolean();
 
-  /** Whether {@link PointerIterator} may leave out its check for a source that reuses a pointer. */
+  /** Whether the check for a source that reuses a pointer may be left out. */
   private final AtomicBoolean pointersTrusted = new AtomicBoolean();
 
   /** The instances that are not closed yet. */
@@ -64,17 +49,21 @@ public final class SourceFactory {
 
   private SourceFactory(Class<?> type, String methodName, List<Object> arguments, Object live) {
     this.type = type;
-    if (methodName == null) {
-      method = null;
-      suffix = "";
-      kind = kindOf(type);
-      maker = live == null ? Construction.choose(type, arguments) : () -> live;
+    suffix = methodName == null ? "" : "::" + methodName;
+    SourceMethod method =
+        methodName == null ? null : SourceMethod.choose(type, methodName, arguments);
+    if (method != null && Adapter.givesExamples(method.result())) {
+      adapter = Adapter.of(method::call, method.takesShard());
+      maker = method.receiver();
+      shared = !method.constructs();
+    } else if (method != null) {
+      adapter = adapterOf(method, type.getName() + suffix);
+      maker = () -> method.call(method.receiver().call(), null);
+      shared = false;
     } else {
-      method = SourceMethod.choose(type, methodName, arguments);
-      suffix = "::" + methodName;
-      kind = kindOf(method, type.getName() + suffix);
-      maker =
-          givesExamples() ? method.receiver() : () -> method.call(method.receiver().call(), null);
+      adapter = adapterOf(type);
+      maker = live == null ? Construction.choose(type, arguments) : () -> live;
+      shared = live != null;
     }
     this.live = live;
     this.mask = Coercion.maskOf(arguments);
@@ -98,8 +87,9 @@ public final class SourceFactory {
     return mask;
   }
 
-  public String kind() {
-    return kind.name();
+  /** Those of its dataset, known before the source is constructed. */
+  public Traits traits() {
+    return adapter.traits();
   }
 
   /** As {@code Class::method}. A lambda's or a proxy's differs from run to run, and is empty. */
@@ -107,11 +97,6 @@ public final class SourceFactory {
     return type.isHidden() || java.lang.reflect.Proxy.isProxyClass(type)
         ? ""
         : type.getName() + suffix;
-  }
-
-  /** Whether it is a source of shards that knows its rows. */
-  public boolean isCounted() {
-    return Counted.class.isAssignableFrom(method == null ? type : method.result());
   }
 
   public ClassLoader classLoader() {
@@ -147,47 +132,29 @@ public final class SourceFactory {
             .anyMatch(type -> type.isInstance(argument));
   }
 
-  private boolean givesExamples() {
-    return kind == Kind.EXAMPLES || kind == Kind.SHARDED_EXAMPLES;
-  }
-
-  private static Kind kindOf(Class<?> type) {
-    Kind kind = kindOrNull(type);
-    if (kind == null) {
+  private Adapter adapterOf(Class<?> source) {
+    Adapter found = Adapter.of(source, pointersTrusted);
+    if (found == null) {
       throw new IllegalArgumentException(
           "%s is not a source. Name a method that returns its examples, as in \"%1$s::read\". Or implement Iterable, Iterator, org.pybridge.BatchIterator, BatchSource or RowSource, or give it a public nextBatch() that returns a JavaCPP pointer."
-              .formatted(type.getName()));
+              .formatted(source.getName()));
     }
-    return kind;
+    return found;
   }
 
-  private static Kind kindOf(SourceMethod method, String title) {
-    Kind kind = kindOrNull(method.result());
+  private Adapter adapterOf(SourceMethod method, String title) {
+    Adapter found = Adapter.of(method.result(), pointersTrusted);
     String result = method.result().getTypeName();
-    if (kind == null) {
+    if (found == null) {
       throw new IllegalArgumentException(
           "%s returns %s, which is not a source. Declare it to return a Stream, Iterator or Iterable of examples, or a BatchIterator, BatchSource or RowSource."
               .formatted(title, result));
-    } else if (kind == Kind.EXAMPLES) {
-      return method.takesShard() ? Kind.SHARDED_EXAMPLES : kind;
     } else if (method.constructs() || method.takesShard()) {
       throw new IllegalArgumentException(
           "%s returns %s, and such a factory must be static and take no Shard. For batches by shard, return a BatchSource."
               .formatted(title, result));
     }
-    return kind;
-  }
-
-  private static Kind kindOrNull(Class<?> type) {
-    if (RowSource.class.isAssignableFrom(type)) {
-      return Kind.ROWS;
-    } else if (BatchSource.class.isAssignableFrom(type)) {
-      return Kind.SHARDS;
-    } else if (BatchIterator.class.isAssignableFrom(type)
-        || PointerIterator.nextMethod(type) != null) {
-      return Kind.ITERATOR;
-    }
-    return Examples.areGivenBy(type) ? Kind.EXAMPLES : null;
+    return found;
   }
 
   private static boolean isScalaUnboxing(ClassCastException cast) {
@@ -200,27 +167,18 @@ public final class SourceFactory {
   public final class Instance implements AutoCloseable {
     private Object source;
 
-    public long size() throws Exception {
-      if (isCounted()) {
-        try (BatchIterator whole = ((BatchSource) source()).open(Shard.of(0, 1, 0, 0))) {
-          return ((Divisible) whole).totalRows();
-        }
+    /** For one epoch, or to count its rows. */
+    public Dataset dataset() throws Exception {
+      if (!adapter.onePass()) {
+        source = source == null ? maker.call() : source;
+        return adapter.adapt().apply(source);
+      } else if (live != null && liveTaken.getAndSet(true)) {
+        throw new IllegalStateException(
+            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
+                + " class name, or "
+                + (traits().batched() ? "a BatchSource." : "an Iterable, or a Class::method."));
       }
-      long size = ((RowSource) source()).size();
-      if (size < 0) {
-        throw new IllegalStateException("size() returned " + size + ". Return the number of rows.");
-      }
-      return size;
-    }
-
-    public BatchSource forEpoch(Plan plan) {
-      return shard ->
-          switch (kind) {
-            case ROWS -> RowBatches.open((RowSource) source(), plan, shard);
-            case SHARDS -> openShard(plan, shard);
-            case ITERATOR -> newIterator();
-            case EXAMPLES, SHARDED_EXAMPLES -> examples(shard);
-          };
+      return adapter.adapt().apply(maker.call());
     }
 
     /**
@@ -229,11 +187,6 @@ public final class SourceFactory {
      */
     public boolean isReplaceable() {
       return replaceable;
-    }
-
-    /** Whether it is the source's own code that gives each shard its part of the rows. */
-    public boolean splitsItself() {
-      return kind == Kind.SHARDED_EXAMPLES || (kind == Kind.SHARDS && !isCounted());
     }
 
     /** Records that a worker was interrupted, for {@link #explain}. Any thread may call it. */
@@ -264,7 +217,6 @@ public final class SourceFactory {
     public void discard() throws Exception {
       Object closing = source;
       source = null;
-      boolean shared = live != null || (givesExamples() && method != null && !method.constructs());
       if (!shared && closing instanceof AutoCloseable closeable) {
         closeable.close();
       }
@@ -279,48 +231,6 @@ public final class SourceFactory {
           && live instanceof AutoCloseable closeable) {
         closeable.close();
       }
-    }
-
-    private Object source() throws Exception {
-      if (source == null) {
-        source = maker.call();
-      }
-      return source;
-    }
-
-    private BatchIterator openShard(Plan plan, Shard shard) throws Exception {
-      BatchIterator iterator = ((BatchSource) source()).open(shard);
-      if (isCounted() && plan.staging() != null && plan.staging().batchSize > 0) {
-        Divisible rows = (Divisible) iterator;
-        rows.take(plan.share(rows.totalRows(), shard));
-      }
-      return iterator;
-    }
-
-    private BatchIterator examples(Shard shard) throws Exception {
-      if (method != null) {
-        Object made = method.call(source(), shard);
-        return new Examples(made, made != source, shard, kind == Kind.EXAMPLES);
-      }
-      boolean once = Examples.givesOnePass(type);
-      return new Examples(once ? onePass() : source(), once, shard, true);
-    }
-
-    private BatchIterator newIterator() throws Exception {
-      Object made = onePass();
-      return made instanceof BatchIterator iterator
-          ? iterator
-          : new PointerIterator(made, pointersTrusted);
-    }
-
-    private Object onePass() throws Exception {
-      if (live != null && liveTaken.getAndSet(true)) {
-        throw new IllegalStateException(
-            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
-                + " class name, or "
-                + (givesExamples() ? "an Iterable, or a Class::method." : "a BatchSource."));
-      }
-      return maker.call();
     }
   }
 }

@@ -1,2 +1,2 @@
-/** Finds, compiles and constructs a source, and presents every kind as a {@code BatchSource}. */
+/** Finds, compiles and constructs the user's classes. */
 package org.pybridge.internal.launch;

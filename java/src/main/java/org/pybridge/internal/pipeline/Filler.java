@@ -6,7 +6,7 @@ import org.pybridge.Batch;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
 
-/** Puts chunks into one batch as they are, for a {@link Columnar} source that no stage reads. */
+/** Puts chunks into one batch as they are, where no stage reads them. */
 public final class Filler {
   private final Batch batch;
   private final Workspace space = new Workspace();

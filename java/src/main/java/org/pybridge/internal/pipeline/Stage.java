@@ -4,28 +4,25 @@ import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.function.BooleanSupplier;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
-import org.pybridge.internal.Inspection;
-import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.RowSum;
-import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Closing;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.dataset.BatchReader;
 import org.pybridge.internal.dataset.ChunkReader;
-import org.pybridge.internal.dataset.Columnar;
-import org.pybridge.internal.dataset.Replayable;
 
 /** One worker's batches of one epoch, made from the rows of its source. */
 @SuppressWarnings("try")
-public final class Stage implements BatchIterator, Replayable {
+public final class Stage implements BatchIterator {
   private final Staging staging;
   private final Workspace space;
   private final ChunkReader reader;
   private final Cursor cursor;
+
+  /** The rows of a batch; 0 for a batch from each chunk. */
+  private final int size;
 
   /** Null unless the rows are shuffled. */
   private final Shuffle shuffle;
@@ -35,7 +32,14 @@ public final class Stage implements BatchIterator, Replayable {
 
   private long[] lastCounts;
 
-  private Stage(
+  /**
+   * Takes over the reader.
+   *
+   * @param seed differs by epoch and shard
+   * @param cancelled whether the epoch has been abandoned
+   * @param sum null unless the rows are compared with other shards'
+   */
+  public Stage(
       ChunkReader reader,
       Staging staging,
       long seed,
@@ -45,6 +49,7 @@ public final class Stage implements BatchIterator, Replayable {
     this.staging = staging;
     this.space = space;
     this.reader = reader;
+    size = staging.batchSize > 0 ? staging.batchSize : reader.batchRows();
     cursor = new Cursor(reader, space, cancelled, staging, sum);
     if (staging.shuffle) {
       reader.mayReadAhead(staging.shuffleBuffer == 0 ? Long.MAX_VALUE : staging.shuffleBuffer);
@@ -53,34 +58,6 @@ public final class Stage implements BatchIterator, Replayable {
         staging.shuffle
             ? new Shuffle(cursor, staging.shuffleBuffer, seed, staging.batchSize, space)
             : null;
-  }
-
-  /**
-   * Returns a stage that closes the iterator. If this throws, the iterator is still the caller's.
-   *
-   * @param seed differs by epoch and shard
-   * @param cancelled whether the epoch has been abandoned
-   * @param inspection may be null for a {@link Columnar} iterator
-   */
-  public static Stage over(
-      BatchIterator iterator,
-      Staging staging,
-      long seed,
-      Workspace space,
-      BooleanSupplier cancelled,
-      Inspection inspection)
-      throws Exception {
-    try {
-      if (iterator instanceof Columnar columnar) {
-        ChunkReader reader = columnar.columns(staging.selection, space);
-        return new Stage(
-            reader, staging, seed, space, cancelled, inspection == null ? null : inspection.rows);
-      }
-      ChunkReader reader = new BatchReader(iterator, staging.selection, space, inspection);
-      return new Stage(reader, staging, seed, space, cancelled, null);
-    } catch (DataException bad) {
-      throw refusal(staging, bad);
-    }
   }
 
   @Override
@@ -97,35 +74,25 @@ public final class Stage implements BatchIterator, Replayable {
       space.endBatch();
       return filled;
     } catch (DataException bad) {
-      throw refusal(staging, bad);
+      throw staging.refusal(bad);
     }
   }
 
-  @Override
+  /** Whether a resume must make and discard the batches before its place. */
   public boolean replays() throws Exception {
-    if (staging.batchSize > 0) {
-      return reader.rows() < 0;
-    }
-    return !(reader instanceof BatchReader own && overridesSkip(own.iterator));
+    return size > 0 ? reader.rows() < 0 : !reader.skips();
   }
 
   /** Only for a stage that does not replay, and before its first batch. */
   @Override
   public long skip(long batches) throws Exception {
-    if (reader instanceof BatchReader own) {
-      long count = own.iterator.skip(batches);
-      own.skipped(count);
-      return count;
+    if (size == 0) {
+      return reader.skip(batches);
     }
     long left = reader.rows() - skipped;
-    long count = Math.min(batches, batchesIn(left, staging.batchSize, staging.dropLast));
-    skipped += Math.min(count * staging.batchSize, left);
+    long count = Math.min(batches, (staging.dropLast ? left : left + size - 1) / size);
+    skipped += Math.min(count * size, left);
     return count;
-  }
-
-  /** See {@link ChunkReader#opening}. */
-  public OptionalLong opening() {
-    return reader.opening();
   }
 
   @Override
@@ -137,19 +104,7 @@ public final class Stage implements BatchIterator, Replayable {
     Closing.all(all);
   }
 
-  /** How many batches a shard of that many rows gives. */
-  public static long batchesIn(long rows, int batchSize, boolean dropLast) {
-    return rows / batchSize + (dropLast || rows % batchSize == 0 ? 0 : 1);
-  }
-
-  /** Whether an iterator has a way of its own to pass over batches. */
-  public static boolean overridesSkip(BatchIterator iterator) throws NoSuchMethodException {
-    return iterator.getClass().getMethod("skip", long.class).getDeclaringClass()
-        != BatchIterator.class;
-  }
-
   private boolean fillInOrder(Batch batch) throws Exception {
-    int size = staging.batchSize;
     Table rows = size == 0 ? cursor.takeChunk() : cursor.take(size);
     if (rows == null) {
       return false;
@@ -191,9 +146,5 @@ public final class Stage implements BatchIterator, Replayable {
     lastCounts = joiner.counts();
     Output.addAll(joiner.finish(), batch);
     return true;
-  }
-
-  private static LoaderException refusal(Staging staging, DataException bad) {
-    return new LoaderException(LoaderException.Kind.DATA, staging.source + ": " + bad.getMessage());
   }
 }

@@ -2,16 +2,18 @@ package org.pybridge.internal.pipeline;
 
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
-import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.ChunkReader;
 
 /** What a loader asks of the stage, in one epoch. Its workers share one. */
 public final class Staging {
   final String source;
-  final Selection selection;
   public final int batchSize;
   public final boolean dropLast;
   public final boolean shuffle;
@@ -35,16 +37,27 @@ public final class Staging {
    */
   public Staging(
       String source,
-      Selection selection,
       int batchSize,
       boolean dropLast,
       boolean shuffle,
       long shuffleBuffer) {
     this.source = source;
-    this.selection = selection;
     this.batchSize = batchSize;
     this.dropLast = dropLast;
     this.shuffle = shuffle;
     this.shuffleBuffer = shuffleBuffer;
+  }
+
+  /** Opens a reader, and names the source in an error about its columns. */
+  public ChunkReader naming(Callable<ChunkReader> opening) throws Exception {
+    try {
+      return opening.call();
+    } catch (DataException bad) {
+      throw refusal(bad);
+    }
+  }
+
+  LoaderException refusal(DataException bad) {
+    return new LoaderException(LoaderException.Kind.DATA, source + ": " + bad.getMessage());
   }
 }

@@ -1,11 +1,11 @@
 package org.pybridge.internal.python;
 
 import org.pybridge.internal.Overwritten;
+import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.engine.Engine;
 import org.pybridge.internal.engine.Epoch;
 import org.pybridge.internal.engine.Starvation;
 import org.pybridge.internal.engine.Trail;
-import org.pybridge.internal.launch.Plan;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.wire.Failure;

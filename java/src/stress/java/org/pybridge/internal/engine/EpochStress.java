@@ -13,7 +13,11 @@ import org.openjdk.jcstress.infra.results.ZZ_Result;
 import org.openjdk.jcstress.infra.results.Z_Result;
 import org.pybridge.Batch;
 import org.pybridge.DType;
-import org.pybridge.internal.launch.Plan;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Settings;
+import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Budget;
@@ -28,7 +32,7 @@ public final class EpochStress {
   static final class OneLane {
     final Lane lane = new Lane(null, new Stopwatch());
     final Epoch epoch =
-        new Epoch(new Plan(0, 0, 0, 1, 0, true, null), new Budget(1 << 20), new Lane[] {lane}, 2);
+        new Epoch(new Plan(new Settings("The source", Selection.ALL, 0, false, 0, false, true, 0, false, false), Traits.SHARDS, Dataset.UNKNOWN, 0, 0, 1, 0, null, true), new Budget(1 << 20), new Lane[] {lane}, 2);
     private Block block;
 
     void publish() {

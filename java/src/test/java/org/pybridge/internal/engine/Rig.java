@@ -10,7 +10,11 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.pybridge.Batch;
 import org.pybridge.BatchSource;
 import org.pybridge.DType;
-import org.pybridge.internal.launch.Plan;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Settings;
+import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.wire.Parcel;
@@ -41,7 +45,8 @@ final class Rig implements AutoCloseable {
   }
 
   static Plan plan(long position, boolean exact) {
-    return new Plan(0, 0, 0, 1, position, exact, null);
+    Settings settings = new Settings("The source", Selection.ALL, 0, false, 0, false, true, 0, false, false);
+    return new Plan(settings, Traits.SHARDS, Dataset.UNKNOWN, 0, 0, 1, position, null, exact);
   }
 
   /** A source whose i-th shard has {@code lengths[i]} batches. */

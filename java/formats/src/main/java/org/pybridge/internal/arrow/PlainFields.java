@@ -8,16 +8,17 @@ import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.pybridge.internal.Access;
+import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.column.Field;
 import org.pybridge.internal.dataset.Reading;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.pipeline.Filler;
-import org.pybridge.internal.column.ColumnType;
-import org.pybridge.internal.column.Element;
 
 /**
  * The rules of {@code ArrowFile} and {@code ArrowBatches}, whose fields no {@code Field} shapes:
@@ -56,7 +57,7 @@ public record PlainFields(Supplier<String> place) {
       }
       ArrayType type = leaf.type();
       if (type.type().element().kind() == Element.Kind.WHOLE_DECIMAL) {
-        Reading.noteRevised();
+        Provenance.noteRevised();
       }
       if (!type.type().isUntyped()
           && (type instanceof BytesType bytes ? bytes.text() : isDense(type) || isRagged(type))) {

@@ -7,12 +7,13 @@ import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.dealing.RowGroups;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.pipeline.Filler;
 
 /** Reads the chosen columns of one record batch at a time into a worker's memory. */
-final class BlockReader implements RowGroups.Opener {
+final class BlockReader implements Dataset.Reader {
   private final Catalog catalog;
   private final ChosenColumns choice;
   private final Workspace space;
@@ -28,7 +29,7 @@ final class BlockReader implements RowGroups.Opener {
   }
 
   @Override
-  public RowGroups.Reader open(int group, long firstRow) throws IOException {
+  public ChunkReader open(int group, long firstRow) throws IOException {
     Block block = catalog.blocks.get(group);
     Chunk memory = new Chunk(block::rowName);
     try (IpcFile file = new IpcFile(block.file().input())) {
@@ -63,7 +64,7 @@ final class BlockReader implements RowGroups.Opener {
     return arrays;
   }
 
-  private final class Rows implements RowGroups.Reader {
+  private final class Rows implements ChunkReader {
     private final Block block;
     private final ArrowArray[] arrays;
     private final Chunk memory;

@@ -3,14 +3,10 @@ package org.pybridge.internal.ipc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import org.pybridge.BatchIterator;
-import org.pybridge.BatchSource;
-import org.pybridge.Shard;
-import org.pybridge.internal.column.Selection;
-import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.dataset.Counted;
-import org.pybridge.internal.dealing.DealtRows;
-import org.pybridge.internal.dealing.RowGroups;
+import org.pybridge.internal.adapters.sources.TableFace;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.schema.Choice;
 
 /**
@@ -18,32 +14,31 @@ import org.pybridge.internal.schema.Choice;
  * Parquet's row groups are. Saved states hold this class's name.
  */
 @SuppressWarnings("try")
-public final class DealtFiles implements BatchSource, Counted, RowGroups {
-  private final Catalog catalog;
-  private final long[] sizes;
-
+public final class DealtFiles extends TableFace {
   public DealtFiles(List<Path> paths) throws IOException {
-    catalog = Catalog.of(paths);
-    sizes = catalog.blocks.stream().mapToLong(Catalog.Block::rows).toArray();
+    super("sources.arrow", new Blocks(Catalog.of(paths)));
+  }
+
+  private record Blocks(Catalog catalog) implements Dataset {
+  @Override
+  public Traits traits() {
+    return Traits.TABLE;
   }
 
   @Override
-  public BatchIterator open(Shard shard) {
-    return new DealtRows("sources.arrow", this, shard);
+  public long[] splits() {
+    return catalog.blocks.stream().mapToLong(Catalog.Block::rows).toArray();
   }
 
   @Override
-  public long[] sizes() {
-    return sizes;
+  public int batchRows() {
+    return 1024;
   }
 
-  @Override
-  public Choice choose(Selection selection, boolean everyRow) {
-    return catalog.table.choose(selection, null, everyRow);
-  }
-
-  @Override
-  public Opener opener(Choice choice, Workspace space) {
-    return new BlockReader(catalog, new ChosenColumns(catalog, choice), space);
+    @Override
+    public Reader reader(Scan scan) {
+      Choice choice = catalog.table.choose(scan.selection(), null, scan.everyRow());
+      return new BlockReader(catalog, new ChosenColumns(catalog, choice), scan.space());
+    }
   }
 }

@@ -7,19 +7,18 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
-import org.pybridge.Batch;
-import org.pybridge.internal.Access;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.dataset.ColumnarRows;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Janitor;
-import org.pybridge.internal.pipeline.Filler;
 
 /** All that stands behind {@code ArrowRows}. */
 @SuppressWarnings("try")
-public final class MappedRows implements ColumnarRows {
+public final class MappedRows implements Dataset {
   private record Chosen(Selection selection, boolean everyRow, ChosenColumns columns) {}
 
   private final Catalog catalog;
@@ -49,28 +48,29 @@ public final class MappedRows implements ColumnarRows {
   }
 
   @Override
-  public long size() {
-    return catalog.rows();
+  public Traits traits() {
+    return Traits.ROWS;
   }
 
   @Override
-  public void fill(long[] rows, long seed, Batch batch) throws Exception {
-    Filler filler = new Filler(batch);
-    ChosenColumns chosen = choose(Selection.ALL, false);
-    try (Chunk chunk = read(rows, chosen, filler.space())) {
-      filler.add(chunk);
-    }
+  public long[] splits() {
+    return new long[] {catalog.rows()};
+  }
 
-    for (String column : chosen.names) {
-      if (chosen.choice.isRounded(column)) {
-        Access.INSIDES.markRounded(batch, column);
+  @Override
+  public Reader reader(Scan scan) {
+    ChosenColumns chosen = choose(scan.selection(), scan.everyRow());
+    return new Reader() {
+      @Override
+      public Chunk read(long[] rows) throws Exception {
+        return MappedRows.this.read(rows, chosen, scan.space());
       }
-    }
-  }
 
-  @Override
-  public Chunk read(long[] rows, Selection selection, Workspace space) throws Exception {
-    return read(rows, choose(selection, true), space);
+      @Override
+      public boolean isRounded(String column) {
+        return chosen.choice.isRounded(column);
+      }
+    };
   }
 
   private Chunk read(long[] rows, ChosenColumns chosen, Workspace space) throws Exception {

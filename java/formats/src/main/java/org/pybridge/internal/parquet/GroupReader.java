@@ -5,11 +5,12 @@ import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.dealing.RowGroups;
+import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.footer.ParquetLeaf;
@@ -17,11 +18,10 @@ import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
-import org.pybridge.internal.column.Element;
 
 /** Reads the chosen columns of one row group. It holds a page and a dictionary of each. */
 @SuppressWarnings("try")
-final class GroupReader implements RowGroups.Reader {
+final class GroupReader implements ChunkReader {
   private final Group group;
   private final Choice choice;
   private final Workspace space;

@@ -6,17 +6,13 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.pybridge.BatchIterator;
-import org.pybridge.BatchSource;
-import org.pybridge.Shard;
-import org.pybridge.internal.OpenedFiles;
-import org.pybridge.internal.Permutation;
 import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.DataException;
-import org.pybridge.internal.column.Selection;
-import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.dealing.DealtRows;
-import org.pybridge.internal.dealing.RowGroups;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.files.SharedCache;
@@ -30,7 +26,7 @@ import org.pybridge.internal.schema.TableSchema;
 
 /** What stands behind {@code ParquetSource}: the row groups of all files. It is immutable. */
 @SuppressWarnings("try")
-public final class ParquetFiles implements BatchSource, RowGroups {
+public final class ParquetFiles implements Dataset {
   /** A row group of a file, which has {@code before} rows in the groups before it. */
   record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {
     long rows() {
@@ -61,25 +57,39 @@ public final class ParquetFiles implements BatchSource, RowGroups {
   }
 
   @Override
-  public BatchIterator open(Shard shard) {
-    OpenedFiles.note(footers.digest);
-    return new DealtRows("ParquetSource", this, shard);
+  public Traits traits() {
+    return Traits.TABLE;
   }
 
   @Override
-  public long[] sizes() {
+  public long[] splits() {
     return footers.sizes;
   }
 
   @Override
-  public Choice choose(Selection selection, boolean everyRow) {
-    return footers.schema.choose(selection, columns, everyRow);
+  public int batchRows() {
+    return 1024;
   }
 
   @Override
-  public Opener opener(Choice choice, Workspace space) {
-    return (group, firstRow) ->
-        GroupReader.open(footers.groups.get(group), firstRow, choice, space);
+  public long identity() {
+    return footers.digest;
+  }
+
+  @Override
+  public Reader reader(Scan scan) {
+    Choice choice = footers.schema.choose(scan.selection(), columns, scan.everyRow());
+    return new Reader() {
+      @Override
+      public ChunkReader open(int split, long row) throws Exception {
+        return GroupReader.open(footers.groups.get(split), row, choice, scan.space());
+      }
+
+      @Override
+      public boolean isRounded(String column) {
+        return choice.isRounded(column);
+      }
+    };
   }
 
   private static Footers parse(List<Path> paths, List<InputFile> inputs) throws IOException {

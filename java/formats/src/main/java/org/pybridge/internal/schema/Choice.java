@@ -1,7 +1,5 @@
 package org.pybridge.internal.schema;
 
-import org.pybridge.internal.column.ColumnType;
-import org.pybridge.internal.column.Element;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -11,7 +9,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.pybridge.DType;
+import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.dataset.Reading;
 
@@ -74,7 +75,7 @@ public final class Choice {
       } else if (element.kind() == Element.Kind.DECIMAL) {
         rounded.add(name);
       } else if (element.kind() == Element.Kind.WHOLE_DECIMAL) {
-        Reading.noteRevised();
+        Provenance.noteRevised();
       }
       own.add(distinct.computeIfAbsent(new Input(name, type, dtype, title), same -> same));
     }

@@ -11,9 +11,10 @@ import java.util.regex.Pattern;
 import org.pybridge.Batch;
 import org.pybridge.DType;
 import org.pybridge.Ragged;
-import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
 
@@ -57,7 +58,7 @@ final class JdbcArrayColumn extends JdbcColumn {
             : SCALE_0.matcher(String.valueOf(typeName)).lookingAt();
     if (whole) {
       decimals = DType.INT64;
-      Reading.noteRevised();
+      Provenance.noteRevised();
     } else if (element == null || element == JdbcType.DECIMAL) {
       decimals = DType.FLOAT64;
     }

@@ -8,14 +8,10 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
-import org.pybridge.Batch;
-import org.pybridge.BatchIterator;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
-import org.pybridge.internal.dataset.Columnar;
-import org.pybridge.internal.dataset.Replayable;
 
 /**
  * Runs a cursor on a thread of its own, one call at a time, while the caller waits.
@@ -25,7 +21,7 @@ import org.pybridge.internal.dataset.Replayable;
  * and never touches a batch.
  */
 @SuppressWarnings("try") // close() may throw whatever the driver does.
-final class JdbcIterator implements BatchIterator, Columnar, Replayable {
+final class JdbcIterator implements AutoCloseable {
   private static final long CANCEL_EVERY_MILLIS = 50;
   private static final int CANCELS_BEFORE_ABORT = 20;
   private static final long CLOSE_MILLIS = 2_000;
@@ -42,18 +38,7 @@ final class JdbcIterator implements BatchIterator, Columnar, Replayable {
     this.secrets = secrets;
   }
 
-  @Override
-  public boolean nextBatch(Batch batch) throws Exception {
-    int rows = read(0);
-    if (rows > 0) {
-      cursor.copyTo(batch);
-    }
-    reading = null;
-    return rows > 0;
-  }
-
-  @Override
-  public ChunkReader columns(Selection selection, Workspace space) {
+  ChunkReader columns(Selection selection, Workspace space) {
     cursor.select(selection);
     return new ChunkReader() {
       @Override
@@ -68,11 +53,6 @@ final class JdbcIterator implements BatchIterator, Columnar, Replayable {
         JdbcIterator.this.close();
       }
     };
-  }
-
-  @Override
-  public boolean replays() {
-    return true;
   }
 
   /** Waits a short while. A driver that takes longer closes its connection when it returns. */

@@ -10,8 +10,11 @@ import java.util.Objects;
 import java.util.stream.IntStream;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
-import org.pybridge.internal.Permutation;
 import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.Permutation;
+import org.pybridge.internal.adapters.sources.Adapter;
+import org.pybridge.internal.adapters.sources.DatasetIterator;
+import org.pybridge.internal.dataset.Traits;
 
 /** A checked query, with its database and its partitions. Immutable. */
 public final class JdbcQuery {
@@ -51,7 +54,9 @@ public final class JdbcQuery {
               .formatted(shard.count()));
     }
     JdbcCursor cursor = new JdbcCursor(database, query, batchRows, shard.select(dealt(shard)));
-    return new JdbcIterator(cursor, database.secrets);
+    Adapter.Opener opener =
+        scan -> new JdbcIterator(cursor, database.secrets).columns(scan.selection(), scan.space());
+    return new DatasetIterator("JdbcSource", new Adapter.Unplanned(Traits.SHARDS, opener), shard);
   }
 
   @Override

@@ -2,31 +2,22 @@ package org.pybridge.internal.adapters.objects;
 
 import java.util.Iterator;
 import java.util.stream.BaseStream;
-import org.pybridge.Batch;
-import org.pybridge.BatchIterator;
-import org.pybridge.Shard;
-import org.pybridge.internal.column.Selection;
-import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
-import org.pybridge.internal.dataset.Columnar;
+import org.pybridge.internal.dataset.Scan;
 
-/** One worker's examples of one epoch. Only the stage can read them, as it makes the batches. */
-@SuppressWarnings("try")
-public final class Examples implements BatchIterator, Columnar {
-  private final Feed feed;
-  private final Shard shard;
-  private final boolean whole;
+/** Streams, iterators and iterables of examples, as chunks. */
+public final class Examples {
+  private Examples() {}
 
   /**
-   * Takes an instance of a class that {@link #areGivenBy}.
+   * Reads one epoch from an instance of a class that {@link #areGivenBy}.
    *
-   * @param owned whether that is closed with this, and not only its iterator
+   * @param owned whether that is closed with the reader, and not only its iterator
    * @param whole whether it has the examples of all shards, and not only this one's
    */
-  public Examples(Object examples, boolean owned, Shard shard, boolean whole) {
-    feed = new Feed(examples, owned);
-    this.shard = shard;
-    this.whole = whole;
+  public static ChunkReader read(Object examples, boolean owned, boolean whole, Scan scan) {
+    Feed feed = new Feed(examples, owned);
+    return new ExampleReader(feed, scan.shard(), whole, scan.selection(), scan.space());
   }
 
   /** Whether it is a stream, an iterator or an iterable, of Java, Scala or Kotlin. */
@@ -42,20 +33,5 @@ public final class Examples implements BatchIterator, Columnar {
     return BaseStream.class.isAssignableFrom(type)
         || Iterator.class.isAssignableFrom(type)
         || Reflection.is(type, Scala.ITERATOR);
-  }
-
-  @Override
-  public ChunkReader columns(Selection selection, Workspace space) {
-    return new ExampleReader(feed, shard, whole, selection, space);
-  }
-
-  @Override
-  public boolean nextBatch(Batch batch) {
-    throw new IllegalStateException("Single examples need the loader's batch_size. Pass one.");
-  }
-
-  @Override
-  public void close() throws Exception {
-    feed.close();
   }
 }

@@ -1,4 +1,4 @@
-package org.pybridge.internal.launch;
+package org.pybridge.internal.adapters.sources;
 
 import static org.pybridge.internal.Access.INSIDES;
 
@@ -15,6 +15,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Tensor;
+import org.pybridge.internal.Causes;
 import org.pybridge.internal.Overwritten;
 import org.pybridge.internal.adapters.foreign.ForeignMemory;
 import org.pybridge.internal.adapters.foreign.JavaCppPointers;
@@ -149,7 +150,7 @@ final class PointerIterator implements BatchIterator {
           .claimedBy(() -> untilNextCall(pointer, memory.claim().get()))
           .share(memory.natural(), new long[] {-1});
     } catch (InvocationTargetException e) {
-      throw Construction.causeOf(e);
+      throw Causes.of(e);
     }
   }
 

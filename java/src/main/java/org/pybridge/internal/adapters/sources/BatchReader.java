@@ -1,4 +1,4 @@
-package org.pybridge.internal.dataset;
+package org.pybridge.internal.adapters.sources;
 
 import static org.pybridge.internal.Access.INSIDES;
 
@@ -16,16 +16,18 @@ import org.pybridge.internal.Strings;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
 
 /** Reads a source's own batches as chunks. Each field is a column, and none is copied. */
 @SuppressWarnings("try")
-public final class BatchReader implements ChunkReader {
-  public final BatchIterator iterator;
+final class BatchReader implements ChunkReader {
+  private final BatchIterator iterator;
 
   private final Selection selection;
   private final Workspace space;
@@ -33,12 +35,11 @@ public final class BatchReader implements ChunkReader {
 
   private long batches;
 
-  public BatchReader(
-      BatchIterator iterator, Selection selection, Workspace space, Inspection inspection) {
+  BatchReader(BatchIterator iterator, Scan scan) {
     this.iterator = iterator;
-    this.selection = selection;
-    this.space = space;
-    this.inspection = inspection;
+    selection = scan.selection();
+    space = scan.space();
+    inspection = scan.inspection();
   }
 
   @Override
@@ -70,11 +71,22 @@ public final class BatchReader implements ChunkReader {
     }
   }
 
-  /**
-   * Counts batches that the iterator has passed over, so that errors number the later ones right.
-   */
-  public void skipped(long count) {
+  @Override
+  public BatchIterator batches() {
+    return iterator;
+  }
+
+  @Override
+  public boolean skips() throws NoSuchMethodException {
+    Class<?> declaring = iterator.getClass().getMethod("skip", long.class).getDeclaringClass();
+    return declaring != BatchIterator.class;
+  }
+
+  @Override
+  public long skip(long chunks) throws Exception {
+    long count = iterator.skip(chunks);
     batches += count;
+    return count;
   }
 
   @Override

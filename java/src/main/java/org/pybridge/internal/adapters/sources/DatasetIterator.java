@@ -1,0 +1,113 @@
+package org.pybridge.internal.adapters.sources;
+
+import static org.pybridge.internal.Access.INSIDES;
+
+import java.util.List;
+import org.pybridge.Batch;
+import org.pybridge.BatchIterator;
+import org.pybridge.Shard;
+import org.pybridge.internal.Provenance;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Planner;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.pipeline.Stage;
+import org.pybridge.internal.pipeline.Staging;
+
+/**
+ * One shard of a dataset as batches, with every column as it comes. It opens at the first batch,
+ * and a loader that gets it before then takes its chunks instead. The dataset stays the caller's.
+ */
+@SuppressWarnings("try")
+public final class DatasetIterator implements BatchIterator {
+  private final String name;
+  private final Dataset dataset;
+  private final Shard shard;
+  private Dataset.Reader reader;
+  private Stage stage;
+  private boolean gaveBatch;
+  private boolean closed;
+
+  /** It is thrown again by every later call, which would lack the rows of the failed batch. */
+  private Exception failure;
+
+  /** {@code name} names the source in errors. */
+  public DatasetIterator(String name, Dataset dataset, Shard shard) {
+    this.name = name;
+    this.dataset = dataset;
+    this.shard = shard;
+    shard.index(); // It counts as asked from now on, though no row may ever be read.
+    Provenance.noteFiles(dataset.identity());
+  }
+
+  @Override
+  public boolean nextBatch(Batch batch) throws Exception {
+    gaveBatch = true;
+    int earlier = batch.names().size();
+    Stage open = stage();
+    try {
+      boolean filled = open.nextBatch(batch);
+      markRounded(reader, batch, earlier);
+      return filled;
+    } catch (Exception e) {
+      failure = e;
+      throw e;
+    }
+  }
+
+  @Override
+  public long skip(long batches) throws Exception {
+    // A stage can seek only before its first batch.
+    return (gaveBatch && dataset.batchRows() > 0) || stage().replays()
+        ? BatchIterator.super.skip(batches)
+        : stage().skip(Math.max(batches, 0));
+  }
+
+  @Override
+  public void close() throws Exception {
+    closed = true;
+    try (Stage open = stage) {
+      stage = null;
+    }
+  }
+
+  boolean hasBegun() {
+    return stage != null || closed;
+  }
+
+  /** The shard's chunks, for a loader's scan. Closing them is all that the loader must do. */
+  ChunkReader chunks(Scan loader) throws Exception {
+    return open(new Scan(shard, loader.selection(), true, loader.space(), null));
+  }
+
+  /** Marks the fields after the first {@code earlier}, so that no loader takes them for exact. */
+  static void markRounded(Dataset.Reader reader, Batch batch, int earlier) {
+    List<String> names = batch.names();
+    for (String column : names.subList(earlier, names.size())) {
+      if (reader.isRounded(column)) {
+        INSIDES.markRounded(batch, column);
+      }
+    }
+  }
+
+  private ChunkReader open(Scan scan) throws Exception {
+    reader = dataset.reader(scan);
+    return Planner.open(dataset, scan, reader);
+  }
+
+  private Stage stage() throws Exception {
+    if (closed) {
+      throw new IllegalStateException("This iterator of " + name + " is closed. Open another.");
+    } else if (failure != null) {
+      throw failure;
+    } else if (stage == null) {
+      Staging staging = new Staging(name, 0, false, false, 0);
+      Scan scan = new Scan(shard, Selection.ALL, false, new Workspace(), null);
+      ChunkReader chunks = staging.naming(() -> open(scan));
+      stage = new Stage(chunks, staging, 0, scan.space(), () -> false, null);
+    }
+    return stage;
+  }
+}

@@ -1,0 +1,80 @@
+package org.pybridge.internal.dataset;
+
+import org.pybridge.internal.column.Chunk;
+
+/**
+ * Data that a loader can read. It consists of <em>splits</em>: parts that one reader can open alone,
+ * such as a row group or a SQL partition. Several threads may call it.
+ */
+@SuppressWarnings("try") // close() may throw whatever the data's resources throw.
+public interface Dataset extends AutoCloseable {
+  /** In place of a split's number of rows. */
+  long UNKNOWN = -1;
+
+  Traits traits();
+
+  /** The rows of each split, if it is {@link Traits#counted}. No caller changes the array. */
+  default long[] splits() {
+    return new long[] {UNKNOWN};
+  }
+
+  /** A hash of its files that is the same for a copy of them, or 0. Saved states hold it. */
+  default long identity() {
+    return 0;
+  }
+
+  /** The rows of a batch where no loader says; 0 for a batch from each chunk. */
+  default int batchRows() {
+    return 0;
+  }
+
+  /** Checks the chosen columns against those that it has. The result is for one thread. */
+  Reader reader(Scan scan) throws Exception;
+
+  @Override
+  default void close() throws Exception {}
+
+  /** Reads splits, and keeps what outlasts one: a connection, or dictionaries. */
+  interface Reader extends AutoCloseable {
+    /**
+     * Starts at a row of a split, which is 0 unless the dataset seeks. The result is closed before
+     * the next call. If the split is counted, it is asked only for rows that it has, and gives just
+     * as many.
+     *
+     * <p>Unless the {@link Planner} shares the dataset out, it has one split, whose reader gives
+     * the shard's rows and owns all that must be closed.
+     */
+    default ChunkReader open(int split, long row) throws Exception {
+      throw new UnsupportedOperationException("It is read by row");
+    }
+
+    /** For a dataset that is read by row: those rows, in that order. The caller closes them. */
+    default Chunk read(long[] rows) throws Exception {
+      throw new UnsupportedOperationException("It is read by split");
+    }
+
+    /** For such a dataset, a chunk for each step. Closing the result closes this. */
+    default ChunkReader gather(RowSteps steps) {
+      return new ChunkReader() {
+        @Override
+        public Chunk next(int wanted) throws Exception {
+          long[] rows = steps.next();
+          return rows == null ? null : read(rows);
+        }
+
+        @Override
+        public void close() throws Exception {
+          Reader.this.close();
+        }
+      };
+    }
+
+    /** Whether a column has decimals that arrive as rounded floats. */
+    default boolean isRounded(String column) {
+      return false;
+    }
+
+    @Override
+    default void close() throws Exception {}
+  }
+}
