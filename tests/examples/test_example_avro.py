@@ -28,7 +28,7 @@ SCHEMA = record(
     price={"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": 2},
 )
 UNITS_DIFFER = '"x" has a timestamp-micros, after a timestamp-millis, in example 1'
-UNITS_APART = 'The column "x" is a timestamp-m'  # Either worker may be the second to read.
+UNITS_APART = 'The column "x" is timestamp-m'  # Either worker may be the second to read.
 GENERATE = """
 public class Generate {
   public static void main(String[] args) throws Exception {

@@ -21,9 +21,6 @@ public final class Chunk implements AutoCloseable {
   /** A column's type as one worker finds it, and what to do if another finds it otherwise. */
   public record Noted(String column, Element type, String remedy) {}
 
-  public static final String UNIT_REMEDY =
-      "Give the reader Avro's TimeConversions, or convert it in the source.";
-
   public final List<Input> inputs = new ArrayList<>();
   public final List<Noted> types = new ArrayList<>();
   private final LongFunction<String> rowName;
@@ -48,10 +45,6 @@ public final class Chunk implements AutoCloseable {
   /** Notes what a column's numbers mean, which must be the same for all workers. */
   public void noteType(String column, Element type, String remedy) {
     types.add(new Noted(column, type, remedy));
-  }
-
-  public void noteUnit(String column, String unit) {
-    noteUnit(column, unit, UNIT_REMEDY);
   }
 
   public void noteUnit(String column, String unit, String remedy) {

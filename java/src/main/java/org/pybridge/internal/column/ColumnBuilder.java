@@ -34,6 +34,11 @@ public final class ColumnBuilder implements AutoCloseable {
   private long stride;
 
   private Buffer buffer;
+
+  // Where the first entry is, and how many fit, as of the last call of makeRoom.
+  private long address;
+  private long capacity;
+
   private long size;
   private BitSet nulls;
 
@@ -59,21 +64,18 @@ public final class ColumnBuilder implements AutoCloseable {
   }
 
   public ColumnBuilder holdNumbers(DType type) {
-    dtype = type;
-    return hold(Casts.width(type));
+    return hold(type, null, ColumnType.ANY);
   }
 
   public ColumnBuilder holdText() {
-    text = true;
     holdLists(ColumnType.ANY).items.holdNumbers(DType.UINT8);
+    text = true;
     return this;
   }
 
   /** {@code fixed} is every list's length, or {@link ColumnType#ANY}. The items have no type yet. */
   public ColumnBuilder holdLists(long fixed) {
-    length = fixed;
-    items = new ColumnBuilder(space);
-    return hold(Long.BYTES);
+    return hold(null, new ColumnBuilder(space), fixed);
   }
 
   /** Has {@link #view} check that its text, at any depth, is UTF-8. */
@@ -83,7 +85,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /**
    * Makes the next chunk's numbers one column of a stack, in a buffer that all of its columns share.
-   * They must all have one size whenever one of them grows.
+   * They may grow only by {@link #reserve}, which all must then be asked for, with one size.
    */
   public void interleave(Buffer shared, int column, int columns) {
     buffer = shared;
@@ -114,7 +116,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Where a number is, or will be if there is room for it. It moves when the builder grows. */
   public long address(long index) {
-    return buffer.address() + offset + index * stride;
+    return address + index * stride;
   }
 
   public long stride() {
@@ -133,7 +135,9 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Drops the last values, or counts numbers that were written to their {@link #address}. */
   public void resize(long count) {
-    if (count < size && items != null) {
+    if (count > size && (count > capacity || items != null)) {
+      throw new IllegalStateException("Nothing can have been written there");
+    } else if (count < size && items != null) {
       items.resize(start(count));
     }
     if (nulls != null && count < nulls.length()) {
@@ -167,7 +171,9 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Adds numbers for the caller to write, and returns their address. */
   public long extend(long count) {
-    makeRoom(count);
+    if (size + count >= capacity) {
+      makeRoom(count);
+    }
     size += count;
     return address(size - count);
   }
@@ -324,10 +330,17 @@ public final class ColumnBuilder implements AutoCloseable {
     }
   }
 
-  private ColumnBuilder hold(int bytes) {
+  private ColumnBuilder hold(DType numbers, ColumnBuilder inner, long fixed) {
     long earlier = size;
+    int bytes = numbers == null ? Long.BYTES : Casts.width(numbers);
+    // If this fails, nothing has changed.
+    Buffer first = earlier == 0 ? null : space.allocate((earlier + 1) * bytes);
+    dtype = numbers;
+    items = inner;
+    length = fixed;
     width = bytes;
     forget();
+    buffer = first;
     addNulls(earlier);
     return this;
   }
@@ -335,17 +348,20 @@ public final class ColumnBuilder implements AutoCloseable {
   private void forget() {
     buffer = null;
     nulls = null;
-    size = offset = 0;
+    size = offset = address = capacity = 0;
     stride = width;
   }
 
   private void makeRoom(long more) {
-    long needed = (size + more + (items == null ? 0 : 1)) * stride;
+    int spare = items == null ? 0 : 1;
+    long needed = (size + more + spare) * stride;
     if (buffer == null) {
       buffer = space.allocate(needed);
     } else if (needed > buffer.bytes()) {
       buffer.ensure(needed, size * stride);
     }
+    address = buffer.address() + offset;
+    capacity = buffer.bytes() / stride - spare;
   }
 
   private long start(long list) {

@@ -61,6 +61,11 @@ public final class Workspace {
     }
   }
 
+  /** The bytes of all open buffers. */
+  public long bytes() {
+    return live;
+  }
+
   public long windowBytes() {
     return window;
   }

@@ -2,7 +2,7 @@ package org.pybridge.internal.engine;
 
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
-import org.pybridge.internal.adapters.objects.Relay;
+import org.pybridge.internal.adapters.objects.Pump;
 
 /** What another thread is waiting in, as far as its state and stack show. */
 final class ThreadWaits {
@@ -14,14 +14,14 @@ final class ThreadWaits {
 
   /** The thread that is running a worker's source, which for a stream may be another. */
   static Thread runningFor(Thread worker) {
-    return LockSupport.getBlocker(worker) instanceof Relay relay ? relay.thread() : worker;
+    return LockSupport.getBlocker(worker) instanceof Pump pump ? pump.thread() : worker;
   }
 
   /** Passing the turn between a worker and its stream's thread is no wait. */
   static boolean isWaiting(Thread thread) {
     Thread.State state = thread.getState();
     return (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING)
-        && !(LockSupport.getBlocker(thread) instanceof Relay);
+        && !(LockSupport.getBlocker(thread) instanceof Pump);
   }
 
   /**

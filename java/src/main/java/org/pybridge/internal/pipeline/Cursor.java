@@ -128,7 +128,7 @@ final class Cursor implements AutoCloseable {
     Element other = staging.types.putIfAbsent(own.column(), own.type());
     if (other != null && !other.meansSameAs(own.type())) {
       throw new DataException(
-          "The column \"%s\" is a %s in %s, and a %s elsewhere. %s"
+          "The column \"%s\" is %s in %s, and %s elsewhere. %s"
               .formatted(
                   own.column(), own.type(), chunk.rowName(chunk.rows() - 1), other, own.remedy()));
     }

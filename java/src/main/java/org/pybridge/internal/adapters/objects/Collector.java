@@ -3,137 +3,175 @@ package org.pybridge.internal.adapters.objects;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
+import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 
 /** Copies examples into chunks. The first chunk decides the columns and their types. */
+@SuppressWarnings("try")
 final class Collector implements AutoCloseable {
-  private final Store store;
+  /** In the order of the fields, and of each one's columns. */
+  private final List<Leaf> leaves = new ArrayList<>();
+
+  private final Workspace space;
   private final Branch root;
 
-  /** The leaves of each field; null until the first chunk has shown them, if none were named. */
+  /** The leaves of each field; null until the first chunk has ended. */
   private List<List<Leaf>> fields;
 
-  private boolean settled;
+  private LongFunction<String> rowName;
+
+  /** The rows that are complete, and those for which there is room. */
+  private long rows;
+
+  private long capacity;
+
+  /** Changes whenever a leaf's memory may have moved. */
+  private long version;
+
+  private long bytesBefore;
 
   Collector(Selection selection, Workspace space) {
-    store = new Store(space);
-    if (selection.declared() != null) {
-      fields = new ArrayList<>();
-      for (Field field : selection.declared()) {
-        List<Leaf> leaves = new ArrayList<>();
-        for (int column = 0; column < field.columns().size(); column++) {
-          leaves.add(store.newLeaf(field, column));
-        }
-        fields.add(leaves);
-      }
+    this.space = space;
+    boolean named = selection.declared() != null;
+    for (Field field : named ? selection.declared() : List.<Field>of()) {
+      field.columns().forEach(column -> leaves.add(newLeaf(field, column)));
     }
-    root = new Branch(store, "", fields == null ? null : List.copyOf(store.leaves), 0);
+    root = new Branch(this, "", named ? List.copyOf(leaves) : null, null, 0);
   }
 
   /** Starts a chunk, with room for that many rows. It grows if there are more. */
-  void begin(long rows, LongFunction<String> rowName) {
-    store.rowName = rowName;
-    if (settled) {
-      fields.forEach(leaves -> interleave(leaves, rows));
+  void begin(long expected, LongFunction<String> names) {
+    rowName = names;
+    bytesBefore = space.bytes();
+    if (fields != null) {
+      fields.forEach(own -> interleave(own, expected));
     }
-    reserve(rows);
+    reserve(expected);
   }
 
   /** If this throws, only {@link #finish} may follow, for the rows before. */
   void add(Object example) {
-    if (store.rows == store.capacity) {
-      reserve(2 * store.capacity);
+    if (rows == capacity) {
+      reserve(2 * capacity);
     }
-    root.put(store.rows, example);
-    store.rows++;
+    root.put(example);
+    rows++;
   }
 
   long rows() {
-    return store.rows;
+    return rows;
+  }
+
+  long capacity() {
+    return capacity;
+  }
+
+  long version() {
+    return version;
+  }
+
+  String rowName(long row) {
+    return rowName.apply(row);
+  }
+
+  /** Where no fields were named, puts the members of a record in place of the leaf that held it. */
+  List<Leaf> replace(Leaf record, List<String> columns) {
+    List<Leaf> made = columns.stream().map(name -> newLeaf(Field.of(name), name)).toList();
+    leaves.addAll(leaves.indexOf(record) + 1, made);
+    leaves.remove(record);
+    return made;
   }
 
   /** The memory that the chunk has taken so far. */
   long allocated() {
-    return store.bytes;
+    return space.bytes() - bytesBefore;
   }
 
   /** The part of that which its rows fill. It depends on nothing but those. */
   long used() {
-    long bytes = 0;
-    for (Leaf leaf : store.leaves) {
-      bytes += leaf.builder().bytes(store.rows);
-    }
-    return bytes;
+    countRows();
+    return leaves.stream().mapToLong(leaf -> leaf.builder.bytes()).sum();
   }
 
   boolean knowsTypes() {
-    return store.unknown == 0;
+    return leaves.stream().allMatch(Leaf::knowsType);
   }
 
-  /** Lets columns that have had only nulls pass as floats, for rows that are only hashed. */
-  void assumeTypes() {
-    store.assumesFloats = true;
-  }
-
-  /** Ends a chunk of at least one row. */
-  Chunk finish() {
-    if (!settled) {
-      settle();
-    }
-    Chunk chunk = new Chunk(store.rowName);
-    for (List<Leaf> leaves : fields) {
-      List<Column> columns = new ArrayList<>(leaves.size());
-      for (Leaf leaf : leaves) {
-        columns.add(leaf.builder().finish(store.rows));
+  /**
+   * Ends a chunk of at least one row.
+   *
+   * @param assumesFloats lets a column of only nulls pass, for rows that are only hashed
+   */
+  Chunk finish(boolean assumesFloats) throws Exception {
+    countRows();
+    if (fields == null) {
+      leaves.forEach(leaf -> leaf.settle(assumesFloats));
+      fields = new ArrayList<>();
+      for (int i = 0; i < leaves.size(); i += leaves.get(i).field.columns().size()) {
+        fields.add(List.copyOf(leaves.subList(i, i + leaves.get(i).field.columns().size())));
       }
-      chunk.add(leaves.get(0).field, columns);
     }
-    store.passTo(chunk);
+    Chunk chunk = new Chunk(rowName);
+    try {
+      for (List<Leaf> own : fields) {
+        List<Column> columns = new ArrayList<>(own.size());
+        own.forEach(leaf -> columns.add(leaf.finish(chunk)));
+        chunk.add(own.get(0).field, columns);
+      }
+    } catch (RuntimeException | Error e) {
+      try (chunk) {
+        throw e;
+      }
+    }
+    rows = 0;
     return chunk;
   }
 
   @Override
   public void close() {
-    store.close();
+    leaves.forEach(leaf -> leaf.builder.close());
   }
 
-  private void settle() {
-    if (fields == null) {
-      List<Leaf> found = new ArrayList<>();
-      root.addLeaves(found);
-      fields = found.stream().map(List::of).toList();
-    }
-    store.leaves.forEach(Leaf::settle);
-    settled = true;
+  /** The rows so far were null. */
+  private Leaf newLeaf(Field field, String column) {
+    ColumnBuilder builder = new ColumnBuilder(space);
+    builder.addNulls(rows);
+    return new Leaf(this, field, column, builder, 0);
   }
 
-  private void reserve(long rows) {
-    for (Leaf leaf : store.leaves) {
-      leaf.builder().reserve(rows);
+  /** Counts what {@link Primitives} has written, and drops a row that failed. */
+  private void countRows() {
+    for (Leaf leaf : leaves) {
+      leaf.builder.resize(rows);
     }
-    store.capacity = rows;
-    store.version++;
+  }
+
+  private void reserve(long total) {
+    countRows();
+    for (Leaf leaf : leaves) {
+      leaf.builder.reserve(total - rows);
+    }
+    capacity = total;
+    version++;
   }
 
   /** Lays a stack's columns out as the stack, if they have one dtype, so that it needs no copy. */
-  private void interleave(List<Leaf> leaves, long rows) {
-    if (leaves.size() == 1 || !(leaves.get(0).builder() instanceof NumberBuilder first)) {
-      return;
-    }
-    for (Leaf leaf : leaves) {
-      if (!(leaf.builder() instanceof NumberBuilder numbers && numbers.dtype == first.dtype)) {
-        return;
+  private void interleave(List<Leaf> stack, long expected) {
+    DType dtype = stack.get(0).builder.dtype();
+    if (stack.size() > 1
+        && dtype != null
+        && stack.stream().allMatch(leaf -> leaf.builder.dtype() == dtype)) {
+      Buffer shared = space.allocate(expected * stack.size() * Casts.width(dtype));
+      for (int i = 0; i < stack.size(); i++) {
+        stack.get(i).builder.interleave(shared, i, stack.size());
       }
-    }
-    Buffer stack = store.ensure(null, rows * leaves.size() * Casts.width(first.dtype));
-    for (int i = 0; i < leaves.size(); i++) {
-      ((NumberBuilder) leaves.get(i).builder()).interleave(stack, i, leaves.size());
     }
   }
 }

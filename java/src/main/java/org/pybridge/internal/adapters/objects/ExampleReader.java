@@ -3,8 +3,8 @@ package org.pybridge.internal.adapters.objects;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import org.pybridge.Shard;
-import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -179,7 +179,7 @@ final class ExampleReader implements ChunkReader {
     kept += rows;
     rowBytes = collector.used() / rows + 1;
     try {
-      return collector.finish();
+      return collector.finish(false);
     } catch (DataException unknownType) {
       throw failure == null ? unknownType : failure;
     }

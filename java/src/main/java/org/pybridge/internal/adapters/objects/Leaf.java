@@ -1,66 +1,342 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.lang.reflect.Array;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
-import org.pybridge.internal.column.Field;
+import java.util.RandomAccess;
+import java.util.stream.IntStream;
+import org.pybridge.DType;
+import org.pybridge.internal.adapters.objects.ValueType.Kind;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.memory.RawMemory;
 
-/** One column of one field. It names both, and the example, where a value does not suit. */
-final class Leaf implements Sink {
+/**
+ * Copies the values of one column of one field, or the items of its lists. A declaration gives it
+ * its type, or else the first value that is not null.
+ */
+final class Leaf {
+  /** Records and lists may lie this deep within one another. */
+  static final int DEEPEST = 16;
+
+  private static final String UNIT_REMEDY =
+      "Give it one type in the source. For Avro, give the reader its TimeConversions.";
+
   final Field field;
+  final String name;
+  final ColumnBuilder builder;
+  private final Collector collector;
 
-  private final Store store;
-  private final int column;
-  private Builder builder;
+  /** How many lists lie around its values. */
+  private final int level;
 
-  Leaf(Store store, Field field, int column) {
-    this.store = store;
+  private Kind kind = Kind.OPEN;
+  private Scalar scalar;
+  private Leaf items;
+
+  /** Items beyond this many would be truncated anyway, and are not read. */
+  private int longest;
+
+  /** The box, or the class of primitive arrays, that is known to suit it; else null. */
+  private Class<?> suited;
+
+  /** Whether the type is only what the field implies, as no value has shown one. */
+  private boolean assumed;
+
+  /** What a schema last declared plain numbers to count, which may be "". */
+  private String unit;
+
+  private Element noted;
+
+  Leaf(Collector collector, Field field, String name, ColumnBuilder builder, int level) {
+    this.collector = collector;
     this.field = field;
-    this.column = column;
-    builder = new LateBuilder(store, field, 0);
+    this.name = name;
+    this.builder = builder;
+    this.level = level;
   }
 
-  String name() {
-    return field.columns().get(column);
+  static DataException unfit(String what) {
+    return new DataException(
+        what + ", for which there is no tensor,",
+        "Convert it in the source, or name only the other columns in fields.");
   }
 
-  Builder builder() {
-    builder = builder.actual();
-    return builder;
+  static DataException changed(ValueType now, String before) {
+    return new DataException(
+        "a value of type %s, where its type is %s,".formatted(now.name(), before),
+        "Give it one type in the source. A Field with a dtype takes any mix of numbers.");
   }
 
-  @Override
-  public void put(long row, Object value) {
+  /** Takes the current row's value, which may be null or an option. */
+  void put(Object value) {
     try {
-      builder.put(row, value);
-    } catch (DataException misfit) {
-      throw error(misfit, row);
+      // Primitives writes numbers and does not count them.
+      if (builder.size() != collector.rows()) {
+        builder.resize(collector.rows());
+      }
+      if (!addBox(value)) {
+        add(value);
+      }
+    } catch (DataException e) {
+      throw placed(e, collector.rows());
     }
   }
 
-  @Override
-  public void declare(ValueType type, long row) {
+  /** Learns what a declaration says of the values from the current row on. */
+  void declare(ValueType type) {
     try {
-      builder.declare(type, row);
-    } catch (DataException misfit) {
-      throw error(misfit, row);
+      adopt(type);
+      String now = type.unit();
+      Scalar own = innermost().scalar;
+      // Schemas that differ in a time's unit would give numbers that look alike.
+      if (now != null && unit != null && !now.equals(unit) && own != null && own.isPlain()) {
+        throw new DataException(
+            "a %s, after a %s,".formatted(unitName(now), unitName(unit)), UNIT_REMEDY);
+      }
+      unit = now == null ? unit : now;
+    } catch (DataException e) {
+      throw placed(e, collector.rows());
     }
   }
 
-  @Override
-  public void addLeaves(List<Leaf> leaves) {
-    leaves.add(this);
+  boolean isOpen() {
+    return kind == Kind.OPEN;
   }
 
-  /** See {@link Builder#settle}. */
-  void settle() {
-    try {
-      builder.settle(store.rows);
-    } catch (DataException misfit) {
-      throw error(misfit, store.rows - 1);
+  boolean knowsType() {
+    return !innermost().isOpen();
+  }
+
+  /** Whether values of this type are numbers that belong in the column. */
+  boolean takes(ValueType type) {
+    return kind == Kind.NUMBER
+        && type.kind() == Kind.NUMBER
+        && (type.scalar() == scalar || (casts() && type.scalar().isPlain()));
+  }
+
+  /** Ends the wait for a type: the field must now tell it, unless it may be taken for a float. */
+  void settle(boolean assumesFloats) {
+    int depth = field.shape() != null ? field.shape().size() : field.pad() != null ? 1 : 0;
+    if (isOpen() && depth > 0) {
+      declare(nested(depth));
+    }
+    Leaf inner = innermost();
+    if (!inner.isOpen()) {
+      return;
+    } else if (field.fill() instanceof String) {
+      inner.adopt(ValueType.declared(String.class));
+    } else if (field.dtype() != null || assumesFloats) {
+      inner.adopt(ValueType.number(Scalar.DOUBLE));
+    } else {
+      throw placed(
+          new DataException(
+              "no declared type, and no value to show one, before or",
+              "Give the Field a dtype, or for text a fill, or name only the other columns in fields."),
+          collector.rows() - 1);
+    }
+    inner.assumed = true;
+  }
+
+  /** Gives its values to a chunk, and its type too if that is news. */
+  Column finish(Chunk chunk) {
+    Leaf inner = innermost();
+    Element type = inner.scalar == null ? Element.TEXT : inner.scalar.type;
+    if (unit != null && !unit.isEmpty() && inner.scalar != null && inner.scalar.isPlain()) {
+      type = Element.time(unit, Long.SIZE);
+    }
+    if (!inner.assumed && !type.equals(noted)) {
+      chunk.noteType(name, type, UNIT_REMEDY);
+      noted = type;
+    }
+    return builder.finish(chunk);
+  }
+
+  private void adopt(ValueType type) {
+    if (isOpen()) {
+      switch (type.kind()) {
+        case OPEN -> {}
+        case NUMBER -> {
+          builder.holdNumbers(field.dtype() == null ? type.scalar().type.dtype() : field.dtype());
+          scalar = type.scalar();
+        }
+        case TEXT -> builder.holdText();
+        case LIST -> holdLists();
+        case RECORD, AVRO, MAP ->
+            throw level > 0
+                ? unfit("a list of records")
+                : new DataException(
+                    "a record or map, for which there is no tensor,",
+                    "Name the columns within it, as in \"user.age\".");
+        default -> throw unfit("a " + type.name());
+      }
+      kind = type.kind();
+    }
+    if (items != null && type.kind() == Kind.LIST) {
+      items.adopt(type.items().get());
     }
   }
 
-  RuntimeException error(DataException misfit, long row) {
-    return misfit.in(field.title(column), store.rowName.apply(row));
+  private void holdLists() {
+    if (level == DEEPEST) {
+      throw unfit("lists more than " + DEEPEST + " deep");
+    }
+    items = new Leaf(collector, field, name, builder.holdLists(ColumnType.ANY).items(), level + 1);
+    List<Long> shape = field.shape();
+    longest = Integer.MAX_VALUE;
+    if (field.truncate() && shape != null && level < shape.size()) {
+      // A flat list may fill a shape of several dimensions.
+      double flat = shape.stream().mapToDouble(size -> (double) size).reduce(1, (a, b) -> a * b);
+      longest = (int) Math.max((double) shape.get(level), level == 0 ? flat : 0);
+    }
+  }
+
+  /** Returns false unless it is a box that needs no check and no change. */
+  private boolean addBox(Object value) {
+    if (value == null || value.getClass() != suited) {
+      return false;
+    } else if (value instanceof Float real) {
+      RawMemory.putFloat(builder.extend(1), real);
+    } else if (value instanceof Integer whole) {
+      RawMemory.putInt(builder.extend(1), whole);
+    } else if (value instanceof Long whole) {
+      RawMemory.putLong(builder.extend(1), whole);
+    } else if (value instanceof Double real) {
+      RawMemory.putLong(builder.extend(1), Double.doubleToRawLongBits(real));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  private void add(Object value) {
+    if (value == null) {
+      builder.addNull();
+      return;
+    } else if (value instanceof String text && kind == Kind.TEXT) {
+      builder.add(text);
+      return;
+    } else if (value.getClass() == suited && kind == Kind.LIST) {
+      addPrimitives(value);
+      return;
+    }
+    ValueType type = ValueType.of(value);
+    if (type.kind() == Kind.OPTION) {
+      if (isOpen()) {
+        adopt(type.items().get());
+      }
+      add(type.view().apply(value));
+      return;
+    } else if (!knowsType()) {
+      adopt(type);
+    }
+    check(type);
+    Object content = type.view().apply(value);
+    if (kind == Kind.NUMBER) {
+      type.scalar().add(content, builder);
+      suited = type.scalar().type.dtype() == builder.dtype() ? value.getClass() : suited;
+    } else if (kind == Kind.TEXT) {
+      builder.add((String) content);
+    } else {
+      addList(content);
+    }
+  }
+
+  private void addList(Object list) {
+    boolean array = list.getClass().isArray();
+    if (array && !knowsType()) {
+      adopt(ValueType.of(list));
+    }
+    if (list instanceof ByteBuffer bytes) {
+      addBytes(bytes);
+      return;
+    } else if (array && !(list instanceof Object[] || list instanceof char[])) {
+      items.check(ValueType.of(list).items().get());
+      suited = list.getClass();
+      addPrimitives(list);
+      return;
+    }
+    builder.startList();
+    Object all =
+        list instanceof Object[] objects
+            ? Arrays.asList(objects)
+            : list instanceof char[] chars ? characters(chars) : list;
+    if (all instanceof List<?> indexed && all instanceof RandomAccess) {
+      int count = Math.min(indexed.size(), longest);
+      items.builder.reserve(count);
+      for (int i = 0; i < count; i++) {
+        addItem(indexed.get(i));
+      }
+      return;
+    }
+    Iterator<?> rest = all instanceof Iterable<?> each ? each.iterator() : (Iterator<?>) all;
+    for (int i = 0; i < longest && rest.hasNext(); i++) {
+      addItem(rest.next());
+    }
+  }
+
+  private void addItem(Object item) {
+    if (!items.addBox(item)) {
+      items.add(item);
+    }
+  }
+
+  private void addPrimitives(Object array) {
+    builder.startList();
+    items.builder.addArray(array, Math.min(Array.getLength(array), longest));
+  }
+
+  /** Adds the remaining bytes, as 0 to 255. The buffer stays as it is. */
+  private void addBytes(ByteBuffer bytes) {
+    items.check(ValueType.number(Scalar.UNSIGNED_BYTE));
+    int count = Math.min(bytes.remaining(), longest);
+    if (items.builder.dtype() == DType.UINT8 && bytes.hasArray()) {
+      builder.addBytes(bytes.array(), bytes.arrayOffset() + bytes.position(), count);
+      return;
+    }
+    builder.startList();
+    for (int i = 0; i < count; i++) {
+      items.builder.add(Byte.toUnsignedLong(bytes.get(bytes.position() + i)));
+    }
+  }
+
+  private void check(ValueType type) {
+    if (kind == Kind.NUMBER && !takes(type)) {
+      throw changed(type, casts() ? "a number" : scalar.title());
+    } else if (type.kind() != kind) {
+      throw changed(type, kind == Kind.TEXT ? "text" : "a list");
+    }
+    assumed = false;
+  }
+
+  private boolean casts() {
+    return field.dtype() != null && scalar.isPlain();
+  }
+
+  private Leaf innermost() {
+    return items == null ? this : items.innermost();
+  }
+
+  private DataException placed(DataException error, long row) {
+    return error.in(field.title(field.columns().indexOf(name)), collector.rowName(row));
+  }
+
+  private static List<Character> characters(char[] chars) {
+    return IntStream.range(0, chars.length).mapToObj(i -> chars[i]).toList();
+  }
+
+  private static String unitName(String unit) {
+    return unit.isEmpty() ? "plain number" : unit;
+  }
+
+  private static ValueType nested(int depth) {
+    return depth == 0 ? ValueType.OPEN : ValueType.list("list", null, () -> nested(depth - 1));
   }
 }

@@ -1,7 +1,7 @@
 package org.pybridge.internal.adapters.objects;
 
-import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.pipeline.Fingerprint;
@@ -43,8 +43,7 @@ final class Opening implements AutoCloseable {
     if (rows == 0) {
       return 0;
     }
-    collector.assumeTypes();
-    try (Chunk chunk = collector.finish();
+    try (Chunk chunk = collector.finish(true);
         Table table = Shaper.shape(chunk, 0, rows, space)) {
       return Fingerprint.of(table);
     } catch (DataException bad) {

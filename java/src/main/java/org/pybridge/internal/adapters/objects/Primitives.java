@@ -11,6 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.objects.Members.Member;
 import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.memory.RawMemory;
 
@@ -35,9 +36,9 @@ final class Primitives {
       };
 
   /** A member, and where it goes. */
-  record Copy(Member member, Leaf leaf, NumberBuilder numbers) {}
+  record Copy(Member member, Leaf leaf) {}
 
-  private final Store store;
+  private final Collector collector;
   private final List<Copy> copies;
   private final MethodHandle[] groups;
 
@@ -46,30 +47,30 @@ final class Primitives {
 
   private long version = -1;
 
-  Primitives(Store store, Class<?> owner, List<Copy> copies) {
-    this.store = store;
+  Primitives(Collector collector, Class<?> owner, List<Copy> copies) {
+    this.collector = collector;
     this.copies = copies;
     groups = new MethodHandle[(copies.size() + GROUP - 1) / GROUP];
     places = new long[groups.length][2 * GROUP];
     for (int i = 0; i < groups.length; i++) {
       List<Copy> group = copies.subList(i * GROUP, Math.min((i + 1) * GROUP, copies.size()));
       List<String> key = new ArrayList<>();
-      group.forEach(copy -> key.add(copy.member.name() + " " + copy.numbers.dtype));
+      group.forEach(copy -> key.add(copy.member.name() + " " + copy.leaf.builder.dtype()));
       groups[i] = HANDLES.get(owner).computeIfAbsent(key, unused -> join(group, 0, group.size()));
     }
   }
 
-  void copy(long row, Object record) {
-    if (version != store.version) {
+  void copy(Object record) {
+    if (version != collector.version()) {
       locate();
     }
     try {
       for (int i = 0; i < groups.length; i++) {
-        groups[i].invokeExact(record, places[i], row);
+        groups[i].invokeExact(record, places[i], collector.rows());
       }
     } catch (DataException misfit) {
-      // One by one, the leaf that has the misfit names itself.
-      copies.forEach(copy -> copy.leaf.put(row, copy.member.getter().apply(record)));
+      // One by one, the leaf that has the value names itself.
+      copies.forEach(copy -> copy.leaf.put(copy.member.getter().apply(record)));
     } catch (Throwable t) {
       throw Reflection.rethrow(t);
     }
@@ -77,10 +78,12 @@ final class Primitives {
 
   private void locate() {
     for (int i = 0; i < copies.size(); i++) {
-      places[i / GROUP][2 * (i % GROUP)] = copies.get(i).numbers.address;
-      places[i / GROUP][2 * (i % GROUP) + 1] = copies.get(i).numbers.stride;
+      ColumnBuilder numbers = copies.get(i).leaf.builder;
+      numbers.reserve(collector.capacity() - numbers.size());
+      places[i / GROUP][2 * (i % GROUP)] = numbers.address(0);
+      places[i / GROUP][2 * (i % GROUP) + 1] = numbers.stride();
     }
-    version = store.version;
+    version = collector.version();
   }
 
   /** Returns a handle that takes a record, the group's places and the row. */
@@ -93,7 +96,7 @@ final class Primitives {
     Class<?> own = getter.type().returnType();
     MethodHandle store =
         MethodHandles.explicitCastArguments(
-            storer(own, group.get(from).numbers.dtype), methodType(void.class, long.class, own));
+            storer(own, group.get(from).leaf.builder.dtype()), methodType(void.class, long.class, own));
     store = MethodHandles.filterArguments(store, 1, getter.asType(methodType(own, Object.class)));
     MethodHandle address =
         MethodHandles.insertArguments(
@@ -111,13 +114,15 @@ final class Primitives {
   /** Takes an address, and a value to which Java's cast from {@code own} is the right one. */
   private static MethodHandle storer(Class<?> own, DType dtype) {
     boolean real = own == float.class || own == double.class;
-    if (dtype == DType.FLOAT32) {
+    if (dtype == DType.FLOAT32 && own == double.class) {
+      return find(Primitives.class, "putNarrowed", void.class, long.class, double.class);
+    } else if (dtype == DType.FLOAT32) {
       return find(RawMemory.class, "putFloat", void.class, long.class, float.class);
     } else if (dtype == DType.FLOAT64) {
       return find(Primitives.class, "putDouble", void.class, long.class, double.class);
     } else if (dtype == DType.INT64 && !real) {
       return find(RawMemory.class, "putLong", void.class, long.class, long.class);
-    } else if (dtype == Scalar.of(own).dtype) {
+    } else if (dtype == Scalar.of(own).type.dtype()) {
       return switch (dtype) {
         case INT32 -> find(RawMemory.class, "putInt", void.class, long.class, int.class);
         case INT16 -> find(RawMemory.class, "putShort", void.class, long.class, short.class);
@@ -139,6 +144,10 @@ final class Primitives {
 
   static long address(int place, long[] places, long row) {
     return places[place] + row * places[place + 1];
+  }
+
+  static void putNarrowed(long address, double value) {
+    RawMemory.putFloat(address, Casts.toFloat(value));
   }
 
   static void putDouble(long address, double value) {

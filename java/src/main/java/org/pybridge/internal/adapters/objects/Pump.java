@@ -13,7 +13,7 @@ import java.util.function.Predicate;
  *
  * <p>The worker and this thread take turns, and never run at once. So the taker needs no lock.
  */
-final class Pump implements AutoCloseable, Relay {
+public final class Pump implements AutoCloseable {
   /** Unwinds the stream, which closes the inner streams that are open. */
   private static final class Stop extends Error {
     private static final long serialVersionUID = 1;
@@ -79,7 +79,7 @@ final class Pump implements AutoCloseable, Relay {
     return !ended;
   }
 
-  @Override
+  /** The thread that runs the source. Both park on this pump, as a thread dump shows. */
   public Thread thread() {
     return thread;
   }

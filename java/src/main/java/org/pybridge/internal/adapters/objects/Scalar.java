@@ -15,7 +15,9 @@ import java.time.temporal.TemporalAccessor;
 import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 
 /** The values that are one number. Dates are days, and times are microseconds, rounded down. */
 @SuppressWarnings({
@@ -24,32 +26,32 @@ import org.pybridge.internal.column.DataException;
   "JavaDurationGetSecondsGetNano"
 })
 enum Scalar {
-  BOOLEAN(DType.BOOL, boolean.class, Boolean.class),
-  BYTE(DType.INT8, byte.class, Byte.class),
-  UNSIGNED_BYTE(DType.UINT8),
-  SHORT(DType.INT16, short.class, Short.class),
-  INT(DType.INT32, int.class, Integer.class),
-  LONG(DType.INT64, long.class, Long.class),
-  FLOAT(DType.FLOAT32, float.class, Float.class),
-  DOUBLE(DType.FLOAT64, double.class, Double.class),
-  BIG_INTEGER(DType.INT64, BigInteger.class),
-  DECIMAL(DType.FLOAT64, BigDecimal.class),
-  DATE(DType.INT32, LocalDate.class),
-  TIME(DType.INT64, LocalTime.class),
-  ZONED_TIME(DType.INT64, OffsetTime.class),
-  TIMESTAMP(DType.INT64, LocalDateTime.class),
-  INSTANT(DType.INT64, Instant.class, OffsetDateTime.class, ZonedDateTime.class),
-  DURATION(DType.INT64, Duration.class);
+  BOOLEAN(Element.of(DType.BOOL), boolean.class, Boolean.class),
+  BYTE(Element.of(DType.INT8), byte.class, Byte.class),
+  UNSIGNED_BYTE(Element.of(DType.UINT8)),
+  SHORT(Element.of(DType.INT16), short.class, Short.class),
+  INT(Element.of(DType.INT32), int.class, Integer.class),
+  LONG(Element.of(DType.INT64), long.class, Long.class),
+  FLOAT(Element.of(DType.FLOAT32), float.class, Float.class),
+  DOUBLE(Element.of(DType.FLOAT64), double.class, Double.class),
+  BIG_INTEGER(Element.of(DType.INT64), BigInteger.class),
+  DECIMAL(Element.of(DType.FLOAT64), BigDecimal.class),
+  DATE(Element.DATE, LocalDate.class),
+  TIME(Element.TIME, LocalTime.class),
+  ZONED_TIME(Element.ZONED_TIME, OffsetTime.class),
+  TIMESTAMP(Element.TIMESTAMP, LocalDateTime.class),
+  INSTANT(Element.INSTANT, Instant.class, OffsetDateTime.class, ZonedDateTime.class),
+  DURATION(Element.DURATION, Duration.class);
 
   private static final long MICROS_A_SECOND = 1_000_000;
   private static final long NANOS_A_MICRO = 1_000;
 
-  final DType dtype;
+  final Element type;
 
   private final List<Class<?>> classes;
 
-  Scalar(DType dtype, Class<?>... classes) {
-    this.dtype = dtype;
+  Scalar(Element type, Class<?>... classes) {
+    this.type = type;
     this.classes = List.of(classes);
   }
 
@@ -65,22 +67,23 @@ enum Scalar {
 
   /** Whether it has no unit, so that a cast makes it comparable with any other such. */
   boolean isPlain() {
-    return compareTo(DECIMAL) <= 0;
+    return type.unit().isEmpty();
   }
 
   String title() {
     return classes.isEmpty() ? "unsigned byte" : classes.get(0).getSimpleName();
   }
 
-  /** Stores a value of this kind as that dtype, or throws {@link DataException}. */
-  void put(DType as, long address, Object value) {
+  /** Adds a value of this kind, in the builder's dtype. */
+  void add(Object value, ColumnBuilder numbers) {
+    DType as = numbers.dtype();
     try {
       if (this == FLOAT || this == DOUBLE) {
-        Casts.put(as, address, ((Number) value).doubleValue());
-      } else if (isBig() && Casts.isFloat(as)) {
-        Casts.put(as, address, finite(((Number) value).doubleValue()));
+        numbers.add(((Number) value).doubleValue());
+      } else if ((this == BIG_INTEGER || this == DECIMAL) && Casts.isFloat(as)) {
+        numbers.add(finite(((Number) value).doubleValue()));
       } else {
-        Casts.put(as, address, whole(value));
+        numbers.add(whole(value));
       }
     } catch (ArithmeticException e) {
       throw new DataException(
@@ -89,10 +92,6 @@ enum Scalar {
               ? "Give the Field a float dtype."
               : "Clamp it in the source.");
     }
-  }
-
-  private boolean isBig() {
-    return this == BIG_INTEGER || this == DECIMAL;
   }
 
   private long whole(Object value) {

@@ -133,12 +133,14 @@ record ValueType(
     return new ValueType(kind, type.getTypeName(), null, view, () -> OPEN, null);
   }
 
-  /** The unit that was declared for it, or for a list's items; else null. */
+  /** What its numbers, or a list's, were declared to count: "" for nothing, null if not known. */
   String unit() {
-    if (kind == Kind.LIST) {
-      return items.get().unit();
-    }
-    return kind == Kind.OPEN && !name.equals(OPEN.name) ? name : null;
+    return switch (kind) {
+      case LIST -> items.get().unit();
+      case NUMBER -> scalar.isPlain() ? "" : null;
+      case OPEN -> name.equals(OPEN.name) ? null : name;
+      default -> null;
+    };
   }
 
   /** Whether it is taken apart into columns. */
