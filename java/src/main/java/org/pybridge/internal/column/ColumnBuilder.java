@@ -125,7 +125,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Makes room for that many more values, and at first for as many items as lists usually have. */
   public void reserve(long more) {
-    if (items != null && buffer == null) {
+    if (items != null && items.buffer == null) {
       items.reserve((long) Math.ceil(usualLength * (double) more));
     }
     if (isTyped()) {
@@ -171,7 +171,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Adds numbers for the caller to write, and returns their address. */
   public long extend(long count) {
-    if (size + count >= capacity) {
+    if (count >= capacity - size) {
       makeRoom(count);
     }
     size += count;
@@ -220,9 +220,9 @@ public final class ColumnBuilder implements AutoCloseable {
   }
 
   /** Adds one text or list of bytes. */
-  public void addBytes(long address, long count) {
+  public void addBytes(long from, long count) {
     startList();
-    Copies.one(address, items.extend(count), count);
+    Copies.one(from, items.extend(count), count);
   }
 
   public void addBytes(byte[] bytes, int from, int count) {
@@ -354,7 +354,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   private void makeRoom(long more) {
     int spare = items == null ? 0 : 1;
-    long needed = (size + more + spare) * stride;
+    long needed = Math.multiplyExact(Math.addExact(size + spare, more), stride);
     if (buffer == null) {
       buffer = space.allocate(needed);
     } else if (needed > buffer.bytes()) {

@@ -1,11 +1,13 @@
 package org.pybridge.internal.pipeline;
 
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.function.BooleanSupplier;
 import org.pybridge.internal.RowSum;
-import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
@@ -65,7 +67,7 @@ final class Cursor implements AutoCloseable {
     if (!next(0)) {
       return null;
     }
-    table = Shaper.shapeWhole(chunk, space);
+    table = Shaper.shape(chunk, 0, -1, space);
     return summed(table);
   }
 
@@ -136,38 +138,32 @@ final class Cursor implements AutoCloseable {
 
   /** Tables are joined part by part, so a field must keep its place, whatever the source does. */
   private void conform() {
-    checkForms(table.forms());
-    if (forms == null) {
-      forms = table.forms();
-    } else {
-      table.reorder(forms);
-    }
-  }
-
-  private void checkForms(List<Form> found) {
-    List<Form> earlier = staging.forms.get();
-    if (earlier == null) {
-      earlier = staging.forms.compareAndExchange(null, found);
-    }
-    if (earlier == null || earlier.equals(found)) {
-      return;
-    }
-    for (Form form : found) {
-      for (Form other : earlier) {
-        if (other.name().equals(form.name()) && !other.equals(form)) {
-          throw new DataException(
-              "The field \"%s\" is %s in %s, and %s elsewhere. batch_size needs one type and shape: give the Field a dtype, or a pad for lengths that vary."
-                  .formatted(form.name(), form, chunk.rowName(position), other));
-        }
+    List<Form> found = table.forms();
+    staging.forms.compareAndSet(null, found);
+    Map<String, Form> others = new LinkedHashMap<>();
+    staging.forms.get().forEach(form -> others.put(form.name(), form));
+    Map<String, Part> parts = new LinkedHashMap<>();
+    for (Part part : table.parts()) {
+      Form form = part.form();
+      parts.put(form.name(), part);
+      if (!others.getOrDefault(form.name(), form).equals(form)) {
+        throw new DataException(
+            "The field \"%s\" is %s in %s, and %s elsewhere. batch_size needs one type and shape: give the Field a dtype, or a pad for lengths that vary."
+                .formatted(form.name(), form, chunk.rowName(position), others.get(form.name())));
       }
     }
-    List<String> names = found.stream().map(Form::name).toList();
-    List<String> others = earlier.stream().map(Form::name).toList();
     // Workers may see the same fields in another order, as the keys of hash maps.
-    if (names.size() != others.size() || !names.containsAll(others)) {
+    if (!parts.keySet().equals(others.keySet())) {
       throw new DataException(
           "The columns are %s in %s, and %s elsewhere. Name those that you need in fields."
-              .formatted(Selection.list(names), chunk.rowName(position), Selection.list(others)));
+              .formatted(
+                  Selection.list(parts.keySet()),
+                  chunk.rowName(position),
+                  Selection.list(others.keySet())));
+    }
+    forms = forms == null ? found : forms;
+    for (int i = 0; i < forms.size(); i++) {
+      table.parts().set(i, parts.get(forms.get(i).name()));
     }
   }
 }

@@ -27,7 +27,7 @@ public final class Filler {
 
   /** Adds a chunk's fields. The chunk stays the caller's. */
   public void add(Chunk chunk) {
-    try (Table table = Shaper.shapeWhole(chunk, space)) {
+    try (Table table = Shaper.shape(chunk, 0, -1, space)) {
       Output.addAll(table, batch);
     }
   }

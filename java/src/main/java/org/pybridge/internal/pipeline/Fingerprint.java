@@ -2,7 +2,7 @@ package org.pybridge.internal.pipeline;
 
 import static org.pybridge.internal.Access.INSIDES;
 
-import java.util.Collection;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -37,9 +37,8 @@ public final class Fingerprint {
     long sum = 0;
     synchronized (batch) {
       var contents = INSIDES.contents(batch);
-      Collection<String> names = contents.keySet();
-      String[] sorted = names.toArray(String[]::new);
-      java.util.Arrays.sort(sorted);
+      String[] sorted = contents.keySet().toArray(String[]::new);
+      Arrays.sort(sorted);
       int count = Math.min(sorted.length, MOST_FIELDS);
       for (int i = 0; i < count; i++) {
         int chosen = (int) ((number + (long) i * sorted.length / count) % sorted.length);
@@ -66,20 +65,6 @@ public final class Fingerprint {
       }
     }
     return Permutation.derive(sum, number);
-  }
-
-  /** Reads every byte of the rows. */
-  public static long of(Table table) {
-    long sum = 0;
-    for (Part part : table.parts()) {
-      long hash = ofBytes(part.fixed().address(), part.rows() * part.form().fixedBytes());
-      for (long row = 0; part.form().varies() && row < part.rows(); row++) {
-        hash = Permutation.derive(hash, part.start(row + 1));
-      }
-      hash += ofBytes(part.values().address(), part.valueBytes());
-      sum += Permutation.derive(hash, part.form().name().hashCode());
-    }
-    return sum;
   }
 
   private static long sampleOf(Object field) {

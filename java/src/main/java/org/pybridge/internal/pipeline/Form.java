@@ -3,12 +3,15 @@ package org.pybridge.internal.pipeline;
 import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Workspace;
 
 /**
  * What kind of field a {@link Part} is, which decides how its rows are stored. Each row has some
  * fixed bytes, and for three kinds also a run of values whose length varies.
  *
- * @param dtype null for text
+ * @param dtype of its values, which for text are bytes
  * @param cell the shape of one row, in which a size that varies is -1
  * @param pad the bits of the value that fills out a {@link Kind#PADDED} row
  */
@@ -35,7 +38,14 @@ public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pa
 
   /** The bytes of one value. */
   int width() {
-    return kind == Kind.TEXT ? 1 : Casts.width(dtype);
+    return Casts.width(dtype);
+  }
+
+  /** Returns a builder for the values that vary. */
+  ColumnBuilder lists(Workspace space) {
+    ColumnBuilder lists = new ColumnBuilder(space).holdLists(ColumnType.ANY);
+    lists.items().holdNumbers(dtype);
+    return lists;
   }
 
   long fixedBytes() {

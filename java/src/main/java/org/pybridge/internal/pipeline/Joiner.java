@@ -1,138 +1,104 @@
 package org.pybridge.internal.pipeline;
 
 import java.util.List;
-import org.pybridge.internal.column.Buffer;
+import org.pybridge.Batch;
+import org.pybridge.DType;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Part.Span;
 
-/** Collects the rows of one batch, in buffers that the batch can take over. */
+/** Collects the rows of one batch after another, in buffers that the batch can take over. */
 final class Joiner implements AutoCloseable {
-  private final List<Form> forms;
-  private final Table table;
-  private final Buffer[] fixed;
-  private final Buffer[] values;
-  private final Buffer[] offsets;
-  private final long[] fixedBytes;
+  // For each part: its fixed bytes, and its values that vary. Either may be null.
+  final ColumnBuilder[] fixed;
+  final ColumnBuilder[] lists;
 
-  /** How many values each part has so far. */
+  /** Whoever adds to the builders counts the rows here. */
+  long rows;
+
+  private final List<Form> forms;
+  private final Workspace space;
+  private final long expected;
+
+  /** How many values each part had in the last batch. */
   private final long[] counts;
 
-  private long rows;
-
-  /** {@code lastCounts} are the {@link #counts} of the batch before, or null. */
-  Joiner(List<Form> forms, int batchSize, long[] lastCounts, Workspace space) {
+  Joiner(List<Form> forms, int batchSize, Workspace space) {
     this.forms = forms;
-    table = new Table(space);
-    fixed = new Buffer[forms.size()];
-    values = new Buffer[forms.size()];
-    offsets = new Buffer[forms.size()];
+    this.space = space;
+    fixed = new ColumnBuilder[forms.size()];
+    lists = new ColumnBuilder[forms.size()];
     counts = new long[forms.size()];
-    fixedBytes = forms.stream().mapToLong(Form::fixedBytes).toArray();
-    long rowBytes = 1;
-    for (Form form : forms) {
+    long rowBytes = 0;
+    for (int i = 0; i < fixed.length; i++) {
+      Form form = forms.get(i);
+      if (!form.varies() || form.fixedBytes() > 0) {
+        fixed[i] = new ColumnBuilder(space).holdNumbers(DType.UINT8);
+      }
+      lists[i] = form.varies() ? form.lists(space) : null;
       rowBytes += form.fixedBytes() + (form.varies() ? Long.BYTES : 0);
     }
     // A batch_size beyond the limit may only mean "all the rows", so those are awaited first.
-    long expected = batchSize <= space.limit() / Math.max(rowBytes - 1, 1) ? batchSize : 0;
-    try {
-      for (int i = 0; i < fixed.length; i++) {
-        Form form = forms.get(i);
-        if (!form.varies() || fixedBytes[i] > 0) {
-          fixed[i] = table.allocate(expected * fixedBytes[i]);
-        }
-        if (form.varies()) {
-          long last = lastCounts == null ? 0 : lastCounts[i] * form.width();
-          values[i] = table.allocate(Math.min(last + last / 8, space.limit() / 8 / fixed.length));
-          offsets[i] = table.allocate((expected + 1) * Long.BYTES);
-          RawMemory.putLong(offsets[i].address(), 0);
-        }
+    expected = batchSize <= space.limit() / Math.max(rowBytes, 1) ? batchSize : 0;
+  }
+
+  /** Makes room for a batch. */
+  void begin() {
+    for (int i = 0; i < fixed.length; i++) {
+      if (fixed[i] != null) {
+        fixed[i].reserve(expected * forms.get(i).fixedBytes());
       }
-    } catch (RuntimeException | Error e) {
-      table.close();
-      throw e;
+      if (lists[i] != null) {
+        long most = space.limit() / 8 / fixed.length / forms.get(i).width();
+        lists[i].items().reserve(Math.min(counts[i] + counts[i] / 8, most));
+        lists[i].reserve(expected);
+      }
     }
-  }
-
-  long rows() {
-    return rows;
-  }
-
-  long[] counts() {
-    return counts;
   }
 
   void append(Table more) {
     for (int i = 0; i < fixed.length; i++) {
       Part part = more.parts().get(i);
-      long count = part.rows();
-      if (fixedBytes[i] > 0) {
-        RawMemory.copy(part.fixed().address(), fixedRoom(i, count), count * fixedBytes[i]);
+      if (fixed[i] != null) {
+        long bytes = part.rows() * part.form().fixedBytes();
+        RawMemory.copy(part.fixed().address(), fixed[i].extend(bytes), bytes);
       }
-      if (values[i] != null) {
-        long ends = offsetRoom(i, count);
-        for (long row = 0; row < count; row++) {
-          RawMemory.putLong(ends + row * Long.BYTES, counts[i] + part.start(row + 1));
+      if (lists[i] != null) {
+        for (long row = 0; row < part.rows(); row++) {
+          lists[i].startList(part.start(row));
         }
-        RawMemory.copy(part.values().address(), valueRoom(i, part.start(count)), part.valueBytes());
+        long to = lists[i].items().extend(part.start(part.rows()));
+        RawMemory.copy(part.values().address(), to, part.valueBytes());
       }
     }
     rows += more.rows();
   }
 
-  /** Returns where the fixed bytes of the next rows go, for a part that has some. */
-  long fixedRoom(int part, long more) {
-    long used = rows * fixedBytes[part];
-    fixed[part].ensure(used + more * fixedBytes[part], used);
-    return fixed[part].address() + used;
-  }
-
-  /** Notes how many values each of the next rows has, and returns where those values go. */
-  long valueRoom(int part, long[] lengths, int more) {
-    long ends = offsetRoom(part, more);
-    long total = 0;
-    for (int row = 0; row < more; row++) {
-      total += lengths[row];
-      RawMemory.putLong(ends + (long) row * Long.BYTES, counts[part] + total);
+  void finish(Batch batch) {
+    try (Table table = new Table(space)) {
+      for (int i = 0; i < fixed.length; i++) {
+        Span own = fixed[i] == null ? Span.NONE : Span.of(table.take(fixed[i]));
+        counts[i] = lists[i] == null ? 0 : lists[i].items().size();
+        table.add(
+            lists[i] == null
+                ? Part.dense(forms.get(i), rows, own)
+                : Part.varying(forms.get(i), own, table.take(lists[i])));
+      }
+      Output.addAll(table, batch);
     }
-    return valueRoom(part, total);
   }
 
-  /** Counts rows that have been written to every part's room. */
-  void advance(int more) {
-    rows += more;
-  }
-
-  /** The rows, valid until this is closed. */
-  Table finish() {
-    for (int i = 0; i < fixed.length; i++) {
-      table
-          .parts()
-          .add(new Part(forms.get(i), rows, span(fixed[i]), span(values[i]), span(offsets[i])));
-    }
-    return table;
-  }
-
+  /** Drops the rows that no batch has taken. The next batch may begin. */
   @Override
   public void close() {
-    table.close();
-  }
-
-  private long offsetRoom(int part, long more) {
-    long used = (rows + 1) * Long.BYTES;
-    offsets[part].ensure(used + more * Long.BYTES, used);
-    return offsets[part].address() + used;
-  }
-
-  private long valueRoom(int part, long more) {
-    int width = forms.get(part).width();
-    long used = counts[part] * width;
-    values[part].ensure(used + more * width, used);
-    counts[part] += more;
-    return values[part].address() + used;
-  }
-
-  private static Span span(Buffer buffer) {
-    return buffer == null ? Span.NONE : Span.of(buffer);
+    rows = 0;
+    for (ColumnBuilder[] builders : List.of(fixed, lists)) {
+      for (ColumnBuilder builder : builders) {
+        if (builder != null) {
+          builder.close();
+        }
+      }
+    }
   }
 }

@@ -6,8 +6,9 @@ import java.util.Collections;
 import java.util.List;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Field;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Part.Span;
 
@@ -79,19 +80,18 @@ final class ListShaper {
 
   /** {@code sizes} has the length that each level's lists are to have. */
   private Part dense(List<Long> cell, List<Long> sizes) {
-    Form form = new Form(field.name(), Form.Kind.DENSE, values.dtype, cell, 0);
+    Form form = values.form(Form.Kind.DENSE, cell);
     long[] box = sizes.stream().mapToLong(Long::longValue).toArray();
     long numel = Form.product(sizes);
     long first = startIfRegular(box);
     if (first >= 0) {
-      Span span = values.span(leaf, first, count * numel, table);
-      return new Part(form, count, span, Span.NONE, Span.NONE);
+      return Part.dense(form, count, values.span(leaf, first, count * numel, table));
     }
     Buffer out = table.allocate(Math.multiplyExact(count, form.fixedBytes()));
     for (long row = 0; row < count; row++) {
       write(0, from + row, box, numel, out.address() + row * numel * values.width);
     }
-    return new Part(form, count, Span.of(out), Span.NONE, Span.NONE);
+    return Part.dense(form, count, Span.of(out));
   }
 
   /**
@@ -152,7 +152,7 @@ final class ListShaper {
   }
 
   private Part ragged(Form.Kind kind) {
-    Form form = new Form(field.name(), kind, values.dtype, List.of(-1L), values.pad);
+    Form form = values.form(kind, List.of(-1L));
     Column.Lists lists = levels.get(0);
     long end = from + count;
     if (lists.length() < 0 && Column.nextNull(lists.nulls(), from, end) == end) {
@@ -162,48 +162,39 @@ final class ListShaper {
       return new Part(
           form, count, Span.NONE, all, new Span(lists.offsets() + from * Long.BYTES, home));
     }
-    Buffer offsets = table.allocate((count + 1) * Long.BYTES);
-    Buffer out = table.allocate((lists.start(end) - lists.start(from)) * values.width);
-    long total = 0;
-    RawMemory.putLong(offsets.address(), 0);
-    for (long row = from; row < end; row++) {
-      if (lists.isNull(row)) {
-        values.allowNull(lists, row);
-      } else {
-        long at = out.address() + total * values.width;
-        values.write(leaf, lists.start(row), lists.lengthOf(row), at, values.width);
-        total += lists.lengthOf(row);
+    try (ColumnBuilder out = form.lists(table.space)) {
+      out.items().reserve(lists.start(end) - lists.start(from));
+      out.reserve(count);
+      for (long row = from; row < end; row++) {
+        out.startList();
+        if (lists.isNull(row)) {
+          values.allowNull(lists, row);
+        } else {
+          long length = lists.lengthOf(row);
+          values.write(leaf, lists.start(row), length, out.items().extend(length), values.width);
+        }
       }
-      RawMemory.putLong(offsets.address() + (row - from + 1) * Long.BYTES, total);
+      return Part.varying(form, Span.NONE, table.take(out));
     }
-    return new Part(form, count, Span.NONE, Span.of(out), Span.of(offsets));
   }
 
   /** Pads each row to the smallest box that holds it, and keeps that box's sizes. */
   private Part boxes() {
-    int depth = levels.size();
-    List<Long> cell = Collections.nCopies(depth, -1L);
-    Form form = new Form(field.name(), Form.Kind.PADDED, values.dtype, cell, values.pad);
+    Form form = values.form(Form.Kind.PADDED, Collections.nCopies(levels.size(), -1L));
     Buffer sizes = table.allocate(count * form.fixedBytes());
-    Buffer offsets = table.allocate((count + 1) * Long.BYTES);
-    long[] box = new long[depth];
-    long total = 0;
-    RawMemory.putLong(offsets.address(), 0);
-    for (long row = 0; row < count; row++) {
-      Arrays.fill(box, 0);
-      measure(0, from + row, box);
-      RawMemory.copyIn(box, 0, depth, sizes.address() + row * form.fixedBytes());
-      total = Math.addExact(total, Arrays.stream(box).reduce(1, Math::multiplyExact));
-      RawMemory.putLong(offsets.address() + (row + 1) * Long.BYTES, total);
+    long[] box = new long[levels.size()];
+    try (ColumnBuilder out = form.lists(table.space)) {
+      out.reserve(count);
+      for (long row = 0; row < count; row++) {
+        Arrays.fill(box, 0);
+        measure(0, from + row, box);
+        RawMemory.copyIn(box, 0, box.length, sizes.address() + row * form.fixedBytes());
+        out.startList();
+        long numel = Output.numel(box);
+        write(0, from + row, box, numel, out.items().extend(numel));
+      }
+      return Part.varying(form, Span.of(sizes), table.take(out));
     }
-    Buffer out = table.allocate(Math.multiplyExact(total, values.width));
-    Part part = new Part(form, count, Span.of(sizes), Span.of(out), Span.of(offsets));
-    for (long row = 0; row < count; row++) {
-      RawMemory.copyOut(sizes.address() + row * form.fixedBytes(), box, 0, depth);
-      long start = part.start(row);
-      write(0, from + row, box, part.start(row + 1) - start, out.address() + start * values.width);
-    }
-    return part;
   }
 
   /** Widens a box until it holds one list of a level. */

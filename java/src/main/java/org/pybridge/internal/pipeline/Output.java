@@ -2,6 +2,7 @@ package org.pybridge.internal.pipeline;
 
 import static org.pybridge.internal.Access.INSIDES;
 
+import java.util.Arrays;
 import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.DType;
@@ -21,8 +22,7 @@ final class Output {
     for (Part part : table.parts()) {
       Form form = part.form();
       switch (form.kind()) {
-        case DENSE -> add(batch, form, part.fixed(), shape(part.rows(), form.cell()), table);
-        case ROWLESS -> add(batch, form, part.fixed(), shape(-1, form.cell()), table);
+        case DENSE, ROWLESS -> add(batch, form, part.fixed(), shape(part), table);
         case RAGGED -> addRagged(batch, part, table);
         case PADDED -> addPadded(batch, part, table);
         case TEXT ->
@@ -120,17 +120,15 @@ final class Output {
     return INSIDES.newTensor(dtype, new long[] {length}, length, buffer.share());
   }
 
-  /** With negative {@code rows}, the cell alone. */
-  private static long[] shape(long rows, List<Long> cell) {
-    int first = rows < 0 ? 0 : 1;
+  private static long[] shape(Part part) {
+    List<Long> cell = part.form().cell();
+    int first = part.form().kind() == Form.Kind.ROWLESS ? 0 : 1;
     long[] shape = new long[first + cell.size()];
-    for (int i = 0; i < shape.length; i++) {
-      shape[i] = i < first ? rows : cell.get(i - first);
-    }
+    Arrays.setAll(shape, i -> i < first ? part.rows() : cell.get(i - first));
     return shape;
   }
 
-  private static long numel(long[] shape) {
+  static long numel(long[] shape) {
     long numel = 1;
     for (long size : shape) {
       numel = Math.multiplyExact(numel, size);

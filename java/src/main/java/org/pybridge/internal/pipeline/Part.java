@@ -1,9 +1,9 @@
 package org.pybridge.internal.pipeline;
 
 import java.util.BitSet;
-import org.pybridge.DType;
 import org.pybridge.internal.RowSum;
 import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.memory.RawMemory;
 
@@ -21,6 +21,26 @@ public record Part(Form form, long rows, Span fixed, Span values, Span offsets) 
     static Span of(Buffer home) {
       return new Span(home.address(), home);
     }
+
+    /** Of a whole column of numbers. */
+    static Span of(Column numbers) {
+      return of((Column.Numbers) numbers, 0, numbers.size());
+    }
+
+    /** A batch may take over only a whole column, as a slice would keep all the rest alive. */
+    static Span of(Column.Numbers column, long from, long count) {
+      return new Span(column.at(from), count == column.size() ? column.home() : null);
+    }
+  }
+
+  static Part dense(Form form, long rows, Span fixed) {
+    return new Part(form, rows, fixed, Span.NONE, Span.NONE);
+  }
+
+  /** Of a whole column of lists, which start at the first of their items. */
+  static Part varying(Form form, Span fixed, Column column) {
+    Column.Lists lists = (Column.Lists) column;
+    return new Part(form, lists.size(), fixed, Span.of(lists.items()), Span.of(lists.home()));
   }
 
   /** Where a row starts among the values. */
@@ -35,34 +55,30 @@ public record Part(Form form, long rows, Span fixed, Span values, Span offsets) 
    */
   public Column column() {
     if (!form.varies()) {
-      return dense(0, rows);
+      return nested(0, rows);
     }
     long first = RawMemory.getLong(offsets.address());
-    long start = values.address() - first * form.width();
-    if (form.kind() != Form.Kind.TEXT) {
-      Column items = numbers(form.dtype(), first + start(rows), start);
-      return new Column.Lists(items, rows, -1, offsets.address(), null, null);
-    }
-    BitSet nulls = new BitSet();
-    for (int row = 0; row < rows; row++) {
+    Column items = numbers(first + start(rows), values.address() - first * form.width());
+    BitSet nulls = form.kind() == Form.Kind.TEXT ? new BitSet() : null;
+    for (int row = 0; nulls != null && row < rows; row++) {
       if (RawMemory.getByte(fixed.address() + row) != 0) {
         nulls.set(row);
       }
     }
-    Column bytes = numbers(DType.UINT8, first + start(rows), start);
-    return new Column.Text(new Column.Lists(bytes, rows, -1, offsets.address(), nulls, null));
+    Column.Lists lists = new Column.Lists(items, rows, -1, offsets.address(), nulls, null);
+    return nulls == null ? lists : new Column.Text(lists);
   }
 
-  private Column dense(int axis, long size) {
+  private Column nested(int axis, long size) {
     if (axis == form.cell().size()) {
-      return numbers(form.dtype(), size, fixed.address());
+      return numbers(size, fixed.address());
     }
     long length = form.cell().get(axis);
-    return Column.Lists.fixed(dense(axis + 1, size * length), size, length, null);
+    return Column.Lists.fixed(nested(axis + 1, size * length), size, length, null);
   }
 
-  private Column numbers(DType dtype, long size, long address) {
-    return new Column.Numbers(dtype, size, address, form.width(), null, null);
+  private Column numbers(long size, long address) {
+    return new Column.Numbers(form.dtype(), size, address, form.width(), null, null);
   }
 
   /** Of every byte of a row. */

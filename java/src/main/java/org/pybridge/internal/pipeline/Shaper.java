@@ -8,8 +8,8 @@ import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
-import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Part.Span;
@@ -21,23 +21,22 @@ public final class Shaper {
 
   private Shaper() {}
 
-  /** Returns some rows of a chunk, which may view its memory and so must be closed before it. */
+  /**
+   * Returns some rows of a chunk, which may view its memory and so must be closed before it.
+   *
+   * @param count -1 for all of a chunk whose fields may differ in their numbers of rows
+   */
   public static Table shape(Chunk chunk, long from, long count, Workspace space) {
     Table table = new Table(space);
     try {
       for (Chunk.Input input : chunk.inputs) {
-        table.parts().add(part(chunk, input, from, count < 0 ? input.rows() : count, table));
+        table.add(part(chunk, input, from, count < 0 ? input.rows() : count, table));
       }
       return table;
     } catch (RuntimeException | Error e) {
       table.close();
       throw e;
     }
-  }
-
-  /** As {@link #shape}, for all of a chunk whose fields may differ in their numbers of rows. */
-  static Table shapeWhole(Chunk chunk, Workspace space) {
-    return shape(chunk, 0, -1, space);
   }
 
   private static Part part(Chunk chunk, Chunk.Input input, long from, long count, Table table) {
@@ -48,9 +47,9 @@ public final class Shaper {
         return stack(input, from, count, table);
       } else if (column instanceof Column.Texts texts) {
         List<String> own = texts.values().subList((int) from, (int) (from + count));
-        try (ColumnBuilder text = table.builder().holdText()) {
+        try (ColumnBuilder text = new ColumnBuilder(table.space).holdText()) {
           own.forEach(text::add);
-          return text(field, (Column.Text) table.finish(text), 0, count, table);
+          return text(field, (Column.Text) table.take(text), 0, count, table);
         }
       } else if (column instanceof Column.Text text) {
         return text(field, text, from, count, table);
@@ -78,8 +77,7 @@ public final class Shaper {
     }
     Values values = new Values(field, column.dtype());
     Form.Kind kind = input.rowless() ? Form.Kind.ROWLESS : Form.Kind.DENSE;
-    Form form = new Form(field.name(), kind, values.dtype, cell, 0);
-    return new Part(form, count, values.span(column, from, count, table), Span.NONE, Span.NONE);
+    return Part.dense(values.form(kind, cell), count, values.span(column, from, count, table));
   }
 
   private static Part stack(Chunk.Input input, long from, long count, Table table) {
@@ -100,8 +98,7 @@ public final class Shaper {
     Values values = new Values(field, field.dtype() == null ? commonType(columns) : field.dtype());
     long width = Casts.width(values.dtype);
     long step = width * columns.size();
-    Form form =
-        new Form(field.name(), Form.Kind.DENSE, values.dtype, List.of((long) columns.size()), 0);
+    Form form = values.form(Form.Kind.DENSE, List.of((long) columns.size()));
     Column.Numbers first = columns.get(0);
     boolean stackedAlready = true;
     for (int i = 0; i < columns.size() && stackedAlready; i++) {
@@ -112,7 +109,7 @@ public final class Shaper {
               && values.areReady(column, from, count, step);
     }
     if (stackedAlready) {
-      return new Part(form, count, Values.view(first, from, count), Span.NONE, Span.NONE);
+      return Part.dense(form, count, Span.of(first, from, count));
     }
     Buffer out = table.allocate(count * step);
     long block = Math.max(STACK_BYTES / step, 16);
@@ -123,7 +120,7 @@ public final class Shaper {
         values.write(columns.get(i), from + done, rows, at, step);
       }
     }
-    return new Part(form, count, Span.of(out), Span.NONE, Span.NONE);
+    return Part.dense(form, count, Span.of(out));
   }
 
   private static DType commonType(List<Column.Numbers> columns) {
@@ -151,14 +148,14 @@ public final class Shaper {
     Buffer nulls = table.allocate(count);
     RawMemory.zero(nulls.address(), count);
     Column.Lists lists = column.utf8();
-    Form form = new Form(field.name(), Form.Kind.TEXT, null, List.of(), 0);
+    Form form = new Form(field.name(), Form.Kind.TEXT, DType.UINT8, List.of(), 0);
     if (Column.nextNull(lists.nulls(), from, from + count) == from + count) {
       Span offsets = new Span(lists.offsets() + from * Long.BYTES, null);
       return new Part(form, count, Span.of(nulls), new Span(column.at(from), null), offsets);
     }
-    try (ColumnBuilder filled = table.builder().holdText()) {
-      filled.reserve(count);
+    try (ColumnBuilder filled = form.lists(table.space)) {
       filled.items().reserve(column.at(from + count) - column.at(from));
+      filled.reserve(count);
       for (long row = from; row < from + count; row++) {
         if (!lists.isNull(row)) {
           filled.addBytes(column.at(row), lists.lengthOf(row));
@@ -169,9 +166,7 @@ public final class Shaper {
           RawMemory.putByte(nulls.address() + row - from, (byte) 1);
         }
       }
-      Column.Text text = (Column.Text) table.finish(filled);
-      Span offsets = new Span(text.utf8().offsets(), null);
-      return new Part(form, count, Span.of(nulls), new Span(text.at(0), null), offsets);
+      return Part.varying(form, Span.of(nulls), table.take(filled));
     }
   }
 }

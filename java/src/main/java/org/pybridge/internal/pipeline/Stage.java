@@ -30,7 +30,8 @@ public final class Stage implements BatchIterator {
   /** The rows that {@link #skip} has passed over, and the reader has not yet. */
   private long skipped;
 
-  private long[] lastCounts;
+  /** Null until a batch has been joined from several tables. */
+  private Joiner joiner;
 
   /**
    * Takes over the reader.
@@ -113,38 +114,44 @@ public final class Stage implements BatchIterator {
       cursor.release();
       return true;
     }
-    try (Joiner joiner = new Joiner(rows.forms(), size, lastCounts, space)) {
+    try (Joiner out = joinerOf(rows.forms())) {
+      out.begin();
       while (rows != null) {
-        joiner.append(rows);
-        rows = joiner.rows() < size ? cursor.take((int) (size - joiner.rows())) : null;
+        out.append(rows);
+        rows = out.rows < size ? cursor.take((int) (size - out.rows)) : null;
       }
       cursor.release();
-      return finish(joiner, batch);
+      return finish(batch);
     }
   }
 
   private boolean fillShuffled(Batch batch) throws Exception {
-    if (lastCounts != null) {
+    if (joiner != null) {
       shuffle.readAhead();
     }
     if (!shuffle.hasNext()) {
       return false;
     }
-    try (Joiner joiner = new Joiner(shuffle.forms(), staging.batchSize, lastCounts, space)) {
-      while (joiner.rows() < staging.batchSize && shuffle.hasNext()) {
-        shuffle.moveTo(joiner, staging.batchSize - joiner.rows());
+    try (Joiner out = joinerOf(shuffle.forms())) {
+      out.begin();
+      while (out.rows < size && shuffle.hasNext()) {
+        shuffle.moveTo(out, size - out.rows);
       }
-      return finish(joiner, batch);
+      return finish(batch);
     }
   }
 
-  private boolean finish(Joiner joiner, Batch batch) {
-    if (staging.dropLast && joiner.rows() < staging.batchSize) {
-      staging.dropped.addAndGet(joiner.rows());
+  private Joiner joinerOf(List<Form> forms) {
+    joiner = joiner == null ? new Joiner(forms, size, space) : joiner;
+    return joiner;
+  }
+
+  private boolean finish(Batch batch) {
+    if (staging.dropLast && joiner.rows < size) {
+      staging.dropped.addAndGet(joiner.rows);
       return false;
     }
-    lastCounts = joiner.counts();
-    Output.addAll(joiner.finish(), batch);
+    joiner.finish(batch);
     return true;
   }
 }

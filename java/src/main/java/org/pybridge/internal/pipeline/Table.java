@@ -1,9 +1,8 @@
 package org.pybridge.internal.pipeline;
 
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
@@ -11,9 +10,9 @@ import org.pybridge.internal.column.Workspace;
 
 /** Some rows, as a part for each field. It owns the buffers that were made for them. */
 public final class Table implements AutoCloseable {
+  final Workspace space;
   private final List<Part> parts = new ArrayList<>();
   private final List<Buffer> buffers = new ArrayList<>();
-  private final Workspace space;
 
   Table(Workspace space) {
     this.space = space;
@@ -27,19 +26,27 @@ public final class Table implements AutoCloseable {
     return parts.get(0).rows();
   }
 
+  /** Of every byte of the rows, in their order. The order of the fields does not count. */
+  public long hash() {
+    long sum = 0;
+    for (Part part : parts) {
+      long hash = part.form().name().hashCode();
+      for (long row = 0; row < part.rows(); row++) {
+        hash = Permutation.derive(hash, part.hash(row));
+      }
+      sum += hash;
+    }
+    return sum;
+  }
+
   @Override
   public void close() {
     buffers.forEach(Buffer::close);
     buffers.clear();
   }
 
-  ColumnBuilder builder() {
-    return new ColumnBuilder(space);
-  }
-
-  /** Takes over a builder's memory. */
-  Column finish(ColumnBuilder builder) {
-    return builder.finishFor(buffers::add);
+  void add(Part part) {
+    parts.add(part);
   }
 
   Buffer allocate(long bytes) {
@@ -48,17 +55,13 @@ public final class Table implements AutoCloseable {
     return buffer;
   }
 
-  List<Form> forms() {
-    return parts.stream().map(Part::form).toList();
+  /** Takes over a builder's values. */
+  Column take(ColumnBuilder builder) {
+    return builder.finishFor(buffers::add);
   }
 
-  /** Puts the parts in the order of these forms, which are theirs. */
-  void reorder(List<Form> order) {
-    Map<Form, Part> byForm = new HashMap<>();
-    parts.forEach(part -> byForm.put(part.form(), part));
-    for (int i = 0; i < order.size(); i++) {
-      parts.set(i, byForm.get(order.get(i)));
-    }
+  List<Form> forms() {
+    return parts.stream().map(Part::form).toList();
   }
 
   long bytes() {

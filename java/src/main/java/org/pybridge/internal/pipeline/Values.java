@@ -1,12 +1,13 @@
 package org.pybridge.internal.pipeline;
 
+import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Copies;
-import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Field;
 import org.pybridge.internal.pipeline.Part.Span;
 
 /** Writes the numbers of one field: in its dtype, with its fill for a null, and with its pad. */
@@ -14,11 +15,11 @@ final class Values {
   final DType dtype;
   final int width;
 
-  /** The bits of the field's pad, if it has one. */
-  final long pad;
-
   private final Field field;
+
+  // As the dtype stores them.
   private final long fill;
+  private final long pad;
 
   /** {@code own} is the dtype for a field that names none. */
   Values(Field field, DType own) {
@@ -30,10 +31,14 @@ final class Values {
     pad = bitsOf("pad", field.pad());
   }
 
+  Form form(Form.Kind kind, List<Long> cell) {
+    return new Form(field.name(), kind, dtype, cell, kind == Form.Kind.PADDED ? pad : 0);
+  }
+
   /** Returns consecutive values of a column: its own memory if they need no change. */
   Span span(Column.Numbers column, long from, long count, Table table) {
     if (areReady(column, from, count, width)) {
-      return view(column, from, count);
+      return Span.of(column, from, count);
     }
     Buffer out = table.allocate(count * width);
     write(column, from, count, out.address(), width);
@@ -45,11 +50,6 @@ final class Values {
     return column.dtype() == dtype
         && column.stride() == step
         && Column.nextNull(column.nulls(), from, from + count) == from + count;
-  }
-
-  /** A batch may take over only a whole column, as a slice would keep all the rest alive. */
-  static Span view(Column.Numbers column, long from, long count) {
-    return new Span(column.at(from), count == column.size() ? column.home() : null);
   }
 
   void write(Column.Numbers column, long from, long count, long out, long step) {

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
@@ -148,13 +149,14 @@ final class Window implements AutoCloseable {
     touched = sum;
     for (int i = 0; i < offsetOf.length; i++) {
       if (fixedBytes[i] > 0) {
-        Copies.gather(slots, rows, offsetOf[i], out.fixedRoom(i, rows), fixedBytes[i]);
+        long to = out.fixed[i].extend(rows * fixedBytes[i]);
+        Copies.gather(slots, rows, offsetOf[i], to, fixedBytes[i]);
       }
       if (forms.get(i).varies()) {
-        readValues(i, rows, out);
+        readValues(i, rows, out.lists[i]);
       }
     }
-    out.advance(rows);
+    out.rows += rows;
   }
 
   @Override
@@ -180,20 +182,23 @@ final class Window implements AutoCloseable {
     }
   }
 
-  private void readValues(int part, int rows, Joiner out) {
+  private void readValues(int part, int rows, ColumnBuilder out) {
     long offset = offsetOf[part] + fixedBytes[part];
     int width = forms.get(part).width();
     int count = 0;
+    long total = 0;
     for (int row = 0; row < rows; row++) {
       long length = RawMemory.getLong(slots[row] + offset + Long.BYTES);
       lengths[row] = length;
+      out.startList(total);
+      total += length;
       // The first and last byte of each row that has any, with no branch to mispredict.
       ends[count] = RawMemory.getLong(slots[row] + offset);
       ends[count + 1] = ends[count] + length * width - 1;
       count += 2 * Long.signum(length);
     }
     touch(ends, count);
-    long at = out.valueRoom(part, lengths, rows);
+    long at = out.items().extend(total);
     for (int row = 0; row < rows; row++) {
       Copies.one(RawMemory.getLong(slots[row] + offset), at, lengths[row] * width);
       at += lengths[row] * width;

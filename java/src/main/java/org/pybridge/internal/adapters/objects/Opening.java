@@ -4,7 +4,6 @@ import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.pipeline.Fingerprint;
 import org.pybridge.internal.pipeline.Shaper;
 import org.pybridge.internal.pipeline.Table;
 
@@ -45,7 +44,7 @@ final class Opening implements AutoCloseable {
     }
     try (Chunk chunk = collector.finish(true);
         Table table = Shaper.shape(chunk, 0, rows, space)) {
-      return Fingerprint.of(table);
+      return table.hash();
     } catch (DataException bad) {
       return bad.getMessage().hashCode();
     }
