@@ -1,33 +1,36 @@
-"""Keeps old pickles loading: they name classes and functions by the module that had them then.
+"""The private names in released pickles, which name a class or function by its module of the time.
 
-When a name that a pickle can hold moves, add its old place here. Nothing is imported until a
-pickle asks for it.
+Nothing is imported until a pickle asks for it.
 """
 
 import sys
 from functools import partial
-from importlib import import_module
+from pkgutil import resolve_name
 from types import ModuleType
 
 from . import _jvm
 
-#: For each old module, the names that it had, and the module that has each now.
+#: For each old module, the names that it had, and what each is now.
 MOVED = {
-    "_source": {"Source": "_loader.source"},
-    "_settings": {"Settings": "_loader.settings"},
-    "_position": {"Place": "_loader.position"},
-    "_stats": dict.fromkeys(("LoaderStats", "MemoryStats", "memory_stats"), "_loader.stats"),
-    "_from_java": {"from_java": "_interop.from_java"},
-    "_function": {"function": "_interop.function"},
-    "_to_java": {"to_java": "_interop.loans"},
-    "_jvm": {"start": "_jvm.runtime"},
+    "_source": {"Source": "sources:Source"},
+    "_loader.description": dict.fromkeys(("Description", "FileDescription"), "sources:Source"),
+    "_loader.arrow": {"ArrowFiles": "sources:Source"},
+    "_settings": {"Settings": "_loader.settings:Settings"},
+    "_position": {"Place": "_loader.position:Place"},
+    "_stats": {
+        name: f"_loader.stats:{name}" for name in ("LoaderStats", "MemoryStats", "memory_stats")
+    },
+    "_from_java": {"from_java": "_interop.from_java:from_java"},
+    "_function": {"function": "_interop.function:function"},
+    "_to_java": {"to_java": "_interop.loans:to_java"},
+    "_jvm": {"start": "_jvm.runtime:start"},
 }
 
 
 def _find(old: str, name: str) -> object:
     if name not in MOVED[old]:
         raise AttributeError(f"module 'pybridge.{old}' has no attribute {name!r}")
-    return getattr(import_module(f"pybridge.{MOVED[old][name]}"), name)
+    return resolve_name(f"pybridge.{MOVED[old][name]}")
 
 
 for _old in MOVED:

@@ -9,13 +9,12 @@ from typing import Any
 
 from ._data.field import Fields, parse_fields
 from ._errors import BridgeTypeError
-from ._files import paths as _paths
-from ._files.paths import Paths, find
-from ._files.snapshot import Snapshot
+from ._files.paths import Paths
 from ._loader import arguments
-from ._loader import arrow as _arrow
-from ._loader.description import Description, FileDescription
+from ._loader import files as _files
 from ._loader.secrets import Absent
+from ._loader.source import Source
+from ._loader.source import of_files as _of_files
 from ._spark.write import write as _write
 
 __all__ = ["arrow", "env", "parquet", "spark", "sql"]
@@ -23,7 +22,7 @@ __all__ = ["arrow", "env", "parquet", "spark", "sql"]
 _FETCH_ROWS = 4096
 
 
-def arrow(paths: Paths) -> Description:
+def arrow(paths: Paths) -> Source:
     """The rows of Arrow IPC files, such as Feather's or those of Hugging Face's ``datasets``.
 
     They are mapped and shuffled whole. If any is compressed, all are read as Parquet is.
@@ -31,7 +30,7 @@ def arrow(paths: Paths) -> Description:
     Args:
         paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
     """
-    return _arrow.describe(paths)
+    return _of_files("sources.arrow(…)", _files.ARROW, paths)
 
 
 def env(name: str) -> Absent:
@@ -45,22 +44,18 @@ def env(name: str) -> Absent:
     return Absent("env", name)
 
 
-def parquet(paths: Paths) -> Description:
+def parquet(paths: Paths) -> Source:
     """The rows of Parquet files, with a column for each of theirs and each ``name=value`` folder.
 
     Args:
         paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
     """
-    markers = (".crc", "_$folder$")  # Hadoop's.
-    files, searches = find(paths, lambda folder, names: _paths.without(markers, folder, names))
-    source = "org.pybridge.arrow.ParquetSource"
-    args = arguments.snapshot([files])
-    return FileDescription("sources.parquet(…)", source, args, Snapshot(files), "parquet", searches)
+    return _of_files("sources.parquet(…)", _files.PARQUET, paths)
 
 
 def spark(
     df: Any, path: str | os.PathLike[str] | None = None, *, fields: Fields | None = None
-) -> Description:
+) -> Source:
     """The rows of a PySpark DataFrame, which its executors write as Arrow files during this call.
 
     Args:
@@ -71,7 +66,7 @@ def spark(
         fields: As the ``Loader``'s, but they shape the files, and so ``pad`` needs ``shape``.
     """
     folder, keeper = _write(df, path, None if fields is None else parse_fields(fields))
-    return _arrow.describe(folder, "sources.spark(…)", keeper)
+    return _of_files("sources.spark(…)", _files.ARROW, folder, keeper)
 
 
 def sql(
@@ -80,7 +75,7 @@ def sql(
     *,
     properties: Mapping[str, Any] | None = None,
     partitions: Iterable[Any] | None = None,
-) -> Description:
+) -> Source:
     """The rows of a SQL query, with a column for each of its own.
 
     Args:
@@ -100,4 +95,4 @@ def sql(
     args: list[Any] = [url, query, _FETCH_ROWS, properties or {}]
     if partitions is not None:
         args.append(list(partitions))
-    return Description("sources.sql(…)", "org.pybridge.JdbcSource", arguments.snapshot(args))
+    return Source("sources.sql(…)", "org.pybridge.JdbcSource", arguments.snapshot(args))

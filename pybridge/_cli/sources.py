@@ -11,9 +11,9 @@ from .. import sources
 from .._data.field import Field, Fields
 from .._errors import BridgeTypeError, BridgeValueError
 from .._jvm.runtime import start
-from .._loader.description import Description
 from .._loader.loader import Loader
 from .._loader.source import Source
+from .._loader.source import of as source_of
 
 _BATCH_SIZE = 256
 _READY_MADE = [name for name in sources.__all__ if name != "env"]
@@ -38,7 +38,7 @@ class Choice:
     def loader(self, workers: int, prefetch: int | None = None, check: bool = False) -> Loader:
         options = self._options
         shuffle = options.shuffle or options.shuffle_buffer is not None
-        has_batches = self.traits.batched() and not isinstance(self._source, Description)
+        has_batches = self.traits.batched() and not isinstance(self._source, Source)
         keeps_batches = has_batches and not shuffle and not options.drop_last
         return Loader(
             self._source,
@@ -62,7 +62,7 @@ class Choice:
             self._source, self._args = _describe(function[1], words, read), []
         else:
             self._source, self._args = name, [read(word) for word in words]
-        self.traits = Source(self._source, self._args, ()).load().traits()
+        self.traits = source_of(self._source, self._args, ()).load().traits()
 
 
 def _describe(name: str, words: list[str], read: Callable[[str], Any]) -> Any:

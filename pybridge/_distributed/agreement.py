@@ -76,7 +76,7 @@ class Agreement:
         # With even=False the ranks may read their loaders in any order.
         key = f"terms/read/{self._read}" if self._even else f"terms/made/{self._made}"
         own = {"rank": channel.rank, "made": self._made, "read": self._read, **vars(terms())}
-        problem = compare(
+        problem, _ = compare(
             channel,
             key,
             own,
@@ -102,8 +102,11 @@ def compare(
     own: Any,
     judge: Callable[[Any], str | Literal[False] | None],
     patience: float,
-) -> str | None:
-    """Has each rank judge what the first one gave for a key. Returns a problem that any found."""
+) -> tuple[str | None, int]:
+    """Has each rank judge what the first one gave for a key.
+
+    Returns a problem that any has found, and how many ranks have come.
+    """
     store, deadline = channel.store, time.monotonic() + patience
     with suppress(RuntimeError):  # The store's host has finished and gone.
         if problem := judge(json.loads(store.compare_set(key, "", json.dumps(own)))):
@@ -112,10 +115,16 @@ def compare(
         # A rank that comes after the deadline still sees the first one's value, and judges it.
         while not problem and arrived < channel.size and time.monotonic() < deadline:
             time.sleep(pause)
-            arrived, pause = store.add(f"{key}/arrived", 0), min(2 * pause, 0.1)
-        if problem or store.check([f"{key}/problem"]):
-            return problem or str(store.get(f"{key}/problem").decode())
-    return None
+            arrived, pause = arrivals(channel, key), min(2 * pause, 0.1)
+        if not problem and store.check([f"{key}/problem"]):
+            problem = store.get(f"{key}/problem").decode()
+        return problem or None, arrived
+    return None, 0
+
+
+def arrivals(channel: channels.Channel, key: str) -> int:
+    """How many ranks have come to ``compare`` a key by now."""
+    return int(channel.store.add(f"{key}/arrived", 0))
 
 
 def other_rank_with(key: str, ranks: Ranks) -> int | None:

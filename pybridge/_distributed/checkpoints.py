@@ -12,7 +12,7 @@ from typing import Any
 
 from .._errors import ShardingError
 from . import channels
-from .agreement import compare
+from .agreement import arrivals, compare
 
 REMEDY = (
     "Where each rank reads data of its own, with world_size=1, pass even=False too: only then does "
@@ -47,12 +47,12 @@ def is_same_everywhere(loader: object, state: dict[str, Any]) -> bool:
 
     own = [channel.rank, ascii(state)]
     # Ranks that did not come last time have no such loader, or have it under another key.
-    alone = _saves[name] > 1 and channel.store.add(f"{name}/{_saves[name] - 1}/arrived", 0) == 1
+    alone = _saves[name] > 1 and arrivals(channel, f"{name}/{_saves[name] - 1}") == 1
     patience = 0 if alone else channels.GRACE_SECONDS
-    problem = compare(channel, f"{name}/{_saves[name]}", own, judge, patience)
+    problem, arrived = compare(channel, f"{name}/{_saves[name]}", own, judge, patience)
     if problem and keys:
         raise ShardingError(problem)
-    return not problem and channel.store.add(f"{name}/{_saves[name]}/arrived", 0) == channel.size
+    return not problem and arrived == channel.size
 
 
 def _keys_in_checkpoint(loader: object) -> list[str] | None:

@@ -19,7 +19,7 @@ from . import secrets
 
 _ONE_VALUE = (str, bytes, os.PathLike, Mapping, secrets.Absent)
 _TEXTS = (str, jpype.JString, secrets.Absent)
-_COERCION = "org.pybridge.internal.launch.Coercion$"
+_ARGUMENTS = "org.pybridge.internal.launch.Arguments"
 _SECRETS = "org.pybridge.internal.Secrets"
 #: Java classes whose toString() gives their whole value, the same in every process.
 _JAVA_VALUES = re.compile(
@@ -73,9 +73,11 @@ def snapshot(args: Iterable[Any]) -> list[Any]:
 
 
 def to_java(values: list[Any]) -> Any:
-    """Converts a snapshot to a Java list."""
+    """Converts a snapshot to Java's ``Arguments``."""
     assert isinstance(values, _Snapshot)
-    return _java_list(values, jpype.JString(_encodable(str(values.folder))))
+    hidden: list[str] = []
+    converted = _convert(values, hidden)
+    return java_class(_ARGUMENTS)(converted, _encodable(str(values.folder)), java_list(hidden))
 
 
 def digest(values: list[Any]) -> str:
@@ -133,41 +135,44 @@ def _working_folder() -> Path:
         return Path(os.devnull)
 
 
-def java_list(items: Iterable[Any]) -> Any:
-    result = java_class("java.util.ArrayList")()
+def java_list(items: Iterable[Any], kind: str = "java.util.ArrayList") -> Any:
+    result = java_class(kind)()
     for item in items:
         result.add(item)
     return result
 
 
-def _java_list(values: Iterable[Any], folder: Any) -> Any:
-    return java_list(_convert(value, folder) for value in values)
-
-
-def _convert(value: Any, folder: Any) -> Any:
-    if value is None or _is_already_java(value):
-        return value.class_ if isinstance(value, jpype.JClass) else value
+def boxed(value: Any) -> Any:
+    """Gives a number its Java class. JPype converts None and strings."""
     if isinstance(value, bool):
         return java_class("java.lang.Boolean")(value)
     if isinstance(value, int):
         fits = -(1 << 63) <= value < 1 << 63
         return java_class("java.lang.Long" if fits else "java.math.BigInteger")(str(value))
-    if isinstance(value, float):
-        return java_class("java.lang.Double")(value)
     if isinstance(value, Decimal):
         return java_class("java.math.BigDecimal")(str(value))
+    return java_class("java.lang.Double")(value) if isinstance(value, float) else value
+
+
+def _convert(value: Any, hidden: list[str]) -> Any:
+    """Adds the values of environment variables to ``hidden``."""
+    if _is_already_java(value):
+        return value.class_ if isinstance(value, jpype.JClass) else value
+    if isinstance(value, secrets.Absent):
+        hidden.append(value.read())
+        return hidden[-1]
     if isinstance(value, bytes):
-        return java_class(_COERCION + "Binary")(value.hex())
+        return java_class(_ARGUMENTS + "$Binary")(value.hex())
     if isinstance(value, Path):
         return java_class("java.io.File")(str(value)).toPath()
     if isinstance(value, dict):
-        flat = (item for pair in value.items() for item in pair)
-        return java_class(_COERCION + "Entries")(_java_list(flat, folder))
-    if isinstance(value, secrets.Absent):
-        return java_class(_COERCION + "Text")(value.read(), folder, True)
+        entries = java_class(_ARGUMENTS + "$Entries")()
+        for key, item in value.items():
+            entries.put(_convert(key, hidden), _convert(item, hidden))
+        return entries
     if isinstance(value, list | tuple):
-        return java_class(_COERCION + "Items")(_java_list(value, folder))
-    return java_class(_COERCION + "Text")(value, folder, False)
+        return java_list((_convert(item, hidden) for item in value), _ARGUMENTS + "$Items")
+    return boxed(value)
 
 
 def _public(value: Any) -> Any:

@@ -13,6 +13,7 @@ from .._jvm import runtime, signals
 from . import full_heap
 from .position import Place
 from .settings import Settings
+from .source import Source
 from .stats import LoaderStats
 
 #: Waits for a worker are cut into slices this long, between which signal handlers run.
@@ -25,13 +26,14 @@ _HURRIED_SECONDS = 0.5
 class Engine:
     """Runs a source on Java's worker threads, which end when this is closed or dropped."""
 
-    def __init__(self, factory: Any, settings: Settings, label: str, described: bool) -> None:
-        self.name = str(factory.name())
+    def __init__(self, factory: Any, source: Source, settings: Settings) -> None:
+        #: Saved states hold it, so that of files is the public class, whichever reads them.
+        self.name = str(source.target if source.files else factory.name)
         self.traits = factory.traits()
         self.by_row = bool(self.traits.byRow())
         #: Whether its rows are known, and are dealt in whole batches.
         self.counted = bool(self.traits.counted()) and settings.batch_size is not None
-        self._asked = settings.to_java(label, described)
+        self._asked = settings.to_java(source.label, bool(source.files))
         self._size: int | None = None
         self.closed = False
         self.device = settings.device and backends.backend_for(settings.device)

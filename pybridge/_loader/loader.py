@@ -28,15 +28,16 @@ from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
 from . import arguments, following, full_heap, policy, resuming, saved_state
-from .description import Description
 from .engine import Engine
 from .feed import Feed
 from .iterator import EpochIterator, Run
 from .position import Place, Position, Progress, Reader
 from .settings import JAVA_INT_MAX, Settings
 from .source import Source
+from .source import of as source_of
 from .stats import LoaderStats
 
+_PICKLE_FORMAT = 1
 _NOT_A_DATASET = (
     "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it directly, "
     "with workers= for parallelism."
@@ -73,8 +74,6 @@ class Loader:
 
     __module__ = "pybridge"
 
-    _source: Source
-    _settings: Settings
     _closed: bool
     #: The last state given out, which ``torch.distributed.checkpoint`` loads into, in place.
     _template: object
@@ -107,9 +106,9 @@ class Loader:
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
             *(rank, world_size, even, device, shuffle_buffer, fields, check),
         )
-        if isinstance(source, Description) and batch_size is None:
+        if isinstance(source, Source) and batch_size is None:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
-        self.__setstate__((Source(source, args, classpath), settings, None))
+        self._set_up(source_of(source, args, classpath), settings, Position(None))
 
     def __iter__(self) -> Iterator[Batch]:
         self._check_open()
@@ -199,7 +198,7 @@ class Loader:
         """
         self._check_open()
         told, filled_in = self._position.told, state is self._template
-        if place := resuming.place_of(state, self._identity, self._source.files, told, filled_in):
+        if place := resuming.place_of(state, self._identity, self._source.summary, told, filled_in):
             self._position.choose(place, "state")
 
     def stats(self) -> LoaderStats:
@@ -216,7 +215,7 @@ class Loader:
             status = f"epoch {self._position.current.start.epoch}; {self.stats()}"
         return f"Loader({self._source.label}{told}): {'closed; ' if self._closed else ''}{status}"
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         if self._source.live:
             raise BridgeTypeError(
                 "A Loader of a live Java object cannot be pickled. Pass the class's name and args."
@@ -224,11 +223,29 @@ class Loader:
         started = self._position.current or self._position.is_chosen
         start = self._position.reached() if started else None
         from_state = start and (start.position or self._position.told != start.epoch)
-        return self._source, self._settings, start, "state" if from_state else "set_epoch"
+        return {
+            "format": _PICKLE_FORMAT,
+            "source": self._source,
+            "settings": dict(vars(self._settings)),
+            "place": start and dict(vars(start)),
+            "chooser": "state" if from_state else "set_epoch",
+        }
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._source, self._settings, start, *chooser = state
-        self._position = Position(start, *chooser)
+    def __setstate__(self, state: Any) -> None:
+        if isinstance(state, tuple):  # As releases had it before there were formats.
+            source, old, start, chooser = (*state, "state")[:4]
+            state = {"source": source, "settings": vars(old), "chooser": chooser}
+            state |= {"format": 1, "place": start and vars(start)}
+        state = saved_state.readable(state, _PICKLE_FORMAT)
+        # They are not checked again: a pickle may be opened where its device is not.
+        settings = object.__new__(Settings)
+        vars(settings).update(Loader.__init__.__kwdefaults__ or {}, **state["settings"])
+        del vars(settings)["classpath"]
+        start = state["place"] and Place(**state["place"])
+        self._set_up(state["source"], settings, Position(start, state["chooser"]))
+
+    def _set_up(self, source: Source, settings: Settings, position: Position) -> None:
+        self._source, self._settings, self._position = source, settings, position
         self._agreement = Agreement(bool(self._settings.even), self._settings.world_size != 1)
         self._trainer_epochs = huggingface.Epochs()
         self._fit = None
@@ -254,8 +271,7 @@ class Loader:
                     factory = self._source.load()
                     if check:
                         self._settings.check_fits(factory.traits(), self._source.label)
-                    described = bool(self._source.files)
-                    self._engine = Engine(factory, self._settings, self._source.label, described)
+                    self._engine = Engine(factory, self._source, self._settings)
                 finally:
                     self._opening = False
                 if self._closed:  # By another thread or a signal handler, meanwhile.
@@ -276,13 +292,13 @@ class Loader:
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
             stage=self._settings.stage() if engine and not engine.by_row else None,
-            files=self._source.files.summary.text if self._source.files else None,
+            files=self._source.summary.text if self._source.summary else None,
         )
 
     def _digest(self) -> str:
         """The digest of args. It needs a JVM, which a loader that was never read may lack."""
-        if self._source.files:
-            return self._source.files.summary.digest
+        if self._source.summary:
+            return self._source.summary.digest
         if self._known_digest is None and runtime.is_ready() and not runtime.unavailable:
             self._known_digest = arguments.digest(self._source.args)
         return self._known_digest or saved_state.ANY_ARGS
@@ -301,7 +317,7 @@ class Loader:
     def _begin(self, reader: Reader | None, iterator: EpochIterator) -> Run:
         """Plans the next epoch, starts it in Java, and connects its parts."""
         if self._source.files and self._engine:
-            self._source.files.check_unchanged()
+            self._source.files.check_unchanged(self._source.label)
         engine, settings = self._open(), self._settings
         full_heap.reserve()
         ranks = self._ranks()
@@ -333,8 +349,8 @@ class Loader:
 
     def _terms(self, engine: Engine, progress: Progress) -> Terms:
         shared = policy.shared_settings(engine, self._settings, progress.start)
-        if self._source.files:
-            shared["files"] = self._source.files.summary.digest
+        if self._source.summary:
+            shared["files"] = self._source.summary.digest
         if opening := progress.trail.opening():
             shared[FIRST_EXAMPLES] = str(opening)
         return Terms(engine.name, self._digest(), shared)

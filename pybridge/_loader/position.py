@@ -8,7 +8,7 @@ from .._jvm import runtime
 
 @dataclass(frozen=True)
 class Place:
-    """A point between two batches. Its fields are keys of the saved state, and it is pickled."""
+    """A point between two batches. Its fields are keys of saved states and of pickles."""
 
     epoch: int
     #: Java's ``Plan`` says what it counts. It is 0 at the start of an epoch.

@@ -9,7 +9,6 @@ from .._errors import BridgeValueError, ShardingError, warn
 from .._files.summary import Summary
 from .._trainers import lightning
 from . import saved_state
-from .description import FileDescription
 from .position import Place
 from .saved_state import ANY_ARGS, Identity, if_ranks_were_mixed
 
@@ -17,7 +16,7 @@ from .saved_state import ANY_ARGS, Identity, if_ranks_were_mixed
 def place_of(
     state: Mapping[str, Any],
     identity: Callable[[int], Identity],
-    files: FileDescription | None,
+    files: Summary | None,
     told: int | None,
     from_checkpoint: bool,
 ) -> Place | None:
@@ -46,7 +45,7 @@ def place_of(
         if from_checkpoint:
             _check_signer(state, place)
         if files:
-            _check_files(saved, place, files.summary)
+            _check_files(saved, place, files)
         _check_identity(saved, place, identity(version))
     except (BridgeValueError, ShardingError):
         if moved_on or (restoring and told is not None and told < place.epoch):

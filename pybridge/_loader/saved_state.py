@@ -22,6 +22,7 @@ from typing import Any
 from .._distributed import checkpoints
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError
+from .files import ARROW
 from .position import Place
 
 FORMAT = 2
@@ -30,6 +31,8 @@ ANY_ARGS = ANY_ORDER = "any"
 _OPTIONAL = {"stage", "files", "order"}
 _CHECKSUM = re.compile(r"(\d+)(?:@(\d+))?(?:/(.+))?")
 _WAIVER = ("order", ANY_ORDER)
+#: What released states name in place of the public class, for compressed Arrow files.
+_COMPRESSED_ARROW = "org.pybridge.internal.ipc.DealtFiles"
 
 
 @dataclass(frozen=True)
@@ -83,11 +86,7 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     version = state.get("format")
     if type(version) is not int or version < 1:
         raise _damaged(f"its format version is {version!r}")
-    if version > FORMAT:
-        raise BridgeValueError(
-            f"The state has format {version}, which is newer than the format {FORMAT} that this "
-            "version reads. Upgrade pybridge."
-        )
+    readable(state, FORMAT)
     unchecked = state.get("order") == ANY_ORDER
     state = {key: value for key, value in _own_copy(state).items() if (key, value) != _WAIVER}
     names = [[field.name for field in fields(part)] for part in (Identity, Place)]
@@ -103,8 +102,20 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
         raise _damaged("its values do not match its checksum", if_ranks_were_mixed())
     if unchecked:
         state.pop("order", None)
+    if state["source"] == _COMPRESSED_ARROW:
+        state["source"] = ARROW
     identity, place = ({name: state[name] for name in part if name in state} for part in names)
     return version, Identity(**identity), Place(**place)
+
+
+def readable(stored: Mapping[str, Any], newest: int) -> dict[str, Any]:
+    """Returns a state or what was pickled, without its version, unless that is too new."""
+    if stored["format"] > newest:
+        raise BridgeValueError(
+            f"The state has format {stored['format']}, which is newer than the format {newest} "
+            "that this version reads. Upgrade pybridge."
+        )
+    return {key: value for key, value in stored.items() if key != "format"}
 
 
 def if_ranks_were_mixed() -> str:

@@ -2,8 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import MISSING, dataclass
-from dataclasses import fields as fields_of
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -15,7 +14,7 @@ from .._data.field import Field, parse_fields
 from .._device import backends
 from .._errors import BridgeValueError, whole_number
 from .._jvm.runtime import java_class
-from .arguments import java_list
+from .arguments import boxed, java_list
 
 JAVA_INT_MAX = (1 << 31) - 1
 _MOST_WORKERS = 4096
@@ -23,10 +22,7 @@ _MOST_WORKERS = 4096
 
 @dataclass
 class Settings:
-    """The keyword arguments of ``Loader``, under the same names.
-
-    It is pickled with its loader. Give each new field a default: older pickles get that value.
-    """
+    """The keyword arguments of ``Loader``, under the same names."""
 
     workers: int
     prefetch: int | None
@@ -40,9 +36,9 @@ class Settings:
     world_size: int | None
     even: bool
     device: Any
-    shuffle_buffer: int | None = None
-    fields: Any = None
-    check: bool = False
+    shuffle_buffer: int | None
+    fields: Any
+    check: bool
 
     def __post_init__(self) -> None:
         self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
@@ -69,10 +65,6 @@ class Settings:
         if self.memory_limit is not None:
             self.memory_limit = _machine.parse_memory_limit(self.memory_limit)
         self.device: torch.device | None = backends.parse(self.device)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        defaults = {one.name: one.default for one in fields_of(self) if one.default is not MISSING}
-        vars(self).update(defaults | state)
 
     @property
     def patience(self) -> float:
@@ -141,8 +133,4 @@ def _field(name: str, field: Field) -> Any:
 
 
 def _boxed(value: Any) -> Any:
-    if isinstance(value, int):
-        return java_class("java.lang.Long")(str(int(value)))
-    if isinstance(value, float):
-        return java_class("java.lang.Double")(value)
-    return None if value is None else java_class("java.lang.String")(value)
+    return boxed(int(value) if isinstance(value, bool) else value)

@@ -1,21 +1,27 @@
-"""What a loader reads: a class name or a ``.java`` file, a method of either, or a live object."""
+"""What a loader reads: a class or a ``.java`` file, a method of either, a live object, or files."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import jpype
 
 from .._errors import BridgeFileError, BridgeTypeError, BridgeValueError, JVMUnavailableError
+from .._files.paths import Paths, Search
+from .._files.snapshot import File, Snapshot
+from .._files.summary import Summary
 from .._interop.failures import translated
 from .._jvm import internals, runtime
 from .._jvm.classpath import entries
 from .._jvm.classpath.running import class_path
 from .._jvm.properties import java_property
 from .._jvm.runtime import java_class
-from . import arguments
-from .description import Description, FileDescription
+from . import arguments, files, saved_state
+
+_FORMAT = 1
 
 _COMPILE = "Compile it with {}, pass the class's name, and put the output and {} in classpath."
 _KOTLIN = "Kotlin, and pybridge compiles only Java. " + _COMPILE.format("kotlinc", "kotlin-stdlib")
@@ -37,82 +43,65 @@ _OTHER_BRIDGES = {
 }
 
 
+@dataclass(frozen=True, repr=False)
 class Source:
-    """A loader's source, args and classpath. The constructor checks all that needs no JVM.
+    """A source with its args and classpath. It pickles, unless it holds Java objects."""
 
-    It is pickled with its loader, unless it holds Java objects. Give each new attribute a default
-    in the class body, as ``live`` has: older pickles get that value.
-    """
+    __module__ = "pybridge.sources"
 
-    #: Whether the source is a Java object that the caller constructed.
-    live = False
-    #: The description, if it is one of files.
-    files: FileDescription | None = None
+    #: Names it in errors, and so holds no password.
+    label: str
+    #: A class's name, a ``.java`` file, a Java class or a live object.
+    target: Any
+    args: list[Any]
     #: What follows ``::`` in the source's name.
-    _method: str | None = None
-    _source: Any
+    method: str | None = None
+    classpath: Sequence[Path | str] = ()
+    #: Whether the target is an object that the caller constructed.
+    live: bool = False
+    #: The files of a ready-made source, which states and ranks compare in place of its args.
+    files: Snapshot | None = None
+    searches: Sequence[Search] = ()
 
-    def __init__(self, source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> None:
-        if isinstance(source, Description):
-            if args:
-                raise BridgeValueError(f"{source} takes no args. Pass its settings to that call.")
-            self.args, self._source, self.label = source.args, source.java_class, source.label
-            self.files = source if isinstance(source, FileDescription) else None
-            self._entries = entries.parse(classpath)
-            return
-        args = list(args) if isinstance(args, Iterator) else args
-        _check_bridges(source, args)
-        self.args = arguments.snapshot(args)
-        self._entries = entries.parse(classpath)
-        source, self._method = _split_method(source)
-        self._source = source
-        if arguments.is_java(source) and not isinstance(source, jpype.JString):
-            is_class = isinstance(source, jpype.JClass | jpype.JClass("java.lang.Class"))
-            self.live = not is_class
-            self.label = type(source).__name__ if self.live else str(_class_of(source).getName())
-            if self.live and self.args:
-                raise BridgeValueError(
-                    "args go to a constructor, and this source is already constructed. Leave "
-                    "args out, or pass the class's name."
-                )
-        elif _names_a_file(source):
-            self._source = _java_file(
-                Path(source if isinstance(source, os.PathLike) else str(source))
-            )
-            self.label = self._source.name
-        elif isinstance(source, str | jpype.JString):
-            self._source = self.label = str(source)
-        else:
-            raise BridgeTypeError(
-                "A source is a Java class name, a .java file, a live Java object or one of "
-                f"pybridge.sources, not a {type(source).__name__}. For data made in Python, use "
-                "torch's DataLoader."
-            )
-        if self._method:
-            self.label += f"::{self._method}"
+    def __repr__(self) -> str:
+        return self.label
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        if self.files:
+            state["files"] = [tuple(file) for file in self.files.files]
+            state["keeper"] = self.files._keeper  # It must learn that it was pickled.
+        return {"format": _FORMAT, **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = saved_state.readable(state if "format" in state else _migrated(state), _FORMAT)
+        snapshot = Snapshot((), state.pop("keeper", None))
+        snapshot.files = [File(*file) for file in state["files"] or ()]
+        state["files"] = snapshot if snapshot.files else None
         vars(self).update(state, args=arguments.unpickled(state["args"]))
+
+    @cached_property
+    def summary(self) -> Summary | None:
+        return Summary(self.files) if self.files else None
 
     def load(self) -> Any:
         """Starts the JVM, finds or compiles the class, and returns Java's ``SourceFactory``."""
-        paths = entries.resolve(self._entries)
-        runtime.start_for(self._source if isinstance(self._source, str) else None, paths)
-        factories = java_class("org.pybridge.internal.launch.SourceFactory")
+        paths = entries.resolve(list(self.classpath))
+        runtime.start_for(self.target if isinstance(self.target, str) else None, paths)
+        factory = java_class("org.pybridge.internal.launch.SourceFactory")
         with translated(BridgeValueError):
-            found = None if self.live else self._find_class(paths)
+            found = None if self.live else self._find_class(list(map(str, paths)))
         with translated(BridgeTypeError):
             if self.live:
-                return factories.ofObject(self._source)
-            if self._method:
-                return factories.ofMethod(found, self._method, arguments.to_java(self.args))
-            return factories.ofClass(found, arguments.to_java(self.args))
+                return factory.ofObject(self.target)
+            return factory.ofClass(found, self.method, arguments.to_java(self.args))
 
-    def _find_class(self, paths: list[Path]) -> Any:
+    def _find_class(self, paths: list[str]) -> Any:
         if self.files:
-            return self.files.open()
+            self.files.check_unchanged(self.label)
+            return files.class_for(self.target, self.files.paths(), self.searches)
         shared = internals.shared_class_loader()
-        if isinstance(self._source, Path):
+        if isinstance(self.target, Path):
             if not runtime.has_compiler():
                 raise JVMUnavailableError(
                     f"{self.label} must be compiled, and {java_property('java.home')} is a "
@@ -120,20 +109,72 @@ class Source:
                     "elsewhere and pass its class name and classpath."
                 )
             compiler = java_class("org.pybridge.internal.launch.SourceCompiler")
-            return compiler.compile(str(self._source), class_path(), shared)
-        if not isinstance(self._source, str):
-            return _class_of(self._source)
-        finder = java_class("org.pybridge.internal.launch.ClassFinder")
-        found = finder.find(self._source, list(map(str, paths)), shared)
-        if found is None and self._method:  # A Scala object within another has only this class.
-            found = finder.find(self._source + "$", list(map(str, paths)), shared)
-        if found is None:
-            searched = "".join(f"\n  {entry}" for entry in class_path())
+            return compiler.compile(str(self.target), class_path(), shared)
+        if not isinstance(self.target, str):
+            return self.target
+        # A Scala object within another has only the second class.
+        for name in [self.target, self.target + "$"][: 2 if self.method else 1]:
+            finder = java_class("org.pybridge.internal.launch.ClassFinder")
+            if (found := finder.find(name, paths, shared)) is not None:
+                return found
+        searched = "".join(f"\n  {entry}" for entry in class_path())
+        raise BridgeValueError(
+            f"The class {self.target} was not found. Give its full name, with the package, "
+            f"and its jar or folder in classpath. The classpath searched:{searched}"
+        )
+
+
+def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source:
+    """From a ``Loader``'s arguments. It checks all that needs no JVM."""
+    if isinstance(source, Source):
+        if args:
+            raise BridgeValueError(f"{source} takes no args. Pass its settings to that call.")
+        return replace(source, classpath=entries.parse(classpath))
+    args = list(args) if isinstance(args, Iterator) else args
+    _check_bridges(source, args)
+    args, paths = arguments.snapshot(args), entries.parse(classpath)
+    (target, method), live = _split_method(source), False
+    if arguments.is_java(target) and not isinstance(target, jpype.JString):
+        target = target.class_ if isinstance(target, jpype.JClass) else target
+        live = not isinstance(target, jpype.JClass("java.lang.Class"))
+        label = type(target).__name__ if live else str(target.getName())
+        if live and args:
             raise BridgeValueError(
-                f"The class {self._source} was not found. Give its full name, with the package, "
-                f"and its jar or folder in classpath. The classpath searched:{searched}"
+                "args go to a constructor, and this source is already constructed. Leave args "
+                "out, or pass the class's name."
             )
-        return found
+    elif _names_a_file(target):
+        target = _java_file(Path(target if isinstance(target, os.PathLike) else str(target)))
+        label = target.name
+    elif isinstance(target, str | jpype.JString):
+        target = label = str(target)
+    else:
+        raise BridgeTypeError(
+            "A source is a Java class name, a .java file, a live Java object or one of "
+            f"pybridge.sources, not a {type(target).__name__}. For data made in Python, use "
+            "torch's DataLoader."
+        )
+    return Source(f"{label}::{method}" if method else label, target, args, method, paths, live)
+
+
+def of_files(label: str, face: str, paths: Paths, keeper: object = None) -> Source:
+    found, searches = files.find_for(face, paths)
+    args = arguments.snapshot([found])
+    return Source(label, face, args, files=Snapshot(found, keeper), searches=searches)
+
+
+def _migrated(old: dict[str, Any]) -> dict[str, Any]:
+    """From the attributes of a released loader's source, or of a released description."""
+    snapshot = old.get("files")
+    snapshot = snapshot.files if isinstance(snapshot, Source) else snapshot
+    return {
+        "format": 1,
+        **{name: old[name] for name in ("label", "args")},
+        "target": old.get("_source") or old["java_class"],
+        "method": old.get("_method"),
+        "classpath": old.get("_entries", ()),
+        "files": snapshot and snapshot.files,
+    }
 
 
 def _split_method(source: Any) -> tuple[Any, str | None]:
@@ -204,7 +245,3 @@ def _of_another_bridge(values: Iterable[Any]) -> str | None:
         if isinstance(value, dict | list | tuple | set) and (what := _of_another_bridge(inner)):
             return what
     return None
-
-
-def _class_of(source: Any) -> Any:
-    return source.class_ if isinstance(source, jpype.JClass) else source

@@ -11,6 +11,7 @@ the call stack for Lightning's loops, and raises where they are not as it expect
 """
 
 import sys
+import traceback
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -93,9 +94,8 @@ class Fit:
             loaders = (one for one in loop._combined_loader.flattened if _is_stateful(one))
             for index, (one, state) in enumerate(zip(loaders, states, strict=False)):
                 if one is loader:
-                    states[index] = (
-                        None  # It applies once, though each epoch may have a new loader.
-                    )
+                    # It applies once, though each epoch may have a new loader.
+                    states[index] = None
                     return state
         return None
 
@@ -129,10 +129,9 @@ def check_not_missed() -> None:
 
     ``iter()`` would be too early: Lightning also calls that only to see if a loader is iterable.
     """
-    modules = dropwhile(lambda name: name.startswith("pybridge."), map(_module, _stack()))
-    callers = takewhile(lambda name: name.startswith(_PACKAGES), modules)
+    callers = takewhile(lambda caller: caller[0].startswith(_PACKAGES), _callers())
     # A CombinedLoader can be used with no Trainer.
-    if any(not name.endswith(".combined_loader") for name in callers):
+    if any(not name.endswith(".combined_loader") for name, _ in callers):
         raise _changed("it reads the data through no known fetcher")
 
 
@@ -150,9 +149,7 @@ def reloads_data() -> bool:
 def _loop_objects() -> dict[str, Any]:
     """The ``self`` of the nearest fetcher and of the loops that called it, by module name."""
     found: dict[str, Any] = {}
-    outside = dropwhile(lambda frame: _module(frame).startswith("pybridge."), _stack())
-    for depth, frame in enumerate(outside):
-        module = _module(frame)
+    for depth, (module, frame) in enumerate(_callers()):
         if "fetchers" not in found and depth >= _FRAMES_SEARCHED:
             break
         if module.startswith(_LOOP_PACKAGES) and "self" in frame.f_locals:
@@ -164,15 +161,11 @@ def _is_stateful(loader: object) -> bool:
     return hasattr(loader, "state_dict") and hasattr(loader, "load_state_dict")
 
 
-def _stack() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
-def _module(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__"))
+def _callers() -> Iterator[tuple[str, FrameType]]:
+    """The frames from the nearest outside pybridge on, each with its module's name."""
+    stack = traceback.walk_stack(sys._getframe())
+    frames = ((str(frame.f_globals.get("__name__")), frame) for frame, _ in stack)
+    return dropwhile(lambda caller: caller[0].startswith("pybridge."), frames)
 
 
 @contextmanager

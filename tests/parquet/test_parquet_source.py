@@ -136,6 +136,38 @@ public class Wrapper implements BatchSource {
 """
 
 
+@pytest.mark.parametrize("worker", [0, 1, 2])
+def test_the_files_of_every_worker_are_part_of_a_states_identity(tmp_path, worker):
+    (tmp_path / "Apart.java").write_text("""
+        import java.nio.file.Path;
+        import java.util.List;
+        import org.pybridge.*;
+        public record Apart(List<Path> folders) implements BatchSource {
+          public BatchIterator open(Shard shard) throws Exception {
+            var own = new org.pybridge.arrow.ParquetSource(shard.select(folders));
+            return own.open(Shard.of(0, 1, shard.epoch(), shard.seed()));
+          }
+        }""")
+    folders = [tmp_path / name for name in "abc"]
+    for folder in folders:
+        write_ids(folder, [3000])
+
+    def resumed():
+        with Loader(tmp_path / "Apart.java", [folders], workers=3) as loader:
+            loader.load_state_dict(state)
+            return ids(loader)
+
+    with Loader(tmp_path / "Apart.java", [folders], workers=3) as loader:
+        batches = iter(loader)
+        for _ in folders:
+            next(batches)
+        state, rest = loader.state_dict(), ids(batches)
+    assert resumed() == rest
+    write(folders[worker] / "added.parquet", {"id": [-1], "tokens": [[]]})
+    with pytest.raises(ValueError, match="not those that the state was saved with"):
+        resumed()
+
+
 @pytest.mark.parametrize("wrapped", [False, True])
 def test_its_files_are_part_of_a_states_identity(tmp_path, wrapped):
     (tmp_path / "Wrapper.java").write_text(WRAPPER)

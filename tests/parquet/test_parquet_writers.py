@@ -170,3 +170,10 @@ def test_an_older_releases_replay_is_not_held_to_decimals_that_were_floats(tmp_p
         assert resumed("0:0123456789abcdef") == [4, 5, 6, 7, 8]
         with pytest.raises(ValueError, match="not the ones that came before"):
             resumed("0:0123456789abcdef.1")
+
+        # Once the decimals are gone, the same loader holds such a replay to its hash again.
+        with pa.ipc.new_file(tmp_path / "b", pa.schema({"id": pa.int64()})) as writer:
+            writer.write_table(pa.table({"id": range(9)}))
+        (tmp_path / "b").replace(tmp_path / "a")
+        with pytest.raises(ValueError, match="not the ones that came before"):
+            resumed("0:0123456789abcdef")

@@ -1,6 +1,8 @@
 """What release 62e5578 stored still gives the batches that followed it then."""
 
+import io
 import json
+import pickle
 
 import pytest
 
@@ -55,6 +57,31 @@ def test_a_pickled_description(kind):
     description = record.load("pickles/descriptions.pickle")[kind]
     loader = pybridge.Loader(description, **kinds.loaders()[kind].keywords)
     assert two_epochs(loader) == EXPECTED[kind]["epochs"]
+
+
+class PublicOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module in ("pybridge", "pybridge.sources") or not module.startswith("pybridge")
+        return super().find_class(module, name)
+
+
+@each_kind
+def test_what_is_stored_again_names_no_private_class(kind):
+    with record.load(f"pickles/{kind}.pickle") as migrated:
+        pickled, state = pickle.dumps(migrated), json.dumps(migrated.state_dict())
+    assert b"internal" not in pickled + state.encode()
+    copy = PublicOnly(io.BytesIO(pickled)).load()
+    if kind.startswith("sql"):  # The new pickle has left the password out.
+        assert kinds.PASSWORD.encode() not in pickled
+    else:
+        assert two_epochs(copy) == rest(EXPECTED[kind])
+
+
+def test_a_pickle_of_a_later_release_is_refused():
+    description = kinds.descriptions()["parquet"]
+    for stored in description, pybridge.Loader(description, batch_size=1):
+        with pytest.raises(ValueError, match=r"format 9, which is newer.*Upgrade"):
+            object.__new__(type(stored)).__setstate__(stored.__getstate__() | {"format": 9})
 
 
 @pytest.mark.slow

@@ -1,6 +1,5 @@
 """What release 86ecc86 compiled, pickled and saved still gives the batches that it gave then."""
 
-import dataclasses
 import json
 import sys
 
@@ -77,19 +76,15 @@ def test_a_saved_state(kind):
 
 
 def test_an_old_pickle_has_every_attribute_of_a_new_loader():
-    """When this fails, give the new attribute of Settings or Source a default in its class."""
     old, new = load("source-fresh"), loaders()["source"]()
     for before, now in (old._settings, new._settings), (old._source, new._source):
         assert {name: getattr(before, name) for name in vars(now)} == vars(now)
     assert repr(old) == repr(new)
 
 
-def test_a_setting_that_is_added_later_gets_its_default():
-    settings = load("source-fresh")._settings
-    later = dataclasses.make_dataclass("Later", [("new", int, 5)], bases=(type(settings),))
-    restored = object.__new__(later)
-    restored.__setstate__(vars(settings))
-    assert vars(restored) == {**vars(settings), "new": 5}
+def test_a_setting_that_is_added_later_gets_its_default(monkeypatch):
+    monkeypatch.setitem(pybridge.Loader.__init__.__kwdefaults__, "new", 5)
+    assert load("source-fresh")._settings.new == 5
 
 
 @pytest.mark.parametrize("weights_only", [True, False])

@@ -52,15 +52,13 @@ public final class Engine {
    */
   public Engine(SourceFactory factory, int count, int prefetch, long limit, Supply supply) {
     this.prefetch = prefetch;
-    mask = factory.mask();
+    mask = factory.mask;
     budget = new Budget(limit);
     pool = new Pool(supply == null ? Malloc.HEAP : supply, limit);
     running = new AtomicInteger(count);
     workers = new Worker[count];
     for (int i = 0; i < count; i++) {
-      SourceFactory.Instance source = factory.forWorker(prefetch != 0);
-      workers[i] =
-          new Worker(i, source, factory.classLoader(), pool, this::noteCloseFailure, this::noteEnd);
+      workers[i] = new Worker(i, factory, prefetch != 0, pool, this::noteCloseFailure, this::noteEnd);
     }
     OPEN.add(this);
     try {

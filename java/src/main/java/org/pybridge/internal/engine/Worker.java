@@ -29,6 +29,7 @@ final class Worker {
   final Stopwatch idle = new Stopwatch();
 
   private final int index;
+  private final SourceFactory factory;
   private final SourceFactory.Instance source;
   private final Pool pool;
   private final Consumer<Throwable> onCloseFailure;
@@ -45,19 +46,20 @@ final class Worker {
 
   Worker(
       int index,
-      SourceFactory.Instance source,
-      ClassLoader classLoader,
+      SourceFactory factory,
+      boolean prefetches,
       Pool pool,
       Consumer<Throwable> onCloseFailure,
       Runnable onEnd) {
     this.index = index;
-    this.source = source;
+    this.factory = factory;
+    source = factory.forWorker(prefetches);
     this.pool = pool;
     this.onCloseFailure = onCloseFailure;
     this.onEnd = onEnd;
     thread = new Thread(this::run, "pybridge-worker-" + index);
     thread.setDaemon(true);
-    thread.setContextClassLoader(classLoader);
+    thread.setContextClassLoader(factory.classLoader);
   }
 
   // Other threads.
@@ -115,10 +117,10 @@ final class Worker {
       if (interruptible
           && serving == epoch
           && ThreadWaits.isWaiting(running)
-          && (source.isReplaceable()
+          && (factory.replaceable
               || nanosSinceAbandoned > HOPELESS_NANOS
               || ThreadWaits.endsOnInterrupt(running))) {
-        source.noteInterrupt();
+        factory.noteInterrupt();
         interrupt();
       }
     }
@@ -202,7 +204,7 @@ final class Worker {
     try {
       if (failure != null) {
         quarantine.threw();
-        source.explain(failure);
+        factory.explain(failure);
       }
       if (!positioned || Causes.find(failure, Overwritten.class) != null) {
         epoch.abort(failure);
@@ -242,7 +244,7 @@ final class Worker {
   private void closeAndReport(AutoCloseable closeable) {
     Throwable failure = tryClose(closeable);
     if (failure != null) {
-      source.explain(failure);
+      factory.explain(failure);
       onCloseFailure.accept(failure);
     }
     quarantine.returned();

@@ -13,12 +13,12 @@ import java.math.BigInteger;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
-import org.pybridge.internal.Mask;
 import org.pybridge.internal.WorkingFolder;
 import org.pybridge.internal.adapters.objects.Scala;
 
@@ -26,27 +26,10 @@ import org.pybridge.internal.adapters.objects.Scala;
  * Converts Python's values to declared Java types, and adds up a cost for the conversions, by which
  * the best constructor is chosen.
  *
- * <p>Python's values come as null, {@code Boolean}, {@code Long}, {@code BigInteger}, {@code
- * Double}, {@code String}, {@code Path} and the records below. Collections are built anew for each
- * conversion, so no two workers share one. Any other object passes as it is.
+ * <p>Collections are built anew for each conversion, so no two workers share one. An object of the
+ * user's passes as it is.
  */
-public final class Coercion {
-  /** A Python list, tuple, set or array. */
-  public record Items(List<Object> values) {}
-
-  /** A Python mapping: keys and values in turn. */
-  public record Entries(List<Object> keysAndValues) {}
-
-  /** Python's {@code bytes}, in hexadecimal. */
-  public record Binary(String hex) {}
-
-  /**
-   * A Python string, and the working folder in which it was given.
-   *
-   * @param secret whether it stands for an environment variable, and so is never shown
-   */
-  public record Text(String value, String folder, boolean secret) {}
-
+final class Coercion {
   /** A value that does not fit the type. */
   static final class Mismatch extends Exception {
     private static final long serialVersionUID = 1;
@@ -58,32 +41,11 @@ public final class Coercion {
 
   private static final int SUPERTYPE = 8;
 
-  private long cost;
+  private final String folder;
+  long cost;
 
-  long cost() {
-    return cost;
-  }
-
-  static Mask maskOf(List<Object> arguments) {
-    List<String> known = new ArrayList<>();
-    return new Mask(arguments.stream().map(value -> plain(value, known)).toList(), known);
-  }
-
-  /** Returns a value as strings, lists and maps, and notes those that are secret. */
-  private static Object plain(Object value, List<String> known) {
-    if (value instanceof Items items) {
-      return items.values().stream().map(item -> plain(item, known)).toList();
-    } else if (value instanceof Entries entries) {
-      List<Object> flat = entries.keysAndValues();
-      Map<Object, Object> map = new LinkedHashMap<>();
-      for (int i = 0; i < flat.size(); i += 2) {
-        map.put(plain(flat.get(i), known), plain(flat.get(i + 1), known));
-      }
-      return map;
-    } else if (value instanceof Text text && text.secret()) {
-      known.add(text.value());
-    }
-    return value instanceof Text text ? text.value() : value;
+  Coercion(String folder) {
+    this.folder = folder;
   }
 
   Object convert(Object value, Type type) throws Mismatch {
@@ -95,35 +57,32 @@ public final class Coercion {
     Class<?> boxed = MethodType.methodType(declared).wrap().returnType();
     if (value == null) {
       return accept(!declared.isPrimitive(), null, 0);
-    } else if (value instanceof Items items) {
-      return items(items.values(), type, declared);
-    } else if (value instanceof Entries entries) {
-      return entries(entries.keysAndValues(), type, declared);
-    } else if (value instanceof Binary binary) {
-      return convert(java.util.HexFormat.of().parseHex(binary.hex()), declared);
-    } else if (value instanceof Text text) {
-      return convert(meaning(text, declared), declared);
+    } else if (value instanceof Arguments.Items items) {
+      return items(items, type, declared);
+    } else if (value instanceof Arguments.Entries entries) {
+      return entries(entries, type, declared);
+    } else if (value instanceof Arguments.Binary binary) {
+      return convert(HexFormat.of().parseHex(binary.hex()), declared);
     } else if (boxed.isInstance(value)) {
-      return accept(true, value, boxed == value.getClass() || boxed == Path.class ? 0 : SUPERTYPE);
+      Object meant = value instanceof String text ? meaning(text, declared) : value;
+      return accept(true, meant, boxed == value.getClass() || boxed == Path.class ? 0 : SUPERTYPE);
     } else if (value instanceof Long || value instanceof BigInteger) {
       return whole(new BigInteger(value.toString()), boxed);
     } else if (value instanceof Double real) {
       return real(real, boxed);
     } else if (value instanceof String || value instanceof Path) {
-      return text(value.toString(), boxed);
+      return text(meaning(value.toString(), declared), boxed);
     }
     throw new Mismatch();
   }
 
   /** A relative path stays as it is for as long as Java would find the same file by it. */
-  private static String meaning(Text text, Class<?> type) {
+  private String meaning(String text, Class<?> type) {
     boolean path = type == Path.class || type == File.class;
-    if (!(path || text.value().startsWith("jdbc:")) || WorkingFolder.isJavas(text.folder())) {
-      return text.value();
+    if (!(path || text.startsWith("jdbc:")) || WorkingFolder.isJavas(folder)) {
+      return text;
     }
-    return path
-        ? Path.of(text.folder()).resolve(text.value()).toString()
-        : WorkingFolder.resolveUrl(text.value(), text.folder());
+    return path ? Path.of(folder).resolve(text).toString() : WorkingFolder.resolveUrl(text, folder);
   }
 
   private Object accept(boolean fits, Object value, int distance) throws Mismatch {
@@ -206,20 +165,19 @@ public final class Coercion {
     return accept(declared.isInstance(result), result, distance);
   }
 
-  private Object entries(List<Object> flat, Type type, Class<?> declared) throws Mismatch {
+  private Object entries(Map<?, ?> given, Type type, Class<?> declared) throws Mismatch {
     boolean properties = declared == Properties.class;
     Map<Object, Object> result = properties ? new Properties() : new LinkedHashMap<>();
-    for (int i = 0; i < flat.size(); i += 2) {
-      Object value = flat.get(i + 1);
+    for (Map.Entry<?, ?> entry : given.entrySet()) {
+      Object value = entry.getValue();
       if (properties) {
-        value = value instanceof Text text ? meaning(text, String.class) : value;
         // getProperty() sees strings alone.
-        boolean scalar = value != null && !(value instanceof Record);
-        result.put(convert(flat.get(i), String.class), accept(scalar, String.valueOf(value), 0));
+        boolean scalar = !(value instanceof Collection || value instanceof Map || value instanceof Record);
+        value = accept(value != null && scalar, meaning(String.valueOf(value), String.class), 0);
       } else {
-        result.put(
-            convert(flat.get(i), typeArgument(type, 0)), convert(value, typeArgument(type, 1)));
+        value = convert(value, typeArgument(type, 1));
       }
+      result.put(convert(entry.getKey(), properties ? String.class : typeArgument(type, 0)), value);
     }
     int distance = declared == Object.class ? SUPERTYPE : properties ? 1 : 0;
     return accept(declared.isInstance(result), result, distance);

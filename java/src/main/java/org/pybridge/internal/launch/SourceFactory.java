@@ -1,12 +1,11 @@
 package org.pybridge.internal.launch;
 
+import java.lang.reflect.Proxy;
 import java.nio.channels.ClosedChannelException;
-import java.nio.file.Path;
-import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Mask;
 import org.pybridge.internal.adapters.sources.Adapter;
@@ -22,10 +21,22 @@ import org.pybridge.internal.dataset.Traits;
  */
 @SuppressWarnings("try")
 public final class SourceFactory {
-  private final Class<?> type;
+  /** As {@code Class::method}. A lambda's or a proxy's differs from run to run, and is empty. */
+  public final String name;
 
-  private final String suffix;
+  /** Hides the secrets among the arguments. */
+  public final Mask mask;
+
+  public final ClassLoader classLoader;
+
+  /**
+   * Whether a newly constructed source would share no object with an earlier one, static fields
+   * aside. If so, an interrupt can do no lasting harm.
+   */
+  public final boolean replaceable;
+
   private final Adapter adapter;
+  private final Object live;
 
   /** Makes the source, or for examples from a method, what that is called on. */
   private final Callable<Object> maker;
@@ -33,9 +44,6 @@ public final class SourceFactory {
   /** Whether all workers have the same object from {@link #maker}, and so none may close it. */
   private final boolean shared;
 
-  private final Object live;
-  private final boolean replaceable;
-  private final Mask mask;
   private volatile boolean interrupted;
 
   /** Whether a live iterator has been given its one pass. */
@@ -47,61 +55,54 @@ public final class SourceFactory {
   /** The instances that are not closed yet. */
   private final AtomicInteger workers = new AtomicInteger();
 
-  private SourceFactory(Class<?> type, String methodName, List<Object> arguments, Object live) {
-    this.type = type;
-    suffix = methodName == null ? "" : "::" + methodName;
-    SourceMethod method =
-        methodName == null ? null : SourceMethod.choose(type, methodName, arguments);
-    if (method != null && Adapter.givesExamples(method.result())) {
-      adapter = Adapter.of(method::call, method.takesShard());
-      maker = method.receiver();
-      shared = !method.constructs();
-    } else if (method != null) {
-      adapter = adapterOf(method, type.getName() + suffix);
-      maker = () -> method.call(method.receiver().call(), null);
-      shared = false;
-    } else {
-      adapter = adapterOf(type);
-      maker = live == null ? Construction.choose(type, arguments) : () -> live;
-      shared = live != null;
-    }
+  private SourceFactory(Class<?> type, String methodName, Arguments arguments, Object live) {
     this.live = live;
-    this.mask = Coercion.maskOf(arguments);
-    this.replaceable = live == null && arguments.stream().allMatch(SourceFactory::isPlainData);
+    String title = type.getName() + (methodName == null ? "" : "::" + methodName);
+    name = type.isHidden() || Proxy.isProxyClass(type) ? "" : title;
+    mask = new Mask(arguments.values(), arguments.hidden());
+    classLoader = Objects.requireNonNullElse(type.getClassLoader(), getClass().getClassLoader());
+    replaceable = live == null && arguments.values().stream().allMatch(Arguments::isPlain);
+    if (methodName == null) {
+      adapter = Adapter.of(type, pointersTrusted);
+      require(
+          adapter != null,
+          "%s is not a source. Name a method that returns its examples, as in \"%1$s::read\". Or implement Iterable, Iterator, org.pybridge.BatchIterator, BatchSource or RowSource, or give it a public nextBatch() that returns a JavaCPP pointer.",
+          title);
+      maker = live == null ? Construction.of(type, arguments) : () -> live;
+      shared = live != null;
+      return;
+    }
+    SourceMethod method = SourceMethod.choose(type, methodName, arguments);
+    Construction call = method.invocation();
+    boolean takesShard = Construction.takesShard(call.target());
+    Adapter ofResult = Adapter.of(method.result(), pointersTrusted);
+    String returns = title + " returns " + method.result().getTypeName();
+    require(
+        ofResult != null,
+        "%s, which is not a source. Declare it to return a Stream, Iterator or Iterable of examples, or a BatchIterator, BatchSource or RowSource.",
+        returns);
+    boolean examples = ofResult.givesExamples();
+    require(
+        examples || !(method.constructs() || takesShard),
+        "%s, and such a factory must be static and take no Shard. For batches by shard, return a BatchSource.",
+        returns);
+    adapter = examples ? Adapter.of(call::call, takesShard) : ofResult;
+    maker = examples ? method.receiver() : () -> call.call(method.receiver().call(), null);
+    shared = examples && !method.constructs();
   }
 
-  public static SourceFactory ofClass(Class<?> type, List<Object> arguments) {
-    return new SourceFactory(type, null, arguments, null);
-  }
-
-  public static SourceFactory ofMethod(Class<?> type, String method, List<Object> arguments) {
+  /** {@code method} is null unless the source is named as {@code Class::method}. */
+  public static SourceFactory ofClass(Class<?> type, String method, Arguments arguments) {
     return new SourceFactory(type, method, arguments, null);
   }
 
   public static SourceFactory ofObject(Object live) {
-    return new SourceFactory(live.getClass(), null, List.of(), live);
-  }
-
-  /** Hides the secrets among the arguments. */
-  public Mask mask() {
-    return mask;
+    return new SourceFactory(live.getClass(), null, Arguments.NONE, live);
   }
 
   /** Those of its dataset, known before the source is constructed. */
   public Traits traits() {
     return adapter.traits();
-  }
-
-  /** As {@code Class::method}. A lambda's or a proxy's differs from run to run, and is empty. */
-  public String name() {
-    return type.isHidden() || java.lang.reflect.Proxy.isProxyClass(type)
-        ? ""
-        : type.getName() + suffix;
-  }
-
-  public ClassLoader classLoader() {
-    ClassLoader own = type.getClassLoader();
-    return own == null ? SourceFactory.class.getClassLoader() : own;
   }
 
   /**
@@ -114,53 +115,10 @@ public final class SourceFactory {
     return new Instance();
   }
 
-  /** Whether an argument consists only of values that each construction converts afresh. */
-  private static boolean isPlainData(Object argument) {
-    if (argument instanceof Coercion.Items list) {
-      return list.values().stream().allMatch(SourceFactory::isPlainData);
-    } else if (argument instanceof Coercion.Entries dict) {
-      return dict.keysAndValues().stream().allMatch(SourceFactory::isPlainData);
+  private static void require(boolean holds, String problem, String subject) {
+    if (!holds) {
+      throw new IllegalArgumentException(problem.formatted(subject));
     }
-    return argument == null
-        || Stream.of(
-                Number.class,
-                Boolean.class,
-                String.class,
-                Path.class,
-                Coercion.Text.class,
-                Coercion.Binary.class)
-            .anyMatch(type -> type.isInstance(argument));
-  }
-
-  private Adapter adapterOf(Class<?> source) {
-    Adapter found = Adapter.of(source, pointersTrusted);
-    if (found == null) {
-      throw new IllegalArgumentException(
-          "%s is not a source. Name a method that returns its examples, as in \"%1$s::read\". Or implement Iterable, Iterator, org.pybridge.BatchIterator, BatchSource or RowSource, or give it a public nextBatch() that returns a JavaCPP pointer."
-              .formatted(source.getName()));
-    }
-    return found;
-  }
-
-  private Adapter adapterOf(SourceMethod method, String title) {
-    Adapter found = Adapter.of(method.result(), pointersTrusted);
-    String result = method.result().getTypeName();
-    if (found == null) {
-      throw new IllegalArgumentException(
-          "%s returns %s, which is not a source. Declare it to return a Stream, Iterator or Iterable of examples, or a BatchIterator, BatchSource or RowSource."
-              .formatted(title, result));
-    } else if (method.constructs() || method.takesShard()) {
-      throw new IllegalArgumentException(
-          "%s returns %s, and such a factory must be static and take no Shard. For batches by shard, return a BatchSource."
-              .formatted(title, result));
-    }
-    return found;
-  }
-
-  private static boolean isScalaUnboxing(ClassCastException cast) {
-    return Stream.of(cast.getStackTrace())
-        .limit(1)
-        .anyMatch(frame -> frame.getClassName().equals("scala.runtime.BoxesRunTime"));
   }
 
   /** One worker's source, constructed at first use. Only that worker's thread uses the source. */
@@ -174,43 +132,10 @@ public final class SourceFactory {
         return adapter.adapt().apply(source);
       } else if (live != null && liveTaken.getAndSet(true)) {
         throw new IllegalStateException(
-            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
-                + " class name, or "
+            "A live iterator gives one pass, and this one has had it. For more epochs pass its class name, or "
                 + (traits().batched() ? "a BatchSource." : "an Iterable, or a Class::method."));
       }
       return adapter.adapt().apply(maker.call());
-    }
-
-    /**
-     * Whether a newly constructed source would share no object with this one, static fields aside.
-     * If so, an interrupt can do no lasting harm.
-     */
-    public boolean isReplaceable() {
-      return replaceable;
-    }
-
-    /** Records that a worker was interrupted, for {@link #explain}. Any thread may call it. */
-    public void noteInterrupt() {
-      interrupted = true;
-    }
-
-    /** Adds the likely cause to a failure on a channel that outlived an interrupted source. */
-    public void explain(Throwable failure) {
-      if (interrupted && Causes.find(failure, ClosedChannelException.class) != null) {
-        failure.addSuppressed(
-            new IllegalStateException(
-                "pybridge interrupted this source to end a wait in an abandoned epoch, and an"
-                    + " interrupt closes any channel that the thread goes on to use. A live object,"
-                    + " an object in args and a static field cannot be made anew. Pass the class's"
-                    + " name, and open the channel in its constructor or in open()."));
-      }
-      ClassCastException cast = Causes.find(failure, ClassCastException.class);
-      if (cast != null && isScalaUnboxing(cast)) {
-        failure.addSuppressed(
-            new IllegalStateException(
-                "The JVM cannot tell a Scala Seq[Int] from a Seq[Long], so numbers in args arrive"
-                    + " in a Seq as Long and Double. Declare those, or an Array[Int]."));
-      }
     }
 
     /** Closes the source, so that the next use makes another. A live one stays as it is. */
@@ -226,11 +151,31 @@ public final class SourceFactory {
     @Override
     public void close() throws Exception {
       discard();
-      if (workers.decrementAndGet() == 0
-          && !liveTaken.get()
-          && live instanceof AutoCloseable closeable) {
+      boolean last = workers.decrementAndGet() == 0;
+      if (last && !liveTaken.get() && live instanceof AutoCloseable closeable) {
         closeable.close();
       }
+    }
+  }
+
+  /** Records that a worker was interrupted, for {@link #explain}. Any thread may call it. */
+  public void noteInterrupt() {
+    interrupted = true;
+  }
+
+  /** Adds the likely cause to a failure that stems from how the source was made. */
+  public void explain(Throwable failure) {
+    if (interrupted && Causes.find(failure, ClosedChannelException.class) != null) {
+      failure.addSuppressed(
+          new IllegalStateException(
+              "pybridge interrupted this source to end a wait in an abandoned epoch, and an interrupt closes any channel that the thread goes on to use. A live object, an object in args and a static field cannot be made anew. Pass the class's name, and open the channel in its constructor or in open()."));
+    }
+    ClassCastException cast = Causes.find(failure, ClassCastException.class);
+    StackTraceElement[] frames = cast == null ? null : cast.getStackTrace();
+    if (cast != null && frames.length > 0 && frames[0].getClassName().equals("scala.runtime.BoxesRunTime")) {
+      failure.addSuppressed(
+          new IllegalStateException(
+              "The JVM cannot tell a Scala Seq[Int] from a Seq[Long], so numbers in args arrive in a Seq as Long and Double. Declare those, or an Array[Int]."));
     }
   }
 }

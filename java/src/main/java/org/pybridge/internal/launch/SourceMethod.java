@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
-import org.pybridge.Shard;
 import org.pybridge.internal.adapters.objects.Examples;
 
 /**
@@ -23,19 +22,19 @@ import org.pybridge.internal.adapters.objects.Examples;
  */
 record SourceMethod(Construction invocation, Callable<Object> receiver, boolean constructs) {
   /** Throws {@code IllegalArgumentException} unless exactly one method fits best. */
-  static SourceMethod choose(Class<?> type, String name, List<Object> arguments) {
+  static SourceMethod choose(Class<?> type, String name, Arguments arguments) {
     String title = type.getName() + "::" + name;
     List<Method> own = named(type, name);
     List<Method> statics = own.stream().filter(m -> Modifier.isStatic(m.getModifiers())).toList();
     if (!statics.isEmpty()) {
-      return new SourceMethod(Construction.among(statics, title, arguments), () -> null, false);
+      return new SourceMethod(Construction.choose(statics, "overload", title, arguments), () -> null, false);
     }
     for (Field holder : singletons(type)) {
       List<Method> methods = named(holder.getType(), name);
       if (!methods.isEmpty()) {
         holder.setAccessible(true);
         return new SourceMethod(
-            Construction.among(methods, title, arguments), () -> holder.get(null), false);
+            Construction.choose(methods, "overload", title, arguments), () -> holder.get(null), false);
       }
     }
     if (own.isEmpty()) {
@@ -53,29 +52,11 @@ record SourceMethod(Construction invocation, Callable<Object> receiver, boolean 
               .formatted(title));
     }
     return new SourceMethod(
-        Construction.among(callable, title, List.of()), Construction.choose(type, arguments), true);
+        Construction.choose(callable, "overload", title, Arguments.NONE), Construction.of(type, arguments), true);
   }
 
   Class<?> result() {
-    return method().getReturnType();
-  }
-
-  boolean takesShard() {
-    return Construction.takesShard(method());
-  }
-
-  Object call(Object on, Shard shard) throws Exception {
-    Object result = invocation.call(on, shard);
-    if (result == null) {
-      throw new NullPointerException(
-          "%s() returned null. Return a %s."
-              .formatted(method().getName(), result().getSimpleName()));
-    }
-    return result;
-  }
-
-  private Method method() {
-    return (Method) invocation.target();
+    return ((Method) invocation.target()).getReturnType();
   }
 
   private static List<Method> named(Class<?> type, String name) {
@@ -91,7 +72,7 @@ record SourceMethod(Construction invocation, Callable<Object> receiver, boolean 
     all.addAll(List.of(type.getMethods()));
     Map<String, Method> bySignature = new LinkedHashMap<>();
     for (Method method : all) {
-      if (!method.isSynthetic() && !Modifier.isPrivate(method.getModifiers())) {
+      if (Construction.isOffered(method)) {
         bySignature.putIfAbsent(
             method.getName() + Arrays.toString(method.getParameterTypes()), method);
       }

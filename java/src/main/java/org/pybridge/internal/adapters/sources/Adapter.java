@@ -71,10 +71,8 @@ public record Adapter(Traits traits, boolean onePass, Function<Object, Dataset> 
         STREAM, once, all -> new Unplanned(STREAM, scan -> Examples.read(all, once, true, scan)));
   }
 
-  /** Whether the type gives examples, and is no source of batches as well. */
-  public static boolean givesExamples(Class<?> type) {
-    Adapter adapter = of(type, null);
-    return adapter != null && adapter.traits.equals(STREAM);
+  public boolean givesExamples() {
+    return traits.equals(STREAM);
   }
 
   /** Gives one epoch's examples, from an object that lasts. */

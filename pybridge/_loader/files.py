@@ -1,0 +1,60 @@
+"""The ready-made sources of files: which files each takes, and which Java class reads them."""
+
+import json
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .._errors import BridgeValueError
+from .._files.manifest import check_folders_of, check_listing
+from .._files.paths import Paths, Search, find, without
+from .._jvm import libraries
+from .._jvm.runtime import java_class
+from .arguments import java_list
+
+PARQUET = "org.pybridge.arrow.ParquetSource"
+ARROW = "org.pybridge.arrow.ArrowRows"
+
+#: Of files that writers leave beside the data.
+_HADOOPS = (".crc", "_$folder$")
+_NO_DATA = (".json", ".md", ".lock", *_HADOOPS)
+
+
+def find_for(face: str, paths: Paths) -> tuple[list[Path], list[Search]]:
+    if face == PARQUET:
+        return find(paths, partial(without, _HADOOPS))
+    files, searches = find(paths, _choose)
+    check_folders_of(files)
+    return files, searches
+
+
+def class_for(face: str, files: list[Path], searches: Iterable[Search]) -> Any:
+    """The face itself, unless it is ``ArrowRows`` and a file is compressed."""
+    for search in searches:
+        found, folders = ([str(path) for path in paths] for paths in search)
+        java_class("org.pybridge.internal.files.Listing").judge(found, folders)
+    libraries.jars("parquet" if face == PARQUET else "arrow")  # Java would only name a class.
+    if face == PARQUET:
+        return java_class(face).class_
+    construct = java_class("org.pybridge.internal.launch.Libraries").construct
+    readers = "org.pybridge.internal.ipc.Readers"
+    return construct(java_class(face), "arrow", readers, java_list(map(str, files))).get()
+
+
+def _choose(folder: Path, names: list[str]) -> list[str]:
+    check_listing(folder, names)
+    if "state.json" in names and "dataset_info.json" in names:
+        return _saved_dataset(folder / "state.json")
+    return without(_NO_DATA, folder, names)
+
+
+def _saved_dataset(state: Path) -> list[str]:
+    """The files of Hugging Face's ``save_to_disk``. ``map`` leaves others beside them."""
+    try:
+        return [str(file["filename"]) for file in json.loads(state.read_bytes())["_data_files"]]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise BridgeValueError(
+            f"{state} is not as datasets writes it ({error!r}). Save the data set again, or name "
+            "its files with a glob."
+        ) from error
