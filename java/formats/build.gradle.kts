@@ -15,6 +15,8 @@ dependencies {
     runtimeOnly("org.apache.arrow:arrow-memory-unsafe:$arrow")
     // pandas and pyarrow compress Feather files unless told not to. It brings the two codecs.
     implementation("org.apache.arrow:arrow-compression:$arrow")
+    // The JSON in metadata, with the version that Arrow brings.
+    implementation("com.fasterxml.jackson.core:jackson-databind:2.21.0")
     // Parquet's decoders and codecs, at the versions of pybridge/_jvm/maven/pins/parquet.sha256.
     implementation("org.apache.parquet:parquet-column:1.18.2")
     implementation("org.xerial.snappy:snappy-java:1.1.10.12")

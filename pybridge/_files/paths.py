@@ -3,7 +3,6 @@
 It needs no JVM, and only finds them. Java's ``Listing`` judges what it found, for every format.
 """
 
-import functools
 import glob
 import os
 import re
@@ -33,22 +32,12 @@ def find(paths: Paths, choose: Chooser) -> tuple[list[Path], list[Search]]:
         raise BridgeTypeError(
             f"paths must be a file, a folder, a glob or a list of those, not {paths!r}."
         )
-    found: dict[Path, Path] = {}
     searches: list[Search] = []
-    resolve = functools.cache(Path.resolve)
-    for item in sorted(paths, key=str) if isinstance(paths, set | frozenset) else paths:
-        for file in _expand(item, choose, searches):
-            # A folder has other names through ".." and through links, such as "latest".
-            place = resolve(file.parent) / file.name
-            if place in found:
-                alias = "" if found[place] == file else f" (also as {found[place]})"
-                raise BridgeValueError(
-                    f"paths names {file} twice{alias}, which would repeat its rows. Name it once."
-                )
-            found[place] = file
+    items = sorted(paths, key=str) if isinstance(paths, set | frozenset) else paths
+    found = [file for item in items for file in _expand(item, choose, searches)]
     if not found:
         raise BridgeFileError("paths is empty. Name a file, a folder or a glob.")
-    return list(found.values()), searches
+    return found, searches
 
 
 def is_hidden(name: str) -> bool:

@@ -1,15 +1,18 @@
 """The third-party jars in the package, which never join the class path.
 
-Java's ``Libraries`` gives Arrow's and Parquet's a class loader each, and Maven's run in a child.
+Java's ``Libraries`` gives Arrow's and Parquet's one class loader, and Maven's run in a child.
 """
 
 import re
 from pathlib import Path
+from typing import Any
 
 from .._errors import JVMUnavailableError
 from . import jdks
 
 SETS = ("arrow", "parquet", "resolver")
+_FORMATS = ("arrow", "parquet")
+_LIBRARIES = "org.pybridge.internal.launch.Libraries"
 FOLDER = Path(__file__).resolve().parents[1] / "jars"
 
 
@@ -30,9 +33,18 @@ def jars(name: str) -> list[Path]:
 
 
 def tell_java() -> None:
-    """Lets Java load a set on any thread, as when an author's class constructs a source."""
+    """Lets Java load them on any thread, as when an author's class constructs a source."""
     import jpype  # The command lists the jars even where JPype is broken.
 
-    for name in "arrow", "parquet":
-        uris = [jar.as_uri() for jar in [jdks.own_jar(jdks.ARROW_JAR), *pinned(name)]]
-        jpype.JClass("org.pybridge.internal.launch.Libraries").provide(name, uris)
+    found = [jdks.own_jar(jdks.ARROW_JAR), *(jar for name in _FORMATS for jar in pinned(name))]
+    jpype.JClass(_LIBRARIES).provide([jar.as_uri() for jar in found])
+
+
+def inside(name: str) -> Any:
+    """A class of ``org.pybridge.internal`` that runs on those jars, such as "files.Listing"."""
+    import jpype
+
+    for each in _FORMATS:
+        jars(each)  # Java would only say which class it lacks.
+    face = jpype.JClass("org.pybridge.arrow.ArrowRows")
+    return jpype.JClass(jpype.JClass(_LIBRARIES).find(face, f"org.pybridge.internal.{name}"))

@@ -11,7 +11,6 @@ from .._files.manifest import check_folders_of, check_listing
 from .._files.paths import Paths, Search, find, without
 from .._jvm import libraries
 from .._jvm.runtime import java_class
-from .arguments import java_list
 
 PARQUET = "org.pybridge.arrow.ParquetSource"
 ARROW = "org.pybridge.arrow.ArrowRows"
@@ -31,15 +30,12 @@ def find_for(face: str, paths: Paths) -> tuple[list[Path], list[Search]]:
 
 def class_for(face: str, files: list[Path], searches: Iterable[Search]) -> Any:
     """The face itself, unless it is ``ArrowRows`` and a file is compressed."""
-    for search in searches:
-        found, folders = ([str(path) for path in paths] for paths in search)
-        java_class("org.pybridge.internal.files.Listing").judge(found, folders)
-    libraries.jars("parquet" if face == PARQUET else "arrow")  # Java would only name a class.
-    if face == PARQUET:
-        return java_class(face).class_
-    construct = java_class("org.pybridge.internal.launch.Libraries").construct
-    readers = "org.pybridge.internal.ipc.Readers"
-    return construct(java_class(face), "arrow", readers, java_list(map(str, files))).get()
+    names = list(map(str, files))
+    found = [[list(map(str, paths)) for paths in search] for search in searches]
+    libraries.inside("files.Listing").judge(names, found)
+    if face == ARROW and (compressed := libraries.inside("ipc.CompressedFiles")).areAmong(names):
+        return compressed.class_
+    return java_class(face).class_
 
 
 def _choose(folder: Path, names: list[str]) -> list[str]:

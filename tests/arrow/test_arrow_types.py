@@ -232,7 +232,7 @@ def test_dictionaries_grow_from_nothing_and_are_replaced(tmp_path, kind):
 
 def test_text_that_is_not_utf8_is_an_error(read):
     assert read(["\ufffd"]) == ["\ufffd"]
-    with pytest.raises(pybridge.JavaError, match='"x".*row 1 is not UTF-8'):
+    with pytest.raises(pybridge.JavaError, match='"x".*not UTF-8 in row 1'):
         read(pa.array([b"cafe", b"caf\xe9"]).view(pa.string()))
 
 

@@ -37,8 +37,10 @@ def test_a_wrong_size_is_named(tmp_path, fault):
     path = save(tmp_path / "a.arrow", mixed(), stream=True)
     patch(path, *change)
     finding = "3 rows" if fault == "more rows" else finding
+    # With no fill, the null that the header claims would be the error.
+    fields = {"id": pybridge.Field("id", fill=0)} if fault == "no bitmap" else None
     with pytest.raises(pybridge.JavaError, match=finding) as error:
-        columns(path, memory_limit="1MiB")
+        columns(path, fields=fields, memory_limit="1MiB")
     assert str(path) in str(error.value)
 
 

@@ -151,7 +151,7 @@ def test_a_column_that_becomes_a_struct_is_not_taken_for_a_missing_one(tmp_path,
         (pa.array([[1]] * 40 + [[1, None]]), "has a null in row 40 of"),
         (pa.array([[1]] * 40 + [[2**63]], pa.list_(pa.uint64())), "uint64 .* in row 40 of"),
         (encoded([0] * 40 + [3], ["a"]), "index 3 is outside .* in row 40 of"),
-        (pa.array([b"a"] * 40 + [b"\xe9"]).view(pa.string()), "text in row 40 of"),
+        (pa.array([b"a"] * 40 + [b"\xe9"]).view(pa.string()), "not UTF-8 in row 40 of"),
     ],
     ids=["null item", "uint64", "index", "utf-8"],
 )

@@ -47,7 +47,6 @@ def test_files_folders_globs_and_lists(found, paths, names):
         (["a", "absent/b"], FileNotFoundError, "absent/b"),
         ("", FileNotFoundError, "No data file"),
         ([], FileNotFoundError, "paths is empty"),
-        (["a", "."], ValueError, "/a twice"),
         ("s3://bucket/key", ValueError, "s3:// URL"),
         (None, TypeError, "not None"),
         ([1], TypeError, "not 1"),
@@ -68,14 +67,12 @@ def test_links_are_followed_but_not_in_circles_or_to_nothing(tmp_path):
         find(tmp_path)
 
 
-def test_a_folder_under_two_names_would_repeat_its_rows(tmp_path):
-    (tmp_path / "day=1").mkdir()
-    (tmp_path / "day=1/a").touch()
-    with pytest.raises(ValueError, match="/a twice"):
-        find([tmp_path, tmp_path / "day=1/.."])
-    (tmp_path / "latest").symlink_to("day=1")
-    with pytest.raises(ValueError, match=r"latest/a twice \(also as \S+day=1/a\)"):
-        find(tmp_path)
+def test_a_file_or_a_folder_under_two_names_would_repeat_its_rows(folder):
+    file = folder.write("day=1/a", {"id": [1]})
+    folder.refuses("/a is named twice", paths=[file, folder.path])
+    folder.refuses("/a is named twice", paths=[folder.path, folder.path / "day=1/.."])
+    (folder.path / "latest").symlink_to("day=1")
+    folder.refuses(r"latest/a is named twice \(also as \S+day=1/a\)")
 
 
 @pytest.mark.parametrize("describe", [sources.arrow, sources.parquet])

@@ -63,6 +63,23 @@ def test_integers_and_doubles_need_a_dtype(folder):
         folder.read(fields)
 
 
+def test_each_item_of_mixed_lists_must_fit_the_dtype_even_where_it_is_cut(folder):
+    folder.write_each(pa.array([IDS]), pa.array([[2.0, None, 3.0]]))
+    fields = {"x": Field("x", dtype="int64", shape=2, truncate=True, fill=0)}
+    assert folder.read(fields) == {"x": [IDS[:2], [2, 0]]}
+    folder.write("2", {"x": [[1.0, 2.0], [1.0, 2.0, 0.5]]})
+    with pytest.raises(ValueError, match=r"0\.5, which does not fit int64, in row 1 of .*2"):
+        folder.read(fields)
+
+
+def test_a_decimal_beyond_int64_is_named_with_its_row_behind_nulls_and_lists(folder):
+    rows = [[7, None], None, [], [1, None, 10**30]]
+    rows = [row and [item and Decimal(item) for item in row] for row in rows]
+    folder.write("a", {"x": pa.array(rows, pa.list_(pa.decimal128(38, 0)))})
+    with pytest.raises(ValueError, match=r"has the value 10+, .* in row 3 of"):
+        folder.read({"x": Field("x", fill=0)})
+
+
 def test_a_column_that_a_file_lacks_needs_a_fill(folder):
     folder.write("0", {"id": [0], "x": [0.5], "text": ["a"]})
     folder.write("1", {"id": [1]})
@@ -134,6 +151,7 @@ def test_nulls_that_will_be_errors_are_all_named_before_the_first_batch(folder):
     folder.write("1", {"a": [1, None], "b": [None, None], "c": [1, None], "real": [0.5, None]})
     fields = {"a": "a", "b": "b", "c": Field("c", fill=0), "real": "real"}
     folder.refuses(r'a null in "a" \(in \S+1\), "b" \(in \S+1\)\. Give', fields)
+    folder.refuses(r'a null in "a" \(in \S+1\), "b" \(in \S+1\), "c" ')
     assert folder.read({"x": Field(["a", "c"], dtype="float32")})["x"][2] == ["nan", "nan"]
 
 

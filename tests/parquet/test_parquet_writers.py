@@ -146,11 +146,24 @@ def test_a_page_of_an_unknown_type_is_passed_over(tmp_path):
     assert read(path, fields={"x": Field("x", fill=7)}) == {"x": [7, 7]}
 
 
-def test_a_dictionary_beyond_a_workers_share_names_workers_and_the_limit(tmp_path):
-    path = write(tmp_path / "a", {"text": [f"{n:10000}" for n in range(400)]})
-    with pytest.raises(MemoryLimitError, match="memory_limit is 8.* its 4 workers.* fewer workers"):
-        read(path, batch_size=2, workers=4, memory_limit="8MiB")
-    assert len(read(path, batch_size=2, memory_limit="8MiB")["text"]) == 400
+TEXTS = [f"{n:10000}" for n in range(400)]
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_workers_share_a_dictionary_that_is_beyond_each_ones_share(tmp_path, workers):
+    path = write(tmp_path / "a", {"text": TEXTS})
+    found = read(path, batch_size=2, workers=workers, memory_limit="8MiB")
+    assert sorted(found["text"]) == TEXTS
+
+
+@pytest.mark.parametrize("dictionary", [True, False])
+def test_pages_that_workers_cannot_keep_name_workers_and_the_limit(tmp_path, dictionary):
+    """Each worker reads a file of its own."""
+    for number in range(4):
+        write(tmp_path / str(number), {"text": TEXTS}, use_dictionary=dictionary)
+    with pytest.raises(MemoryLimitError, match="8.* fewer workers.* raise memory_limit"):
+        read(tmp_path, batch_size=2, workers=4, memory_limit="8MiB")
+    assert read(tmp_path, batch_size=2, memory_limit="8MiB")["text"] == TEXTS * 4
 
 
 @pytest.mark.filterwarnings("ignore:Resuming replays")

@@ -1,6 +1,7 @@
 package org.pybridge.arrow;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -48,18 +49,11 @@ public final class ArrowFile implements BatchSource {
 
   @Override
   public BatchIterator open(Shard shard) throws IOException {
-    // A caller who brings Arrow's jars reads with those.
-    boolean brought =
-        ArrowFile.class.getResource("/org/apache/arrow/flatbuf/Message.class") != null;
-    String insides = "org.pybridge.internal.ipc.FileBatches$Source";
-    Object source =
-        Libraries.construct(ArrowFile.class, brought ? null : "arrow", insides, path, columns);
+    String insides = "org.pybridge.internal.ipc.FileBatches";
     try {
-      return ((BatchSource) source).open(shard);
-    } catch (IOException | RuntimeException e) {
-      throw e;
-    } catch (Exception e) {
-      throw new IOException(e);
+      return (BatchIterator) Libraries.construct(ArrowFile.class, insides, path, columns, shard);
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
     }
   }
 

@@ -34,6 +34,6 @@ public final class ArrowRows extends RowFace implements RowSource {
    * @param columns their names, such as {@code "user.age"} for a nested one; null for all
    */
   public ArrowRows(List<Path> paths, List<String> columns) {
-    super(Libraries.dataset(ArrowRows.class, "arrow", INSIDES, paths, columns));
+    super(Libraries.dataset(ArrowRows.class, INSIDES, paths, columns));
   }
 }

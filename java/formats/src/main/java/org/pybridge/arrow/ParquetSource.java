@@ -36,6 +36,6 @@ public final class ParquetSource extends TableFace implements BatchSource {
    * @param columns their names, such as {@code "user.age"} for a nested one; null for all
    */
   public ParquetSource(List<Path> paths, List<String> columns) {
-    super("ParquetSource", Libraries.dataset(ParquetSource.class, "parquet", INSIDES, paths, columns));
+    super("ParquetSource", Libraries.dataset(ParquetSource.class, INSIDES, paths, columns));
   }
 }

@@ -8,7 +8,7 @@ import org.pybridge.DType;
 /**
  * The innermost values of a column.
  *
- * @param unit what the numbers count, such as "timestamp[us]", or "". For a refused kind, its type
+ * @param unit what the numbers count, such as "timestamp[us]", or "". For a refused kind, why
  * @param note what only some writers record of their meaning, such as a zone, or ""
  * @param scale a decimal's
  */
@@ -81,9 +81,9 @@ public record Element(Kind kind, String unit, String note, int scale) implements
     return new Element(bits == Integer.SIZE ? Kind.INT32 : Kind.INT64, unit, "", 0);
   }
 
-  /** {@code type} completes "The column is". */
-  public static Element refused(String type) {
-    return new Element(Kind.REFUSED, type, "", 0);
+  /** {@code why} follows the column's title in the error. */
+  public static Element refused(String why) {
+    return new Element(Kind.REFUSED, why, "", 0);
   }
 
   public Element noted(String meaning) {

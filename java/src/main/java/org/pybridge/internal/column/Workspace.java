@@ -66,6 +66,27 @@ public final class Workspace {
     return live;
   }
 
+  /** The same object for all the workers of a loader. */
+  public Budget budget() {
+    return budget;
+  }
+
+  /**
+   * Returns a workspace for memory that the workers share, which counts toward the limit and toward
+   * no worker's share. This worker allocates it now and calls {@link #endBatch}. The last to use it
+   * frees it and calls {@link #end}.
+   *
+   * @param bytes all that the workers will then share, which must fit the limit
+   */
+  public Workspace forAllWorkers(long bytes, String what, String remedy) {
+    if (bytes > limit()) {
+      throw beyondShare(what + " have " + Bytes.format(bytes), remedy);
+    }
+    Workspace shared = new Workspace(budget, 1);
+    shared.allocator = allocator;
+    return shared;
+  }
+
   public long windowBytes() {
     return window;
   }

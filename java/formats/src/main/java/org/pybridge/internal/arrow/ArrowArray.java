@@ -5,7 +5,7 @@ import java.util.List;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.DataException;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.memory.RawMemory;
 
 /**
@@ -79,6 +79,12 @@ public final class ArrowArray {
   /** Up to this many bytes lie in their view. */
   private static final int INLINE = 12;
 
+  private static final ArrayLayout UINT8 =
+      ArrayLayout.of(Kind.NUMBERS, 1, Element.integer(8, false));
+
+  /** The bytes of views, which lie in many buffers, are numbered by their addresses. */
+  private static final Memory ANYWHERE = new Memory(0, Long.MAX_VALUE, null);
+
   private static final boolean LITTLE = ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN);
 
   final ArrayLayout layout;
@@ -91,7 +97,10 @@ public final class ArrowArray {
   final long data;
 
   final List<Memory> buffers;
+
+  /** A struct's member, or the items of lists, which for text and binary are bytes. */
   final ArrowArray child;
+
   final Dictionary dictionary;
 
   /** Whether numbers have the other byte order than this machine's. */
@@ -103,7 +112,7 @@ public final class ArrowArray {
   private final int spareBits;
 
   /**
-   * Throws {@link Damage} if a buffer or the child is too short.
+   * Throws a finding of corruption if a buffer or the child is too short.
    *
    * @param column names it in errors
    * @param child null unless it is a list or a struct
@@ -121,7 +130,13 @@ public final class ArrowArray {
     this.layout = layout;
     this.length = length;
     this.buffers = buffers;
-    this.child = child;
+    this.child =
+        switch (layout.kind()) {
+          case BYTES -> bytes(buffers.get(2));
+          case FIXED_BYTES -> bytes(buffers.get(1));
+          case VIEWS -> bytes(ANYWHERE);
+          default -> child;
+        };
     this.dictionary = dictionary;
     this.swapped = swapped;
     wordBytes = layout.kind() == Kind.VIEWS ? Integer.BYTES : layout.width();
@@ -140,9 +155,15 @@ public final class ArrowArray {
     }
   }
 
+  /** A finding about one column. */
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be one more jar.
+  public static DataException corrupt(String column, String predicate, Object... values) {
+    return DataException.corrupt("the column \"%s\" %s", column, predicate.formatted(values));
+  }
+
   public void checkHas(String column, long count) {
     if (length < count) {
-      throw Damage.in(column, "has %d values where %d are needed".formatted(length, count));
+      throw corrupt(column, "has %d values where %d are needed", length, count);
     }
   }
 
@@ -177,32 +198,20 @@ public final class ArrowArray {
   /** An offset of a list or of bytes, which must not be below {@code least}. */
   long offset(long index, long least) {
     long offset = layout.kind() == Kind.FIXED_LISTS ? index * layout.width() : whole(index);
-    long most = child == null ? buffers.get(2).bytes() : child.length;
-    if (offset < least || offset > most) {
+    if (offset < least || offset > child.length) {
       throw damage(
-          "has the offset %d, where only %d to %d are possible".formatted(offset, least, most));
+          "has the offset %d, where only %d to %d are possible"
+              .formatted(offset, least, child.length));
     }
     return offset;
   }
 
-  /** Puts the address and the length of a value of text or binary into {@code span}. */
-  void locate(long index, long[] span) {
-    if (layout.kind() == Kind.BYTES) {
-      long start = offset(index, 0);
-      span[0] = buffers.get(2).address() + start;
-      span[1] = offset(index + 1, start) - start;
-      return;
-    }
-    long at = data + index * layout.width();
-    if (layout.kind() == Kind.NUMBERS) {
-      span[0] = at;
-      span[1] = layout.width();
-      return;
-    }
+  /** Adds the bytes of one view as a run of the child, and returns their number. */
+  long addView(long index, int source, Runs.Builder runs) {
     // A view is a length, and then the bytes, or four of them, a buffer's number and an offset.
+    long at = data + index * layout.width();
     long bytes = read(at);
-    span[0] = at + Integer.BYTES;
-    span[1] = bytes;
+    long address = at + Integer.BYTES;
     if (bytes < 0 || bytes > INLINE) {
       long buffer = read(at + 8);
       long offset = read(at + 12);
@@ -211,14 +220,21 @@ public final class ArrowArray {
           || offset + bytes > buffers.get((int) buffer + 2).bytes()) {
         throw damage("has a view of %d bytes that is outside its text".formatted(bytes));
       }
-      span[0] = buffers.get((int) buffer + 2).address() + offset;
+      address = buffers.get((int) buffer + 2).address() + offset;
     }
+    runs.add(source, address, bytes);
+    return bytes;
+  }
+
+  private static ArrowArray bytes(Memory memory) {
+    return new ArrowArray(
+        "", UINT8, memory.bytes(), 0, List.of(Memory.NONE, memory), null, null, false);
   }
 
   private static DataException damage(String finding) {
     return new DataException(
         row -> "is malformed: it " + finding + ", in " + row + ". Copy or write it again.",
-        new Damage(finding));
+        DataException.corrupt("%s", finding));
   }
 
   static boolean bit(long bitmap, long index) {
@@ -259,7 +275,7 @@ public final class ArrowArray {
     }
     Faults.throwPending();
     if (nulls != claimed && claimed != UNCOUNTED) {
-      throw Damage.in(column, "claims %d nulls and marks %d".formatted(claimed, nulls));
+      throw corrupt(column, "claims %d nulls and marks %d", claimed, nulls);
     }
     return nulls;
   }
@@ -267,7 +283,7 @@ public final class ArrowArray {
   private void checkHolds(String column, int buffer, long bytes) {
     long has = buffers.get(buffer).bytes();
     if (has < bytes) {
-      throw Damage.in(column, "has a buffer of %d bytes where %d are needed".formatted(has, bytes));
+      throw corrupt(column, "has a buffer of %d bytes where %d are needed", has, bytes);
     }
   }
 }

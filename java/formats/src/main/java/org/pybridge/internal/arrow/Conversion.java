@@ -1,109 +1,100 @@
 package org.pybridge.internal.arrow;
 
+import static org.pybridge.internal.column.ColumnType.ANY;
+
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.pybridge.DType;
+import org.pybridge.internal.arrow.ArrayLayout.Axes;
+import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.pipeline.Filler;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
 
-/** Makes the columns of one chunk from arrays. A value that cannot be converted is an error. */
-public final class Conversion {
-  private final Room room;
+/**
+ * Makes columns from arrays, however each is stored: with or without a dictionary, with offsets of
+ * either width, in either byte order. A value that cannot be converted is an error.
+ *
+ * @param chunk owns what is allocated
+ * @param mayView whether a column may point into the arrays, which then must outlive the chunk
+ */
+public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
+  /**
+   * Some rows of a column.
+   *
+   * @param layout of any file that has the column to its full depth
+   * @param sizes of its lists, in all files together
+   * @param dtype what its numbers are wanted as
+   */
+  public record Rows(ArrayLayout layout, List<Integer> sizes, DType dtype, Runs runs) {}
 
-  /** {@code mayView} says that the arrays outlive the chunk and do not change. */
-  public Conversion(Chunk chunk, Workspace space, boolean mayView) {
-    room = new Room(space, chunk, mayView);
-  }
-
-  /** Adds a choice's fields to the chunk. The functions give each input's type, and its rows. */
-  public void addAll(Choice choice, Function<Input, ArrayType> types, Function<Input, Runs> rows) {
+  /** Adds a choice's fields to the chunk. */
+  public void addAll(Choice choice, Function<Input, Rows> rows) {
     IdentityHashMap<Input, Column> made = new IdentityHashMap<>();
     choice.fields.forEach(
         (field, inputs) -> {
-          List<Column> columns =
-              room.mayView() || !field.stacked() ? null : stack(inputs, types, rows);
-          if (columns == null) {
-            columns = new ArrayList<>();
-            for (Input input : inputs) {
+          boolean direct = !mayView && field.stacked() && areAlike(inputs);
+          long width = direct ? Casts.width(inputs.get(0).dtype()) : 0;
+          long step = width * inputs.size();
+          // Copies go straight to their places in a stack.
+          Buffer stack = direct ? allocate(rows.apply(inputs.get(0)).runs.total, step) : null;
+          List<Column> columns = new ArrayList<>();
+          for (Input input : inputs) {
+            Rows own = rows.apply(input);
+            try {
               columns.add(
-                  made.computeIfAbsent(
-                      input, key -> column(key, types.apply(key), rows.apply(key))));
+                  direct
+                      ? ArrowNumbers.write(own.runs, own.dtype, stack, columns.size() * width, step)
+                      : made.computeIfAbsent(input, key -> take(own, own.runs)));
+            } catch (DataException bad) {
+              DataException first = locate(bad, own);
+              throw first.in(input.title(), chunk.rowName(first.index));
             }
           }
-          room.chunk().add(field, columns);
+          chunk.add(field, columns);
         });
   }
 
-  private Column column(Input input, ArrayType type, Runs rows) {
-    return checked(input, type, rows, () -> type.take(rows, room));
+  Column take(Rows rows, Runs runs) {
+    return take(rows.layout, rows.sizes, rows.dtype, runs);
   }
 
-  /** Copies columns straight into their places in a stack. Returns null if they need more. */
-  private List<Column> stack(
-      List<Input> inputs, Function<Input, ArrayType> types, Function<Input, Runs> rows) {
-    DType dtype = inputs.get(0).dtype();
-    for (Input input : inputs) {
-      if (!(types.apply(input) instanceof NumberType) || input.dtype() != dtype) {
-        return null;
-      }
-    }
-    long width = Casts.width(dtype);
-    long step = width * inputs.size();
-    Buffer home = room.allocate(rows.apply(inputs.get(0)).total, step);
-    List<Column> columns = new ArrayList<>();
-    for (Input input : inputs) {
-      NumberType type = (NumberType) types.apply(input);
-      Runs runs = rows.apply(input);
-      long from = columns.size() * width;
-      columns.add(checked(input, type, runs, () -> type.write(runs, home, from, step)));
-    }
-    return columns;
-  }
-
-  private Column checked(Input input, ArrayType type, Runs rows, Supplier<Column> conversion) {
-    try {
-      return conversion.get();
-    } catch (DataException misfit) {
-      DataException first = locate(misfit, type, rows, room.space());
-      throw first.in(input.title(), room.chunk().rowName(first.index));
-    }
-  }
-
-  /** Finds the first row with a misfit by halving, so that conversions need not keep track. */
-  static DataException locate(DataException misfit, ArrayType type, Runs rows, Workspace space) {
+  /** Finds the first row with a bad value by halving, so that conversions need not keep track. */
+  DataException locate(DataException bad, Rows rows) {
     long low = 0;
-    for (long high = rows.total; high - low > 1; ) {
+    for (long high = rows.runs.total; high - low > 1; ) {
       long middle = (low + high) >>> 1;
-      DataException earlier = misfitIn(type, rows.slice(low, middle), space);
-      if (earlier == null) {
+      if (errorIn(rows, low, middle) == null) {
         low = middle;
       } else {
         high = middle;
       }
     }
-    DataException own = misfitIn(type, rows.slice(low, low + 1), space);
-    DataException found = own == null ? misfit : own;
+    DataException found = Objects.requireNonNullElse(errorIn(rows, low, low + 1), bad);
     found.index = low;
     return found;
   }
 
-  private static DataException misfitIn(ArrayType type, Runs rows, Workspace space) {
+  private DataException errorIn(Rows rows, long from, long to) {
     Chunk scratch = new Chunk(row -> "");
     try {
-      type.take(rows, new Room(space, scratch, true));
+      new Conversion(scratch, space, mayView).take(rows, rows.runs.slice(from, to));
       return null;
-    } catch (DataException misfit) {
-      return misfit;
+    } catch (DataException bad) {
+      return bad;
     } finally {
       try {
         Faults.throwPending();
@@ -111,5 +102,132 @@ public final class Conversion {
         Filler.close(scratch);
       }
     }
+  }
+
+  private static boolean areAlike(List<Input> inputs) {
+    DType dtype = inputs.get(0).dtype();
+    return dtype != null
+        && inputs.stream().allMatch(one -> one.dtype() == dtype && !one.type().isList());
+  }
+
+  private Buffer allocate(long count, long width) {
+    Faults.throwPending();
+    return chunk.own(space.allocate(Math.multiplyExact(count, width)));
+  }
+
+  private Column take(ArrayLayout layout, List<Integer> sizes, DType dtype, Runs values) {
+    if (layout.kind().isList()) {
+      Function<Runs, Column> items =
+          runs -> take(layout.child(), sizes.subList(1, sizes.size()), dtype, runs);
+      return layout.kind() == Kind.FIXED_LISTS && sizes.get(0) != ANY
+          ? fixed(values.resolved(), layout, items)
+          : lists(values.resolved(), sizes.get(0), items);
+    } else if (layout.child() != null) {
+      return take(layout.child(), sizes, dtype, values);
+    } else if (layout.element().dtype() != null) {
+      return numbers(values, dtype);
+    } else if (layout.kind() == Kind.FIXED_BYTES) {
+      return fixed(values.resolved(), layout, runs -> numbers(runs, DType.UINT8));
+    }
+    Column.Lists bytes = lists(values.resolved(), ANY, runs -> numbers(runs, DType.UINT8));
+    return layout.element().kind() == Element.Kind.TEXT ? Column.Text.checked(bytes) : bytes;
+  }
+
+  private Column numbers(Runs values, DType dtype) {
+    Column view = mayView && values.count == 1 ? ArrowNumbers.view(values, dtype) : null;
+    int width = Casts.width(dtype);
+    return view != null
+        ? view
+        : ArrowNumbers.write(values, dtype, allocate(values.total, width), 0, width);
+  }
+
+  /** For lists, text or binary with offsets or views. {@code size} may be {@code ANY}. */
+  private Column.Lists lists(Runs runs, int size, Function<Runs, Column> items) {
+    Buffer offsets = allocate(runs.total + 1, Long.BYTES);
+    Runs.Builder inner = new Runs.Builder(runs.count);
+    long out = offsets.address();
+    long total = 0;
+    RawMemory.putLong(out, 0);
+    for (int run = 0; run < runs.count; run++) {
+      ArrowArray array = runs.array(run);
+      long start = runs.start(run);
+      long count = runs.length(run);
+      if (array != null && array.layout.kind() == Kind.VIEWS) {
+        for (long i = 0; i < count; i++) {
+          total += array.addView(start + i, runs.sources[run], inner);
+          out += Long.BYTES;
+          RawMemory.putLong(out, total);
+        }
+        continue;
+      }
+      long first = array == null || count == 0 ? 0 : array.offset(start, 0);
+      long end = first;
+      for (long i = 1; i <= count; i++) {
+        long next = array == null ? end + Math.max(size, 0) : array.offset(start + i, end);
+        if (size != ANY && next - end != size) {
+          throw wrongLength(next - end, size);
+        }
+        end = next;
+        out += Long.BYTES;
+        RawMemory.putLong(out, total + end - first);
+      }
+      inner.add(runs.sources[run], first, end - first);
+      total += end - first;
+    }
+    Column column = items.apply(inner.build(runs.children()));
+    return size == ANY
+        ? Column.Lists.varying(column, runs.total, offsets, runs.nulls())
+        : Column.Lists.fixed(column, runs.total, size, runs.nulls());
+  }
+
+  private static DataException wrongLength(long length, int size) {
+    return DataException.malformed(
+        row -> "%s has a list of %d where its shape says %d".formatted(row, length, size));
+  }
+
+  private Column fixed(Runs runs, ArrayLayout layout, Function<Runs, Column> items) {
+    Column column = items.apply(runs.items(layout.width()));
+    Axes axes = layout.tensor();
+    if (axes == null) {
+      return Column.Lists.fixed(column, runs.total, layout.width(), runs.nulls());
+    } else if (axes.isPermuted() && column.size() > 0) {
+      column = permute((Column.Numbers) column, axes, layout.width());
+    }
+    for (int axis = axes.order().size() - 1; axis >= 0; axis--) {
+      long lists = runs.total;
+      for (int outer = 0; outer < axis; outer++) {
+        lists *= axes.size(outer);
+      }
+      column = Column.Lists.fixed(column, lists, axes.size(axis), axis == 0 ? runs.nulls() : null);
+    }
+    return column;
+  }
+
+  private Column permute(Column.Numbers in, Axes axes, int size) {
+    int[] strides = new int[axes.stored().size()];
+    for (int axis = strides.length - 1, stride = 1;
+        axis >= 0;
+        stride *= axes.stored().get(axis--)) {
+      strides[axis] = stride;
+    }
+    // For each element of a row of the result, its place in the stored row.
+    int[] sources = new int[size];
+    for (int i = 0; i < size; i++) {
+      for (int axis = strides.length - 1, rest = i; axis >= 0; rest /= axes.size(axis--)) {
+        sources[i] += rest % axes.size(axis) * strides[axes.order().get(axis)];
+      }
+    }
+    int width = Casts.width(in.dtype());
+    Buffer out = allocate(in.size(), width);
+    BitSet nulls = in.nulls() == null ? null : new BitSet();
+    for (long first = 0; first < in.size(); first += size) {
+      for (int i = 0; i < size; i++) {
+        Copies.one(in.at(first + sources[i]), out.address() + (first + i) * width, width);
+        if (nulls != null && in.nulls().get(Math.toIntExact(first + sources[i]))) {
+          nulls.set(Math.toIntExact(first + i));
+        }
+      }
+    }
+    return Column.Numbers.in(out, in.dtype(), in.size(), nulls);
   }
 }

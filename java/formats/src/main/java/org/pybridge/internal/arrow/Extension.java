@@ -1,94 +1,113 @@
 package org.pybridge.internal.arrow;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.IntStream;
-import org.apache.arrow.vector.types.pojo.ArrowType.ExtensionType;
-import org.apache.arrow.vector.types.pojo.Field;
-import org.pybridge.internal.column.DataException;
+import java.util.Map;
+import org.apache.arrow.flatbuf.Field;
+import org.pybridge.internal.arrow.ArrayLayout.Axes;
+import org.pybridge.internal.arrow.ArrayLayout.Kind;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.files.Json;
 
-/** The extension types that mean something else than their storage does. */
-final class Extension {
-
-  private Extension() {}
-
-  /** Returns "" for a field of no extension type. */
-  static String nameOf(Field field) {
-    return field.getMetadata().getOrDefault(ExtensionType.EXTENSION_METADATA_KEY_NAME, "");
-  }
-
-  static boolean isBool8(Field field) {
-    return nameOf(field).equals("arrow.bool8");
-  }
-
-  /** Arrow has no such type, so the Spark writer stores it as two bytes. */
-  static boolean isBfloat16(Field field) {
-    return nameOf(field).equals("pybridge.bfloat16");
-  }
-
-  static boolean isTensor(Field field) {
-    return nameOf(field).equals("arrow.fixed_shape_tensor");
-  }
-
-  /** Hugging Face's Array2D to Array5D, which are stored as lists of lists. */
-  static boolean isArrayNd(Field field) {
-    String name = nameOf(field);
-    return name.startsWith("datasets.features.") && name.endsWith("DExtensionType");
+/** A field's extension type, whose name is "" if it has none. Most mean what their storage does. */
+record Extension(Field field, String name, String settings) {
+  static Extension of(Field field) {
+    Map<String, String> metadata =
+        ArrowSchema.metadata(field.customMetadataLength(), field::customMetadata);
+    return new Extension(
+        field,
+        metadata.getOrDefault("ARROW:extension:name", ""),
+        metadata.getOrDefault("ARROW:extension:metadata", ""));
   }
 
   /** Those whose storage would pass for a struct's members. */
-  static boolean isRefused(Field field) {
-    return nameOf(field).equals("arrow.variable_shape_tensor")
-        || nameOf(field).endsWith("parquet.variant");
+  boolean isRefused() {
+    return name.equals("arrow.variable_shape_tensor") || name.endsWith("parquet.variant");
   }
 
-  /** The type of a fixed_shape_tensor whose lists have {@code size} items. */
-  static TensorType tensor(Field field, int size, ArrayType items) {
-    Object settings = Json.parse(textOf(field));
-    List<Integer> stored = sizes(field, Json.member(settings, "shape"));
-    List<Integer> inOrder = IntStream.range(0, stored.size()).boxed().toList();
-    Object permutation = Json.member(settings, "permutation");
-    boolean absent =
-        permutation == null || permutation.equals("null") || permutation.equals(List.of());
-    TensorType type = new TensorType(items, stored, absent ? inOrder : sizes(field, permutation));
-    if (stored.stream().mapToDouble(one -> one).reduce(1, (a, b) -> a * b) != size
-        || !type.order().stream().sorted().toList().equals(inOrder)
-        || (type.isPermuted() && !(items instanceof NumberType))) {
-      throw misfit(field);
+  /** The fault of a column that has this field. */
+  String unsupported() {
+    return "has an unsupported type (%s%s). Leave it out, or cast it to numbers, text or lists of numbers."
+        .formatted(name.isEmpty() ? "" : name + ", stored as ", ArrowTypes.spelling(field));
+  }
+
+  /** Takes a leaf whose outermost array is this field's. */
+  ArrowLeaf apply(ArrowLeaf leaf) {
+    if (name.equals("arrow.bool8")) {
+      return retyped(
+          leaf, Element.integer(8, true).equals(leaf.layout().element()), Element.Kind.BOOL8);
+    } else if (name.equals("pybridge.bfloat16")) {
+      // Arrow has no such type, so the Spark writer stores it as two bytes.
+      return retyped(
+          leaf,
+          leaf.layout().kind() == Kind.FIXED_BYTES && leaf.layout().width() == 2,
+          Element.Kind.BFLOAT16);
+    } else if (name.equals("arrow.fixed_shape_tensor")) {
+      return tensor(leaf, Json.parse(settings));
+    } else if (name.startsWith("datasets.features.") && name.endsWith("DExtensionType")) {
+      return arrayNd(leaf, Json.parse(settings).path(0));
     }
-    return type;
+    return leaf;
   }
 
-  static List<Integer> arrayNdShape(Field field) {
-    Object shape =
-        Json.parse(textOf(field)) instanceof List<?> settings && !settings.isEmpty()
-            ? settings.get(0)
-            : null;
-    if (shape instanceof List<?> sizes && sizes.indexOf("null") == 0) {
-      throw new DataException(
-          row ->
-              "has arrays of the shape %s, whose first size varies. Pad them to one shape, or flatten them to lists."
-                  .formatted(shape));
+  private ArrowLeaf retyped(ArrowLeaf leaf, boolean fits, Element.Kind kind) {
+    ArrayLayout numbers = ArrayLayout.of(Kind.NUMBERS, leaf.layout().width(), Element.of(kind));
+    return fits ? leaf.in(numbers.with(null, leaf.layout().start(), null)) : malformed(leaf);
+  }
+
+  private ArrowLeaf tensor(ArrowLeaf leaf, JsonNode json) {
+    ArrayLayout lists = leaf.layout();
+    Axes plain = Axes.inOrder(sizes(json.path("shape")));
+    JsonNode order = json.path("permutation");
+    boolean absent = !json.hasNonNull("permutation") || (order.isArray() && order.isEmpty());
+    Axes axes = absent ? plain : new Axes(plain.stored(), sizes(order));
+    ColumnType type = leaf.type();
+    boolean fits =
+        lists.kind() == Kind.FIXED_LISTS
+            && !axes.stored().contains(-1)
+            && axes.stored().stream().mapToDouble(one -> one).reduce(1, (a, b) -> a * b)
+                == lists.width()
+            && axes.order().stream().sorted().toList().equals(plain.order())
+            && (!axes.isPermuted() || (type.sizes().size() == 1 && type.element().dtype() != null));
+    ArrowLeaf shaped = leaf.in(lists.with(lists.child(), lists.start(), axes));
+    return fits ? shaped : malformed(shaped);
+  }
+
+  /** Hugging Face's Array2D to Array5D, which are stored as lists of lists. */
+  private ArrowLeaf arrayNd(ArrowLeaf leaf, JsonNode shape) {
+    if (shape.path(0).isNull()) {
+      return leaf.refused(
+          "has arrays of the shape %s, whose first size varies. Pad them to one shape, or flatten them to lists."
+              .formatted(shape));
     }
-    return sizes(field, shape);
+    ArrayLayout sized = shape.isEmpty() ? null : sized(leaf.layout(), sizes(shape));
+    return sized == null ? malformed(leaf) : leaf.in(sized);
   }
 
-  static DataException misfit(Field field) {
-    return DataException.malformed(
-        row ->
-            "%s with the settings %s cannot be stored as (%s)"
-                .formatted(nameOf(field), textOf(field), field));
-  }
-
-  private static List<Integer> sizes(Field field, Object array) {
-    if (!(array instanceof List<?> sizes
-        && sizes.stream().allMatch(one -> one instanceof Integer size && size >= 0))) {
-      throw misfit(field);
+  /** Returns null unless it has just one level of lists for each size. */
+  private static ArrayLayout sized(ArrayLayout lists, List<Integer> sizes) {
+    if (sizes.isEmpty()) {
+      return lists.child() == null || lists.kind().isEncoded() ? lists : null;
     }
-    return sizes.stream().map(Integer.class::cast).toList();
+    boolean fits = lists.kind() == Kind.LISTS && lists.child() != null && sizes.get(0) >= 0;
+    ArrayLayout items = fits ? sized(lists.child(), sizes.subList(1, sizes.size())) : null;
+    return items == null
+        ? null
+        : lists.with(items, lists.start(), Axes.inOrder(sizes.subList(0, 1)));
   }
 
-  private static String textOf(Field field) {
-    return field.getMetadata().getOrDefault(ExtensionType.EXTENSION_METADATA_KEY_METADATA, "");
+  /** Gives -1 for whatever is no size. */
+  private static List<Integer> sizes(JsonNode array) {
+    List<Integer> sizes = new ArrayList<>();
+    array.forEach(one -> sizes.add(one.isInt() ? Math.max(one.intValue(), -1) : -1));
+    return array.isArray() ? sizes : List.of(-1);
+  }
+
+  private ArrowLeaf malformed(ArrowLeaf leaf) {
+    return leaf.refused(
+        "is malformed: %s with the settings %s cannot be stored as %s. Check the code that wrote it."
+            .formatted(name, settings, ArrowTypes.spelling(field)));
   }
 }

@@ -2,11 +2,8 @@ package org.pybridge.internal.arrow;
 
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
-import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.Casts;
@@ -16,9 +13,10 @@ import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.dataset.Reading;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.column.Utf8;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.pipeline.Filler;
+import org.pybridge.internal.schema.Choice;
 
 /**
  * The rules of {@code ArrowFile} and {@code ArrowBatches}, whose fields no {@code Field} shapes:
@@ -27,132 +25,109 @@ import org.pybridge.internal.pipeline.Filler;
  * @param place starts an error by saying where the record batch is from
  */
 public record PlainFields(Supplier<String> place) {
-  /** Returns where the columns with these names are, or all of them if {@code names} is null. */
-  public List<Integer> find(List<String> present, List<String> names) {
-    Map<String, Integer> byName = new HashMap<>();
-    for (int i = 0; i < present.size(); i++) {
-      String name = present.get(i);
-      if (byName.put(name, i) != null && (names == null || names.contains(name))) {
+  /** Returns the columns with these names, or all if that is null: text, tensors or flat lists. */
+  public List<ArrowLeaf> choose(ArrowSchema schema, List<String> names) {
+    List<ArrowLeaf> chosen = new ArrayList<>();
+    for (String name : names == null ? schema.names : names) {
+      int column = schema.names.indexOf(name);
+      if (column < 0) {
+        throw new IllegalArgumentException(
+            "%sThere is no column \"%s\". Choose among %s."
+                .formatted(place.get(), name, schema.names));
+      } else if (column != schema.names.lastIndexOf(name)) {
         throw new IllegalArgumentException(
             "%s%d columns are named \"%s\", and a batch needs distinct names. Rename them."
-                .formatted(place.get(), Collections.frequency(present, name), name));
+                .formatted(place.get(), Collections.frequency(schema.names, name), name));
       }
-    }
-    List<Integer> columns = new ArrayList<>();
-    for (String name : names == null ? present : names) {
-      if (!byName.containsKey(name)) {
-        throw new IllegalArgumentException(
-            "%sThere is no column \"%s\". Choose among %s.".formatted(place.get(), name, present));
-      }
-      columns.add(byName.get(name));
-    }
-    return columns;
-  }
-
-  /** Returns the type of a field's first leaf, if it is text, a tensor or a list of numbers. */
-  public ArrayType typeOf(ArrowLeaf leaf) {
-    try {
-      if (leaf.chain().stream().anyMatch(field -> field.getType() instanceof ArrowType.Struct)) {
-        throw leaf.unsupported();
-      }
-      ArrayType type = leaf.type();
-      if (type.type().element().kind() == Element.Kind.WHOLE_DECIMAL) {
+      ArrowLeaf leaf = schema.leaves.get(column).get(0);
+      ColumnType type = leaf.type();
+      Element element = type.element();
+      boolean numbers =
+          element.dtype() != null
+              && !type.isUntyped()
+              && (type.sizes().size() == 1 || !type.sizes().contains(ColumnType.ANY));
+      if (element.kind() == Element.Kind.REFUSED) {
+        throw error(name, element.unit());
+      } else if (leaf.path().size() > 1 || !(numbers || type.equals(ColumnType.of(Element.TEXT)))) {
+        throw error(name, schema.unsupported(column));
+      } else if (element.kind() == Element.Kind.WHOLE_DECIMAL) {
         Provenance.noteRevised();
       }
-      if (!type.type().isUntyped()
-          && (type instanceof BytesType bytes ? bytes.text() : isDense(type) || isRagged(type))) {
-        return type;
-      }
-      throw leaf.unsupported();
-    } catch (DataException misfit) {
-      throw refusal(misfit, leaf.chain().get(0).getName());
+      chosen.add(leaf);
     }
+    return chosen;
   }
 
   /**
-   * Returns a column with no null but those that become NaN or None.
-   *
-   * @param inFile whether a wrong offset is to be thrown as {@link Damage}
+   * Returns the first rows of an array, with no null but those that become NaN or None. A wrong
+   * offset is thrown as corruption.
    */
-  public Column take(String name, ArrayType type, Runs rows, Room room, boolean inFile) {
+  public Column take(ArrowLeaf leaf, ArrowArray array, int count, Chunk chunk, Workspace space) {
+    ColumnType type = leaf.type();
+    Conversion conversion = new Conversion(chunk, space, true);
+    Runs runs = Runs.range(0, count).over(array);
+    Conversion.Rows rows =
+        new Conversion.Rows(leaf.layout(), type.sizes(), type.element().dtype(), runs);
     Column column;
     try {
-      column = type.take(rows, room);
-    } catch (DataException misfit) {
-      DataException first = Conversion.locate(misfit, type, rows, room.space());
-      if (inFile && first.getCause() instanceof Damage damage) {
-        throw Damage.in(name, damage.getMessage());
+      column = conversion.take(rows, runs);
+    } catch (DataException bad) {
+      DataException first = conversion.locate(bad, rows);
+      if (first.getCause() instanceof DataException cause) {
+        throw ArrowArray.corrupt(leaf.name(), "%s", cause.getMessage());
       }
-      throw refusal(first, name);
+      throw error(leaf.name(), first.predicate("row " + first.index));
     }
-    DataException misfit = nullIn(column, type);
-    if (misfit != null) {
-      throw refusal(misfit, name);
-    }
+    refuseNulls(leaf, column);
     return column;
   }
 
   /** Adds what {@link #take} returned. A null fixed-size list of floats is all NaN. */
-  public static void add(String name, ArrayType type, Column column, Chunk chunk, Filler filler) {
-    if (column instanceof Column.Texts texts) {
-      filler.batch().putStrings(name, texts.values());
+  public static void add(ArrowLeaf leaf, Column column, Chunk chunk, Filler filler) {
+    String name = leaf.name();
+    if (column instanceof Column.Text text) {
+      filler.batch().putStrings(name, Utf8.strings(text, 0, (int) text.size()));
       return;
     }
-    Double fill = Casts.isFloat(((Column.Numbers) innermost(column)).dtype()) ? Double.NaN : null;
+    Element element = leaf.layout().innermost().element();
+    Double fill = Casts.isFloat(element.dtype()) ? Double.NaN : null;
     chunk.add(
         new Field(name, List.of(name), false, null, fill, null, null, false), List.of(column));
     filler.add(chunk);
-    if (type.type().element().kind() == Element.Kind.DECIMAL) {
+    if (element.kind() == Element.Kind.DECIMAL) {
       Access.INSIDES.markRounded(filler.batch(), name);
     }
   }
 
-  public static Column innermost(Column column) {
-    return column instanceof Column.Lists lists ? innermost(lists.items()) : column;
-  }
-
-  private IllegalArgumentException refusal(DataException misfit, String name) {
-    return new IllegalArgumentException(
-        place.get() + misfit.in(Reading.usual(name).title(), "row " + misfit.index).getMessage());
-  }
-
-  private static boolean isDense(ArrayType type) {
-    return type instanceof NumberType
-        || (type instanceof TensorType tensor && isDense(tensor.items()))
-        || (type instanceof ListType list
-            && list.size() != ColumnType.ANY
-            && isDense(list.items()));
-  }
-
-  private static boolean isRagged(ArrayType type) {
-    return type instanceof ListType list && list.items() instanceof NumberType;
-  }
-
-  /** The misfit's row counts this column's values. A null fixed-size list has null items. */
-  private static DataException nullIn(Column column, ArrayType type) {
-    DataException misfit = null;
-    if (column instanceof Column.Lists lists && type instanceof ListType && lists.nulls() != null) {
-      misfit =
-          new DataException(
-              row ->
-                  "has a null in place of a list, in %s of a record batch. Drop such rows, or fill them with empty lists."
-                      .formatted(row));
-      misfit.index = lists.nulls().nextSetBit(0);
-    } else if (column instanceof Column.Lists lists) {
-      misfit = nullIn(lists.items(), type instanceof ListType list ? list.items() : null);
-      if (misfit != null) {
-        misfit.index = lists.listOf(misfit.index);
+  /** A null fixed-size list has null items, which decide. */
+  private void refuseNulls(ArrowLeaf leaf, Column column) {
+    boolean hasOffsets = leaf.layout().kind() == ArrayLayout.Kind.LISTS;
+    Column inner = column;
+    DataException bad = null;
+    for (; bad == null && inner instanceof Column.Lists lists; inner = lists.items()) {
+      if (hasOffsets && lists.nulls() != null) {
+        bad =
+            new DataException(
+                    "a null in place of a list,", "Drop such rows, or fill them with empty lists.")
+                .at(lists, lists.nulls().nextSetBit(0));
       }
-    } else if (column instanceof Column.Numbers numbers
+    }
+    if (bad == null
+        && inner instanceof Column.Numbers numbers
         && numbers.nulls() != null
         && !Casts.isFloat(numbers.dtype())) {
-      misfit =
+      bad =
           new DataException(
-              row ->
-                  "has a null in %s of a record batch, and only floats and text can hold one. Fill or drop the nulls, or cast numbers to floats to get NaN."
-                      .formatted(row));
-      misfit.index = numbers.nulls().nextSetBit(0);
+                  "a null",
+                  "Only floats and text can hold one: fill or drop the nulls, or cast numbers to floats to get NaN.")
+              .at(numbers, numbers.nulls().nextSetBit(0));
     }
-    return misfit;
+    if (bad != null) {
+      throw error(leaf.name(), bad.predicate("row " + bad.rowIn(column) + " of a record batch"));
+    }
+  }
+
+  private IllegalArgumentException error(String column, String predicate) {
+    return new IllegalArgumentException(place.get() + Choice.title(column) + " " + predicate);
   }
 }

@@ -99,8 +99,7 @@ final class HubFolders {
   }
 
   private static boolean hasSeveralSplits(Path info) throws IOException {
-    Object splits = Json.member(Json.parse(Files.readString(info)), "splits");
-    return splits instanceof Map<?, ?> all && all.size() > 1;
+    return Json.parse(Files.readString(info)).path("splits").size() > 1;
   }
 
   /** A glob may take some shards, but the others must be there, or it would hide their loss. */

@@ -3,6 +3,7 @@ package org.pybridge.internal.files;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.pybridge.internal.memory.Mapping;
 
 /**
@@ -24,8 +25,15 @@ public interface InputFile {
 
   /** The open file, for one thread. */
   interface Handle extends Closeable {
-    /** Fills the rest of a buffer. Throws {@link Damage} if the file has shrunk. */
+    /** Fills the rest of a buffer. It is corruption if the file has shrunk. */
     void read(long position, ByteBuffer into) throws IOException;
+
+    /** Returns a copy on the heap, whose numbers are little-endian. */
+    default ByteBuffer bytes(long position, int length) throws IOException {
+      ByteBuffer bytes = ByteBuffer.allocate(length).order(ByteOrder.LITTLE_ENDIAN);
+      read(position, bytes);
+      return bytes.flip();
+    }
 
     /** Returns bytes that take memory only as they are read. */
     ByteBuffer view(long position, int length) throws IOException;
@@ -41,9 +49,9 @@ public interface InputFile {
     long allowCopies(long footer) throws IOException;
 
     /**
-     * Whether the file has been written to since it was opened. One that was only removed or
+     * Throws if the file has been written to since it was opened. One that was only removed or
      * replaced has not. Any thread may ask, also after {@code close}.
      */
-    boolean wasWritten();
+    void checkUnwritten() throws IOException;
   }
 }

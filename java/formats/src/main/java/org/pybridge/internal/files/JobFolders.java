@@ -1,5 +1,6 @@
 package org.pybridge.internal.files;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -94,14 +95,14 @@ final class JobFolders {
   }
 
   private static void note(String line, Path log, Path root, Set<Path> logged) {
-    Object entry = Json.parse(line);
+    JsonNode entry = Json.parse(line);
     try {
       // The log has the place where the folder was written, which may not be this one.
-      Path written = Path.of(URI.create((String) Json.member(entry, "path")).getPath());
+      Path written = Path.of(URI.create(entry.path("path").textValue()).getPath());
       Path partitioned = rootOf(written).relativize(written);
       Path inPlace = rootOf(root.resolve("file")).resolve(partitioned);
       Path file = inPlace.startsWith(root) ? inPlace : root.resolve(partitioned);
-      if ("delete".equals(Json.member(entry, "action"))) {
+      if ("delete".equals(entry.path("action").textValue())) {
         logged.remove(file);
       } else {
         logged.add(file);

@@ -38,12 +38,20 @@ public final class Listing {
       }
       all.addAll(files);
     }
+    checkDistinct(all);
     return all;
   }
 
-  /** As {@link #checkSearch}, for Python. */
-  public static void judge(String[] files, String[] folders) throws IOException {
-    checkSearch(Stream.of(files).map(Path::of).toList(), Stream.of(folders).map(Path::of).toList());
+  /** For Python. Each search is the files and the folders that {@link #checkSearch} takes. */
+  public static void judge(String[] files, String[][][] searches) throws IOException {
+    for (String[][] search : searches) {
+      checkSearch(pathsOf(search[0]), pathsOf(search[1]));
+    }
+    checkDistinct(pathsOf(files));
+  }
+
+  public static List<Path> pathsOf(String[] names) {
+    return Stream.of(names).map(Path::of).toList();
   }
 
   /** Judges what one folder or glob gave. {@code folders} are those that were taken whole. */
@@ -52,34 +60,42 @@ public final class Listing {
     JobFolders.check(files, folders);
   }
 
-  /** Judges files however they were named. */
-  public static void checkFiles(List<Path> files) throws IOException {
+  /** Throws if a file is within a table of a format that deletes rows, however it was named. */
+  public static void refuseTables(List<Path> files) throws IOException {
+    Set<Path> folders = new HashSet<>();
+    Map<Path, Path> realFolders = new HashMap<>();
+    for (Path file : files) {
+      // A link may lead into a table, or out of one.
+      Path real = Files.isSymbolicLink(file) ? file.toRealPath() : placeOf(file, realFolders);
+      for (Path name : List.of(real, file.normalize())) {
+        for (Path above = name.getParent();
+            above != null && folders.add(above);
+            above = above.getParent()) {
+          refuseTable(above);
+        }
+      }
+    }
+  }
+
+  private static void checkDistinct(List<Path> files) throws IOException {
     Map<Path, Path> realFolders = new HashMap<>();
     Map<Path, Path> places = new HashMap<>();
-    Set<Path> folders = new HashSet<>();
     for (Path file : files) {
-      // A folder has other names through ".." and through links, such as "latest".
-      Path folder = realFolders.get(file.getParent());
-      if (folder == null) {
-        folder = file.getParent().toRealPath();
-        realFolders.put(file.getParent(), folder);
-      }
-      Path other = places.put(folder.resolve(file.getFileName()), file);
+      Path other = places.put(placeOf(file, realFolders), file);
       if (other != null) {
         throw new DataException(
             "%s is named twice%s, which would repeat its rows. Name it once."
                 .formatted(file, other.equals(file) ? "" : " (also as " + other + ")"));
       }
-      // A link may lead into a table, or out of one.
-      Path real =
-          Files.isSymbolicLink(file) ? file.toRealPath() : folder.resolve(file.getFileName());
-      for (Path name : List.of(real, file.normalize())) {
-        Path above = name.getParent();
-        for (; above != null && folders.add(above); above = above.getParent()) {
-          refuseTable(above);
-        }
-      }
     }
+  }
+
+  /** A folder has other names through ".." and through links, such as "latest". */
+  private static Path placeOf(Path file, Map<Path, Path> realFolders) throws IOException {
+    if (!realFolders.containsKey(file.getParent())) {
+      realFolders.put(file.getParent(), file.getParent().toRealPath());
+    }
+    return realFolders.get(file.getParent()).resolve(file.getFileName());
   }
 
   /** {@code above} has the real paths of the folders that are being searched. */

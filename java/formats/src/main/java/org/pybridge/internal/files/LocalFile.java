@@ -10,6 +10,7 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
 import java.util.Objects;
 import java.util.zip.CRC32;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.memory.Mapping;
 
 /** A file of this machine, as it was when it was found. */
@@ -104,7 +105,8 @@ public final class LocalFile implements InputFile {
       while (into.hasRemaining()) {
         int count = channel.read(into, position);
         if (count < 0) {
-          throw new Damage("it had %d bytes when opened, and has shrunk since", found.size);
+          throw DataException.corrupt(
+              "it had %d bytes when opened, and has shrunk since", found.size);
         }
         position += count;
       }
@@ -127,11 +129,15 @@ public final class LocalFile implements InputFile {
     }
 
     @Override
-    public boolean wasWritten() {
+    public void checkUnwritten() throws IOException {
+      Stamp now;
       try {
-        return Stamp.of(path).showsWriteSince(stamp);
+        now = Stamp.of(path);
       } catch (IOException gone) {
-        return false;
+        return;
+      }
+      if (now.showsWriteSince(stamp)) {
+        throw changed();
       }
     }
 

@@ -11,14 +11,11 @@ import org.apache.parquet.format.TimeUnit;
 import org.apache.parquet.format.Type;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Element.Kind;
+import org.pybridge.internal.schema.FileSchema;
 
 /** What the annotations of a leaf say of its values. */
 final class LeafTypes {
   private LeafTypes() {}
-
-  private static Element of(Kind kind) {
-    return Element.of(kind);
-  }
 
   static Element of(SchemaElement element) {
     if (element.isSetLogicalType()) {
@@ -27,13 +24,13 @@ final class LeafTypes {
       return ofConverted(element);
     }
     return switch (element.type) {
-      case BOOLEAN -> of(Kind.BOOL);
-      case INT32 -> of(Kind.INT32);
-      case INT64 -> of(Kind.INT64);
+      case BOOLEAN -> Element.of(Kind.BOOL);
+      case INT32 -> Element.of(Kind.INT32);
+      case INT64 -> Element.of(Kind.INT64);
       case INT96 -> new Element(Kind.INT96, "timestamp[us]", "", 0);
-      case FLOAT -> of(Kind.FLOAT32);
-      case DOUBLE -> of(Kind.FLOAT64);
-      case BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY -> of(Kind.BINARY);
+      case FLOAT -> Element.of(Kind.FLOAT32);
+      case DOUBLE -> Element.of(Kind.FLOAT64);
+      case BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY -> Element.BINARY;
     };
   }
 
@@ -42,9 +39,9 @@ final class LeafTypes {
       return refused(element, "an unknown logical type");
     }
     return switch (type.getSetField()) {
-      case STRING, ENUM, JSON -> stored(element, of(Kind.TEXT), BYTE_ARRAY);
-      case BSON, GEOMETRY, GEOGRAPHY -> stored(element, of(Kind.BINARY), BYTE_ARRAY);
-      case UUID -> stored(element, of(Kind.BINARY), FIXED_LEN_BYTE_ARRAY);
+      case STRING, ENUM, JSON -> stored(element, Element.TEXT, BYTE_ARRAY);
+      case BSON, GEOMETRY, GEOGRAPHY -> stored(element, Element.BINARY, BYTE_ARRAY);
+      case UUID -> stored(element, Element.BINARY, FIXED_LEN_BYTE_ARRAY);
       case DECIMAL -> decimal(element, type.getDECIMAL().precision, type.getDECIMAL().scale);
       case DATE -> time(element, "date", INT32);
       case TIME ->
@@ -55,9 +52,9 @@ final class LeafTypes {
       case INTEGER -> integer(element, type.getINTEGER().bitWidth, type.getINTEGER().isSigned);
       case FLOAT16 ->
           element.type_length == Short.BYTES
-              ? stored(element, of(Kind.FLOAT16), FIXED_LEN_BYTE_ARRAY)
+              ? stored(element, Element.of(Kind.FLOAT16), FIXED_LEN_BYTE_ARRAY)
               : refused(element, "float16");
-      case UNKNOWN -> of(Kind.NULL);
+      case UNKNOWN -> Element.of(Kind.NULL);
       default -> refused(element, type.getSetField().name());
     };
   }
@@ -66,8 +63,8 @@ final class LeafTypes {
   private static Element ofConverted(SchemaElement element) {
     String name = element.converted_type.name();
     return switch (element.converted_type) {
-      case UTF8, ENUM, JSON -> stored(element, of(Kind.TEXT), BYTE_ARRAY);
-      case BSON -> stored(element, of(Kind.BINARY), BYTE_ARRAY);
+      case UTF8, ENUM, JSON -> stored(element, Element.TEXT, BYTE_ARRAY);
+      case BSON -> stored(element, Element.BINARY, BYTE_ARRAY);
       case DECIMAL -> decimal(element, element.precision, element.scale);
       case DATE -> time(element, "date", INT32);
       case TIME_MILLIS -> timeOfDay(element, "ms");
@@ -128,6 +125,6 @@ final class LeafTypes {
   }
 
   private static Element refused(SchemaElement element, String what) {
-    return Element.refused(what + " stored as " + element.type);
+    return FileSchema.unsupported(what + " stored as " + element.type);
   }
 }

@@ -10,9 +10,10 @@ import org.apache.parquet.format.ConvertedType;
 import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.Type;
-import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
+import org.pybridge.internal.schema.FileSchema;
 
 /** Finds the leaves of a footer's schema, by the format's rules for lists, old and new. */
 final class Leaves {
@@ -43,7 +44,7 @@ final class Leaves {
       walk.visit(Role.FIELD, null, List.of(), List.of(), 0, 0);
     }
     if (walk.next != elements.size()) {
-      throw new Damage("the schema has nodes that belong to no column");
+      throw DataException.corrupt("the schema has nodes that belong to no column");
     }
     return walk.leaves;
   }
@@ -52,11 +53,11 @@ final class Leaves {
   private void visit(
       Role role, String name, List<String> above, List<Integer> lists, int level, int depth) {
     if (next == elements.size() || depth > DEEPEST) {
-      throw new Damage("the schema is cut short, or more than %d deep", DEEPEST);
+      throw DataException.corrupt("the schema is cut short, or more than %d deep", DEEPEST);
     }
     SchemaElement node = elements.get(next++);
     if (node.repetition_type == null) {
-      throw new Damage("the schema does not say whether \"%s\" is optional", node.name);
+      throw DataException.corrupt("the schema does not say whether \"%s\" is optional", node.name);
     }
     List<String> path = role == Role.FIELD ? append(above, name == null ? node.name : name) : above;
     List<Integer> present = node.repetition_type == REPEATED ? append(lists, level) : lists;
@@ -65,7 +66,7 @@ final class Leaves {
     if (node.num_children == 0 && node.isSetType()) {
       int length = node.type == Type.FIXED_LEN_BYTE_ARRAY ? node.type_length : 0;
       if (length < 0) {
-        throw new Damage("the values of \"%s\" have %d bytes", node.name, length);
+        throw DataException.corrupt("the values of \"%s\" have %d bytes", node.name, length);
       }
       ColumnType type =
           new ColumnType(
@@ -84,7 +85,7 @@ final class Leaves {
     LogicalType logical = node.num_children > 0 ? node.logicalType : null;
     if (logical != null && (logical.getSetField() == null || logical.isSetVARIANT())) {
       Element refused =
-          Element.refused(
+          FileSchema.unsupported(
               logical.isSetVARIANT() ? "part of a VARIANT" : "part of an unknown logical type");
       leaves.subList(first, leaves.size()).replaceAll(leaf -> leaf.as(refused));
     }

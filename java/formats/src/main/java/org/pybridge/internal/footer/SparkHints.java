@@ -1,12 +1,14 @@
 package org.pybridge.internal.footer;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.pybridge.internal.files.Json;
 import org.pybridge.internal.column.Element;
+import org.pybridge.internal.files.Json;
+import org.pybridge.internal.schema.FileSchema;
 
 /** Takes from Spark's notes in a footer what Parquet's types cannot say. */
 final class SparkHints {
@@ -37,7 +39,7 @@ final class SparkHints {
     List<ParquetLeaf> hinted = new ArrayList<>();
     for (ParquetLeaf leaf : leaves) {
       if (variants.contains(leaf.path().subList(0, leaf.path().size() - 1))) {
-        hinted.add(leaf.as(Element.refused("part of a VARIANT")));
+        hinted.add(leaf.as(FileSchema.unsupported("part of a VARIANT")));
       } else if (leaf.type().kind() == Element.Kind.INT96 ? legacyInt96 : legacy) {
         hinted.add(leaf.as(leaf.column(), earliest(leaf.type())));
       } else {
@@ -57,17 +59,15 @@ final class SparkHints {
   }
 
   /** Spark 4.0 stores a variant as a plain struct of bytes. */
-  private static void findVariants(Object type, List<String> path, Set<List<String>> found) {
-    if ("variant".equals(type)) {
+  private static void findVariants(JsonNode type, List<String> path, Set<List<String>> found) {
+    if ("variant".equals(type.textValue())) {
       found.add(path);
-    } else if (Json.member(type, "fields") instanceof List<?> fields) {
-      for (Object field : fields) {
-        String name = String.valueOf(Json.member(field, "name"));
-        findVariants(Json.member(field, "type"), Leaves.append(path, name), found);
+    } else if (type.isObject()) {
+      for (JsonNode field : type.path("fields")) {
+        findVariants(field.path("type"), Leaves.append(path, field.path("name").asText()), found);
       }
-    } else if (type instanceof Map<?, ?> members) {
-      findVariants(members.get("elementType"), path, found);
-      findVariants(members.get("valueType"), Leaves.append(path, "value"), found);
+      findVariants(type.path("elementType"), path, found);
+      findVariants(type.path("valueType"), Leaves.append(path, "value"), found);
     }
   }
 }

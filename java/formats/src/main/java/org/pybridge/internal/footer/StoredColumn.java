@@ -21,8 +21,8 @@ public record StoredColumn(List<ParquetLeaf> leaves, VectorPart part) {
   private static final List<String> VECTOR =
       List.of("type int8", "size int32", "indices list<int32>", "values list<float64>");
 
-  static FileSchema<StoredColumn> schemaOf(List<ParquetLeaf> leaves) {
-    FileSchema<StoredColumn> schema = new FileSchema<>();
+  static FileSchema<StoredColumn> schemaOf(List<ParquetLeaf> leaves, String labels) {
+    FileSchema<StoredColumn> schema = new FileSchema<>(labels);
     for (int i = 0; i < leaves.size(); i++) {
       List<ParquetLeaf> four = leaves.subList(i, Math.min(i + VECTOR.size(), leaves.size()));
       if (isVector(four)) {

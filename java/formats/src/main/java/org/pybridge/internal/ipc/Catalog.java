@@ -3,6 +3,7 @@ package org.pybridge.internal.ipc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -10,10 +11,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.pybridge.internal.arrow.ArrayLayout;
+import org.pybridge.internal.arrow.ArrowLeaf;
+import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Manifests;
 import org.pybridge.internal.files.SharedCache;
-import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.ipc.Scanner.Version;
 import org.pybridge.internal.manifest.Manifest;
 import org.pybridge.internal.schema.FileSchema;
@@ -26,7 +29,7 @@ import org.pybridge.internal.schema.TableSchema;
  */
 final class Catalog {
   /** A file, and its place among them. */
-  record Entry(int number, InputFile input, IpcSchema schema, FileSchema<Stored> columns) {}
+  record Entry(int number, InputFile input, ArrowSchema schema, FileSchema<ArrowLeaf> columns) {}
 
   /**
    * A record batch that has rows.
@@ -35,14 +38,6 @@ final class Catalog {
    * @param first the number of its first row in the file
    */
   record Block(Entry file, long position, long first, int rows, Map<Long, Version> dictionaries) {
-    MessageCheck message(IpcFile opened) throws IOException {
-      MessageCheck message = new MessageCheck(opened.revisit(position), file.schema().whole());
-      if (message.rows() != rows) {
-        throw file.input().changed();
-      }
-      return message;
-    }
-
     String rowName(long row) {
       return "row " + (first + row) + " of " + file.input();
     }
@@ -56,7 +51,7 @@ final class Catalog {
   final TableSchema table;
 
   /** The distinct schemas of the files that have rows, or of all if none has. */
-  final Set<FileSchema<Stored>> schemas = new LinkedHashSet<>();
+  final Set<FileSchema<ArrowLeaf>> schemas = new LinkedHashSet<>();
 
   /** The rows before each block, and then the total. */
   private final long[] starts;
@@ -69,14 +64,14 @@ final class Catalog {
   private final List<Manifests.Found> found = new ArrayList<>();
 
   /** The first file with a compressed record batch or dictionary, or null. */
-  private Path compressed;
+  InputFile compressed;
 
   private Catalog(List<Path> paths, List<InputFile> inputs) throws IOException {
     Map<Object, Entry> distinct = new HashMap<>();
     for (InputFile input : inputs) {
       try (IpcFile file = new IpcFile(input)) {
-        IpcSchema schema = IpcSchema.read(file);
-        files.add(file.checked(() -> scan(file, schema, paths.get(files.size()), distinct)));
+        Scanner scanner = new Scanner(file);
+        files.add(file.checked(() -> scan(file, scanner, paths.get(files.size()), distinct)));
       }
     }
     blocks.forEach(block -> schemas.add(block.file().columns()));
@@ -111,10 +106,6 @@ final class Catalog {
     return starts[blocks.size()];
   }
 
-  Path compressed() {
-    return compressed;
-  }
-
   /** The block that has a row, which must be below {@link #rows}. */
   int blockOf(long row) {
     int block = hints[(int) (row >> shift)];
@@ -128,37 +119,49 @@ final class Catalog {
     return starts[block];
   }
 
-  private Entry scan(IpcFile file, IpcSchema schema, Path path, Map<Object, Entry> distinct)
+  private Entry scan(IpcFile file, Scanner scanner, Path path, Map<Object, Entry> distinct)
       throws IOException {
+    ArrowSchema schema = scanner.schema;
+    Object key =
+        Arrays.asList(
+            schema.swapped,
+            schema.leaves,
+            schema.whole(),
+            schema.metadata.get(FileSchema.FEATURES));
     Entry first =
         distinct.computeIfAbsent(
-            schema.key(), key -> new Entry(files.size(), file.input, schema, schema.columns()));
+            key, absent -> new Entry(0, file.input, schema, columnsOf(schema)));
     Entry entry = new Entry(files.size(), file.input, first.schema, first.columns);
     BitSet withNulls = new BitSet();
-    Scanner scanner = new Scanner(file, schema);
     long rows = 0;
-    for (Frame frame = scanner.next(); frame != null; frame = scanner.next()) {
-      MessageCheck message = new MessageCheck(frame, schema.whole());
-      int count = message.rows();
-      if (count > 0) {
+    for (BatchMessage message; (message = scanner.next()) != null; rows += message.rows) {
+      if (message.rows > 0) {
         message.markNulls(withNulls);
-        blocks.add(new Block(entry, frame.position(), rows, count, scanner.dictionaries()));
-        rows += count;
+        blocks.add(
+            new Block(entry, message.frame.position(), rows, message.rows, scanner.dictionaries()));
       }
     }
-    if (compressed == null && rows > 0 && scanner.sawCompression()) {
-      compressed = path;
-    }
-    if (rows > 0 && scanner.sawCompression()) {
+    if (rows > 0 && scanner.sawCompression) {
+      compressed = compressed == null ? file.input : compressed;
       // Any other may be mapped, and a copy's headers must never describe the old file's mapping.
-      file.handle.allowCopies(file.size());
+      file.handle.allowCopies(file.input.length());
     }
     Predicate<String> hasNulls =
-        name ->
-            entry.columns.stored(name).starts().stream()
-                .anyMatch(start -> withNulls.get(start.nodes()));
+        name -> claimsNulls(entry.columns.stored(name).layout(), withNulls);
     members.add(new TableSchema.Member(file.input, rows, entry.columns, Map.of(), hasNulls));
     found.add(new Manifests.Found(path, file.noted(Manifest.WRITE_KEY), rows));
     return entry;
+  }
+
+  private static boolean claimsNulls(ArrayLayout layout, BitSet nodes) {
+    return nodes.get(layout.start().nodes())
+        || (layout.kind() == ArrayLayout.Kind.STRUCT && claimsNulls(layout.child(), nodes));
+  }
+
+  private static FileSchema<ArrowLeaf> columnsOf(ArrowSchema schema) {
+    FileSchema<ArrowLeaf> columns = new FileSchema<>(schema.metadata.get(FileSchema.FEATURES));
+    schema.leaves.forEach(
+        own -> own.forEach(leaf -> columns.add(leaf.path(), leaf.type(), leaf, true)));
+    return columns;
   }
 }

@@ -1,64 +1,87 @@
 package org.pybridge.internal.ipc;
 
+import java.io.IOException;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.IntFunction;
-import org.pybridge.internal.arrow.ArrayType;
+import org.pybridge.internal.arrow.ArrayLayout;
+import org.pybridge.internal.arrow.ArrowArray;
+import org.pybridge.internal.arrow.ArrowLeaf;
+import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.arrow.Conversion;
-import org.pybridge.internal.arrow.NumberType;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
-import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.schema.FileSchema;
 
-/** The columns that a choice needs from some Arrow files, and their conversions. */
+/** The columns that a choice needs from some Arrow files, each with a place. It never changes. */
 final class ChosenColumns {
-  private record Source(int place, ArrayType type) {}
+  private record Source(int place, ArrayLayout layout) {}
 
   final Choice choice;
-
-  /** In the order of {@link #storedIn}. */
   final List<String> names;
-
   private final IdentityHashMap<Input, Source> sources = new IdentityHashMap<>();
 
   ChosenColumns(Catalog catalog, Choice choice) {
     this.choice = choice;
     Map<String, Integer> places = new LinkedHashMap<>();
-    List<FileSchema<Stored>> schemas = List.copyOf(catalog.schemas);
     for (Input input : choice.inputs) {
       places.putIfAbsent(input.name(), places.size());
-      sources.put(input, new Source(places.get(input.name()), typeOf(input, schemas)));
+      sources.put(input, new Source(places.get(input.name()), layoutOf(input, catalog)));
     }
     names = List.copyOf(places.keySet());
   }
 
-  /** Where each column is in a file that has rows, or null if it is all null there. */
-  List<Stored> storedIn(Catalog.Entry file) {
-    return names.stream().map(file.columns()::stored).toList();
+  /** Returns each column's array in a record batch, or null where its file has only nulls. */
+  ArrowArray[] read(IpcFile file, Block block, Function<String, ColumnReader> readers, Body body)
+      throws IOException {
+    return file.checked(
+        () -> {
+          ArrowSchema schema = block.file().schema();
+          BatchMessage message =
+              new BatchMessage(file.revisit(block.position()), schema.whole(), schema.swapped);
+          if (message.rows != block.rows()) {
+            throw file.input.changed();
+          }
+          ArrowArray[] arrays = new ArrowArray[names.size()];
+          for (int i = 0; i < arrays.length; i++) {
+            ArrowLeaf leaf = block.file().columns().stored(names.get(i));
+            if (leaf != null) {
+              arrays[i] =
+                  readers.apply(names.get(i)).read(file, leaf, message, block.dictionaries(), body);
+            }
+          }
+          return arrays;
+        });
   }
 
   /** Adds the fields to a chunk. The function gives the rows of the column with some place. */
   void convert(Conversion conversion, IntFunction<Runs> rows) {
     conversion.addAll(
-        choice, input -> sources.get(input).type, input -> rows.apply(sources.get(input).place));
+        choice,
+        input -> {
+          Source source = sources.get(input);
+          return new Conversion.Rows(
+              source.layout, input.type().sizes(), input.dtype(), rows.apply(source.place));
+        });
   }
 
   /** Any file that has the column to its full depth shows how its lists are stored. */
-  private static ArrayType typeOf(Input input, List<FileSchema<Stored>> schemas) {
-    ColumnType merged = input.type();
-    for (FileSchema<Stored> schema : schemas) {
-      Stored stored = schema.stored(input.name());
-      ColumnType own = stored == null ? null : stored.type().type();
+  private static ArrayLayout layoutOf(Input input, Catalog catalog) {
+    for (FileSchema<ArrowLeaf> schema : catalog.schemas) {
+      ArrowLeaf leaf = schema.stored(input.name());
+      ColumnType own = leaf == null ? null : schema.typeOf(input.name());
       if (own != null
-          && own.isUntyped() == merged.isUntyped()
-          && own.sizes().size() == merged.sizes().size()) {
-        return stored.type().reading(merged.sizes(), input.dtype());
+          && own.isUntyped() == input.type().isUntyped()
+          && own.sizes().size() == input.type().sizes().size()) {
+        return leaf.layout();
       }
     }
-    return new NumberType(merged.element(), input.dtype());
+    return ArrayLayout.NULLS;
   }
 }

@@ -1,50 +1,65 @@
 package org.pybridge.internal.ipc;
 
 import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.Map;
+import org.pybridge.internal.arrow.ArrayLayout;
+import org.pybridge.internal.arrow.ArrayLayout.Span;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Dictionary;
+import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.ipc.Scanner.Version;
 import org.pybridge.internal.pipeline.Filler;
 
-/** Reads one column of record batches into memory. Between them it keeps only its dictionary. */
+/** Gives one column's array in each record batch. Between them it keeps only its dictionary. */
 final class ColumnReader implements AutoCloseable {
   private final Workspace dictionarySpace;
 
-  /** Owns the memory of {@link #dictionaries}. */
+  /** The versions of the dictionary that have been needed since it was last replaced. */
+  private final Map<Version, Dictionary> loaded = new HashMap<>();
+
   private final Chunk kept = new Chunk(row -> "");
 
-  private Dictionaries dictionaries = new Dictionaries();
-
+  /** With no workspace, dictionaries are where the record batches are, in a mapping. */
   ColumnReader(Workspace dictionarySpace) {
     this.dictionarySpace = dictionarySpace;
   }
 
-  /** The array is valid while the body's memory is, and until the next call. */
+  /**
+   * The array is valid while the body's memory is, and unless that is mapped, until the next call.
+   */
   ArrowArray read(
-      IpcFile file,
-      IpcSchema schema,
-      Stored column,
-      MessageCheck message,
-      Map<Long, Version> versions,
-      Body body)
+      IpcFile file, ArrowLeaf leaf, BatchMessage message, Map<Long, Version> versions, Body body)
       throws IOException {
-    Version version = Dictionaries.versionOf(column, versions);
-    if (version != null && !dictionaries.hasStartOf(version)) {
+    Version version = leaf.dictionary() == null ? null : versions.get(leaf.dictionary());
+    Deque<Version> missing = new ArrayDeque<>();
+    for (; version != null && !loaded.containsKey(version); version = version.earlier) {
+      missing.push(version);
+    }
+    if (version == null && !missing.isEmpty()) {
       close();
     }
-    Frame frame = message.frame();
-    Body lasting = Body.read(file, dictionarySpace, kept);
-    Dictionary dictionary = dictionaries.load(version, column, file, lasting, schema.isSwapped());
-    return body.array(frame, message.column(column), dictionary, schema.isSwapped());
+    Dictionary dictionary = version == null ? Dictionary.EMPTY : loaded.get(version);
+    for (Version next : missing) {
+      ArrayLayout layout = leaf.layout().innermost();
+      Body lasting =
+          dictionarySpace == null ? body : new Body.Read(file, dictionarySpace, kept, false);
+      BatchMessage values =
+          new BatchMessage(
+              file.revisit(next.position), Span.NONE.plus(layout.kind()), message.swapped);
+      dictionary = dictionary.plus(values.column(leaf.name(), layout, null, lasting));
+      loaded.put(next, dictionary);
+    }
+    return message.column(leaf.name(), leaf.layout(), dictionary, body);
   }
 
   @Override
   public void close() {
-    dictionaries = new Dictionaries();
+    loaded.clear();
     Filler.close(kept);
   }
 }

@@ -21,7 +21,8 @@ import org.apache.arrow.flatbuf.MetadataVersion;
 import org.apache.arrow.flatbuf.RecordBatch;
 import org.apache.arrow.flatbuf.Schema;
 import org.pybridge.internal.LoaderException;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.arrow.ArrowSchema;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.InputFile;
 
 /**
@@ -51,13 +52,13 @@ final class IpcFile implements Closeable {
         return Byte.toUnsignedInt(batch().compression().codec());
       }
       String name =
-          IpcSchema.metadataOf(message.customMetadataLength(), message::customMetadata)
+          ArrowSchema.metadata(message.customMetadataLength(), message::customMetadata)
               .get("ARROW:experimental_compression");
       return switch (name == null ? "uncompressed" : name.toLowerCase(Locale.ROOT)) {
         case "uncompressed" -> PLAIN;
         case "lz4", "lz4_frame" -> CompressionType.LZ4_FRAME;
         case "zstd" -> CompressionType.ZSTD;
-        default -> throw new Damage("a message has the unknown codec " + name);
+        default -> throw DataException.corrupt("a message has the unknown codec " + name);
       };
     }
 
@@ -103,30 +104,6 @@ final class IpcFile implements Closeable {
     handle = input.open();
   }
 
-  long size() {
-    return size;
-  }
-
-  /** Where the last byte that is not zero ends. */
-  long endOfContent() throws IOException {
-    for (long end = size; end > 0; ) {
-      int length = (int) Math.min(end, 4096);
-      byte[] bytes = copy(end - length, length);
-      for (int i = length - 1; i >= 0; i--, end--) {
-        if (bytes[i] != 0) {
-          return end;
-        }
-      }
-    }
-    return 0;
-  }
-
-  byte[] copy(long position, int length) throws IOException {
-    byte[] bytes = new byte[length];
-    handle.read(position, ByteBuffer.wrap(bytes));
-    return bytes;
-  }
-
   /** Whether this has the file format, whose footer lists the messages. */
   boolean isIndexed() {
     return footer != null;
@@ -134,18 +111,15 @@ final class IpcFile implements Closeable {
 
   /** The value of a key in the footer's metadata, or null. */
   String noted(String key) {
-    for (int i = 0; footer != null && i < footer.customMetadataLength(); i++) {
-      if (key.equals(footer.customMetadata(i).key())) {
-        return footer.customMetadata(i).value();
-      }
-    }
-    return null;
+    return footer == null
+        ? null
+        : ArrowSchema.metadata(footer.customMetadataLength(), footer::customMetadata).get(key);
   }
 
   /** Must be called first, and once. */
   Schema readSchema() throws IOException {
     if (size == 0) {
-      throw new Damage("it is empty");
+      throw DataException.corrupt("it is empty");
     }
     String start = text(0, (int) Math.min(size, MAGIC.length()));
     if (MAGIC.startsWith(start)) {
@@ -187,7 +161,7 @@ final class IpcFile implements Closeable {
   Frame revisit(long position) throws IOException {
     Frame frame = position < size ? frameAt(position) : null;
     if (frame == null) {
-      throw new Damage("a message that was there is gone");
+      throw DataException.corrupt("a message that was there is gone");
     }
     return frame;
   }
@@ -211,7 +185,9 @@ final class IpcFile implements Closeable {
             .formatted(
                 input,
                 place,
-                symptom instanceof Damage ? symptom.getMessage() : "its metadata is unreadable"),
+                symptom instanceof DataException
+                    ? symptom.getMessage()
+                    : "its metadata is unreadable"),
         symptom);
   }
 
@@ -224,7 +200,7 @@ final class IpcFile implements Closeable {
     long end = size - MAGIC.length() - Integer.BYTES;
     if (end < Long.BYTES || !text(end + Integer.BYTES, MAGIC.length()).equals(MAGIC)) {
       place = size;
-      throw new Damage(
+      throw DataException.corrupt(
           "the end of input comes before the footer, which a writer adds as it closes");
     }
     place = end;
@@ -233,16 +209,14 @@ final class IpcFile implements Closeable {
     place = end - length;
     footer = Footer.getRootAsFooter(bytes(place, length));
     if (footer.dictionariesLength() < 0 || footer.recordBatchesLength() < 0) {
-      throw new Damage("the footer lists a negative number of messages");
+      throw DataException.corrupt("the footer lists a negative number of messages");
     }
     List<Block> blocks = new ArrayList<>();
     for (int i = 0; i < footer.dictionariesLength(); i++) {
-      checkBeforeFooter(footer.dictionaries(i));
-      blocks.add(footer.dictionaries(i));
+      blocks.add(beforeFooter(footer.dictionaries(i)));
     }
     for (int i = 0; i < footer.recordBatchesLength(); i++) {
-      checkBeforeFooter(footer.recordBatches(i));
-      blocks.add(footer.recordBatches(i));
+      blocks.add(beforeFooter(footer.recordBatches(i)));
     }
     checkListedOnce(blocks, place);
     return footer;
@@ -258,7 +232,7 @@ final class IpcFile implements Closeable {
     long last = -1;
     for (Block block : blocks) {
       if (block.offset() == last) {
-        throw new Damage("the footer lists the message at byte %d twice".formatted(last));
+        throw DataException.corrupt("the footer lists the message at byte %d twice", last);
       }
       checkNoRecordBatch(end, block.offset());
       last = block.offset();
@@ -283,17 +257,18 @@ final class IpcFile implements Closeable {
       return;
     }
     if (found) {
-      throw new Damage("the footer does not list the record batch there");
+      throw DataException.corrupt("the footer does not list the record batch there");
     }
   }
 
-  private void checkBeforeFooter(Block block) {
+  private Block beforeFooter(Block block) {
     if (block.offset() < MAGIC.length() || block.offset() > place) {
-      throw new Damage("the footer lists a message at byte " + block.offset());
+      throw DataException.corrupt("the footer lists a message at byte " + block.offset());
     }
     long room = place - block.offset();
     checkFits("a message in the footer", block.metaDataLength(), room);
     checkFits("a message's body in the footer", block.bodyLength(), room - block.metaDataLength());
+    return block;
   }
 
   private Frame listed(Block block, byte type) throws IOException {
@@ -302,7 +277,7 @@ final class IpcFile implements Closeable {
         || frame.message().headerType() != type
         || frame.body() != block.offset() + block.metaDataLength()
         || frame.message().bodyLength() > block.bodyLength()) {
-      throw new Damage("the message there is not the one that the footer lists");
+      throw DataException.corrupt("the message there is not the one that the footer lists");
     }
     return frame;
   }
@@ -310,7 +285,7 @@ final class IpcFile implements Closeable {
   private Schema schemaOfStream() throws IOException {
     Frame frame = frameAt(0);
     if (frame == null || frame.message().headerType() != MessageHeader.Schema) {
-      throw new Damage("it does not start with a schema");
+      throw DataException.corrupt("it does not start with a schema");
     }
     nextInStream = frame.end();
     return (Schema) frame.message().header(new Schema());
@@ -328,9 +303,9 @@ final class IpcFile implements Closeable {
       nextInStream = frame.end();
     } else if (size - nextInStream >= 2 * Long.BYTES) {
       // Zeros in place of a message look like the marker, and would end the epoch early.
-      throw new Damage(
-          "the stream ends there, %d bytes before the file does. If streams were joined, keep each in a file of its own"
-              .formatted(size - nextInStream));
+      throw DataException.corrupt(
+          "the stream ends there, %d bytes before the file does. If streams were joined, keep each in a file of its own",
+          size - nextInStream);
     }
     return frame;
   }
@@ -341,7 +316,7 @@ final class IpcFile implements Closeable {
     ByteBuffer prefix = bytes(position, (int) Math.min(Long.BYTES, size - position));
     int lengthAt = prefix.limit() >= 4 && prefix.getInt(0) == CONTINUATION ? 4 : 0;
     if (prefix.limit() < lengthAt + Integer.BYTES) {
-      throw new Damage("the end of input comes %d bytes into a message".formatted(prefix.limit()));
+      throw DataException.corrupt("the end of input comes %d bytes into a message", prefix.limit());
     }
     int length = prefix.getInt(lengthAt);
     if (length == 0) {
@@ -351,7 +326,7 @@ final class IpcFile implements Closeable {
     checkFits("a message", length, size - start);
     Message message = Message.getRootAsMessage(bytes(start, length));
     if (message.version() < MetadataVersion.V4) {
-      throw new Damage("a message has no version, or one from before Arrow 0.8");
+      throw DataException.corrupt("a message has no version, or one from before Arrow 0.8");
     }
     checkFits("a message's body", message.bodyLength(), size - start - length);
     return new Frame(position, message, start + length);
@@ -359,9 +334,8 @@ final class IpcFile implements Closeable {
 
   private static void checkFits(String what, long bytes, long room) {
     if (bytes < 0 || bytes > room) {
-      throw new Damage(
-          "%s claims %d bytes, and there are %d before the end of input"
-              .formatted(what, bytes, room));
+      throw DataException.corrupt(
+          "%s claims %d bytes, and there are %d before the end of input", what, bytes, room);
     }
   }
 
@@ -373,8 +347,6 @@ final class IpcFile implements Closeable {
     if (length > MOST_ON_HEAP) {
       return handle.view(position, length).order(LITTLE_ENDIAN);
     }
-    ByteBuffer bytes = ByteBuffer.allocate(length).order(LITTLE_ENDIAN);
-    handle.read(position, bytes);
-    return bytes.flip();
+    return handle.bytes(position, length);
   }
 }

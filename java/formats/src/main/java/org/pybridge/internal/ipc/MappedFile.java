@@ -1,20 +1,19 @@
 package org.pybridge.internal.ipc;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.pybridge.internal.arrow.ArrowArray;
-import org.pybridge.internal.arrow.ArrowArray.Dictionary;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.ipc.Catalog.Block;
-import org.pybridge.internal.ipc.IpcFile.Frame;
 import org.pybridge.internal.memory.Mapping;
 import org.pybridge.internal.memory.RawMemory;
 
 /** One file in memory. Several threads may call it, until it is unmapped. */
 final class MappedFile {
+
   final InputFile input;
 
   /** Closed, and kept to tell of writes. */
@@ -31,23 +30,26 @@ final class MappedFile {
   private final long tailStart;
 
   /** By column. */
-  private final Map<String, Dictionaries> dictionaries = new HashMap<>();
+  private final Map<String, ColumnReader> readers = new HashMap<>();
 
   MappedFile(InputFile input) throws IOException {
     this.input = input;
     try (IpcFile file = new IpcFile(input)) {
       handle = file.handle;
-      long end = file.checked(file::endOfContent);
+      long end = file.checked(this::endOfContent);
       tailStart = Math.max(end - Long.BYTES, 0);
-      tail = file.checked(() -> file.copy(tailStart, (int) (end - tailStart)));
+      tail = file.checked(() -> handle.bytes(tailStart, (int) (end - tailStart)).array());
       mapping = handle.map();
     }
   }
 
-  /** Returns the arrays of a record batch, with a null for each null among the columns. */
-  synchronized ArrowArray[] load(Block block, List<Stored> columns) throws IOException {
+  synchronized ArrowArray[] load(Block block, ChosenColumns chosen) throws IOException {
     try (IpcFile file = new IpcFile(input)) {
-      return file.checked(() -> arraysOf(file, block, columns));
+      return chosen.read(
+          file,
+          block,
+          name -> readers.computeIfAbsent(name, absent -> new ColumnReader(null)),
+          new Body.Mapped(mapping.address()));
     }
   }
 
@@ -63,26 +65,18 @@ final class MappedFile {
     mapping.unmap();
   }
 
-  private ArrowArray[] arraysOf(IpcFile file, Block block, List<Stored> columns)
-      throws IOException {
-    IpcSchema schema = block.file().schema();
-    MessageCheck message = block.message(file);
-    Frame frame = message.frame();
-    Body body = Body.mapped(mapping.address());
-    ArrowArray[] arrays = new ArrowArray[columns.size()];
-    for (int i = 0; i < arrays.length; i++) {
-      Stored column = columns.get(i);
-      if (column != null) {
-        Scanner.Version version = Dictionaries.versionOf(column, block.dictionaries());
-        Dictionary dictionary =
-            version == null
-                ? Dictionary.EMPTY
-                : dictionaries
-                    .computeIfAbsent(column.leaf().name(), name -> new Dictionaries())
-                    .load(version, column, file, body, schema.isSwapped());
-        arrays[i] = body.array(frame, message.column(column), dictionary, schema.isSwapped());
+  /** Where the last byte that is not zero ends. */
+  private long endOfContent() throws IOException {
+    long end = input.length();
+    while (end > 0) {
+      int length = (int) Math.min(end, 4096);
+      ByteBuffer block = handle.bytes(end - length, length);
+      for (int i = length - 1; i >= 0; i--, end--) {
+        if (block.get(i) != 0) {
+          return end;
+        }
       }
     }
-    return arrays;
+    return end;
   }
 }

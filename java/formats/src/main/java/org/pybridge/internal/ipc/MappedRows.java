@@ -9,18 +9,16 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.column.Chunk;
-import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Janitor;
+import org.pybridge.internal.schema.Choice;
 
 /** All that stands behind {@code ArrowRows}. */
 @SuppressWarnings("try")
 public final class MappedRows implements Dataset {
-  private record Chosen(Selection selection, boolean everyRow, ChosenColumns columns) {}
-
   private final Catalog catalog;
   private final List<String> columns;
   private final Mappings mappings;
@@ -30,14 +28,14 @@ public final class MappedRows implements Dataset {
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
   private boolean closed;
-  private volatile Chosen last;
+  private volatile ChosenColumns last;
 
   /** Null {@code columns} are all. */
   public MappedRows(List<Path> paths, List<String> columns) throws IOException {
     catalog = Catalog.of(paths);
-    if (catalog.compressed() != null) {
+    if (catalog.compressed != null) {
       throw new IOException(
-          catalog.compressed()
+          catalog.compressed
               + " is compressed, so its rows cannot be read one by one. Read it with"
               + " sources.arrow() or ArrowFile, or write it uncompressed.");
     }
@@ -59,7 +57,7 @@ public final class MappedRows implements Dataset {
 
   @Override
   public Reader reader(Scan scan) {
-    ChosenColumns chosen = choose(scan.selection(), scan.everyRow());
+    ChosenColumns chosen = choose(scan);
     return new Reader() {
       @Override
       public Chunk read(long[] rows) throws Exception {
@@ -103,18 +101,14 @@ public final class MappedRows implements Dataset {
     }
   }
 
-  @SuppressWarnings("ReferenceEquality") // An epoch has one, and comparing fields takes longer.
-  private ChosenColumns choose(Selection selection, boolean everyRow) {
-    Chosen chosen = last;
-    if (chosen == null || chosen.selection() != selection || chosen.everyRow() != everyRow) {
-      chosen =
-          new Chosen(
-              selection,
-              everyRow,
-              new ChosenColumns(catalog, catalog.table.choose(selection, columns, everyRow)));
-      last = chosen;
+  /** A caller of {@code fill} asks for each batch. */
+  private ChosenColumns choose(Scan scan) {
+    Choice choice = catalog.table.choose(scan, columns);
+    ChosenColumns chosen = last;
+    if (chosen == null || chosen.choice != choice) {
+      last = chosen = new ChosenColumns(catalog, choice);
     }
-    return chosen.columns();
+    return chosen;
   }
 
   private String rowName(long[] rows, long index) {

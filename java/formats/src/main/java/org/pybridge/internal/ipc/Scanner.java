@@ -5,7 +5,8 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.arrow.flatbuf.DictionaryBatch;
 import org.apache.arrow.flatbuf.MessageHeader;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.arrow.ArrowSchema;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 
 /** Goes through a file's record batches, and notes which dictionaries apply. It reads no body. */
@@ -21,24 +22,30 @@ final class Scanner {
     }
   }
 
+  final ArrowSchema schema;
   private final IpcFile file;
-  private final IpcSchema schema;
   private Map<Long, Version> dictionaries = Map.of();
 
-  private boolean sawCompression;
+  boolean sawCompression;
 
-  Scanner(IpcFile file, IpcSchema schema) {
+  Scanner(IpcFile file) throws IOException {
     this.file = file;
-    this.schema = schema;
+    schema = file.checked(() -> new ArrowSchema(file.readSchema()));
   }
 
   /** Returns the next record batch, or null. */
-  Frame next() throws IOException {
+  BatchMessage next() throws IOException {
+    Frame frame = nextFrame();
+    return frame == null ? null : new BatchMessage(frame, schema.whole(), schema.swapped);
+  }
+
+  /** As {@link #next}, with no check of the record batch. */
+  Frame nextFrame() throws IOException {
     Map<Long, Version> changed = null;
     Frame frame = file.next();
     while (frame != null && frame.message().headerType() != MessageHeader.RecordBatch) {
       if (frame.message().headerType() != MessageHeader.DictionaryBatch) {
-        throw new Damage("a message is neither a record batch nor a dictionary");
+        throw DataException.corrupt("a message is neither a record batch nor a dictionary");
       }
       changed = changed == null ? new HashMap<>(dictionaries) : changed;
       note(frame, changed);
@@ -47,10 +54,6 @@ final class Scanner {
     dictionaries = changed == null ? dictionaries : changed;
     sawCompression |= frame != null && frame.codec() != IpcFile.PLAIN;
     return frame;
-  }
-
-  boolean sawCompression() {
-    return sawCompression;
   }
 
   /** Those of the last record batch, by id. The map never changes. */
@@ -62,10 +65,10 @@ final class Scanner {
     DictionaryBatch batch = frame.dictionary();
     sawCompression |= frame.codec() != IpcFile.PLAIN;
     Version earlier = versions.get(batch.id());
-    if (!schema.hasDictionary(batch.id())) {
-      throw new Damage("no column has the dictionary " + batch.id());
+    if (!schema.dictionaries.contains(batch.id())) {
+      throw DataException.corrupt("no column has the dictionary " + batch.id());
     } else if (earlier != null && !batch.isDelta() && file.isIndexed()) {
-      throw new Damage("a dictionary is replaced, which only the stream format allows");
+      throw DataException.corrupt("a dictionary is replaced, which only the stream format allows");
     }
     versions.put(batch.id(), new Version(batch.isDelta() ? earlier : null, frame.position()));
   }

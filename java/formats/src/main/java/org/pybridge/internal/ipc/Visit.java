@@ -131,7 +131,7 @@ final class Visit implements AutoCloseable {
       ArrowArray[] arrays = known.get(blocks[i]);
       if (arrays == null) {
         Block block = catalog.blocks.get(blocks[i]);
-        arrays = homes[i].load(block, choice.storedIn(block.file()));
+        arrays = homes[i].load(block, choice);
         if (!brief.containsKey(block.file().number())) {
           known.set(blocks[i], arrays);
         }
@@ -153,9 +153,7 @@ final class Visit implements AutoCloseable {
     for (int i = 0; i < files.size(); i++) {
       MappedFile file = files.get(i);
       if (i == chosen || now - file.foundUnwritten >= NANOS_A_FILE * catalog.files.size()) {
-        if (file.handle.wasWritten()) {
-          throw file.input.changed();
-        }
+        file.handle.checkUnwritten();
         file.foundUnwritten = now;
       }
     }
@@ -177,11 +175,9 @@ final class Visit implements AutoCloseable {
   }
 
   /** A fault does not say which file it was in. */
-  private IOException explain(InternalError fault) {
+  private IOException explain(InternalError fault) throws IOException {
     for (MappedFile file : files) {
-      if (file.handle.wasWritten()) {
-        return file.input.changed();
-      }
+      file.handle.checkUnwritten();
     }
     return new IOException(
         "One of the mapped files %s could not be read: it was cut short, or its storage has failed. Check it, and make a new loader."

@@ -5,17 +5,21 @@ import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
+import org.pybridge.DType;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
-import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.files.InputFile;
+import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
+import org.pybridge.internal.pipeline.Filler;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
 
@@ -23,162 +27,165 @@ import org.pybridge.internal.schema.Choice.Input;
 @SuppressWarnings("try")
 final class GroupReader implements ChunkReader {
   private final Group group;
+  private final ParquetFile file;
   private final Choice choice;
   private final Workspace space;
   private final InputFile.Handle handle;
-  private final Scratch scratch;
+  private final Scratch packed;
 
-  /** For each input that the file stores, one for each of its leaves. */
+  /** For each input, one for each leaf that the file stores it in. */
   private final IdentityHashMap<Input, List<LeafReader>> readers = new IdentityHashMap<>();
 
   private long row;
 
-  private GroupReader(Group group, long row, Choice choice, Workspace space)
-      throws ClosedChannelException {
+  GroupReader(Group group, long row, Choice choice, Workspace space) throws IOException {
     this.group = group;
     this.row = row;
     this.choice = choice;
     this.space = space;
-    scratch = new Scratch(space);
+    file = group.file();
+    packed = new Scratch(space);
     try {
-      handle = group.file().file.open();
-    } catch (ClosedChannelException interrupted) {
-      throw interrupted;
+      handle = file.file.open();
     } catch (IOException e) {
-      throw new DataException(e.getMessage());
+      throw changed(e);
     }
-  }
-
-  static GroupReader open(Group group, long firstRow, Choice choice, Workspace space)
-      throws IOException {
-    GroupReader reader = new GroupReader(group, firstRow, choice, space);
     try {
       for (Input input : choice.inputs) {
-        StoredColumn stored = group.file().schema.stored(input.name());
-        for (ParquetLeaf leaf : stored == null ? List.<ParquetLeaf>of() : stored.leaves()) {
-          reader.start(input, leaf.as(leaf.type().readAs(input.dtype())));
-        }
+        start(input);
       }
-      return reader;
     } catch (IOException | RuntimeException | Error e) {
-      try (reader) {
+      try (GroupReader closing = this) {
         throw e;
       }
     }
   }
 
   @Override
-  public Chunk next(int rows) throws Exception {
+  public Chunk next(int rows) throws IOException {
     long first = group.before() + row;
-    Chunk chunk = new Chunk(index -> rowName(first + index));
+    Chunk chunk = new Chunk(index -> "row " + (first + index) + " of " + file.file);
     try {
       IdentityHashMap<Input, Column> columns = new IdentityHashMap<>();
+      boolean loaded = false;
       for (Input input : choice.inputs) {
         columns.put(input, read(input, rows, chunk));
+        for (LeafReader reader : readers.get(input)) {
+          loaded |= reader.hasLoaded();
+        }
       }
-      checkUnwritten();
+      if (loaded) {
+        // A file that is written over may have sound pages in the same places, with other values.
+        checkUnwritten();
+      }
       choice.fields.forEach(
           (field, own) -> chunk.add(field, own.stream().map(columns::get).toList()));
       row += rows;
       return chunk;
     } catch (IOException | RuntimeException | Error e) {
-      try (chunk) {
-        throw e;
-      }
+      Filler.close(chunk);
+      throw e;
     }
   }
 
   @Override
   public void close() throws IOException {
     readers.values().forEach(own -> own.forEach(LeafReader::close));
-    scratch.close();
+    packed.close();
     handle.close();
   }
 
-  private void start(Input input, ParquetLeaf leaf) throws IOException {
-    Pages pages = new Pages(handle, group.file().extent(group.index(), leaf), scratch, space);
-    LeafReader reader = new LeafReader(leaf, pages, group.file().writer, space);
-    readers.computeIfAbsent(input, key -> new ArrayList<>()).add(reader);
+  private void start(Input input) throws IOException {
+    StoredColumn stored = file.schema.stored(input.name());
+    List<LeafReader> own = new ArrayList<>();
+    readers.put(input, own);
     try {
-      reader.skip(row);
+      for (ParquetLeaf leaf : stored == null ? List.<ParquetLeaf>of() : stored.leaves()) {
+        own.add(
+            new LeafReader(
+                file,
+                group.index(),
+                leaf.as(leaf.type().readAs(input.dtype())),
+                handle,
+                packed,
+                space));
+        own.get(own.size() - 1).skip(row);
+      }
     } catch (IOException | RuntimeException | StackOverflowError e) {
-      throw failure(input.name(), e);
+      throw failure(input, e);
     }
   }
 
   private Column read(Input input, int rows, Chunk chunk) throws IOException {
     List<LeafReader> own = readers.get(input);
+    if (own.isEmpty()) {
+      return constant(input, rows, chunk);
+    }
     try {
-      if (own == null || own.size() == 1) {
-        return read(input, own == null ? null : own.get(0), input.type().sizes(), rows, chunk);
-      }
       List<Column> leaves = new ArrayList<>();
       for (LeafReader reader : own) {
-        leaves.add(read(input, reader, reader.leaf.column().sizes(), rows, chunk));
+        // Each file gives its own numbers, which the field then casts.
+        ColumnType stored = reader.leaf.column();
+        ColumnType type =
+            own.size() > 1
+                ? stored
+                : stored.isUntyped() ? input.type() : input.type().withElement(stored.element());
+        boolean mixed =
+            own.size() == 1
+                && input.type().isList()
+                && input.type().element().kind() == Element.Kind.MIXED;
+        leaves.add(reader.read(rows, type, mixed ? input.dtype() : null, chunk));
+        if (row + rows == file.rows.get(group.index())) {
+          reader.checkEnd();
+        }
       }
-      return SparkVectors.assemble(
-          leaves, group.file().schema.stored(input.name()).part(), chunk, space);
-    } catch (DataException misfit) {
-      throw misfit.in(input.title(), chunk.rowName(misfit.index));
+      return own.size() == 1
+          ? leaves.get(0)
+          : SparkVectors.assemble(leaves, file.schema.stored(input.name()).part(), chunk, space);
     } catch (IOException | RuntimeException | StackOverflowError e) {
-      throw failure(input.name(), e);
+      throw e instanceof DataException bad && bad.lacksPlace()
+          ? bad.in(input.title(), chunk.rowName(bad.index))
+          : failure(input, e);
     }
   }
 
-  /** With no reader, the column is a partition's value or null. */
-  private Column read(Input input, LeafReader reader, List<Integer> sizes, int rows, Chunk chunk)
-      throws IOException {
-    // Each file gives its own type, which the field then casts.
-    boolean typed = reader != null && !reader.leaf.column().isUntyped();
-    boolean absent = reader == null && group.file().schema.typeOf(input.name()) == null;
-    String constant = absent ? group.partitions().get(input.name()) : null;
-    Element values = typed ? reader.leaf.type() : input.type().element();
-    if (constant != null && values.kind() != Element.Kind.TEXT) {
-      values = Element.of(Element.Kind.INT64);
-    }
-    ColumnBuilder column = chunk.own(new ColumnBuilder(values, sizes, space));
-    column.reserve(rows, reader == null ? rows : reader.itemsIn(rows, group.rows()));
-    if (reader != null) {
-      column.items.earliest = reader.leaf.earliest();
-      reader.read(rows, column);
-      if (row + rows == group.rows()) {
-        reader.checkEnd();
+  /** For a column that the file has no values of: a partition's value, or null. */
+  private Column constant(Input input, int rows, Chunk chunk) {
+    String value =
+        file.schema.typeOf(input.name()) == null ? group.partitions().get(input.name()) : null;
+    boolean number = value != null && input.type().element().kind() != Element.Kind.TEXT;
+    long bits = number ? Long.parseLong(value) : 0;
+    try (ColumnBuilder column =
+        ColumnBuilder.of(number ? ColumnType.of(Element.of(DType.INT64)) : input.type(), space)) {
+      column.reserve(rows);
+      for (int i = 0; i < rows; i++) {
+        if (number) {
+          column.addBits(bits);
+        } else {
+          column.add(value);
+        }
       }
-    } else if (constant != null) {
-      column.items.repeat(constant, rows);
-    } else {
-      column.addNullRows(rows);
+      return column.finish(chunk);
     }
+  }
+
+  private void checkUnwritten() throws ClosedChannelException {
     try {
-      return column.finish();
-    } catch (DataException misfit) {
-      misfit.index = column.rowOfMisfit();
-      throw misfit;
+      handle.checkUnwritten();
+    } catch (IOException e) {
+      throw changed(e);
     }
   }
 
-  /** A file that is written over may have sound pages in the same places, with other values. */
-  private void checkUnwritten() {
-    boolean loaded = false;
-    for (List<LeafReader> own : readers.values()) {
-      for (LeafReader reader : own) {
-        loaded |= reader.hasLoaded();
-      }
-    }
-    if (loaded && handle.wasWritten()) {
-      throw new DataException(group.file().file.changed().getMessage());
-    }
-  }
-
-  private RuntimeException failure(String name, Throwable thrown) throws ClosedChannelException {
-    if (thrown instanceof ClosedChannelException interrupted) {
+  private static DataException changed(IOException e) throws ClosedChannelException {
+    if (e instanceof ClosedChannelException interrupted) {
       throw interrupted;
     }
-    String where = "in the column \"%s\" of row group %d".formatted(name, group.index());
-    return Damage.error(group.file().file, where, thrown);
+    return new DataException(e.getMessage());
   }
 
-  private String rowName(long index) {
-    return "row " + index + " of " + group.file().file;
+  private RuntimeException failure(Input input, Throwable thrown) throws ClosedChannelException {
+    String where = "in the column \"%s\" of row group %d".formatted(input.name(), group.index());
+    return ParquetFile.unreadable(file.file, where, thrown);
   }
 }

@@ -7,7 +7,7 @@ import org.apache.parquet.bytes.ByteBufferInputStream;
 import org.apache.parquet.bytes.BytesUtils;
 import org.apache.parquet.column.values.bitpacking.BytePacker;
 import org.apache.parquet.column.values.bitpacking.Packer;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.column.DataException;
 
 /**
  * Levels or dictionary ids: runs that repeat a value, and runs of bits that parquet-java unpacks.
@@ -47,7 +47,7 @@ final class HybridRuns {
   /** {@code most} is how many values the page may have. */
   HybridRuns(ByteBuffer bytes, int bitWidth, int most) throws IOException {
     if (bitWidth < 0 || bitWidth > Integer.SIZE) {
-      throw new Damage("a page claims values of %d bits", bitWidth);
+      throw DataException.corrupt("a page claims values of %d bits", bitWidth);
     }
     this.bitWidth = bitWidth;
     stream = ByteBufferInputStream.wrap(bytes.slice());
@@ -79,7 +79,7 @@ final class HybridRuns {
 
   static ByteBuffer take(ByteBuffer page, int length) {
     if (length < 0 || length > page.remaining()) {
-      throw new Damage("a page of %d bytes claims %d of levels", page.limit(), length);
+      throw DataException.corrupt("a page of %d bytes claims %d of levels", page.limit(), length);
     }
     page.position(page.position() + length);
     return page.slice(page.position() - length, length);
@@ -92,7 +92,7 @@ final class HybridRuns {
 
   void read(int[] to, int count) throws IOException {
     if (count > left) {
-      throw new Damage("a page has fewer levels or dictionary ids than it claims");
+      throw DataException.corrupt("a page has fewer levels or dictionary ids than it claims");
     }
     left -= count;
     for (int done = 0; done < count; ) {

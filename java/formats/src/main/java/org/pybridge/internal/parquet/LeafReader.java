@@ -10,8 +10,15 @@ import org.apache.parquet.format.DataPageHeader;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.PageType;
+import org.pybridge.DType;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.files.InputFile;
+import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.parquet.Pages.Page;
 
@@ -20,18 +27,21 @@ import org.pybridge.internal.parquet.Pages.Page;
  *
  * <p>A row ends only where the next one starts, which may be in a later page. So each of the three
  * ways to read a page takes entries until the page ends, or until a row starts that is not wanted.
- * With a null builder they pass over those entries.
+ * With no builder they pass over those entries.
  */
 final class LeafReader implements AutoCloseable {
   /** The most that is allocated on the footer's word alone. */
   private static final long MOST_EXPECTED = 1 << 24;
 
   final ParquetLeaf leaf;
+  private final long groupRows;
+  private final Workspace space;
   private final int depth;
   private final int defined;
   private final int[] present;
   private final Pages pages;
   private final Scratch room;
+  private final Scratch packed;
   private final PageValues values;
   private final RowStarts rowStarts = new RowStarts();
 
@@ -59,21 +69,37 @@ final class LeafReader implements AutoCloseable {
   /** The lists that the last entry was an item of, which are those that the next may continue. */
   private int open;
 
-  LeafReader(ParquetLeaf leaf, Pages pages, String writer, Workspace space) {
+  /** For each level of lists, and then for their innermost items. Null while rows are skipped. */
+  private ColumnBuilder[] levels;
+
+  /**
+   * Whether a null list is more than an empty one: it has a fixed size, or lists below the leaf.
+   */
+  private boolean fillsNulls;
+
+  // The items that the levels have announced, and the places of the nulls among them.
+  private int pending;
+  private int nulls;
+
+  /** {@code packed} holds a page until it is decompressed, so several leaves may share it. */
+  LeafReader(
+      ParquetFile file,
+      int group,
+      ParquetLeaf leaf,
+      InputFile.Handle handle,
+      Scratch packed,
+      Workspace space) {
     this.leaf = leaf;
-    this.pages = pages;
+    this.space = space;
+    groupRows = file.rows.get(group);
+    pages = new Pages(handle, file.extent(group, leaf), space.limit());
+    this.packed = packed;
     depth = leaf.depth();
     defined = leaf.defined();
     present = leaf.present().stream().mapToInt(Integer::intValue).toArray();
     repetition = new int[depth == 0 ? 0 : BLOCK];
     room = new Scratch(space);
-    values = new PageValues(leaf, pages, writer, space);
-  }
-
-  /** How many items that many of the group's rows are likely to have. */
-  long itemsIn(int rows, long groupRows) {
-    double mean = (double) pages.extent.entries() / groupRows;
-    return (long) Math.min(Math.ceil(mean * rows), MOST_EXPECTED);
+    values = new PageValues(file, leaf, new LeafValues(leaf), pages, space);
   }
 
   /** Called once, before any read. A page of plain values that is passed over is not loaded. */
@@ -88,11 +114,53 @@ final class LeafReader implements AutoCloseable {
       }
     }
     if (wanted > 0) {
-      read(wanted, null);
+      advance(wanted);
     }
   }
 
-  void read(long rows, ColumnBuilder to) throws IOException {
+  /**
+   * Returns the next rows, whose memory the chunk owns. A bad value's error has its row as index.
+   *
+   * @param type that of the builder, which has more lists than a leaf with no values may
+   * @param mixed the dtype that must hold each value, or null
+   */
+  Column read(int rows, ColumnType type, DType mixed, Chunk chunk) throws IOException {
+    boolean untyped = leaf.column().isUntyped();
+    try (ColumnBuilder builder = ColumnBuilder.of(type, space)) {
+      fillsNulls = untyped || !type.sizes().stream().allMatch(size -> size == ColumnType.ANY);
+      levels = new ColumnBuilder[depth + 1];
+      Arrays.setAll(levels, level -> level == 0 ? builder : levels[level - 1].items());
+      double part = (double) rows / (double) groupRows;
+      if (values.values.areBytes()) {
+        double bytes = part * (double) Math.max(pages.extent.unpacked(), 0);
+        levels[depth]
+            .items()
+            .reserve(Math.min((long) bytes, Math.min(MOST_EXPECTED, space.share() / 64)));
+        builder.checkText();
+      }
+      if (depth > 0) {
+        levels[depth].reserve(
+            Math.min((long) Math.ceil(part * (double) pages.extent.entries()), MOST_EXPECTED));
+      }
+      builder.reserve(rows);
+      advance(rows);
+      Column column = builder.finish(chunk);
+      Column inner = column;
+      for (int level = 0; level < depth; level++) {
+        inner = ((Column.Lists) inner).items();
+      }
+      try {
+        if (!untyped && inner instanceof Column.Numbers numbers) {
+          values.values.check(numbers, mixed);
+        }
+      } catch (DataException bad) {
+        throw bad.at(column, bad.rowIn(column));
+      }
+      return column;
+    }
+  }
+
+  private void advance(long rows) throws IOException {
     wanted = rows;
     do {
       if (taken == entries) {
@@ -103,15 +171,15 @@ final class LeafReader implements AutoCloseable {
         begin(page);
       }
       if (depth == 0) {
-        readFlat(to);
+        readFlat();
       } else if (repetitions == null) {
-        readFullLists(to);
+        readFullLists();
       } else {
-        readNested(to);
+        readNested();
       }
     } while (taken == entries || wanted > 0);
     if (wanted > 0) {
-      throw new Damage("it has fewer rows than its row group");
+      throw DataException.corrupt("it has fewer rows than its row group");
     }
   }
 
@@ -125,7 +193,7 @@ final class LeafReader implements AutoCloseable {
   /** Called after the group's last row. */
   void checkEnd() {
     if (taken < entries) {
-      throw new Damage("it has more rows than its row group");
+      throw DataException.corrupt("it has more rows than its row group");
     }
   }
 
@@ -136,7 +204,7 @@ final class LeafReader implements AutoCloseable {
   }
 
   private void begin(Page page) throws IOException {
-    ByteBuffer bytes = pages.load(page, room);
+    ByteBuffer bytes = pages.load(page, room, packed);
     ByteBuffer repeated;
     ByteBuffer defines;
     Encoding encoding;
@@ -171,54 +239,54 @@ final class LeafReader implements AutoCloseable {
 
   private static ByteBuffer levels(ByteBuffer page, Encoding encoding) {
     if (encoding != Encoding.RLE) {
-      throw new Damage("its levels have the encoding %s, which is not supported", encoding);
+      throw DataException.corrupt(
+          "its levels have the encoding %s, which is not supported", encoding);
     }
     return HybridRuns.prefixed(page);
   }
 
-  private void readFlat(ColumnBuilder to) throws IOException {
+  private void readFlat() throws IOException {
     int count = (int) Math.min(wanted, entries - taken);
     if (definitions != null) {
       count = Math.min(count, BLOCK);
       definitions.read(definition, count);
     }
-    int nulls = 0;
+    int found = 0;
     for (int i = 0; definitions != null && i < count; i++) {
       if (definition[i] != defined) {
         check(0, definition[i]);
         // The levels before this one are done with, so their array takes the nulls' places.
-        definition[nulls++] = i;
+        definition[found++] = i;
       }
     }
-    values.read(count - nulls, to == null ? null : to.items);
-    if (to != null && nulls > 0) {
-      to.items.insertNulls(definition, nulls, count);
-    }
+    pending = count;
+    nulls = found;
+    settle();
     taken += count;
     wanted -= count;
   }
 
   /** For lists that are one deep, in a page with no null and no empty list. */
-  private void readFullLists(ColumnBuilder to) throws IOException {
+  private void readFullLists() throws IOException {
     int[] starts = rowStarts.starts;
     if (taken == 0 && (rowStarts.count == 0 || starts[0] > 0)) {
       check(1, defined);
     }
     int last = (int) Math.min(rowStarts.count, nextStart + wanted);
-    for (int i = nextStart; to != null && i < last; i++) {
-      to.startList(0, starts[i] - taken);
+    for (int i = nextStart; levels != null && i < last; i++) {
+      levels[0].startList(starts[i] - taken);
     }
     int stop = last < rowStarts.count ? starts[last] : entries;
-    values.read(stop - taken, to == null ? null : to.items);
+    pending = stop - taken;
+    settle();
     wanted -= last - nextStart;
     nextStart = last;
     taken = stop;
     open = 1;
   }
 
-  private void readNested(ColumnBuilder to) throws IOException {
-    boolean stopped = false;
-    while (taken < entries && !stopped) {
+  private void readNested() throws IOException {
+    while (taken < entries) {
       if (at == end) {
         at = 0;
         end = Math.min(BLOCK, entries - taken);
@@ -229,43 +297,63 @@ final class LeafReader implements AutoCloseable {
           definitions.read(definition, end);
         }
       }
-      int count = 0;
       for (; at < end && (wanted > 0 || repetition[at] > 0); at++, taken++) {
         check(repetition[at], definition[at]);
         wanted -= repetition[at] == 0 ? 1 : 0;
-        count += definition[at] == defined ? 1 : 0;
-        place(repetition[at], definition[at], to);
+        place(repetition[at], definition[at]);
       }
-      stopped = at < end;
-      values.read(count, to == null ? null : to.items);
-      if (to != null) {
-        to.settle();
+      settle();
+      if (at < end) {
+        return;
       }
     }
   }
 
   /** Starts the lists below the one that an entry continues, down to one that is null or empty. */
-  private void place(int repeats, int defines, ColumnBuilder to) {
+  private void place(int repeats, int defines) throws IOException {
     for (open = repeats; open < depth; open++) {
-      if (to != null && defines < present[open]) {
-        to.addNull(open);
-      } else if (to != null) {
-        to.startList(open, 0);
+      if (levels != null) {
+        startList(levels[open], defines < present[open]);
       }
       if (defines <= present[open]) {
         return;
       }
     }
-    if (to != null && defines < defined) {
-      to.addNull(depth);
-    } else if (to != null) {
-      to.expectValue();
+    if (defines == defined) {
+      pending++;
+    } else if (levels != null && leaf.column().isUntyped()) {
+      levels[depth].addNull();
+    } else {
+      // As in readFlat: there are no more nulls than levels that are done with.
+      definition[nulls++] = pending++;
     }
+  }
+
+  private void startList(ColumnBuilder lists, boolean isNull) throws IOException {
+    if (isNull && fillsNulls) {
+      settle();
+      lists.addNull();
+      return;
+    }
+    lists.startList(open == depth - 1 ? pending : 0);
+    if (isNull) {
+      lists.setNull(lists.size() - 1);
+    }
+  }
+
+  /** Adds the items that have been announced. */
+  private void settle() throws IOException {
+    ColumnBuilder items = levels == null ? null : levels[depth];
+    values.read(pending - nulls, items);
+    if (items != null && nulls > 0) {
+      items.insertNulls(definition, nulls, pending);
+    }
+    pending = nulls = 0;
   }
 
   private void check(int repeats, int defines) {
     if (repeats > open || defines > defined || (repeats > 0 && defines <= present[repeats - 1])) {
-      throw new Damage("it has levels that its schema does not allow");
+      throw DataException.corrupt("it has levels that its schema does not allow");
     }
   }
 }

@@ -7,15 +7,12 @@ import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageType;
-import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.files.Codec;
 import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.footer.FileStream;
 import org.pybridge.internal.footer.ParquetFile.Extent;
-import shaded.parquet.org.apache.thrift.TConfiguration;
+import org.pybridge.internal.footer.ThriftStream;
 import shaded.parquet.org.apache.thrift.TException;
-import shaded.parquet.org.apache.thrift.protocol.TCompactProtocol;
-import shaded.parquet.org.apache.thrift.transport.TIOStreamTransport;
 
 /** Walks the pages of one leaf in one row group, and loads those that are asked for. */
 final class Pages {
@@ -46,8 +43,7 @@ final class Pages {
   final Extent extent;
 
   private final InputFile.Handle file;
-  private final Scratch packed;
-  private final Workspace space;
+  private final long limit;
 
   /** Whether a page has been loaded since this was last cleared. */
   boolean loaded;
@@ -56,12 +52,11 @@ final class Pages {
   private long entriesLeft;
   private Page dictionary;
 
-  /** {@code packed} holds a page until it is decompressed, so several leaves may share it. */
-  Pages(InputFile.Handle file, Extent extent, Scratch packed, Workspace space) {
+  /** {@code limit} is the loader's memory_limit. */
+  Pages(InputFile.Handle file, Extent extent, long limit) {
     this.file = file;
     this.extent = extent;
-    this.packed = packed;
-    this.space = space;
+    this.limit = limit;
     position = extent.start();
     entriesLeft = extent.entries();
   }
@@ -70,20 +65,21 @@ final class Pages {
   Page next() throws IOException {
     while (entriesLeft > 0) {
       if (position == extent.end()) {
-        throw new Damage("its pages end %d values too soon", entriesLeft);
+        throw DataException.corrupt("its pages end %d values too soon", entriesLeft);
       }
-      FileStream stream = new FileStream(file, position, extent.end(), HEADER_BYTES);
-      Page page = new Page(readHeader(stream), stream.position());
+      ThriftStream stream = new ThriftStream(file, position, extent.end(), HEADER_BYTES);
+      Page page = new Page(stream.struct(new AnyHeader()), stream.position());
       checkSizes(page);
       position = page.start + page.header.compressed_page_size;
       if (page.header.type == PageType.DICTIONARY_PAGE) {
         if (dictionary != null) {
-          throw new Damage("it has two dictionaries");
+          throw DataException.corrupt("it has two dictionaries");
         }
         dictionary = page;
       } else if (page.header.type != PageType.INDEX_PAGE && page.entries() != 0) {
         if (page.entries() < 0 || page.entries() > entriesLeft) {
-          throw new Damage("a page claims %d values, of %d left", page.entries(), entriesLeft);
+          throw DataException.corrupt(
+              "a page claims %d values, of %d left", page.entries(), entriesLeft);
         }
         entriesLeft -= page.entries();
         return page;
@@ -94,19 +90,18 @@ final class Pages {
 
   Page dictionary() {
     if (dictionary == null) {
-      throw new Damage("a page needs a dictionary, and there is none");
+      throw DataException.corrupt("a page needs a dictionary, and there is none");
     }
     return dictionary;
   }
 
-  /** Returns a page's bytes, decompressed, from the start of {@code room}. */
-  ByteBuffer load(Page page, Scratch room) throws IOException {
+  /**
+   * Returns a page's bytes, decompressed, from the start of {@code room}. {@code packed} is for its
+   * own use.
+   */
+  ByteBuffer load(Page page, Scratch room, Scratch packed) throws IOException {
     loaded = true;
     PageHeader header = page.header;
-    space.checkShare(
-        Math.max(header.compressed_page_size, header.uncompressed_page_size),
-        "A page of a column",
-        "Write smaller pages, use fewer workers");
     DataPageHeaderV2 second =
         header.type == PageType.DATA_PAGE_V2 ? header.data_page_header_v2 : null;
     // The second version leaves its levels uncompressed, and may leave its values so.
@@ -125,52 +120,47 @@ final class Pages {
       CRC32 sum = new CRC32();
       sum.update(stored.clear());
       if ((int) sum.getValue() != header.crc) {
-        throw new Damage("the page at byte %d fails its checksum", page.start);
+        throw DataException.corrupt("the page at byte %d fails its checksum", page.start);
       }
     }
     if (plain) {
       return stored.clear();
     }
     ByteBuffer bytes = room.take(header.uncompressed_page_size).put(0, stored, 0, levels);
-    Codecs.decompress(
-        extent.codec(),
-        stored.slice(levels, stored.capacity() - levels),
-        bytes.slice(levels, bytes.capacity() - levels));
+    if (!codec()
+        .decompress(
+            packed.address() + levels,
+            stored.capacity() - levels,
+            room.address() + levels,
+            bytes.capacity() - levels)) {
+      throw DataException.corrupt(
+          "a page does not have the %d bytes that its header claims", bytes.capacity());
+    }
     return bytes;
   }
 
-  /** {@code Util.readPageHeader} would allocate up to 100 MB on the word of a length within it. */
-  private PageHeader readHeader(FileStream stream) throws IOException {
-    long room = Math.min(extent.end() - position, space.limit());
-    TConfiguration limits = new TConfiguration();
-    limits.setMaxMessageSize((int) Math.min(room, limits.getMaxMessageSize()));
-    try {
-      PageHeader header = new AnyHeader();
-      header.read(new TCompactProtocol(new TIOStreamTransport(limits, stream)));
-      return header;
-    } catch (TException e) {
-      if (e.getCause() instanceof IOException reading) {
-        throw reading;
-      }
-      throw new Damage("the page at byte %d has an unreadable header (%s)", position, e);
+  private Codec codec() {
+    if (extent.codec() == null || extent.codec() == CompressionCodec.LZO) {
+      throw DataException.corrupt("its codec is LZO or unknown, and is not supported");
     }
+    return Codec.valueOf(extent.codec().name());
   }
 
   private void checkSizes(Page page) {
     int stored = page.header.compressed_page_size;
     int unpacked = page.header.uncompressed_page_size;
     if (unpacked < 0 || unpacked > Math.max(extent.unpacked(), HARMLESS_BYTES)) {
-      throw new Damage(
+      throw DataException.corrupt(
           "a page claims %d bytes uncompressed, and the column has %d",
           unpacked, extent.unpacked());
     } else if (stored < 0 || stored > extent.end() - page.start) {
-      throw new Damage(
+      throw DataException.corrupt(
           "a page claims %d bytes, and the column has %d left", stored, extent.end() - page.start);
-    } else if (Math.max(stored, unpacked) > space.limit()) {
-      throw new Damage(
+    } else if (Math.max(stored, unpacked) > limit) {
+      throw DataException.corrupt(
           "a page claims %d bytes, and the loader's memory_limit is %d (raise that, if the page is"
               + " sound)",
-          Math.max(stored, unpacked), space.limit());
+          Math.max(stored, unpacked), limit);
     }
   }
 }

@@ -17,7 +17,6 @@ import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.files.SharedCache;
 import org.pybridge.internal.footer.ParquetFile;
-import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.FileSchema;
@@ -30,7 +29,7 @@ public final class ParquetFiles implements Dataset {
   /** A row group of a file, which has {@code before} rows in the groups before it. */
   record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {
     long rows() {
-      return file.rows[index];
+      return file.rows.get(index);
     }
   }
 
@@ -48,7 +47,7 @@ public final class ParquetFiles implements Dataset {
     this.columns = columns;
     try {
       List<Path> found = Listing.filesOf(paths);
-      Listing.checkFiles(found); // A folder may have become a table while its files stayed.
+      Listing.refuseTables(found); // A folder may have become a table while its files stayed.
       footers = CACHE.get(found, files -> parse(found, files));
       footers.schema.checkColumns(columns);
     } catch (DataException bad) {
@@ -78,11 +77,11 @@ public final class ParquetFiles implements Dataset {
 
   @Override
   public Reader reader(Scan scan) {
-    Choice choice = footers.schema.choose(scan.selection(), columns, scan.everyRow());
+    Choice choice = footers.schema.choose(scan, columns);
     return new Reader() {
       @Override
       public ChunkReader open(int split, long row) throws Exception {
-        return GroupReader.open(footers.groups.get(split), row, choice, scan.space());
+        return new GroupReader(footers.groups.get(split), row, choice, scan.space());
       }
 
       @Override
@@ -94,7 +93,7 @@ public final class ParquetFiles implements Dataset {
 
   private static Footers parse(List<Path> paths, List<InputFile> inputs) throws IOException {
     List<ParquetFile> files = new ArrayList<>();
-    Map<List<ParquetLeaf>, FileSchema<StoredColumn>> schemas = new HashMap<>();
+    Map<Object, FileSchema<StoredColumn>> schemas = new HashMap<>();
     for (InputFile input : inputs) {
       files.add(ParquetFile.read(input, schemas));
     }
@@ -109,7 +108,7 @@ public final class ParquetFiles implements Dataset {
       members.add(
           new TableSchema.Member(file.file, file.totalRows, file.schema, values, file::hasNulls));
       long before = 0;
-      for (int index = 0; index < file.rows.length; before += file.rows[index++]) {
+      for (int index = 0; index < file.rows.size(); before += file.rows.get(index++)) {
         groups.add(new Group(file, index, before, values));
       }
     }

@@ -7,6 +7,8 @@ import org.pybridge.internal.memory.RawMemory;
 
 /** Off-heap room for one page after another, which counts under the loader's limit. */
 final class Scratch implements AutoCloseable {
+  static final String REMEDY = "Write smaller pages, use fewer workers";
+
   private final Workspace space;
   private Buffer buffer;
   private ByteBuffer view;
@@ -18,9 +20,10 @@ final class Scratch implements AutoCloseable {
   /** Returns a buffer of that capacity. It and its views are valid until the next call. */
   ByteBuffer take(int bytes) {
     if (buffer == null || bytes > view.capacity()) {
+      space.checkShare(bytes, "A page of a column", REMEDY);
       close();
       // Pages differ a little in size, and each should not need new memory.
-      int room = (int) Math.min(bytes + bytes / 8L + 8, Integer.MAX_VALUE);
+      int room = (int) Math.min(bytes + Math.min(bytes / 8L, 1 << 18) + 8, Integer.MAX_VALUE);
       buffer = space.allocate(room);
       view = RawMemory.asBuffer(buffer.address(), room, buffer);
     }

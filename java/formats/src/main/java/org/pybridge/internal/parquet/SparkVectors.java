@@ -2,13 +2,14 @@ package org.pybridge.internal.parquet;
 
 import java.util.List;
 import org.pybridge.DType;
-import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.files.Damage;
 import org.pybridge.internal.footer.StoredColumn.VectorPart;
 import org.pybridge.internal.memory.RawMemory;
 
@@ -33,7 +34,7 @@ record SparkVectors(
         throw misfit;
       }
     } else if (leaves.stream().anyMatch(leaf -> leaf.size() != leaves.get(0).size())) {
-      throw new Damage("the members of its vectors differ in number");
+      throw DataException.corrupt("the members of its vectors differ in number");
     }
     return new SparkVectors(
             (Column.Numbers) leaves.get(0),
@@ -44,41 +45,37 @@ record SparkVectors(
   }
 
   private Column assemble(VectorPart part, Chunk chunk, Workspace space) {
-    long count = kinds.size();
-    Offsets offsets = chunk.own(new Offsets(space));
-    offsets.reserve(count);
-    offsets.add(0);
-    for (long i = 0; i < count; i++) {
-      boolean scattered = isSparse(i) && part == VectorPart.ELEMENTS;
-      if (isSparse(i)) {
+    DType dtype = part == VectorPart.INDICES ? DType.INT32 : DType.FLOAT64;
+    int width = Casts.width(dtype);
+    ColumnBuilder out = chunk.own(new ColumnBuilder(space).holdLists(ColumnType.ANY));
+    Column.Numbers numbers = (Column.Numbers) values.items();
+    out.items().holdNumbers(dtype).reserve(numbers.size());
+    for (long i = 0; i < kinds.size(); i++) {
+      boolean sparse = isSparse(i);
+      if (sparse) {
         check(i);
       }
-      offsets.add(
-          offsets.get(i) + (scattered ? RawMemory.getInt(sizes.at(i)) : values.lengthOf(i)));
-    }
-    DType dtype = part == VectorPart.INDICES ? DType.INT32 : DType.FLOAT64;
-    long width = Casts.width(dtype);
-    Buffer out = chunk.own(space.allocate(offsets.get(count) * width));
-    RawMemory.zero(out.address(), offsets.get(count) * width);
-    Column.Numbers numbers = (Column.Numbers) values.items();
-    for (long i = 0; i < count; i++) {
-      long start = out.address() + offsets.get(i) * width;
-      boolean sparse = isSparse(i);
+      out.startList();
+      if (values.isNull(i)) {
+        out.setNull(i);
+      }
+      long length =
+          sparse && part == VectorPart.ELEMENTS
+              ? RawMemory.getInt(sizes.at(i))
+              : values.lengthOf(i);
+      long start = out.items().extend(length);
+      RawMemory.zero(start, sparse ? length * width : 0);
       for (int k = 0; k < values.lengthOf(i); k++) {
         int index = sparse ? indexAt(i, k) : k;
-        long at = start + (part == VectorPart.ELEMENTS ? index : k) * width;
         long item = values.start(i) + k;
         if (Column.nextNull(numbers.nulls(), item, item + 1) == item) {
           throw malformed(i);
-        } else if (part == VectorPart.INDICES) {
-          RawMemory.putInt(at, index);
-        } else {
-          RawMemory.putLong(at, RawMemory.getLong(numbers.at(item)));
         }
+        long bits = part == VectorPart.INDICES ? index : RawMemory.getLong(numbers.at(item));
+        Copies.put(bits, width, start + (long) (part == VectorPart.ELEMENTS ? index : k) * width);
       }
     }
-    Column items = Column.Numbers.in(out, dtype, offsets.get(count), null);
-    return Column.Lists.varying(items, count, offsets.buffer(), values.nulls());
+    return out.finish(chunk);
   }
 
   private boolean isSparse(long vector) {
@@ -100,12 +97,10 @@ record SparkVectors(
     }
   }
 
-  private static DataException malformed(long vector) {
-    DataException misfit =
-        new DataException(
+  private DataException malformed(long vector) {
+    return new DataException(
             "a malformed vector",
-            "Give it one value for each index, and indices that rise and are below its size.");
-    misfit.index = vector;
-    return misfit;
+            "Give it one value for each index, and indices that rise and are below its size.")
+        .at(values, vector);
   }
 }

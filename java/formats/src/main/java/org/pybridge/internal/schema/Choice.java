@@ -9,12 +9,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.pybridge.DType;
-import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.dataset.Reading;
 
 /** Fields that have been checked against every file, and how to read their columns. */
 public final class Choice {
@@ -36,9 +34,17 @@ public final class Choice {
   private final Map<Input, Input> distinct = new LinkedHashMap<>();
   private final Set<String> rounded = new HashSet<>();
 
+  /** Whether it has decimals that earlier releases gave as floats. */
+  boolean revised;
+
   Choice(Map<Field, List<ColumnType>> types) {
     types.forEach(this::add);
     inputs = List.copyOf(distinct.keySet());
+  }
+
+  /** Starts an error about a column's value. */
+  public static String title(String column) {
+    return "The column \"" + column + "\"";
   }
 
   /** Whether a column has decimals that a plain batch holds as rounded floats. */
@@ -66,7 +72,7 @@ public final class Choice {
       String name = field.columns().get(own.size());
       Element element = type.element();
       DType dtype = element.kind().dtype;
-      String title = Reading.usual(name).title();
+      String title = title(name);
       if (field.dtype() != null && (element.isDecimal() || element.kind() == Element.Kind.MIXED)) {
         // No cast could get back what their usual dtype loses.
         DType widest = Casts.isFloat(field.dtype()) ? DType.FLOAT64 : DType.INT64;
@@ -75,7 +81,7 @@ public final class Choice {
       } else if (element.kind() == Element.Kind.DECIMAL) {
         rounded.add(name);
       } else if (element.kind() == Element.Kind.WHOLE_DECIMAL) {
-        Provenance.noteRevised();
+        revised = true;
       }
       own.add(distinct.computeIfAbsent(new Input(name, type, dtype, title), same -> same));
     }

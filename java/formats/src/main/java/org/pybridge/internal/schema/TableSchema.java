@@ -1,7 +1,5 @@
 package org.pybridge.internal.schema;
 
-import org.pybridge.internal.column.ColumnType;
-import org.pybridge.internal.column.Element;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -13,10 +11,13 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import org.pybridge.internal.Provenance;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
-import org.pybridge.internal.dataset.Reading;
+import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.files.InputFile;
 
 /**
@@ -94,14 +95,15 @@ public final class TableSchema {
     new Selection(columns.stream().map(Field::of).toList()).among(names.keySet());
   }
 
-  /**
-   * Checks some fields against every file.
-   *
-   * @param columns those that the source was limited to, or null
-   * @param everyRow whether all rows go straight to the fields, so that any null will be met
-   */
-  public Choice choose(Selection selection, List<String> columns, boolean everyRow) {
-    return choices.computeIfAbsent(new Request(selection, columns, everyRow), this::choose);
+  /** Checks a scan's fields against every file. {@code columns} are the source's own, or null. */
+  public Choice choose(Scan scan, List<String> columns) {
+    Choice choice =
+        choices.computeIfAbsent(
+            new Request(scan.selection(), columns, scan.everyRow()), this::choose);
+    if (choice.revised) {
+      Provenance.noteRevised();
+    }
+    return choice;
   }
 
   private Choice choose(Request request) {
@@ -129,11 +131,8 @@ public final class TableSchema {
         lacking = lacking == null ? member : lacking;
         continue;
       } else if (own.element().kind() == Element.Kind.REFUSED) {
-        throw member
-            .schema
-            .find(name)
-            .fault()
-            .in(member.file + ": " + Reading.usual(name).title(), "each row");
+        throw new DataException(
+            member.file + ": " + Choice.title(name) + " " + own.element().unit());
       }
       ColumnType both = merged == null ? own : merged.type.with(own);
       if (both == null) {

@@ -5,42 +5,34 @@ import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.apache.arrow.memory.BufferAllocator;
-import org.apache.arrow.vector.BaseFixedWidthVector;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.ArrowStreamReader;
-import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Tensor;
-import org.pybridge.internal.arrow.ArrayType;
+import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.PlainFields;
-import org.pybridge.internal.arrow.Room;
-import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.files.Damage;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.pipeline.Filler;
 
 /** All that stands behind {@code ArrowBatches}. */
 public final class ReaderBatches implements BatchIterator {
-  /** A column of the reader's schema. */
-  private record Typed(ArrowLeaf leaf, ArrayType type) {}
-
   private final ArrowReader reader;
   private final AllocatorHolds holds;
   private final PlainFields plain = new PlainFields(() -> "");
   private final Vectors vectors;
 
   /** Null until the first batch. */
-  private List<Typed> columns;
+  private List<ArrowLeaf> columns;
 
   private boolean ended;
   private boolean closed;
@@ -63,9 +55,9 @@ public final class ReaderBatches implements BatchIterator {
     try {
       columns = columns == null ? typesOf(root.getFieldVectors()) : columns;
       for (int i = 0; i < columns.size(); i++) {
-        add(columns.get(i), root.getVector(i), root.getRowCount(), sharing, filler, batch);
+        add(columns.get(i), root.getVector(i), root.getRowCount(), sharing, filler);
       }
-    } catch (Damage damage) {
+    } catch (DataException damage) {
       throw new IllegalArgumentException(
           "A record batch is malformed: %s. Check the code that wrote it."
               .formatted(damage.getMessage()),
@@ -98,40 +90,31 @@ public final class ReaderBatches implements BatchIterator {
     }
   }
 
-  private List<Typed> typesOf(List<FieldVector> all) {
-    List<Typed> types = new ArrayList<>();
-    for (int i : plain.find(all.stream().map(FieldVector::getName).toList(), null)) {
-      ArrowLeaf leaf = ArrowLeaf.of(vectors.fieldOf(all.get(i)), i).get(0);
-      types.add(new Typed(leaf, plain.typeOf(leaf)));
-      if (leaf.last().getType() instanceof ArrowType.Decimal decimal
-          && decimal.getBitWidth() < 128) {
+  private List<ArrowLeaf> typesOf(List<FieldVector> all) {
+    List<ArrowLeaf> leaves = plain.choose(vectors.schemaOf(all), null);
+    for (ArrowLeaf leaf : leaves) {
+      ArrayLayout values = leaf.layout().innermost();
+      if (values.element().isDecimal() && values.width() < 16) {
         throw new IllegalArgumentException(
             "The column \"%s\" is a decimal%d, which Arrow Java misreads. Use ArrowFile, or cast it to decimal128."
-                .formatted(leaf.name(), decimal.getBitWidth()));
+                .formatted(leaf.name(), values.width() * Byte.SIZE));
       }
     }
-    return types;
+    return leaves;
   }
 
-  private void add(
-      Typed typed, FieldVector vector, int rows, Sharing sharing, Filler filler, Batch batch) {
-    String name = typed.leaf().name();
-    ArrowArray array = vectors.arrayOf(vector, typed.leaf());
-    array.checkHas(name, rows);
+  private void add(ArrowLeaf leaf, FieldVector vector, int rows, Sharing sharing, Filler filler) {
+    ArrowArray array = vectors.arrayOf(vector, leaf.name(), leaf.layout());
+    array.checkHas(leaf.name(), rows);
     Chunk chunk = new Chunk(row -> "row " + row);
     try {
-      Room room = new Room(filler.space(), chunk, true);
-      Column column = plain.take(name, typed.type(), Runs.range(0, rows).over(array), room, false);
-      long[] shape = Sharing.denseShape(column);
-      if (shape != null
-          && PlainFields.innermost(column) instanceof Column.Numbers numbers
-          && Vectors.innermost(vector, typed.leaf()) instanceof BaseFixedWidthVector values
-          && sharing.mayTake(values, numbers)) {
-        try (Tensor tensor = sharing.take(values, numbers.dtype(), shape)) {
-          batch.put(name, tensor);
+      Column column = plain.take(leaf, array, rows, chunk, filler.space());
+      try (Tensor tensor = sharing.take(vector, column)) {
+        if (tensor == null) {
+          PlainFields.add(leaf, column, chunk, filler);
+        } else {
+          filler.batch().put(leaf.name(), tensor);
         }
-      } else {
-        PlainFields.add(name, typed.type(), column, chunk, filler);
       }
     } finally {
       Filler.close(chunk);

@@ -35,20 +35,26 @@ final class Sharing {
     discount(root.getFieldVectors());
   }
 
-  /** The shape of a column of numbers in fixed-size lists, or null if it is another. */
-  static long[] denseShape(Column column) {
+  /**
+   * Returns a tensor, which the caller closes, over values that the vector then no longer has. It
+   * is null unless the column is dense, and is the vector's own memory.
+   */
+  Tensor take(FieldVector vector, Column column) {
     LongStream.Builder shape = LongStream.builder().add(column.size());
-    for (; column instanceof Column.Lists lists; column = lists.items()) {
-      if (lists.length() < 0) {
-        return null;
-      }
+    for (; column instanceof Column.Lists lists && lists.length() >= 0; column = lists.items()) {
       shape.add(lists.length());
     }
-    return shape.build().toArray();
+    while (!vector.getChildrenFromFields().isEmpty()) {
+      vector = vector.getChildrenFromFields().get(0);
+    }
+    return column instanceof Column.Numbers numbers
+            && vector instanceof BaseFixedWidthVector values
+            && mayTake(values, numbers)
+        ? move(values, numbers.dtype(), shape.build().toArray())
+        : null;
   }
 
-  /** Whether the numbers are the vector's own memory, and a tensor may have it as it is. */
-  boolean mayTake(BaseFixedWidthVector vector, Column.Numbers numbers) {
+  private boolean mayTake(BaseFixedWidthVector vector, Column.Numbers numbers) {
     return numbers.address() == vector.getDataBuffer().memoryAddress()
         && numbers.address() % numbers.stride() == 0
         && numbers.nulls() == null
@@ -59,8 +65,7 @@ final class Sharing {
         && !ledger.getAllocationManager().getClass().getName().equals(FOREIGN);
   }
 
-  /** Returns a tensor, which the caller closes, over values that the vector then no longer has. */
-  Tensor take(BaseFixedWidthVector vector, DType dtype, long[] shape) {
+  private Tensor move(BaseFixedWidthVector vector, DType dtype, long[] shape) {
     ArrowBuf data = vector.getDataBuffer();
     long address = data.memoryAddress();
     ReferenceManager memory = data.getReferenceManager();

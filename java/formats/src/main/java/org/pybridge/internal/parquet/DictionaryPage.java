@@ -1,0 +1,156 @@
+package org.pybridge.internal.parquet;
+
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.parquet.format.DictionaryPageHeader;
+import org.apache.parquet.format.Encoding;
+import org.pybridge.DType;
+import org.pybridge.internal.column.Buffer;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.files.InputFile;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.parquet.Pages.Page;
+import org.pybridge.internal.pipeline.Filler;
+
+/**
+ * The values of a dictionary, which never change once they are loaded. A loader's workers share one
+ * of text or binary that is large for a worker's part of the limit, and then the last of them frees
+ * it. Any other is one worker's, and needs no lock.
+ */
+final class DictionaryPage implements AutoCloseable {
+  private record Key(Object loader, InputFile file, long start, long bytes) {}
+
+  private static final Map<Key, DictionaryPage> SHARED = new HashMap<>();
+
+  Column values;
+
+  /** Null unless it is shared. */
+  private final Key key;
+
+  private final Chunk memory = new Chunk(row -> "");
+
+  /** Guarded by {@link #SHARED}. */
+  private int users;
+
+  private DictionaryPage(Key key) {
+    this.key = key;
+  }
+
+  /** The caller closes the result. */
+  static DictionaryPage open(InputFile file, Pages pages, PageValues plain, Workspace space)
+      throws IOException {
+    Page page = pages.dictionary();
+    boolean shared =
+        plain.values.areBytes()
+            && space.share() < space.limit()
+            && page.header().uncompressed_page_size > space.share() / 8;
+    DictionaryPage dictionary =
+        shared
+            ? join(
+                new Key(space.budget(), file, page.start(), page.header().uncompressed_page_size))
+            : new DictionaryPage(null);
+    try {
+      dictionary.load(pages, plain, space);
+      return dictionary;
+    } catch (IOException | RuntimeException | Error e) {
+      dictionary.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    if (key != null) {
+      synchronized (SHARED) {
+        if (--users > 0) {
+          return;
+        }
+        SHARED.remove(key);
+      }
+    }
+    Filler.close(memory);
+  }
+
+  private static DictionaryPage join(Key key) {
+    synchronized (SHARED) {
+      DictionaryPage dictionary = SHARED.computeIfAbsent(key, DictionaryPage::new);
+      dictionary.users++;
+      return dictionary;
+    }
+  }
+
+  private long sharedBytes() {
+    synchronized (SHARED) {
+      return SHARED.keySet().stream()
+          .filter(one -> one.loader == key.loader)
+          .mapToLong(Key::bytes)
+          .sum();
+    }
+  }
+
+  /** It may wait for room under the lock, which the engine sees as it does a source's lock. */
+  private synchronized void load(Pages pages, PageValues plain, Workspace worker)
+      throws IOException {
+    if (values != null) {
+      return;
+    }
+    Page page = pages.dictionary();
+    DictionaryPageHeader header = page.header().dictionary_page_header;
+    int size = page.header().uncompressed_page_size;
+    int count = header.num_values;
+    if (header.encoding != Encoding.PLAIN && header.encoding != Encoding.PLAIN_DICTIONARY) {
+      throw DataException.corrupt("its dictionary has the encoding %s", header.encoding);
+    } else if (count < 0 || count > size + 1L) {
+      throw DataException.corrupt("a dictionary of %d bytes claims %d values", size, count);
+    }
+    Workspace space =
+        key == null
+            ? worker
+            : worker.forAllWorkers(sharedBytes(), "The dictionaries in use", Scratch.REMEDY);
+    if (key != null) {
+      memory.own(space::end);
+    }
+    Scratch room = memory.own(new Scratch(space));
+    try (Scratch packed = new Scratch(space)) {
+      plain.begin(Encoding.PLAIN, pages.load(page, room, packed), room.address(), count);
+    }
+    values =
+        plain.values.areBytes()
+            ? inPlace(plain, count, room.address(), space)
+            : converted(plain, count, room, space);
+    if (key != null) {
+      space.endBatch();
+    }
+  }
+
+  /** Moves the values together within their page, as a second copy may not fit the limit. */
+  private Column inPlace(PageValues plain, int count, long start, Workspace space) {
+    Buffer offsets = memory.own(space.allocate((count + 1L) * Long.BYTES));
+    long total = 0;
+    RawMemory.putLong(offsets.address(), 0);
+    for (long i = 1; i <= count; i++) {
+      int length = plain.nextLength();
+      RawMemory.copy(plain.take(length), start + total, length);
+      total += length;
+      RawMemory.putLong(offsets.address() + i * Long.BYTES, total);
+    }
+    return Column.Lists.varying(
+        new Column.Numbers(DType.UINT8, total, start, 1, null, null), count, offsets, null);
+  }
+
+  private Column converted(PageValues plain, int count, Scratch room, Workspace space)
+      throws IOException {
+    try (room) {
+      ColumnBuilder numbers =
+          memory.own(new ColumnBuilder(space).holdNumbers(plain.leaf.type().dtype()));
+      numbers.reserve(count);
+      plain.read(count, numbers);
+      return numbers.view();
+    }
+  }
+}

@@ -1,0 +1,29 @@
+package org.pybridge.internal.schema;
+
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import org.pybridge.internal.column.DataException;
+
+/** The numbers of files that may go beyond int64. */
+public final class WideNumbers {
+  private WideNumbers() {}
+
+  /** Returns the bits, or throws an error that lacks its place. */
+  public static long uint64(long bits) {
+    if (bits < 0) {
+      throw new DataException(
+          "the uint64 " + Long.toUnsignedString(bits) + ", which is beyond int64,",
+          "Write it as int64 to keep the bits, or as float64.");
+    }
+    return bits;
+  }
+
+  /** Takes two's complement, the most significant byte first. */
+  public static BigDecimal decimal(byte[] bytes, int scale) {
+    BigInteger unscaled = new BigInteger(bytes);
+    // Only a decimal that is made from a long has a fast way to its double.
+    return unscaled.bitLength() < Long.SIZE
+        ? BigDecimal.valueOf(unscaled.longValue(), scale)
+        : new BigDecimal(unscaled, scale);
+  }
+}
