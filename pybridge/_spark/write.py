@@ -86,6 +86,7 @@ def _as_json(fields: Mapping[str, Field]) -> str:
 
     def entry(name: str, field: Field) -> dict[str, Any]:
         dtype = field.dtype and dtypes.NAMES[dtypes.TORCH_ORDINALS[field.dtype]]
-        return {**vars(field), "name": name, "dtype": dtype}
+        given = {**vars(field), "name": name, "dtype": dtype}
+        return given | {key: int(given[key]) for key in ("fill", "pad") if type(given[key]) is bool}
 
     return json.dumps([entry(*pair) for pair in fields.items()])

@@ -44,6 +44,7 @@ SOME_DRIVERS = {
     "CAST(NULL AS INTEGER)": None,
     "1 = 1": 1,
 }
+REFUSAL = r'[\w.]*(SQL|Sql)\w*Exception|[\w.]+: The (column|field) "x" has '
 SCRIPT = """
     import json
     pybridge.start({jars!r}, jvm_args=["-Duser.timezone=America/New_York"])
@@ -87,9 +88,9 @@ def test_a_value_is_exact_or_refused(name, tmp_path):
     for (sql, expected), (value, error) in zip(
         cases.items(), outcomes(tmp_path, name, cases), strict=True
     ):
-        # The database may not know the syntax. Any error is SQL's, and none the JVM's.
+        # The database may not know the syntax. Any error is SQL's or the value's, not the JVM's.
         needed = sql in EVERY_DRIVER or (name not in ("derby", "oldMysql") and "2024-02-29'" in sql)
-        refused = not needed and re.match(r"[\w.]*(SQL|Sql)\w*Exception", error or "")
+        refused = not needed and re.match(REFUSAL, error or "")
         if not refused and (value, error) != (expected, None):
             wrong[sql] = error or value
     assert not wrong

@@ -94,18 +94,18 @@ def test_dates_and_timestamps_are_the_same_in_every_zone(read, options):
 @pytest.mark.parametrize(
     ("declared", "literal", "message"),
     [
-        ("BIGINT UNSIGNED", 2**64 - 1, "18446744073709551615.*INT64"),
+        ("BIGINT UNSIGNED", 2**64 - 1, "18446744073709551615.*no integer dtype"),
         ("TINYINT(1)", 5, "5, which is no boolean"),
         ("TINYINT(1)", -1, "-1, which is no boolean"),
         ("BIT(8)", 1, "unsupported type BIT"),
         ("BLOB", "'a'", "unsupported type"),
-        *((name, "NULL", "NULL.*COALESCE") for name in ("YEAR", "TIME", "DATE", "BOOLEAN")),
+        *((name, "NULL", "a null.*fill") for name in ("YEAR", "TIME", "DATE", "BOOLEAN")),
         *((name, "'0000-00-00'", "0000-00-00|Zero") for name in ("DATE", "DATETIME", "TIMESTAMP")),
         *((n, day, "CAST") for n in ("DATE", "DATETIME") for day in ("'2024-00-10'", 20240231)),
     ],
 )
 def test_what_no_field_can_hold_is_named(read, declared, literal, message):
-    with pytest.raises(pybridge.JavaError, match=f'column "x".*(?:{message})'):
+    with pytest.raises(pybridge.JavaError, match=f'"x".*(?:{message})'):
         read(declared, [literal])
 
 

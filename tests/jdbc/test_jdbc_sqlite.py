@@ -112,7 +112,7 @@ def test_a_placeholder_needs_a_value(read):
         ("INTEGER", [1, "12 kg"], "text '12 kg'"),
         ("INTEGER", [1, 1.5], "1.5.*INT64"),
         ("INTEGER", [1, 1e19], "INT64"),
-        ("INTEGER", [None], "NULL"),
+        ("INTEGER", [None], "a null"),
         ("NUMERIC", [0.5, 2**53 + 1], "9007199254740993.*FLOAT64"),
         ("BOOLEAN", [1, 2], "2, which is no boolean"),
         ("BOOLEAN", ["true"], "text 'true'"),
@@ -128,5 +128,5 @@ def test_a_placeholder_needs_a_value(read):
     ],
 )
 def test_what_does_not_fit_is_named(read, declared, values, message):
-    with pytest.raises(pybridge.JavaError, match=f'column "x".*{message}.*row {len(values) - 1} '):
+    with pytest.raises(pybridge.JavaError, match=f'"x".*{message}.*row {len(values) - 1} '):
         read(declared, values)

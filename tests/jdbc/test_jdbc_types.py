@@ -155,14 +155,18 @@ NOT_NULLABLE += [f"{t}{zone}" for t in ("TIME", "TIMESTAMP") for zone in ("", " 
 @pytest.mark.parametrize(
     ("db", "sql", "message"),
     cases(
-        *((ALL, f"CAST(NULL AS {name})", "NULL.*COALESCE") for name in NOT_NULLABLE),
-        (ALL, "ARRAY[1, NULL]", "NULL.*COALESCE"),
-        (ALL, "ARRAY[DATE '2020-01-01', NULL]", "NULL.*COALESCE"),
-        (ALL, "ARRAY[TIMESTAMP '2020-01-01 00:00:00', NULL]", "NULL.*COALESCE"),
-        (ALL, "CAST(9223372036854775808 AS DECIMAL(30, 0))", "9223372036854775808.*INT64"),
-        ("duckdb", "18446744073709551615::UBIGINT", "18446744073709551615.*INT64"),
-        ("duckdb", "[18446744073709551616::HUGEINT]", "18446744073709551616.*INT64"),
-        ("duckdb", "(1::UHUGEINT << 127)", f"{2**127}.*INT64"),
+        *((ALL, f"CAST(NULL AS {name})", "a null.*fill") for name in NOT_NULLABLE),
+        (ALL, "ARRAY[1, NULL]", "a null.*fill"),
+        (ALL, "ARRAY[DATE '2020-01-01', NULL]", "a null.*fill"),
+        (ALL, "ARRAY[TIMESTAMP '2020-01-01 00:00:00', NULL]", "a null.*fill"),
+        (
+            ALL,
+            "CAST(9223372036854775808 AS DECIMAL(30, 0))",
+            "9223372036854775808.*no integer dtype",
+        ),
+        ("duckdb", "18446744073709551615::UBIGINT", "18446744073709551615.*no integer dtype"),
+        ("duckdb", "[18446744073709551616::HUGEINT]", "18446744073709551616.*no integer dtype"),
+        ("duckdb", "(1::UHUGEINT << 127)", f"{2**127}.*no integer dtype"),
         ("postgresql", "1e400::numeric", "too large"),
         ("h2", "CAST('1e400' AS DECFLOAT)", "too large"),
         ("duckdb postgresql", "DATE 'infinity'", "infinite"),
@@ -174,14 +178,14 @@ NOT_NULLABLE += [f"{t}{zone}" for t in ("TIME", "TIMESTAMP") for zone in ("", " 
         (ALL, "INTERVAL '1' DAY", "(?i:unsupported type interval)"),
         (ALL, "CAST('a' AS BYTEA)", "unsupported type"),
         (ALL, "ARRAY['a']", "array of the unsupported type"),
-        (ALL, "ARRAY[ARRAY[1]]", "unsupported type|more than one dimension"),
+        (ALL, "ARRAY[ARRAY[1]]", "lists within lists"),
         ("duckdb postgresql", "'101'::BIT(3)", "(?i:unsupported type bit)"),
         ("postgresql", "1000::money", "unsupported type money"),
         ("duckdb", "{'a': 1}", "unsupported type STRUCT"),
     ),
 )
 def test_what_no_field_can_hold_is_named(db, sql, message):
-    with pytest.raises(pybridge.JavaError, match=f'column "x".*(?:{message})'):
+    with pytest.raises(pybridge.JavaError, match=f'"x".*(?:{message})'):
         field(db, sql)
 
 

@@ -166,3 +166,15 @@ def test_fields_alone_keep_the_batches_of_a_jdbc_source():
     sql = f'SELECT NULLIF("id", 0) AS "id" FROM ({numbers("h2", 5)}) AS u'
     with query("h2", sql, rows=2, fields={"id": Field("id", fill=9)}) as loader:
         assert [batch["id"].tolist() for batch in loader] == [[9, 1], [2, 3], [4]]
+
+
+@pytest.mark.parametrize("kind", ["UBIGINT", "HUGEINT"])
+def test_a_float_dtype_takes_a_whole_number_beyond_int64(kind):
+    [x] = fields("duckdb", [f"{2**64 - 1}::{kind}"], dtype="float64")
+    assert x.tolist() == [2.0**64]
+
+
+def test_sqlite_types_an_expression_by_another_workers_partition():
+    sql = "SELECT lower(NULLIF(?, '')) AS x"
+    with load("sqlite", sql, ["", "A"], workers=2) as loader:
+        assert [x for batch in loader for x in batch["x"]] == [None, "a"]

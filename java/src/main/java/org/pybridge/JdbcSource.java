@@ -2,7 +2,8 @@ package org.pybridge;
 
 import java.util.List;
 import java.util.Map;
-import org.pybridge.internal.adapters.jdbc.JdbcQuery;
+import java.util.Objects;
+import org.pybridge.internal.adapters.jdbc.Query;
 
 /**
  * The rows of a SQL query as batches, with a field for each column, named by its label.
@@ -16,7 +17,7 @@ import org.pybridge.internal.adapters.jdbc.JdbcQuery;
  * that it throws. The source itself is immutable, so workers may share one.
  */
 public final class JdbcSource implements BatchSource {
-  private final JdbcQuery query;
+  private final Query query;
 
   /**
    * Reads a query on one shard.
@@ -38,7 +39,7 @@ public final class JdbcSource implements BatchSource {
    * @param properties for the driver, such as {@code user} and {@code password}
    */
   public JdbcSource(String url, String query, int batchRows, Map<?, ?> properties) {
-    this.query = JdbcQuery.whole(url, query, batchRows, properties);
+    this.query = new Query(url, query, batchRows, properties, null);
   }
 
   /**
@@ -64,7 +65,7 @@ public final class JdbcSource implements BatchSource {
    */
   public JdbcSource(
       String url, String query, int batchRows, Map<?, ?> properties, List<?> partitions) {
-    this.query = JdbcQuery.partitioned(url, query, batchRows, properties, partitions);
+    this.query = new Query(url, query, batchRows, properties, Objects.requireNonNull(partitions));
   }
 
   /**

@@ -1,7 +1,7 @@
 package org.pybridge.spark;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.io.OutputStream;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapreduce.TaskAttemptContext;
 import org.apache.spark.TaskContext;
@@ -12,9 +12,7 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.CollectionAccumulator;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.ipcwriter.ArrowType;
 import org.pybridge.internal.ipcwriter.ArrowWriter;
-import org.pybridge.internal.ipcwriter.ByteSink;
 import org.pybridge.internal.manifest.Manifest;
 
 /** Writes one file, on a task's thread. Spark closes it also when the task fails. */
@@ -51,11 +49,8 @@ final class PartWriter extends OutputWriter {
     public OutputWriter newInstance(String path, StructType schema, TaskAttemptContext context) {
       try {
         Path file = new Path(path);
-        Workspace space = new Workspace();
-        ByteSink sink =
-            new ByteSink(
-                Folder.create(file.getFileSystem(context.getConfiguration()), file), space);
-        return new PartWriter(this, path, sink, space);
+        OutputStream out = Folder.create(file.getFileSystem(context.getConfiguration()), file);
+        return new PartWriter(this, path, out);
       } catch (IOException e) {
         throw Errors.cannotWrite(path, e);
       }
@@ -64,8 +59,7 @@ final class PartWriter extends OutputWriter {
 
   private final Factory job;
   private final String path;
-  private final Workspace space;
-  private final ByteSink sink;
+  private final Workspace space = new Workspace();
   private final ArrowWriter file;
   private final Rows rows;
 
@@ -77,18 +71,15 @@ final class PartWriter extends OutputWriter {
   /** False once closed, and after a failure, which may have left the columns unequally long. */
   private boolean sound = true;
 
-  private PartWriter(Factory job, String path, ByteSink sink, Workspace space) {
+  private PartWriter(Factory job, String path, OutputStream out) {
     this.job = job;
     this.path = path;
-    this.sink = sink;
-    this.space = space;
-    WritePlan plan = job.plan;
-    file = new ArrowWriter(sink, plan.names, plan.types);
-    fixedBytes = plan.types.stream().mapToLong(ArrowType::fixedBytes).sum();
+    file = new ArrowWriter(out, job.plan.schema, space);
+    fixedBytes = job.plan.fixedBytes();
     String name = new Path(path).getName();
     String place =
         name.contains("-c000.") ? "partition " + TaskContext.getPartitionId() : "the file " + name;
-    rows = new Rows(plan.input, plan.leaves, row -> "row " + row + " of " + place, space);
+    rows = new Rows(job.plan, row -> "row " + row + " of " + place, space);
   }
 
   @Override
@@ -99,7 +90,7 @@ final class PartWriter extends OutputWriter {
       if (rows.bytes() >= BATCH_BYTES || rows.size() * fixedBytes >= BATCH_BYTES) {
         flush();
       }
-    } catch (DataException | UncheckedIOException e) {
+    } catch (DataException | IOException e) {
       throw explained(e);
     }
     sound = true;
@@ -110,18 +101,18 @@ final class PartWriter extends OutputWriter {
     boolean finishing = sound;
     sound = false;
     try (rows;
-        sink) {
+        file) {
       if (!finishing) {
         return;
       } else if (rows.size() > 0) {
         flush();
       }
       file.finish(Manifest.WRITE_KEY, job.id);
-    } catch (DataException | UncheckedIOException e) {
+    } catch (DataException | IOException e) {
       throw explained(e);
     }
     String name = new Path(path).getName();
-    job.reports.add(new Manifest.Entry(job.id, written, sink.position(), name).line());
+    job.reports.add(new Manifest.Entry(job.id, written, file.position(), name).line());
   }
 
   @Override
@@ -129,15 +120,15 @@ final class PartWriter extends OutputWriter {
     return path;
   }
 
-  private void flush() {
-    job.plan.shape(rows, space, columns -> file.write(rows.size(), columns));
+  private void flush() throws IOException {
+    job.plan.write(rows, space, file);
     written += rows.size();
     rows.clear();
   }
 
-  private RuntimeException explained(RuntimeException failure) {
-    return failure instanceof UncheckedIOException io
-        ? Errors.cannotWrite(path, io.getCause())
+  private RuntimeException explained(Exception failure) {
+    return failure instanceof IOException io
+        ? Errors.cannotWrite(path, io)
         : Errors.data(failure.getMessage());
   }
 }

@@ -1,19 +1,20 @@
 package org.pybridge.spark;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongFunction;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.sql.types.StructType;
 import org.apache.spark.unsafe.Platform;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
@@ -23,11 +24,13 @@ import org.pybridge.internal.dataset.Reading;
  *
  * <p>An {@code UnsafeRow} starts with its head: a bit for each null, and then a word for each
  * column. The heads are copied side by side, so a plain number needs no work of its own: its column
- * is a strided view of them. Every other column has a {@link ColumnCollector}.
+ * is a strided view of them. Every other column has a builder.
  */
 final class Rows implements AutoCloseable {
-  private final StructType schema;
-  private final List<SparkLeaf> leaves;
+  /** A column that is not in the heads. */
+  private record Built(Reading reading, SparkColumn column, ColumnBuilder values) {}
+
+  private final WritePlan plan;
   private final LongFunction<String> rowName;
   private final int nullBytes;
   private final int headBytes;
@@ -36,8 +39,7 @@ final class Rows implements AutoCloseable {
   /** For each of the schema's columns, the rows in which it is null. */
   private final BitSet[] nulls;
 
-  private final List<SparkLeaf> collected = new ArrayList<>();
-  private final List<ColumnCollector> collectors = new ArrayList<>();
+  private final List<Built> built = new ArrayList<>();
   private UnsafeProjection toUnsafe;
   private int size;
 
@@ -45,23 +47,23 @@ final class Rows implements AutoCloseable {
   private long before;
 
   /** {@code rowName} names a row in an error, by its number among all that were ever added. */
-  Rows(StructType schema, List<SparkLeaf> leaves, LongFunction<String> rowName, Workspace space) {
-    this.schema = schema;
-    this.leaves = leaves;
+  Rows(WritePlan plan, LongFunction<String> rowName, Workspace space) {
+    this.plan = plan;
     this.rowName = rowName;
-    nulls = new BitSet[schema.fields().length];
-    for (int i = 0; i < nulls.length; i++) {
-      nulls[i] = new BitSet();
-    }
+    nulls = new BitSet[plan.input.fields().length];
+    Arrays.setAll(nulls, ordinal -> new BitSet());
     nullBytes = UnsafeRow.calculateBitSetWidthInBytes(nulls.length);
     headBytes = nullBytes + nulls.length * Long.BYTES;
     heads = space.allocate(headBytes);
-    for (SparkLeaf leaf : leaves) {
-      if (typeInHead(leaf) == null) {
-        collected.add(leaf);
-        collectors.add(ColumnCollector.of(leaf.type(), leaf, space));
-      }
-    }
+    plan.columns.forEach(
+        (reading, column) -> {
+          if (!column.isPlain()) {
+            ColumnBuilder values =
+                ColumnBuilder.of(column.type().withElement(reading.element()), space);
+            values.checkText(); // Spark's strings may hold any bytes.
+            built.add(new Built(reading, column, values));
+          }
+        });
   }
 
   void add(InternalRow given) {
@@ -75,8 +77,12 @@ final class Rows implements AutoCloseable {
         nulls[at * Byte.SIZE + Long.numberOfTrailingZeros(bits)].set(size);
       }
     }
-    for (int i = 0; i < collectors.size(); i++) {
-      collect(row, collected.get(i), collectors.get(i));
+    for (Built one : built) {
+      try {
+        collect(row, one.column(), one.values());
+      } catch (DataException e) {
+        throw e.in(one.reading().title(), nameOf(size));
+      }
     }
     size++;
   }
@@ -88,25 +94,29 @@ final class Rows implements AutoCloseable {
   /** The memory that the rows take. */
   long bytes() {
     long bytes = (long) size * headBytes;
-    for (int i = 0; i < collectors.size(); i++) {
-      bytes += collectors.get(i).bytes();
+    for (Built one : built) {
+      bytes += one.values().bytes();
     }
     return bytes;
   }
 
-  /** In the order of the leaves. They are valid until the rows change. */
+  /** They are valid until the rows change. */
   Map<Reading, Column> columns() {
-    Map<Reading, Column> columns = new LinkedHashMap<>();
-    int next = 0;
-    for (SparkLeaf leaf : leaves) {
-      DType dtype = typeInHead(leaf);
-      int ordinal = leaf.path().get(0).ordinal();
+    Map<Reading, Column> columns = new HashMap<>();
+    for (Built one : built) {
+      try {
+        columns.put(one.reading(), one.values().view());
+      } catch (DataException e) {
+        throw e.in(one.reading().title(), nameOf(e.index));
+      }
+    }
+    for (Reading reading : plan.columns.keySet()) {
+      int ordinal = plan.columns.get(reading).ordinal();
       long first = heads.address() + nullBytes + (long) ordinal * Long.BYTES;
-      columns.put(
-          leaf.reading(),
-          dtype == null
-              ? collectors.get(next++).column()
-              : new Column.Numbers(dtype, size, first, headBytes, nulls[ordinal], null));
+      DType dtype = reading.element().dtype();
+      columns.computeIfAbsent(
+          reading,
+          plain -> new Column.Numbers(dtype, size, first, headBytes, nulls[ordinal], null));
     }
     return columns;
   }
@@ -119,45 +129,34 @@ final class Rows implements AutoCloseable {
   void clear() {
     before += size;
     size = 0;
-    for (BitSet column : nulls) {
-      column.clear();
-    }
-    collectors.forEach(ColumnCollector::clear);
+    Arrays.stream(nulls).forEach(BitSet::clear);
+    built.forEach(one -> one.values().clear());
   }
 
   @Override
   public void close() {
     heads.close();
-    collectors.forEach(ColumnCollector::close);
+    built.forEach(one -> one.values().close());
   }
 
-  private void collect(UnsafeRow row, SparkLeaf leaf, ColumnCollector collector) {
-    List<SparkLeaf.Step> path = leaf.path();
+  private static void collect(UnsafeRow row, SparkColumn column, ColumnBuilder values) {
+    List<SparkColumn.Step> path = column.path();
     UnsafeRow holder = row;
     for (int depth = 0; !holder.isNullAt(path.get(depth).ordinal()); depth++) {
       int ordinal = path.get(depth).ordinal();
       if (depth == path.size() - 1) {
-        try {
-          collector.add(holder, ordinal);
-        } catch (DataException misfit) {
-          throw misfit.in(leaf.reading().title(), nameOf(size));
-        }
+        UnsafeValues.add(holder, ordinal, column.sparkType(), column.part(), values);
         return;
       }
       holder = holder.getStruct(ordinal, path.get(depth + 1).width());
     }
-    collector.addNull();
+    values.addNull();
   }
 
   private UnsafeRow unsafe(InternalRow row) {
     if (toUnsafe == null) {
-      toUnsafe = UnsafeProjection.create(schema);
+      toUnsafe = UnsafeProjection.create(plan.input);
     }
     return toUnsafe.apply(row);
-  }
-
-  /** Null unless a row's head has the leaf's value. */
-  private static DType typeInHead(SparkLeaf leaf) {
-    return leaf.path().size() == 1 ? SparkLeaf.plainType(leaf.type()) : null;
   }
 }

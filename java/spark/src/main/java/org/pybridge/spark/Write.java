@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -13,7 +14,6 @@ import org.apache.spark.sql.SaveMode;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.execution.datasources.OutputWriterFactory;
 import org.apache.spark.util.CollectionAccumulator;
-import org.pybridge.DType;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.manifest.Manifest;
 import scala.collection.immutable.Map;
@@ -50,8 +50,8 @@ final class Write {
       throw Errors.data("The pybridge format writes one flat folder. Leave out partitionBy().");
     }
     selection = FieldsOption.parse(option(options, FIELDS_OPTION));
-    data = narrowed(given, new WritePlan(given.schema(), selection, DType.INT64).topColumns());
-    plan = new WritePlan(data.schema(), selection, DType.INT64);
+    data = narrowed(given, new WritePlan(given.schema(), selection, true).topColumns());
+    plan = new WritePlan(data.schema(), selection, true);
     SparkSession session = data.sparkSession();
     folder = new Folder(path, session.sessionState().newHadoopConfWithOptions(options));
   }
@@ -120,20 +120,17 @@ final class Write {
       return List.of();
     }
     manifest.check(folder.sizes(), folder.toString());
-    if (!manifest.columns().equals(plan.columnsLine()) && !adoptOlderTypes(manifest)) {
+    String columns = plan.columnsLine();
+    if (!manifest.columns().equals(columns)) {
+      // Earlier releases wrote every decimal as a double, and an append keeps a folder's types.
+      plan = new WritePlan(data.schema(), selection, false);
+    }
+    if (!manifest.columns().equals(plan.columnsLine())) {
       throw Errors.data(
           "%s has the columns %s, and the rows to append have %s. Select the same names and types, or write elsewhere."
-              .formatted(folder, manifest.columns(), plan.columnsLine()));
+              .formatted(folder, manifest.columns(), columns));
     }
     return manifest.entries();
-  }
-
-  /** Earlier releases wrote every decimal as a double, and an append keeps a folder's types. */
-  private boolean adoptOlderTypes(Manifest manifest) {
-    WritePlan older = new WritePlan(data.schema(), selection, DType.FLOAT64);
-    boolean matches = manifest.columns().equals(older.columnsLine());
-    plan = matches ? older : plan;
-    return matches;
   }
 
   private void publish(Manifest manifest) throws IOException {
@@ -155,10 +152,8 @@ final class Write {
       return data;
     }
     // By position, since Spark finds a name ambiguous that another has in a different case.
-    String[] numbered = new String[names.length];
-    for (int i = 0; i < names.length; i++) {
-      numbered[i] = "c" + i;
-    }
+    String[] numbered =
+        IntStream.range(0, names.length).mapToObj(i -> "c" + i).toArray(String[]::new);
     return data.toDF(numbered)
         .select(kept.stream().map(i -> new Column(numbered[i])).toArray(Column[]::new))
         .toDF(kept.stream().map(i -> names[i]).toArray(String[]::new));

@@ -1,35 +1,47 @@
 package org.pybridge.internal.ipcwriter;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import java.io.IOException;
+import java.nio.channels.WritableByteChannel;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.Copies;
-import org.pybridge.internal.ipcwriter.ArrowMetadata.Pair;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
 
-/** The buffers of one record batch. They are laid out first, since its header comes before them. */
-final class ArrowBody {
+/**
+ * The buffers of one record batch. They are laid out first, since its header comes before them.
+ *
+ * <p>Small buffers, and those that must be converted, are copied side by side. A large one is
+ * written from where it is.
+ */
+final class ArrowBody implements AutoCloseable {
   private static final int ALIGNMENT = 64;
+  private static final int LARGE = 256 << 10;
+  private static final int MOST_AT_ONCE = 1 << 30;
 
-  final List<Pair> nodes = new ArrayList<>();
-  final List<Pair> buffers = new ArrayList<>();
+  /** Bytes that follow the first {@code after} of the copied ones. */
+  private record Large(long after, long address, long bytes) {}
+
+  /** Each node's length and nulls. */
+  final List<Long> nodes = new ArrayList<>();
+
+  /** Each buffer's offset and length. */
+  final List<Long> buffers = new ArrayList<>();
+
   long bytes;
 
-  private final ByteSink sink;
+  private final ColumnBuilder copied;
+  private final List<Large> large = new ArrayList<>();
 
-  /** For each buffer, what writes it. */
-  private final List<Runnable> writers = new ArrayList<>();
-
-  /** Each list column's offsets must start at 0, and end with its items. */
-  ArrowBody(ByteSink sink, List<Column> columns) {
-    this.sink = sink;
-    columns.forEach(this::add);
+  ArrowBody(Workspace space) {
+    copied = new ColumnBuilder(space).holdNumbers(DType.UINT8);
   }
 
   /** The bytes from a position to the next aligned one. */
@@ -37,39 +49,54 @@ final class ArrowBody {
     return (int) (-position & (ALIGNMENT - 1));
   }
 
-  void write() {
-    for (Runnable writer : writers) {
-      writer.run();
-      sink.zeros(padding(sink.position()));
-    }
-  }
-
-  private void add(Column column) {
+  /** A list column's offsets must start at 0, and end with its items. */
+  void add(Column column) {
     if (column instanceof Column.Numbers numbers) {
       addNode(numbers.size(), numbers.nulls());
       addValues(numbers);
-    } else if (column instanceof Column.Lists lists) {
-      addNode(lists.size(), lists.nulls());
-      if (lists.length() < 0) {
-        addMemory(lists.offsets(), (lists.size() + 1) * Long.BYTES);
-      }
-      add(lists.items());
+      return;
+    }
+    Column.Lists lists = column instanceof Column.Text text ? text.utf8() : (Column.Lists) column;
+    addNode(lists.size(), lists.nulls());
+    if (lists.length() < 0) {
+      addMemory(lists.offsets(), (lists.size() + 1) * Long.BYTES);
+    }
+    if (column instanceof Column.Text) {
+      addValues((Column.Numbers) lists.items());
     } else {
-      addText(((Column.Texts) column).values());
+      add(lists.items());
     }
   }
 
-  private void addNode(long size, BitSet nulls) {
-    int count = nulls == null ? 0 : nulls.cardinality();
-    nodes.add(new Pair(size, count));
-    if (count == 0) {
-      addBuffer(0, () -> {});
-      return;
+  /** Writes the buffers, and is then empty. */
+  void drainTo(WritableByteChannel channel) throws IOException {
+    long done = 0;
+    for (Large piece : large) {
+      send(copied.address(done), piece.after() - done, channel);
+      send(piece.address(), piece.bytes(), channel);
+      done = piece.after();
     }
-    BitSet valid = (BitSet) nulls.clone();
-    valid.flip(0, (int) size);
-    byte[] bits = Arrays.copyOf(valid.toByteArray(), (int) ((size + 7) / Byte.SIZE));
-    addBuffer(bits.length, () -> sink.write(bits));
+    send(copied.address(done), copied.size() - done, channel);
+    List.of(nodes, buffers, large).forEach(List::clear);
+    copied.clear();
+    bytes = 0;
+  }
+
+  @Override
+  public void close() {
+    copied.close();
+  }
+
+  private void addNode(long size, BitSet nulls) {
+    long count = nulls == null ? 0 : nulls.cardinality();
+    Collections.addAll(nodes, size, count);
+    byte[] bits = {};
+    if (count > 0) {
+      BitSet valid = (BitSet) nulls.clone();
+      valid.flip(0, (int) size);
+      bits = Arrays.copyOf(valid.toByteArray(), (int) ((size + 7) / Byte.SIZE));
+    }
+    RawMemory.copyIn(bits, 0, bits.length, addBuffer(bits.length, bits.length));
   }
 
   private void addValues(Column.Numbers column) {
@@ -77,16 +104,12 @@ final class ArrowBody {
     long size = column.size();
     if (column.dtype() == DType.BOOL) {
       long packed = (size + 7) / Byte.SIZE;
-      addBuffer(packed, () -> pack(column, sink.reserve(packed)));
+      pack(column, addBuffer(packed, packed));
     } else if (column.stride() == width) {
       addMemory(column.address(), size * width);
     } else {
-      addBuffer(
-          size * width,
-          () -> {
-            long out = sink.reserve(size * width);
-            Copies.strided(column.address(), column.stride(), out, width, size, width);
-          });
+      long out = addBuffer(size * width, size * width);
+      Copies.strided(column.address(), column.stride(), out, width, size, width);
     }
   }
 
@@ -101,30 +124,29 @@ final class ArrowBody {
     }
   }
 
-  private void addText(List<String> strings) {
-    BitSet nulls = new BitSet();
-    List<byte[]> encoded = new ArrayList<>(strings.size());
-    long[] offsets = new long[strings.size() + 1];
-    for (int i = 0; i < strings.size(); i++) {
-      String string = strings.get(i);
-      nulls.set(i, string == null);
-      encoded.add(string == null ? new byte[0] : string.getBytes(UTF_8));
-      offsets[i + 1] = offsets[i] + encoded.get(i).length;
-    }
-    addNode(strings.size(), nulls);
-    long offsetBytes = (long) offsets.length * Long.BYTES;
-    addBuffer(
-        offsetBytes, () -> RawMemory.copyIn(offsets, 0, offsets.length, sink.reserve(offsetBytes)));
-    addBuffer(offsets[strings.size()], () -> encoded.forEach(sink::write));
-  }
-
   private void addMemory(long address, long length) {
-    addBuffer(length, () -> sink.write(address, length));
+    if (length < LARGE) {
+      RawMemory.copy(address, addBuffer(length, length), length);
+    } else {
+      large.add(new Large(copied.size(), address, length));
+      addBuffer(length, 0);
+    }
   }
 
-  private void addBuffer(long length, Runnable writer) {
-    buffers.add(new Pair(bytes, length));
-    writers.add(writer);
+  /** Pads it, and returns where the caller must at once put the bytes that it copies. */
+  private long addBuffer(long length, long toCopy) {
+    Collections.addAll(buffers, bytes, length);
     bytes += length + padding(length);
+    long at = copied.extend(toCopy + padding(length));
+    RawMemory.zero(at + toCopy, padding(length));
+    return at;
+  }
+
+  private static void send(long address, long count, WritableByteChannel channel)
+      throws IOException {
+    for (long done = 0; done < count; ) {
+      int piece = (int) Math.min(count - done, MOST_AT_ONCE);
+      done += channel.write(RawMemory.asBuffer(address + done, piece, null));
+    }
   }
 }

@@ -3,8 +3,11 @@ package org.pybridge.internal.ipcwriter;
 import com.google.flatbuffers.FlatBufferBuilder;
 import java.nio.ByteOrder;
 import java.util.List;
+import java.util.Map;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 
 /**
  * Encodes one of an IPC file's flatbuffers, as Arrow's Schema.fbs, Message.fbs and File.fbs define
@@ -33,34 +36,28 @@ final class ArrowMetadata {
   private static final short MILLISECOND = 1;
   private static final short MICROSECOND = 2;
 
-  /** A FieldNode's length and nulls, or a Buffer's offset and length. */
-  record Pair(long first, long second) {}
-
-  /** Where a record batch is in the file. */
-  record Block(long offset, int headerBytes, long bodyBytes) {}
-
   private final FlatBufferBuilder out = new FlatBufferBuilder();
 
-  byte[] schemaMessage(List<String> names, List<ArrowType> types) {
-    return message(SCHEMA, schema(names, types), 0);
+  byte[] schemaMessage(Map<String, ColumnType> columns) {
+    return message(SCHEMA, schema(columns), 0);
   }
 
-  byte[] batchMessage(long rows, List<Pair> nodes, List<Pair> buffers, long bodyBytes) {
-    int nodeList = pairs(nodes);
-    int bufferList = pairs(buffers);
+  byte[] batchMessage(long rows, ArrowBody body) {
+    int nodeList = structs(body.nodes, 2);
+    int bufferList = structs(body.buffers, 2);
     out.startTable(3);
     out.addLong(0, rows, 0);
     out.addOffset(1, nodeList, 0);
     out.addOffset(2, bufferList, 0);
-    return message(RECORD_BATCH, out.endTable(), bodyBytes);
+    return message(RECORD_BATCH, out.endTable(), body.bytes);
   }
 
-  byte[] footer(
-      List<String> names, List<ArrowType> types, List<Block> batches, String key, String value) {
-    int schema = schema(names, types);
-    int dictionaryList = blocks(List.of());
-    int batchList = blocks(batches);
-    int metadata = out.createVectorOfTables(new int[] {keyValue(key, value)});
+  /** A Block's second member is an int and its padding, which read as one long does. */
+  byte[] footer(Map<String, ColumnType> columns, List<Long> blocks, String key, String value) {
+    int schema = schema(columns);
+    int dictionaryList = structs(List.of(), 3);
+    int batchList = structs(blocks, 3);
+    int metadata = metadata(key, value);
     out.startTable(5);
     out.addShort(0, V5, 0);
     out.addOffset(1, schema, 0);
@@ -84,11 +81,9 @@ final class ArrowMetadata {
     return out.sizedByteArray();
   }
 
-  private int schema(List<String> names, List<ArrowType> types) {
-    int[] fields = new int[names.size()];
-    for (int i = 0; i < fields.length; i++) {
-      fields[i] = field(names.get(i), types.get(i));
-    }
+  private int schema(Map<String, ColumnType> columns) {
+    int[] fields =
+        columns.keySet().stream().mapToInt(name -> field(name, columns.get(name))).toArray();
     int fieldList = out.createVectorOfTables(fields);
     out.startTable(2);
     out.addShort(0, (short) (ByteOrder.nativeOrder() == ByteOrder.BIG_ENDIAN ? 1 : 0), 0);
@@ -96,16 +91,13 @@ final class ArrowMetadata {
     return out.endTable();
   }
 
-  private int field(String name, ArrowType type) {
-    int[] children = type.items() == null ? new int[0] : new int[] {field("item", type.items())};
+  private int field(String name, ColumnType type) {
+    int[] children = type.isList() ? new int[] {field("item", type.items())} : new int[0];
     int childList = out.createVectorOfTables(children);
     int text = out.createString(name);
-    int metadata = 0;
-    if (type.dtype() == DType.BFLOAT16) {
-      int extension = keyValue("ARROW:extension:name", "pybridge.bfloat16");
-      metadata = out.createVectorOfTables(new int[] {extension});
-    }
-    int zone = type.kind() == ArrowType.Kind.INSTANT ? out.createString("UTC") : 0;
+    boolean extended = !type.isList() && type.element().dtype() == DType.BFLOAT16;
+    int metadata = extended ? metadata("ARROW:extension:name", "pybridge.bfloat16") : 0;
+    int zone = type.equals(ColumnType.of(Element.INSTANT)) ? out.createString("UTC") : 0;
     out.startTable(2);
     byte kind = addSettings(type, zone);
     int settings = out.endTable();
@@ -120,25 +112,22 @@ final class ArrowMetadata {
   }
 
   /** Fills the type's table, and returns which type it is. */
-  private byte addSettings(ArrowType type, int zone) {
-    return switch (type.kind()) {
-      case NUMBER -> addSettings(type.dtype());
-      case TEXT -> LARGE_UTF8;
-      case LIST -> LARGE_LIST;
-      case FIXED_LIST -> {
-        out.addInt(0, type.length(), 0);
-        yield FIXED_SIZE_LIST;
-      }
-      case DATE -> {
-        out.addShort(0, DAY, MILLISECOND);
-        yield DATE;
-      }
-      case INSTANT, LOCAL_TIME -> {
-        out.addShort(0, MICROSECOND, 0);
-        out.addOffset(1, zone, 0);
-        yield TIMESTAMP;
-      }
-    };
+  private byte addSettings(ColumnType type, int zone) {
+    Element element = type.element();
+    if (type.isList() && type.sizes().get(0) == ColumnType.ANY) {
+      return LARGE_LIST;
+    } else if (type.isList()) {
+      out.addInt(0, type.sizes().get(0), 0);
+      return FIXED_SIZE_LIST;
+    } else if (element.equals(Element.DATE)) {
+      out.addShort(0, DAY, MILLISECOND);
+      return DATE;
+    } else if (element.equals(Element.INSTANT) || element.equals(Element.TIMESTAMP)) {
+      out.addShort(0, MICROSECOND, 0);
+      out.addOffset(1, zone, 0);
+      return TIMESTAMP;
+    }
+    return element.equals(Element.TEXT) ? LARGE_UTF8 : addSettings(element.dtype());
   }
 
   private byte addSettings(DType dtype) {
@@ -159,33 +148,20 @@ final class ArrowMetadata {
     return INT;
   }
 
-  private int keyValue(String key, String value) {
+  private int metadata(String key, String value) {
     int keyText = out.createString(key);
     int valueText = out.createString(value);
     out.startTable(2);
     out.addOffset(0, keyText, 0);
     out.addOffset(1, valueText, 0);
-    return out.endTable();
+    return out.createVectorOfTables(new int[] {out.endTable()});
   }
 
-  // A flatbuffer is built from its end, so these add the last value first.
-
-  private int pairs(List<Pair> pairs) {
-    out.startVector(2 * Long.BYTES, pairs.size(), Long.BYTES);
-    for (int i = pairs.size() - 1; i >= 0; i--) {
-      out.addLong(pairs.get(i).second());
-      out.addLong(pairs.get(i).first());
-    }
-    return out.endVector();
-  }
-
-  private int blocks(List<Block> blocks) {
-    out.startVector(3 * Long.BYTES, blocks.size(), Long.BYTES);
-    for (int i = blocks.size() - 1; i >= 0; i--) {
-      out.addLong(blocks.get(i).bodyBytes());
-      out.pad(Integer.BYTES);
-      out.addInt(blocks.get(i).headerBytes());
-      out.addLong(blocks.get(i).offset());
+  /** A vector of structs that each have so many longs. A flatbuffer is built from its end. */
+  private int structs(List<Long> longs, int each) {
+    out.startVector(each * Long.BYTES, longs.size() / each, Long.BYTES);
+    for (int i = longs.size() - 1; i >= 0; i--) {
+      out.addLong(longs.get(i));
     }
     return out.endVector();
   }

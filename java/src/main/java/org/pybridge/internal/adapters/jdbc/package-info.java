@@ -1,2 +1,2 @@
-/** All that stands behind {@code JdbcSource}: connections, dialects, columns and their types. */
+/** A SQL query as a dataset: connections, dialects, and the exact reading of each type. */
 package org.pybridge.internal.adapters.jdbc;

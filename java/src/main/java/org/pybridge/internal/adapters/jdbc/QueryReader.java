@@ -2,57 +2,64 @@ package org.pybridge.internal.adapters.jdbc;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
+import org.pybridge.internal.Mask;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Selection;
-import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
 
 /**
- * Runs a cursor on a thread of its own, one call at a time, while the caller waits.
+ * Runs {@link Results} on a thread of its own, one call at a time, while the caller waits.
  *
  * <p>A loader stops a worker by interrupting it. A driver that reads a socket ignores that, and H2
  * answers by closing its database file for everyone. So the driver's thread is never interrupted,
  * and never touches a batch.
  */
 @SuppressWarnings("try") // close() may throw whatever the driver does.
-final class JdbcIterator implements AutoCloseable {
+final class QueryReader implements Dataset.Reader {
   private static final long CANCEL_EVERY_MILLIS = 50;
   private static final int CANCELS_BEFORE_ABORT = 20;
   private static final long CLOSE_MILLIS = 2_000;
 
-  private final JdbcCursor cursor;
-  private final JdbcSecrets secrets;
-  private final ExecutorService driver = Executors.newSingleThreadExecutor(JdbcIterator::daemon);
+  private final Query query;
+  private final Results results;
+  private final ExecutorService driver = Executors.newSingleThreadExecutor(QueryReader::daemon);
 
   /** The read whose rows are not delivered yet. A failed one is kept, so every later call fails. */
-  private Future<Integer> reading;
+  private Future<Chunk> reading;
 
-  JdbcIterator(JdbcCursor cursor, JdbcSecrets secrets) {
-    this.cursor = cursor;
-    this.secrets = secrets;
+  QueryReader(Query query, Selection selection) {
+    this.query = query;
+    results = new Results(query, selection);
   }
 
-  ChunkReader columns(Selection selection, Workspace space) {
-    cursor.select(selection);
+  @Override
+  public ChunkReader open(int split, long row) {
     return new ChunkReader() {
-      @Override
-      public Chunk next(int wanted) throws Exception {
-        Chunk chunk = read(wanted) > 0 ? cursor.toChunk(space) : null;
-        reading = null;
-        return chunk;
-      }
+      private boolean ended;
 
       @Override
-      public void close() throws Exception {
-        JdbcIterator.this.close();
+      public Chunk next(int wanted) throws Exception {
+        int most = wanted > 0 ? Math.min(wanted, query.batchRows()) : query.batchRows();
+        Chunk chunk = ended ? null : read(split, most);
+        ended = results.isBetweenPartitions();
+        return chunk;
       }
     };
+  }
+
+  @Override
+  public boolean isRounded(String column) {
+    return results.isRounded(column);
   }
 
   /** Waits a short while. A driver that takes longer closes its connection when it returns. */
@@ -61,13 +68,8 @@ final class JdbcIterator implements AutoCloseable {
     if (driver.isShutdown()) {
       return;
     }
-    cursor.stop();
-    Future<?> closing =
-        driver.submit(
-            () -> {
-              cursor.close();
-              return null;
-            });
+    results.stop();
+    Future<?> closing = driver.submit(results::close);
     driver.shutdown();
     Future<?> unfinished = reading;
     if (unfinished != null && !unfinished.isDone()) {
@@ -88,15 +90,14 @@ final class JdbcIterator implements AutoCloseable {
     }
   }
 
-  /** Waits for the cursor's next rows. The caller clears {@link #reading} once it has them. */
-  private int read(int wanted) throws Exception {
-    if (driver.isShutdown()) {
-      throw new IllegalStateException("This iterator is closed. Open another from the source.");
-    } else if (reading == null) {
-      reading = driver.submit(() -> cursor.read(wanted));
+  private Chunk read(int split, int most) throws Exception {
+    if (reading == null) {
+      reading = driver.submit(() -> results.read(split, most));
     }
     try {
-      return reading.get();
+      Chunk chunk = reading.get();
+      reading = null;
+      return chunk;
     } catch (ExecutionException e) {
       throw masked(e.getCause());
     }
@@ -108,9 +109,9 @@ final class JdbcIterator implements AutoCloseable {
       for (int attempt = 0; !read.isDone(); attempt++) {
         try {
           if (attempt == CANCELS_BEFORE_ABORT) {
-            cursor.abort();
+            results.abort();
           } else {
-            cursor.cancel();
+            results.cancel();
           }
         } catch (SQLException | ReflectiveOperationException | RuntimeException | LinkageError e) {
           // The statement has just closed, or the driver lacks this means. The read ends anyway.
@@ -122,8 +123,20 @@ final class JdbcIterator implements AutoCloseable {
     }
   }
 
+  /** Java code may log it. If any of its chain shows a secret, a masked trace stands for that. */
   private Exception masked(Throwable thrown) {
-    Throwable safe = secrets.mask(thrown);
+    StringWriter shown = new StringWriter();
+    for (Throwable part : thrown instanceof SQLException chain ? chain : List.of(thrown)) {
+      part.printStackTrace(new PrintWriter(shown));
+    }
+    Mask mask = query.database.mask;
+    String trace = mask.apply(shown.toString());
+    Throwable safe = thrown;
+    if (!trace.contentEquals(shown.getBuffer())) {
+      SQLException sql = thrown instanceof SQLException own ? own : new SQLException();
+      safe = new SQLException(mask.apply(thrown.toString()), sql.getSQLState(), sql.getErrorCode());
+      safe.addSuppressed(new SQLException(trace));
+    }
     if (thrown instanceof IncompatibleClassChangeError) {
       return new SQLException("The driver lacks a part of JDBC 4. Use a newer one. " + safe, safe);
     } else if (safe instanceof Error error) {

@@ -11,23 +11,26 @@ import java.util.Properties;
 import java.util.ServiceLoader;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.pybridge.internal.Mask;
 import org.pybridge.internal.WorkingFolder;
 
 /** Where to connect and as whom. Immutable. */
-final class JdbcDatabase {
+final class Database {
   private static final Pattern SCHEME = Pattern.compile("jdbc:[\\w+-]+:");
   private static final Pattern IN_URL = Pattern.compile("[?&;](\\w+)=([^&;]*)");
   private static final String CANNOT_CONNECT = "08001";
 
-  final JdbcDialect dialect;
-  final JdbcSecrets secrets;
+  final Dialect dialect;
+
+  /** Hides the passwords among all that the driver is given. */
+  final Mask mask;
 
   private final String url;
   private final String scheme;
   private final Properties properties = new Properties();
 
   /** {@code sent} is what else the driver will get, and so may quote in an error. */
-  JdbcDatabase(String url, Map<?, ?> given, List<?> sent) {
+  Database(String url, Map<?, ?> given, List<?> sent) {
     Matcher start = SCHEME.matcher(Objects.requireNonNull(url, "The URL is null"));
     if (!start.lookingAt()) {
       throw new IllegalArgumentException(
@@ -36,19 +39,19 @@ final class JdbcDatabase {
     }
     this.url = WorkingFolder.resolveUrl(url, WorkingFolder.now());
     scheme = start.group();
-    dialect = JdbcDialect.of(url);
+    dialect = Dialect.of(url);
     if (given instanceof Properties withDefaults) {
       withDefaults.stringPropertyNames().forEach(k -> set(k, withDefaults.getProperty(k)));
     }
     given.forEach(this::set);
-    if (dialect == JdbcDialect.MYSQL) {
-      JdbcMySqlSession.DEFAULTS.forEach(this::setUnlessGiven);
+    if (dialect == Dialect.MYSQL) {
+      MySqlSession.DEFAULTS.forEach(this::setUnlessGiven);
     }
-    secrets = new JdbcSecrets(url, properties, sent);
+    mask = new Mask(List.of(url, properties, sent), List.of());
   }
 
   /** Returns a session that the caller starts and closes. What it throws may show the secrets. */
-  JdbcSession connect() throws SQLException {
+  Session connect() throws SQLException {
     // Some drivers change the properties that they are given.
     Connection connection = driver().connect(url, (Properties) properties.clone());
     if (connection == null) {
@@ -56,7 +59,11 @@ final class JdbcDatabase {
     }
     Properties settings = (Properties) properties.clone();
     IN_URL.matcher(url).results().forEach(found -> settings.put(found.group(1), found.group(2)));
-    return dialect.sessionOf(connection, settings);
+    return switch (dialect) {
+      case DUCKDB -> new DuckDbSession(connection, settings);
+      case MYSQL -> new MySqlSession(connection);
+      default -> new Session(dialect, connection);
+    };
   }
 
   @Override

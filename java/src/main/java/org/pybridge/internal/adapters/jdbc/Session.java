@@ -3,52 +3,51 @@ package org.pybridge.internal.adapters.jdbc;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.PreparedStatement;
-import java.sql.ResultSet;
-import java.sql.SQLDataException;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.EnumSet;
 import java.util.List;
-import java.util.Set;
 
 /**
  * One connection, and what its driver needs in order to stream, to cancel and to close. A driver
  * that needs much has a subclass. Only {@link #cancel} may be called from a second thread.
  */
-class JdbcSession {
+class Session {
   private static final int FEWEST_FETCHED = 256;
   private static final int MOST_FETCHED = 16_384;
 
-  final JdbcDialect dialect;
+  final Dialect dialect;
   final Connection connection;
 
-  /** The types whose values this driver, as it is set up, was found to alter. */
-  final Set<JdbcType> inexact = EnumSet.noneOf(JdbcType.class);
+  /** Whether the driver is known to give floats, dates and times as they are. */
+  boolean exact;
 
-  /** An expression, and the value that its type must read from it. */
-  record Sample(JdbcType type, String sql, long value) {}
-
-  JdbcSession(JdbcDialect dialect, Connection connection) {
+  Session(Dialect dialect, Connection connection) {
     this.dialect = dialect;
     this.connection = connection;
   }
 
   void start() throws SQLException {
-    if (dialect == JdbcDialect.H2) {
+    DatabaseMetaData driver = connection.getMetaData();
+    exact = dialect == Dialect.DUCKDB || dialect == Dialect.H2;
+    if (dialect == Dialect.POSTGRESQL) {
+      int major = driver.getDriverMajorVersion();
+      exact = major > 42 || (major == 42 && driver.getDriverMinorVersion() >= 7);
+    }
+    if (dialect == Dialect.H2) {
       execute("SET LAZY_QUERY_EXECUTION TRUE");
     }
     // PostgreSQL and its relatives heed the fetch size only inside a transaction.
-    if (connection.getMetaData().supportsTransactions()) {
+    if (driver.supportsTransactions()) {
       connection.setAutoCommit(false);
     }
   }
 
   /** Returns a statement that streams, with the values bound. Closing the connection closes it. */
-  PreparedStatement prepare(String query, List<Object> values, int batchRows) throws SQLException {
-    PreparedStatement prepared = connection.prepareStatement(query);
-    prepared.setFetchSize(fetchSize(batchRows));
+  PreparedStatement prepare(Query query, List<Object> values) throws SQLException {
+    PreparedStatement prepared = connection.prepareStatement(query.sql);
+    prepared.setFetchSize(fetchSize(query.batchRows()));
     // These drivers ignore a surplus parameter, or bind NULL for a missing one.
-    if (dialect == JdbcDialect.MYSQL || dialect == JdbcDialect.SQLITE) {
+    if (dialect == Dialect.MYSQL || dialect == Dialect.SQLITE) {
       int marks = prepared.getParameterMetaData().getParameterCount();
       if (marks != values.size()) {
         throw new SQLException(
@@ -74,6 +73,11 @@ class JdbcSession {
     return Math.max(FEWEST_FETCHED, Math.min(batchRows, MOST_FETCHED));
   }
 
+  /** Returns the way to read a column of that type, or throws if the driver has no exact one. */
+  SqlType exact(SqlType usual, Heading column) throws SQLException {
+    return usual;
+  }
+
   /** Throws if the rows that have just ended were cut short by an error. */
   void checkComplete() throws SQLException {}
 
@@ -89,7 +93,7 @@ class JdbcSession {
   void cancel(Statement statement) throws SQLException, ReflectiveOperationException {
     statement.cancel();
     // This driver's Statement.cancel() does nothing once the first rows have come.
-    if (dialect == JdbcDialect.POSTGRESQL) {
+    if (dialect == Dialect.POSTGRESQL) {
       connection.getClass().getMethod("cancelQuery").invoke(connection);
     }
   }
@@ -113,50 +117,6 @@ class JdbcSession {
   final void execute(String sql) throws SQLException {
     try (Statement statement = connection.createStatement()) {
       statement.execute(sql);
-    }
-  }
-
-  /** Notes the types whose samples do not arrive as they should. */
-  final void probe(List<Sample> samples) throws SQLException {
-    String sql = "SELECT " + String.join(", ", samples.stream().map(Sample::sql).toList());
-    try (PreparedStatement statement = connection.prepareStatement(sql);
-        ResultSet row = statement.executeQuery()) {
-      row.next();
-      for (int i = 0; i < samples.size(); i++) {
-        if (!arrives(samples.get(i), row, i + 1)) {
-          inexact.add(samples.get(i).type());
-        }
-      }
-    }
-  }
-
-  /** Returns the way to read a column of that type, or throws if the driver has no exact one. */
-  JdbcType exact(JdbcType usual, String column) throws SQLException {
-    JdbcType type = isKnownExact() ? usual : usual.checked();
-    if (inexact.contains(type)) {
-      throw new SQLDataException(
-          "This driver changes the values of the column %s. Use its newest version with no option for time zones, or CAST the column to text."
-              .formatted(column));
-    }
-    return type;
-  }
-
-  private boolean isKnownExact() throws SQLException {
-    if (dialect == JdbcDialect.POSTGRESQL) {
-      DatabaseMetaData driver = connection.getMetaData();
-      int major = driver.getDriverMajorVersion();
-      return major > 42 || (major == 42 && driver.getDriverMinorVersion() >= 7);
-    }
-    return dialect == JdbcDialect.DUCKDB || dialect == JdbcDialect.H2;
-  }
-
-  private static boolean arrives(Sample sample, ResultSet row, int column) {
-    try {
-      JdbcValues read = new JdbcValues(sample.type(), false);
-      sample.type().read(row, column, read);
-      return read.get(0) == sample.value();
-    } catch (SQLException | JdbcType.Unfit | RuntimeException | AbstractMethodError e) {
-      return false;
     }
   }
 }

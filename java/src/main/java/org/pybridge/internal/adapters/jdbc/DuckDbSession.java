@@ -13,14 +13,14 @@ import java.util.Properties;
  * While it streams, DuckDB's driver reports an error as the end of the rows. The only trace is an
  * aborted transaction, so this streams only if every error can be made to abort the transaction.
  */
-final class JdbcDuckDbSession extends JdbcSession {
+final class DuckDbSession extends Session {
   private static final String STREAM = "jdbc_stream_results";
   private static final String POLICY = "current_transaction_invalidation_policy";
 
   private final String wish;
 
-  JdbcDuckDbSession(Connection connection, Properties properties) {
-    super(JdbcDialect.DUCKDB, connection);
+  DuckDbSession(Connection connection, Properties properties) {
+    super(Dialect.DUCKDB, connection);
     wish = properties.getProperty(STREAM);
   }
 

@@ -18,13 +18,14 @@ import java.time.zone.ZoneOffsetTransition;
 import java.util.GregorianCalendar;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.pybridge.internal.column.DataException;
 
 /**
  * Dates as days, and times as microseconds, rounded down. No value here comes through {@code
  * java.sql.Date} or its kin, which depend on the JVM's zone and turn Julian before 1582.
  */
 @SuppressWarnings("JavaInstantGetSecondsGetNano") // The seconds are read beside the nanoseconds.
-final class JdbcTimes {
+final class Times {
   /** Stands for a null. It is below the range of every date and time. */
   static final long NULL = Long.MIN_VALUE;
 
@@ -46,60 +47,56 @@ final class JdbcTimes {
           "(?<date>\\d{4}-\\d\\d-\\d\\d)?"
               + "(?:(?:^|[ T])(?<time>\\d\\d:[\\d:.]+) ?(?<zone>Z|[+-][\\d:]+)?)?");
 
-  private JdbcTimes() {}
+  private Times() {}
 
-  /** A null is {@link #NULL}, except that a primitive's getter leaves it to {@code wasNull}. */
-  static long read(JdbcType type, ResultSet rows, int column) throws SQLException, JdbcType.Unfit {
-    if (type == JdbcType.DUCKDB_TIMESTAMP) {
+  /** A null is {@link #NULL}, unless the getter leaves it to {@code wasNull}. */
+  static long read(Class<?> via, ResultSet rows, int column, Session session) throws SQLException {
+    if (via == long.class) {
       return below(Long.MAX_VALUE, rows.getLong(column));
     }
     Object value =
-        switch (type) {
-          case DATE, CHECKED_DATE -> rows.getObject(column, LocalDate.class);
-          case TIME, POSTGRESQL_TIME -> rows.getObject(column, LocalTime.class);
-          case ZONED_TIME -> rows.getObject(column, OffsetTime.class);
-          case TIMESTAMP, CHECKED_TIMESTAMP -> rows.getObject(column, LocalDateTime.class);
-          case ZONED_TIMESTAMP, CHECKED_ZONED_TIMESTAMP ->
-              rows.getObject(column, OffsetDateTime.class);
-          case MYSQL_TIME -> rows.getObject(column, Duration.class);
-          case MYSQL_TIME_AS_TEXT -> rows.getString(column);
-          default -> rows.getObject(column);
-        };
+        via == Object.class
+            ? rows.getObject(column)
+            : via == String.class ? rows.getString(column) : rows.getObject(column, via);
     if (value == null) {
       // This is how MySQL's 0000-00-00 arrives, and any value that an old driver has no getter for.
       String text = rows.getString(column);
       if (text != null) {
-        throw new JdbcType.Unfit(
-            "has the value %s, of which the driver makes no date or time. Replace it with NULLIF and COALESCE, leave the row out with WHERE, or CAST it to text."
-                .formatted(text));
+        throw new DataException(
+            "the value " + text + ", of which the driver makes no date or time,",
+            "Replace it with NULLIF and COALESCE, leave the row out with WHERE, or CAST it to"
+                + " text.");
       }
       return NULL;
-    } else if (type == JdbcType.CHECKED_DATE) {
-      checkUnmoved(((LocalDate) value).atStartOfDay(), false, rows, column);
-    } else if (type == JdbcType.CHECKED_TIMESTAMP) {
-      checkUnmoved((LocalDateTime) value, true, rows, column);
-    } else if (type == JdbcType.CHECKED_ZONED_TIMESTAMP) {
-      LocalDateTime local = ((OffsetDateTime) value).toLocalDateTime();
+    } else if (value instanceof LocalDate date) {
+      if (!session.exact) {
+        checkUnmoved(date.atStartOfDay(), false, rows, column);
+      }
+      return days(date);
+    } else if (value instanceof LocalDateTime stamp) {
+      if (!session.exact) {
+        checkUnmoved(stamp, true, rows, column);
+      }
+      return micros(stamp.toInstant(ZoneOffset.UTC));
+    } else if (value instanceof OffsetDateTime stamp) {
       // A value with a zone cannot be cross-checked. The extra day allows for its offset.
-      if (local.isBefore(GREGORIAN.plusDays(JULIAN_GAP_DAYS + 1))) {
+      LocalDateTime local = stamp.toLocalDateTime();
+      if (!session.exact && local.isBefore(GREGORIAN.plusDays(JULIAN_GAP_DAYS + 1))) {
         throw moved(local);
       }
+      return micros(stamp.toInstant());
+    } else if (value instanceof LocalTime time) {
+      // PostgreSQL's day ends with 24:00, which LocalTime lacks.
+      boolean end = session.dialect == Dialect.POSTGRESQL && time.equals(LocalTime.MAX);
+      return end ? MICROS_A_DAY : micros(time);
+    } else if (value instanceof Duration span) {
+      return span.toNanos() / NANOS_A_MICRO;
     }
-    return switch (type) {
-      case DATE, CHECKED_DATE, DUCKDB_DATE -> days((LocalDate) value);
-      case TIME, DUCKDB_TIME -> micros((LocalTime) value);
-      case POSTGRESQL_TIME ->
-          LocalTime.MAX.equals(value) ? MICROS_A_DAY : micros((LocalTime) value);
-      case MYSQL_TIME -> ((Duration) value).toNanos() / NANOS_A_MICRO;
-      case MYSQL_TIME_AS_TEXT -> span((String) value);
-      case ZONED_TIME, DUCKDB_ZONED_TIME -> micros((OffsetTime) value);
-      case ZONED_TIMESTAMP, CHECKED_ZONED_TIMESTAMP -> micros(((OffsetDateTime) value).toInstant());
-      default -> micros(((LocalDateTime) value).toInstant(ZoneOffset.UTC));
-    };
+    return via == String.class ? span((String) value) : micros((OffsetTime) value);
   }
 
   /** Reads ISO 8601 as SQLite does, where no zone means UTC. */
-  static long parse(JdbcType type, String text) throws JdbcType.Unfit {
+  static long parse(SqlType type, String text) {
     Matcher parts = ISO.matcher(text);
     try {
       if (parts.matches()) {
@@ -108,26 +105,27 @@ final class JdbcTimes {
         String zone = parts.group("zone");
         LocalTime time = clock == null ? LocalTime.MIDNIGHT : LocalTime.parse(clock);
         ZoneOffset offset = zone == null ? ZoneOffset.UTC : ZoneOffset.of(zone);
-        if (type == JdbcType.TIME && date == null && clock != null) {
+        if (type.equals(SqlType.TIME) && date == null && clock != null) {
           return micros(time.atOffset(offset));
-        } else if (type == JdbcType.TIMESTAMP && date != null) {
+        } else if (type.equals(SqlType.TIMESTAMP) && date != null) {
           return micros(LocalDate.parse(date).atTime(time).toInstant(offset));
-        } else if (type == JdbcType.DATE && date != null && time.equals(LocalTime.MIDNIGHT)) {
+        } else if (type.equals(SqlType.DATE) && date != null && time.equals(LocalTime.MIDNIGHT)) {
           return days(LocalDate.parse(date));
         }
       }
     } catch (DateTimeException e) {
       // The text looks like a date or time, but one of its fields is out of range.
     }
-    throw new JdbcType.Unfit(
-        "has the text '%s', which is no %s in ISO 8601. Convert it in the query, or CAST it to text."
-            .formatted(JdbcType.brief(text), type));
+    String name = SqlType.plain(type.element().unit().replace("[us]", ""));
+    throw new DataException(
+        "the text '%.40s', which is no %s in ISO 8601,".formatted(text, name),
+        "Convert it in the query, or CAST it to text.");
   }
 
-  private static long span(String text) throws JdbcType.Unfit {
+  private static long span(String text) {
     Matcher parts = SPAN.matcher(text);
     if (!parts.matches()) {
-      throw new JdbcType.Unfit("has the value " + text + ", which is no time. CAST it to text.");
+      throw new DataException("the value " + text + ", which is no time,", "CAST it to text.");
     }
     long micros =
         Long.parseLong(parts.group(2)) * (MICROS_A_DAY / 24)
@@ -141,7 +139,7 @@ final class JdbcTimes {
    * cross-checked.
    */
   private static void checkUnmoved(LocalDateTime value, boolean hasTime, ResultSet rows, int column)
-      throws SQLException, JdbcType.Unfit {
+      throws SQLException {
     boolean agreed = true;
     boolean julian = value.isBefore(GREGORIAN.plusDays(JULIAN_GAP_DAYS));
     if (julian) {
@@ -158,10 +156,11 @@ final class JdbcTimes {
     }
   }
 
-  private static JdbcType.Unfit moved(LocalDateTime value) {
-    return new JdbcType.Unfit(
-        "has a value near %s, which the driver may have moved to suit the JVM's time zone or calendar. Use a newer driver, or CAST it to text."
-            .formatted(value));
+  private static DataException moved(LocalDateTime value) {
+    return new DataException(
+        "a value near %s, which the driver may have moved to suit the JVM's time zone or calendar,"
+            .formatted(value),
+        "Use a newer driver, or CAST it to text.");
   }
 
   private static boolean followsGap(LocalDateTime value) {
@@ -174,7 +173,7 @@ final class JdbcTimes {
         && value.isBefore(last.getDateTimeAfter().plus(last.getDuration()));
   }
 
-  private static long days(LocalDate date) throws JdbcType.Unfit {
+  private static long days(LocalDate date) {
     return below(Integer.MAX_VALUE, date.toEpochDay());
   }
 
@@ -182,14 +181,14 @@ final class JdbcTimes {
     return time.toNanoOfDay() / NANOS_A_MICRO;
   }
 
-  private static long micros(OffsetTime time) throws JdbcType.Unfit {
+  private static long micros(OffsetTime time) {
     if (OffsetTime.MAX.equals(time)) {
-      throw new JdbcType.Unfit("has 24:00, whose zone the driver loses. CAST it to TIME.");
+      throw new DataException("24:00, whose zone the driver loses,", "CAST it to TIME.");
     }
     return micros(time.withOffsetSameInstant(ZoneOffset.UTC).toLocalTime());
   }
 
-  private static long micros(Instant instant) throws JdbcType.Unfit {
+  private static long micros(Instant instant) {
     if (instant.equals(LAST_NANO) || instant.equals(FIRST_NANO)) {
       throw outOfRange();
     }
@@ -198,16 +197,16 @@ final class JdbcTimes {
   }
 
   /** The limit itself is refused, since DuckDB means infinity by it. */
-  private static long below(long limit, long value) throws JdbcType.Unfit {
+  private static long below(long limit, long value) {
     if (value >= limit || value <= -limit) {
       throw outOfRange();
     }
     return value;
   }
 
-  private static JdbcType.Unfit outOfRange() {
-    return new JdbcType.Unfit(
-        "has a value that is infinite or too far from 1970. Clamp it with LEAST and GREATEST, or"
-            + " leave the row out with WHERE.");
+  private static DataException outOfRange() {
+    return new DataException(
+        "a value that is infinite or too far from 1970",
+        "Clamp it with LEAST and GREATEST, or leave the row out with WHERE.");
   }
 }

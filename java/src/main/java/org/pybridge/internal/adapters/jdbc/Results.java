@@ -1,0 +1,272 @@
+package org.pybridge.internal.adapters.jdbc;
+
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
+import java.sql.SQLDataException;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.Reading;
+
+/**
+ * Runs the query for one partition after another, on one connection, and reads the rows into
+ * columns. One thread reads and closes it; any may stop, cancel or abort it.
+ *
+ * <p>That thread may outlast the loader, so the columns' memory is its own, and no batch takes it.
+ */
+final class Results {
+  private final Query query;
+  private final Selection selection;
+  private final Workspace space = new Workspace();
+
+  private volatile Session session;
+  private volatile boolean stopped;
+
+  /** Null between partitions. */
+  private volatile Statement statement;
+
+  private ResultSet rows;
+  private List<Object> partition;
+
+  /** The number in the partition of the next row. */
+  private long row;
+
+  /** The columns that are read, by label and from left to right, as some drivers demand. */
+  private final Map<String, Heading> headings = new LinkedHashMap<>();
+
+  private final Map<Field, List<ResultColumn>> fields = new LinkedHashMap<>();
+  private ResultColumn[] columns = {};
+
+  Results(Query query, Selection selection) {
+    this.query = query;
+    this.selection = selection;
+  }
+
+  /**
+   * Returns up to {@code most} rows, valid until the next call. Fewer are a partition's last, and
+   * the next call starts one.
+   *
+   * @return null in place of no rows
+   */
+  Chunk read(int split, int most) throws SQLException {
+    Arrays.stream(columns).forEach(ResultColumn::clear);
+    if (statement == null) {
+      start(query.partitions.get(split));
+    }
+    long first = row;
+    while (row - first < most && !stopped && nextRow()) {
+      readRow();
+    }
+    if (row == first) {
+      return null;
+    }
+    List<Object> values = partition;
+    Chunk chunk = new Chunk(number -> place(values, first + number));
+    for (Map.Entry<Field, List<ResultColumn>> field : fields.entrySet()) {
+      List<Column> views = new ArrayList<>();
+      for (ResultColumn column : field.getValue()) {
+        views.add(column.view());
+        String remedy = "CAST it to one type in every partition.";
+        chunk.noteType(column.heading.label(), column.type.element(), remedy);
+      }
+      chunk.add(field.getKey(), views);
+    }
+    return chunk;
+  }
+
+  boolean isBetweenPartitions() {
+    return statement == null;
+  }
+
+  boolean isRounded(String label) {
+    return Arrays.stream(columns)
+        .anyMatch(one -> one.heading.label().equals(label) && SqlType.DECIMAL.equals(one.type));
+  }
+
+  /** Ends a read at its next row. */
+  void stop() {
+    stopped = true;
+  }
+
+  /** Never runs beside {@link #close}, which may free native memory that a cancel uses. */
+  synchronized void cancel() throws SQLException, ReflectiveOperationException {
+    Statement running = statement;
+    if (running != null && !session.connection.isClosed()) {
+      session.cancel(running);
+    }
+  }
+
+  void abort() throws SQLException {
+    if (session != null) {
+      session.connection.abort(Runnable::run);
+    }
+  }
+
+  /** Returns null, so as to be a {@code Callable}. */
+  synchronized Void close() throws SQLException {
+    Arrays.stream(columns).forEach(column -> column.values.close());
+    if (session != null) {
+      session.close(statement);
+    }
+    return null;
+  }
+
+  private void start(List<Object> values) throws SQLException {
+    partition = values;
+    row = 0;
+    if (session == null) {
+      session = query.database.connect();
+      session.start();
+    }
+    if (stopped) {
+      return;
+    }
+    PreparedStatement prepared = session.prepare(query, values);
+    statement = prepared;
+    rows = prepared.executeQuery();
+    if (session.dialect == Dialect.SQLITE) {
+      indices(); // Its types show only in a row, but an unknown name fails even with none.
+    } else {
+      follow();
+    }
+  }
+
+  /** The number of each column that is read, by its label. */
+  private Map<String, Integer> indices() throws SQLException {
+    ResultSetMetaData metadata = rows.getMetaData();
+    List<String> labels = new ArrayList<>();
+    for (int index = 1; index <= metadata.getColumnCount(); index++) {
+      labels.add(metadata.getColumnLabel(index));
+    }
+    Set<String> named = new HashSet<>();
+    selection.among(labels).forEach(field -> named.addAll(field.columns()));
+    Map<String, Integer> indices = new LinkedHashMap<>();
+    for (int i = 0; i < labels.size(); i++) {
+      if (named.contains(labels.get(i)) && indices.put(labels.get(i), i + 1) != null) {
+        throw new SQLDataException(
+            "Duplicate column label \"%s\": each field needs a name of its own. Rename one with AS."
+                .formatted(labels.get(i)));
+      }
+    }
+    return indices;
+  }
+
+  /** The first partition fixes the columns, and the others must agree. */
+  private void follow() throws SQLException {
+    Map<String, Integer> indices = indices();
+    List<Heading> found = new ArrayList<>();
+    for (int index : indices.values()) {
+      found.add(
+          session.dialect == Dialect.SQLITE
+              ? SqliteColumn.heading(rows, index, this::firstValue)
+              : Heading.of(rows.getMetaData(), index, session));
+    }
+    if (headings.isEmpty()) {
+      found.forEach(heading -> headings.put(heading.label(), heading));
+      Map<Reading, ResultColumn> made = new HashMap<>();
+      for (Field field : selection.among(headings.keySet())) {
+        List<Reading> readings = Reading.of(field, label -> headings.get(label).element());
+        fields.put(
+            field, readings.stream().map(one -> made.computeIfAbsent(one, this::column)).toList());
+      }
+      columns = made.values().toArray(ResultColumn[]::new);
+    } else if (!forms(found).equals(forms(headings.values()))) {
+      throw new SQLDataException(
+          "One partition has the columns %s and another has %s. Name the columns in the query, and CAST them to one type."
+              .formatted(headings.values(), found));
+    }
+    Arrays.stream(columns).forEach(column -> column.index = indices.get(column.heading.label()));
+    Arrays.sort(columns, Comparator.comparingInt(column -> column.index));
+  }
+
+  private static List<?> forms(Collection<Heading> headings) {
+    return headings.stream().map(Heading::form).toList();
+  }
+
+  private ResultColumn column(Reading reading) {
+    Heading heading = headings.get(reading.column());
+    if (session.dialect == Dialect.SQLITE) {
+      return new SqliteColumn(heading, reading, session, space);
+    }
+    return heading.dimensions() > 0
+        ? new ArrayColumn(heading, reading, session, space)
+        : new ResultColumn(heading, reading, session, space);
+  }
+
+  private boolean nextRow() throws SQLException {
+    try {
+      if (rows.next()) {
+        return true;
+      }
+    } catch (SQLException e) {
+      throw session.fetchFailure(e);
+    }
+    Statement finished = statement;
+    statement = null;
+    finished.close();
+    session.checkComplete();
+    return false;
+  }
+
+  private void readRow() throws SQLException {
+    if (columns.length == 0) {
+      follow();
+    }
+    for (ResultColumn column : columns) {
+      try {
+        column.append(rows);
+      } catch (DataException e) {
+        throw e.in(column.reading.title(), place(partition, row));
+      } catch (SQLException | RuntimeException | AbstractMethodError e) {
+        throw new SQLDataException(
+            "The driver cannot read the column %s in %s. CAST it to another type, or use a newer driver. The driver says: %s"
+                .formatted(
+                    column.heading,
+                    place(partition, row),
+                    e instanceof SQLException ? e.getMessage() : e),
+            e);
+      }
+    }
+    row++;
+  }
+
+  /** Looks ahead with a second statement, in this partition and then in the others. */
+  private Object firstValue(int column) throws SQLException {
+    List<List<Object>> all = new ArrayList<>(query.partitions);
+    Collections.rotate(all, -all.indexOf(partition));
+    for (List<Object> values : all) {
+      try (PreparedStatement again = session.prepare(query, values);
+          ResultSet ahead = again.executeQuery()) {
+        while (!stopped && ahead.next()) {
+          Object value = ahead.getObject(column);
+          if (value != null) {
+            return value;
+          }
+        }
+      }
+    }
+    return null;
+  }
+
+  private String place(List<Object> values, long number) {
+    String result = values.isEmpty() ? "the result" : "the partition " + values;
+    return query.database.mask.apply("row " + number + " of " + result);
+  }
+}
