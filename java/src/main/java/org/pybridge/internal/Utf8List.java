@@ -8,7 +8,8 @@ import java.util.RandomAccess;
 
 /**
  * Strings that are kept as UTF-8, and so can pass to Python with no {@code String} for each. It
- * never changes. Its maker vouches for the encoding, in which a lone surrogate counts as a character.
+ * never changes. Its maker vouches for the encoding, in which a lone surrogate counts as a
+ * character.
  */
 public final class Utf8List extends AbstractList<String> implements RandomAccess {
   private static final char REPLACEMENT = 0xfffd;

@@ -50,7 +50,8 @@ public final class Casts {
   }
 
   /**
-   * Takes a value as one dtype stores it, and gives it as another does, or throws {@link DataException}.
+   * Takes a value as one dtype stores it, and gives it as another does, or throws {@link
+   * DataException}.
    */
   public static long cast(long bits, DType from, DType to) {
     return switch (from) {

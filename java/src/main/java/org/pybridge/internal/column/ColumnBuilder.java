@@ -12,8 +12,8 @@ import org.pybridge.internal.memory.RawMemory;
  * own. One thread uses it at a time. It allocates nothing until it must.
  *
  * <p>A new one has no type, and takes only nulls until one of the {@code hold} methods gives it
- * one. Text is stored as lists of bytes. For lists the buffer has where each starts among the items,
- * and room for where the last one ends. Nothing checks that a method suits the type.
+ * one. Text is stored as lists of bytes. For lists the buffer has where each starts among the
+ * items, and room for where the last one ends. Nothing checks that a method suits the type.
  */
 public final class ColumnBuilder implements AutoCloseable {
   private final Workspace space;
@@ -73,7 +73,9 @@ public final class ColumnBuilder implements AutoCloseable {
     return this;
   }
 
-  /** {@code fixed} is every list's length, or {@link ColumnType#ANY}. The items have no type yet. */
+  /**
+   * {@code fixed} is every list's length, or {@link ColumnType#ANY}. The items have no type yet.
+   */
   public ColumnBuilder holdLists(long fixed) {
     return hold(null, new ColumnBuilder(space), fixed);
   }
@@ -84,8 +86,8 @@ public final class ColumnBuilder implements AutoCloseable {
   }
 
   /**
-   * Makes the next chunk's numbers one column of a stack, in a buffer that all of its columns share.
-   * They may grow only by {@link #reserve}, which all must then be asked for, with one size.
+   * Makes the next chunk's numbers one column of a stack, in a buffer that all of its columns
+   * share. They may grow only by {@link #reserve}, which all must then be asked for, with one size.
    */
   public void interleave(Buffer shared, int column, int columns) {
     buffer = shared;
@@ -295,7 +297,9 @@ public final class ColumnBuilder implements AutoCloseable {
     return column(false);
   }
 
-  /** Returns the values, whose memory the chunk takes over, and starts afresh with the same type. */
+  /**
+   * Returns the values, whose memory the chunk takes over, and starts afresh with the same type.
+   */
   public Column finish(Chunk chunk) {
     return finishFor(chunk::own);
   }
@@ -390,7 +394,8 @@ public final class ColumnBuilder implements AutoCloseable {
     RawMemory.putLong(address(size), items.size);
     for (long i = 0; length >= 0 && i < size; i++) {
       if (start(i + 1) - start(i) != length) {
-        throw DataException.corrupt("a list does not have the %d items that its type fixes", length);
+        throw DataException.corrupt(
+            "a list does not have the %d items that its type fixes", length);
       }
     }
     Column.Lists lists = new Column.Lists(items.column(given), size, length, address(0), own, home);

@@ -13,9 +13,6 @@ import org.pybridge.internal.memory.RawMemory;
 public final class Utf8 {
   private static final long HIGH_BITS = 0x8080808080808080L;
 
-  /** By the bytes of a character, the least code point that needs so many. */
-  private static final int[] LEAST = {0, 0, 0x80, 0x800, 0x10000};
-
   /** The most bytes that one array on the heap is asked to hold. */
   private static final int MOST_BYTES = 1 << 30;
 
@@ -81,17 +78,32 @@ public final class Utf8 {
     for (; i < length && text.charAt(i) < 0x80; i++) {
       RawMemory.putByte(at + i, (byte) text.charAt(i));
     }
-    bytes.resize(bytes.size() - (length - i));
-    while (i < length) {
-      int point = text.codePointAt(i);
-      i += Character.charCount(point);
-      int size = point < LEAST[2] ? 1 : point < LEAST[3] ? 2 : point < LEAST[4] ? 3 : 4;
-      at = bytes.extend(size);
-      for (int last = size - 1; last > 0; last--, point >>= 6) {
-        RawMemory.putByte(at + last, (byte) (0x80 | (point & 0x3f)));
-      }
-      RawMemory.putByte(at, (byte) (size == 1 ? point : (0xff00 >> size) | point));
+    if (i < length) {
+      bytes.resize(bytes.size() - (length - i));
+      appendAny(text, i, bytes);
     }
+  }
+
+  private static void appendAny(String text, int from, ColumnBuilder bytes) {
+    long total = 0;
+    for (int i = from, point; i < text.length(); i += Character.charCount(point)) {
+      point = text.codePointAt(i);
+      total += sizeOf(point);
+    }
+    long at = bytes.extend(total);
+    for (int i = from, point; i < text.length(); i += Character.charCount(point)) {
+      point = text.codePointAt(i);
+      int size = sizeOf(point);
+      int shift = 6 * (size - 1);
+      RawMemory.putByte(at++, (byte) (size == 1 ? point : (0xff00 >> size) | (point >> shift)));
+      while ((shift -= 6) >= 0) {
+        RawMemory.putByte(at++, (byte) (0x80 | ((point >> shift) & 0x3f)));
+      }
+    }
+  }
+
+  private static int sizeOf(int point) {
+    return point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
   }
 
   private static boolean isValid(long start, long end) {
@@ -110,7 +122,7 @@ public final class Utf8 {
         point = (point << 6) | (next & 0x3f);
       }
       boolean surrogate = point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE;
-      if (point < LEAST[size] || point > Character.MAX_CODE_POINT || surrogate) {
+      if (sizeOf(point) != size || point > Character.MAX_CODE_POINT || surrogate) {
         return false;
       }
     }

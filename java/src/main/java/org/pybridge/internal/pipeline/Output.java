@@ -26,7 +26,8 @@ final class Output {
         case RAGGED -> addRagged(batch, part, table);
         case PADDED -> addPadded(batch, part, table);
         case TEXT ->
-            batch.putStrings(form.name(), Utf8.strings((Column.Text) part.column(), 0, part.rows()));
+            batch.putStrings(
+                form.name(), Utf8.strings((Column.Text) part.column(), 0, part.rows()));
       }
     }
   }

@@ -85,7 +85,8 @@ public final class Shaper {
     List<Column.Numbers> columns = new ArrayList<>();
     for (Column column : input.columns()) {
       if (input.rowless() || !(column instanceof Column.Numbers numbers)) {
-        throw new DataException("something other than one number a row", "Only those can be stacked.")
+        throw new DataException(
+                "something other than one number a row", "Only those can be stacked.")
             .at(column, from);
       } else if (column.size() != input.rows()) {
         throw new DataException(
@@ -141,7 +142,8 @@ public final class Shaper {
 
   private static Part text(Field field, Column.Text column, long from, long count, Table table) {
     if (field.dtype() != null || field.shape() != null || field.pad() != null) {
-      throw new DataException("text", "Text has no dtype, shape or pad: leave those out of the Field.");
+      throw new DataException(
+          "text", "Text has no dtype, shape or pad: leave those out of the Field.");
     } else if (field.fill() instanceof Number number && !Double.isNaN(number.doubleValue())) {
       throw new DataException("text", "Give the Field a string as fill, or none.");
     }

@@ -36,11 +36,7 @@ public final class Staging {
    * @param shuffleBuffer the rows of a window, or 0 for the default
    */
   public Staging(
-      String source,
-      int batchSize,
-      boolean dropLast,
-      boolean shuffle,
-      long shuffleBuffer) {
+      String source, int batchSize, boolean dropLast, boolean shuffle, long shuffleBuffer) {
     this.source = source;
     this.batchSize = batchSize;
     this.dropLast = dropLast;

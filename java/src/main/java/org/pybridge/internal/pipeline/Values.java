@@ -72,7 +72,8 @@ final class Values {
   /** Throws unless the field says what a null list becomes. */
   void allowNull(Column.Lists lists, long index) {
     if (field.fill() == null) {
-      throw new DataException("a null in place of a list", "Give the Field a fill.").at(lists, index);
+      throw new DataException("a null in place of a list", "Give the Field a fill.")
+          .at(lists, index);
     }
   }
 

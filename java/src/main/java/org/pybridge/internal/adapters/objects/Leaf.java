@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.RandomAccess;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.objects.ValueType.Kind;
@@ -29,6 +30,9 @@ final class Leaf {
   private static final String UNIT_REMEDY =
       "Give it one type in the source. For Avro, give the reader its TimeConversions.";
 
+  private static final Set<Class<?>> BOXES =
+      Set.of(Integer.class, Long.class, Float.class, Double.class);
+
   final Field field;
   final String name;
   final ColumnBuilder builder;
@@ -44,8 +48,9 @@ final class Leaf {
   /** Items beyond this many would be truncated anyway, and are not read. */
   private int longest;
 
-  /** The box, or the class of primitive arrays, that is known to suit it; else null. */
-  private Class<?> suited;
+  // The box whose values are stored as they are, and the primitive arrays that suit; or null.
+  private Class<?> box;
+  private Class<?> array;
 
   /** Whether the type is only what the field implies, as no value has shown one. */
   private boolean assumed;
@@ -82,9 +87,7 @@ final class Leaf {
       if (builder.size() != collector.rows()) {
         builder.resize(collector.rows());
       }
-      if (!addBox(value)) {
-        add(value);
-      }
+      add(value);
     } catch (DataException e) {
       throw placed(e, collector.rows());
     }
@@ -139,7 +142,8 @@ final class Leaf {
       throw placed(
           new DataException(
               "no declared type, and no value to show one, before or",
-              "Give the Field a dtype, or for text a fill, or name only the other columns in fields."),
+              "Give the Field a dtype, or for text a fill, or name only the other columns in"
+                  + " fields."),
           collector.rows() - 1);
     }
     inner.assumed = true;
@@ -198,35 +202,33 @@ final class Leaf {
     }
   }
 
-  /** Returns false unless it is a box that needs no check and no change. */
-  private boolean addBox(Object value) {
-    if (value == null || value.getClass() != suited) {
-      return false;
-    } else if (value instanceof Float real) {
-      RawMemory.putFloat(builder.extend(1), real);
-    } else if (value instanceof Integer whole) {
-      RawMemory.putInt(builder.extend(1), whole);
-    } else if (value instanceof Long whole) {
-      RawMemory.putLong(builder.extend(1), whole);
-    } else if (value instanceof Double real) {
-      RawMemory.putLong(builder.extend(1), Double.doubleToRawLongBits(real));
-    } else {
-      return false;
-    }
-    return true;
-  }
-
   private void add(Object value) {
     if (value == null) {
       builder.addNull();
-      return;
+    } else if (value.getClass() == box) {
+      putBox(value, builder.extend(1));
+    } else if (value.getClass() == array) {
+      addPrimitives(value);
     } else if (value instanceof String text && kind == Kind.TEXT) {
       builder.add(text);
-      return;
-    } else if (value.getClass() == suited && kind == Kind.LIST) {
-      addPrimitives(value);
-      return;
+    } else {
+      addOther(value);
     }
+  }
+
+  private static void putBox(Object value, long address) {
+    if (value instanceof Float real) {
+      RawMemory.putFloat(address, real);
+    } else if (value instanceof Integer whole) {
+      RawMemory.putInt(address, whole);
+    } else if (value instanceof Long whole) {
+      RawMemory.putLong(address, whole);
+    } else {
+      RawMemory.putLong(address, Double.doubleToRawLongBits((Double) value));
+    }
+  }
+
+  private void addOther(Object value) {
     ValueType type = ValueType.of(value);
     if (type.kind() == Kind.OPTION) {
       if (isOpen()) {
@@ -241,7 +243,9 @@ final class Leaf {
     Object content = type.view().apply(value);
     if (kind == Kind.NUMBER) {
       type.scalar().add(content, builder);
-      suited = type.scalar().type.dtype() == builder.dtype() ? value.getClass() : suited;
+      if (type.scalar().type.dtype() == builder.dtype() && BOXES.contains(value.getClass())) {
+        box = value.getClass();
+      }
     } else if (kind == Kind.TEXT) {
       builder.add((String) content);
     } else {
@@ -250,47 +254,52 @@ final class Leaf {
   }
 
   private void addList(Object list) {
-    boolean array = list.getClass().isArray();
-    if (array && !knowsType()) {
+    if (list.getClass().isArray() && !knowsType()) {
       adopt(ValueType.of(list));
     }
-    if (list instanceof ByteBuffer bytes) {
+    if (list instanceof List<?> indexed && list instanceof RandomAccess) {
+      builder.startList();
+      items.addAll(indexed, Math.min(indexed.size(), longest));
+    } else if (list instanceof Object[] objects) {
+      addList(Arrays.asList(objects));
+    } else if (list instanceof char[] chars) {
+      addList(IntStream.range(0, chars.length).mapToObj(i -> chars[i]).iterator());
+    } else if (list instanceof ByteBuffer bytes) {
       addBytes(bytes);
-      return;
-    } else if (array && !(list instanceof Object[] || list instanceof char[])) {
+    } else if (list.getClass().isArray()) {
       items.check(ValueType.of(list).items().get());
-      suited = list.getClass();
+      array = list.getClass();
       addPrimitives(list);
-      return;
-    }
-    builder.startList();
-    Object all =
-        list instanceof Object[] objects
-            ? Arrays.asList(objects)
-            : list instanceof char[] chars ? characters(chars) : list;
-    if (all instanceof List<?> indexed && all instanceof RandomAccess) {
-      int count = Math.min(indexed.size(), longest);
-      items.builder.reserve(count);
-      for (int i = 0; i < count; i++) {
-        addItem(indexed.get(i));
+    } else {
+      builder.startList();
+      Iterator<?> rest = list instanceof Iterable<?> all ? all.iterator() : (Iterator<?>) list;
+      for (int i = 0; i < longest && rest.hasNext(); i++) {
+        items.add(rest.next());
       }
-      return;
-    }
-    Iterator<?> rest = all instanceof Iterable<?> each ? each.iterator() : (Iterator<?>) all;
-    for (int i = 0; i < longest && rest.hasNext(); i++) {
-      addItem(rest.next());
     }
   }
 
-  private void addItem(Object item) {
-    if (!items.addBox(item)) {
-      items.add(item);
+  private void addAll(List<?> values, int count) {
+    int done = 0;
+    if (box != null) {
+      long at = builder.extend(count);
+      long stride = builder.stride();
+      for (Object value; done < count && (value = values.get(done)) != null; done++, at += stride) {
+        if (value.getClass() != box) {
+          break;
+        }
+        putBox(value, at);
+      }
+      builder.resize(builder.size() - (count - done));
+    }
+    for (; done < count; done++) {
+      add(values.get(done));
     }
   }
 
-  private void addPrimitives(Object array) {
+  private void addPrimitives(Object values) {
     builder.startList();
-    items.builder.addArray(array, Math.min(Array.getLength(array), longest));
+    items.builder.addArray(values, Math.min(Array.getLength(values), longest));
   }
 
   /** Adds the remaining bytes, as 0 to 255. The buffer stays as it is. */
@@ -326,10 +335,6 @@ final class Leaf {
 
   private DataException placed(DataException error, long row) {
     return error.in(field.title(field.columns().indexOf(name)), collector.rowName(row));
-  }
-
-  private static List<Character> characters(char[] chars) {
-    return IntStream.range(0, chars.length).mapToObj(i -> chars[i]).toList();
   }
 
   private static String unitName(String unit) {

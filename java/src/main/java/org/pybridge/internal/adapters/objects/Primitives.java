@@ -96,7 +96,8 @@ final class Primitives {
     Class<?> own = getter.type().returnType();
     MethodHandle store =
         MethodHandles.explicitCastArguments(
-            storer(own, group.get(from).leaf.builder.dtype()), methodType(void.class, long.class, own));
+            storer(own, group.get(from).leaf.builder.dtype()),
+            methodType(void.class, long.class, own));
     store = MethodHandles.filterArguments(store, 1, getter.asType(methodType(own, Object.class)));
     MethodHandle address =
         MethodHandles.insertArguments(

@@ -4,7 +4,9 @@ import static java.lang.invoke.MethodType.genericMethodType;
 
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Field;
+import java.lang.reflect.Member;
 import java.lang.reflect.Method;
 import java.util.function.UnaryOperator;
 
@@ -44,21 +46,18 @@ final class Reflection {
     }
   }
 
-  static MethodHandle handle(Method method) {
+  /** Calls a method, or reads a field. */
+  static <T extends AccessibleObject & Member> MethodHandle handle(T member) {
     try {
-      method.trySetAccessible();
-      return MethodHandles.lookup().unreflect(method);
+      member.trySetAccessible();
+      return member instanceof Method method
+          ? MethodHandles.lookup().unreflect(method)
+          : MethodHandles.lookup().unreflectGetter((Field) member);
     } catch (IllegalAccessException e) {
-      throw closed(method.getDeclaringClass(), e);
-    }
-  }
-
-  static MethodHandle handle(Field field) {
-    try {
-      field.trySetAccessible();
-      return MethodHandles.lookup().unreflectGetter(field);
-    } catch (IllegalAccessException e) {
-      throw closed(field.getDeclaringClass(), e);
+      throw new IllegalStateException(
+          "%s is in a module that does not open it. Put its jar in classpath, or pass --add-opens in jvm_args."
+              .formatted(member.getDeclaringClass().getName()),
+          e);
     }
   }
 
@@ -82,12 +81,5 @@ final class Reflection {
   @SuppressWarnings("unchecked")
   static <T extends Throwable> RuntimeException rethrow(Throwable thrown) throws T {
     throw (T) thrown;
-  }
-
-  private static IllegalStateException closed(Class<?> type, IllegalAccessException cause) {
-    return new IllegalStateException(
-        "%s is in a module that does not open it. Put its jar in classpath, or pass --add-opens in jvm_args."
-            .formatted(type.getName()),
-        cause);
   }
 }

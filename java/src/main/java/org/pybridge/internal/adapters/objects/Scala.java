@@ -44,11 +44,7 @@ public final class Scala {
   static ValueType typeOf(Class<?> type) {
     String name = type.getName();
     if (Reflection.is(type, OPTION)) {
-      Class<?> option = Reflection.supertype(type, OPTION);
-      UnaryOperator<Object> isEmpty = Reflection.function(option, "isEmpty");
-      UnaryOperator<Object> get = Reflection.function(option, "get");
-      return ValueType.viewed(
-          Kind.OPTION, type, v -> (Boolean) isEmpty.apply(v) ? null : get.apply(v));
+      return ValueType.option(Reflection.supertype(type, OPTION), "get");
     } else if (Reflection.is(type, MAP)) {
       Class<?> map = Reflection.supertype(type, MAP);
       return ValueType.viewed(

@@ -1,5 +1,6 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.lang.invoke.MethodHandle;
 import java.lang.reflect.GenericArrayType;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.ParameterizedType;
@@ -9,9 +10,6 @@ import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalDouble;
-import java.util.OptionalInt;
-import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -177,9 +175,12 @@ record ValueType(
       return bytes(name, UnaryOperator.identity());
     } else if (Map.class.isAssignableFrom(type)) {
       return viewed(Kind.MAP, type, UnaryOperator.identity());
+    } else if (type == Optional.class) {
+      return viewed(Kind.OPTION, type, value -> ((Optional<?>) value).orElse(null));
+    } else if (name.startsWith(Optional.class.getName())) {
+      return option(type, "getAs" + name.substring(Optional.class.getName().length()));
     }
-    ValueType found = optional(type);
-    found = found == null ? Scala.typeOf(type) : found;
+    ValueType found = Scala.typeOf(type);
     found = found == null ? Avro.typeOf(type) : found;
     if (found != null) {
       return found;
@@ -190,24 +191,13 @@ record ValueType(
         : new ValueType(Kind.RECORD, name, null, UnaryOperator.identity(), null, () -> members);
   }
 
-  private static ValueType optional(Class<?> type) {
-    if (type == Optional.class) {
-      return viewed(Kind.OPTION, type, value -> ((Optional<?>) value).orElse(null));
-    } else if (type == OptionalInt.class) {
-      return option(
-          Scalar.INT, v -> ((OptionalInt) v).isEmpty() ? null : ((OptionalInt) v).getAsInt());
-    } else if (type == OptionalLong.class) {
-      return option(
-          Scalar.LONG, v -> ((OptionalLong) v).isEmpty() ? null : ((OptionalLong) v).getAsLong());
-    } else if (type == OptionalDouble.class) {
-      return option(
-          Scalar.DOUBLE,
-          v -> ((OptionalDouble) v).isEmpty() ? null : ((OptionalDouble) v).getAsDouble());
-    }
-    return null;
-  }
-
-  private static ValueType option(Scalar scalar, UnaryOperator<Object> view) {
-    return new ValueType(Kind.OPTION, scalar.title(), null, view, () -> number(scalar), null);
+  /** For a class with that getter and an {@code isEmpty}, such as {@code OptionalInt}. */
+  static ValueType option(Class<?> type, String getter) {
+    UnaryOperator<Object> isEmpty = Reflection.function(type, "isEmpty");
+    MethodHandle handle = Reflection.method(type, getter);
+    UnaryOperator<Object> get = Reflection.function(handle);
+    UnaryOperator<Object> view = value -> (Boolean) isEmpty.apply(value) ? null : get.apply(value);
+    ValueType content = declared(handle.type().returnType());
+    return new ValueType(Kind.OPTION, type.getName(), null, view, () -> content, null);
   }
 }
