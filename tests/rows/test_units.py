@@ -1,9 +1,11 @@
 """A column's numbers count the same thing on every worker."""
 
+import pyarrow as pa
 import pytest
 
 from pybridge import Field, Loader, sources
 from tests import support
+from tests.examples.reading import read
 from tests.jdbc.test_jdbc_source import URLS
 
 
@@ -17,3 +19,43 @@ def test_sql_partitions_whose_units_differ_are_an_error(workers, other):
         with pytest.raises(Exception, match="CAST (it|them) to one type"):
             for _ in loader:
                 pass
+
+
+READERS = """
+import java.io.FileInputStream;
+import java.util.List;
+import org.apache.arrow.memory.RootAllocator;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
+import org.pybridge.*;
+import org.pybridge.arrow.ArrowBatches;
+
+public record Readers(List<String> paths) implements BatchSource {
+  public BatchIterator open(Shard shard) throws Exception {
+    var memory = new RootAllocator();
+    var file = new FileInputStream(paths.get(shard.index()));
+    return new ArrowBatches(new ArrowStreamReader(file, memory), memory);
+  }
+}
+"""
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_so_are_arrow_readers_whose_units_differ(tmp_path, listed):
+    (tmp_path / "Readers.java").write_text(READERS)
+
+    def rows(*kinds):
+        paths = [str(tmp_path / f"{index}.arrows") for index in range(2)]
+        for path, kind in zip(paths, kinds, strict=True):
+            table = pa.table(
+                {"t": pa.array([[5]], pa.list_(kind)) if listed else pa.array([5], kind)}
+            )
+            with pa.ipc.new_stream(path, table.schema) as out:
+                out.write_table(table)
+        options = {"workers": 2, "classpath": support.deps("arrow")}
+        return read(tmp_path / "Readers.java", paths, **options)["t"][1]
+
+    alike = rows(pa.timestamp("ms", "UTC"), pa.timestamp("ms", "Asia/Tokyo"))
+    assert alike == [[5] if listed else 5] * 2
+    for other in pa.timestamp("us", "UTC"), pa.timestamp("ms"), pa.int64():
+        with pytest.raises(ValueError, match=r'The column "t" is .*timestamp\[ms\] with a zone'):
+            rows(pa.timestamp("ms", "UTC"), other)

@@ -37,14 +37,28 @@ final class Insides implements Access {
 
   @Override
   public void markRounded(Batch batch, String name) {
-    Object field = batch.field(name, Object.class);
-    (field instanceof Ragged ragged ? ragged.values() : (Tensor) field).rounded = true;
+    ((Tensor) valuesOf(batch.field(name, Object.class))).rounded = true;
+  }
+
+  @Override
+  public void noteType(Batch batch, String name, Object element) {
+    if (valuesOf(batch.field(name, Object.class)) instanceof Tensor tensor) {
+      tensor.storedType = element;
+    }
+  }
+
+  @Override
+  public Object notedType(Object field) {
+    return valuesOf(field) instanceof Tensor tensor ? tensor.storedType : null;
+  }
+
+  private static Object valuesOf(Object field) {
+    return field instanceof Ragged ragged ? ragged.values() : field;
   }
 
   @Override
   public boolean isRounded(Object field) {
-    return (field instanceof Ragged ragged ? ragged.values() : field) instanceof Tensor tensor
-        && tensor.rounded;
+    return valuesOf(field) instanceof Tensor tensor && tensor.rounded;
   }
 
   @Override

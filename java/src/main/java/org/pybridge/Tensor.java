@@ -30,6 +30,9 @@ public final class Tensor extends Region implements AutoCloseable {
   /** Whether its floats are rounded decimals. */
   boolean rounded;
 
+  /** The type that a reader of pybridge's own found for the values, or null. */
+  Object storedType;
+
   Tensor(DType dtype, long[] shape, long numel, Block block) {
     super(dtype, numel, block);
     this.shape = shape;

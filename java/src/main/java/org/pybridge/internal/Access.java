@@ -45,6 +45,12 @@ public interface Access {
   /** Whether one of the {@link #contents} was so marked, in this batch or one that it came from. */
   boolean isRounded(Object field);
 
+  /** Notes a field's {@code Element}, so that a loader can compare its unit between workers. */
+  void noteType(Batch batch, String name, Object element);
+
+  /** What was noted for one of a batch's contents, or null. */
+  Object notedType(Object field);
+
   /** The rows of the first field that has any, or 0. */
   long rows(Batch batch);
 

@@ -5,7 +5,6 @@ import java.util.List;
 import java.util.function.LongFunction;
 
 /** Consecutive rows of a source, as the columns of each field. It owns what those columns view. */
-@SuppressWarnings("try") // close() may throw whatever a reader's resources throw.
 public final class Chunk implements AutoCloseable {
   /**
    * A field, and a column for each that it names.
@@ -31,7 +30,7 @@ public final class Chunk implements AutoCloseable {
     this.rowName = rowName;
   }
 
-  /** Returns a resource that now closes with the chunk. */
+  /** Returns memory that now closes with the chunk. It must throw no checked exception. */
   public <T extends AutoCloseable> T own(T resource) {
     resources.add(resource);
     return resource;
@@ -45,10 +44,6 @@ public final class Chunk implements AutoCloseable {
   /** Notes what a column's numbers mean, which must be the same for all workers. */
   public void noteType(String column, Element type, String remedy) {
     types.add(new Noted(column, type, remedy));
-  }
-
-  public void noteUnit(String column, String unit, String remedy) {
-    noteType(column, Element.time(unit, Long.SIZE), remedy);
   }
 
   /** The rows that all fields have, for cutting and joining. */
@@ -80,8 +75,14 @@ public final class Chunk implements AutoCloseable {
 
   /** Closes what it owns, the last first, also if one of them throws. */
   @Override
-  public void close() throws Exception {
-    Closing.all(resources);
+  public void close() {
+    try {
+      Closing.all(resources);
+    } catch (RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new IllegalStateException("A buffer failed to close", e);
+    }
   }
 
   public String rowName(long row) {

@@ -59,18 +59,6 @@ public sealed interface Column {
     public long at(long index) {
       return ((Numbers) utf8.items()).at(utf8.start(index));
     }
-
-    public String get(long index) {
-      return Utf8.strings(this, index, 1).get(0);
-    }
-  }
-
-  /** Strings, of which any may be null. */
-  record Texts(List<String> values) implements Column {
-    @Override
-    public long size() {
-      return values.size();
-    }
   }
 
   /**

@@ -279,19 +279,6 @@ public final class ColumnBuilder implements AutoCloseable {
     }
   }
 
-  /** The row that has one of the innermost values. Text is one value, and binary is a list. */
-  public long rowOf(long index) {
-    if (items == null || text) {
-      return index;
-    }
-    long item = items.rowOf(index);
-    long list = size - 1;
-    while (start(list) > item) {
-      list--;
-    }
-    return list;
-  }
-
   /** The values, valid until the next change. */
   public Column view() {
     return column(false);

@@ -18,7 +18,7 @@ public record Field(
     List<String> columns,
     boolean stacked,
     DType dtype,
-    Serializable fill,
+    Object fill,
     List<Long> shape,
     Number pad,
     boolean truncate)

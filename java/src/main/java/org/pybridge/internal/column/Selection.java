@@ -31,18 +31,13 @@ public record Selection(List<Field> declared) implements Serializable {
     for (Field field : declared) {
       for (String column : field.columns()) {
         if (!present.contains(column)) {
-          throw unknown(field, column, columns);
+          throw new DataException(
+              "The field \"%s\" needs the column \"%s\", and there is none. The columns are: %s. Name one of those in fields."
+                  .formatted(field.name(), column, list(columns)));
         }
       }
     }
     return declared;
-  }
-
-  /** The error for a field whose column is not among those there are. */
-  public static DataException unknown(Field field, String column, Collection<String> columns) {
-    return new DataException(
-        "The field \"%s\" needs the column \"%s\", and there is none. The columns are: %s. Name one of those in fields."
-            .formatted(field.name(), column, list(columns)));
   }
 
   public static String list(Collection<String> names) {

@@ -14,7 +14,6 @@ import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 
 /** Gives a reader's rows as fields, a few at a time, and checks that the fields stay the same. */
-@SuppressWarnings("try")
 final class Cursor implements AutoCloseable {
   private final ChunkReader reader;
   private final Workspace space;
@@ -72,7 +71,7 @@ final class Cursor implements AutoCloseable {
   }
 
   /** Frees the rows last taken, and their chunk if it has no more. */
-  void release() throws Exception {
+  void release() {
     if (table != null) {
       table.close();
       table = null;
@@ -93,7 +92,7 @@ final class Cursor implements AutoCloseable {
 
   /** Frees all rows. The reader stays open. */
   @Override
-  public void close() throws Exception {
+  public void close() {
     position = rows;
     release();
   }
@@ -130,9 +129,8 @@ final class Cursor implements AutoCloseable {
     Element other = staging.types.putIfAbsent(own.column(), own.type());
     if (other != null && !other.meansSameAs(own.type())) {
       throw new DataException(
-          "The column \"%s\" is %s in %s, and %s elsewhere. %s"
-              .formatted(
-                  own.column(), own.type(), chunk.rowName(chunk.rows() - 1), other, own.remedy()));
+          "The column \"%s\" is %s from %s on, and %s elsewhere. %s"
+              .formatted(own.column(), own.type(), chunk.rowName(0), other, own.remedy()));
     }
   }
 

@@ -31,13 +31,4 @@ public final class Filler {
       Output.addAll(table, batch);
     }
   }
-
-  /** Closes a chunk that owns nothing but buffers. */
-  public static void close(Chunk chunk) {
-    try {
-      chunk.close();
-    } catch (Exception e) {
-      throw new IllegalStateException("A buffer failed to close", e);
-    }
-  }
 }

@@ -45,12 +45,6 @@ public final class Shaper {
     try {
       if (field.stacked()) {
         return stack(input, from, count, table);
-      } else if (column instanceof Column.Texts texts) {
-        List<String> own = texts.values().subList((int) from, (int) (from + count));
-        try (ColumnBuilder text = new ColumnBuilder(table.space).holdText()) {
-          own.forEach(text::add);
-          return text(field, (Column.Text) table.take(text), 0, count, table);
-        }
       } else if (column instanceof Column.Text text) {
         return text(field, text, from, count, table);
       } else if (column instanceof Column.Lists lists) {

@@ -12,7 +12,6 @@ import org.pybridge.internal.memory.Quarantine;
  * starts. It is part of the saved state's format. The next window is read as this one is given out,
  * so that the source works while the model trains; that has no effect on the order.
  */
-@SuppressWarnings("try")
 final class Shuffle implements AutoCloseable {
   /** The source is asked for about this much at a time, which stays in the cache on its way. */
   private static final long STEP_BYTES = 256 << 10;

@@ -20,7 +20,6 @@ import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.RawMemory;
-import org.pybridge.internal.pipeline.Filler;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
 
@@ -99,7 +98,7 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
       try {
         Faults.throwPending();
       } finally {
-        Filler.close(scratch);
+        scratch.close();
       }
     }
   }

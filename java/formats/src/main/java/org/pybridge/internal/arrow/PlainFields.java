@@ -94,6 +94,7 @@ public record PlainFields(Supplier<String> place) {
     chunk.add(
         new Field(name, List.of(name), false, null, fill, null, null, false), List.of(column));
     filler.add(chunk);
+    Access.INSIDES.noteType(filler.batch(), name, element);
     if (element.kind() == Element.Kind.DECIMAL) {
       Access.INSIDES.markRounded(filler.batch(), name);
     }

@@ -13,7 +13,6 @@ import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.ipc.Scanner.Version;
-import org.pybridge.internal.pipeline.Filler;
 
 /** Gives one column's array in each record batch. Between them it keeps only its dictionary. */
 final class ColumnReader implements AutoCloseable {
@@ -60,6 +59,6 @@ final class ColumnReader implements AutoCloseable {
   @Override
   public void close() {
     loaded.clear();
-    Filler.close(kept);
+    kept.close();
   }
 }

@@ -17,7 +17,6 @@ import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.ipc.Catalog.Block;
-import org.pybridge.internal.pipeline.Filler;
 
 /** Files that cannot be mapped, since some are compressed. Each record batch is a split. */
 @SuppressWarnings("try")
@@ -69,7 +68,7 @@ public final class CompressedFiles extends TableFace {
         file.handle.checkUnwritten();
         return rowsOf(block, arrays, memory, row);
       } catch (IOException | RuntimeException | Error e) {
-        Filler.close(memory);
+        memory.close();
         throw e;
       }
     }
@@ -92,7 +91,7 @@ public final class CompressedFiles extends TableFace {
             chosen.convert(
                 new Conversion(chunk, space, true), column -> range.over(arrays[column]));
           } catch (RuntimeException | Error e) {
-            Filler.close(chunk);
+            chunk.close();
             throw e;
           }
           position += rows;
@@ -101,7 +100,7 @@ public final class CompressedFiles extends TableFace {
 
         @Override
         public void close() {
-          Filler.close(memory);
+          memory.close();
         }
       };
     }

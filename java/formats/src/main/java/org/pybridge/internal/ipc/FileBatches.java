@@ -101,7 +101,7 @@ public final class FileBatches implements BatchIterator {
     } catch (DataException bad) {
       throw file.damaged(bad);
     } finally {
-      Filler.close(chunk);
+      chunk.close();
     }
   }
 

@@ -15,7 +15,6 @@ import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.parquet.Pages.Page;
-import org.pybridge.internal.pipeline.Filler;
 
 /**
  * The values of a dictionary, which never change once they are loaded. A loader's workers share one
@@ -73,7 +72,7 @@ final class DictionaryPage implements AutoCloseable {
         SHARED.remove(key);
       }
     }
-    Filler.close(memory);
+    memory.close();
   }
 
   private static DictionaryPage join(Key key) {

@@ -19,7 +19,6 @@ import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
-import org.pybridge.internal.pipeline.Filler;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
 
@@ -83,7 +82,7 @@ final class GroupReader implements ChunkReader {
       row += rows;
       return chunk;
     } catch (IOException | RuntimeException | Error e) {
-      Filler.close(chunk);
+      chunk.close();
       throw e;
     }
   }

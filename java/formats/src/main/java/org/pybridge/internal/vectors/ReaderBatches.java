@@ -15,6 +15,7 @@ import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Tensor;
+import org.pybridge.internal.Access;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowLeaf;
@@ -114,10 +115,11 @@ public final class ReaderBatches implements BatchIterator {
           PlainFields.add(leaf, column, chunk, filler);
         } else {
           filler.batch().put(leaf.name(), tensor);
+          Access.INSIDES.noteType(filler.batch(), leaf.name(), leaf.type().element());
         }
       }
     } finally {
-      Filler.close(chunk);
+      chunk.close();
     }
   }
 

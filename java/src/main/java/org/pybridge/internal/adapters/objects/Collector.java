@@ -14,7 +14,6 @@ import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 
 /** Copies examples into chunks. The first chunk decides the columns and their types. */
-@SuppressWarnings("try")
 final class Collector implements AutoCloseable {
   /** In the order of the fields, and of each one's columns. */
   private final List<Leaf> leaves = new ArrayList<>();
@@ -109,7 +108,7 @@ final class Collector implements AutoCloseable {
    *
    * @param assumesFloats lets a column of only nulls pass, for rows that are only hashed
    */
-  Chunk finish(boolean assumesFloats) throws Exception {
+  Chunk finish(boolean assumesFloats) {
     countRows();
     if (fields == null) {
       leaves.forEach(leaf -> leaf.settle(assumesFloats));
@@ -126,9 +125,8 @@ final class Collector implements AutoCloseable {
         chunk.add(own.get(0).field, columns);
       }
     } catch (RuntimeException | Error e) {
-      try (chunk) {
-        throw e;
-      }
+      chunk.close();
+      throw e;
     }
     rows = 0;
     return chunk;

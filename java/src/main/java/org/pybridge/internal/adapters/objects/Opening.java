@@ -8,7 +8,6 @@ import org.pybridge.internal.pipeline.Shaper;
 import org.pybridge.internal.pipeline.Table;
 
 /** A hash of a stream's first examples, whichever rank keeps them, for the ranks to compare. */
-@SuppressWarnings("try")
 final class Opening implements AutoCloseable {
   private static final int MOST_EXAMPLES = 256;
   private static final long MOST_BYTES = 1 << 20;
@@ -37,7 +36,7 @@ final class Opening implements AutoCloseable {
     }
   }
 
-  long hash() throws Exception {
+  long hash() {
     long rows = collector.rows();
     if (rows == 0) {
       return 0;

@@ -17,6 +17,7 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
@@ -108,6 +109,9 @@ final class BatchReader implements ChunkReader {
                   "Read it with sources.arrow, sources.parquet or sources.sql, cast it to int64 in"
                       + " the data, or give the Field a float dtype.")
               .in(field.title(own.size()), chunk.rowName(0));
+        }
+        if (INSIDES.notedType(content) instanceof Element type) {
+          chunk.noteType(name, type, "Write it with one type, or leave it out of fields.");
         }
         own.add(columns.computeIfAbsent(name, key -> column(content, chunk)));
         rowless |= content instanceof Tensor tensor && INSIDES.sizes(tensor).length == 0;
