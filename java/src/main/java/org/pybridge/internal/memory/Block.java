@@ -2,7 +2,6 @@ package org.pybridge.internal.memory;
 
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import org.pybridge.internal.memory.Pool.Allocation;
 
 /**
  * One tensor's memory, from its allocation to its last release. Any thread may call it.
@@ -11,6 +10,12 @@ import org.pybridge.internal.memory.Pool.Allocation;
  * closes the owner, exactly once. A block is never revived: a pool makes a new one for each use.
  */
 public final class Block {
+  /** An owner whose close returns the memory to a pool. */
+  interface Pooled extends AutoCloseable {
+    @Override
+    void close();
+  }
+
   /**
    * How many bytes left to the collector are worth forcing a collection for. The collector cannot
    * see off-heap memory.
@@ -63,7 +68,7 @@ public final class Block {
 
   /** Whether the memory is a pool's, so that no owner waits to hear of its release. */
   public boolean isPooled() {
-    return owner instanceof Allocation;
+    return owner instanceof Pooled;
   }
 
   /** The claim on foreign memory, which this makes if need be; null if it needs none. */
@@ -86,22 +91,19 @@ public final class Block {
     }
   }
 
-  /** The allocation behind it, if it is pooled and has just one hold; else null. */
-  Allocation soleAllocation() {
-    return holds.get() == 1 && owner instanceof Allocation allocation ? allocation : null;
+  /** The owner, if the block has just one hold; else null. */
+  AutoCloseable soleOwner() {
+    return holds.get() == 1 ? owner : null;
   }
 
-  /**
-   * Ends this block after its allocation was enlarged, and moves its hold and charge to a new
-   * block.
-   */
-  synchronized Block replaceWith(Allocation allocation, long size) {
+  /** Ends this block after its memory was enlarged, and moves its hold and charge to a new one. */
+  synchronized Block replaceWith(long start, long size, Pooled allocation) {
     Budget charged = budget;
     budget = null;
     owner = null;
     holds.set(0);
     uncount();
-    Block next = new Block(allocation.base, size, allocation);
+    Block next = new Block(start, size, allocation);
     next.chargedTo(charged);
     return next;
   }
@@ -118,9 +120,8 @@ public final class Block {
     }
     AutoCloseable closing = owner;
     owner = null;
-    if (closing instanceof Allocation allocation) {
-      // Recycle before the refund, so that a worker that was waiting for room reuses this
-      // allocation.
+    if (closing instanceof Pooled allocation) {
+      // Recycle before the refund, so that a worker that was waiting for room reuses this memory.
       try {
         allocation.close();
       } finally {

@@ -62,8 +62,7 @@ public final class Pool {
   }
 
   public static boolean canEnlarge(Block block) {
-    Allocation allocation = block.soleAllocation();
-    return allocation != null && allocation.origin == Malloc.HEAP;
+    return block.soleOwner() instanceof Allocation allocation && allocation.origin == Malloc.HEAP;
   }
 
   /**
@@ -71,7 +70,7 @@ public final class Pool {
    * {@link #canEnlarge}. No hold may be added meanwhile. If this throws, the old block stays.
    */
   public Block enlarge(Block block, long bytes) {
-    Allocation allocation = block.soleAllocation();
+    Allocation allocation = (Allocation) block.soleOwner();
     if (bytes > allocation.capacity) {
       long capacity = roundUp(bytes, Supply.ALIGNMENT);
       makeRoom(capacity - allocation.capacity);
@@ -79,7 +78,7 @@ public final class Pool {
       addBusy(capacity - allocation.capacity);
       allocation = new Allocation(Malloc.HEAP, base, capacity);
     }
-    return block.replaceWith(allocation, bytes);
+    return block.replaceWith(allocation.base, bytes, allocation);
   }
 
   /** Frees the idle allocations. */
@@ -238,8 +237,8 @@ public final class Pool {
   }
 
   /** It backs one block at a time, and is idle in between. */
-  final class Allocation implements AutoCloseable {
-    final long base;
+  private final class Allocation implements Block.Pooled {
+    private final long base;
     private final Supply origin;
     private final long capacity;
 
