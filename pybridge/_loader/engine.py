@@ -80,6 +80,7 @@ class Engine:
 
     def plan(self, ranks: Ranks, start: Place, exact: bool = True) -> Any:
         """Returns Java's ``Plan``, which alone knows what a position counts."""
+        runtime.check_available()
         rows = self.size() if self.counted else -1
         place = start.epoch, ranks.rank, ranks.size, start.position, start.order
         plan = runtime.java_class("org.pybridge.internal.dataset.Plan")

@@ -15,7 +15,8 @@ from .._interop.leases import Part, wrap
 from .._jvm import runtime
 
 # Statuses that HandOff.take writes into word 0. Python resets it to 0 once it has the batch.
-_TAKEN = (1, 2)
+_NEW_SHAPES = 2
+_TAKEN = (1, _NEW_SHAPES)
 _NEW_LAYOUT_WAITS = 3
 
 
@@ -50,13 +51,15 @@ class Feed:
             return True
         wrapped = Batch()
         try:
-            if self._take() and not is_inference_mode_enabled():
-                wrap(wrapped, self._parts, self._words)
-                layout = self._layout
-                self.batch = wrapped if layout.plain else layout.assemble(wrapped, self._words)
-                self._words[0] = 0
+            taken, words, layout = self._take(), self._words, self._layout
+            if not taken and words[0] == _NEW_SHAPES:
+                self._parts, taken = layout.parts(words), True
+            if taken and not is_inference_mode_enabled():
+                wrap(wrapped, self._parts, words)
+                self.batch = wrapped if layout.plain else layout.assemble(wrapped, words)
+                words[0] = 0
                 return True
-            offered = self._java.offeredLayout() if self._words[0] == _NEW_LAYOUT_WAITS else None
+            offered = self._java.offeredLayout() if words[0] == _NEW_LAYOUT_WAITS else None
             if offered is not None:
                 self._use_layout(str(offered))
                 self._take()
@@ -111,7 +114,7 @@ class Feed:
         self._java.cancel()
 
     def _finish(self, wrapped: Batch) -> bool:
-        """The general path, for new shapes, inference mode, and a batch that is half wrapped."""
+        """The general path, for a new layout, inference mode, and a batch that is half wrapped."""
         if self._words[0] in _TAKEN:
             self._parts = self._layout.parts(self._words)
             if self.batch is None:

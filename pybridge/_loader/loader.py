@@ -128,7 +128,10 @@ class Loader:
                 "rows, as Parquet and Arrow files do. Otherwise count the steps yourself. "
                 + _NOT_A_DATASET
             )
-        return int(policy.plan_counted(engine, self._settings, self._ranks(), Place(0)).batches())
+        if (ranks := self._ranks()) not in self._lengths:
+            plan = policy.plan_counted(engine, self._settings, ranks, Place(0))
+            self._lengths[ranks] = int(plan.batches())
+        return self._lengths[ranks]
 
     def __bool__(self) -> bool:
         return True
@@ -251,6 +254,8 @@ class Loader:
         self._fit = None
         self._template = None
         self._known_digest: str | None = None
+        #: Kept, since a forked child may ask and has no JVM.
+        self._lengths: dict[Ranks, int] = {}
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._iterator: weakref.ref[EpochIterator] | None = None

@@ -57,7 +57,7 @@ def stored(value: Any, setting: str | None = None) -> Any:
         return value
     if setting:
         return "omitted", f"the value of {setting!r}"
-    if isinstance(value, str) and _holds_secret(value):
+    if isinstance(value, str) and any(map(str.strip, _secrets_in(value))):
         return _TEXT
     return value
 
@@ -88,31 +88,21 @@ def _words(name: object) -> str:
     return " ".join(_rule().WORD_BREAK.split(str(name))).rstrip().lower()
 
 
-def _holds_secret(text: str) -> bool:
+def _secrets_in(text: str) -> Iterator[str]:
+    """What Java's ``Secrets`` finds in a text."""
     rule = _rule()
-    named = (
-        rule.LITERAL.match(text, name.end())
-        for name in rule.NAMING.finditer(text)
-        if name[1] is None or _is_secret(name[1], None)
-    )
-    has_login = "@" in text and rule.ANY_LOGIN.search(text)
-    return bool(has_login or any(named) or any(_settings(text)) or any(_other_settings(text)))
-
-
-def _settings(text: str) -> Iterator[str]:
-    """The secret values in a URL or a connection string."""
-    rule = _rule()
+    if "@" in text:
+        yield from rule.ANY_LOGIN.findall(text)
+    for name in rule.NAMING.finditer(text):
+        is_named = name[1] is None or _is_secret(name[1], None)
+        if literal := is_named and rule.LITERAL.match(text, name.end()):
+            yield literal[0]
     forms = {"?": rule.IN_QUERY, "&": rule.IN_QUERY, ";": rule.IN_LIST}
     for setting in rule.SETTING.finditer(text) if rule.HAS_SETTINGS.match(text) else ():
         form = forms.get(text[setting.start() - 1 : setting.start()], rule.ELSEWHERE)
         value = _is_secret(setting[1], "any") and form.match(text, setting.end())
         if value and _is_secret(setting[1], value[0]):
             yield value[0]
-
-
-def _other_settings(text: str) -> Iterator[str]:
-    """Those within SQL, a command or any other text."""
-    rule = _rule()
     is_sql = rule.SQL.search(text)
     for setting in rule.ANY_SETTING.finditer(text):
         in_url, name, equals = setting.groups()

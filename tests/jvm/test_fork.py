@@ -24,6 +24,21 @@ def test_a_dataloader_with_forked_workers_beside_a_busy_loader(child):
     assert result.stdout.split() == ["120"] * 3
 
 
+def test_a_child_has_a_length_that_its_parent_asked_for_and_is_refused_another(child):
+    result = child("""
+        known, unknown = (fixture("Careless$Rows", 10, batch_size=4) for _ in range(2))
+        print(len(known), unknown.state_dict()["rows"], flush=True)
+        if (pid := os.fork()) == 0:
+            try:
+                print(len(known), flush=True)
+                len(unknown)
+            except pybridge.JVMUnavailableError:
+                sys.exit(7)
+        print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+    """)
+    assert result.stdout.split() == ["3", "10", "3", "7"]
+
+
 @pytest.mark.slow
 def test_a_child_may_drop_what_it_inherits_and_is_refused_the_rest(child):
     result = child("""

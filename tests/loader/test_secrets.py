@@ -2,12 +2,16 @@
 
 import copy
 import pickle
+import random
 import traceback
 from multiprocessing.reduction import ForkingPickler
 
+import jpype
 import pytest
 
 from pybridge import BridgeError, Loader, sources
+from pybridge._loader.arguments import java_list
+from pybridge._loader.secrets import stored
 from tests import support
 from tests.released import record
 from tests.support import ids
@@ -108,6 +112,22 @@ def test_pickles_and_errors_go_by_the_same_names(quoting, name):
     for value in {name: WORD}, f"jdbc:x://host?{name}={WORD}", f"jdbc:x:db;{name}={WORD}":
         kept = WORD.encode() in pickle.dumps(quoting(value, ""))
         assert kept == (WORD in shown(quoting(value, "fill"))) == (name in OTHERS.split())
+
+
+@pytest.mark.usefixtures("_jvm")
+def test_pickles_and_errors_find_secrets_in_the_same_texts():
+    """Each language applies the patterns by itself, since pickling starts no JVM."""
+    starts = ["", "jdbc:x:db", "jdbc:x://host/db", "host=here", "SELECT 1 WHERE", "--url x", "{"]
+    befores = ["?", "&", ";", " ", ",", "(", " '", ' "', "\n"]
+    names = ["password", "token", "pad_token", "sig", "X-Signature", "user", "IDENTIFIED BY"]
+    joints = ["=", " = ", " ", '": ', ":", "=>"]
+    values = [WORD, f"'{WORD}'", f'"{WORD}"', f"{{{WORD}}}", "12", "true", "?"]
+    mask, chance = jpype.JClass("org.pybridge.internal.Mask"), random.Random(0)
+    for _ in range(3000):
+        parts = [starts, *[befores, names, joints, values] * chance.randint(1, 2)]
+        text = "".join(map(chance.choice, parts))
+        masked = mask(java_list([text]), java_list([])).apply(text) != text
+        assert (stored(text) != text) == masked, text
 
 
 def test_a_url_that_java_has_made_is_masked_too(tmp_path):

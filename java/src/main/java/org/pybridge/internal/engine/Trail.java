@@ -24,8 +24,9 @@ import org.pybridge.internal.dataset.Plan;
  * <p>Any thread may call it. It holds no memory of the epoch, so Python may keep it.
  */
 public final class Trail {
-  /** A trainer, or a copy to a device, reads fewer batches than this ahead of the saved place. */
-  private static final int REMEMBERED = 256;
+  /** A trainer, or a copy to a device, reads fewer batches than half of this ahead of the saved
+   * place. The other half keeps a reader clear of the slots that are being written. */
+  private static final int REMEMBERED = 512;
 
   private static final String REVISION = ".1";
 
@@ -44,7 +45,9 @@ public final class Trail {
   // By the number of batches taken, round and round.
   private final long[] sums = new long[REMEMBERED];
   private final long[] rows = new long[REMEMBERED];
-  private long taken;
+
+  /** Only the thread that takes batches adds to it, after it has written their slots. */
+  private final AtomicLong taken = new AtomicLong();
 
   Trail(Plan plan, int lanes, AtomicLong dropped) {
     this.plan = plan;
@@ -63,7 +66,7 @@ public final class Trail {
 
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
   public synchronized long rowsAfter(long batches) {
-    return counted && remembers(batches) ? rows[slot(taken)] - rows[slot(batches)] : -1;
+    return counted && remembers(batches) ? rows[slot(taken.get())] - rows[slot(batches)] : -1;
   }
 
   /** A hash of the first examples of a stream that every rank reads whole, or null. */
@@ -115,13 +118,10 @@ public final class Trail {
   }
 
   void addTaken(long fingerprint, long batchRows) {
-    if (counted || fingerprinted) {
-      synchronized (this) {
-        sums[slot(taken + 1)] = sums[slot(taken)] + fingerprint;
-        rows[slot(taken + 1)] = rows[slot(taken)] + batchRows;
-        taken++;
-      }
-    }
+    long before = taken.get();
+    sums[slot(before + 1)] = sums[slot(before)] + fingerprint;
+    rows[slot(before + 1)] = rows[slot(before)] + batchRows;
+    taken.lazySet(before + 1);
   }
 
   private String filesAfter(long batches) {
@@ -133,7 +133,8 @@ public final class Trail {
   }
 
   private boolean remembers(long batches) {
-    return batches <= taken && taken - batches < REMEMBERED;
+    long ahead = taken.get() - batches;
+    return ahead >= 0 && ahead < REMEMBERED / 2;
   }
 
   private static int slot(long batches) {

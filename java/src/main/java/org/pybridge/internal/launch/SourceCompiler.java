@@ -4,6 +4,8 @@ import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.util.JavacTask;
 import java.io.IOException;
 import java.io.StringWriter;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -41,7 +43,7 @@ public final class SourceCompiler {
    * @throws IllegalArgumentException with javac's text, if the file does not compile
    */
   public static Class<?> compile(String fileName, String[] classPath, ClassLoader parent)
-      throws IOException {
+      throws IOException, ClassNotFoundException {
     SourceCompiler compiler = new SourceCompiler(Path.of(fileName), parent);
     try (StandardJavaFileManager standard =
         compiler.javac.getStandardFileManager(null, Locale.ROOT, null)) {
@@ -51,7 +53,7 @@ public final class SourceCompiler {
     }
   }
 
-  private Class<?> compile(StandardJavaFileManager standard) throws IOException {
+  private Class<?> compile(StandardJavaFileManager standard) throws IOException, ClassNotFoundException {
     String packageName = packageName(standard);
     Unit main = new Unit(file, packageName);
     Map<Path, Unit> named = new LinkedHashMap<>(Map.of(file, main));
@@ -111,13 +113,23 @@ public final class SourceCompiler {
     }
   }
 
-  private Class<?> define(String name, SourceTree tree) throws IOException {
+  /** The classes win over those on the class path, and the files beside them are resources. */
+  private Class<?> define(String name, SourceTree tree) throws IOException, ClassNotFoundException {
     Map<String, byte[]> classes = tree.classes();
     if (!classes.containsKey(name)) {
       throw new IllegalArgumentException(
           file + " declares no class " + name + ". Name the file after the source's class.");
     }
     ClassFolders.checkUnchanged(classes, parent);
-    return new CompiledClasses(classes, tree.root(), parent).define(name);
+    return new URLClassLoader(new URL[] {tree.root().toUri().toURL()}, parent) {
+      @Override
+      protected synchronized Class<?> loadClass(String wanted, boolean resolve)
+          throws ClassNotFoundException {
+        byte[] bytes = classes.get(wanted);
+        return bytes == null || findLoadedClass(wanted) != null
+            ? super.loadClass(wanted, resolve)
+            : defineClass(wanted, bytes, 0, bytes.length);
+      }
+    }.loadClass(name);
   }
 }
