@@ -3,8 +3,8 @@ package org.pybridge.internal.dataset;
 import org.pybridge.internal.column.Chunk;
 
 /**
- * Data that a loader can read. It consists of <em>splits</em>: parts that one reader can open alone,
- * such as a row group or a SQL partition. Several threads may call it.
+ * Data that a loader can read. It consists of <em>splits</em>: parts that one reader can open
+ * alone, such as a row group or a SQL partition. Several threads may call it.
  */
 @SuppressWarnings("try") // close() may throw whatever the data's resources throw.
 public interface Dataset extends AutoCloseable {

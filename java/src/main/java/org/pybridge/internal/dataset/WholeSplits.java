@@ -14,7 +14,8 @@ final class WholeSplits implements ChunkReader {
 
   WholeSplits(Dataset dataset, Shard shard, Dataset.Reader reader) {
     this.reader = reader;
-    splits = shard.select(Planner.order(dataset.splits().length, shard).boxed().toList()).iterator();
+    splits =
+        shard.select(Planner.order(dataset.splits().length, shard).boxed().toList()).iterator();
     batchRows = dataset.batchRows();
   }
 

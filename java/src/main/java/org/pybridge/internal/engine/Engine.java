@@ -58,7 +58,8 @@ public final class Engine {
     running = new AtomicInteger(count);
     workers = new Worker[count];
     for (int i = 0; i < count; i++) {
-      workers[i] = new Worker(i, factory, prefetch != 0, pool, this::noteCloseFailure, this::noteEnd);
+      workers[i] =
+          new Worker(i, factory, prefetch != 0, pool, this::noteCloseFailure, this::noteEnd);
     }
     OPEN.add(this);
     try {

@@ -24,8 +24,10 @@ import org.pybridge.internal.dataset.Plan;
  * <p>Any thread may call it. It holds no memory of the epoch, so Python may keep it.
  */
 public final class Trail {
-  /** A trainer, or a copy to a device, reads fewer batches than half of this ahead of the saved
-   * place. The other half keeps a reader clear of the slots that are being written. */
+  /**
+   * A trainer, or a copy to a device, reads fewer batches than half of this ahead of the saved
+   * place. The other half keeps a reader clear of the slots that are being written.
+   */
   private static final int REMEMBERED = 512;
 
   private static final String REVISION = ".1";
@@ -94,10 +96,13 @@ public final class Trail {
     if (!savedFiles.isEmpty() && !savedFiles.equals(filesAfter(0))) {
       throw new LoaderException(
           LoaderException.Kind.ORDER,
-          "The Parquet files are not those that the state was saved with: one is new, gone or changed, so samples would be repeated and lost. Restore them. If the rows and their order are the same, set state['order'] = 'any' before loading it.");
+          "The Parquet files are not those that the state was saved with: one is new, gone or"
+              + " changed, so samples would be repeated and lost. Restore them. If the rows and"
+              + " their order are the same, set state['order'] = 'any' before loading it.");
     }
     // Where an earlier release's batches had other values, its sum says nothing.
-    boolean comparable = sum.endsWith(REVISION) || Stream.of(workers).noneMatch(Provenance::isRevised);
+    boolean comparable =
+        sum.endsWith(REVISION) || Stream.of(workers).noneMatch(Provenance::isRevised);
     if (fingerprinted && comparable && !sum.isEmpty() && !sum.startsWith(hex(sums[0]))) {
       throw new LoaderException(
           LoaderException.Kind.ORDER,

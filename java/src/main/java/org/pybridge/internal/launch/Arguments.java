@@ -9,9 +9,9 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * Python's {@code args}. Its values come as null, {@code Boolean}, {@code Long}, {@code BigInteger},
- * {@code Double}, {@code BigDecimal}, {@code String}, {@code Path} and the types below. Any other is
- * an object of the user's.
+ * Python's {@code args}. Its values come as null, {@code Boolean}, {@code Long}, {@code
+ * BigInteger}, {@code Double}, {@code BigDecimal}, {@code String}, {@code Path} and the types
+ * below. Any other is an object of the user's.
  *
  * @param folder the working folder in which they were given
  * @param hidden the strings that stand for environment variables, and so are never shown
@@ -61,7 +61,10 @@ public record Arguments(List<Object> values, String folder, List<String> hidden)
     if (value instanceof Long whole) {
       return whole == whole.intValue() ? "int" : "int beyond 32 bits";
     } else if (value instanceof Items items) {
-      return items.stream().map(Arguments::describe).distinct().collect(joining(" | ", "list[", "]"));
+      return items.stream()
+          .map(Arguments::describe)
+          .distinct()
+          .collect(joining(" | ", "list[", "]"));
     }
     return switch (value == null ? "null" : value.getClass().getSimpleName()) {
       case "null" -> "None";

@@ -172,7 +172,8 @@ final class Coercion {
       Object value = entry.getValue();
       if (properties) {
         // getProperty() sees strings alone.
-        boolean scalar = !(value instanceof Collection || value instanceof Map || value instanceof Record);
+        boolean scalar =
+            !(value instanceof Collection || value instanceof Map || value instanceof Record);
         value = accept(value != null && scalar, meaning(String.valueOf(value), String.class), 0);
       } else {
         value = convert(value, typeArgument(type, 1));

@@ -46,7 +46,9 @@ record Construction(Executable target, Arguments arguments) implements Callable<
       Construction candidate = new Construction(target, arguments);
       long cost = candidate.cost();
       if (cost < 0 && target.isVarArgs()) {
-        candidate = new Construction(target, arguments.gatheredAfter(target.getParameterCount() - 1 - shard));
+        candidate =
+            new Construction(
+                target, arguments.gatheredAfter(target.getParameterCount() - 1 - shard));
         cost = candidate.cost() | VARARGS_COST;
       }
       if (cost >= 0) {
@@ -131,7 +133,10 @@ record Construction(Executable target, Arguments arguments) implements Callable<
     String name =
         target instanceof Method ? target.getName() : target.getDeclaringClass().getSimpleName();
     return Stream.of(target.getParameters())
-        .map(p -> p.getParameterizedType().getTypeName() + (p.isNamePresent() ? " " + p.getName() : ""))
+        .map(
+            p ->
+                p.getParameterizedType().getTypeName()
+                    + (p.isNamePresent() ? " " + p.getName() : ""))
         .collect(joining(", ", "\n  " + name + "(", ")"))
         .replaceAll("\\bjava\\.([a-z]+\\.)+", "");
   }

@@ -53,7 +53,8 @@ public final class SourceCompiler {
     }
   }
 
-  private Class<?> compile(StandardJavaFileManager standard) throws IOException, ClassNotFoundException {
+  private Class<?> compile(StandardJavaFileManager standard)
+      throws IOException, ClassNotFoundException {
     String packageName = packageName(standard);
     Unit main = new Unit(file, packageName);
     Map<Path, Unit> named = new LinkedHashMap<>(Map.of(file, main));

@@ -66,7 +66,9 @@ public final class SourceFactory {
       adapter = Adapter.of(type, pointersTrusted);
       require(
           adapter != null,
-          "%s is not a source. Name a method that returns its examples, as in \"%1$s::read\". Or implement Iterable, Iterator, org.pybridge.BatchIterator, BatchSource or RowSource, or give it a public nextBatch() that returns a JavaCPP pointer.",
+          "%s is not a source. Name a method that returns its examples, as in \"%1$s::read\". Or"
+              + " implement Iterable, Iterator, org.pybridge.BatchIterator, BatchSource or"
+              + " RowSource, or give it a public nextBatch() that returns a JavaCPP pointer.",
           title);
       maker = live == null ? Construction.of(type, arguments) : () -> live;
       shared = live != null;
@@ -79,12 +81,14 @@ public final class SourceFactory {
     String returns = title + " returns " + method.result().getTypeName();
     require(
         ofResult != null,
-        "%s, which is not a source. Declare it to return a Stream, Iterator or Iterable of examples, or a BatchIterator, BatchSource or RowSource.",
+        "%s, which is not a source. Declare it to return a Stream, Iterator or Iterable of"
+            + " examples, or a BatchIterator, BatchSource or RowSource.",
         returns);
     boolean examples = ofResult.givesExamples();
     require(
         examples || !(method.constructs() || takesShard),
-        "%s, and such a factory must be static and take no Shard. For batches by shard, return a BatchSource.",
+        "%s, and such a factory must be static and take no Shard. For batches by shard, return a"
+            + " BatchSource.",
         returns);
     adapter = examples ? Adapter.of(call::call, takesShard) : ofResult;
     maker = examples ? method.receiver() : () -> call.call(method.receiver().call(), null);
@@ -132,7 +136,8 @@ public final class SourceFactory {
         return adapter.adapt().apply(source);
       } else if (live != null && liveTaken.getAndSet(true)) {
         throw new IllegalStateException(
-            "A live iterator gives one pass, and this one has had it. For more epochs pass its class name, or "
+            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
+                + " class name, or "
                 + (traits().batched() ? "a BatchSource." : "an Iterable, or a Class::method."));
       }
       return adapter.adapt().apply(maker.call());
@@ -168,14 +173,20 @@ public final class SourceFactory {
     if (interrupted && Causes.find(failure, ClosedChannelException.class) != null) {
       failure.addSuppressed(
           new IllegalStateException(
-              "pybridge interrupted this source to end a wait in an abandoned epoch, and an interrupt closes any channel that the thread goes on to use. A live object, an object in args and a static field cannot be made anew. Pass the class's name, and open the channel in its constructor or in open()."));
+              "pybridge interrupted this source to end a wait in an abandoned epoch, and an"
+                  + " interrupt closes any channel that the thread goes on to use. A live object,"
+                  + " an object in args and a static field cannot be made anew. Pass the class's"
+                  + " name, and open the channel in its constructor or in open()."));
     }
     ClassCastException cast = Causes.find(failure, ClassCastException.class);
     StackTraceElement[] frames = cast == null ? null : cast.getStackTrace();
-    if (cast != null && frames.length > 0 && frames[0].getClassName().equals("scala.runtime.BoxesRunTime")) {
+    if (cast != null
+        && frames.length > 0
+        && frames[0].getClassName().equals("scala.runtime.BoxesRunTime")) {
       failure.addSuppressed(
           new IllegalStateException(
-              "The JVM cannot tell a Scala Seq[Int] from a Seq[Long], so numbers in args arrive in a Seq as Long and Double. Declare those, or an Array[Int]."));
+              "The JVM cannot tell a Scala Seq[Int] from a Seq[Long], so numbers in args arrive in"
+                  + " a Seq as Long and Double. Declare those, or an Array[Int]."));
     }
   }
 }

@@ -27,14 +27,17 @@ record SourceMethod(Construction invocation, Callable<Object> receiver, boolean 
     List<Method> own = named(type, name);
     List<Method> statics = own.stream().filter(m -> Modifier.isStatic(m.getModifiers())).toList();
     if (!statics.isEmpty()) {
-      return new SourceMethod(Construction.choose(statics, "overload", title, arguments), () -> null, false);
+      return new SourceMethod(
+          Construction.choose(statics, "overload", title, arguments), () -> null, false);
     }
     for (Field holder : singletons(type)) {
       List<Method> methods = named(holder.getType(), name);
       if (!methods.isEmpty()) {
         holder.setAccessible(true);
         return new SourceMethod(
-            Construction.choose(methods, "overload", title, arguments), () -> holder.get(null), false);
+            Construction.choose(methods, "overload", title, arguments),
+            () -> holder.get(null),
+            false);
       }
     }
     if (own.isEmpty()) {
@@ -52,7 +55,9 @@ record SourceMethod(Construction invocation, Callable<Object> receiver, boolean 
               .formatted(title));
     }
     return new SourceMethod(
-        Construction.choose(callable, "overload", title, Arguments.NONE), Construction.of(type, arguments), true);
+        Construction.choose(callable, "overload", title, Arguments.NONE),
+        Construction.of(type, arguments),
+        true);
   }
 
   Class<?> result() {

@@ -32,7 +32,21 @@ public final class EpochStress {
   static final class OneLane {
     final Lane lane = new Lane(null, new Stopwatch());
     final Epoch epoch =
-        new Epoch(new Plan(new Settings("The source", Selection.ALL, 0, false, 0, false, true, 0, false, false), Traits.SHARDS, Dataset.UNKNOWN, 0, 0, 1, 0, null, true), new Budget(1 << 20), new Lane[] {lane}, 2);
+        new Epoch(
+            new Plan(
+                new Settings(
+                    "The source", Selection.ALL, 0, false, 0, false, true, 0, false, false),
+                Traits.SHARDS,
+                Dataset.UNKNOWN,
+                0,
+                0,
+                1,
+                0,
+                null,
+                true),
+            new Budget(1 << 20),
+            new Lane[] {lane},
+            2);
     private Block block;
 
     void publish() {

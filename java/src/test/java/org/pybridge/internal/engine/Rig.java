@@ -45,7 +45,8 @@ final class Rig implements AutoCloseable {
   }
 
   static Plan plan(long position, boolean exact) {
-    Settings settings = new Settings("The source", Selection.ALL, 0, false, 0, false, true, 0, false, false);
+    Settings settings =
+        new Settings("The source", Selection.ALL, 0, false, 0, false, true, 0, false, false);
     return new Plan(settings, Traits.SHARDS, Dataset.UNKNOWN, 0, 0, 1, position, null, exact);
   }
 
