@@ -82,7 +82,8 @@ def licenses_of(jar: Path) -> dict[str, bytes]:
                 work, kind, years, holder = row
                 suffix = ".ftl" if holder else ""
                 text = standard.read(f"META-INF/licenses/{kind}/license.txt{suffix}").decode()
-                text = re.sub(r"\$\{.+?\}", holder, text.replace("${copyright.years}", years))
+                text = text.replace("${copyright.years}, ", years and f"{years}, ")
+                text = re.sub(r"\$\{.+?\}", holder, text)
                 found[f"LICENSE-{work}"] = text.encode()
     return found or sys.exit(f"{jar.name} carries no licence. Add its own to tools/licenses.txt.")
 
