@@ -10,10 +10,11 @@ import ssl
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import jpype
 from jpype import JClass
+from tqdm import tqdm
 
 from ..._errors import BridgeError, BridgeValueError
 from .. import jdks, launch_options, libraries
@@ -21,9 +22,11 @@ from .resolver import Resolver
 from .settings import Settings, redact
 
 
-def main() -> None:
+def main(screen: TextIO) -> None:
     """Resolves the request's coordinates or, with none, describes the settings."""
     request = json.loads(os.environ["PYBRIDGE_RESOLVE"])
+    # It shows only on a terminal, and only if there is a wait.
+    bar = tqdm(desc="Fetching jars", unit="B", unit_scale=True, delay=1, disable=None, file=screen)
     answer: dict[str, Any]
     try:
         _start_jvm(request["jvm"])
@@ -31,19 +34,16 @@ def main() -> None:
         if request["coordinates"]:
             with tempfile.TemporaryDirectory() as folder:
                 _share_trust(Path(folder, "trusted.jks"))
-                resolver = Resolver(settings, lambda size: _tell(f"fetched {size}"))
-                answer = resolver.resolve(request["coordinates"])
+                answer = Resolver(settings, bar.update).resolve(request["coordinates"])
         else:
             answer = {"description": settings.describe()}
     except Exception as error:
         message = str(error) if isinstance(error, BridgeError) else repr(error)
         answer = {"error": redact(message), "misconfigured": isinstance(error, BridgeValueError)}
-    _tell(f"answer {json.dumps(answer)}")
+    bar.close()
+    screen.flush()
+    print(f"\nanswer {json.dumps(answer)}\n", end="", flush=True)
     os._exit(0)  # The JVM would wait for the resolver's idle threads.
-
-
-def _tell(line: str) -> None:
-    print(f"\n{line}\n", end="", flush=True)
 
 
 def _start_jvm(library: str) -> None:

@@ -12,20 +12,21 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..._errors import BridgeError, BridgeValueError, warn
-from .. import cache, jdks, signals
+from .. import cache, jdks
 
 _RETRY_SECONDS = 600
 #: With Maven's installation, these say which settings are read and what they mean.
 _VARIABLES = ("HOME", "M2_REPO", "MAVEN_ARGS", "MAVEN_OPTS", "XDG_CONFIG_HOME")
+#: All that the child prints is captured. It keeps this process's stderr for a progress bar.
 _CHILD = (
-    "import sys; sys.path[:] = sys.argv[1:]; from pybridge._jvm.maven.child import main; main()"
+    "import os, sys; screen = os.dup(2); os.dup2(1, 2); sys.path[:] = sys.argv[1:]; "
+    "from pybridge._jvm.maven.child import main; main(os.fdopen(screen, 'w'))"
 )
 
 
@@ -135,42 +136,12 @@ def _renew(file: Path, coordinates: list[str], jdk: jdks.Jdk) -> Any:
     return answer
 
 
-def _progress_bar() -> Any:
-    """Counts bytes. It shows only on a terminal, and only if there is a wait."""
-    with signals.holding_ctrl_c():
-        from tqdm import tqdm
-
-        return tqdm(desc="Fetching jars", unit="B", unit_scale=True, delay=1, disable=None)
-
-
 def _ask_resolver(coordinates: list[str], jdk: jdks.Jdk) -> Any:
-    request = {"coordinates": coordinates, "jvm": str(jdk.library)}
+    request = json.dumps({"coordinates": coordinates, "jvm": str(jdk.library)})
     command = [sys.executable, "-c", _CHILD, *map(str, sys.path), str(Path(__file__).parents[3])]
-    answer = None
-    with (
-        tempfile.TemporaryFile() as noise,
-        _progress_bar() as bar,
-        subprocess.Popen(
-            command,
-            env={**os.environ, "PYBRIDGE_RESOLVE": json.dumps(request)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=noise,
-        ) as child,
-    ):
-        try:
-            for line in child.stdout or ():
-                if line.startswith(b"fetched "):
-                    bar.update(int(line.split()[1]))
-                elif line.startswith(b"answer "):
-                    answer = json.loads(line.removeprefix(b"answer "))
-                else:
-                    noise.write(line)
-            child.wait()
-        finally:
-            child.kill()
-        if answer is None:
-            noise.seek(0)
-            words = noise.read().decode(errors="replace")[-2000:].strip()
-            return {"error": f"Maven's resolver ended with status {child.returncode}. {words}"}
-    return answer
+    env = {**os.environ, "PYBRIDGE_RESOLVE": request}
+    child = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+    said = child.stdout.decode(errors="replace")
+    if answer := re.search("^answer (.*)", said, re.M):
+        return json.loads(answer[1])
+    return {"error": f"Maven's resolver ended with status {child.returncode}. {said[-2000:]}"}
