@@ -9,9 +9,8 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from .._errors import ShardingError
 from . import channels
@@ -39,15 +38,9 @@ _PLACE_REMEDY = (
 )
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What one rank tells the others about a loader."""
-
-    #: The source's class and the digest of its arguments, which tell one loader from another.
-    source: str
-    args: str
-    #: By name, the values that every rank must have.
-    shared: dict[str, object]
+#: What one rank tells the others about a loader. Its ``source`` and the digest of its ``args`` tell
+#: one loader from another, and ``shared`` has by name the values that every rank must have.
+Terms = dict[str, Any]
 
 
 class Agreement:
@@ -75,32 +68,26 @@ class Agreement:
             self._read = next(_read[self._even])
         # With even=False the ranks may read their loaders in any order.
         key = f"terms/read/{self._read}" if self._even else f"terms/made/{self._made}"
-        own = {"rank": channel.rank, "made": self._made, "read": self._read, **vars(terms())}
-        problem, _ = compare(
-            channel,
-            key,
-            own,
-            lambda first: self._is_same_loader(first, own) and _difference(first, own),
-            channels.GRACE_SECONDS,
-        )
+        own = {"rank": channel.rank, "made": self._made, "read": self._read, **terms()}
+        problem, _ = compare(channel, key, own, partial(self._judge, own), channels.GRACE_SECONDS)
         if problem:
             self._read = None  # The user may correct the positions, and try again.
             raise ShardingError(problem)
         self._settled = True
 
-    def _is_same_loader(self, first: dict[str, Any], own: dict[str, Any]) -> bool:
+    def _judge(self, own: Terms, first: Terms) -> str | None:
         # Equal arguments cannot be required, since a path may differ between machines.
         same = {name for name in own if first[name] == own[name]}
-        return same >= {"source", "made", "read"} or (
-            not self._even and same >= {"source", "made", "args"}
-        )
+        if same >= {"source", "made"} and ("read" in same or (not self._even and "args" in same)):
+            return _difference(first, own)
+        return None
 
 
 def compare(
     channel: channels.Channel,
     key: str,
     own: Any,
-    judge: Callable[[Any], str | Literal[False] | None],
+    judge: Callable[[Any], str | None],
     patience: float,
 ) -> tuple[str | None, int]:
     """Has each rank judge what the first one gave for a key.
@@ -118,7 +105,7 @@ def compare(
             arrived, pause = arrivals(channel, key), min(2 * pause, 0.1)
         if not problem and store.check([f"{key}/problem"]):
             problem = store.get(f"{key}/problem").decode()
-        return problem or None, arrived
+        return problem, arrived
     return None, 0
 
 
@@ -136,7 +123,7 @@ def other_rank_with(key: str, ranks: Ranks) -> int | None:
     return None if first == ranks.rank else first
 
 
-def _difference(first: dict[str, Any], own: dict[str, Any]) -> str | None:
+def _difference(first: Terms, own: Terms) -> str | None:
     theirs, ours = first["shared"], own["shared"]
     names = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
     if not names:
@@ -154,37 +141,32 @@ def _difference(first: dict[str, Any], own: dict[str, Any]) -> str | None:
     )
 
 
-class Restart:
-    """Checks that if one rank abandoned the previous epoch of a ``RowSource``, all did.
+def restarted(ranks: Ranks, epoch: int, size: int) -> Callable[[], None] | None:
+    """Notes that this rank abandoned the epoch before, and returns the check that all did.
 
     A rank that alone looked at a batch would be an epoch ahead from then on, and so shuffle
-    differently. For other sources the vote finds that out, but a ``RowSource`` has no vote.
+    differently. For other sources the vote finds that out, but one that is read by row has no vote.
     """
+    if (channel := _channel_of(ranks)) is None:
+        return None
+    key = f"restart/{size}/{epoch}"
+    channel.store.add(key, 1)
 
-    def __init__(self, channel: channels.Channel, epoch: int, size: int) -> None:
-        self._channel = channel
-        self._epoch = epoch
-        self._key = f"restart/{size}/{epoch}"
-        channel.store.add(self._key, 1)
-
-    @classmethod
-    def among(cls, ranks: Ranks, epoch: int, size: int) -> "Restart | None":
-        channel = _channel_of(ranks)
-        return cls(channel, epoch, size) if channel else None
-
-    def check(self) -> None:
+    def check() -> None:
         """Called when the epoch is over, by which time all ranks have begun it."""
         deadline = time.monotonic() + 2 * channels.GRACE_SECONDS
         with suppress(RuntimeError):  # The store's host has finished and gone.
-            while self._channel.store.add(self._key, 0) % self._channel.size:
+            while channel.store.add(key, 0) % channel.size:
                 if time.monotonic() > deadline:
                     raise ShardingError(
                         f"The ranks are out of step: this one abandoned an epoch and read epoch "
-                        f"{self._epoch}, and another did not, so rows were repeated and missed. "
-                        "Call set_epoch() on every rank before each epoch, or peek with another "
-                        "Loader that has world_size=1."
+                        f"{epoch}, and another did not, so rows were repeated and missed. Call "
+                        "set_epoch() on every rank before each epoch, or peek with another Loader "
+                        "that has world_size=1."
                     )
                 time.sleep(0.05)
+
+    return check
 
 
 def _channel_of(ranks: Ranks) -> channels.Channel | None:

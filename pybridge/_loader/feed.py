@@ -9,7 +9,6 @@ from torch import is_inference_mode_enabled
 from .._data.batch import Batch
 from .._data.stream import Head
 from .._errors import BridgeError
-from .._interop import failures
 from .._interop.layout import layout_of
 from .._interop.leases import Part, wrap
 from .._jvm import runtime
@@ -41,7 +40,7 @@ class Feed:
 
     def __init__(self, hand_off: Any) -> None:
         self.batch: Batch | None = None
-        self._java = hand_off
+        self.java = hand_off
         self._take = hand_off.take
         self._parts: list[Part] = []
         self._use_layout("[]")
@@ -59,7 +58,7 @@ class Feed:
                 self.batch = wrapped if layout.plain else layout.assemble(wrapped, words)
                 words[0] = 0
                 return True
-            offered = self._java.offeredLayout() if words[0] == _NEW_LAYOUT_WAITS else None
+            offered = self.java.offeredLayout() if words[0] == _NEW_LAYOUT_WAITS else None
             if offered is not None:
                 self._use_layout(str(offered))
                 self._take()
@@ -77,41 +76,25 @@ class Feed:
         pass
 
     def peek(self) -> Head:
-        return _HEADS[int(self._java.peek())]
+        return _HEADS[int(self.java.peek())]
 
     def wait(self, seconds: float) -> Head:
         if self.batch is not None:
             return Head.READY
-        return _HEADS[int(self._java.waitUpTo(int(seconds * 1e9)))]
-
-    def starvation(self) -> str | None:
-        """Why the next batch cannot fit beside what Python holds, if so."""
-        message = self._java.starvation()
-        return None if message is None else str(message)
-
-    def failure(self) -> BridgeError:
-        return failures.to_error(self._java.failure())
-
-    def is_replaying(self) -> bool:
-        """Whether a resume is making and discarding batches, to reach its saved position."""
-        return bool(self._java.isReplaying())
+        return _HEADS[int(self.java.waitUpTo(int(seconds * 1e9)))]
 
     def count_rest(self, received: int) -> str:
         """Reads on for a short while, to say how many rows there are after those received.
 
         It is empty for a source's own batches: making more of them may have effects.
         """
-        if (rows := int(self._java.trail().rowsAfter(received))) < 0:
+        if (rows := int(self.java.trail().rowsAfter(received))) < 0:
             return ""
         deadline, more = time.monotonic() + _COUNTING_SECONDS, -1
         while more < 0 and time.monotonic() < deadline and not runtime.unavailable:
-            more = int(self._java.discard(50_000_000))
+            more = int(self.java.discard(50_000_000))
             rows += max(more, ~more)
         return f" ({'at least ' * (more < 0)}{rows} row{'s' * (rows != 1)})"
-
-    def cancel(self) -> None:
-        """Ends the epoch in Java. Any thread may call it."""
-        self._java.cancel()
 
     def _finish(self, wrapped: Batch) -> bool:
         """The general path, for a new layout, inference mode, and a batch that is half wrapped."""
@@ -125,7 +108,7 @@ class Feed:
     def _use_layout(self, description: str) -> None:
         layout = layout_of(description)
         words = array("q", bytes(8 * layout.word_count))
-        address, use_buffer = words.buffer_info()[0], self._java.useBuffer
+        address, use_buffer = words.buffer_info()[0], self.java.useBuffer
         # No call comes between these two lines, so no signal handler can run between them.
         self._layout, self._words = layout, words
         use_buffer(address)

@@ -15,7 +15,7 @@ from .._data.batch import Batch
 from .._data.stream import Batches, Head
 from .._distributed.vote import Vote
 from .._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
-from .._interop.failures import from_thrown, translated
+from .._interop.failures import from_thrown, to_error, translated
 from .._jvm import runtime
 from .engine import SLICE_SECONDS
 from .feed import Feed
@@ -37,8 +37,8 @@ class Run:
     vote: Vote | None
     #: Compares the loader with those of the other ranks; None once that is done.
     agree: Callable[[], None] | None
-    #: Each may raise once the data has ended.
-    last_checks: list[Callable[[], None]]
+    #: It may raise once the data has ended.
+    last_check: Callable[[], None]
     #: Called when the epoch ends, for whatever reason.
     on_end: Callable[[], object] | None
 
@@ -108,7 +108,7 @@ class EpochIterator:
         if run is not None and run.on_end:
             run.on_end()
         if run is not None and not runtime.unavailable:
-            run.feed.cancel()
+            run.feed.java.cancel()
             if run.vote:
                 run.vote.leave()
 
@@ -137,8 +137,7 @@ class EpochIterator:
         if head == Head.END:
             run.progress.finished = True
             self.end("ended")
-            for check in run.last_checks:
-                check()
+            run.last_check()
         runtime.check_available()
         self.end("closed")
         raise self._why_over()
@@ -169,7 +168,7 @@ class EpochIterator:
         if run.vote:
             run.vote.report_failure()
         self.end("ended")
-        return run.feed.failure()
+        return to_error(run.feed.java.failure())
 
     def _agree(self, run: Run) -> None:
         if run.agree:
@@ -199,7 +198,7 @@ class EpochIterator:
         while True:
             head = run.batches.wait(max(min(seconds, deadline - time.monotonic()), 0))
             runtime.check_available()
-            if self._may_replay and run.feed.is_replaying():
+            if self._may_replay and run.feed.java.isReplaying():
                 self._may_replay = False
                 warn(
                     f"Resuming replays {run.progress.start.position} batches, because the source's "
@@ -208,9 +207,9 @@ class EpochIterator:
             if head != Head.PENDING:
                 self._may_replay = False
                 return head
-            if message := run.feed.starvation():
+            if message := run.feed.java.starvation():
                 if collected:
-                    raise MemoryLimitError(message)
+                    raise MemoryLimitError(str(message))
                 gc.collect()  # Batches in reference cycles may be what fills the limit.
                 collected = True
             elif time.monotonic() >= deadline:

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NoReturn
 
@@ -331,11 +331,7 @@ class Loader:
         with self._lock:
             start = self._position.upcoming()
             plan, progress, votes = policy.plan_epoch(engine, settings, ranks, start)
-            checks: list[Callable[[], None]] = [
-                partial(policy.check_end, progress, settings, ranks, self._source.label)
-            ]
-            if restart := policy.restart_check(progress, settings, ranks, self._position):
-                checks.append(restart.check)
+            check = policy.end_check(progress, settings, ranks, self._source.label, self._position)
             if self._iterator is None or self._iterator() is not iterator:
                 self._end_epoch("replaced")
                 self._iterator = weakref.ref(iterator)
@@ -347,7 +343,7 @@ class Loader:
             vote = Vote(start.epoch, start.position) if votes else None
             agree = self._agreement.check_for(partial(self._terms, engine, progress), ranks)
             on_end = accelerate.announce(iterator)
-            run = Run(progress, feed, batches, settings.patience, vote, agree, checks, on_end)
+            run = Run(progress, feed, batches, settings.patience, vote, agree, check, on_end)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)
         return run
@@ -358,4 +354,4 @@ class Loader:
             shared["files"] = self._source.summary.digest
         if opening := progress.trail.opening():
             shared[FIRST_EXAMPLES] = str(opening)
-        return Terms(engine.name, self._digest(), shared)
+        return {"source": engine.name, "args": self._digest(), "shared": shared}

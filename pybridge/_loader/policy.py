@@ -1,9 +1,10 @@
 """The rules for an epoch: how it is shared among ranks, and what keeps them in step."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from .._distributed.agreement import Restart, other_rank_with
+from .._distributed.agreement import other_rank_with, restarted
 from .._distributed.ranks import Ranks, can_vote, process_group
 from .._errors import BridgeValueError, ShardingError, warn
 from . import resuming
@@ -54,17 +55,28 @@ def plan_counted(engine: Engine, settings: Settings, ranks: Ranks, start: Place)
     return plan
 
 
-def check_end(progress: Progress, settings: Settings, ranks: Ranks, label: str) -> None:
-    """Called at the end of the data. Of two ranks with the same rows, the later one raises."""
-    start, check = progress.start, progress.trail.check
-    # In another epoch, or with another seed, one rank may well have another's rows.
-    key = f"rows/{label}/{settings.seed}/{start.epoch}"
-    for total in check.sums() if settings.check else ():
-        if (other := other_rank_with(f"{key}/{total}", ranks)) is not None:
-            raise ShardingError(str(check.sameRows(f"rank {other}", f"rank {ranks.rank}")))
-    if not (progress.received or start.position) and (rows := progress.trail.dropped.get()):
-        many = f"any of {settings.workers} workers" * (settings.workers > 1)
-        raise _all_dropped(rows, settings, many)
+def end_check(
+    new: Progress, settings: Settings, ranks: Ranks, label: str, position: Position
+) -> Callable[[], None]:
+    """Call it before an epoch begins, and the result at the end of its data."""
+    last, start, all_restarted = position.current, new.start, None
+    abandoned = last and last.received < (last.batches or 0) and not position.is_chosen
+    if abandoned and new.end and settings.shuffle and settings.even:
+        all_restarted = restarted(ranks, start.epoch, new.end)
+
+    def check() -> None:
+        # In another epoch, or with another seed, one rank may well have another's rows.
+        key, sums = f"rows/{label}/{settings.seed}/{start.epoch}", new.trail.check
+        for total in sums.sums() if settings.check else ():
+            if (other := other_rank_with(f"{key}/{total}", ranks)) is not None:
+                raise ShardingError(str(sums.sameRows(f"rank {other}", f"rank {ranks.rank}")))
+        if not (new.received or start.position) and (rows := new.trail.dropped.get()):
+            many = f"any of {settings.workers} workers" * (settings.workers > 1)
+            raise _all_dropped(rows, settings, many)
+        if all_restarted:
+            all_restarted()
+
+    return check
 
 
 def shared_settings(engine: Engine, settings: Settings, start: Place) -> dict[str, object]:
@@ -82,17 +94,6 @@ def shared_settings(engine: Engine, settings: Settings, start: Place) -> dict[st
     if settings.even and settings.shuffle:
         shared["epoch"] = start.epoch
     return shared
-
-
-def restart_check(
-    new: Progress, settings: Settings, ranks: Ranks, position: Position
-) -> Restart | None:
-    """The check that is due if this rank abandoned its last epoch of rows shuffled whole."""
-    last = position.current
-    if not (last and last.batches and new.end and settings.shuffle and settings.even):
-        return None
-    abandoned = last.received < last.batches and not position.is_chosen
-    return Restart.among(ranks, new.start.epoch, new.end) if abandoned else None
 
 
 def _check_shardable(engine: Engine, ranks: int, workers: int) -> None:

@@ -15,34 +15,31 @@ public final class Planner {
     return LongStream.of(dataset.splits()).sum();
   }
 
-  /** Opens a loader's shard. Counted rows are dealt in whole batches. */
-  public static ChunkReader open(Dataset dataset, Scan scan, Plan plan) throws Exception {
-    if (plan.rows() == Dataset.UNKNOWN) {
-      return open(dataset, scan, dataset.reader(scan));
-    }
-    long rows = rowsOf(dataset);
-    if (rows != plan.rows()) {
-      throw new IllegalStateException(
-          "size() was %d and is now %d. It must not change or differ among workers: make a new Loader for new data."
-              .formatted(plan.rows(), rows));
-    }
-    Dataset.Reader reader = dataset.reader(scan);
-    return dataset.traits().byRow()
-        ? reader.gather(new RowSteps(plan, scan.shard()))
-        : new RangeReader(dataset, scan, reader, plan.share(scan.shard()));
-  }
-
-  /** Opens a shard that knows of no batch size. Closing the result closes the reader. */
-  public static ChunkReader open(Dataset dataset, Scan scan, Dataset.Reader reader)
+  /**
+   * Opens the scan's shard. Closing the result closes the reader.
+   *
+   * @param plan a loader's, which has counted rows dealt in whole batches; else null
+   */
+  public static ChunkReader open(Dataset dataset, Scan scan, Dataset.Reader reader, Plan plan)
       throws Exception {
     Shard shard = scan.shard();
     if (dataset.traits().sharing() != Traits.Sharing.PLANNED) {
       return reader.open(0, 0);
-    } else if (dataset.traits().counted()) {
-      Share share = Share.of(rowsOf(dataset), shard.index(), shard.count());
-      return new RangeReader(dataset, scan, reader, share);
+    } else if (!dataset.traits().counted()) {
+      return new WholeSplits(dataset, shard, reader);
     }
-    return new WholeSplits(dataset, shard, reader);
+    long rows = rowsOf(dataset);
+    if (plan == null || plan.rows() == Dataset.UNKNOWN) {
+      return new RangeReader(dataset, scan, reader, Share.of(rows, shard.index(), shard.count()));
+    } else if (rows != plan.rows()) {
+      reader.close();
+      throw new IllegalStateException(
+          "size() was %d and is now %d. It must not change or differ among workers: make a new Loader for new data."
+              .formatted(plan.rows(), rows));
+    }
+    return dataset.traits().byRow()
+        ? reader.gather(new RowSteps(plan, shard))
+        : new RangeReader(dataset, scan, reader, plan.share(shard));
   }
 
   /** The epoch's order of so many splits, the same on every shard. Saved states depend on it. */

@@ -76,7 +76,7 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     Workspace space = new Workspace(epoch.budget, epoch.lanes.length);
     Scan scan = new Scan(shard, selection, true, space, inspection);
     Provenance.noteFiles(dataset.identity());
-    reader = staging.naming(() -> Planner.open(dataset, scan, plan));
+    reader = staging.naming(() -> Planner.open(dataset, scan, dataset.reader(scan), plan));
     iterator = reader.batches();
     if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
       // A user's batches are summed where they are inspected.

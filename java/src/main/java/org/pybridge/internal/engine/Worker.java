@@ -209,7 +209,15 @@ final class Worker {
       if (!positioned || Causes.find(failure, Overwritten.class) != null) {
         epoch.abort(failure);
       }
-      failure = close(pass, failure, epoch);
+      Throwable inClosing = tryClose(pass);
+      if (inClosing != null && inClosing != failure) {
+        if (epoch.isCancelled()) {
+          onCloseFailure.accept(inClosing);
+        } else if (failure != null) {
+          failure.addSuppressed(inClosing);
+        }
+        failure = failure == null ? inClosing : failure;
+      }
       quarantine.returned();
       // Replace an interrupted source. No further interrupt can arrive after close(), and a worker
       // that is stopping closes its source anyway.
@@ -228,19 +236,6 @@ final class Worker {
     }
   }
 
-  /** Returns the lane's failure: the earlier one, else what closing threw. */
-  private Throwable close(AutoCloseable part, Throwable earlier, Epoch epoch) {
-    Throwable failure = tryClose(part);
-    if (failure == null || failure == earlier) {
-      return earlier;
-    } else if (epoch.isCancelled()) {
-      onCloseFailure.accept(failure);
-    } else if (earlier != null) {
-      earlier.addSuppressed(failure);
-    }
-    return earlier == null ? failure : earlier;
-  }
-
   private void closeAndReport(AutoCloseable closeable) {
     Throwable failure = tryClose(closeable);
     if (failure != null) {
@@ -252,10 +247,7 @@ final class Worker {
 
   private Throwable tryClose(AutoCloseable closeable) {
     setInterruptible(false);
-    try {
-      if (closeable != null) {
-        closeable.close();
-      }
+    try (closeable) {
       return null;
     } catch (Throwable t) {
       return t;

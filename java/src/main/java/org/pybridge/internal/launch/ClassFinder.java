@@ -30,8 +30,7 @@ public final class ClassFinder {
     for (int i = 0; i < own.length; i++) {
       urls[i] = Path.of(own[i]).toUri().toURL();
     }
-    String candidate = name;
-    while (true) {
+    for (String candidate = name; ; ) {
       try {
         if (isShadowed(candidate, urls, shared)) {
           return Class.forName(candidate, false, new OwnFirst(urls, shared));

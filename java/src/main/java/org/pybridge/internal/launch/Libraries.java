@@ -9,7 +9,6 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.dataset.Dataset;
 
@@ -28,8 +27,12 @@ public final class Libraries {
   private Libraries() {}
 
   /** Takes the URIs of the jars, after that of pybridge's own jar that uses them. */
-  public static void provide(String[] jars) {
-    pinned = new Isolated(Stream.of(jars).map(Libraries::toUrl).toArray(URL[]::new));
+  public static void provide(String[] jars) throws MalformedURLException {
+    URL[] urls = new URL[jars.length];
+    for (int i = 0; i < jars.length; i++) {
+      urls[i] = URI.create(jars[i]).toURL();
+    }
+    pinned = new Isolated(urls);
   }
 
   /** Returns an internal class. {@code face} is a public class of the same jar. */
@@ -67,14 +70,6 @@ public final class Libraries {
       Class<?> face, String name, List<Path> paths, List<String> columns) {
     List<String> names = columns == null ? null : List.copyOf(columns);
     return (Dataset) construct(face, name, List.copyOf(paths), names);
-  }
-
-  private static URL toUrl(String jar) {
-    try {
-      return URI.create(jar).toURL();
-    } catch (MalformedURLException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   private static final class Isolated extends URLClassLoader {

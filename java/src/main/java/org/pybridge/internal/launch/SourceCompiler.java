@@ -8,6 +8,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -116,7 +117,8 @@ public final class SourceCompiler {
 
   /** The classes win over those on the class path, and the files beside them are resources. */
   private Class<?> define(String name, SourceTree tree) throws IOException, ClassNotFoundException {
-    Map<String, byte[]> classes = tree.classes();
+    Map<String, byte[]> classes = new HashMap<>();
+    tree.written.forEach((one, bytes) -> classes.put(one, bytes.toByteArray()));
     if (!classes.containsKey(name)) {
       throw new IllegalArgumentException(
           file + " declares no class " + name + ". Name the file after the source's class.");

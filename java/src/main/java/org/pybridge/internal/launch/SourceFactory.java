@@ -8,6 +8,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Mask;
+import org.pybridge.internal.adapters.objects.Examples;
 import org.pybridge.internal.adapters.sources.Adapter;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Traits;
@@ -90,7 +91,12 @@ public final class SourceFactory {
         "%s, and such a factory must be static and take no Shard. For batches by shard, return a"
             + " BatchSource.",
         returns);
-    adapter = examples ? Adapter.of(call::call, takesShard) : ofResult;
+    Adapter.Opener opener =
+        (receiver, scan) -> {
+          Object made = call.call(receiver, scan.shard());
+          return Examples.read(made, made != receiver, !takesShard, scan);
+        };
+    adapter = examples ? Adapter.ofMethod(takesShard, opener) : ofResult;
     maker = examples ? method.receiver() : () -> call.call(method.receiver().call(), null);
     shared = examples && !method.constructs();
   }

@@ -6,10 +6,10 @@ import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.pybridge.internal.adapters.objects.Examples;
@@ -70,18 +70,12 @@ record SourceMethod(Construction invocation, Callable<Object> receiver, boolean 
 
   /** Those that are not private, inherited ones too. */
   private static List<Method> methods(Class<?> type) {
-    List<Method> all = new ArrayList<>();
-    for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
-      all.addAll(List.of(owner.getDeclaredMethods()));
-    }
-    all.addAll(List.of(type.getMethods()));
     Map<String, Method> bySignature = new LinkedHashMap<>();
-    for (Method method : all) {
-      if (Construction.isOffered(method)) {
-        bySignature.putIfAbsent(
-            method.getName() + Arrays.toString(method.getParameterTypes()), method);
-      }
-    }
+    Stream<Class<?>> owners = Stream.iterate(type, Objects::nonNull, Class::getSuperclass);
+    Stream.concat(
+            owners.flatMap(c -> Stream.of(c.getDeclaredMethods())), Stream.of(type.getMethods()))
+        .filter(Construction::isOffered)
+        .forEach(m -> bySignature.putIfAbsent(m.getName() + List.of(m.getParameterTypes()), m));
     return List.copyOf(bySignature.values());
   }
 

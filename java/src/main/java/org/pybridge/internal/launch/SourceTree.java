@@ -34,7 +34,9 @@ final class SourceTree extends ForwardingJavaFileManager<StandardJavaFileManager
   private final Path folder;
   private final String packageName;
   private final List<Unit> listed = new ArrayList<>();
-  private final Map<String, ByteArrayOutputStream> written = new HashMap<>();
+
+  /** The classes that javac has written, by name. */
+  final Map<String, ByteArrayOutputStream> written = new HashMap<>();
 
   SourceTree(StandardJavaFileManager standard, Path folder, String packageName) throws IOException {
     super(standard);
@@ -47,25 +49,13 @@ final class SourceTree extends ForwardingJavaFileManager<StandardJavaFileManager
   /** The folder above the package's folders, or the file's own where it is not laid out so. */
   Path root() {
     Path nested = Path.of(packageName.replace('.', '/'));
-    if (packageName.isEmpty() || !folder.endsWith(nested)) {
-      return folder;
-    }
-    Path root = folder;
-    for (int i = 0; i < nested.getNameCount(); i++) {
-      root = root.getParent();
-    }
-    return root;
+    boolean laidOut = !packageName.isEmpty() && folder.endsWith(nested);
+    return laidOut ? folder.resolve("../".repeat(nested.getNameCount())).normalize() : folder;
   }
 
   /** The files that javac has found and read by itself. */
   List<Unit> used() {
     return listed.stream().filter(unit -> unit.text != null).toList();
-  }
-
-  Map<String, byte[]> classes() {
-    Map<String, byte[]> classes = new HashMap<>();
-    written.forEach((name, bytes) -> classes.put(name, bytes.toByteArray()));
-    return classes;
   }
 
   @Override
@@ -122,20 +112,13 @@ final class SourceTree extends ForwardingJavaFileManager<StandardJavaFileManager
 
     @Override
     public String getCharContent(boolean ignoreEncodingErrors) throws IOException {
-      if (text == null) {
-        text = read();
-      }
-      return text;
-    }
-
-    private String read() throws IOException {
       try {
-        String content = Files.readString(path);
+        text = text == null ? Files.readString(path) : text;
         // ASCII in UTF-16 or UTF-32 decodes too, with a NUL in its first two characters.
-        if (content.lastIndexOf('\0', 1) >= 0) {
+        if (text.lastIndexOf('\0', 1) >= 0) {
           throw new CharacterCodingException();
         }
-        return content.startsWith("\uFEFF") ? content.substring(1) : content;
+        return text.startsWith("\uFEFF") ? text.substring(1) : text;
       } catch (CharacterCodingException e) {
         throw new IOException("it is not UTF-8. Save it as UTF-8, or convert it with iconv.", e);
       }

@@ -7,7 +7,6 @@ import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.RowSource;
-import org.pybridge.Shard;
 import org.pybridge.internal.adapters.objects.Examples;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
@@ -26,22 +25,9 @@ public record Adapter(Traits traits, boolean onePass, Function<Object, Dataset> 
   private static final Traits STREAM = new Traits(Traits.Reads.REPLAY, Traits.Sharing.RANKS, false);
   private static final Traits SHARDED = new Traits(Traits.Reads.REPLAY, Traits.Sharing.OWN, false);
 
-  /** Opens one shard. */
+  /** Opens one shard of an instance. */
   public interface Opener {
-    ChunkReader open(Scan scan) throws Exception;
-  }
-
-  /** A dataset that the planner does not share out. */
-  public record Unplanned(Traits traits, Opener opener) implements Dataset {
-    @Override
-    public Reader reader(Scan scan) {
-      return new Reader() {
-        @Override
-        public ChunkReader open(int split, long row) throws Exception {
-          return opener.open(scan);
-        }
-      };
-    }
+    ChunkReader open(Object source, Scan scan) throws Exception;
   }
 
   /**
@@ -58,54 +44,51 @@ public record Adapter(Traits traits, boolean onePass, Function<Object, Dataset> 
     } else if (TableFace.class.isAssignableFrom(type)) {
       return new Adapter(Traits.TABLE, false, face -> ((TableFace) face).dataset);
     } else if (BatchSource.class.isAssignableFrom(type)) {
-      return batches(Traits.SHARDS, false, BatchSource.class::cast);
+      return unplanned(
+          Traits.SHARDS, false, (s, scan) -> read(((BatchSource) s).open(scan.shard()), scan));
     } else if (BatchIterator.class.isAssignableFrom(type)) {
-      return batches(ITERATOR, true, iterator -> shard -> (BatchIterator) iterator);
+      return unplanned(ITERATOR, true, (iterator, scan) -> read((BatchIterator) iterator, scan));
     } else if (PointerIterator.nextMethod(type) != null) {
-      return batches(ITERATOR, true, pointers -> shard -> new PointerIterator(pointers, trusted));
+      return unplanned(ITERATOR, true, (s, scan) -> read(new PointerIterator(s, trusted), scan));
     } else if (!Examples.areGivenBy(type)) {
       return null;
     }
     boolean once = Examples.givesOnePass(type);
-    return new Adapter(
-        STREAM, once, all -> new Unplanned(STREAM, scan -> Examples.read(all, once, true, scan)));
+    return unplanned(STREAM, once, (all, scan) -> Examples.read(all, once, true, scan));
+  }
+
+  /** For the objects on which a method gives examples: all, or else those of its shard. */
+  public static Adapter ofMethod(boolean takesShard, Opener opener) {
+    return unplanned(takesShard ? SHARDED : STREAM, false, opener);
   }
 
   public boolean givesExamples() {
     return traits.equals(STREAM);
   }
 
-  /** Gives one epoch's examples, from an object that lasts. */
-  public interface Generator {
-    Object call(Object receiver, Shard shard) throws Exception;
-  }
-
-  /** For the objects on which a method is called. If it takes a shard, it gives only that part. */
-  public static Adapter of(Generator method, boolean takesShard) {
-    Traits traits = takesShard ? SHARDED : STREAM;
-    return new Adapter(
-        traits,
-        false,
-        receiver ->
-            new Unplanned(
-                traits,
-                scan -> {
-                  Object made = method.call(receiver, scan.shard());
-                  return Examples.read(made, made != receiver, !takesShard, scan);
-                }));
-  }
-
-  private static Adapter batches(Traits traits, boolean once, Function<Object, BatchSource> as) {
-    return new Adapter(traits, once, one -> new Unplanned(traits, s -> read(as.apply(one), s)));
+  private static Adapter unplanned(Traits traits, boolean once, Opener opener) {
+    return new Adapter(traits, once, source -> new Unplanned(traits, source, opener));
   }
 
   /** An iterator of ours gives its columns, which keeps their nulls and leaves others unread. */
-  private static ChunkReader read(BatchSource source, Scan scan) throws Exception {
-    BatchIterator iterator = source.open(scan.shard());
+  private static ChunkReader read(BatchIterator iterator, Scan scan) throws Exception {
     Objects.requireNonNull(iterator, "open() returned null. Return an iterator.");
     return iterator instanceof DatasetIterator ours && !ours.hasBegun()
         ? ours.chunks(scan)
         : new BatchReader(iterator, scan);
+  }
+
+  /** A dataset that the planner does not share out. */
+  public record Unplanned(Traits traits, Object source, Opener opener) implements Dataset {
+    @Override
+    public Reader reader(Scan scan) {
+      return new Reader() {
+        @Override
+        public ChunkReader open(int split, long row) throws Exception {
+          return opener.open(source, scan);
+        }
+      };
+    }
   }
 
   /** A user's {@code RowSource}. */

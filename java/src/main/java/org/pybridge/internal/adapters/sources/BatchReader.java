@@ -3,6 +3,7 @@ package org.pybridge.internal.adapters.sources;
 import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -11,7 +12,6 @@ import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Ragged;
 import org.pybridge.Tensor;
-import org.pybridge.internal.Inspection;
 import org.pybridge.internal.Strings;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
@@ -19,8 +19,6 @@ import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
-import org.pybridge.internal.column.Selection;
-import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
@@ -30,28 +28,23 @@ import org.pybridge.internal.memory.Quarantine;
 final class BatchReader implements ChunkReader {
   private final BatchIterator iterator;
 
-  private final Selection selection;
-  private final Workspace space;
-  private final Inspection inspection;
-
+  private final Scan scan;
   private long batches;
 
   BatchReader(BatchIterator iterator, Scan scan) {
     this.iterator = iterator;
-    selection = scan.selection();
-    space = scan.space();
-    inspection = scan.inspection();
+    this.scan = scan;
   }
 
   @Override
   public Chunk next(int wanted) throws Exception {
-    try (Batch batch = INSIDES.newBatch(space.allocator())) {
-      inspection.before();
+    try (Batch batch = INSIDES.newBatch(scan.space().allocator())) {
+      scan.inspection().before();
       boolean filled = iterator.nextBatch(batch);
       if (!Quarantine.returnedHere()) {
         throw new CancellationException("The worker was interrupted");
       }
-      inspection.after(batch, filled);
+      scan.inspection().after(batch, filled);
       if (!filled) {
         return null;
       }
@@ -98,7 +91,7 @@ final class BatchReader implements ChunkReader {
   private void addFields(Batch batch, Chunk chunk) {
     Map<String, Object> contents = INSIDES.contents(batch);
     Map<String, Column> columns = new HashMap<>();
-    for (Field field : selection.among(contents.keySet())) {
+    for (Field field : scan.selection().among(contents.keySet())) {
       List<Column> own = new ArrayList<>();
       boolean rowless = false;
       for (String name : field.columns()) {
@@ -122,7 +115,7 @@ final class BatchReader implements ChunkReader {
 
   private Column column(Object content, Chunk chunk) {
     if (content instanceof Strings strings) {
-      return Column.Text.of(strings.values(), chunk, space);
+      return Column.Text.of(strings.values(), chunk, scan.space());
     } else if (content instanceof Ragged ragged) {
       INSIDES.checkWhole(ragged);
       long rows = ragged.rows();
@@ -133,10 +126,7 @@ final class BatchReader implements ChunkReader {
     long[] shape = INSIDES.sizes((Tensor) content);
     Column column = numbers((Tensor) content, chunk);
     for (int dimension = shape.length - 1; dimension > 0; dimension--) {
-      long lists = 1;
-      for (int outer = 0; outer < dimension; outer++) {
-        lists *= shape[outer];
-      }
+      long lists = Arrays.stream(shape, 0, dimension).reduce(1, (a, b) -> a * b);
       column = Column.Lists.fixed(column, lists, shape[dimension], null);
     }
     return column;
@@ -148,6 +138,6 @@ final class BatchReader implements ChunkReader {
   }
 
   private Buffer take(Tensor tensor, Chunk chunk) {
-    return chunk.own(space.adopt(INSIDES.handOver(tensor)));
+    return chunk.own(scan.space().adopt(INSIDES.handOver(tensor)));
   }
 }

@@ -94,7 +94,7 @@ public final class DatasetIterator implements BatchIterator {
 
   private ChunkReader open(Scan scan) throws Exception {
     reader = dataset.reader(scan);
-    return Planner.open(dataset, scan, reader);
+    return Planner.open(dataset, scan, reader, null);
   }
 
   private Stage stage() throws Exception {
