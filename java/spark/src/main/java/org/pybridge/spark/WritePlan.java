@@ -78,7 +78,7 @@ final class WritePlan implements Serializable {
         .collect(joining(", "));
   }
 
-  /** The bytes that a row has in the files whatever its values, before booleans are packed. */
+  /** About the bytes that a row has in the files whatever its values. */
   long fixedBytes() {
     return schema.values().stream().mapToLong(WritePlan::fixedBytes).sum();
   }
@@ -153,11 +153,8 @@ final class WritePlan implements Serializable {
   }
 
   private static long fixedBytes(ColumnType type) {
-    if (type.isList() && type.sizes().get(0) != ColumnType.ANY) {
-      return type.sizes().get(0) * fixedBytes(type.items());
-    }
-    DType dtype = type.element().dtype();
-    return type.isList() || dtype == null ? Long.BYTES : Casts.width(dtype);
+    long width = type.element().dtype() == null ? 1 : Casts.width(type.element().dtype());
+    return type.sizes().stream().mapToLong(Math::abs).reduce(width, (a, b) -> a * b);
   }
 
   /** This text is part of the manifest's format. */

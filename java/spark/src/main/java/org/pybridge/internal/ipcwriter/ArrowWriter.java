@@ -85,7 +85,7 @@ public final class ArrowWriter implements AutoCloseable {
   }
 
   private void write(ByteBuffer whole) throws IOException {
-    out.write(whole.array());
+    out.write(whole.array(), whole.arrayOffset(), whole.capacity());
     position += whole.capacity();
   }
 

@@ -11,19 +11,16 @@ import java.util.Properties;
 import java.util.ServiceLoader;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.pybridge.internal.Mask;
 import org.pybridge.internal.WorkingFolder;
 
 /** Where to connect and as whom. Immutable. */
 final class Database {
   private static final Pattern SCHEME = Pattern.compile("jdbc:[\\w+-]+:");
-  private static final Pattern IN_URL = Pattern.compile("[?&;](\\w+)=([^&;]*)");
   private static final String CANNOT_CONNECT = "08001";
 
   final Dialect dialect;
 
-  /** Hides the passwords among all that the driver is given. */
-  final Mask mask;
+  final Masking masking;
 
   private final String url;
   private final String scheme;
@@ -45,9 +42,13 @@ final class Database {
     }
     given.forEach(this::set);
     if (dialect == Dialect.MYSQL) {
-      MySqlSession.DEFAULTS.forEach(this::setUnlessGiven);
+      for (String key : MySqlSession.DEFAULTS.keySet()) {
+        if (setting(key) == null) {
+          set(key, MySqlSession.DEFAULTS.get(key));
+        }
+      }
     }
-    mask = new Mask(List.of(url, properties, sent), List.of());
+    masking = new Masking(url, properties, sent);
   }
 
   /** Returns a session that the caller starts and closes. What it throws may show the secrets. */
@@ -57,10 +58,8 @@ final class Database {
     if (connection == null) {
       throw noDriver();
     }
-    Properties settings = (Properties) properties.clone();
-    IN_URL.matcher(url).results().forEach(found -> settings.put(found.group(1), found.group(2)));
     return switch (dialect) {
-      case DUCKDB -> new DuckDbSession(connection, settings);
+      case DUCKDB -> new DuckDbSession(connection, setting(DuckDbSession.STREAM));
       case MYSQL -> new MySqlSession(connection);
       default -> new Session(dialect, connection);
     };
@@ -79,10 +78,10 @@ final class Database {
     properties.setProperty(String.valueOf(key), value.toString());
   }
 
-  private void setUnlessGiven(String key, String value) {
-    if (IN_URL.matcher(url).results().noneMatch(found -> found.group(1).equalsIgnoreCase(key))) {
-      properties.putIfAbsent(key, value);
-    }
+  /** What the URL says, or else the properties, or null. */
+  private String setting(String key) {
+    Matcher inUrl = Pattern.compile("(?i).*[?&;]" + key + "=([^&;]*)").matcher(url);
+    return inUrl.lookingAt() ? inUrl.group(1) : properties.getProperty(key);
   }
 
   private Driver driver() throws SQLException {

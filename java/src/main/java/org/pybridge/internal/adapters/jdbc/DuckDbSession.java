@@ -7,21 +7,21 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.Properties;
 
 /**
  * While it streams, DuckDB's driver reports an error as the end of the rows. The only trace is an
  * aborted transaction, so this streams only if every error can be made to abort the transaction.
  */
 final class DuckDbSession extends Session {
-  private static final String STREAM = "jdbc_stream_results";
+  static final String STREAM = "jdbc_stream_results";
   private static final String POLICY = "current_transaction_invalidation_policy";
 
+  /** What the user has set {@link #STREAM} to, or null. */
   private final String wish;
 
-  DuckDbSession(Connection connection, Properties properties) {
+  DuckDbSession(Connection connection, String wish) {
     super(Dialect.DUCKDB, connection);
-    wish = properties.getProperty(STREAM);
+    this.wish = wish;
   }
 
   @Override
@@ -42,20 +42,19 @@ final class DuckDbSession extends Session {
   }
 
   @Override
-  void checkComplete() throws SQLException {
+  boolean next(ResultSet rows) throws SQLException {
     try {
+      if (rows.next()) {
+        return true;
+      }
       execute("SELECT 1");
+      return false;
     } catch (SQLException e) {
-      throw fetchFailure(e);
+      throw new SQLException(
+          "The query failed partway, and DuckDB hides the cause while it streams. To see it, pass"
+              + " the property jdbc_stream_results=false.",
+          e);
     }
-  }
-
-  @Override
-  SQLException fetchFailure(SQLException thrown) {
-    return new SQLException(
-        "The query failed partway, and DuckDB hides the cause while it streams. To see it, pass"
-            + " the property jdbc_stream_results=false.",
-        thrown);
   }
 
   /** The driver's public ways to interrupt all wait for a lock that a fetch holds. */

@@ -16,6 +16,7 @@ import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
 
 /** A checked query, whose splits are its partitions. Immutable. */
+@SuppressWarnings("try") // It has nothing to close.
 public final class Query implements Dataset {
   final Database database;
   final String sql;

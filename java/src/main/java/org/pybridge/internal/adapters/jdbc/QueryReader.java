@@ -2,16 +2,12 @@ package org.pybridge.internal.adapters.jdbc;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.sql.SQLException;
-import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
-import org.pybridge.internal.Mask;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -51,7 +47,7 @@ final class QueryReader implements Dataset.Reader {
       public Chunk next(int wanted) throws Exception {
         int most = wanted > 0 ? Math.min(wanted, query.batchRows()) : query.batchRows();
         Chunk chunk = ended ? null : read(split, most);
-        ended = results.isBetweenPartitions();
+        ended = chunk == null || chunk.rows() < most;
         return chunk;
       }
     };
@@ -123,20 +119,8 @@ final class QueryReader implements Dataset.Reader {
     }
   }
 
-  /** Java code may log it. If any of its chain shows a secret, a masked trace stands for that. */
   private Exception masked(Throwable thrown) {
-    StringWriter shown = new StringWriter();
-    for (Throwable part : thrown instanceof SQLException chain ? chain : List.of(thrown)) {
-      part.printStackTrace(new PrintWriter(shown));
-    }
-    Mask mask = query.database.mask;
-    String trace = mask.apply(shown.toString());
-    Throwable safe = thrown;
-    if (!trace.contentEquals(shown.getBuffer())) {
-      SQLException sql = thrown instanceof SQLException own ? own : new SQLException();
-      safe = new SQLException(mask.apply(thrown.toString()), sql.getSQLState(), sql.getErrorCode());
-      safe.addSuppressed(new SQLException(trace));
-    }
+    Throwable safe = query.database.masking.mask(thrown);
     if (thrown instanceof IncompatibleClassChangeError) {
       return new SQLException("The driver lacks a part of JDBC 4. Use a newer one. " + safe, safe);
     } else if (safe instanceof Error error) {

@@ -40,7 +40,7 @@ final class Results {
   private volatile boolean stopped;
 
   /** Null between partitions. */
-  private volatile Statement statement;
+  private volatile PreparedStatement statement;
 
   private ResultSet rows;
   private List<Object> partition;
@@ -68,11 +68,19 @@ final class Results {
   Chunk read(int split, int most) throws SQLException {
     Arrays.stream(columns).forEach(ResultColumn::clear);
     if (statement == null) {
-      start(query.partitions.get(split));
+      partition = query.partitions.get(split);
+      row = 0;
+      start();
     }
     long first = row;
-    while (row - first < most && !stopped && nextRow()) {
-      readRow();
+    while (row - first < most && !stopped && statement != null) {
+      if (session.next(rows)) {
+        readRow();
+      } else {
+        Statement finished = statement;
+        statement = null;
+        finished.close();
+      }
     }
     if (row == first) {
       return null;
@@ -89,10 +97,6 @@ final class Results {
       chunk.add(field.getKey(), views);
     }
     return chunk;
-  }
-
-  boolean isBetweenPartitions() {
-    return statement == null;
   }
 
   boolean isRounded(String label) {
@@ -128,9 +132,7 @@ final class Results {
     return null;
   }
 
-  private void start(List<Object> values) throws SQLException {
-    partition = values;
-    row = 0;
+  private void start() throws SQLException {
     if (session == null) {
       session = query.database.connect();
       session.start();
@@ -138,9 +140,8 @@ final class Results {
     if (stopped) {
       return;
     }
-    PreparedStatement prepared = session.prepare(query, values);
-    statement = prepared;
-    rows = prepared.executeQuery();
+    statement = session.prepare(query, partition);
+    rows = statement.executeQuery();
     if (session.dialect == Dialect.SQLITE) {
       indices(); // Its types show only in a row, but an unknown name fails even with none.
     } else {
@@ -210,21 +211,6 @@ final class Results {
         : new ResultColumn(heading, reading, session, space);
   }
 
-  private boolean nextRow() throws SQLException {
-    try {
-      if (rows.next()) {
-        return true;
-      }
-    } catch (SQLException e) {
-      throw session.fetchFailure(e);
-    }
-    Statement finished = statement;
-    statement = null;
-    finished.close();
-    session.checkComplete();
-    return false;
-  }
-
   private void readRow() throws SQLException {
     if (columns.length == 0) {
       follow();
@@ -267,6 +253,6 @@ final class Results {
 
   private String place(List<Object> values, long number) {
     String result = values.isEmpty() ? "the result" : "the partition " + values;
-    return query.database.mask.apply("row " + number + " of " + result);
+    return query.database.masking.mask("row " + number + " of " + result);
   }
 }

@@ -3,6 +3,7 @@ package org.pybridge.internal.adapters.jdbc;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
@@ -78,12 +79,9 @@ class Session {
     return usual;
   }
 
-  /** Throws if the rows that have just ended were cut short by an error. */
-  void checkComplete() throws SQLException {}
-
-  /** Returns what to throw for a failure after the query has started to give rows. */
-  SQLException fetchFailure(SQLException thrown) {
-    return thrown;
+  /** Moves to the next row. It is false only if the rows ended with no error. */
+  boolean next(ResultSet rows) throws SQLException {
+    return rows.next();
   }
 
   /**

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-final class JdbcSecretsTest {
+final class MaskingTest {
   @ParameterizedTest
   @CsvSource({
     "jdbc:a://host/db?password=left%26right&ssl=true, left&right",
@@ -26,7 +26,7 @@ final class JdbcSecretsTest {
   })
   void masksEachFormOfUrl(String url, String password) {
     Throwable thrown = new SQLException("Bad URL " + url + " with " + password);
-    String shown = new JdbcSecrets(url, new Properties()).mask(thrown).toString();
+    String shown = new Masking(url, new Properties()).mask(thrown).toString();
     assertFalse(shown.contains("left") || shown.contains("right"), shown);
   }
 
@@ -49,9 +49,9 @@ final class JdbcSecretsTest {
     assertNull(((SQLException) secrets().mask(thrown)).getNextException());
   }
 
-  private static JdbcSecrets secrets() {
+  private static Masking secrets() {
     Properties properties = new Properties();
     properties.setProperty("password", "hunter2");
-    return new JdbcSecrets("jdbc:a:db", properties);
+    return new Masking("jdbc:a:db", properties);
   }
 }
