@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from pybridge import Field, JavaError, Loader, sources
+from pybridge import Field, JavaError, Loader, MemoryLimitError, sources
 from tests import support
 
 from .test_jdbc_source import STANDARD, URLS, numbers, on, query, quoted
@@ -178,3 +178,21 @@ def test_sqlite_types_an_expression_by_another_workers_partition():
     sql = "SELECT lower(NULLIF(?, '')) AS x"
     with load("sqlite", sql, ["", "A"], workers=2) as loader:
         assert [x for batch in loader for x in batch["x"]] == [None, "a"]
+
+
+def test_large_rows_are_not_gathered_beyond_the_memory_limit():
+    """The last row is bad, and a reader that gathered the whole batch first would reach it."""
+    last = """CAST(CASE WHEN "id" < 199 THEN '1' ELSE '1e30' END AS DECIMAL(38, 0)) AS "n\""""
+    sql = f"""SELECT REPEAT('x', 100000) AS "s", {last} FROM ({numbers("h2", 200)}) AS u"""
+    with load("h2", sql, batch_size=200, memory_limit="4MiB") as loader:
+        with pytest.raises(MemoryLimitError, match="memory_limit"):
+            list(loader)
+
+
+def test_a_batch_of_large_rows_is_joined_from_short_chunks():
+    rows = numbers("h2", 100, '"id" >= ?')
+    sql = f"""SELECT "id", CONCAT(REPEAT('x', 100000), "id") AS "s" FROM ({rows})"""
+    with load("h2", sql, [0], batch_size=50, memory_limit="64MiB", workers=32) as loader:
+        found = [(batch["id"].tolist(), [s[100000:] for s in batch["s"]]) for batch in loader]
+    halves = [range(50), range(50, 100)]
+    assert found == [(list(half), list(map(str, half))) for half in halves]

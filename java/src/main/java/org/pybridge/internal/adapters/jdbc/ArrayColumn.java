@@ -47,7 +47,7 @@ final class ArrayColumn extends ResultColumn {
 
   /** Starts afresh, since the rows so far may have shown too few dimensions. */
   @Override
-  void clear() {
+  void clear(boolean free) {
     values.close();
     values = new ColumnBuilder(space);
   }

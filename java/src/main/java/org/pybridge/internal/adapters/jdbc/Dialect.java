@@ -31,7 +31,7 @@ enum Dialect {
     if (wrapped.lookingAt()) {
       return wrapped.group(1).equals("sqlite") ? SQLITE : MYSQL;
     }
-    return switch (url.split(":")[1]) {
+    return switch (url.split(":", -1)[1]) {
       case "duckdb" -> DUCKDB;
       case "h2" -> H2;
       case "postgresql" -> POSTGRESQL;

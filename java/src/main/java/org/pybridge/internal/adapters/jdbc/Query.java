@@ -54,7 +54,7 @@ public final class Query implements Dataset {
 
   @Override
   public Reader reader(Scan scan) {
-    return new QueryReader(this, scan.selection());
+    return new QueryReader(this, scan);
   }
 
   /** Returns the shard's batches. It has not connected yet. */

@@ -9,9 +9,9 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import org.pybridge.internal.column.Chunk;
-import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Scan;
 
 /**
  * Runs {@link Results} on a thread of its own, one call at a time, while the caller waits.
@@ -33,9 +33,9 @@ final class QueryReader implements Dataset.Reader {
   /** The read whose rows are not delivered yet. A failed one is kept, so every later call fails. */
   private Future<Chunk> reading;
 
-  QueryReader(Query query, Selection selection) {
+  QueryReader(Query query, Scan scan) {
     this.query = query;
-    results = new Results(query, selection);
+    results = new Results(query, scan);
   }
 
   @Override
@@ -47,7 +47,7 @@ final class QueryReader implements Dataset.Reader {
       public Chunk next(int wanted) throws Exception {
         int most = wanted > 0 ? Math.min(wanted, query.batchRows()) : query.batchRows();
         Chunk chunk = ended ? null : read(split, most);
-        ended = chunk == null || chunk.rows() < most;
+        ended = results.isBetweenPartitions();
         return chunk;
       }
     };

@@ -43,7 +43,11 @@ class ResultColumn {
     return values.view();
   }
 
-  void clear() {
+  /** Forgets the values, and keeps their memory unless {@code free}. */
+  void clear(boolean free) {
+    if (free) {
+      values.close();
+    }
     values.clear();
   }
 

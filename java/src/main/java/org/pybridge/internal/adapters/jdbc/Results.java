@@ -24,6 +24,7 @@ import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
+import org.pybridge.internal.dataset.Scan;
 
 /**
  * Runs the query for one partition after another, on one connection, and reads the rows into
@@ -35,6 +36,9 @@ final class Results {
   private final Query query;
   private final Selection selection;
   private final Workspace space = new Workspace();
+
+  /** No budget counts that memory, so a chunk ends once it has more than this. */
+  private final long mostBytes;
 
   private volatile Session session;
   private volatile boolean stopped;
@@ -54,19 +58,16 @@ final class Results {
   private final Map<Field, List<ResultColumn>> fields = new LinkedHashMap<>();
   private ResultColumn[] columns = {};
 
-  Results(Query query, Selection selection) {
+  Results(Query query, Scan scan) {
     this.query = query;
-    this.selection = selection;
+    selection = scan.selection();
+    mostBytes = scan.space().share();
   }
 
-  /**
-   * Returns up to {@code most} rows, valid until the next call. Fewer are a partition's last, and
-   * the next call starts one.
-   *
-   * @return null in place of no rows
-   */
+  /** Returns up to {@code most} rows, valid until the next call, or null at a partition's end. */
   Chunk read(int split, int most) throws SQLException {
-    Arrays.stream(columns).forEach(ResultColumn::clear);
+    boolean large = space.bytes() > mostBytes;
+    Arrays.stream(columns).forEach(column -> column.clear(large));
     if (statement == null) {
       partition = query.partitions.get(split);
       row = 0;
@@ -74,7 +75,9 @@ final class Results {
     }
     long first = row;
     while (row - first < most && !stopped && statement != null) {
-      if (session.next(rows)) {
+      if (row > first && space.bytes() > mostBytes) {
+        break;
+      } else if (session.next(rows)) {
         readRow();
       } else {
         Statement finished = statement;
@@ -97,6 +100,11 @@ final class Results {
       chunk.add(field.getKey(), views);
     }
     return chunk;
+  }
+
+  /** If so, the next read starts one. */
+  boolean isBetweenPartitions() {
+    return statement == null;
   }
 
   boolean isRounded(String label) {
