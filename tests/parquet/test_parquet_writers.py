@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pybridge import Field, Loader, MemoryLimitError
+from pybridge import Field, Loader, MemoryLimitError, sources
 from pybridge._loader import saved_state
 from tests.support import ids
 
@@ -98,6 +98,15 @@ def test_a_permuted_tensor_is_refused(tmp_path):
     assert read(path, fields={"x": Field("plain", shape=(2, 3))}) == {"x": values.tolist()}
     with pytest.raises(ValueError, match=r'"turned" is a tensor with the permutation \[1, 0\]'):
         read(path)
+
+
+def test_an_extension_that_arrow_files_refuse_keeps_the_sizes_of_its_storage(tmp_path):
+    kind = pa.struct({"data": pa.list_(pa.int8()), "shape": pa.list_(pa.int32(), 2)})
+    metadata = {"ARROW:extension:name": "arrow.variable_shape_tensor"}
+    schema = pa.schema([pa.field("t", kind, metadata=metadata)])
+    path = write(tmp_path / "a", pa.table({"t": [{"data": [1, 2], "shape": [2, 1]}]}, schema))
+    with Loader(sources.parquet(path), batch_size=1) as loader:
+        assert [batch["t.shape"].tolist() for batch in loader] == [[[2, 1]]]
 
 
 def test_a_variant_is_refused(tmp_path):

@@ -145,7 +145,7 @@ class ArrowBatchesTest {
     try (Batch batch = new Batch();
         ArrowBatches batches = batches(LISTS, (vector, n) -> list(vector, 1, 4, 2))) {
       Exception e = assertThrows(IllegalArgumentException.class, () -> batches.nextBatch(batch));
-      assertTrue(e.getMessage().contains("\"x\" is malformed"), e.getMessage());
+      assertTrue(e.getMessage().contains("\"x\" has the offset 4"), e.getMessage());
     }
   }
 

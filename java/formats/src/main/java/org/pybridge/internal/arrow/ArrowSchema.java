@@ -123,7 +123,7 @@ public final class ArrowSchema {
     }
     Extension extension = Extension.of(field);
     boolean encoded = field.dictionary() != null;
-    if (found.isEmpty() || !(kind.isList() || kind == Kind.STRUCT) || extension.isRefused()) {
+    if (found.isEmpty() || !(kind.isList() || kind == Kind.STRUCT)) {
       found.clear();
       found.add(new ArrowLeaf(path, own.with(null, encoded ? Span.NONE : start, null), null, null));
     }

@@ -13,7 +13,9 @@ final class Gather {
   /** Beyond this many bytes of a run, the processor fetches ahead by itself. */
   private static final int FETCHED = 4 * LINE;
 
-  /** Keeps the JIT from dropping the reads of {@link #fetch}. */
+  /**
+   * Keeps the JIT from dropping the reads of {@link #fetch}. A write to it would slow all workers.
+   */
   @SuppressWarnings("UnusedVariable")
   private static int sink;
 
@@ -35,7 +37,9 @@ final class Gather {
         out = several(from, counts, size, width, out, step);
       }
     }
-    sink = fetched;
+    if (fetched == Integer.MIN_VALUE) {
+      sink = fetched;
+    }
   }
 
   /**

@@ -86,7 +86,7 @@ public record PlainFields(Supplier<String> place) {
   public static void add(ArrowLeaf leaf, Column column, Chunk chunk, Filler filler) {
     String name = leaf.name();
     if (column instanceof Column.Text text) {
-      filler.batch().putStrings(name, Utf8.strings(text, 0, (int) text.size()));
+      filler.batch().putStrings(name, Utf8.strings(text, 0, text.size()));
       return;
     }
     Element element = leaf.layout().innermost().element();

@@ -3,7 +3,6 @@ package org.pybridge.internal.files;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -14,6 +13,7 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.pybridge.internal.column.DataException;
 
 /** Refuses folders of Hugging Face's hub or {@code datasets} that mix data sets or lack a part. */
@@ -28,12 +28,11 @@ final class HubFolders {
   private HubFolders() {}
 
   static void check(List<Path> files, Set<Path> whole) throws IOException {
-    Map<Path, List<Path>> byFolder = new LinkedHashMap<>();
-    files.forEach(
-        file -> byFolder.computeIfAbsent(file.getParent(), key -> new ArrayList<>()).add(file));
-    for (var folder : byFolder.entrySet()) {
-      checkNoCache(folder.getValue());
-    }
+    Map<Path, List<Path>> byFolder =
+        files.stream()
+            .collect(
+                Collectors.groupingBy(Path::getParent, LinkedHashMap::new, Collectors.toList()));
+    byFolder.values().forEach(HubFolders::checkNoCache);
     checkOneSplit(byFolder);
     for (var folder : byFolder.entrySet()) {
       List<Path> own = folder.getValue();
@@ -58,13 +57,7 @@ final class HubFolders {
     Map<String, Path> byName = new TreeMap<>();
     Map<String, Path> byPlace = new TreeMap<>();
     boolean splits = false;
-    Path root = null;
-    for (Path folder : byFolder.keySet()) {
-      root = root == null ? folder : root;
-      while (!folder.startsWith(root)) {
-        root = root.getParent();
-      }
-    }
+    Path root = byFolder.isEmpty() ? null : Listing.commonFolder(byFolder.keySet());
     for (var group : byFolder.entrySet()) {
       Path folder = group.getKey();
       for (Path above = folder; !above.equals(root); above = above.getParent()) {
@@ -123,21 +116,21 @@ final class HubFolders {
         numbers.computeIfAbsent(shard.group(1), name -> new HashSet<>()).add(shard.group(2));
       }
     }
-    totals.forEach(
-        (name, total) -> {
-          int count = numbers.getOrDefault(name, Set.of()).size();
-          if (count < Integer.parseInt(total)) {
-            throw new DataException(
-                "%s is incomplete: it has %d of the %d files %s-*-of-%s. Copy the others. %s"
-                    .formatted(
-                        taken.get(0).getParent(),
-                        count,
-                        Integer.parseInt(total),
-                        name,
-                        total,
-                        OUTRIGHT));
-          }
-        });
+    for (var set : totals.entrySet()) {
+      int count = numbers.getOrDefault(set.getKey(), Set.of()).size();
+      int total = Integer.parseInt(set.getValue());
+      if (count < total) {
+        throw new DataException(
+            "%s is incomplete: it has %d of the %d files %s-*-of-%s. Copy the others. %s"
+                .formatted(
+                    taken.get(0).getParent(),
+                    count,
+                    total,
+                    set.getKey(),
+                    set.getValue(),
+                    OUTRIGHT));
+      }
+    }
   }
 
   private static String nameOf(Path path) {

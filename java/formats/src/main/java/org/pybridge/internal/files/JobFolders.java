@@ -34,20 +34,10 @@ final class JobFolders {
     }
   }
 
-  /** The folder above a file's partitions. */
-  private static Path rootOf(Path file) {
-    Path root = file.getParent();
-    while (root.getFileName() != null && root.getFileName().toString().indexOf('=') > 0) {
-      root = root.getParent();
-    }
-    return root;
-  }
-
   /** A stream may write into a folder that is itself named like a partition. */
   private static Path sinkOrRootOf(Path file) {
-    Path root = rootOf(file);
     Path folder = file.getParent();
-    while (!folder.equals(root) && !Files.exists(folder.resolve("_spark_metadata"))) {
+    while (Listing.isPartition(folder) && !Files.exists(folder.resolve("_spark_metadata"))) {
       folder = folder.getParent();
     }
     return folder;
@@ -99,8 +89,8 @@ final class JobFolders {
     try {
       // The log has the place where the folder was written, which may not be this one.
       Path written = Path.of(URI.create(entry.path("path").textValue()).getPath());
-      Path partitioned = rootOf(written).relativize(written);
-      Path inPlace = rootOf(root.resolve("file")).resolve(partitioned);
+      Path partitioned = Listing.abovePartitions(written.getParent()).relativize(written);
+      Path inPlace = Listing.abovePartitions(root).resolve(partitioned);
       Path file = inPlace.startsWith(root) ? inPlace : root.resolve(partitioned);
       if ("delete".equals(entry.path("action").textValue())) {
         logged.remove(file);

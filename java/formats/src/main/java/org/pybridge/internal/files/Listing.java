@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -48,6 +49,26 @@ public final class Listing {
       checkSearch(pathsOf(search[0]), pathsOf(search[1]));
     }
     checkDistinct(pathsOf(files));
+  }
+
+  /** The innermost folder that is or holds each of these. */
+  public static Path commonFolder(Collection<Path> folders) {
+    Path root = folders.iterator().next();
+    for (Path folder : folders) {
+      while (!folder.startsWith(root)) {
+        root = root.getParent();
+      }
+    }
+    return root;
+  }
+
+  /** Whether it is named as Hive's {@code name=value} folders are. */
+  public static boolean isPartition(Path folder) {
+    return folder.getFileName() != null && folder.getFileName().toString().indexOf('=') > 0;
+  }
+
+  public static Path abovePartitions(Path folder) {
+    return isPartition(folder) ? abovePartitions(folder.getParent()) : folder;
   }
 
   public static List<Path> pathsOf(String[] names) {

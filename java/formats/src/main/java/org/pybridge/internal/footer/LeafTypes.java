@@ -5,6 +5,7 @@ import static org.apache.parquet.format.Type.FIXED_LEN_BYTE_ARRAY;
 import static org.apache.parquet.format.Type.INT32;
 import static org.apache.parquet.format.Type.INT64;
 
+import java.util.List;
 import org.apache.parquet.format.LogicalType;
 import org.apache.parquet.format.SchemaElement;
 import org.apache.parquet.format.TimeUnit;
@@ -43,11 +44,11 @@ final class LeafTypes {
       case BSON, GEOMETRY, GEOGRAPHY -> stored(element, Element.BINARY, BYTE_ARRAY);
       case UUID -> stored(element, Element.BINARY, FIXED_LEN_BYTE_ARRAY);
       case DECIMAL -> decimal(element, type.getDECIMAL().precision, type.getDECIMAL().scale);
-      case DATE -> time(element, "date", INT32);
+      case DATE -> stored(element, Element.DATE, INT32);
       case TIME ->
-          timeOfDay(element, unitOf(type.getTIME().unit)).zoned(type.getTIME().isAdjustedToUTC);
+          time(element, "time", unitOf(type.getTIME().unit)).zoned(type.getTIME().isAdjustedToUTC);
       case TIMESTAMP ->
-          timestamp(element, unitOf(type.getTIMESTAMP().unit))
+          time(element, "timestamp", unitOf(type.getTIMESTAMP().unit))
               .zoned(type.getTIMESTAMP().isAdjustedToUTC);
       case INTEGER -> integer(element, type.getINTEGER().bitWidth, type.getINTEGER().isSigned);
       case FLOAT16 ->
@@ -66,11 +67,11 @@ final class LeafTypes {
       case UTF8, ENUM, JSON -> stored(element, Element.TEXT, BYTE_ARRAY);
       case BSON -> stored(element, Element.BINARY, BYTE_ARRAY);
       case DECIMAL -> decimal(element, element.precision, element.scale);
-      case DATE -> time(element, "date", INT32);
-      case TIME_MILLIS -> timeOfDay(element, "ms");
-      case TIME_MICROS -> timeOfDay(element, "us");
-      case TIMESTAMP_MILLIS -> timestamp(element, "ms");
-      case TIMESTAMP_MICROS -> timestamp(element, "us");
+      case DATE -> stored(element, Element.DATE, INT32);
+      case TIME_MILLIS -> time(element, "time", "ms");
+      case TIME_MICROS -> time(element, "time", "us");
+      case TIMESTAMP_MILLIS -> time(element, "timestamp", "ms");
+      case TIMESTAMP_MICROS -> time(element, "timestamp", "us");
       case INT_8, INT_16, INT_32, INT_64, UINT_8, UINT_16, UINT_32, UINT_64 ->
           integer(
               element,
@@ -95,19 +96,12 @@ final class LeafTypes {
         : stored(element, type, INT32, INT64, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY);
   }
 
-  private static Element timeOfDay(SchemaElement element, String unit) {
-    return time(element, "time[" + unit + "]", unit.equals("ms") ? INT32 : INT64);
-  }
-
-  private static Element timestamp(SchemaElement element, String unit) {
-    return time(element, "timestamp[" + unit + "]", INT64);
-  }
-
-  private static Element time(SchemaElement element, String label, Type physical) {
-    return label.contains("?")
+  private static Element time(SchemaElement element, String kind, String unit) {
+    boolean narrow = kind.equals("time") && unit.equals("ms");
+    Element type = Element.time(kind + "[" + unit + "]", narrow ? 32 : 64);
+    return unit.equals("?")
         ? refused(element, "a time of an unknown unit")
-        : stored(
-            element, Element.time(label, physical == INT32 ? Integer.SIZE : Long.SIZE), physical);
+        : stored(element, type, narrow ? INT32 : INT64);
   }
 
   private static String unitOf(TimeUnit unit) {
@@ -116,12 +110,7 @@ final class LeafTypes {
 
   /** Returns the type if the leaf is stored in a way that the format allows for it. */
   private static Element stored(SchemaElement element, Element type, Type... allowed) {
-    for (Type physical : allowed) {
-      if (element.type == physical) {
-        return type;
-      }
-    }
-    return refused(element, type.toString());
+    return List.of(allowed).contains(element.type) ? type : refused(element, type.toString());
   }
 
   private static Element refused(SchemaElement element, String what) {

@@ -180,15 +180,10 @@ final class IpcFile implements Closeable {
   }
 
   IOException damaged(RuntimeException symptom) {
-    return new IOException(
-        "%s is damaged or cut short (from byte %d): %s. Copy or write it again."
-            .formatted(
-                input,
-                place,
-                symptom instanceof DataException
-                    ? symptom.getMessage()
-                    : "its metadata is unreadable"),
-        symptom);
+    String finding =
+        symptom instanceof DataException ? symptom.getMessage() : "its metadata is unreadable";
+    String message = "%s is damaged or cut short (from byte %d): %s. Copy or write it again.";
+    return new IOException(message.formatted(input, place, finding), symptom);
   }
 
   @Override

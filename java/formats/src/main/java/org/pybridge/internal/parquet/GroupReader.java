@@ -18,6 +18,7 @@ import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.footer.StoredColumn;
+import org.pybridge.internal.footer.StoredColumn.VectorPart;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
@@ -99,16 +100,11 @@ final class GroupReader implements ChunkReader {
     List<LeafReader> own = new ArrayList<>();
     readers.put(input, own);
     try {
-      for (ParquetLeaf leaf : stored == null ? List.<ParquetLeaf>of() : stored.leaves()) {
-        own.add(
-            new LeafReader(
-                file,
-                group.index(),
-                leaf.as(leaf.type().readAs(input.dtype())),
-                handle,
-                packed,
-                space));
-        own.get(own.size() - 1).skip(row);
+      for (int i = 0; stored != null && i < stored.leaves().size(); i++) {
+        ParquetLeaf leaf = stored.leaves().get(i);
+        leaf = leaf.as(leaf.type().readAs(input.dtype()));
+        own.add(new LeafReader(file, group.index(), leaf, handle, packed, space));
+        own.get(i).skip(row);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw failure(input, e);
@@ -122,25 +118,22 @@ final class GroupReader implements ChunkReader {
     }
     try {
       List<Column> leaves = new ArrayList<>();
+      ColumnType all = input.type();
+      boolean vector = own.size() > 1;
+      // Mapped Arrow casts all the items of such lists as it reads them, and the formats must
+      // agree.
+      boolean mixed = !vector && all.isList() && all.element().kind() == Element.Kind.MIXED;
       for (LeafReader reader : own) {
         // Each file gives its own numbers, which the field then casts.
         ColumnType stored = reader.leaf.column();
-        ColumnType type =
-            own.size() > 1
-                ? stored
-                : stored.isUntyped() ? input.type() : input.type().withElement(stored.element());
-        boolean mixed =
-            own.size() == 1
-                && input.type().isList()
-                && input.type().element().kind() == Element.Kind.MIXED;
-        leaves.add(reader.read(rows, type, mixed ? input.dtype() : null, chunk));
+        ColumnType type = stored.isUntyped() ? all : all.withElement(stored.element());
+        leaves.add(reader.read(rows, vector ? stored : type, mixed ? input.dtype() : null, chunk));
         if (row + rows == file.rows.get(group.index())) {
           reader.checkEnd();
         }
       }
-      return own.size() == 1
-          ? leaves.get(0)
-          : SparkVectors.assemble(leaves, file.schema.stored(input.name()).part(), chunk, space);
+      VectorPart part = vector ? file.schema.stored(input.name()).part() : null;
+      return vector ? SparkVectors.assemble(leaves, part, chunk, space) : leaves.get(0);
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw e instanceof DataException bad && bad.lacksPlace()
           ? bad.in(input.title(), chunk.rowName(bad.index))

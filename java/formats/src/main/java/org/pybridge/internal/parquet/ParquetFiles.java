@@ -27,11 +27,7 @@ import org.pybridge.internal.schema.TableSchema;
 @SuppressWarnings("try")
 public final class ParquetFiles implements Dataset {
   /** A row group of a file, which has {@code before} rows in the groups before it. */
-  record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {
-    long rows() {
-      return file.rows.get(index);
-    }
-  }
+  record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {}
 
   /** What the footers of some files say. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
@@ -112,7 +108,7 @@ public final class ParquetFiles implements Dataset {
         groups.add(new Group(file, index, before, values));
       }
     }
-    long[] sizes = groups.stream().mapToLong(Group::rows).toArray();
+    long[] sizes = groups.stream().mapToLong(group -> group.file.rows.get(group.index)).toArray();
     return new Footers(groups, sizes, new TableSchema(members, partitions), digest);
   }
 }

@@ -1,7 +1,5 @@
 package org.pybridge.internal.schema;
 
-import org.pybridge.internal.column.ColumnType;
-import org.pybridge.internal.column.Element;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.math.BigInteger;
@@ -19,8 +17,10 @@ import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.files.Listing;
 
 /** The columns that Hive's {@code name=value} folders give to some files. */
 public final class Partitions {
@@ -43,17 +43,14 @@ public final class Partitions {
   public Partitions(List<Path> files, IntPredicate hasSay) {
     values = files.isEmpty() ? List.of() : valuesOf(files);
     Map<String, Set<String>> spellings = new HashMap<>();
-    IntStream.range(0, files.size())
-        .filter(hasSay)
-        .forEach(
-            i ->
-                values
-                    .get(i)
-                    .forEach(
-                        (name, value) ->
-                            spellings
-                                .computeIfAbsent(name, key -> new LinkedHashSet<>())
-                                .add(value)));
+    for (int i = 0; i < files.size(); i++) {
+      if (hasSay.test(i)) {
+        of(i)
+            .forEach(
+                (name, value) ->
+                    spellings.computeIfAbsent(name, key -> new LinkedHashSet<>()).add(value));
+      }
+    }
     spellings.forEach(this::findType);
     for (Map<String, String> own : values) {
       own.replaceAll(
@@ -100,16 +97,9 @@ public final class Partitions {
    * partition alone has the columns of its table.
    */
   private static List<Map<String, String>> valuesOf(List<Path> files) {
-    Path root = files.get(0).normalize().getParent();
-    for (Path file : files) {
-      while (!file.normalize().startsWith(root)) {
-        root = root.getParent();
-      }
-    }
-    while (root.getFileName() != null && isPartition(root.getFileName().toString())) {
-      root = root.getParent();
-    }
-    int skipped = root.getNameCount();
+    Path root =
+        Listing.commonFolder(files.stream().map(file -> file.normalize().getParent()).toList());
+    int skipped = Listing.abovePartitions(root).getNameCount();
     return files.stream().map(file -> valuesOf(file.normalize(), skipped)).toList();
   }
 
@@ -117,15 +107,11 @@ public final class Partitions {
     return WHOLE.matcher(value).matches() && new BigInteger(value).bitLength() < Long.SIZE;
   }
 
-  private static boolean isPartition(String folder) {
-    return folder.indexOf('=') > 0;
-  }
-
   private static Map<String, String> valuesOf(Path file, int skipped) {
     Map<String, String> values = new LinkedHashMap<>();
     for (int i = skipped; i < file.getNameCount() - 1; i++) {
       String folder = file.getName(i).toString();
-      if (isPartition(folder)) {
+      if (Listing.isPartition(file.getName(i))) {
         checkDecoded(folder, file);
         String name = unescape(folder.substring(0, folder.indexOf('=')), file);
         String value = folder.substring(folder.indexOf('=') + 1);
@@ -151,17 +137,17 @@ public final class Partitions {
   private static String unescape(String text, Path file) {
     return ESCAPES
         .matcher(text)
-        .replaceAll(
-            run -> {
-              ByteBuffer bytes =
-                  ByteBuffer.wrap(HexFormat.of().parseHex(run.group().replace("%", "")));
-              try {
-                return Matcher.quoteReplacement(UTF_8.newDecoder().decode(bytes).toString());
-              } catch (CharacterCodingException e) {
-                throw new DataException(
-                    "%s is in a folder whose escapes \"%s\" are not UTF-8. Rename it."
-                        .formatted(file, run.group()));
-              }
-            });
+        .replaceAll(run -> Matcher.quoteReplacement(decode(run.group(), file)));
+  }
+
+  private static String decode(String escapes, Path file) {
+    try {
+      byte[] bytes = HexFormat.of().withPrefix("%").parseHex(escapes);
+      return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+    } catch (CharacterCodingException e) {
+      throw new DataException(
+          "%s is in a folder whose escapes \"%s\" are not UTF-8. Rename it."
+              .formatted(file, escapes));
+    }
   }
 }
