@@ -1,5 +1,7 @@
 package org.pybridge.internal.files;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -33,6 +35,11 @@ public interface InputFile {
       ByteBuffer bytes = ByteBuffer.allocate(length).order(ByteOrder.LITTLE_ENDIAN);
       read(position, bytes);
       return bytes.flip();
+    }
+
+    /** Returns each byte as one character. */
+    default String text(long position, int length) throws IOException {
+      return ISO_8859_1.decode(bytes(position, length)).toString();
     }
 
     /** Returns bytes that take memory only as they are read. */

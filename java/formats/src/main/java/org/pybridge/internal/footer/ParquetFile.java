@@ -1,9 +1,7 @@
 package org.pybridge.internal.footer;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -259,13 +257,10 @@ public final class ParquetFile {
   private long findFooter(InputFile.Handle handle) throws IOException {
     long size = file.length();
     long room = size - TAIL_BYTES - MAGIC.length();
-    ByteBuffer tail = room < 0 ? null : handle.bytes(size - TAIL_BYTES, TAIL_BYTES);
-    String last =
-        room < 0 ? "" : new String(tail.array(), Integer.BYTES, MAGIC.length(), ISO_8859_1);
+    String last = room < 0 ? "" : handle.text(size - MAGIC.length(), MAGIC.length());
     if (last.equals("PARE")) {
       throw encrypted();
-    } else if (room >= 0
-        && !new String(handle.bytes(0, MAGIC.length()).array(), ISO_8859_1).equals(MAGIC)) {
+    } else if (room >= 0 && !handle.text(0, MAGIC.length()).equals(MAGIC)) {
       throw new DataException(
           file
               + " is not a Parquet file. Move it away, or name the others with a glob such as '*.parquet'.");
@@ -274,7 +269,7 @@ public final class ParquetFile {
           "%s is truncated, or still being written: its %d bytes end with no Parquet footer. Write or copy it again, or leave it out."
               .formatted(file, size));
     }
-    long length = Integer.toUnsignedLong(tail.getInt(0));
+    long length = Integer.toUnsignedLong(handle.bytes(size - TAIL_BYTES, Integer.BYTES).getInt());
     if (length == 0 || length > room) {
       throw DataException.corrupt("that claims %d bytes, and the file has %d", length, size);
     }

@@ -166,7 +166,7 @@ public final class ThriftStream extends InputStream {
 
   private long zigzag() throws IOException {
     long bits = varint();
-    return bits >>> 1 ^ -(bits & 1);
+    return (bits >>> 1) ^ -(bits & 1);
   }
 
   private long varint() throws IOException {

@@ -1,7 +1,6 @@
 package org.pybridge.internal.ipc;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.io.Closeable;
 import java.io.IOException;
@@ -121,7 +120,7 @@ final class IpcFile implements Closeable {
     if (size == 0) {
       throw DataException.corrupt("it is empty");
     }
-    String start = text(0, (int) Math.min(size, MAGIC.length()));
+    String start = handle.text(0, (int) Math.min(size, MAGIC.length()));
     if (MAGIC.startsWith(start)) {
       return readFooter().schema();
     } else if (start.startsWith("\377\377\377\377".substring(0, Math.min(4, start.length())))) {
@@ -193,7 +192,7 @@ final class IpcFile implements Closeable {
 
   private Footer readFooter() throws IOException {
     long end = size - MAGIC.length() - Integer.BYTES;
-    if (end < Long.BYTES || !text(end + Integer.BYTES, MAGIC.length()).equals(MAGIC)) {
+    if (end < Long.BYTES || !handle.text(end + Integer.BYTES, MAGIC.length()).equals(MAGIC)) {
       place = size;
       throw DataException.corrupt(
           "the end of input comes before the footer, which a writer adds as it closes");
@@ -332,10 +331,6 @@ final class IpcFile implements Closeable {
       throw DataException.corrupt(
           "%s claims %d bytes, and there are %d before the end of input", what, bytes, room);
     }
-  }
-
-  private String text(long position, int length) throws IOException {
-    return ISO_8859_1.decode(bytes(position, length)).toString();
   }
 
   private ByteBuffer bytes(long position, int length) throws IOException {

@@ -2,7 +2,6 @@ package org.pybridge.internal.ipc;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 import org.pybridge.internal.arrow.ArrowArray;
@@ -25,7 +24,7 @@ final class MappedFile {
   private final Mapping mapping;
 
   /** The file's last bytes that are not zero, and where they are. A cut takes or zeroes them. */
-  private final byte[] tail;
+  private final ByteBuffer tail;
 
   private final long tailStart;
 
@@ -38,7 +37,7 @@ final class MappedFile {
       handle = file.handle;
       long end = file.checked(this::endOfContent);
       tailStart = Math.max(end - Long.BYTES, 0);
-      tail = file.checked(() -> handle.bytes(tailStart, (int) (end - tailStart)).array());
+      tail = file.checked(() -> handle.bytes(tailStart, (int) (end - tailStart)));
       mapping = handle.map();
     }
   }
@@ -56,9 +55,9 @@ final class MappedFile {
   /** If this is true after some reads, then they were of what the file holds. */
   boolean isWhole() {
     // A copy that faults leaves the zeros, where a read that faults might give the right value.
-    byte[] now = new byte[tail.length];
+    byte[] now = new byte[tail.limit()];
     RawMemory.copyOut(mapping.address() + tailStart, now, 0, now.length);
-    return Arrays.equals(now, tail);
+    return tail.equals(ByteBuffer.wrap(now));
   }
 
   void unmap() {

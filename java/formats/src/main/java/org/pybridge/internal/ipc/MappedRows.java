@@ -106,7 +106,8 @@ public final class MappedRows implements Dataset {
     Choice choice = catalog.table.choose(scan, columns);
     ChosenColumns chosen = last;
     if (chosen == null || chosen.choice != choice) {
-      last = chosen = new ChosenColumns(catalog, choice);
+      chosen = new ChosenColumns(catalog, choice);
+      last = chosen;
     }
     return chosen;
   }
