@@ -102,7 +102,8 @@ def test_a_permuted_tensor_is_refused(tmp_path):
 
 def test_an_extension_that_arrow_files_refuse_keeps_the_sizes_of_its_storage(tmp_path):
     kind = pa.struct({"data": pa.list_(pa.int8()), "shape": pa.list_(pa.int32(), 2)})
-    metadata = {"ARROW:extension:name": "arrow.variable_shape_tensor"}
+    name = "arrow.variable_shape_tensor"
+    metadata = {"ARROW:extension:name": name, "ARROW:extension:metadata": "{}"}
     schema = pa.schema([pa.field("t", kind, metadata=metadata)])
     path = write(tmp_path / "a", pa.table({"t": [{"data": [1, 2], "shape": [2, 1]}]}, schema))
     with Loader(sources.parquet(path), batch_size=1) as loader:
