@@ -188,6 +188,16 @@ def test_binary_is_ragged_uint8_and_a_list_of_a_fixed_size_is_dense(tmp_path):
     assert isinstance(batch["tokens"], Ragged)
 
 
+@pytest.mark.parametrize("limit", [1, 1 << 20], ids=["plain", "dictionary"])
+def test_text_is_checked_whether_or_not_it_outgrows_its_dictionary(tmp_path, limit):
+    column = pa.array([b"a", b"b", b"c", b"\xff"]).view(pa.string())
+    options = {"dictionary_pagesize_limit": limit, "write_batch_size": 1}
+    path = write(tmp_path / "a.parquet", {"x": column}, **options)
+    assert read(path, rank=0, world_size=2) == {"x": ["a", "b"]}
+    with pytest.raises(ValueError, match="not UTF-8 in row 3 of"):
+        read(path, 1)
+
+
 def test_pages_of_vectors_with_equal_sizes_but_other_levels(tmp_path):
     rows = [[1, 2, 3]] * 20 + [[4, 5], [6, 7, 8, 9]] * 10 + [[1, 2, 3]] * 20
     options = {"data_page_size": 1, "write_batch_size": 30, "use_dictionary": False}

@@ -90,6 +90,35 @@ def test_sparks_older_calendar_is_refused_where_it_differs(tmp_path, kind, first
         read(written([first, first - 1], notes))
 
 
+def test_a_spark_that_gave_no_version_had_the_older_calendar(tmp_path):
+    notes = {"org.apache.spark.sql.parquet.row.metadata": "{}"}
+    table = pa.table({"t": pa.array([0, -300_000], pa.date32())}, metadata=notes)
+    with pytest.raises(ValueError, match="LEGACY calendar.* in row 1 of"):
+        read(write(tmp_path / "a", table))
+
+
+def test_sparks_int96_has_a_zone(tmp_path):
+    def written(name, zone, **options):
+        column = pa.array([5], pa.timestamp("us", zone))
+        table = pa.table({"t": column}, metadata={"org.apache.spark.version": "3.5.1"})
+        return write(tmp_path / name, table, **options)
+
+    instants = written("a", "UTC", use_deprecated_int96_timestamps=True)
+    assert read([instants, written("b", "UTC")]) == {"t": [5, 5]}
+    with pytest.raises(ValueError, match="with no zone in .*c, and .* with a zone in .*a"):
+        read([instants, written("c", None)])
+
+
+@pytest.mark.parametrize("dictionary", [True, False])
+def test_the_least_int64_arrives_beside_a_decimal_beyond_it(tmp_path, dictionary):
+    values = [1 - 2**63, -(2**63), 10**30, 7]
+    column = pa.array(map(Decimal, values), pa.decimal128(38, 0))
+    path = write(tmp_path / "a", {"id": column}, use_dictionary=dictionary)
+    assert read(path, rank=0, world_size=2) == {"id": values[:2]}
+    with pytest.raises(ValueError, match="has the value 10+, .* in row 2 of"):
+        read(path)
+
+
 def test_a_permuted_tensor_is_refused(tmp_path):
     values = np.arange(12).reshape(2, 2, 3)
     tensors = {"plain": values, "turned": values.transpose(0, 2, 1)}

@@ -2,7 +2,9 @@ package org.pybridge.internal.arrow;
 
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.Provenance;
@@ -28,13 +30,17 @@ public record PlainFields(Supplier<String> place) {
   /** Returns the columns with these names, or all if that is null: text, tensors or flat lists. */
   public List<ArrowLeaf> choose(ArrowSchema schema, List<String> names) {
     List<ArrowLeaf> chosen = new ArrayList<>();
+    Map<String, Integer> places = new HashMap<>();
+    for (int i = 0; i < schema.names.size(); i++) {
+      places.merge(schema.names.get(i), i, (first, second) -> -1);
+    }
     for (String name : names == null ? schema.names : names) {
-      int column = schema.names.indexOf(name);
-      if (column < 0) {
+      Integer column = places.get(name);
+      if (column == null) {
         throw new IllegalArgumentException(
             "%sThere is no column \"%s\". Choose among %s."
                 .formatted(place.get(), name, schema.names));
-      } else if (column != schema.names.lastIndexOf(name)) {
+      } else if (column < 0) {
         throw new IllegalArgumentException(
             "%s%d columns are named \"%s\", and a batch needs distinct names. Rename them."
                 .formatted(place.get(), Collections.frequency(schema.names, name), name));

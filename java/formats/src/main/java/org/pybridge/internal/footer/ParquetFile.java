@@ -1,6 +1,5 @@
 package org.pybridge.internal.footer;
 
-
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;

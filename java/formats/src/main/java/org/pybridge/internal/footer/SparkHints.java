@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.files.Json;
 import org.pybridge.internal.schema.FileSchema;
@@ -25,13 +26,11 @@ final class SparkHints {
     if (schema == null && version == null) {
       return leaves;
     }
-    // Spark 2 knew only the older calendar.
-    boolean old = version != null && version.matches("[012]\\..*");
+    // Spark 2 knew only the older calendar, and did not always give its version.
+    boolean old = version == null || version.matches("[012]\\..*");
     boolean legacy = old || metadata.containsKey("org.apache.spark.legacyDateTime");
     boolean legacyInt96 =
-        old
-            || (version != null && version.startsWith("3.0."))
-            || metadata.containsKey("org.apache.spark.legacyINT96");
+        old || version.startsWith("3.0.") || metadata.containsKey("org.apache.spark.legacyINT96");
     Set<List<String>> variants = new HashSet<>();
     if (schema != null && schema.contains("\"variant\"")) {
       findVariants(Json.parse(schema), List.of(), variants);
@@ -40,10 +39,13 @@ final class SparkHints {
     for (ParquetLeaf leaf : leaves) {
       if (variants.contains(leaf.path().subList(0, leaf.path().size() - 1))) {
         hinted.add(leaf.as(FileSchema.unsupported("part of a VARIANT")));
-      } else if (leaf.type().kind() == Element.Kind.INT96 ? legacyInt96 : legacy) {
-        hinted.add(leaf.as(leaf.column(), earliest(leaf.type())));
       } else {
-        hinted.add(leaf);
+        // Spark stores only instants as INT96.
+        boolean int96 = leaf.type().kind() == Element.Kind.INT96;
+        ColumnType type =
+            int96 ? leaf.column().withElement(leaf.type().zoned(true)) : leaf.column();
+        hinted.add(
+            leaf.as(type, (int96 ? legacyInt96 : legacy) ? earliest(leaf.type()) : Long.MIN_VALUE));
       }
     }
     return hinted;

@@ -11,6 +11,7 @@ import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.memory.RawMemory;
@@ -27,6 +28,9 @@ final class DictionaryPage implements AutoCloseable {
   private static final Map<Key, DictionaryPage> SHARED = new HashMap<>();
 
   Column values;
+
+  /** Whether they are text, and all UTF-8. Any other is an error only once a row has it. */
+  boolean isSoundText;
 
   /** Null unless it is shared. */
   private final Key key;
@@ -122,8 +126,18 @@ final class DictionaryPage implements AutoCloseable {
         plain.values.areBytes()
             ? inPlace(plain, count, room.address(), space)
             : converted(plain, count, room, space);
+    isSoundText = plain.leaf.type().kind() == Element.Kind.TEXT && isUtf8((Column.Lists) values);
     if (key != null) {
       space.endBatch();
+    }
+  }
+
+  private static boolean isUtf8(Column.Lists bytes) {
+    try {
+      Column.Text.checked(bytes);
+      return true;
+    } catch (DataException malformed) {
+      return false;
     }
   }
 

@@ -136,7 +136,6 @@ final class LeafReader implements AutoCloseable {
         levels[depth]
             .items()
             .reserve(Math.min((long) bytes, Math.min(MOST_EXPECTED, space.share() / 64)));
-        builder.checkText();
       }
       if (depth > 0) {
         levels[depth].reserve(
@@ -144,6 +143,9 @@ final class LeafReader implements AutoCloseable {
       }
       builder.reserve(rows);
       advance(rows);
+      if (values.needsTextCheck) {
+        builder.checkText();
+      }
       Column column = builder.finish(chunk);
       Column inner = column;
       for (int level = 0; level < depth; level++) {

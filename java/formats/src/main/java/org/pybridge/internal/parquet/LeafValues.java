@@ -14,6 +14,7 @@ import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element.Kind;
 import org.pybridge.internal.footer.ParquetLeaf;
+import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.schema.WideNumbers;
 
 /** Makes a leaf's stored values those of its column, and finds those that cannot arrive. */
@@ -26,7 +27,8 @@ final class LeafValues {
 
   /**
    * Decimals that int64 does not hold, which are errors only once a row has them. Until {@link
-   * #check}, the one with the index i stands in a column as {@code Long.MIN_VALUE + i}.
+   * #check}, the one with the index i stands in a column as {@code Long.MIN_VALUE + i}. Those that
+   * could be taken for such a mark are here too.
    */
   private final List<BigDecimal> unfit = new ArrayList<>();
 
@@ -75,11 +77,16 @@ final class LeafValues {
             || !unfit.isEmpty()
             || mixed != null;
     for (long i = 0; all && i < numbers.size(); i++) {
+      if (numbers.nulls() != null && numbers.nulls().get((int) i)) {
+        continue;
+      }
       long bits = Copies.get(numbers.at(i), (int) numbers.stride());
       try {
-        if (numbers.nulls() == null || !numbers.nulls().get((int) i)) {
-          check(kind == Kind.UINT8 ? bits & 0xff : bits, mixed);
+        if (bits < Long.MIN_VALUE + unfit.size()) {
+          bits = Casts.whole(unfit.get((int) (bits - Long.MIN_VALUE)));
+          RawMemory.putLong(numbers.at(i), bits);
         }
+        check(kind == Kind.UINT8 ? bits & 0xff : bits, mixed);
       } catch (DataException bad) {
         throw bad.at(numbers, i);
       }
@@ -89,8 +96,6 @@ final class LeafValues {
   private void check(long bits, DType mixed) {
     if (kind == Kind.UINT64) {
       WideNumbers.uint64(bits);
-    } else if (bits < Long.MIN_VALUE + unfit.size()) {
-      Casts.whole(unfit.get((int) (bits - Long.MIN_VALUE)));
     } else if (bits < leaf.earliest()) {
       throw new DataException(
           "a time from before 1900 in Spark's LEGACY calendar, which differs from the usual one,",
@@ -131,12 +136,17 @@ final class LeafValues {
   }
 
   private long whole(BigDecimal value) {
+    long exact;
     try {
-      return value.longValueExact();
+      exact = value.longValueExact();
     } catch (ArithmeticException e) {
-      unfit.add(value);
-      return Long.MIN_VALUE + unfit.size() - 1;
+      exact = Long.MIN_VALUE;
     }
+    if (exact > Long.MIN_VALUE + Integer.MAX_VALUE) {
+      return exact;
+    }
+    unfit.add(value);
+    return Long.MIN_VALUE + unfit.size() - 1;
   }
 
   private BigDecimal decimal(ValuesReader reader) {

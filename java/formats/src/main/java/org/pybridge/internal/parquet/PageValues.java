@@ -36,6 +36,9 @@ final class PageValues implements AutoCloseable {
   /** Null until a page needs it. */
   private DictionaryPage dictionary;
 
+  /** Whether it has given values that are not known to be UTF-8. */
+  boolean needsTextCheck;
+
   // The current page, whose values are opened only when one is needed: all may be null.
   private Encoding encoding;
   private ByteBuffer bytes;
@@ -72,6 +75,7 @@ final class PageValues implements AutoCloseable {
     } else if (!opened) {
       open();
     }
+    needsTextCheck |= ids == null || dictionary == null || !dictionary.isSoundText;
     if (count > most) {
       throw tooFew();
     }
