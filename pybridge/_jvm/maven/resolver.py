@@ -29,7 +29,7 @@ _DEFAULTS = {
 class Resolver:
     """Makes one resolution, and notes what its answer depends on."""
 
-    def __init__(self, settings: Settings, progress: Callable[[int], None]) -> None:
+    def __init__(self, settings: Settings, progress: Callable[[int], object]) -> None:
         self._settings = settings
         self._read: set[Path] = set()
         self._bad_poms: dict[Path, str] = {}
@@ -124,7 +124,7 @@ class Resolver:
             )
         return BridgeError(f"{said[2:]}. {remedy}")
 
-    def _new_session(self, progress: Callable[[int], None]) -> Any:
+    def _new_session(self, progress: Callable[[int], object]) -> Any:
         settings = self._settings
         session = maven("repository.internal.MavenRepositorySystemUtils").newSession()
         session.setOffline(settings.offline)
