@@ -84,7 +84,7 @@ public final class Casts {
     } else if (!isFloat(dtype) && fits(dtype, value)) {
       return value;
     }
-    throw misfit(dtype, value);
+    throw beyond(dtype, value);
   }
 
   /** A real number as the dtype stores it. */
@@ -92,7 +92,7 @@ public final class Casts {
     if (dtype == FLOAT64) {
       return Double.doubleToRawLongBits(value);
     } else if (isFloat(dtype) && overflows(dtype, value)) {
-      throw misfit(dtype, value);
+      throw beyond(dtype, value);
     } else if (dtype == FLOAT32) {
       return Float.floatToRawIntBits((float) value);
     } else if (dtype == BFLOAT16) {
@@ -104,7 +104,7 @@ public final class Casts {
     if ((double) whole == value && value < 0x1p63 && fits(dtype, whole)) {
       return whole;
     }
-    throw misfit(dtype, value);
+    throw beyond(dtype, value);
   }
 
   /** Whether a finite value would round to infinity, as from halfway past the largest it does. */
@@ -137,29 +137,17 @@ public final class Casts {
   /** Writes values that are not null, {@code step} bytes apart. */
   public static void copy(
       Column.Numbers in, long from, long count, DType dtype, long out, long step) {
-    long at = in.at(from);
-    long stride = in.stride();
-    DType type = in.dtype();
-    if (type == dtype) {
-      Copies.strided(at, stride, out, step, count, width(dtype));
-    } else if (type == FLOAT64 && dtype == FLOAT32) {
-      for (long done = 0; done < count; ) {
-        int slice = Copies.slice(count - done);
-        if (!doublesToFloats(at + done * stride, stride, out + done * step, step, slice)) {
-          convert(in, from + done, slice, dtype, out + done * step, step);
-        }
-        done += slice;
+    if (in.dtype() == dtype) {
+      Copies.strided(in.at(from), in.stride(), out, step, count, width(dtype));
+      return;
+    }
+    for (long done = 0; done < count; ) {
+      int slice = Copies.slice(count - done);
+      long to = out + done * step;
+      if (!copyUsual(in.dtype(), in.at(from + done), in.stride(), slice, dtype, to, step)) {
+        convert(in, from + done, slice, dtype, to, step);
       }
-    } else if (type == INT64 && dtype == FLOAT32) {
-      for (int done = 0; count > 0; count -= done, at += done * stride, out += done * step) {
-        done = longsToFloats(at, stride, out, step, Copies.slice(count));
-      }
-    } else if (type == INT32 && dtype == INT64) {
-      for (int done = 0; count > 0; count -= done, at += done * stride, out += done * step) {
-        done = intsToLongs(at, stride, out, step, Copies.slice(count));
-      }
-    } else {
-      convert(in, from, count, dtype, out, step);
+      done += slice;
     }
   }
 
@@ -190,7 +178,7 @@ public final class Casts {
   /** The nearest float, unless the value is beyond them all. */
   public static float toFloat(double value) {
     if (overflows(FLOAT32, value)) {
-      throw misfit(FLOAT32, value);
+      throw beyond(FLOAT32, value);
     }
     return (float) value;
   }
@@ -221,30 +209,29 @@ public final class Casts {
     return ((boolean[]) array)[i] ? 1 : 0;
   }
 
-  /** Returns false at a value beyond float32. */
-  private static boolean doublesToFloats(long at, long stride, long out, long step, int count) {
-    for (int i = 0; i < count; i++, at += stride, out += step) {
-      double value = Double.longBitsToDouble(RawMemory.getLong(at));
-      if (overflows(FLOAT32, value)) {
-        return false;
+  /** The commonest casts, in tight loops. Returns false for any other, or at a value too large. */
+  private static boolean copyUsual(
+      DType type, long at, long stride, int count, DType dtype, long out, long step) {
+    if (type == FLOAT64 && dtype == FLOAT32) {
+      for (int i = 0; i < count; i++, at += stride, out += step) {
+        double value = Double.longBitsToDouble(RawMemory.getLong(at));
+        if (overflows(FLOAT32, value)) {
+          return false;
+        }
+        RawMemory.putFloat(out, (float) value);
       }
-      RawMemory.putFloat(out, (float) value);
+    } else if (type == INT64 && dtype == FLOAT32) {
+      for (int i = 0; i < count; i++, at += stride, out += step) {
+        RawMemory.putFloat(out, (float) RawMemory.getLong(at));
+      }
+    } else if (type == INT32 && dtype == INT64) {
+      for (int i = 0; i < count; i++, at += stride, out += step) {
+        RawMemory.putLong(out, RawMemory.getInt(at));
+      }
+    } else {
+      return false;
     }
     return true;
-  }
-
-  private static int longsToFloats(long at, long stride, long out, long step, int count) {
-    for (int i = 0; i < count; i++, at += stride, out += step) {
-      RawMemory.putFloat(out, (float) RawMemory.getLong(at));
-    }
-    return count;
-  }
-
-  private static int intsToLongs(long at, long stride, long out, long step, int count) {
-    for (int i = 0; i < count; i++, at += stride, out += step) {
-      RawMemory.putLong(out, RawMemory.getInt(at));
-    }
-    return count;
   }
 
   private static void convert(
@@ -261,8 +248,8 @@ public final class Casts {
                 : bits(dtype, Elements.getWhole(type, at));
         Copies.put(bits, width, out);
       }
-    } catch (DataException misfit) {
-      throw misfit.at(in, from + i);
+    } catch (DataException bad) {
+      throw bad.at(in, from + i);
     }
   }
 
@@ -298,7 +285,7 @@ public final class Casts {
     };
   }
 
-  private static DataException misfit(DType dtype, Number value) {
+  private static DataException beyond(DType dtype, Number value) {
     boolean signedByte = dtype == UINT8 && value instanceof Long whole && fits(INT8, whole);
     return new DataException(
         "the value %s, which does not fit %s,".formatted(value, name(dtype)),

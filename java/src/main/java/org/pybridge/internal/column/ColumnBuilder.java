@@ -173,7 +173,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Adds numbers for the caller to write, and returns their address. */
   public long extend(long count) {
-    if (count >= capacity - size) {
+    if (count < 0 || count >= capacity - size) {
       makeRoom(count);
     }
     size += count;
@@ -195,9 +195,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Adds the first items of an array of primitive numbers or booleans. */
   public void addArray(Object array, int count) {
-    if (count < 0 || count > Array.getLength(array)) {
-      throw new IndexOutOfBoundsException(count);
-    }
+    Objects.checkFromIndexSize(0, count, Array.getLength(array));
     Casts.copy(array, count, dtype, extend(count));
   }
 
@@ -344,6 +342,7 @@ public final class ColumnBuilder implements AutoCloseable {
   }
 
   private void makeRoom(long more) {
+    Objects.checkIndex(more, Long.MAX_VALUE);
     int spare = items == null ? 0 : 1;
     long needed = Math.multiplyExact(Math.addExact(size + spare, more), stride);
     if (buffer == null) {

@@ -51,14 +51,14 @@ public final class Shaper {
         return new ListShaper(field, lists, from, count, table).part();
       }
       return scalars(input, (Column.Numbers) column, from, count, table);
-    } catch (DataException misfit) {
+    } catch (DataException bad) {
       for (int i = 0; i < input.columns().size(); i++) {
-        long row = misfit.rowIn(input.columns().get(i));
+        long row = bad.rowIn(input.columns().get(i));
         if (row >= 0) {
-          throw misfit.in(field.title(i), chunk.rowName(row));
+          throw bad.in(field.title(i), chunk.rowName(row));
         }
       }
-      throw misfit.in(field.title(0), chunk.rowName(from));
+      throw bad.in(field.title(0), chunk.rowName(from));
     }
   }
 

@@ -94,7 +94,7 @@ final class Values {
       } else if (value == null) {
         return 0;
       }
-    } catch (DataException misfit) {
+    } catch (DataException bad) {
       // The same error as for a string.
     }
     throw new DataException(

@@ -176,7 +176,8 @@ final class Branch {
       // Only a getter of a map or of Avro runs none of the user's code.
       boolean readable = record != null && members.owner() == null;
       Object value = readable ? ValueType.unwrap(member.getter().apply(record)) : null;
-      if (value != null && (type = ValueType.of(value)).hasMembers()) {
+      type = value == null ? type : ValueType.of(value);
+      if (value != null && type.hasMembers()) {
         inner = type.membersOf(value);
         value = type.kind() == Kind.MAP ? type.view().apply(value) : value;
       }

@@ -5,9 +5,9 @@ import java.util.concurrent.CancellationException;
 import org.pybridge.Shard;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.DataException;
-import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
 
 /**
@@ -60,16 +60,17 @@ final class ExampleReader implements ChunkReader {
   private Exception failure;
 
   /** If the feed is {@code whole}, this keeps only the shard's share of it. */
-  ExampleReader(Feed feed, Shard shard, boolean whole, Selection selection, Workspace space) {
+  ExampleReader(Feed feed, boolean whole, Scan scan) {
+    Shard shard = scan.shard();
     this.feed = feed;
     // Otherwise, asking the shard for its index would hide that the source never did.
     rank = whole ? shard.index() : 0;
     ranks = whole ? shard.count() : 1;
     suffix = whole || shard.count() == 1 ? "" : " of " + shard;
-    this.space = space;
+    space = scan.space();
     passing = rank;
-    collector = new Collector(selection, space);
-    opening = ranks > 1 ? new Opening(selection) : null;
+    collector = new Collector(scan.selection(), space);
+    opening = ranks > 1 ? new Opening(scan.selection()) : null;
   }
 
   @Override

@@ -16,8 +16,7 @@ public final class Examples {
    * @param whole whether it has the examples of all shards, and not only this one's
    */
   public static ChunkReader read(Object examples, boolean owned, boolean whole, Scan scan) {
-    Feed feed = new Feed(examples, owned);
-    return new ExampleReader(feed, scan.shard(), whole, scan.selection(), scan.space());
+    return new ExampleReader(new Feed(examples, owned), whole, scan);
   }
 
   /** Whether it is a stream, an iterator or an iterable, of Java, Scala or Kotlin. */

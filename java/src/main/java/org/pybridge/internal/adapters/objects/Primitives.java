@@ -68,7 +68,7 @@ final class Primitives {
       for (int i = 0; i < groups.length; i++) {
         groups[i].invokeExact(record, places[i], collector.rows());
       }
-    } catch (DataException misfit) {
+    } catch (DataException bad) {
       // One by one, the leaf that has the value names itself.
       copies.forEach(copy -> copy.leaf.put(copy.member.getter().apply(record)));
     } catch (Throwable t) {
