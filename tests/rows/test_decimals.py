@@ -170,3 +170,15 @@ def test_sql_gives_scale_0_as_int64_in_arrays_too_and_any_value_as_a_float(db):
     with Loader(source, batch_size=1, fields=fields, classpath=support.deps(db)) as loader:
         [batch] = loader
     assert (batch["ids"].tolist(), batch["huge"].tolist()) == ([[BIG]], [1e30])
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_ids_of_scale_0_are_not_rounded_because_another_file_has_a_scale(tmp_path, kind):
+    for scale in 0, 2:
+        column = pa.array([Decimal(BIG + scale)], pa.decimal128(38, scale))
+        FILES[kind](tmp_path / f"part-{scale}", pa.table({"d": column}))
+    source = (sources.parquet if "parquet" in kind else sources.arrow)(sorted(tmp_path.iterdir()))
+    with pytest.raises(ValueError, match=r"scale 2.*scale 0.*give the Field a dtype"):
+        read(source)
+    for dtype, expected in ("int64", [BIG, BIG + 2]), ("float64", [float(BIG), float(BIG + 2)]):
+        assert read(source, fields={"d": Field("d", dtype=dtype)}) == {"d": (dtype, expected)}

@@ -44,7 +44,6 @@ public sealed interface Column {
     public static Text of(List<String> strings, Chunk chunk, Workspace space) {
       try (ColumnBuilder builder = new ColumnBuilder(space).holdText()) {
         builder.reserve(strings.size());
-        builder.items().reserve(strings.stream().mapToLong(s -> s == null ? 0 : s.length()).sum());
         strings.forEach(builder::add);
         return (Text) builder.finish(chunk);
       }

@@ -11,8 +11,10 @@ import org.pybridge.DType;
  * @param unit what the numbers count, such as "timestamp[us]", or "". For a refused kind, why
  * @param note what only some writers record of their meaning, such as a zone, or ""
  * @param scale a decimal's
+ * @param precision a decimal's digits, or the most that an int holds if they are not known
  */
-public record Element(Kind kind, String unit, String note, int scale) implements Serializable {
+public record Element(Kind kind, String unit, String note, int scale, int precision)
+    implements Serializable {
   /** How a stored value becomes one of a column. */
   public enum Kind {
     BOOL(DType.BOOL),
@@ -61,6 +63,13 @@ public record Element(Kind kind, String unit, String note, int scale) implements
   public static final Element INSTANT = TIMESTAMP.zoned(true);
   public static final Element DURATION = time("duration[us]", Long.SIZE);
 
+  /** A float64 holds every whole number with this many digits. */
+  private static final int EXACT_DIGITS = 15;
+
+  public Element(Kind kind, String unit, String note, int scale) {
+    this(kind, unit, note, scale, Integer.MAX_VALUE);
+  }
+
   public static Element of(DType dtype) {
     return of(Kind.valueOf(dtype.name()));
   }
@@ -74,7 +83,11 @@ public record Element(Kind kind, String unit, String note, int scale) implements
   }
 
   public static Element decimal(int scale) {
-    return new Element(scale == 0 ? Kind.WHOLE_DECIMAL : Kind.DECIMAL, "", "", scale);
+    return decimal(Integer.MAX_VALUE, scale);
+  }
+
+  public static Element decimal(int precision, int scale) {
+    return new Element(scale == 0 ? Kind.WHOLE_DECIMAL : Kind.DECIMAL, "", "", scale, precision);
   }
 
   public static Element time(String unit, int bits) {
@@ -87,7 +100,7 @@ public record Element(Kind kind, String unit, String note, int scale) implements
   }
 
   public Element noted(String meaning) {
-    return new Element(kind, unit, meaning, scale);
+    return new Element(kind, unit, meaning, scale, precision);
   }
 
   /** Instants are the same numbers in every zone, and a clock's times are others. */
@@ -115,7 +128,7 @@ public record Element(Kind kind, String unit, String note, int scale) implements
    */
   public Element readAs(DType dtype) {
     Kind decimal = dtype != null && Casts.isFloat(dtype) ? Kind.DECIMAL : Kind.WHOLE_DECIMAL;
-    return isDecimal() ? new Element(decimal, unit, note, scale) : this;
+    return isDecimal() ? new Element(decimal, unit, note, scale, precision) : this;
   }
 
   /** Returns the elements of a column that has both, or null if they disagree. */
@@ -127,7 +140,10 @@ public record Element(Kind kind, String unit, String note, int scale) implements
     }
     Kind both = kind == other.kind ? kind : wider(other);
     String meaning = note.isEmpty() ? other.note : note;
-    return both == null ? null : new Element(both, unit, meaning, Math.max(scale, other.scale));
+    int digits = Math.max(precision, other.precision);
+    return both == null
+        ? null
+        : new Element(both, unit, meaning, Math.max(scale, other.scale), digits);
   }
 
   private Kind wider(Element other) {
@@ -136,7 +152,8 @@ public record Element(Kind kind, String unit, String note, int scale) implements
     if (one == null || two == null || (one == DType.BOOL) != (two == DType.BOOL)) {
       return null;
     } else if (isDecimal() && other.isDecimal()) {
-      return Kind.DECIMAL;
+      Element whole = kind == Kind.WHOLE_DECIMAL ? this : other;
+      return whole.precision <= EXACT_DIGITS ? Kind.DECIMAL : Kind.MIXED;
     }
     List<Kind> kinds = List.of(kind, other.kind);
     // A uint32 arrives as int64, but needs no more of a float than an int32 does.

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import org.pybridge.internal.Shapes;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
@@ -190,7 +191,7 @@ final class ListShaper {
         measure(0, from + row, box);
         RawMemory.copyIn(box, 0, box.length, sizes.address() + row * form.fixedBytes());
         out.startList();
-        long numel = Output.numel(box);
+        long numel = Shapes.numel(values.dtype, box);
         write(0, from + row, box, numel, out.items().extend(numel));
       }
       return Part.varying(form, Span.of(sizes), table.take(out));

@@ -7,6 +7,7 @@ import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.DType;
 import org.pybridge.Tensor;
+import org.pybridge.internal.Shapes;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Copies;
@@ -33,7 +34,7 @@ final class Output {
   }
 
   private static void add(Batch batch, Form form, Span span, long[] shape, Table table) {
-    long numel = numel(shape);
+    long numel = Shapes.numel(form.dtype(), shape);
     Buffer buffer = owned(span, numel * form.width(), table);
     INSIDES.add(batch, form.name(), INSIDES.newTensor(form.dtype(), shape, numel, buffer.share()));
   }
@@ -68,8 +69,8 @@ final class Output {
         shape[i + 1] = Math.max(shape[i + 1], box[i]);
       }
     }
-    long numel = numel(shape);
-    Buffer out = table.allocate(Math.multiplyExact(numel, form.width()));
+    long numel = Shapes.numel(form.dtype(), shape);
+    Buffer out = table.allocate(numel * form.width());
     Copies.repeat(form.pad(), form.width(), out.address(), numel);
     long rowBytes = numel / Math.max(part.rows(), 1) * form.width();
     for (long row = 0; row < part.rows(); row++) {
@@ -127,13 +128,5 @@ final class Output {
     long[] shape = new long[first + cell.size()];
     Arrays.setAll(shape, i -> i < first ? part.rows() : cell.get(i - first));
     return shape;
-  }
-
-  static long numel(long[] shape) {
-    long numel = 1;
-    for (long size : shape) {
-      numel = Math.multiplyExact(numel, size);
-    }
-    return numel;
   }
 }

@@ -49,7 +49,8 @@ final class ArrowTypes {
           };
       case Type.Decimal -> {
         Decimal type = (Decimal) field.type(new Decimal());
-        yield numbers(bytes(type.bitWidth(), 32, 256), Element.decimal(type.scale()));
+        yield numbers(
+            bytes(type.bitWidth(), 32, 256), Element.decimal(type.precision(), type.scale()));
       }
       case Type.Date -> {
         short unit = ((Date) field.type(new Date())).unit();

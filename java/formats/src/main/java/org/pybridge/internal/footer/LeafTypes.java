@@ -90,7 +90,7 @@ final class LeafTypes {
 
   private static Element decimal(SchemaElement element, int precision, int scale) {
     String label = "decimal(%d, %d)".formatted(precision, scale);
-    Element type = Element.decimal(scale);
+    Element type = Element.decimal(precision, scale);
     return scale < 0 || scale > precision
         ? refused(element, label)
         : stored(element, type, INT32, INT64, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY);
