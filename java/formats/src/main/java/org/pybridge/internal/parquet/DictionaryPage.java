@@ -48,15 +48,11 @@ final class DictionaryPage implements AutoCloseable {
   static DictionaryPage open(InputFile file, Pages pages, PageValues plain, Workspace space)
       throws IOException {
     Page page = pages.dictionary();
-    boolean shared =
-        plain.values.areBytes()
-            && space.share() < space.limit()
-            && page.header().uncompressed_page_size > space.share() / 8;
+    int size = page.header().uncompressed_page_size;
+    boolean large = space.share() < space.limit() && size > space.share() / 8;
+    Key key = new Key(space.budget(), file, page.start(), size);
     DictionaryPage dictionary =
-        shared
-            ? join(
-                new Key(space.budget(), file, page.start(), page.header().uncompressed_page_size))
-            : new DictionaryPage(null);
+        large && plain.values.areBytes() ? join(key) : new DictionaryPage(null);
     try {
       dictionary.load(pages, plain, space);
       return dictionary;
@@ -111,11 +107,9 @@ final class DictionaryPage implements AutoCloseable {
     } else if (count < 0 || count > size + 1L) {
       throw DataException.corrupt("a dictionary of %d bytes claims %d values", size, count);
     }
-    Workspace space =
-        key == null
-            ? worker
-            : worker.forAllWorkers(sharedBytes(), "The dictionaries in use", Scratch.REMEDY);
+    Workspace space = worker;
     if (key != null) {
+      space = worker.forAllWorkers(sharedBytes(), "The dictionaries in use", Scratch.REMEDY);
       memory.own(space::end);
     }
     Scratch room = memory.own(new Scratch(space));

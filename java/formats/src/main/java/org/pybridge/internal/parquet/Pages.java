@@ -126,13 +126,11 @@ final class Pages {
     if (plain) {
       return stored.clear();
     }
+    // This copy also checks that the levels lie within both buffers.
     ByteBuffer bytes = room.take(header.uncompressed_page_size).put(0, stored, 0, levels);
-    if (!codec()
-        .decompress(
-            packed.address() + levels,
-            stored.capacity() - levels,
-            room.address() + levels,
-            bytes.capacity() - levels)) {
+    long from = packed.address() + levels;
+    long to = room.address() + levels;
+    if (!codec().decompress(from, stored.capacity() - levels, to, bytes.capacity() - levels)) {
       throw DataException.corrupt(
           "a page does not have the %d bytes that its header claims", bytes.capacity());
     }
