@@ -129,7 +129,7 @@ def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source
     if isinstance(source, Source):
         if args:
             raise BridgeValueError(f"{source} takes no args. Pass its settings to that call.")
-        return replace(source, classpath=entries.parse(classpath))
+        return replace(source, classpath=[*source.classpath, *entries.parse(classpath)])
     args = list(args) if isinstance(args, Iterator) else args
     _check_bridges(source, args)
     args, paths = arguments.snapshot(args), entries.parse(classpath)

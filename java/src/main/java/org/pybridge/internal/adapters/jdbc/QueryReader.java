@@ -8,6 +8,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
@@ -31,7 +32,9 @@ final class QueryReader implements Dataset.Reader {
   private final ExecutorService driver = Executors.newSingleThreadExecutor(QueryReader::daemon);
 
   /** The read whose rows are not delivered yet. A failed one is kept, so every later call fails. */
-  private Future<Chunk> reading;
+  private volatile Future<Chunk> reading;
+
+  private final AtomicBoolean cancelling = new AtomicBoolean();
 
   QueryReader(Query query, Scan scan) {
     this.query = query;
@@ -58,20 +61,25 @@ final class QueryReader implements Dataset.Reader {
     return results.isRounded(column);
   }
 
+  @Override
+  public void cancel() {
+    results.stop();
+    Future<?> unfinished = reading;
+    if (unfinished != null && !unfinished.isDone() && !cancelling.getAndSet(true)) {
+      // Cancelling goes over the network too, and may block as long as the read.
+      daemon(() -> cancel(unfinished)).start();
+    }
+  }
+
   /** Waits a short while. A driver that takes longer closes its connection when it returns. */
   @Override
   public void close() throws Exception {
     if (driver.isShutdown()) {
       return;
     }
-    results.stop();
+    cancel();
     Future<?> closing = driver.submit(results::close);
     driver.shutdown();
-    Future<?> unfinished = reading;
-    if (unfinished != null && !unfinished.isDone()) {
-      // Cancelling goes over the network too, and may block as long as the read.
-      daemon(() -> cancel(unfinished)).start();
-    }
     boolean interrupted = Thread.interrupted();
     try {
       closing.get(CLOSE_MILLIS, MILLISECONDS);

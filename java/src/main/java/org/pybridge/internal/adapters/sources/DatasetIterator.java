@@ -19,16 +19,18 @@ import org.pybridge.internal.pipeline.Staging;
 /**
  * One shard of a dataset as batches, with every column as it comes. It opens at the first batch,
  * and a loader that gets it before then takes its chunks instead. The dataset stays the caller's.
+ *
+ * <p>Any thread may close it. That waits for a call under way, which still uses its memory.
  */
 @SuppressWarnings("try")
 public final class DatasetIterator implements BatchIterator {
   private final String name;
   private final Dataset dataset;
   private final Shard shard;
-  private Dataset.Reader reader;
+  private volatile Dataset.Reader reader;
   private Stage stage;
   private boolean gaveBatch;
-  private boolean closed;
+  private volatile boolean closed;
 
   /** It is thrown again by every later call, which would lack the rows of the failed batch. */
   private Exception failure;
@@ -43,12 +45,13 @@ public final class DatasetIterator implements BatchIterator {
   }
 
   @Override
-  public boolean nextBatch(Batch batch) throws Exception {
+  public synchronized boolean nextBatch(Batch batch) throws Exception {
     gaveBatch = true;
     int earlier = batch.names().size();
     Stage open = stage();
     try {
       boolean filled = open.nextBatch(batch);
+      checkOpen(); // A read that was cancelled may look like the end of the data.
       markRounded(reader, batch, earlier);
       return filled;
     } catch (Exception e) {
@@ -58,7 +61,7 @@ public final class DatasetIterator implements BatchIterator {
   }
 
   @Override
-  public long skip(long batches) throws Exception {
+  public synchronized long skip(long batches) throws Exception {
     // A stage can seek only before its first batch.
     return (gaveBatch && dataset.batchRows() > 0) || stage().replays()
         ? BatchIterator.super.skip(batches)
@@ -68,12 +71,17 @@ public final class DatasetIterator implements BatchIterator {
   @Override
   public void close() throws Exception {
     closed = true;
-    try (Stage open = stage) {
-      stage = null;
+    if (reader != null) {
+      reader.cancel();
+    }
+    synchronized (this) {
+      try (Stage open = stage) {
+        stage = null;
+      }
     }
   }
 
-  boolean hasBegun() {
+  synchronized boolean hasBegun() {
     return stage != null || closed;
   }
 
@@ -97,10 +105,15 @@ public final class DatasetIterator implements BatchIterator {
     return Planner.open(dataset, scan, reader, null);
   }
 
-  private Stage stage() throws Exception {
+  private void checkOpen() {
     if (closed) {
       throw new IllegalStateException("This iterator of " + name + " is closed. Open another.");
-    } else if (failure != null) {
+    }
+  }
+
+  private Stage stage() throws Exception {
+    checkOpen();
+    if (failure != null) {
       throw failure;
     } else if (stage == null) {
       Staging staging = new Staging(name, 0, false, false, 0);
@@ -108,6 +121,7 @@ public final class DatasetIterator implements BatchIterator {
       ChunkReader chunks = staging.naming(() -> open(scan));
       stage = new Stage(chunks, staging, 0, scan.space(), () -> false, null);
     }
+    checkOpen(); // A close() meanwhile may have found no reader to cancel.
     return stage;
   }
 }
