@@ -6,14 +6,14 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 import org.pybridge.internal.Causes;
-import org.pybridge.internal.Mask;
 import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.Mask;
 
 /**
  * A throwable as Python needs it. Reading it needs no heap.
  *
- * @param refusal the {@link LoaderException.Kind} if the loader itself refused, also under wrappers; else
- *     empty
+ * @param refusal the {@link LoaderException.Kind} if the loader itself refused, also under
+ *     wrappers; else empty
  * @param python the Python exception among the causes, or null. Holding it keeps its key valid
  */
 public record Failure(

@@ -64,7 +64,8 @@ public final class ArrowSchema {
       List<ArrowLeaf> own = leavesOf(schema.fields(i), List.of(names.get(i)), false, 0);
       if (unknown != null) {
         String fault =
-            "cannot be read: \"%s\" has a type that Arrow 19 lacks, or the schema is damaged. Only the columns before it can be read.";
+            "cannot be read: \"%s\" has a type that Arrow 19 lacks, or the schema is damaged. Only"
+                + " the columns before it can be read.";
         own.replaceAll(leaf -> leaf.refused(fault.formatted(unknown)));
       }
       leaves.add(own);

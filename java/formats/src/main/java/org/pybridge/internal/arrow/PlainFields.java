@@ -126,7 +126,8 @@ public record PlainFields(Supplier<String> place) {
       bad =
           new DataException(
                   "a null",
-                  "Only floats and text can hold one: fill or drop the nulls, or cast numbers to floats to get NaN.")
+                  "Only floats and text can hold one: fill or drop the nulls, or cast numbers to"
+                      + " floats to get NaN.")
               .at(numbers, numbers.nulls().nextSetBit(0));
     }
     if (bad != null) {

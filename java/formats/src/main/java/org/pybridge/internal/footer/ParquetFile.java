@@ -262,7 +262,8 @@ public final class ParquetFile {
     } else if (room >= 0 && !handle.text(0, MAGIC.length()).equals(MAGIC)) {
       throw new DataException(
           file
-              + " is not a Parquet file. Move it away, or name the others with a glob such as '*.parquet'.");
+              + " is not a Parquet file. Move it away, or name the others with a glob such as"
+              + " '*.parquet'.");
     } else if (!last.equals(MAGIC)) {
       throw new DataException(
           "%s is truncated, or still being written: its %d bytes end with no Parquet footer. Write or copy it again, or leave it out."

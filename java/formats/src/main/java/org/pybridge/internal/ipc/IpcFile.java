@@ -298,7 +298,8 @@ final class IpcFile implements Closeable {
     } else if (size - nextInStream >= 2 * Long.BYTES) {
       // Zeros in place of a message look like the marker, and would end the epoch early.
       throw DataException.corrupt(
-          "the stream ends there, %d bytes before the file does. If streams were joined, keep each in a file of its own",
+          "the stream ends there, %d bytes before the file does. If streams were joined, keep each"
+              + " in a file of its own",
           size - nextInStream);
     }
     return frame;

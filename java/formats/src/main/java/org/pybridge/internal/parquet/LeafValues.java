@@ -99,7 +99,8 @@ final class LeafValues {
     } else if (bits < leaf.earliest()) {
       throw new DataException(
           "a time from before 1900 in Spark's LEGACY calendar, which differs from the usual one,",
-          "Write it with Spark 3.1 or later and the rebase modes CORRECTED, or read it with sources.spark().");
+          "Write it with Spark 3.1 or later and the rebase modes CORRECTED, or read it with"
+              + " sources.spark().");
     }
     if (mixed != null) {
       Casts.cast(bits, kind.dtype, mixed);

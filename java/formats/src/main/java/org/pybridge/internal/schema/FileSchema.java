@@ -27,7 +27,8 @@ public final class FileSchema<T> {
 
   private static final Element DOUBLED =
       Element.refused(
-          "shares its name with another, and a batch needs distinct names. Rename one, or leave them out of fields.");
+          "shares its name with another, and a batch needs distinct names. Rename one, or leave"
+              + " them out of fields.");
 
   final Map<String, Entry<T>> columns = new LinkedHashMap<>();
 
