@@ -52,8 +52,9 @@ final class Insides implements Access {
     return valuesOf(field) instanceof Tensor tensor ? tensor.storedType : null;
   }
 
+  /** Also once they are handed over, as when several fields are made of one column. */
   private static Object valuesOf(Object field) {
-    return field instanceof Ragged ragged ? ragged.values() : field;
+    return field instanceof Ragged ragged ? ragged.parts().get(0) : field;
   }
 
   @Override
