@@ -5,6 +5,7 @@ import static java.lang.invoke.MethodType.methodType;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,11 +27,11 @@ final class Primitives {
   /** The JIT stops inlining in a much larger group. */
   private static final int GROUP = 20;
 
-  /** By the name and dtype of each member in a group. */
-  private static final ClassValue<Map<List<String>, MethodHandle>> HANDLES =
+  /** By the name, dtype and stride of each member in a group. */
+  private static final ClassValue<Map<List<Object>, MethodHandle>> HANDLES =
       new ClassValue<>() {
         @Override
-        protected Map<List<String>, MethodHandle> computeValue(Class<?> type) {
+        protected Map<List<Object>, MethodHandle> computeValue(Class<?> type) {
           return new ConcurrentHashMap<>();
         }
       };
@@ -39,25 +40,25 @@ final class Primitives {
   record Copy(Member member, Leaf leaf) {}
 
   private final Collector collector;
+  private final Class<?> owner;
   private final List<Copy> copies;
   private final MethodHandle[] groups;
 
-  /** For each group, the address and the stride of each member's column. */
+  /** For each group, the address of each member's column. */
   private final long[][] places;
+
+  /** Those that the handles were made for. As constants they spare a load and a product each. */
+  private final long[] strides;
 
   private long version = -1;
 
   Primitives(Collector collector, Class<?> owner, List<Copy> copies) {
     this.collector = collector;
+    this.owner = owner;
     this.copies = copies;
     groups = new MethodHandle[(copies.size() + GROUP - 1) / GROUP];
-    places = new long[groups.length][2 * GROUP];
-    for (int i = 0; i < groups.length; i++) {
-      List<Copy> group = copies.subList(i * GROUP, Math.min((i + 1) * GROUP, copies.size()));
-      List<String> key = new ArrayList<>();
-      group.forEach(copy -> key.add(copy.member.name() + " " + copy.leaf.builder.dtype()));
-      groups[i] = HANDLES.get(owner).computeIfAbsent(key, unused -> join(group, 0, group.size()));
-    }
+    places = new long[groups.length][GROUP];
+    strides = new long[copies.size()];
   }
 
   void copy(Object record) {
@@ -80,10 +81,23 @@ final class Primitives {
     for (int i = 0; i < copies.size(); i++) {
       ColumnBuilder numbers = copies.get(i).leaf.builder;
       numbers.reserve(collector.capacity() - numbers.size());
-      places[i / GROUP][2 * (i % GROUP)] = numbers.address(0);
-      places[i / GROUP][2 * (i % GROUP) + 1] = numbers.stride();
+      places[i / GROUP][i % GROUP] = numbers.address(0);
+      if (strides[i] != numbers.stride()) {
+        strides[i] = numbers.stride();
+        groups[i / GROUP] = null;
+      }
     }
+    Arrays.setAll(groups, i -> groups[i] == null ? handleOf(i) : groups[i]);
     version = collector.version();
+  }
+
+  private MethodHandle handleOf(int index) {
+    List<Copy> group = copies.subList(index * GROUP, Math.min((index + 1) * GROUP, copies.size()));
+    List<Object> key = new ArrayList<>();
+    for (Copy copy : group) {
+      key.add(List.of(copy.member.name(), copy.leaf.builder.dtype(), copy.leaf.builder.stride()));
+    }
+    return HANDLES.get(owner).computeIfAbsent(key, unused -> join(group, 0, group.size()));
   }
 
   /** Returns a handle that takes a record, the group's places and the row. */
@@ -101,9 +115,10 @@ final class Primitives {
     store = MethodHandles.filterArguments(store, 1, getter.asType(methodType(own, Object.class)));
     MethodHandle address =
         MethodHandles.insertArguments(
-            find(Primitives.class, "address", long.class, int.class, long[].class, long.class),
+            find(Primitives.class, "address", long.class, int.class, long.class, long[].class, long.class),
             0,
-            2 * from);
+            from,
+            group.get(from).leaf.builder.stride());
     return MethodHandles.permuteArguments(
         MethodHandles.collectArguments(store, 0, address),
         methodType(void.class, Object.class, long[].class, long.class),
@@ -143,8 +158,8 @@ final class Primitives {
     }
   }
 
-  static long address(int place, long[] places, long row) {
-    return places[place] + row * places[place + 1];
+  static long address(int place, long stride, long[] places, long row) {
+    return places[place] + row * stride;
   }
 
   static void putNarrowed(long address, double value) {
