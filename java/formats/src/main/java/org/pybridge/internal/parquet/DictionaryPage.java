@@ -44,17 +44,17 @@ final class DictionaryPage implements AutoCloseable {
     this.key = key;
   }
 
-  /** The caller closes the result. */
-  static DictionaryPage open(InputFile file, Pages pages, PageValues plain, Workspace space)
-      throws IOException {
-    Page page = pages.dictionary();
+  /** {@code plain} is for its own use. The caller closes the result. */
+  static DictionaryPage open(PageValues plain) throws IOException {
+    Workspace space = plain.space;
+    Page page = plain.pages.dictionary();
     int size = page.header().uncompressed_page_size;
     boolean large = space.share() < space.limit() && size > space.share() / 8;
-    Key key = new Key(space.budget(), file, page.start(), size);
+    Key key = new Key(space.budget(), plain.file.file, page.start(), size);
     DictionaryPage dictionary =
         large && plain.values.areBytes() ? join(key) : new DictionaryPage(null);
     try {
-      dictionary.load(pages, plain, space);
+      dictionary.load(page, plain);
       return dictionary;
     } catch (IOException | RuntimeException | Error e) {
       dictionary.close();
@@ -93,12 +93,10 @@ final class DictionaryPage implements AutoCloseable {
   }
 
   /** It may wait for room under the lock, which the engine sees as it does a source's lock. */
-  private synchronized void load(Pages pages, PageValues plain, Workspace worker)
-      throws IOException {
+  private synchronized void load(Page page, PageValues plain) throws IOException {
     if (values != null) {
       return;
     }
-    Page page = pages.dictionary();
     DictionaryPageHeader header = page.header().dictionary_page_header;
     int size = page.header().uncompressed_page_size;
     int count = header.num_values;
@@ -107,19 +105,26 @@ final class DictionaryPage implements AutoCloseable {
     } else if (count < 0 || count > size + 1L) {
       throw DataException.corrupt("a dictionary of %d bytes claims %d values", size, count);
     }
-    Workspace space = worker;
+    Workspace space = plain.space;
     if (key != null) {
-      space = worker.forAllWorkers(sharedBytes(), "The dictionaries in use", Scratch.REMEDY);
+      space = space.forAllWorkers(sharedBytes(), "The dictionaries in use", Scratch.REMEDY);
       memory.own(space::end);
     }
     Scratch room = memory.own(new Scratch(space));
     try (Scratch packed = new Scratch(space)) {
-      plain.begin(Encoding.PLAIN, pages.load(page, room, packed), room.address(), count);
+      plain.begin(Encoding.PLAIN, plain.pages.load(page, room, packed), room.address(), count);
     }
-    values =
-        plain.values.areBytes()
-            ? inPlace(plain, count, room.address(), space)
-            : converted(plain, count, room, space);
+    if (plain.values.areBytes()) {
+      values = inPlace(plain, count, room.address(), space);
+    } else {
+      try (room) {
+        ColumnBuilder numbers =
+            memory.own(new ColumnBuilder(space).holdNumbers(plain.leaf.type().dtype()));
+        numbers.reserve(count);
+        plain.read(count, numbers);
+        values = numbers.view();
+      }
+    }
     isSoundText = plain.leaf.type().kind() == Element.Kind.TEXT && isUtf8((Column.Lists) values);
     if (key != null) {
       space.endBatch();
@@ -148,16 +153,5 @@ final class DictionaryPage implements AutoCloseable {
     }
     return Column.Lists.varying(
         new Column.Numbers(DType.UINT8, total, start, 1, null, null), count, offsets, null);
-  }
-
-  private Column converted(PageValues plain, int count, Scratch room, Workspace space)
-      throws IOException {
-    try (room) {
-      ColumnBuilder numbers =
-          memory.own(new ColumnBuilder(space).holdNumbers(plain.leaf.type().dtype()));
-      numbers.reserve(count);
-      plain.read(count, numbers);
-      return numbers.view();
-    }
   }
 }

@@ -76,13 +76,16 @@ final class GroupReader implements ChunkReader {
       }
       if (loaded) {
         // A file that is written over may have sound pages in the same places, with other values.
-        checkUnwritten();
+        handle.checkUnwritten();
       }
       choice.fields.forEach(
           (field, own) -> chunk.add(field, own.stream().map(columns::get).toList()));
       row += rows;
       return chunk;
-    } catch (IOException | RuntimeException | Error e) {
+    } catch (IOException e) {
+      chunk.close();
+      throw changed(e);
+    } catch (RuntimeException | Error e) {
       chunk.close();
       throw e;
     }
@@ -103,7 +106,7 @@ final class GroupReader implements ChunkReader {
       for (int i = 0; stored != null && i < stored.leaves().size(); i++) {
         ParquetLeaf leaf = stored.leaves().get(i);
         leaf = leaf.as(leaf.type().readAs(input.dtype()));
-        own.add(new LeafReader(file, group.index(), leaf, handle, packed, space));
+        own.add(new LeafReader(group, leaf, handle, packed, space));
         own.get(i).skip(row);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
@@ -111,7 +114,7 @@ final class GroupReader implements ChunkReader {
     }
   }
 
-  private Column read(Input input, int rows, Chunk chunk) throws IOException {
+  private Column read(Input input, int rows, Chunk chunk) throws ClosedChannelException {
     List<LeafReader> own = readers.get(input);
     if (own.isEmpty()) {
       return constant(input, rows, chunk);
@@ -158,14 +161,6 @@ final class GroupReader implements ChunkReader {
         }
       }
       return column.finish(chunk);
-    }
-  }
-
-  private void checkUnwritten() throws ClosedChannelException {
-    try {
-      handle.checkUnwritten();
-    } catch (IOException e) {
-      throw changed(e);
     }
   }
 

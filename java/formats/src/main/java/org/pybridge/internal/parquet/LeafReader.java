@@ -1,11 +1,11 @@
 package org.pybridge.internal.parquet;
 
+import static org.apache.parquet.bytes.BytesUtils.getWidthFromMaxInt;
 import static org.pybridge.internal.parquet.PageValues.BLOCK;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import org.apache.parquet.bytes.BytesUtils;
 import org.apache.parquet.format.DataPageHeader;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.Encoding;
@@ -17,10 +17,10 @@ import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
-import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.footer.ParquetFile;
+import org.pybridge.internal.files.InputFile.Handle;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.parquet.Pages.Page;
+import org.pybridge.internal.parquet.ParquetFiles.Group;
 
 /**
  * Makes rows from the entries of one leaf in one row group.
@@ -82,24 +82,18 @@ final class LeafReader implements AutoCloseable {
   private int nulls;
 
   /** {@code packed} holds a page until it is decompressed, so several leaves may share it. */
-  LeafReader(
-      ParquetFile file,
-      int group,
-      ParquetLeaf leaf,
-      InputFile.Handle handle,
-      Scratch packed,
-      Workspace space) {
+  LeafReader(Group group, ParquetLeaf leaf, Handle handle, Scratch packed, Workspace space) {
     this.leaf = leaf;
     this.space = space;
-    groupRows = file.rows.get(group);
-    pages = new Pages(handle, file.extent(group, leaf), space.limit());
+    groupRows = group.file().rows.get(group.index());
+    pages = new Pages(handle, group.file().extent(group.index(), leaf), space.limit());
     this.packed = packed;
     depth = leaf.depth();
     defined = leaf.defined();
     present = leaf.present().stream().mapToInt(Integer::intValue).toArray();
     repetition = new int[depth == 0 ? 0 : BLOCK];
     room = new Scratch(space);
-    values = new PageValues(file, leaf, new LeafValues(leaf), pages, space);
+    values = new PageValues(group.file(), leaf, new LeafValues(leaf), pages, space);
   }
 
   /** Called once, before any read. A page of plain values that is passed over is not loaded. */
@@ -133,9 +127,8 @@ final class LeafReader implements AutoCloseable {
       double part = (double) rows / (double) groupRows;
       if (values.values.areBytes()) {
         double bytes = part * (double) Math.max(pages.extent.unpacked(), 0);
-        levels[depth]
-            .items()
-            .reserve(Math.min((long) bytes, Math.min(MOST_EXPECTED, space.share() / 64)));
+        long most = Math.min(MOST_EXPECTED, space.share() / 64);
+        levels[depth].items().reserve(Math.min((long) bytes, most));
       }
       if (depth > 0) {
         levels[depth].reserve(
@@ -225,9 +218,7 @@ final class LeafReader implements AutoCloseable {
     taken = at = end = nextStart = 0;
     values.begin(encoding, bytes.slice(), room.address() + bytes.position(), entries);
     definitions =
-        defined == 0
-            ? null
-            : new HybridRuns(defines, BytesUtils.getWidthFromMaxInt(defined), entries);
+        defined == 0 ? null : new HybridRuns(defines, getWidthFromMaxInt(defined), entries);
     if (definitions != null && definitions.areAll(defined, entries)) {
       definitions = null;
     }
@@ -235,7 +226,7 @@ final class LeafReader implements AutoCloseable {
     if (depth == 1 && definitions == null && entries <= RowStarts.MOST_ENTRIES) {
       rowStarts.find(repeated, entries, repetition);
     } else if (depth > 0) {
-      repetitions = new HybridRuns(repeated, BytesUtils.getWidthFromMaxInt(depth), entries);
+      repetitions = new HybridRuns(repeated, getWidthFromMaxInt(depth), entries);
     }
   }
 

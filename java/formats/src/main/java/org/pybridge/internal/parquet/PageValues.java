@@ -28,9 +28,9 @@ final class PageValues implements AutoCloseable {
 
   final ParquetLeaf leaf;
   final LeafValues values;
-  private final ParquetFile file;
-  private final Pages pages;
-  private final Workspace space;
+  final ParquetFile file;
+  final Pages pages;
+  final Workspace space;
   private final int[] block = new int[BLOCK];
 
   /** Null until a page needs it. */
@@ -163,9 +163,7 @@ final class PageValues implements AutoCloseable {
       throw DataException.corrupt("a column of the null type has a value");
     } else if (encoding.usesDictionary()) {
       if (dictionary == null) {
-        dictionary =
-            DictionaryPage.open(
-                file.file, pages, new PageValues(file, leaf, values, pages, space), space);
+        dictionary = DictionaryPage.open(new PageValues(file, leaf, values, pages, space));
       }
       ids = new HybridRuns(bytes.slice(1, bytes.limit() - 1), bytes.get(0), most);
     } else if (encoding == Encoding.RLE && kind == Element.Kind.BOOL) {

@@ -130,18 +130,15 @@ final class Pages {
     ByteBuffer bytes = room.take(header.uncompressed_page_size).put(0, stored, 0, levels);
     long from = packed.address() + levels;
     long to = room.address() + levels;
-    if (!codec().decompress(from, stored.capacity() - levels, to, bytes.capacity() - levels)) {
+    if (extent.codec() == null || extent.codec() == CompressionCodec.LZO) {
+      throw DataException.corrupt("its codec is LZO or unknown, and is not supported");
+    }
+    Codec codec = Codec.valueOf(extent.codec().name());
+    if (!codec.decompress(from, stored.capacity() - levels, to, bytes.capacity() - levels)) {
       throw DataException.corrupt(
           "a page does not have the %d bytes that its header claims", bytes.capacity());
     }
     return bytes;
-  }
-
-  private Codec codec() {
-    if (extent.codec() == null || extent.codec() == CompressionCodec.LZO) {
-      throw DataException.corrupt("its codec is LZO or unknown, and is not supported");
-    }
-    return Codec.valueOf(extent.codec().name());
   }
 
   private void checkSizes(Page page) {
