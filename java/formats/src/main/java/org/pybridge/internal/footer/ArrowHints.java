@@ -28,12 +28,11 @@ final class ArrowHints {
   static List<ParquetLeaf> apply(List<ParquetLeaf> leaves, Map<String, String> metadata) {
     String encoded = metadata.get("ARROW:schema");
     ArrowSchema schema = encoded == null ? null : parse(encoded);
-    if (schema == null
-        || !leaves.stream()
-            .map(leaf -> leaf.path().get(0))
-            .distinct()
-            .toList()
-            .equals(schema.names.stream().distinct().toList())) {
+    if (schema == null) {
+      return leaves;
+    }
+    List<String> names = leaves.stream().map(leaf -> leaf.path().get(0)).distinct().toList();
+    if (!names.equals(schema.names.stream().distinct().toList())) {
       return leaves;
     }
     Map<List<String>, ArrayLayout> layouts = new HashMap<>();

@@ -15,14 +15,12 @@ import org.pybridge.internal.column.Element.Kind;
 import org.pybridge.internal.schema.FileSchema;
 
 /** What the annotations of a leaf say of its values. */
-final class LeafTypes {
-  private LeafTypes() {}
-
-  static Element of(SchemaElement element) {
+record LeafTypes(SchemaElement element) {
+  Element type() {
     if (element.isSetLogicalType()) {
-      return ofLogical(element, element.logicalType);
+      return ofLogical(element.logicalType);
     } else if (element.isSetConverted_type()) {
-      return ofConverted(element);
+      return ofConverted();
     }
     return switch (element.type) {
       case BOOLEAN -> Element.of(Kind.BOOL);
@@ -35,73 +33,68 @@ final class LeafTypes {
     };
   }
 
-  private static Element ofLogical(SchemaElement element, LogicalType type) {
+  private Element ofLogical(LogicalType type) {
     if (type.getSetField() == null) {
-      return refused(element, "an unknown logical type");
+      return refused("an unknown logical type");
     }
     return switch (type.getSetField()) {
-      case STRING, ENUM, JSON -> stored(element, Element.TEXT, BYTE_ARRAY);
-      case BSON, GEOMETRY, GEOGRAPHY -> stored(element, Element.BINARY, BYTE_ARRAY);
-      case UUID -> stored(element, Element.BINARY, FIXED_LEN_BYTE_ARRAY);
-      case DECIMAL -> decimal(element, type.getDECIMAL().precision, type.getDECIMAL().scale);
-      case DATE -> stored(element, Element.DATE, INT32);
-      case TIME ->
-          time(element, "time", unitOf(type.getTIME().unit)).zoned(type.getTIME().isAdjustedToUTC);
+      case STRING, ENUM, JSON -> stored(Element.TEXT, BYTE_ARRAY);
+      case BSON, GEOMETRY, GEOGRAPHY -> stored(Element.BINARY, BYTE_ARRAY);
+      case UUID -> stored(Element.BINARY, FIXED_LEN_BYTE_ARRAY);
+      case DECIMAL -> decimal(type.getDECIMAL().precision, type.getDECIMAL().scale);
+      case DATE -> stored(Element.DATE, INT32);
+      case TIME -> time("time", unitOf(type.getTIME().unit)).zoned(type.getTIME().isAdjustedToUTC);
       case TIMESTAMP ->
-          time(element, "timestamp", unitOf(type.getTIMESTAMP().unit))
+          time("timestamp", unitOf(type.getTIMESTAMP().unit))
               .zoned(type.getTIMESTAMP().isAdjustedToUTC);
-      case INTEGER -> integer(element, type.getINTEGER().bitWidth, type.getINTEGER().isSigned);
+      case INTEGER -> integer(type.getINTEGER().bitWidth, type.getINTEGER().isSigned);
       case FLOAT16 ->
           element.type_length == Short.BYTES
-              ? stored(element, Element.of(Kind.FLOAT16), FIXED_LEN_BYTE_ARRAY)
-              : refused(element, "float16");
+              ? stored(Element.of(Kind.FLOAT16), FIXED_LEN_BYTE_ARRAY)
+              : refused("float16");
       case UNKNOWN -> Element.of(Kind.NULL);
-      default -> refused(element, type.getSetField().name());
+      default -> refused(type.getSetField().name());
     };
   }
 
   /** The annotations from before logical types, which are all that older writers give. */
-  private static Element ofConverted(SchemaElement element) {
+  private Element ofConverted() {
     String name = element.converted_type.name();
     return switch (element.converted_type) {
-      case UTF8, ENUM, JSON -> stored(element, Element.TEXT, BYTE_ARRAY);
-      case BSON -> stored(element, Element.BINARY, BYTE_ARRAY);
-      case DECIMAL -> decimal(element, element.precision, element.scale);
-      case DATE -> stored(element, Element.DATE, INT32);
-      case TIME_MILLIS -> time(element, "time", "ms");
-      case TIME_MICROS -> time(element, "time", "us");
-      case TIMESTAMP_MILLIS -> time(element, "timestamp", "ms");
-      case TIMESTAMP_MICROS -> time(element, "timestamp", "us");
+      case UTF8, ENUM, JSON -> stored(Element.TEXT, BYTE_ARRAY);
+      case BSON -> stored(Element.BINARY, BYTE_ARRAY);
+      case DECIMAL -> decimal(element.precision, element.scale);
+      case DATE -> stored(Element.DATE, INT32);
+      case TIME_MILLIS -> time("time", "ms");
+      case TIME_MICROS -> time("time", "us");
+      case TIMESTAMP_MILLIS -> time("timestamp", "ms");
+      case TIMESTAMP_MICROS -> time("timestamp", "us");
       case INT_8, INT_16, INT_32, INT_64, UINT_8, UINT_16, UINT_32, UINT_64 ->
-          integer(
-              element,
-              Integer.parseInt(name.substring(name.indexOf('_') + 1)),
-              name.startsWith("I"));
-      default -> refused(element, name);
+          integer(Integer.parseInt(name.substring(name.indexOf('_') + 1)), name.startsWith("I"));
+      default -> refused(name);
     };
   }
 
-  private static Element integer(SchemaElement element, int bits, boolean signed) {
-
+  private Element integer(int bits, boolean signed) {
     return bits == 8 || bits == 16 || bits == 32 || bits == 64
-        ? stored(element, Element.integer(bits, signed), bits == 64 ? INT64 : INT32)
-        : refused(element, "an integer of " + bits + " bits");
+        ? stored(Element.integer(bits, signed), bits == 64 ? INT64 : INT32)
+        : refused("an integer of " + bits + " bits");
   }
 
-  private static Element decimal(SchemaElement element, int precision, int scale) {
+  private Element decimal(int precision, int scale) {
     String label = "decimal(%d, %d)".formatted(precision, scale);
     Element type = Element.decimal(precision, scale);
     return scale < 0 || scale > precision
-        ? refused(element, label)
-        : stored(element, type, INT32, INT64, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY);
+        ? refused(label)
+        : stored(type, INT32, INT64, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY);
   }
 
-  private static Element time(SchemaElement element, String kind, String unit) {
+  private Element time(String kind, String unit) {
     boolean narrow = kind.equals("time") && unit.equals("ms");
     Element type = Element.time(kind + "[" + unit + "]", narrow ? 32 : 64);
     return unit.equals("?")
-        ? refused(element, "a time of an unknown unit")
-        : stored(element, type, narrow ? INT32 : INT64);
+        ? refused("a time of an unknown unit")
+        : stored(type, narrow ? INT32 : INT64);
   }
 
   private static String unitOf(TimeUnit unit) {
@@ -109,11 +102,11 @@ final class LeafTypes {
   }
 
   /** Returns the type if the leaf is stored in a way that the format allows for it. */
-  private static Element stored(SchemaElement element, Element type, Type... allowed) {
-    return List.of(allowed).contains(element.type) ? type : refused(element, type.toString());
+  private Element stored(Element type, Type... allowed) {
+    return List.of(allowed).contains(element.type) ? type : refused(type.toString());
   }
 
-  private static Element refused(SchemaElement element, String what) {
+  private Element refused(String what) {
     return FileSchema.unsupported(what + " stored as " + element.type);
   }
 }

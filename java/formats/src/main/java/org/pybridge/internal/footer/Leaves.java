@@ -68,9 +68,8 @@ final class Leaves {
       if (length < 0) {
         throw DataException.corrupt("the values of \"%s\" have %d bytes", node.name, length);
       }
-      ColumnType type =
-          new ColumnType(
-              LeafTypes.of(node), Collections.nCopies(present.size(), ColumnType.ANY), "");
+      List<Integer> sizes = Collections.nCopies(present.size(), ColumnType.ANY);
+      ColumnType type = new ColumnType(new LeafTypes(node).type(), sizes, "");
       leaves.add(
           new ParquetLeaf(
               path, leaves.size(), type, node.type, length, present, defined, Long.MIN_VALUE));

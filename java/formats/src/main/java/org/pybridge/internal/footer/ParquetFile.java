@@ -82,11 +82,11 @@ public final class ParquetFile {
         || (thrown instanceof DataException bad && !bad.isCorruption())) {
       return (RuntimeException) thrown;
     }
+    Object finding = thrown instanceof DataException ? thrown.getMessage() : thrown;
     DataException error =
         new DataException(
             "%s cannot be read, %s: %s. Write or copy the file again, or leave it out."
-                .formatted(
-                    file, where, thrown instanceof DataException ? thrown.getMessage() : thrown));
+                .formatted(file, where, finding));
     error.initCause(thrown);
     return error;
   }

@@ -6,7 +6,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.files.Json;
 import org.pybridge.internal.schema.FileSchema;
@@ -42,10 +41,9 @@ final class SparkHints {
       } else {
         // Spark stores only instants as INT96.
         boolean int96 = leaf.type().kind() == Element.Kind.INT96;
-        ColumnType type =
-            int96 ? leaf.column().withElement(leaf.type().zoned(true)) : leaf.column();
-        hinted.add(
-            leaf.as(type, (int96 ? legacyInt96 : legacy) ? earliest(leaf.type()) : Long.MIN_VALUE));
+        Element type = int96 ? leaf.type().zoned(true) : leaf.type();
+        long first = (int96 ? legacyInt96 : legacy) ? earliest(leaf.type()) : Long.MIN_VALUE;
+        hinted.add(leaf.as(leaf.column().withElement(type), first));
       }
     }
     return hinted;
