@@ -45,10 +45,9 @@ public final class Partitions {
     Map<String, Set<String>> spellings = new HashMap<>();
     for (int i = 0; i < files.size(); i++) {
       if (hasSay.test(i)) {
-        of(i)
-            .forEach(
-                (name, value) ->
-                    spellings.computeIfAbsent(name, key -> new LinkedHashSet<>()).add(value));
+        for (var own : of(i).entrySet()) {
+          spellings.computeIfAbsent(own.getKey(), key -> new LinkedHashSet<>()).add(own.getValue());
+        }
       }
     }
     spellings.forEach(this::findType);
@@ -112,7 +111,12 @@ public final class Partitions {
     for (int i = skipped; i < file.getNameCount() - 1; i++) {
       String folder = file.getName(i).toString();
       if (Listing.isPartition(file.getName(i))) {
-        checkDecoded(folder, file);
+        // Java puts U+FFFD for bytes of a name that it cannot decode. A URI keeps them.
+        if (folder.indexOf(0xFFFD) >= 0 && !file.toUri().getRawPath().contains("%EF%BF%BD")) {
+          throw new DataException(
+              "%s is in a folder whose name is not in the encoding of this JVM's locale. Rename it, or use a UTF-8 locale."
+                  .formatted(file));
+        }
         String name = unescape(folder.substring(0, folder.indexOf('=')), file);
         String value = folder.substring(folder.indexOf('=') + 1);
         if (values.containsKey(name)) {
@@ -123,15 +127,6 @@ public final class Partitions {
       }
     }
     return values;
-  }
-
-  /** Java puts U+FFFD for bytes of a name that it cannot decode. A URI keeps them. */
-  private static void checkDecoded(String folder, Path file) {
-    if (folder.indexOf(0xFFFD) >= 0 && !file.toUri().getRawPath().contains("%EF%BF%BD")) {
-      throw new DataException(
-          "%s is in a folder whose name is not in the encoding of this JVM's locale. Rename it, or use a UTF-8 locale."
-              .formatted(file));
-    }
   }
 
   private static String unescape(String text, Path file) {

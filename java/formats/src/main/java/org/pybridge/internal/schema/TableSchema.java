@@ -135,14 +135,14 @@ public final class TableSchema {
             member.file + ": " + Choice.title(name) + " " + own.element().unit());
       }
       ColumnType both = merged == null ? own : merged.type.with(own);
-      if (both == null) {
-        throw differs(name, new Seen(own, member), merged, "Write them with one type");
-      } else if (both.element().kind() == Element.Kind.MIXED && field.dtype() == null) {
-        throw differs(
-            name,
-            new Seen(own, member),
-            merged,
-            "No type holds both exactly, so give the Field a dtype");
+      if (both == null || (both.element().kind() == Element.Kind.MIXED && field.dtype() == null)) {
+        String remedy =
+            both == null
+                ? "Write them with one type"
+                : "No type holds both exactly, so give the Field a dtype";
+        throw new DataException(
+            "The column \"%s\" is %s in %s, and %s in %s. %s, or leave the column out of fields."
+                .formatted(name, own, member.file, merged.type, merged.member.file, remedy));
       }
       merged = merged != null && both.equals(merged.type) ? merged : new Seen(both, member);
     }
@@ -214,11 +214,5 @@ public final class TableSchema {
     return new DataException(
         "The column \"%s\" is a struct in %s, and %s in %s. Write them with one type, or leave the column out of fields."
             .formatted(name, struct.file, other.schema.typeOf(name), other.file));
-  }
-
-  private static DataException differs(String name, Seen one, Seen other, String remedy) {
-    return new DataException(
-        "The column \"%s\" is %s in %s, and %s in %s. %s, or leave the column out of fields."
-            .formatted(name, one.type, one.member.file, other.type, other.member.file, remedy));
   }
 }
