@@ -18,7 +18,6 @@ import org.pybridge.internal.column.DataException;
 
 /** Refuses folders of Hugging Face's hub or {@code datasets} that mix data sets or lack a part. */
 final class HubFolders {
-
   private static final Pattern SHARD = Pattern.compile("(.+)-(\\d{5})-of-(\\d{5})([-.].*)?");
   private static final String WORDS = "(train|test|validation|valid|val|dev|eval)";
   private static final Pattern SPLIT = Pattern.compile(WORDS);
@@ -34,9 +33,9 @@ final class HubFolders {
                 Collectors.groupingBy(Path::getParent, LinkedHashMap::new, Collectors.toList()));
     byFolder.values().forEach(HubFolders::checkNoCache);
     checkOneSplit(byFolder);
-    for (var folder : byFolder.entrySet()) {
-      List<Path> own = folder.getValue();
-      checkShards(own, whole.contains(folder.getKey()) ? own : Listing.list(folder.getKey()));
+    for (Path folder : byFolder.keySet()) {
+      List<Path> own = byFolder.get(folder);
+      checkShards(folder, own, whole.contains(folder) ? own : Listing.list(folder));
     }
   }
 
@@ -69,7 +68,7 @@ final class HubFolders {
       }
       Path info = folder.resolve("dataset_info.json");
       boolean cache = Files.exists(info);
-      splits |= cache && hasSeveralSplits(info);
+      splits |= cache && Json.parse(Files.readString(info)).path("splits").size() > 1;
       for (Path file : group.getValue()) {
         Matcher shard = SHARD.matcher(nameOf(file));
         String name = shard.matches() ? shard.group(1) : stemOf(file);
@@ -91,12 +90,8 @@ final class HubFolders {
     }
   }
 
-  private static boolean hasSeveralSplits(Path info) throws IOException {
-    return Json.parse(Files.readString(info)).path("splits").size() > 1;
-  }
-
   /** A glob may take some shards, but the others must be there, or it would hide their loss. */
-  private static void checkShards(List<Path> taken, List<Path> present) {
+  private static void checkShards(Path folder, List<Path> taken, List<Path> present) {
     Map<String, String> totals = new LinkedHashMap<>();
     for (Path file : taken) {
       Matcher shard = SHARD.matcher(nameOf(file));
@@ -122,13 +117,7 @@ final class HubFolders {
       if (count < total) {
         throw new DataException(
             "%s is incomplete: it has %d of the %d files %s-*-of-%s. Copy the others. %s"
-                .formatted(
-                    taken.get(0).getParent(),
-                    count,
-                    total,
-                    set.getKey(),
-                    set.getValue(),
-                    OUTRIGHT));
+                .formatted(folder, count, total, set.getKey(), set.getValue(), OUTRIGHT));
       }
     }
   }

@@ -29,7 +29,7 @@ public final class Listing {
     for (Path path : paths) {
       List<Path> files = new ArrayList<>();
       List<Path> folders = new ArrayList<>();
-      add(path.toAbsolutePath(), Set.of(), files, folders);
+      add(path.toAbsolutePath(), new HashSet<>(), files, folders);
       if (!folders.isEmpty()) {
         checkSearch(files, folders);
       }
@@ -126,17 +126,16 @@ public final class Listing {
       files.add(path);
     } else if (Files.isDirectory(path)) {
       Path real = path.toRealPath();
-      if (above.contains(real)) {
+      if (!above.add(real)) {
         return; // A link to a folder that holds it.
       }
-      Set<Path> within = new HashSet<>(above);
-      within.add(real);
       folders.add(path);
       for (Path entry : list(path)) {
         if (isData(entry)) {
-          add(entry, within, files, folders);
+          add(entry, above, files, folders);
         }
       }
+      above.remove(real);
     } else {
       throw new DataException(path + " is missing, or is not a file. Restore it, or leave it out.");
     }

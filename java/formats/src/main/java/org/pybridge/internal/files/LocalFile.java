@@ -60,7 +60,7 @@ public final class LocalFile implements InputFile {
 
   @Override
   public Handle open() throws IOException {
-    Opened file = new Opened(Stamp.of(path), FileChannel.open(path));
+    Opened file = new Opened();
     try {
       if (file.channel.size() != found.size || !(file.stamp.equals(found) || file.isCopy())) {
         throw changed();
@@ -92,13 +92,10 @@ public final class LocalFile implements InputFile {
   }
 
   private final class Opened implements Handle {
-    private final Stamp stamp;
-    private final FileChannel channel;
+    private final Stamp stamp = Stamp.of(path);
+    private final FileChannel channel = FileChannel.open(path);
 
-    Opened(Stamp stamp, FileChannel channel) {
-      this.stamp = stamp;
-      this.channel = channel;
-    }
+    Opened() throws IOException {}
 
     @Override
     public void read(long position, ByteBuffer into) throws IOException {

@@ -1,13 +1,12 @@
 package org.pybridge.internal.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toList;
 
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,11 +28,11 @@ public final class Manifests {
   private Manifests() {}
 
   public static void check(List<Found> files) throws IOException {
-    Map<Path, List<Found>> byFolder =
-        files.stream()
-            .collect(
-                groupingBy(
-                    file -> file.path().toAbsolutePath().getParent(), TreeMap::new, toList()));
+    Map<Path, List<Found>> byFolder = new TreeMap<>();
+    for (Found file : files) {
+      Path folder = file.path().toAbsolutePath().getParent();
+      byFolder.computeIfAbsent(folder, key -> new ArrayList<>()).add(file);
+    }
     for (var group : byFolder.entrySet()) {
       Path folder = group.getKey();
       if (Files.exists(folder.resolve(Manifest.FILE_NAME))) {
@@ -55,10 +54,8 @@ public final class Manifests {
   private static void checkDistinct(List<Found> files) throws IOException {
     Map<String, Path> seen = new HashMap<>();
     for (Found file : files) {
-      if (file.write() == null) {
-        continue;
-      }
-      Path twin = seen.putIfAbsent(file.write() + "/" + file.path().getFileName(), file.path());
+      String key = file.write() + "/" + file.path().getFileName();
+      Path twin = file.write() == null ? null : seen.putIfAbsent(key, file.path());
       if (twin != null) {
         throw new IOException(
             "%s and %s are copies of one file from a Spark write, which would repeat its rows. Remove one copy, or name only the other."
