@@ -22,4 +22,9 @@ public record Settings(
     boolean even,
     long seed,
     boolean thorough,
-    boolean described) {}
+    boolean described) {
+  /** For a source that is read outside a loader: its own batches, in their order. */
+  public static Settings plain(String label) {
+    return new Settings(label, Selection.ALL, 0, false, 0, false, false, 0, false, false);
+  }
+}

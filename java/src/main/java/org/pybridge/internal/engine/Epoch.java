@@ -2,7 +2,6 @@ package org.pybridge.internal.engine;
 
 import java.util.concurrent.locks.LockSupport;
 import org.pybridge.internal.dataset.Plan;
-import org.pybridge.internal.dataset.Settings;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.pipeline.Staging;
@@ -80,11 +79,7 @@ public final class Epoch {
     this.lanes = lanes;
     this.automatic = prefetch < 0;
     this.depth = automatic ? LEAST_FOR_EACH_LANE * lanes.length : prefetch;
-    // Rows that are read by row come in whole batches, and in their final order.
-    Settings asked = plan.settings();
-    int size = plan.traits().byRow() ? 0 : asked.batchSize();
-    boolean drops = size > 0 && asked.dropLast();
-    staging = new Staging(asked.label(), size, drops, plan.hasWindows(), asked.shuffleBuffer());
+    staging = new Staging(plan.settings(), plan.traits().byRow(), this::isCancelled);
     trail = new Trail(plan, lanes.length, staging.dropped);
     this.secondRound = plan.hasWindows() && lanes.length > 1 ? lanes.length : 0;
     this.resume = plan.batchesToSkip() > 0 ? new Resume(plan, lanes.length, this::resumeAt) : null;

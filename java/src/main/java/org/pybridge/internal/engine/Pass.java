@@ -81,7 +81,7 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
       // A user's batches are summed where they are inspected.
       RowSum sum = iterator == null ? inspection.rows : null;
-      stage = new Stage(reader, staging, plan.shardSeed(index), space, epoch::isCancelled, sum);
+      stage = new Stage(reader, staging, plan.shardSeed(index), space, sum);
       iterator = stage;
     }
     replays = !plan.traits().byRow() && (stage == null ? !reader.skips() : stage.replays());

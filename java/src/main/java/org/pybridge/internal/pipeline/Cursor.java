@@ -4,7 +4,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
-import java.util.function.BooleanSupplier;
 import org.pybridge.internal.RowSum;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.DataException;
@@ -17,7 +16,6 @@ import org.pybridge.internal.dataset.ChunkReader;
 final class Cursor implements AutoCloseable {
   private final ChunkReader reader;
   private final Workspace space;
-  private final BooleanSupplier cancelled;
   private final Staging staging;
 
   /** Null unless the rows are compared with other shards'. */
@@ -32,11 +30,9 @@ final class Cursor implements AutoCloseable {
   private Table table;
   private boolean ended;
 
-  Cursor(
-      ChunkReader reader, Workspace space, BooleanSupplier cancelled, Staging staging, RowSum sum) {
+  Cursor(ChunkReader reader, Workspace space, Staging staging, RowSum sum) {
     this.reader = reader;
     this.space = space;
-    this.cancelled = cancelled;
     this.staging = staging;
     this.sum = sum;
   }
@@ -99,16 +95,15 @@ final class Cursor implements AutoCloseable {
 
   private boolean next(int wanted) throws Exception {
     // Filling a window takes many calls, and an abandoned epoch should not wait for them all.
-    if (cancelled.getAsBoolean()) {
+    if (staging.cancelled.getAsBoolean()) {
       throw new CancellationException("The loader no longer wants this batch");
     }
     chunk = ended ? null : reader.next(wanted);
     ended = chunk == null;
-    if (ended && sum != null) {
-      sum.compare();
-    }
     if (!ended) {
       chunk.types.forEach(this::checkType);
+    } else if (sum != null) {
+      sum.compare();
     }
     return !ended;
   }

@@ -39,12 +39,12 @@ final class Shuffle implements AutoCloseable {
   private long given;
   private long windowSeed;
 
-  Shuffle(Cursor cursor, long shuffleBuffer, long seed, int batchSize, Workspace space) {
+  Shuffle(Cursor cursor, Staging staging, long seed, Workspace space) {
     this.cursor = cursor;
     this.space = space;
     this.seed = seed;
-    next = new WindowSizes(shuffleBuffer);
-    longestStep = Math.max(batchSize, 256);
+    next = new WindowSizes(staging.shuffleBuffer);
+    longestStep = Math.max(staging.batchSize, 256);
   }
 
   /** Whether there is another row. It fills a window if need be. */

@@ -4,7 +4,6 @@ import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.internal.RowSum;
@@ -37,28 +36,18 @@ public final class Stage implements BatchIterator {
    * Takes over the reader.
    *
    * @param seed differs by epoch and shard
-   * @param cancelled whether the epoch has been abandoned
    * @param sum null unless the rows are compared with other shards'
    */
-  public Stage(
-      ChunkReader reader,
-      Staging staging,
-      long seed,
-      Workspace space,
-      BooleanSupplier cancelled,
-      RowSum sum) {
+  public Stage(ChunkReader reader, Staging staging, long seed, Workspace space, RowSum sum) {
     this.staging = staging;
     this.space = space;
     this.reader = reader;
     size = staging.batchSize > 0 ? staging.batchSize : reader.batchRows();
-    cursor = new Cursor(reader, space, cancelled, staging, sum);
+    cursor = new Cursor(reader, space, staging, sum);
     if (staging.shuffle) {
       reader.mayReadAhead(staging.shuffleBuffer == 0 ? Long.MAX_VALUE : staging.shuffleBuffer);
     }
-    shuffle =
-        staging.shuffle
-            ? new Shuffle(cursor, staging.shuffleBuffer, seed, staging.batchSize, space)
-            : null;
+    shuffle = staging.shuffle ? new Shuffle(cursor, staging, seed, space) : null;
   }
 
   @Override

@@ -6,18 +6,28 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Settings;
 
 /** What a loader asks of the stage, in one epoch. Its workers share one. */
 public final class Staging {
-  final String source;
+  private final String source;
+
+  /** The rows to cut a batch to; 0 to keep the reader's own batches. */
   public final int batchSize;
-  public final boolean dropLast;
-  public final boolean shuffle;
+
+  final boolean dropLast;
+  final boolean shuffle;
+
+  /** The rows of a window, or 0 for the default. */
   final long shuffleBuffer;
+
+  /** Whether the epoch has been abandoned. */
+  final BooleanSupplier cancelled;
 
   /** The forms that the first worker found, which the others must find too. */
   final AtomicReference<List<Form>> forms = new AtomicReference<>();
@@ -28,20 +38,14 @@ public final class Staging {
   /** The rows that {@code drop_last} has left out. Python reads it. */
   public final AtomicLong dropped = new AtomicLong();
 
-  /**
-   * Python has checked the arguments.
-   *
-   * @param source names the source in errors
-   * @param batchSize 0 to keep the source's own batches
-   * @param shuffleBuffer the rows of a window, or 0 for the default
-   */
-  public Staging(
-      String source, int batchSize, boolean dropLast, boolean shuffle, long shuffleBuffer) {
-    this.source = source;
-    this.batchSize = batchSize;
-    this.dropLast = dropLast;
-    this.shuffle = shuffle;
-    this.shuffleBuffer = shuffleBuffer;
+  /** Rows that are read {@code byRow} come in whole batches, and in their final order. */
+  public Staging(Settings asked, boolean byRow, BooleanSupplier cancelled) {
+    this.cancelled = cancelled;
+    source = asked.label();
+    batchSize = byRow ? 0 : asked.batchSize();
+    dropLast = batchSize > 0 && asked.dropLast();
+    shuffle = !byRow && asked.shuffle();
+    shuffleBuffer = asked.shuffleBuffer();
   }
 
   /** Opens a reader, and names the source in an error about its columns. */

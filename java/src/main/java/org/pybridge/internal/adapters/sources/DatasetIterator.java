@@ -13,6 +13,7 @@ import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Settings;
 import org.pybridge.internal.pipeline.Stage;
 import org.pybridge.internal.pipeline.Staging;
 
@@ -116,10 +117,10 @@ public final class DatasetIterator implements BatchIterator {
     if (failure != null) {
       throw failure;
     } else if (stage == null) {
-      Staging staging = new Staging(name, 0, false, false, 0);
+      Staging staging = new Staging(Settings.plain(name), false, () -> false);
       Scan scan = new Scan(shard, Selection.ALL, false, new Workspace(), null);
       ChunkReader chunks = staging.naming(() -> open(scan));
-      stage = new Stage(chunks, staging, 0, scan.space(), () -> false, null);
+      stage = new Stage(chunks, staging, 0, scan.space(), null);
     }
     checkOpen(); // A close() meanwhile may have found no reader to cancel.
     return stage;
