@@ -32,10 +32,6 @@ public final class DataException extends IllegalArgumentException {
     this(row -> "has %s in %s. %s".formatted(what, row, remedy), null);
   }
 
-  public DataException(UnaryOperator<String> predicate) {
-    this(predicate, null);
-  }
-
   public DataException(UnaryOperator<String> predicate, Throwable cause) {
     super(predicate.apply("a row"), cause);
     this.predicate = predicate;
@@ -44,7 +40,7 @@ public final class DataException extends IllegalArgumentException {
   /** For what only a faulty writer makes. The function gives a clause from the row's name. */
   public static DataException malformed(UnaryOperator<String> how) {
     return new DataException(
-        row -> "is malformed: " + how.apply(row) + ". Check the code that wrote it.");
+        row -> "is malformed: " + how.apply(row) + ". Check the code that wrote it.", null);
   }
 
   /** What a check found wrong with a file's bytes. Whoever knows the file words the error. */

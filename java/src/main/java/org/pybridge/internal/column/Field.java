@@ -47,9 +47,7 @@ public record Field(
   /** Names the field in an error, with one of its columns where that says more. */
   public String title(int column) {
     String source = columns.get(column);
-    return "The field \""
-        + name
-        + "\""
-        + (source.equals(name) ? "" : " (column \"" + source + "\")");
+    String title = "The field \"" + name + "\"";
+    return source.equals(name) ? title : title + " (column \"" + source + "\")";
   }
 }

@@ -161,14 +161,10 @@ public final class Workspace {
   }
 
   private LoaderException beyondShare(String need, String remedy) {
-    String each = workers == 1 ? "" : ", or %s for each of its %d workers";
+    String each = ", or %s for each of its %d workers".formatted(Bytes.format(share()), workers);
     return new LoaderException(
         LoaderException.Kind.MEMORY_LIMIT,
         "%s, and this loader's memory_limit is %s%s. %s, or raise memory_limit."
-            .formatted(
-                need,
-                Bytes.format(budget.limit()),
-                each.formatted(Bytes.format(share()), workers),
-                remedy));
+            .formatted(need, Bytes.format(limit()), workers == 1 ? "" : each, remedy));
   }
 }

@@ -91,7 +91,7 @@ public final class Shaper {
       columns.add(numbers);
     }
     Values values = new Values(field, field.dtype() == null ? commonType(columns) : field.dtype());
-    long width = Casts.width(values.dtype);
+    long width = values.width;
     long step = width * columns.size();
     Form form = values.form(Form.Kind.DENSE, List.of((long) columns.size()));
     Column.Numbers first = columns.get(0);

@@ -86,7 +86,7 @@ final class Shuffle implements AutoCloseable {
   /** Reads as many rows of the next window as have been given of this one. */
   void readAhead() {
     // Values that vary in length cannot take the place of others, so they need room of their own.
-    if (failure != null || (window.varies() && space.windowBytes() > space.share() / 3)) {
+    if (failure != null || (window.varies && space.windowBytes() > space.share() / 3)) {
       return;
     }
     try {

@@ -31,6 +31,9 @@ final class Window implements AutoCloseable {
 
   final List<Form> forms;
 
+  /** Whether any field has values whose length varies. */
+  final boolean varies;
+
   private final Workspace space;
   private final long[] fixedBytes;
   private final long[] offsetOf;
@@ -56,6 +59,7 @@ final class Window implements AutoCloseable {
   Window(List<Form> forms, long mostRows, Workspace space) {
     this.forms = forms;
     this.space = space;
+    varies = forms.stream().anyMatch(Form::varies);
     fixedBytes = forms.stream().mapToLong(Form::fixedBytes).toArray();
     offsetOf = new long[forms.size()];
     long bytes = 0;
@@ -74,10 +78,6 @@ final class Window implements AutoCloseable {
    */
   long rowBytes() {
     return slotBytes + Long.BYTES;
-  }
-
-  boolean varies() {
-    return forms.stream().anyMatch(Form::varies);
   }
 
   /** Stores rows of a table in consecutive places, as part of the next window. */

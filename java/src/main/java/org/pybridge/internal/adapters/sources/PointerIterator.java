@@ -72,14 +72,11 @@ final class PointerIterator implements BatchIterator {
 
   /** The class's {@code nextBatch()} if it returns a pointer, else null. */
   static Method nextMethod(Class<?> type) {
-    for (Method method : type.getMethods()) {
-      if (method.getName().equals("nextBatch")
-          && method.getParameterCount() == 0
-          && JavaCppPointers.isPointer(method.getReturnType())) {
-        return method;
-      }
-    }
-    return null;
+    return Arrays.stream(type.getMethods())
+        .filter(method -> method.getName().equals("nextBatch") && method.getParameterCount() == 0)
+        .filter(method -> JavaCppPointers.isPointer(method.getReturnType()))
+        .findFirst()
+        .orElse(null);
   }
 
   @Override
