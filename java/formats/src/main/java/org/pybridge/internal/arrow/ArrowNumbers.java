@@ -21,7 +21,7 @@ final class ArrowNumbers {
     Runs runs = values.resolved();
     long out = home.address() + from;
     boolean asStored = true;
-    for (ArrowArray array : runs.arrays) {
+    for (ArrowArray array : runs.arrays()) {
       asStored &=
           array == null
               || (isAsWanted(array, dtype) && array.layout.element().kind() != Kind.UINT64);
@@ -31,7 +31,7 @@ final class ArrowNumbers {
     } else {
       convert(runs, dtype, out, step);
     }
-    return new Column.Numbers(dtype, runs.total, out, step, runs.nulls(), home);
+    return new Column.Numbers(dtype, runs.total(), out, step, runs.nulls(), home);
   }
 
   /** Returns null unless the one run's array has the values as they are wanted. */
@@ -41,16 +41,16 @@ final class ArrowNumbers {
       return null;
     }
     long start = run.start(0);
-    for (long i = 0; array.layout.element().kind() == Kind.UINT64 && i < run.total; i++) {
+    for (long i = 0; array.layout.element().kind() == Kind.UINT64 && i < run.total(); i++) {
       if (!array.isNull(start + i)) {
         WideNumbers.uint64(array.whole(start + i));
       }
     }
     int width = array.layout.width();
     // Part of a buffer would keep all the rest alive.
-    Buffer home = run.total == array.length ? array.buffers.get(1).home() : null;
-    BitSet nulls = array.validity == 0 ? null : nullsOf(array, start, (int) run.total);
-    return new Column.Numbers(dtype, run.total, array.data + start * width, width, nulls, home);
+    Buffer home = run.total() == array.length ? array.buffers.get(1).home() : null;
+    BitSet nulls = array.validity == 0 ? null : nullsOf(array, start, (int) run.total());
+    return new Column.Numbers(dtype, run.total(), array.data + start * width, width, nulls, home);
   }
 
   private static BitSet nullsOf(ArrowArray array, long start, int count) {
@@ -75,7 +75,7 @@ final class ArrowNumbers {
 
   private static void convert(Runs runs, DType dtype, long out, long step) {
     int width = Casts.width(dtype);
-    for (int run = 0; run < runs.count; out += runs.length(run++) * step) {
+    for (int run = 0; run < runs.count(); out += runs.length(run++) * step) {
       ArrowArray array = runs.array(run);
       if (array == null) {
         continue;

@@ -49,7 +49,7 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
           long width = direct ? Casts.width(inputs.get(0).dtype()) : 0;
           long step = width * inputs.size();
           // Copies go straight to their places in a stack.
-          Buffer stack = direct ? allocate(rows.apply(inputs.get(0)).runs.total, step) : null;
+          Buffer stack = direct ? allocate(rows.apply(inputs.get(0)).runs.total(), step) : null;
           List<Column> columns = new ArrayList<>();
           for (Input input : inputs) {
             Rows own = rows.apply(input);
@@ -74,7 +74,7 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
   /** Finds the first row with a bad value by halving, so that conversions need not keep track. */
   DataException locate(DataException bad, Rows rows) {
     long low = 0;
-    for (long high = rows.runs.total; high - low > 1; ) {
+    for (long high = rows.runs.total(); high - low > 1; ) {
       long middle = (low + high) >>> 1;
       if (errorIn(rows, low, middle) == null) {
         low = middle;
@@ -133,27 +133,27 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
   }
 
   private Column numbers(Runs values, DType dtype) {
-    Column view = mayView && values.count == 1 ? ArrowNumbers.view(values, dtype) : null;
+    Column view = mayView && values.count() == 1 ? ArrowNumbers.view(values, dtype) : null;
     int width = Casts.width(dtype);
     return view != null
         ? view
-        : ArrowNumbers.write(values, dtype, allocate(values.total, width), 0, width);
+        : ArrowNumbers.write(values, dtype, allocate(values.total(), width), 0, width);
   }
 
   /** For lists, text or binary with offsets or views. {@code size} may be {@code ANY}. */
   private Column.Lists lists(Runs runs, int size, Function<Runs, Column> items) {
-    Buffer offsets = allocate(runs.total + 1, Long.BYTES);
-    Runs.Builder inner = new Runs.Builder(runs.count);
+    Buffer offsets = allocate(runs.total() + 1, Long.BYTES);
+    Runs.Builder inner = new Runs.Builder(runs.count());
     long out = offsets.address();
     long total = 0;
     RawMemory.putLong(out, 0);
-    for (int run = 0; run < runs.count; run++) {
+    for (int run = 0; run < runs.count(); run++) {
       ArrowArray array = runs.array(run);
       long start = runs.start(run);
       long count = runs.length(run);
       if (array != null && array.layout.kind() == Kind.VIEWS) {
         for (long i = 0; i < count; i++) {
-          total += array.addView(start + i, runs.sources[run], inner);
+          total += array.addView(start + i, runs.sources()[run], inner);
           out += Long.BYTES;
           RawMemory.putLong(out, total);
         }
@@ -170,13 +170,13 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
         out += Long.BYTES;
         RawMemory.putLong(out, total + end - first);
       }
-      inner.add(runs.sources[run], first, end - first);
+      inner.add(runs.sources()[run], first, end - first);
       total += end - first;
     }
     Column column = items.apply(inner.build(runs.children()));
     return size == ANY
-        ? Column.Lists.varying(column, runs.total, offsets, runs.nulls())
-        : Column.Lists.fixed(column, runs.total, size, runs.nulls());
+        ? Column.Lists.varying(column, runs.total(), offsets, runs.nulls())
+        : Column.Lists.fixed(column, runs.total(), size, runs.nulls());
   }
 
   private static DataException wrongLength(long length, int size) {
@@ -188,12 +188,12 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
     Column column = items.apply(runs.items(layout.width()));
     Axes axes = layout.tensor();
     if (axes == null) {
-      return Column.Lists.fixed(column, runs.total, layout.width(), runs.nulls());
+      return Column.Lists.fixed(column, runs.total(), layout.width(), runs.nulls());
     } else if (axes.isPermuted() && column.size() > 0) {
       column = permute((Column.Numbers) column, axes, layout.width());
     }
     for (int axis = axes.order().size() - 1; axis >= 0; axis--) {
-      long lists = runs.total;
+      long lists = runs.total();
       for (int outer = 0; outer < axis; outer++) {
         lists *= axes.size(outer);
       }

@@ -23,11 +23,11 @@ final class Gather {
 
   /** Takes resolved runs, and leaves the places of nulls as they are. */
   static void copy(Runs runs, int width, long out, long step) {
-    long[] from = new long[Math.min(BLOCK, runs.count)];
+    long[] from = new long[Math.min(BLOCK, runs.count())];
     long[] counts = new long[from.length];
     int fetched = 0;
-    for (int first = 0; first < runs.count; first += BLOCK) {
-      int size = Math.min(BLOCK, runs.count - first);
+    for (int first = 0; first < runs.count(); first += BLOCK) {
+      int size = Math.min(BLOCK, runs.count() - first);
       long count = locate(runs, first, size, width, from, counts);
       if (count == 1) {
         singles(from, size, width, out, step);

@@ -15,39 +15,20 @@ import org.pybridge.internal.column.DataException;
  *
  * <p>A run names its array by a place in a table. So all columns share one set of runs, each with a
  * table of its own, and what holds for a whole column is found without looking at each row.
+ *
+ * @param arrays the table, in which a null is an array of nothing but nulls
+ * @param scale multiplies starts and lengths, for the items of fixed-size lists
+ * @param total the number of values
  */
-public final class Runs {
-  /** A null is an array of nothing but nulls. */
-  final ArrowArray[] arrays;
-
-  final int count;
-  final int[] sources;
-  private final long[] starts;
-  private final long[] lengths;
-
-  /** Multiplies starts and lengths, for the items of fixed-size lists. */
-  private final long scale;
-
-  /** The number of values. */
-  final long total;
-
-  private Runs(
-      ArrowArray[] arrays,
-      int count,
-      int[] sources,
-      long[] starts,
-      long[] lengths,
-      long scale,
-      long total) {
-    this.arrays = arrays;
-    this.count = count;
-    this.sources = sources;
-    this.starts = starts;
-    this.lengths = lengths;
-    this.scale = scale;
-    this.total = total;
-  }
-
+@SuppressWarnings("ArrayRecordComponent") // Runs are never compared.
+public record Runs(
+    ArrowArray[] arrays,
+    int count,
+    int[] sources,
+    long[] starts,
+    long[] lengths,
+    long scale,
+    long total) {
   /** Consecutive rows of the array 0. */
   public static Runs range(long start, long length) {
     Builder runs = new Builder(1);
