@@ -88,17 +88,14 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
   }
 
   private DataException errorIn(Rows rows, long from, long to) {
-    Chunk scratch = new Chunk(row -> "");
-    try {
-      new Conversion(scratch, space, mayView).take(rows, rows.runs.slice(from, to));
-      return null;
-    } catch (DataException bad) {
-      return bad;
-    } finally {
+    try (Chunk scratch = new Chunk(row -> "")) {
       try {
-        Faults.throwPending();
+        new Conversion(scratch, space, mayView).take(rows, rows.runs.slice(from, to));
+        return null;
+      } catch (DataException bad) {
+        return bad;
       } finally {
-        scratch.close();
+        Faults.throwPending();
       }
     }
   }

@@ -92,16 +92,13 @@ public final class FileBatches implements BatchIterator {
       throws IOException {
     Workspace space =
         leaf.layout().innermost().element().dtype() == null ? uncounted : filler.space();
-    Chunk chunk = new Chunk(row -> "row " + row);
-    try {
+    try (Chunk chunk = new Chunk(row -> "row " + row)) {
       Body body = new Body.Read(file, space, chunk, true);
       ArrowArray array =
           file.checked(() -> reader.read(file, leaf, message, scanner.dictionaries(), body));
       PlainFields.add(leaf, plain.take(leaf, array, message.rows, chunk, space), chunk, filler);
     } catch (DataException bad) {
       throw file.damaged(bad);
-    } finally {
-      chunk.close();
     }
   }
 

@@ -107,8 +107,7 @@ public final class ReaderBatches implements BatchIterator {
   private void add(ArrowLeaf leaf, FieldVector vector, int rows, Sharing sharing, Filler filler) {
     ArrowArray array = vectors.arrayOf(vector, leaf.name(), leaf.layout());
     array.checkHas(leaf.name(), rows);
-    Chunk chunk = new Chunk(row -> "row " + row);
-    try {
+    try (Chunk chunk = new Chunk(row -> "row " + row)) {
       Column column = plain.take(leaf, array, rows, chunk, filler.space());
       try (Tensor tensor = sharing.take(vector, column)) {
         if (tensor == null) {
@@ -118,8 +117,6 @@ public final class ReaderBatches implements BatchIterator {
           Access.INSIDES.noteType(filler.batch(), leaf.name(), leaf.type().element());
         }
       }
-    } finally {
-      chunk.close();
     }
   }
 
