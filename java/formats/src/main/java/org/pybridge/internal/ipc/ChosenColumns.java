@@ -5,7 +5,6 @@ import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrowArray;
@@ -14,6 +13,7 @@ import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
@@ -37,8 +37,14 @@ final class ChosenColumns {
     names = List.copyOf(places.keySet());
   }
 
-  /** Returns each column's array in a record batch, or null where its file has only nulls. */
-  ArrowArray[] read(IpcFile file, Block block, Function<String, ColumnReader> readers, Body body)
+  /**
+   * Returns each column's array in a record batch, or null where its file has only nulls.
+   *
+   * @param readers by column; it gains those that it lacks
+   * @param space for their dictionaries, or null if the body is mapped
+   */
+  ArrowArray[] read(
+      IpcFile file, Block block, Map<String, ColumnReader> readers, Workspace space, Body body)
       throws IOException {
     return file.checked(
         () -> {
@@ -52,8 +58,9 @@ final class ChosenColumns {
           for (int i = 0; i < arrays.length; i++) {
             ArrowLeaf leaf = block.file().columns().stored(names.get(i));
             if (leaf != null) {
-              arrays[i] =
-                  readers.apply(names.get(i)).read(file, leaf, message, block.dictionaries(), body);
+              ColumnReader reader =
+                  readers.computeIfAbsent(names.get(i), absent -> new ColumnReader(space));
+              arrays[i] = reader.read(file, leaf, message, block.dictionaries(), body);
             }
           }
           return arrays;

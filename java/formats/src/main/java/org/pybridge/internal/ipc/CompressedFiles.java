@@ -59,12 +59,8 @@ public final class CompressedFiles extends TableFace {
       Block block = catalog.blocks.get(split);
       Chunk memory = new Chunk(block::rowName);
       try (IpcFile file = new IpcFile(block.file().input())) {
-        ArrowArray[] arrays =
-            chosen.read(
-                file,
-                block,
-                name -> readers.computeIfAbsent(name, absent -> new ColumnReader(space)),
-                new Body.Read(file, space, memory, true));
+        Body body = new Body.Read(file, space, memory, true);
+        ArrowArray[] arrays = chosen.read(file, block, readers, space, body);
         file.handle.checkUnwritten();
         return rowsOf(block, arrays, memory, row);
       } catch (IOException | RuntimeException | Error e) {

@@ -44,11 +44,7 @@ final class MappedFile {
 
   synchronized ArrowArray[] load(Block block, ChosenColumns chosen) throws IOException {
     try (IpcFile file = new IpcFile(input)) {
-      return chosen.read(
-          file,
-          block,
-          name -> readers.computeIfAbsent(name, absent -> new ColumnReader(null)),
-          new Body.Mapped(mapping.address()));
+      return chosen.read(file, block, readers, null, new Body.Mapped(mapping.address()));
     }
   }
 
