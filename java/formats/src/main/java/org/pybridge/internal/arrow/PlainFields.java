@@ -84,7 +84,10 @@ public record PlainFields(Supplier<String> place) {
       }
       throw error(leaf.name(), first.predicate("row " + first.index));
     }
-    refuseNulls(leaf, column);
+    DataException bad = refusedNull(leaf, column);
+    if (bad != null) {
+      throw error(leaf.name(), bad.predicate("row " + bad.rowIn(column) + " of a record batch"));
+    }
     return column;
   }
 
@@ -106,33 +109,25 @@ public record PlainFields(Supplier<String> place) {
     }
   }
 
-  /** A null fixed-size list has null items, which decide. */
-  private void refuseNulls(ArrowLeaf leaf, Column column) {
+  /** Returns null if all nulls are allowed. A null fixed-size list has null items, which decide. */
+  private static DataException refusedNull(ArrowLeaf leaf, Column column) {
     boolean hasOffsets = leaf.layout().kind() == ArrayLayout.Kind.LISTS;
-    Column inner = column;
-    DataException bad = null;
-    for (; bad == null && inner instanceof Column.Lists lists; inner = lists.items()) {
+    for (; column instanceof Column.Lists lists; column = lists.items()) {
       if (hasOffsets && lists.nulls() != null) {
-        bad =
-            new DataException(
-                    "a null in place of a list,", "Drop such rows, or fill them with empty lists.")
-                .at(lists, lists.nulls().nextSetBit(0));
+        String remedy = "Drop such rows, or fill them with empty lists.";
+        return new DataException("a null in place of a list,", remedy)
+            .at(lists, lists.nulls().nextSetBit(0));
       }
     }
-    if (bad == null
-        && inner instanceof Column.Numbers numbers
+    if (column instanceof Column.Numbers numbers
         && numbers.nulls() != null
         && !Casts.isFloat(numbers.dtype())) {
-      bad =
-          new DataException(
-                  "a null",
-                  "Only floats and text can hold one: fill or drop the nulls, or cast numbers to"
-                      + " floats to get NaN.")
-              .at(numbers, numbers.nulls().nextSetBit(0));
+      String remedy =
+          "Only floats and text can hold one: fill or drop the nulls, or cast numbers to floats to"
+              + " get NaN.";
+      return new DataException("a null", remedy).at(numbers, numbers.nulls().nextSetBit(0));
     }
-    if (bad != null) {
-      throw error(leaf.name(), bad.predicate("row " + bad.rowIn(column) + " of a record batch"));
-    }
+    return null;
   }
 
   private IllegalArgumentException error(String column, String predicate) {
