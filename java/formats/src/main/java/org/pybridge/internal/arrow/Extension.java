@@ -35,15 +35,13 @@ record Extension(Field field, String name, String settings) {
 
   /** Takes a leaf whose outermost array is this field's. */
   ArrowLeaf apply(ArrowLeaf leaf) {
+    ArrayLayout stored = leaf.layout();
     if (name.equals("arrow.bool8")) {
-      return retyped(
-          leaf, Element.integer(8, true).equals(leaf.layout().element()), Element.Kind.BOOL8);
+      return retyped(leaf, Element.integer(8, true).equals(stored.element()), Element.Kind.BOOL8);
     } else if (name.equals("pybridge.bfloat16")) {
       // Arrow has no such type, so the Spark writer stores it as two bytes.
-      return retyped(
-          leaf,
-          leaf.layout().kind() == Kind.FIXED_BYTES && leaf.layout().width() == 2,
-          Element.Kind.BFLOAT16);
+      boolean fits = stored.kind() == Kind.FIXED_BYTES && stored.width() == 2;
+      return retyped(leaf, fits, Element.Kind.BFLOAT16);
     } else if (name.equals("arrow.fixed_shape_tensor")) {
       return tensor(leaf, Json.parse(settings));
     } else if (name.startsWith("datasets.features.") && name.endsWith("DExtensionType")) {

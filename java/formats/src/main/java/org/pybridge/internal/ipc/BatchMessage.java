@@ -22,6 +22,9 @@ import org.pybridge.internal.ipc.IpcFile.Frame;
  * Afterwards each buffer is known to lie within that body.
  */
 final class BatchMessage {
+  /** Of rows in a record batch, and of values in an array. */
+  private static final int MOST = Integer.MAX_VALUE;
+
   final Frame frame;
   final int rows;
   final boolean swapped;
@@ -35,9 +38,9 @@ final class BatchMessage {
     this.frame = frame;
     this.swapped = swapped;
     batch = frame.batch();
-    if (batch.length() < 0 || batch.length() > Integer.MAX_VALUE) {
+    if (batch.length() < 0 || batch.length() > MOST) {
       throw DataException.corrupt(
-          "a record batch claims %d rows, and the most is %d", batch.length(), Integer.MAX_VALUE);
+          "a record batch claims %d rows, and the most is %d", batch.length(), MOST);
     }
     rows = (int) batch.length();
     checkExtents(frame.message().bodyLength());
@@ -99,15 +102,9 @@ final class BatchMessage {
     boolean encoded = kind.isEncoded();
     ArrowArray child =
         encoded || layout.child() == null ? null : array(name, layout.child(), dictionary, body);
+    Dictionary own = encoded ? dictionary : null;
     return new ArrowArray(
-        name,
-        layout,
-        node.length(),
-        node.nullCount(),
-        buffers,
-        child,
-        encoded ? dictionary : null,
-        swapped);
+        name, layout, node.length(), node.nullCount(), buffers, child, own, swapped);
   }
 
   private FieldNode nodeOf(String name, ArrayLayout layout) {
@@ -115,16 +112,9 @@ final class BatchMessage {
     FieldNode node = batch.nodes(layout.start().nodes());
     long length = node.length();
     long nulls = node.nullCount();
-    if (length < 0
-        || length > Integer.MAX_VALUE
-        || nulls < ArrowArray.UNCOUNTED
-        || nulls > length) {
+    if (length < 0 || length > MOST || nulls < ArrowArray.UNCOUNTED || nulls > length) {
       throw ArrowArray.corrupt(
-          name,
-          "claims %d values with %d nulls, and the most is %d",
-          length,
-          nulls,
-          Integer.MAX_VALUE);
+          name, "claims %d values with %d nulls, and the most is %d", length, nulls, MOST);
     }
     return node;
   }

@@ -122,15 +122,11 @@ final class Catalog {
   private Entry scan(IpcFile file, Scanner scanner, Path path, Map<Object, Entry> distinct)
       throws IOException {
     ArrowSchema schema = scanner.schema;
-    Object key =
-        Arrays.asList(
-            schema.swapped,
-            schema.leaves,
-            schema.whole(),
-            schema.metadata.get(FileSchema.FEATURES));
+    String features = schema.metadata.get(FileSchema.FEATURES);
+    Object key = Arrays.asList(schema.swapped, schema.leaves, schema.whole(), features);
     Entry first =
         distinct.computeIfAbsent(
-            key, absent -> new Entry(0, file.input, schema, columnsOf(schema)));
+            key, absent -> new Entry(0, file.input, schema, columnsOf(schema, features)));
     Entry entry = new Entry(files.size(), file.input, first.schema, first.columns);
     BitSet withNulls = new BitSet();
     long rows = 0;
@@ -158,8 +154,8 @@ final class Catalog {
         || (layout.kind() == ArrayLayout.Kind.STRUCT && claimsNulls(layout.child(), nodes));
   }
 
-  private static FileSchema<ArrowLeaf> columnsOf(ArrowSchema schema) {
-    FileSchema<ArrowLeaf> columns = new FileSchema<>(schema.metadata.get(FileSchema.FEATURES));
+  private static FileSchema<ArrowLeaf> columnsOf(ArrowSchema schema, String features) {
+    FileSchema<ArrowLeaf> columns = new FileSchema<>(features);
     schema.leaves.forEach(
         own -> own.forEach(leaf -> columns.add(leaf.path(), leaf.type(), leaf, true)));
     return columns;

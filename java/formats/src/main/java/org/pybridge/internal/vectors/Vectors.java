@@ -54,15 +54,9 @@ record Vectors(DictionaryProvider dictionaries) {
     }
     List<Memory> memory =
         buffers.stream().map(one -> new Memory(one.memoryAddress(), one.capacity(), null)).toList();
+    int length = vector.getValueCount();
     return new ArrowArray(
-        name,
-        layout,
-        vector.getValueCount(),
-        ArrowArray.UNCOUNTED,
-        memory,
-        child,
-        dictionary,
-        false);
+        name, layout, length, ArrowArray.UNCOUNTED, memory, child, dictionary, false);
   }
 
   /** In a file, an encoded field has its values' type. */
