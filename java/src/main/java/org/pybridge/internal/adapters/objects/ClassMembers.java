@@ -28,11 +28,7 @@ final class ClassMembers {
   private ClassMembers() {}
 
   /** There are none if the class is no such thing. */
-  static Members of(Class<?> type) {
-    return Members.of(type, find(type));
-  }
-
-  private static List<Member> find(Class<?> type) {
+  static List<Member> of(Class<?> type) {
     String name = type.getName();
     if (Reflection.isPlatform(type) && !name.matches("scala\\.Tuple.*|kotlin\\.(Pair|Triple)")) {
       return List.of();
@@ -142,11 +138,9 @@ final class ClassMembers {
 
   /** The instance fields that were written in the source, a superclass's first. */
   private static List<Field> fieldsOf(Class<?> type) {
-    if (type == null || type == Object.class) {
-      return new ArrayList<>();
-    }
     Class<?> parent = type.getSuperclass();
-    List<Field> fields = fieldsOf(parent == null || Reflection.isPlatform(parent) ? null : parent);
+    boolean inherits = parent != null && !Reflection.isPlatform(parent);
+    List<Field> fields = inherits ? fieldsOf(parent) : new ArrayList<>();
     for (Field field : type.getDeclaredFields()) {
       if (!field.isSynthetic() && !Modifier.isStatic(field.getModifiers())) {
         fields.add(field);

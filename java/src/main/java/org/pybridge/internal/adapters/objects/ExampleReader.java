@@ -27,7 +27,7 @@ final class ExampleReader implements ChunkReader {
   /** A shuffle asks for little at a time, which is not worth waking a thread for. */
   private static final long SWITCHED_BYTES = 2 << 20;
 
-  private final Feed feed;
+  private final Examples examples;
   private final Workspace space;
   private final Collector collector;
   private final int rank;
@@ -59,10 +59,10 @@ final class ExampleReader implements ChunkReader {
   /** What went wrong after the last chunk's rows. */
   private Exception failure;
 
-  /** If the feed is {@code whole}, this keeps only the shard's share of it. */
-  ExampleReader(Feed feed, boolean whole, Scan scan) {
+  /** If the examples are {@code whole}, this keeps only the shard's share of them. */
+  ExampleReader(Examples examples, boolean whole, Scan scan) {
     Shard shard = scan.shard();
-    this.feed = feed;
+    this.examples = examples;
     // Otherwise, asking the shard for its index would hide that the source never did.
     rank = whole ? shard.index() : 0;
     ranks = whole ? shard.count() : 1;
@@ -84,7 +84,7 @@ final class ExampleReader implements ChunkReader {
     long first = kept;
     collector.begin(mostRows, row -> "example " + ((first + row) * ranks + rank) + suffix);
     try {
-      ended = !feed.giveTo(kept == 0 ? this::takeEarly : this::take);
+      ended = !examples.giveTo(kept == 0 ? this::takeEarly : this::take);
     } catch (Exception e) {
       if (collector.rows() < wanted) {
         throw e;
@@ -118,7 +118,7 @@ final class ExampleReader implements ChunkReader {
   public void close() throws Exception {
     try (Collector own = collector;
         Opening unfinished = opening) {
-      feed.close();
+      examples.close();
     }
   }
 
@@ -135,7 +135,7 @@ final class ExampleReader implements ChunkReader {
       mostRows = Math.min(wanted, limit / 64 / rowBytes);
       mostBytes = limit / 32;
     }
-    if (kept > 0 && feed.switchesThreads()) {
+    if (kept > 0 && examples.switchesThreads()) {
       long worthwhile = Math.min(SWITCHED_BYTES, space.share() / 64) / rowBytes;
       mostRows = Math.max(mostRows, Math.min(worthwhile, ahead));
     }
@@ -155,13 +155,11 @@ final class ExampleReader implements ChunkReader {
 
   /** As {@link #take}, for the first chunk. */
   private boolean takeEarly(Object example) {
-    if (opening != null && !opening.isFull()) {
-      opening.add(example);
-    }
+    boolean hashesMore = opening != null && opening.offer(example);
     take(example);
     return collector.rows() == 0
         || hasRoom()
-        || (opening != null && !opening.isFull())
+        || hashesMore
         || (!collector.knowsTypes()
             && collector.rows() < SEARCHED_ROWS
             && collector.allocated() < space.share() / 4);

@@ -1,13 +1,39 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.util.ArrayList;
 import java.util.Iterator;
+import java.util.List;
+import java.util.Spliterator;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.BaseStream;
+import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Scan;
 
-/** Streams, iterators and iterables of examples, as chunks. */
-public final class Examples {
-  private Examples() {}
+/** One pass over any kind of stream, iterator or iterable. It closes all that it opens. */
+@SuppressWarnings("try")
+public final class Examples implements AutoCloseable {
+  private static final String SEQUENCE = "kotlin.sequences.Sequence";
+
+  private final Object examples;
+  private final List<AutoCloseable> resources = new ArrayList<>();
+
+  // One of these is set by the first read.
+  private Iterator<?> iterator;
+  private Spliterator<?> spliterator;
+  private Pump pump;
+
+  // For the spliterator.
+  private Intake intake;
+  private boolean wanted;
+
+  private Examples(Object examples, boolean owned) {
+    this.examples = examples;
+    if (owned && examples instanceof AutoCloseable closeable) {
+      resources.add(closeable);
+    }
+  }
 
   /**
    * Reads one epoch from an instance of a class that {@link #areGivenBy}.
@@ -16,7 +42,7 @@ public final class Examples {
    * @param whole whether it has the examples of all shards, and not only this one's
    */
   public static ChunkReader read(Object examples, boolean owned, boolean whole, Scan scan) {
-    return new ExampleReader(new Feed(examples, owned), whole, scan);
+    return new ExampleReader(new Examples(examples, owned), whole, scan);
   }
 
   /** Whether it is a stream, an iterator or an iterable, of Java, Scala or Kotlin. */
@@ -24,7 +50,7 @@ public final class Examples {
     return givesOnePass(type)
         || Iterable.class.isAssignableFrom(type)
         || Reflection.is(type, Scala.ITERABLE)
-        || Reflection.is(type, Feed.SEQUENCE);
+        || Reflection.is(type, SEQUENCE);
   }
 
   /** An iterator that is also an iterable, as Avro's readers are, still gives only one. */
@@ -32,5 +58,88 @@ public final class Examples {
     return BaseStream.class.isAssignableFrom(type)
         || Iterator.class.isAssignableFrom(type)
         || Reflection.is(type, Scala.ITERATOR);
+  }
+
+  /**
+   * Gives examples to the taker until it returns false; the source runs no further meanwhile.
+   * Returns false at the end.
+   */
+  boolean giveTo(Predicate<Object> taker) throws Exception {
+    if (iterator == null && spliterator == null && pump == null) {
+      open();
+    }
+    if (pump != null) {
+      return pump.giveTo(taker);
+    } else if (spliterator != null) {
+      return advance(taker);
+    }
+    for (Iterator<?> rest = iterator; rest.hasNext(); ) {
+      if (!taker.test(rest.next())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether each call of {@link #giveTo} has to wake another thread. */
+  boolean switchesThreads() {
+    return pump != null;
+  }
+
+  @Override
+  public void close() throws Exception {
+    Closing.all(resources);
+  }
+
+  /** One step of a spliterator that is written by hand may give several examples, or none. */
+  private boolean advance(Predicate<Object> taker) {
+    Consumer<Object> pass = example -> wanted = intake.offer(example);
+    intake.begin(taker);
+    try {
+      for (wanted = true; wanted; ) {
+        if (!spliterator.tryAdvance(pass)) {
+          return false;
+        }
+      }
+      return true;
+    } finally {
+      intake.end();
+    }
+  }
+
+  private void open() {
+    if (examples instanceof BaseStream<?, ?> stream) {
+      Spliterator<?> rest = stream.sequential().spliterator();
+      if (Pump.isNeededFor(rest)) {
+        pump = new Pump(rest);
+        resources.add(pump);
+      } else {
+        spliterator = rest;
+        intake = new Intake(Thread.currentThread());
+      }
+      return;
+    }
+    Object made = iteratorOf(examples);
+    if (made == null) {
+      throw new NullPointerException("iterator() returned null. Return an iterator.");
+    } else if (made != examples && made instanceof AutoCloseable closeable) {
+      resources.add(closeable);
+    }
+    iterator =
+        made instanceof Iterator<?> own
+            ? own
+            : (Iterator<?>) Reflection.function(Scala.asJavaIterator(made.getClass())).apply(made);
+  }
+
+  /** Returns Java's or Scala's iterator. */
+  private static Object iteratorOf(Object examples) {
+    Class<?> type = examples.getClass();
+    if (givesOnePass(type)) {
+      return examples;
+    } else if (examples instanceof Iterable<?> iterable) {
+      return iterable.iterator();
+    }
+    String face = Reflection.is(type, SEQUENCE) ? SEQUENCE : Scala.ITERABLE;
+    return Reflection.function(Reflection.supertype(type, face), "iterator").apply(examples);
   }
 }

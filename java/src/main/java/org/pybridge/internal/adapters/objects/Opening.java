@@ -23,17 +23,18 @@ final class Opening implements AutoCloseable {
     collector.begin(MOST_EXAMPLES, row -> "example " + row);
   }
 
-  boolean isFull() {
-    return full;
-  }
-
-  void add(Object example) {
+  /** Takes the example unless it has enough, and returns whether it wants more. */
+  boolean offer(Object example) {
+    if (full) {
+      return false;
+    }
     try {
       collector.add(example);
       full = collector.rows() == MOST_EXAMPLES || collector.used() >= MOST_BYTES;
     } catch (DataException bad) {
       full = true; // The rank that keeps this example reports it, after the batches before it.
     }
+    return !full;
   }
 
   long hash() {

@@ -49,7 +49,7 @@ public final class Pump implements AutoCloseable {
         && !examples.hasCharacteristics(Spliterator.SIZED);
   }
 
-  /** See {@link Feed#giveTo}. */
+  /** See {@link Examples#giveTo}. */
   boolean giveTo(Predicate<Object> next) {
     intake.begin(next);
     pumping = true;

@@ -4,7 +4,6 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.objects.ValueType.Kind;
 
 /** Scala's library, from 2.12 to 3. */
@@ -36,8 +35,9 @@ public final class Scala {
   }
 
   /** Makes Java's iterator of an instance of this kind of Scala's. */
-  static UnaryOperator<Object> asJavaIterator(Class<?> type) {
-    return Reflection.function(iteratorConverter(type));
+  static MethodHandle asJavaIterator(Class<?> type) {
+    Class<?> iterator = Reflection.supertype(type, ITERATOR);
+    return converter(iterator, "asJavaIterator", iterator);
   }
 
   /** What a class of Scala's library holds, or a case object; null for any other class. */
@@ -53,11 +53,9 @@ public final class Scala {
       return ValueType.viewed(Kind.LIST, type, Reflection.function(type, "unsafeArray"));
     } else if (Reflection.is(type, ITERABLE)) {
       MethodHandle iterator = Reflection.method(Reflection.supertype(type, ITERABLE), "iterator");
-      MethodHandle converter = iteratorConverter(iterator.type().returnType());
-      return ValueType.viewed(
-          Kind.LIST,
-          type,
-          Reflection.function(MethodHandles.filterReturnValue(iterator, converter)));
+      MethodHandle converter = asJavaIterator(iterator.type().returnType());
+      MethodHandle view = MethodHandles.filterReturnValue(iterator, converter);
+      return ValueType.viewed(Kind.LIST, type, Reflection.function(view));
     } else if (name.equals("scala.math.BigInt")) {
       return ValueType.number(Scalar.BIG_INTEGER, Reflection.function(type, "bigInteger"));
     } else if (name.equals("scala.math.BigDecimal")) {
@@ -66,10 +64,8 @@ public final class Scala {
       return ValueType.viewed(Kind.TEXT, type, Object::toString);
     } else if (isProduct(type)
         && (isObject(type) || Reflection.is(type, "scala.runtime.EnumValue"))) {
-      return ValueType.viewed(
-          Kind.TEXT,
-          type,
-          Reflection.function(Reflection.supertype(type, PRODUCT), "productPrefix"));
+      Class<?> product = Reflection.supertype(type, PRODUCT);
+      return ValueType.viewed(Kind.TEXT, type, Reflection.function(product, "productPrefix"));
     }
     return null;
   }
@@ -80,11 +76,6 @@ public final class Scala {
 
   private static boolean isObject(Class<?> type) {
     return Arrays.stream(type.getFields()).anyMatch(field -> field.getName().equals("MODULE$"));
-  }
-
-  private static MethodHandle iteratorConverter(Class<?> type) {
-    Class<?> iterator = Reflection.supertype(type, ITERATOR);
-    return converter(iterator, "asJavaIterator", iterator);
   }
 
   /** {@code neighbour} is any class of the library. */

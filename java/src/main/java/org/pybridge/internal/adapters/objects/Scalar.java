@@ -81,7 +81,11 @@ enum Scalar {
       if (this == FLOAT || this == DOUBLE) {
         numbers.add(((Number) value).doubleValue());
       } else if ((this == BIG_INTEGER || this == DECIMAL) && Casts.isFloat(as)) {
-        numbers.add(finite(((Number) value).doubleValue()));
+        double real = ((Number) value).doubleValue();
+        if (Double.isInfinite(real)) {
+          throw new ArithmeticException();
+        }
+        numbers.add(real);
       } else {
         numbers.add(whole(value));
       }
@@ -111,13 +115,6 @@ enum Scalar {
       case DURATION -> micros(((Duration) value).toSeconds(), ((Duration) value).getNano());
       default -> ((Number) value).longValue();
     };
-  }
-
-  private static double finite(double value) {
-    if (Double.isInfinite(value)) {
-      throw new ArithmeticException();
-    }
-    return value;
   }
 
   private static long micros(long seconds, int nanos) {

@@ -185,7 +185,7 @@ record ValueType(
     if (found != null) {
       return found;
     }
-    Members members = ClassMembers.of(type);
+    Members members = Members.of(type, ClassMembers.of(type));
     return members.byName().isEmpty()
         ? unfit(name)
         : new ValueType(Kind.RECORD, name, null, UnaryOperator.identity(), null, () -> members);
