@@ -22,8 +22,10 @@ final class Database {
 
   final Masking masking;
 
+  /** All of the URL that may be shown. */
+  final String scheme;
+
   private final String url;
-  private final String scheme;
   private final Properties properties = new Properties();
 
   /** {@code sent} is what else the driver will get, and so may quote in an error. */
@@ -63,11 +65,6 @@ final class Database {
       case MYSQL -> new MySqlSession(connection);
       default -> new Session(dialect, connection);
     };
-  }
-
-  @Override
-  public String toString() {
-    return scheme;
   }
 
   private void set(Object key, Object value) {

@@ -70,7 +70,7 @@ public final class Query implements Dataset {
 
   @Override
   public String toString() {
-    return database + ", " + batchRows + " rows a batch";
+    return database.scheme + ", " + batchRows + " rows a batch";
   }
 
   private static List<List<Object>> checked(List<?> given) {

@@ -184,7 +184,7 @@ final class Results {
     for (int index : indices.values()) {
       found.add(
           session.dialect == Dialect.SQLITE
-              ? SqliteColumn.heading(rows, index, this::firstValue)
+              ? SqliteColumn.heading(rows, index, this)
               : Heading.of(rows.getMetaData(), index, session));
     }
     if (headings.isEmpty()) {
@@ -241,8 +241,11 @@ final class Results {
     row++;
   }
 
-  /** Looks ahead with a second statement, in this partition and then in the others. */
-  private Object firstValue(int column) throws SQLException {
+  /**
+   * A column's first value that is not null, if it has one. Looks ahead with a second statement, in
+   * this partition and then in the others.
+   */
+  Object firstValue(int column) throws SQLException {
     List<List<Object>> all = new ArrayList<>(query.partitions);
     Collections.rotate(all, -all.indexOf(partition));
     for (List<Object> values : all) {

@@ -1,10 +1,5 @@
 package org.pybridge.internal.adapters.jdbc;
 
-import static java.sql.Types.BIGINT;
-import static java.sql.Types.INTEGER;
-import static java.sql.Types.SMALLINT;
-import static java.sql.Types.TINYINT;
-
 import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -59,7 +54,8 @@ record SqlType(Element element, Class<?> via) {
   static SqlType of(int code, String typeName, int precision, int scale, Dialect dialect) {
     String name = plain(typeName);
     boolean unsigned = name.contains("UNSIGNED");
-    boolean whole = List.of(TINYINT, SMALLINT, INTEGER, BIGINT).contains(code);
+    boolean whole =
+        List.of(Types.TINYINT, Types.SMALLINT, Types.INTEGER, Types.BIGINT).contains(code);
     boolean mysql = dialect == Dialect.MYSQL;
     if (name.matches("(?s)UUID|JSONB?|ENUM\\b.*")) {
       return TEXT;
@@ -67,7 +63,7 @@ record SqlType(Element element, Class<?> via) {
       // Some databases let any value into such a column, which getLong would cut in silence.
       return HUGE;
     } else if (mysql && (whole || name.equals("YEAR"))) {
-      return unsigned && code == BIGINT ? HUGE : of(DType.INT64);
+      return unsigned && code == Types.BIGINT ? HUGE : of(DType.INT64);
     } else if (mysql && (code == Types.BOOLEAN || code == Types.BIT)) {
       return precision <= 1 || !name.equals("BIT") ? of(DType.BOOL) : null;
     }
@@ -77,10 +73,10 @@ record SqlType(Element element, Class<?> via) {
           case Types.NCHAR, Types.NVARCHAR, Types.LONGNVARCHAR, Types.NCLOB -> TEXT;
           case Types.BOOLEAN -> of(DType.BOOL);
           case Types.BIT -> name.equals("BOOL") || precision == 1 ? of(DType.BOOL) : null;
-          case TINYINT -> of(unsigned ? DType.INT16 : DType.INT8);
-          case SMALLINT -> of(unsigned ? DType.INT32 : DType.INT16);
-          case INTEGER -> of(unsigned ? DType.INT64 : DType.INT32);
-          case BIGINT -> unsigned ? HUGE : of(DType.INT64);
+          case Types.TINYINT -> of(unsigned ? DType.INT16 : DType.INT8);
+          case Types.SMALLINT -> of(unsigned ? DType.INT32 : DType.INT16);
+          case Types.INTEGER -> of(unsigned ? DType.INT64 : DType.INT32);
+          case Types.BIGINT -> unsigned ? HUGE : of(DType.INT64);
           case Types.REAL -> of(DType.FLOAT32);
           case Types.FLOAT -> of(dialect == Dialect.DUCKDB ? DType.FLOAT32 : DType.FLOAT64);
           // PostgreSQL sends money as text in the server's locale.

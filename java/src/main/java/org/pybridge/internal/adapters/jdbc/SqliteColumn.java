@@ -19,23 +19,18 @@ import org.pybridge.internal.dataset.Reading;
  * checked.
  */
 final class SqliteColumn extends ResultColumn {
-  /** Finds a column's first value that is not null, if it has one. */
-  interface Lookahead {
-    Object firstValue(int column) throws SQLException;
-  }
-
   SqliteColumn(Heading heading, Reading reading, Session session, Workspace space) {
     super(heading, reading, session, space);
   }
 
   /** The result set must be on its first row. */
-  static Heading heading(ResultSet rows, int index, Lookahead ahead) throws SQLException {
+  static Heading heading(ResultSet rows, int index, Results results) throws SQLException {
     String name = rows.getMetaData().getColumnTypeName(index);
     return new Heading(
-        rows.getMetaData().getColumnLabel(index), name, typeOf(rows, index, ahead), 0);
+        rows.getMetaData().getColumnLabel(index), name, typeOf(rows, index, results), 0);
   }
 
-  private static SqlType typeOf(ResultSet rows, int index, Lookahead ahead) throws SQLException {
+  private static SqlType typeOf(ResultSet rows, int index, Results results) throws SQLException {
     ResultSetMetaData metadata = rows.getMetaData();
     // For an expression the driver names the type of this row's value, and NUMERIC for a null.
     String name = SqlType.plain(metadata.getColumnTypeName(index)).strip();
@@ -55,7 +50,7 @@ final class SqliteColumn extends ResultColumn {
       return SqlType.of(DType.INT64);
     } else if (decimal && metadata.getPrecision(index) > 0) {
       return SqlType.of(metadata.getScale(index) == 0 ? DType.INT64 : DType.FLOAT64);
-    } else if ((first == null ? ahead.firstValue(index) : first) instanceof String) {
+    } else if ((first == null ? results.firstValue(index) : first) instanceof String) {
       return SqlType.TEXT;
     }
     return SqlType.of(isWhole(first) && !decimal ? DType.INT64 : DType.FLOAT64);
