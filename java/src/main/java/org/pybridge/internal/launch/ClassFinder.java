@@ -7,7 +7,7 @@ import java.net.URLClassLoader;
 import java.net.URLConnection;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.Iterator;
+import java.util.List;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import org.pybridge.internal.memory.Janitor;
@@ -36,7 +36,7 @@ public final class ClassFinder {
           return Class.forName(candidate, false, new OwnFirst(urls, shared));
         }
         Class<?> found = Class.forName(candidate, false, shared);
-        ClassFolders.checkUnchanged(candidate, shared);
+        ClassFolders.checkUnchanged(List.of(candidate.replace('.', '/')), shared);
         return found;
       } catch (ClassNotFoundException e) {
         int dot = candidate.lastIndexOf('.');
@@ -53,11 +53,9 @@ public final class ClassFinder {
     if (ModuleLayer.boot().findModule("java.sql").isEmpty()) {
       return;
     }
-    Iterator<?> drivers = ServiceLoader.load(java.sql.Driver.class, loader).iterator();
+    ServiceLoader<?> drivers = ServiceLoader.load(java.sql.Driver.class, loader);
     try {
-      while (drivers.hasNext()) {
-        drivers.next();
-      }
+      drivers.forEach(driver -> {}); // Each registers itself as it is loaded.
     } catch (ServiceConfigurationError | LinkageError e) {
       Janitor.report(e);
     }
@@ -72,7 +70,7 @@ public final class ClassFinder {
     }
   }
 
-  private static byte[] read(URL url) throws IOException {
+  static byte[] read(URL url) throws IOException {
     URLConnection connection = url.openConnection();
     connection.setUseCaches(false);
     try (InputStream in = connection.getInputStream()) {

@@ -3,7 +3,6 @@ package org.pybridge.internal.launch;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.URL;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -28,11 +27,6 @@ final class ClassFolders {
 
   private ClassFolders() {}
 
-  /** For a source on the class path. */
-  static void checkUnchanged(String name, ClassLoader shared) throws IOException {
-    follow(List.of(name.replace('.', '/')), shared);
-  }
-
   /** For a source that was just compiled into these classes, by name. */
   static void checkUnchanged(Map<String, byte[]> compiled, ClassLoader shared) throws IOException {
     List<String> used = new ArrayList<>();
@@ -40,10 +34,11 @@ final class ClassFolders {
       used.addAll(references(bytes));
     }
     used.removeIf(name -> compiled.containsKey(name.replace('/', '.')));
-    follow(used, shared);
+    checkUnchanged(used, shared);
   }
 
-  private static synchronized void follow(List<String> names, ClassLoader shared)
+  /** For these classes on the class path, named with slashes, and all that they use. */
+  static synchronized void checkUnchanged(List<String> names, ClassLoader shared)
       throws IOException {
     Set<String> seen = new HashSet<>();
     for (Deque<String> waiting = new ArrayDeque<>(names); !waiting.isEmpty(); ) {
@@ -52,10 +47,7 @@ final class ClassFolders {
       if (file == null || !file.getProtocol().equals("file")) {
         continue;
       }
-      byte[] bytes;
-      try (InputStream in = file.openStream()) {
-        bytes = in.readAllBytes();
-      }
+      byte[] bytes = ClassFinder.read(file);
       waiting.addAll(references(bytes));
       CRC32 sum = new CRC32();
       sum.update(bytes);

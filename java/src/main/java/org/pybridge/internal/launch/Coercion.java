@@ -31,13 +31,8 @@ import org.pybridge.internal.adapters.objects.Scala;
  */
 final class Coercion {
   /** A value that does not fit the type. */
-  static final class Mismatch extends Exception {
-    private static final long serialVersionUID = 1;
-
-    Mismatch() {
-      super(null, null, false, false);
-    }
-  }
+  @SuppressWarnings("serial")
+  static final class Mismatch extends Exception {}
 
   private static final int SUPERTYPE = 8;
 

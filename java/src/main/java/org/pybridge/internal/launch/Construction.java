@@ -19,18 +19,19 @@ import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
 
 /** The constructor or method that best fits Python's arguments, which each call converts anew. */
-record Construction(Executable target, Arguments arguments) implements Callable<Object> {
+record Construction(Executable target, Arguments arguments) {
   private static final long VARARGS_COST = 1L << 40;
 
   /** Chooses among the constructors that are not private. */
-  static Construction of(Class<?> type, Arguments arguments) {
+  static Callable<Object> of(Class<?> type, Arguments arguments) {
     if (Modifier.isAbstract(type.getModifiers())) {
       throw new IllegalArgumentException(
           type.getName() + " is abstract. Name a class that can be constructed.");
     }
     List<Constructor<?>> offered =
         Stream.of(type.getDeclaredConstructors()).filter(Construction::isOffered).toList();
-    return choose(offered, "constructor", type.getName(), arguments);
+    Construction best = choose(offered, "constructor", type.getName(), arguments);
+    return () -> best.call(null, null);
   }
 
   /**
@@ -78,11 +79,6 @@ record Construction(Executable target, Arguments arguments) implements Callable<
     return target instanceof Method
         && target.getParameterCount() > 0
         && target.getParameterTypes()[0] == Shard.class;
-  }
-
-  @Override
-  public Object call() throws Exception {
-    return call(null, null);
   }
 
   /** A method is called on the receiver, and gets the shard if it takes one. */

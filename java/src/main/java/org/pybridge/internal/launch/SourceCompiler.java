@@ -22,21 +22,12 @@ import javax.tools.ToolProvider;
 import org.pybridge.internal.launch.SourceTree.Unit;
 
 /** Compiles a source file, and the siblings that it uses, in memory and into a new class loader. */
-public final class SourceCompiler {
+public record SourceCompiler(JavaCompiler javac, Path file, ClassLoader parent) {
   private static final List<String> OPTIONS =
       List.of("-g", "-parameters", "-Xprefer:source", "-implicit:class");
   private static final List<String> WITH_NO_PROCESSOR =
       Stream.concat(OPTIONS.stream(), Stream.of("-proc:none")).toList();
   private static final String LOMBOK = "lombok.launch.AnnotationProcessorHider$AnnotationProcessor";
-
-  private final JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
-  private final Path file;
-  private final ClassLoader parent;
-
-  private SourceCompiler(Path file, ClassLoader parent) {
-    this.file = file;
-    this.parent = parent;
-  }
 
   /**
    * Returns the class named like the file.
@@ -45,12 +36,12 @@ public final class SourceCompiler {
    */
   public static Class<?> compile(String fileName, String[] classPath, ClassLoader parent)
       throws IOException, ClassNotFoundException {
-    SourceCompiler compiler = new SourceCompiler(Path.of(fileName), parent);
-    try (StandardJavaFileManager standard =
-        compiler.javac.getStandardFileManager(null, Locale.ROOT, null)) {
+    Path file = Path.of(fileName);
+    JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
+    try (StandardJavaFileManager standard = javac.getStandardFileManager(null, Locale.ROOT, null)) {
       standard.setLocationFromPaths(
           StandardLocation.CLASS_PATH, Stream.of(classPath).map(Path::of).toList());
-      return compiler.compile(standard);
+      return new SourceCompiler(javac, file, parent).compile(standard);
     }
   }
 
