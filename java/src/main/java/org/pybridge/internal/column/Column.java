@@ -13,7 +13,8 @@ import org.pybridge.internal.memory.RawMemory;
  * <p>A {@code home} is the buffer that holds the memory, if a batch may take it over, and so write
  * to it. It is null for memory that must be copied, such as a mapped file's.
  */
-public sealed interface Column {
+// Without the clause, javac would order them by how it met the files, and builds would differ.
+public sealed interface Column permits Column.Numbers, Column.Lists, Column.Text {
   /** The number of values, which for a chunk's own column is its rows. */
   long size();
 
