@@ -115,7 +115,14 @@ final class Primitives {
     store = MethodHandles.filterArguments(store, 1, getter.asType(methodType(own, Object.class)));
     MethodHandle address =
         MethodHandles.insertArguments(
-            find(Primitives.class, "address", long.class, int.class, long.class, long[].class, long.class),
+            find(
+                Primitives.class,
+                "address",
+                long.class,
+                int.class,
+                long.class,
+                long[].class,
+                long.class),
             0,
             from,
             group.get(from).leaf.builder.stride());
