@@ -1,0 +1,33 @@
+package org.pybridge.internal.dataset;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.reflect.Type;
+
+/**
+ * The user's method behind a {@code map} or a {@code filter}. All the workers of a loader share it.
+ *
+ * @param title names it in errors, as in {@code Features::of}
+ * @param row the declared type of its first parameter
+ * @param result its declared result, with any {@code Optional} around it
+ * @param drops whether it may leave rows out: it is a filter, or returns an {@code Optional}
+ * @param random whether it takes a {@code RandomGenerator}
+ * @param handle of type {@code (Object state, row, RandomGenerator) result}, with the last three
+ *     erased. It ignores the generator, which may then be null, unless {@code random}
+ */
+public record RowMethod(
+    String title,
+    Type row,
+    Type result,
+    boolean filter,
+    boolean drops,
+    boolean random,
+    MethodHandle handle) {
+
+  /**
+   * The method, for one worker.
+   *
+   * @param state the handle's first argument: the object that it is called on, or its arguments
+   * @param index the method's place in its chain, so that each has random numbers of its own
+   */
+  public record Call(RowMethod method, Object state, int index) {}
+}
