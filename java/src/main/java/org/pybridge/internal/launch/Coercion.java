@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import org.pybridge.internal.WorkingFolder;
-import org.pybridge.internal.adapters.objects.Scala;
+import org.pybridge.internal.adapters.values.Scala;
 
 /**
  * Converts Python's values to declared Java types, and adds up a cost for the conversions, by which

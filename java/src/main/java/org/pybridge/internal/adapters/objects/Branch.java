@@ -1,13 +1,15 @@
 package org.pybridge.internal.adapters.objects;
 
+import org.pybridge.internal.adapters.values.Members;
+import org.pybridge.internal.adapters.values.ValueType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
-import org.pybridge.internal.adapters.objects.Members.Member;
-import org.pybridge.internal.adapters.objects.ValueType.Kind;
+import org.pybridge.internal.adapters.values.Members.Member;
+import org.pybridge.internal.adapters.values.ValueType.Kind;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
@@ -106,7 +108,7 @@ final class Branch {
     last.read(record);
   }
 
-  private void declare(ValueType type) {
+  void declare(ValueType type) {
     if (children == null && type.members() != null) {
       Members members = type.members().get();
       declared = members.owner() == null ? null : members;

@@ -1,5 +1,7 @@
 package org.pybridge.internal.adapters.objects;
 
+import org.pybridge.internal.adapters.values.ValueType;
+import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
@@ -13,8 +15,8 @@ import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 
-/** Copies examples into chunks. The first chunk decides the columns and their types. */
-final class Collector implements AutoCloseable {
+/** Copies objects into chunks. The first chunk decides the columns and their types. */
+public final class Collector implements AutoCloseable {
   /** In the order of the fields, and of each one's columns. */
   private final List<Leaf> leaves = new ArrayList<>();
 
@@ -36,8 +38,17 @@ final class Collector implements AutoCloseable {
 
   private long bytesBefore;
 
+  /** What all the objects are, until the root has been told. */
+  private ValueType declared;
+
   Collector(Selection selection, Workspace space) {
+    this(selection, Object.class, space);
+  }
+
+  /** For objects of a declared type, or of what an option of it holds. A subclass adds nothing. */
+  public Collector(Selection selection, Type declared, Workspace space) {
     this.space = space;
+    this.declared = ValueType.declared(declared);
     boolean named = selection.declared() != null;
     for (Field field : named ? selection.declared() : List.<Field>of()) {
       field.columns().forEach(column -> leaves.add(newLeaf(field, column)));
@@ -46,17 +57,24 @@ final class Collector implements AutoCloseable {
   }
 
   /** Starts a chunk, with room for that many rows. It grows if there are more. */
-  void begin(long expected, LongFunction<String> names) {
+  public void begin(long expected, LongFunction<String> names) {
     rowName = names;
     bytesBefore = space.bytes();
     if (fields != null) {
-      fields.forEach(own -> interleave(own, expected));
+      fields.forEach(own -> interleave(own, Math.max(expected, 1)));
     }
-    reserve(expected);
+    reserve(Math.max(expected, 1));
   }
 
   /** If this throws, only {@link #finish} may follow, for the rows before. */
-  void add(Object example) {
+  public void add(Object example) {
+    if (declared != null) {
+      ValueType type = declared;
+      declared = null;
+      if (type.members() != null) {
+        root.declare(type);
+      }
+    }
     if (rows == capacity) {
       reserve(2 * capacity);
     }
@@ -64,7 +82,7 @@ final class Collector implements AutoCloseable {
     rows++;
   }
 
-  long rows() {
+  public long rows() {
     return rows;
   }
 
@@ -103,8 +121,13 @@ final class Collector implements AutoCloseable {
     return leaves.stream().allMatch(Leaf::knowsType);
   }
 
+  /** Ends a chunk of at least one row. To end one of none, call {@link #close}. */
+  public Chunk finish() {
+    return finish(false);
+  }
+
   /**
-   * Ends a chunk of at least one row.
+   * As {@link #finish()}.
    *
    * @param assumesFloats lets a column of only nulls pass, for rows that are only hashed
    */
@@ -132,8 +155,10 @@ final class Collector implements AutoCloseable {
     return chunk;
   }
 
+  /** Frees the rows so far. Another chunk may follow. */
   @Override
   public void close() {
+    rows = 0;
     leaves.forEach(leaf -> leaf.builder.close());
   }
 

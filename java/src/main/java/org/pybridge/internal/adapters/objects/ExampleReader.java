@@ -1,5 +1,9 @@
 package org.pybridge.internal.adapters.objects;
 
+import static org.pybridge.internal.Access.INSIDES;
+
+import java.util.Arrays;
+import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import org.pybridge.Shard;
@@ -7,6 +11,7 @@ import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
 
@@ -36,6 +41,17 @@ final class ExampleReader implements ChunkReader {
   /** Follows "example 7" in an error. */
   private final String suffix;
 
+  /** Null if there is no map or filter. */
+  private final Chain chain;
+
+  /** The shard whose examples these are, unless they are whole or it is the only one. */
+  private final Shard part;
+
+  /** The examples that the chain has had, and which of them each row of this chunk is. */
+  private long given;
+
+  private Origins origins;
+
   private long ahead;
 
   /** Null unless it is being collected. */
@@ -60,7 +76,7 @@ final class ExampleReader implements ChunkReader {
   private Exception failure;
 
   /** If the examples are {@code whole}, this keeps only the shard's share of them. */
-  ExampleReader(Examples examples, boolean whole, Scan scan) {
+  ExampleReader(Examples examples, boolean whole, Scan scan, List<RowMethod.Call> calls) {
     Shard shard = scan.shard();
     this.examples = examples;
     // Otherwise, asking the shard for its index would hide that the source never did.
@@ -70,6 +86,8 @@ final class ExampleReader implements ChunkReader {
     space = scan.space();
     passing = rank;
     collector = new Collector(scan.selection(), space);
+    part = suffix.isEmpty() ? null : shard;
+    chain = calls.isEmpty() ? null : new Chain(calls, shard.seed(), () -> nameOf(given - 1));
     opening = ranks > 1 ? new Opening(scan.selection()) : null;
   }
 
@@ -82,7 +100,9 @@ final class ExampleReader implements ChunkReader {
     }
     plan(wanted);
     long first = kept;
-    collector.begin(mostRows, row -> "example " + ((first + row) * ranks + rank) + suffix);
+    Origins own = chain == null ? null : new Origins();
+    origins = own;
+    collector.begin(mostRows, row -> nameOf(own == null ? first + row : own.of(row)));
     try {
       ended = !examples.giveTo(kept == 0 ? this::takeEarly : this::take);
     } catch (Exception e) {
@@ -149,8 +169,30 @@ final class ExampleReader implements ChunkReader {
       return true;
     }
     passing = ranks - 1;
-    collector.add(example);
+    if (chain == null) {
+      collector.add(example);
+      return hasRoom();
+    }
+    Object result = chain.apply(example, placeOf(given++));
+    if (result == Chain.DROPPED) {
+      return collector.rows() == 0 || hasRoom();
+    }
+    origins.add(given - 1);
+    collector.add(result);
     return hasRoom();
+  }
+
+  /** {@code index} counts the examples that are this shard's. */
+  private String nameOf(long index) {
+    return "example " + (index * ranks + rank) + suffix;
+  }
+
+  /** A source that shares itself out is taken to deal its examples in turn, as ranks do. */
+  private long placeOf(long index) {
+    if (part == null) {
+      return index * ranks + rank;
+    }
+    return index * part.count() + (INSIDES.wasIgnored(part) ? 0 : part.index());
   }
 
   /** As {@link #take}, for the first chunk. */
@@ -181,6 +223,23 @@ final class ExampleReader implements ChunkReader {
       return collector.finish(false);
     } catch (DataException unknownType) {
       throw failure == null ? unknownType : failure;
+    }
+  }
+
+  /** Which of the shard's examples each row of a chunk was. */
+  private static final class Origins {
+    private long[] indices = new long[FIRST_ROWS];
+    private int size;
+
+    void add(long index) {
+      if (size == indices.length) {
+        indices = Arrays.copyOf(indices, 2 * size);
+      }
+      indices[size++] = index;
+    }
+
+    long of(long row) {
+      return indices[(int) row];
     }
   }
 }

@@ -1,5 +1,7 @@
 package org.pybridge.internal.adapters.objects;
 
+import org.pybridge.internal.adapters.values.Reflection;
+import org.pybridge.internal.adapters.values.Scala;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -9,6 +11,7 @@ import java.util.function.Predicate;
 import java.util.stream.BaseStream;
 import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 
 /** One pass over any kind of stream, iterator or iterable. It closes all that it opens. */
@@ -40,9 +43,15 @@ public final class Examples implements AutoCloseable {
    *
    * @param owned whether that is closed with the reader, and not only its iterator
    * @param whole whether it has the examples of all shards, and not only this one's
+   * @param calls the maps and filters, in order, for the examples that this shard keeps
    */
+  public static ChunkReader read(
+      Object examples, boolean owned, boolean whole, Scan scan, List<RowMethod.Call> calls) {
+    return new ExampleReader(new Examples(examples, owned), whole, scan, calls);
+  }
+
   public static ChunkReader read(Object examples, boolean owned, boolean whole, Scan scan) {
-    return new ExampleReader(new Examples(examples, owned), whole, scan);
+    return read(examples, owned, whole, scan, List.of());
   }
 
   /** Whether it is a stream, an iterator or an iterable, of Java, Scala or Kotlin. */

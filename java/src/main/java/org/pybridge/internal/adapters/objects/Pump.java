@@ -1,5 +1,6 @@
 package org.pybridge.internal.adapters.objects;
 
+import org.pybridge.internal.adapters.values.Reflection;
 import java.util.Spliterator;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;

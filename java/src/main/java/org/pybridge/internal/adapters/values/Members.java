@@ -1,4 +1,4 @@
-package org.pybridge.internal.adapters.objects;
+package org.pybridge.internal.adapters.values;
 
 import java.lang.invoke.MethodHandle;
 import java.util.ArrayList;
@@ -15,12 +15,12 @@ import java.util.function.UnaryOperator;
  *
  * @param owner the class whose instances all have them, or null
  */
-record Members(Class<?> owner, Map<String, Member> byName) {
+public record Members(Class<?> owner, Map<String, Member> byName) {
   /** What a getter returns for a map that lacks its key. */
-  static final Object MISSING = new Object();
+  public static final Object MISSING = new Object();
 
   /** Those of an example that is one value. */
-  static final Members BARE =
+  public static final Members BARE =
       of(null, List.of(new Member("data", () -> ValueType.OPEN, UnaryOperator.identity(), null)));
 
   /**
@@ -28,20 +28,20 @@ record Members(Class<?> owner, Map<String, Member> byName) {
    *
    * @param primitive reads it without boxing, or is null
    */
-  record Member(
+  public record Member(
       String name,
       Supplier<ValueType> type,
       UnaryOperator<Object> getter,
       MethodHandle primitive) {}
 
-  static Members of(Class<?> owner, List<Member> members) {
+  public static Members of(Class<?> owner, List<Member> members) {
     Map<String, Member> byName = new LinkedHashMap<>();
     members.forEach(member -> byName.putIfAbsent(member.name(), member));
     return new Members(owner, byName);
   }
 
   /** The keys of this map, with getters for any map. */
-  static Members ofMap(Map<?, ?> map) {
+  public static Members ofMap(Map<?, ?> map) {
     List<Member> members = new ArrayList<>();
     for (Object key : map.keySet()) {
       members.add(new Member(nameOf(key), () -> ValueType.OPEN, new Lookup(key), null));

@@ -1,4 +1,4 @@
-package org.pybridge.internal.adapters.objects;
+package org.pybridge.internal.adapters.values;
 
 import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Constructor;
@@ -17,7 +17,7 @@ import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.pybridge.internal.adapters.objects.Members.Member;
+import org.pybridge.internal.adapters.values.Members.Member;
 
 /** Finds the members of a record, a Scala case class, a Kotlin data class or a bean. */
 final class ClassMembers {

@@ -1,15 +1,15 @@
-package org.pybridge.internal.adapters.objects;
+package org.pybridge.internal.adapters.values;
 
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.Arrays;
 import java.util.List;
-import org.pybridge.internal.adapters.objects.ValueType.Kind;
+import org.pybridge.internal.adapters.values.ValueType.Kind;
 
 /** Scala's library, from 2.12 to 3. */
 public final class Scala {
-  static final String ITERABLE = "scala.collection.Iterable";
-  static final String ITERATOR = "scala.collection.Iterator";
+  public static final String ITERABLE = "scala.collection.Iterable";
+  public static final String ITERATOR = "scala.collection.Iterator";
 
   private static final String MAP = "scala.collection.Map";
   private static final String OPTION = "scala.Option";
@@ -35,7 +35,7 @@ public final class Scala {
   }
 
   /** Makes Java's iterator of an instance of this kind of Scala's. */
-  static MethodHandle asJavaIterator(Class<?> type) {
+  public static MethodHandle asJavaIterator(Class<?> type) {
     Class<?> iterator = Reflection.supertype(type, ITERATOR);
     return converter(iterator, "asJavaIterator", iterator);
   }

@@ -1,4 +1,4 @@
-package org.pybridge.internal.adapters.objects;
+package org.pybridge.internal.adapters.values;
 
 import static java.lang.invoke.MethodType.methodType;
 
@@ -13,7 +13,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
-import org.pybridge.internal.adapters.objects.ValueType.Kind;
+import org.pybridge.internal.adapters.values.ValueType.Kind;
 
 /** Avro's generic and specific records, whose schemas declare their types. */
 final class Avro {

@@ -1,4 +1,4 @@
-package org.pybridge.internal.adapters.objects;
+package org.pybridge.internal.adapters.values;
 
 import static java.lang.invoke.MethodType.genericMethodType;
 
@@ -11,11 +11,11 @@ import java.lang.reflect.Method;
 import java.util.function.UnaryOperator;
 
 /** Finds types and members by name, once, and makes functions of them. */
-final class Reflection {
+public final class Reflection {
   private Reflection() {}
 
   /** The class or interface of that name which the type is or extends, or null. */
-  static Class<?> supertype(Class<?> type, String name) {
+  public static Class<?> supertype(Class<?> type, String name) {
     if (type == null || type.getName().equals(name)) {
       return type;
     }
@@ -28,17 +28,17 @@ final class Reflection {
     return supertype(type.getSuperclass(), name);
   }
 
-  static boolean is(Class<?> type, String name) {
+  public static boolean is(Class<?> type, String name) {
     return supertype(type, name) != null;
   }
 
   /** Whether a class is part of Java, Scala or Kotlin itself. */
-  static boolean isPlatform(Class<?> type) {
+  public static boolean isPlatform(Class<?> type) {
     return type.getName().matches("(java|javax|jdk|sun|scala|kotlin)\\..*");
   }
 
   /** A public method, which is known to exist. */
-  static MethodHandle method(Class<?> owner, String name, Class<?>... parameters) {
+  public static MethodHandle method(Class<?> owner, String name, Class<?>... parameters) {
     try {
       return handle(owner.getMethod(name, parameters));
     } catch (NoSuchMethodException e) {
@@ -47,7 +47,7 @@ final class Reflection {
   }
 
   /** Calls a method, or reads a field. */
-  static <T extends AccessibleObject & Member> MethodHandle handle(T member) {
+  public static <T extends AccessibleObject & Member> MethodHandle handle(T member) {
     try {
       member.trySetAccessible();
       return member instanceof Method method
@@ -62,7 +62,7 @@ final class Reflection {
   }
 
   /** A handle of one parameter as a function, which throws whatever the handle does. */
-  static UnaryOperator<Object> function(MethodHandle handle) {
+  public static UnaryOperator<Object> function(MethodHandle handle) {
     MethodHandle generic = handle.asType(genericMethodType(1));
     return argument -> {
       try {
@@ -73,13 +73,13 @@ final class Reflection {
     };
   }
 
-  static UnaryOperator<Object> function(Class<?> owner, String getter) {
+  public static UnaryOperator<Object> function(Class<?> owner, String getter) {
     return function(method(owner, getter));
   }
 
   /** Throws a source's own exception as it is, checked or not. */
   @SuppressWarnings("unchecked")
-  static <T extends Throwable> RuntimeException rethrow(Throwable thrown) throws T {
+  public static <T extends Throwable> RuntimeException rethrow(Throwable thrown) throws T {
     throw (T) thrown;
   }
 }

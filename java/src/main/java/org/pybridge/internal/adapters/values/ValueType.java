@@ -1,4 +1,4 @@
-package org.pybridge.internal.adapters.objects;
+package org.pybridge.internal.adapters.values;
 
 import java.lang.invoke.MethodHandle;
 import java.lang.reflect.GenericArrayType;
@@ -23,7 +23,7 @@ import java.util.function.UnaryOperator;
  * @param items the declared type of a list's items
  * @param members for a record, unless only a value can tell
  */
-record ValueType(
+public record ValueType(
     Kind kind,
     String name,
     Scalar scalar,
@@ -31,7 +31,7 @@ record ValueType(
     Supplier<ValueType> items,
     Supplier<Members> members) {
 
-  enum Kind {
+  public enum Kind {
     /** Viewed as one of its scalar's classes. */
     NUMBER,
     /** Viewed as a string. */
@@ -52,7 +52,7 @@ record ValueType(
     UNFIT
   }
 
-  static final ValueType OPEN = viewed(Kind.OPEN, Object.class, null);
+  public static final ValueType OPEN = viewed(Kind.OPEN, Object.class, null);
 
   private static final ClassValue<ValueType> OF_CLASS =
       new ClassValue<>() {
@@ -63,12 +63,12 @@ record ValueType(
       };
 
   /** The type of a value that is not null. It is never open. */
-  static ValueType of(Object value) {
+  public static ValueType of(Object value) {
     return OF_CLASS.get(value.getClass());
   }
 
   /** The content of an {@code Optional} or {@code Option}, which is null if it is empty. */
-  static Object unwrap(Object value) {
+  public static Object unwrap(Object value) {
     if (value == null) {
       return null;
     }
@@ -77,7 +77,7 @@ record ValueType(
   }
 
   /** What a declaration says of its values. An option counts as its content. */
-  static ValueType declared(Type type) {
+  public static ValueType declared(Type type) {
     if (type instanceof WildcardType wildcard) {
       return declared(wildcard.getUpperBounds()[0]);
     } else if (type instanceof GenericArrayType array) {
@@ -102,37 +102,37 @@ record ValueType(
     };
   }
 
-  static ValueType number(Scalar scalar) {
+  public static ValueType number(Scalar scalar) {
     return number(scalar, UnaryOperator.identity());
   }
 
-  static ValueType number(Scalar scalar, UnaryOperator<Object> view) {
+  public static ValueType number(Scalar scalar, UnaryOperator<Object> view) {
     return new ValueType(Kind.NUMBER, scalar.title(), scalar, view, null, null);
   }
 
-  static ValueType list(String name, UnaryOperator<Object> view, Supplier<ValueType> items) {
+  public static ValueType list(String name, UnaryOperator<Object> view, Supplier<ValueType> items) {
     return new ValueType(Kind.LIST, name, null, view, items, null);
   }
 
-  static ValueType bytes(String name, UnaryOperator<Object> view) {
+  public static ValueType bytes(String name, UnaryOperator<Object> view) {
     return list(name, view, () -> number(Scalar.UNSIGNED_BYTE));
   }
 
   /** A declaration that leaves the type to the value, and says what a plain number would count. */
-  static ValueType inUnit(String unit) {
+  public static ValueType inUnit(String unit) {
     return new ValueType(Kind.OPEN, unit, null, null, null, null);
   }
 
-  static ValueType unfit(String name) {
+  public static ValueType unfit(String name) {
     return new ValueType(Kind.UNFIT, name, null, null, null, null);
   }
 
-  static ValueType viewed(Kind kind, Class<?> type, UnaryOperator<Object> view) {
+  public static ValueType viewed(Kind kind, Class<?> type, UnaryOperator<Object> view) {
     return new ValueType(kind, type.getTypeName(), null, view, () -> OPEN, null);
   }
 
   /** What its numbers, or a list's, were declared to count: "" for nothing, null if not known. */
-  String unit() {
+  public String unit() {
     return switch (kind) {
       case LIST -> items.get().unit();
       case NUMBER -> scalar.isPlain() ? "" : null;
@@ -142,12 +142,12 @@ record ValueType(
   }
 
   /** Whether it is taken apart into columns. */
-  boolean hasMembers() {
+  public boolean hasMembers() {
     return kind == Kind.RECORD || kind == Kind.AVRO || kind == Kind.MAP;
   }
 
   /** The members of a value of this type, which {@link #hasMembers}. */
-  Members membersOf(Object value) {
+  public Members membersOf(Object value) {
     return switch (kind) {
       case AVRO -> Avro.members(value.getClass(), view.apply(value));
       case MAP -> Members.ofMap((Map<?, ?>) view.apply(value));
@@ -192,7 +192,7 @@ record ValueType(
   }
 
   /** For a class with that getter and an {@code isEmpty}, such as {@code OptionalInt}. */
-  static ValueType option(Class<?> type, String getter) {
+  public static ValueType option(Class<?> type, String getter) {
     UnaryOperator<Object> isEmpty = Reflection.function(type, "isEmpty");
     MethodHandle handle = Reflection.method(type, getter);
     UnaryOperator<Object> get = Reflection.function(handle);

@@ -1,4 +1,4 @@
-package org.pybridge.internal.adapters.objects;
+package org.pybridge.internal.adapters.values;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -25,7 +25,7 @@ import org.pybridge.internal.column.Element;
   "JavaInstantGetSecondsGetNano",
   "JavaDurationGetSecondsGetNano"
 })
-enum Scalar {
+public enum Scalar {
   BOOLEAN(Element.of(DType.BOOL), boolean.class, Boolean.class),
   BYTE(Element.of(DType.INT8), byte.class, Byte.class),
   UNSIGNED_BYTE(Element.of(DType.UINT8)),
@@ -46,7 +46,7 @@ enum Scalar {
   private static final long MICROS_A_SECOND = 1_000_000;
   private static final long NANOS_A_MICRO = 1_000;
 
-  final Element type;
+  public final Element type;
 
   private final List<Class<?>> classes;
 
@@ -56,7 +56,7 @@ enum Scalar {
   }
 
   /** Null if the class is no number. */
-  static Scalar of(Class<?> type) {
+  public static Scalar of(Class<?> type) {
     for (Scalar scalar : values()) {
       if (scalar.classes.stream().anyMatch(own -> own.isAssignableFrom(type))) {
         return scalar;
@@ -66,16 +66,16 @@ enum Scalar {
   }
 
   /** Whether it has no unit, so that a cast makes it comparable with any other such. */
-  boolean isPlain() {
+  public boolean isPlain() {
     return type.unit().isEmpty();
   }
 
-  String title() {
+  public String title() {
     return classes.isEmpty() ? "unsigned byte" : classes.get(0).getSimpleName();
   }
 
   /** Adds a value of this kind, in the builder's dtype. */
-  void add(Object value, ColumnBuilder numbers) {
+  public void add(Object value, ColumnBuilder numbers) {
     DType as = numbers.dtype();
     try {
       if (this == FLOAT || this == DOUBLE) {
