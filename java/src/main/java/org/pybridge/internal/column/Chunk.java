@@ -3,6 +3,7 @@ package org.pybridge.internal.column;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
+import java.util.function.LongUnaryOperator;
 
 /** Consecutive rows of a source, as the columns of each field. It owns what those columns view. */
 public final class Chunk implements AutoCloseable {
@@ -24,10 +25,30 @@ public final class Chunk implements AutoCloseable {
   public final List<Noted> types = new ArrayList<>();
   private final LongFunction<String> rowName;
   private final List<AutoCloseable> resources = new ArrayList<>();
+  private LongUnaryOperator places = LongUnaryOperator.identity();
+  private boolean none;
 
   /** {@code rowName} names a row of this chunk in an error, as in "row 7 of part-0.parquet". */
   public Chunk(LongFunction<String> rowName) {
     this.rowName = rowName;
+  }
+
+  /** One with no rows, from a reader that may have more. It needs no fields. */
+  public static Chunk none() {
+    Chunk chunk = new Chunk(row -> "no row");
+    chunk.none = true;
+    return chunk;
+  }
+
+  /** Tells where its rows are in the data, for {@link #place}. Returns itself. */
+  public Chunk placed(LongUnaryOperator where) {
+    places = where;
+    return this;
+  }
+
+  /** A number that stands for a row's place in the data, whoever reads it. */
+  public long place(long row) {
+    return places.applyAsLong(row);
   }
 
   /** Returns memory that now closes with the chunk. It must throw no checked exception. */
@@ -48,7 +69,9 @@ public final class Chunk implements AutoCloseable {
 
   /** The rows that all fields have, for cutting and joining. */
   public long rows() {
-    if (inputs.isEmpty()) {
+    if (none) {
+      return 0;
+    } else if (inputs.isEmpty()) {
       throw new DataException(
           "There are no columns in %s, and so no rows to batch. Give the source at least one."
               .formatted(rowName(0)));

@@ -56,6 +56,16 @@ public interface ChunkReader extends AutoCloseable {
     return null;
   }
 
+  /** Whether its rows come from batches that the scan's inspection has seen. */
+  default boolean isInspected() {
+    return batches() != null;
+  }
+
+  /** Whether a shuffle has drawn its rows from all the data already, and so needs no window. */
+  default boolean isShuffled() {
+    return false;
+  }
+
   @Override
   default void close() throws Exception {}
 }

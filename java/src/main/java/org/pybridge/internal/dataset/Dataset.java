@@ -28,6 +28,30 @@ public interface Dataset extends AutoCloseable {
     return 0;
   }
 
+  /** Its columns, or null if only reading shows them. */
+  default Schema schema() {
+    return null;
+  }
+
+  /** If it is a part of other data, the number that its first row has there. */
+  default long origin() {
+    return 0;
+  }
+
+  /** The rows from {@code start} up to {@code stop}, if it is counted. It stays the caller's. */
+  default Dataset slice(long start, long stop) {
+    return new Slice(this, start, stop);
+  }
+
+  /**
+   * Opens the scan's shard.
+   *
+   * @param plan as for {@link Planner#open}
+   */
+  default ChunkReader open(Scan scan, Plan plan) throws Exception {
+    return Planner.open(this, scan, reader(scan.resolved(schema())), plan);
+  }
+
   /** Checks the chosen columns against those that it has. The result is for one thread. */
   Reader reader(Scan scan) throws Exception;
 

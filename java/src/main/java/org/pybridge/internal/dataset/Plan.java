@@ -23,6 +23,13 @@ public record Plan(
     long position,
     String order,
     boolean exact) {
+  /** The plan for the data beneath a filter: all of its rows, from the start. */
+  public Plan beneathFilter(Dataset dataset) {
+    Settings all = settings.withEveryRow();
+    long count = dataset.traits().byRow() ? Planner.rowsOf(dataset) : Dataset.UNKNOWN;
+    return new Plan(all, dataset.traits(), count, epoch, rank, ranks, 0, null, false);
+  }
+
   /** How far one batch moves the position. */
   public long stride() {
     return traits.byRow() ? stepRows() : 1;

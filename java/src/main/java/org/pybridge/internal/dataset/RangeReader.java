@@ -27,6 +27,11 @@ final class RangeReader implements ChunkReader {
   /** The rows before each of them, and then the total. */
   private final long[] starts;
 
+  /** The rows before each split in the stored order, and before the whole dataset. */
+  private final long[] stored;
+
+  private final long origin;
+
   /** The order starts this far in and wraps round, so that even one large split is dealt anew. */
   private final long turn;
 
@@ -35,8 +40,10 @@ final class RangeReader implements ChunkReader {
   /** The rows that the open split still has. */
   private long left;
 
-  /** The next row of the share. */
+  /** The next row of the share, and where the open split ends in the stored data. */
   private long position;
+
+  private long end;
 
   RangeReader(Dataset dataset, Scan scan, Dataset.Reader reader, Share share) {
     this.reader = reader;
@@ -47,10 +54,9 @@ final class RangeReader implements ChunkReader {
     long[] sizes = dataset.splits();
     int[] filled = IntStream.range(0, sizes.length).filter(i -> sizes[i] > 0).toArray();
     splits = Planner.order(filled.length, shard).map(i -> filled[i]).toArray();
-    starts = new long[splits.length + 1];
-    for (int i = 0; i < splits.length; i++) {
-      starts[i + 1] = Math.addExact(starts[i], sizes[splits[i]]);
-    }
+    starts = Planner.startsOf(IntStream.of(splits).mapToLong(i -> sizes[i]).toArray());
+    stored = Planner.startsOf(sizes);
+    origin = dataset.origin();
     boolean turns = shard.shuffled() && shard.count() > 1 && splits.length > 0;
     turn = turns ? Math.floorMod(Permutation.derive(shard.seed(), -1), starts[splits.length]) : 0;
   }
@@ -67,16 +73,18 @@ final class RangeReader implements ChunkReader {
       int index = found >= 0 ? found : -found - 2;
       split = reader.open(splits[index], row - starts[index]);
       left = starts[index + 1] - row;
+      end = origin + stored[splits[index] + 1];
     }
     long most = wanted == 0 ? batchRows : wanted;
     int rows = (int) Math.min(most, Math.min(left, share.rows() - position));
     // If this fails, the split is in no known state, and a further call opens it anew.
+    long first = end - left;
     long after = left - rows;
     left = 0;
     Chunk chunk = split.next(rows);
     left = after;
     position += rows;
-    return chunk;
+    return chunk.placed(row -> first + row);
   }
 
   @Override

@@ -23,6 +23,11 @@ public record RowMethod(
     boolean random,
     MethodHandle handle) {
 
+  /** What to throw for an exception of the method's. {@code rowName} is as "row 7 of a.parquet". */
+  public RuntimeException failure(String rowName, Throwable thrown) {
+    return new RuntimeException("%s failed on %s: %s".formatted(title, rowName, thrown), thrown);
+  }
+
   /**
    * The method, for one worker.
    *

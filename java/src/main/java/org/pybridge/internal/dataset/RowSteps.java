@@ -1,6 +1,7 @@
 package org.pybridge.internal.dataset;
 
 import java.util.Arrays;
+import java.util.function.LongUnaryOperator;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
 
@@ -18,6 +19,11 @@ public final class RowSteps {
   private long start;
 
   private long first;
+
+  /** What is added to each row, and the rows of the last batch without that. */
+  private long shift;
+
+  private long[] latest;
 
   RowSteps(Plan plan, Shard shard) {
     this.plan = plan;
@@ -41,7 +47,23 @@ public final class RowSteps {
     } else {
       order.fill(first, rows);
     }
-    return rows;
+    latest = rows;
+    // The array goes to the user's code, which may change it.
+    long[] shifted = new long[rows.length];
+    Arrays.setAll(shifted, i -> rows[i] + shift);
+    return shifted;
+  }
+
+  /** Makes these the steps of a dataset that has that many more rows before them. */
+  RowSteps shift(long rows) {
+    shift += rows;
+    return this;
+  }
+
+  /** Gives each row of the last batch its number in the stored data. */
+  LongUnaryOperator places() {
+    long[] rows = latest;
+    return row -> rows[(int) row] + shift;
   }
 
   /** The seed of the batch that {@link #next} gave. */

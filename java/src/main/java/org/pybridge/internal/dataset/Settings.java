@@ -27,4 +27,10 @@ public record Settings(
   public static Settings plain(String label) {
     return new Settings(label, Selection.ALL, 0, false, 0, false, false, 0, false, false);
   }
+
+  /** The same, but that no short step is left out. */
+  Settings withEveryRow() {
+    return new Settings(
+        label, selection, batchSize, shuffle, shuffleBuffer, false, false, seed, thorough, described);
+  }
 }

@@ -15,7 +15,6 @@ import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
-import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Leases;
@@ -76,11 +75,11 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     Workspace space = new Workspace(epoch.budget, epoch.lanes.length);
     Scan scan = new Scan(shard, selection, true, space, inspection);
     Provenance.noteFiles(dataset.identity());
-    reader = staging.naming(() -> Planner.open(dataset, scan, dataset.reader(scan), plan));
+    reader = staging.naming(() -> dataset.open(scan, plan));
     iterator = reader.batches();
     if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
       // A user's batches are summed where they are inspected.
-      RowSum sum = iterator == null ? inspection.rows : null;
+      RowSum sum = reader.isInspected() ? null : inspection.rows;
       stage = new Stage(reader, staging, plan.shardSeed(index), space, sum);
       iterator = stage;
     }

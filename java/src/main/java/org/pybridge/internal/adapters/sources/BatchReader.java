@@ -13,6 +13,7 @@ import org.pybridge.BatchIterator;
 import org.pybridge.Ragged;
 import org.pybridge.Tensor;
 import org.pybridge.internal.Strings;
+import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
@@ -50,6 +51,9 @@ final class BatchReader implements ChunkReader {
       }
       long number = batches++;
       Chunk chunk = new Chunk(row -> "row %d of the source's batch %d".formatted(row, number));
+      // The source alone knows which rows these are, so a shard and a batch stand for that.
+      long first = Permutation.derive(scan.shard().toString().hashCode(), number);
+      chunk.placed(row -> first + row);
       try {
         synchronized (batch) {
           addFields(batch, chunk);

@@ -88,7 +88,7 @@ public final class DatasetIterator implements BatchIterator {
 
   /** The shard's chunks, for a loader's scan. Closing them is all that the loader must do. */
   ChunkReader chunks(Scan loader) throws Exception {
-    return open(new Scan(shard, loader.selection(), true, loader.space(), null));
+    return open(new Scan(shard, loader.selection(), loader.everyRow(), loader.space(), null));
   }
 
   /** Marks the fields after the first {@code earlier}, so that no loader takes them for exact. */
@@ -102,7 +102,7 @@ public final class DatasetIterator implements BatchIterator {
   }
 
   private ChunkReader open(Scan scan) throws Exception {
-    reader = dataset.reader(scan);
+    reader = dataset.reader(scan.resolved(dataset.schema()));
     return Planner.open(dataset, scan, reader, null);
   }
 

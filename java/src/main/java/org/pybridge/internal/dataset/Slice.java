@@ -1,0 +1,76 @@
+package org.pybridge.internal.dataset;
+
+/** Some consecutive rows of a counted dataset, in its stored order. It has the same splits. */
+@SuppressWarnings("try")
+final class Slice implements Dataset {
+  private final Dataset parent;
+  private final long start;
+  private final long stop;
+
+  /** A bound beyond the last row means the end. */
+  Slice(Dataset parent, long start, long stop) {
+    this.parent = parent;
+    this.start = start;
+    this.stop = stop;
+  }
+
+  @Override
+  public Traits traits() {
+    return parent.traits();
+  }
+
+  @Override
+  public long[] splits() {
+    long[] sizes = parent.splits().clone();
+    long first = 0;
+    for (int i = 0; i < sizes.length; i++) {
+      long end = first + sizes[i];
+      sizes[i] = Math.max(Math.min(end, stop) - Math.max(first, start), 0);
+      first = end;
+    }
+    return sizes;
+  }
+
+  @Override
+  public long origin() {
+    return parent.origin() + start;
+  }
+
+  @Override
+  public Schema schema() {
+    return parent.schema();
+  }
+
+  @Override
+  public long identity() {
+    return parent.identity();
+  }
+
+  @Override
+  public int batchRows() {
+    return parent.batchRows();
+  }
+
+  @Override
+  public Reader reader(Scan scan) throws Exception {
+    long[] before = Planner.startsOf(parent.splits());
+    // A null in a row that is left out is no fault.
+    Reader whole = parent.reader(scan.ofSomeRows());
+    return new Reader() {
+      @Override
+      public ChunkReader open(int split, long row) throws Exception {
+        return whole.open(split, row + Math.max(start - before[split], 0));
+      }
+
+      @Override
+      public ChunkReader gather(RowSteps steps) {
+        return whole.gather(steps.shift(start));
+      }
+
+      @Override
+      public void close() throws Exception {
+        whole.close();
+      }
+    };
+  }
+}
