@@ -13,6 +13,7 @@ import torch
 
 import pybridge
 from tests import support
+from tests.files.formats import plain
 
 from .arrow_support import (
     NAN,
@@ -21,6 +22,7 @@ from .arrow_support import (
     assert_same,
     encoded,
     load,
+    open_stream,
 )
 from .arrow_support import _arrow as _arrow
 from .arrow_support import read as read
@@ -103,6 +105,26 @@ def test_text(write, kind):
     assert batch["encoded"] == [TEXT[4], TEXT[3], None, None, TEXT[2]]
 
 
+def test_lists_of_text_and_maps(write):
+    columns = {
+        "tags": pa.array([TEXT, [], ["a"]]),
+        "pairs": pa.array([["a", None], ["", "b"], ["c", "d"]], pa.list_(pa.string(), 2)),
+        "m": pa.array([[("a", 1), ("é", 2)], [], [("", 3)]], pa.map_(pa.string(), pa.int8())),
+    }
+    (from_file,) = load(write(columns))
+    with pybridge.Loader(adapter(*open_stream(pa.table(columns)))) as loader:
+        from_vectors = list(loader)
+    for batches in [from_file], from_vectors:
+        assert {name: [row for b in batches for row in plain(b[name])] for name in batches[0]} == {
+            "tags": [TEXT, [], ["a"]],
+            "pairs": [["a", None], ["", "b"], ["c", "d"]],
+            "m.key": [["a", "é"], [], [""]],
+            "m.value": [[1, 2], [], [3]],
+        }
+    with pytest.raises(pybridge.JavaError, match='"m.key" shares its name with a part of a map'):
+        load(write(columns | {"m.key": [1, 2, 3]}))
+
+
 def test_unsigned_dictionary_indices(read):
     assert read(encoded([255], list(range(1000, 1256)), "uint8")).tolist() == [1255]
 
@@ -151,9 +173,10 @@ def test_a_null_float_is_nan(write, name):
         (pa.array([b"abcd"], pa.binary(4)), "unsupported type.*FixedSizeBinary"),
         (pa.array([None]), "unsupported type.*Null"),
         (pa.array([{"a": 1}]), "unsupported type.*Struct"),
-        (pa.array([["a"]]), "unsupported type.*Utf8"),
+        (pa.array([["a"], None]), "null in place of a list, in row 1"),
+        (pa.array([[["a"]]]), "unsupported type.*Utf8"),
         (pa.array([[[1]]]), "unsupported type.*List"),
-        (pa.array([[(1, 2)]], pa.map_(pa.int8(), pa.int8())), "unsupported type.*Map"),
+        (pa.array([[(1, [2])]], pa.map_(pa.int8(), pa.list_(pa.int8()))), "unsupported type.*Map"),
         (encoded([0], [[1]]), "unsupported type"),
     ],
     ids=lambda value: str(getattr(value, "type", "")),

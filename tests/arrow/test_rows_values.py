@@ -2,6 +2,7 @@
 
 import decimal
 import re
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pytest
 
 import pybridge
 from pybridge import Field
+from tests.parquet.parquet_support import check_text
 
 from .arrow_support import TEXT, encoded
 from .rows_support import columns, save
@@ -215,7 +217,7 @@ def as_delivered(value, kind, depth):
         return [as_delivered(item, kind, depth - 1) for item in value or ()]
     if pa.types.is_binary(kind) or pa.types.is_fixed_size_binary(kind):
         return list(value or bytes(kind.byte_width if kind != pa.binary() else 0))
-    return value if kind == pa.string() else value or 0
+    return value or 0
 
 
 @pytest.mark.skipif(not PUBLIC.is_dir(), reason=f"no {PUBLIC}")
@@ -234,18 +236,15 @@ def test_every_column_of_the_public_files_is_as_in_pyarrow_or_refused():
             for name, kind, depth, rows in leaves(
                 field.name, field.type, table[field.name].to_pylist()
             ):
-                expected = [as_delivered(row, kind, depth) for row in rows]
-                options = {"fill": None if kind == pa.string() else 0}
-                if depth and kind == pa.string():
-                    with pytest.raises(
-                        ValueError, match=f"list of strings.*{re.escape(path.name)}"
-                    ):
-                        columns(path, fields=[name])
+                outcomes.append(name)
+                if kind == pa.string():
+                    check_text(partial(columns, path), name, rows, depth)
                     continue
+                expected = [as_delivered(row, kind, depth) for row in rows]
+                options = {"fill": 0}
                 if depth == 2:
                     options |= {"pad": 0, "shape": (8, 8)}
                     boxes = ([*row, *[[]] * (8 - len(row))] for row in expected)
                     expected = [[[*one, *[0] * (8 - len(one))] for one in box] for box in boxes]
                 assert columns(path, fields={"x": Field(name, **options)})["x"] == expected, name
-                outcomes.append(name)
-    assert len(outcomes) == 3 * 30 + 2
+    assert len(outcomes) == 3 * 30 + 3

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
+import xxhash
 
 from pybridge import Loader, Ragged, sources
 from tests.arrow.rows_support import save
@@ -43,6 +44,14 @@ class Folder:
         with pytest.raises(ValueError, match=match):
             with Loader(self.source(paths), batch_size=1, fields=fields) as loader:
                 next(iter(loader))
+
+
+def id_of(text, hash=None, vocab=()):
+    """What a ``Field`` with these arguments makes of some text."""
+    if text in vocab:
+        return vocab.index(text)
+    digest = xxhash.xxh64(text.encode(), seed=42).digest()
+    return len(vocab) + int.from_bytes(digest, "big", signed=True) % hash
 
 
 def plain(value):

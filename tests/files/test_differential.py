@@ -15,12 +15,13 @@ import pytest
 from pybridge import Field, Loader, sources
 from tests.arrow.rows_support import save
 
-from .formats import FORMATS, plain
+from .formats import FORMATS, id_of, plain
 
 FILL, PAD = 113, 111
 #: For each kind of item: the types that its files may have, and Parquet's encodings for them.
 WHOLE = ["PLAIN", "DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"]
 BYTES = ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"]
+WORDS = sorted({"é𝄞a"[:length] * times for length in range(4) for times in range(9)})
 KINDS = {
     "signed": ([pa.int8(), pa.int16(), pa.int32(), pa.int64()], WHOLE),
     "unsigned": ([pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64(), pa.int8()], WHOLE),
@@ -40,39 +41,64 @@ def item_of(rng, kind):
         return Decimal(rng.randrange(-(10**6), 10**6)) / 4 if kind.scale else rng.getrandbits(62)
     if pa.types.is_floating(kind):
         return rng.choice([0.0, float("inf"), rng.uniform(-1e9, 1e9)])
-    return "é𝄞a"[: rng.randrange(4)] * rng.randrange(9)
+    return rng.choice(WORDS)
 
 
 class Column:
     def __init__(self, rng, name):
         self.rng, self.kind = rng, rng.choice(list(KINDS))
-        self.depth = 0 if self.kind == "text" else rng.choice([0, 0, 1, 1, 2])
+        self.kind = "text" if rng.random() < 0.3 else self.kind
+        self.depth = rng.choice([0, 0, 1, 1, 2])
         self.nulls = rng.choice([0, 0, 0.1, 0.9])
         self.name, self.member = name, rng.random() < 0.3
         self.sizes = [rng.randint(1, 4) for _ in range(self.depth)]
         if self.depth == 1 and rng.random() < 0.5:
             self.sizes = None
         self.path = f"{name}.m" if self.member else name
+        self.truncate = rng.choice([True, "left"])
+        #: How its text becomes ids, if it does.
+        self.ids = {}
+        if self.kind == "text" and (self.depth == 2 or rng.random() < 0.7):
+            known = rng.sample(WORDS, len(WORDS))
+            self.ids = rng.choice([{"hash": 97}, {"vocab": known}, {"vocab": known[:9], "hash": 5}])
+        self.fill = "∅" if self.kind == "text" and not self.ids else FILL
+        if self.fill != FILL and self.depth:
+            self.sizes = None
+        #: Whether its lists are the values of a map, whose keys are text.
+        self.mapped = self.depth == 1 and rng.random() < 0.3
+        self.stored = self.path + (
+            ".key_value.value" if self.mapped else ".list.element" * self.depth
+        )
+        self.path += ".value" * self.mapped
 
-    def array(self, rows):
+    def array(self, rows, encodes):
         kind = item = self.rng.choice(KINDS[self.kind][0])
         for _ in range(self.depth):
             kind = self.rng.choice([pa.list_, pa.large_list])(kind)
         values = pa.array([self._value(item, self.depth) for _ in range(rows)], kind)
+        if self.mapped:
+            entries = [
+                row and [(WORDS[i], one) for i, one in enumerate(row)] for row in values.to_pylist()
+            ]
+            values = pa.array(entries, pa.map_(pa.string(), item))
+        elif encodes and self.kind == "text" and self.rng.random() < 0.6:
+            values = with_dictionary(values, self.rng.choice(["mask", "encode"]))
         return pa.StructArray.from_arrays([values], ["m"]) if self.member else values
 
     def field(self):
-        if self.kind == "text":
+        if self.fill != FILL and not self.depth:
             return Field(self.path)
-        boxed = {"shape": self.sizes, "pad": PAD, "truncate": True} if self.sizes else {}
-        return Field(self.path, fill=FILL, **boxed)
+        boxed = {"shape": self.sizes, "pad": PAD, "truncate": self.truncate} if self.sizes else {}
+        return Field(self.path, fill=self.fill, **boxed, **self.ids)
 
     def expected(self, value):
         value = value["m"] if self.member else value
-        if self.kind == "text":
+        if self.mapped:
+            value = value and [one for _, one in value]
+        if self.fill != FILL and not self.depth:
             return value
         if self.sizes is None:
-            return [self._boxed(one, []) for one in value or []]
+            return [self._boxed(one, [], self.fill) for one in value or []]
         return self._boxed(value, self.sizes)
 
     def _value(self, item, depth):
@@ -84,21 +110,32 @@ class Column:
 
     def _boxed(self, value, sizes, absent=FILL):
         if not sizes:
-            return absent if value is None else float(value) if self.kind == "money" else value
+            return absent if value is None else self._item(value)
         if value is None:
             return [self._boxed(None, sizes[1:], absent)] * sizes[0]
         padding = [self._boxed(None, sizes[1:], PAD)] * (sizes[0] - len(value))
-        return [self._boxed(one, sizes[1:]) for one in value[: sizes[0]]] + padding
+        kept = value[-sizes[0] :] if self.truncate == "left" else value[: sizes[0]]
+        return [self._boxed(one, sizes[1:]) for one in kept] + padding
+
+    def _item(self, value):
+        if self.ids:
+            return id_of(value, **self.ids)
+        return float(value) if self.kind == "money" else value
+
+
+def with_dictionary(array, nulls):
+    """Encodes the innermost values. A null is an index, or an entry of the dictionary."""
+    if array.type.num_fields == 0:
+        return array.dictionary_encode(nulls)
+    items = with_dictionary(array.values, nulls)
+    return type(array).from_arrays(array.offsets, items, mask=array.is_null())
 
 
 def write_parquet(rng, path, table, columns):
     options = {"use_dictionary": rng.random() < 0.5}
     if not options["use_dictionary"]:
         options["column_encoding"] = {
-            column.name + ".m" * column.member + ".list.element" * column.depth: rng.choice(
-                KINDS[column.kind][1]
-            )
-            for column in columns
+            column.stored: rng.choice(KINDS[column.kind][1]) for column in columns
         }
     pq.write_table(
         table,
@@ -128,7 +165,10 @@ def test_every_row_arrives_once_as_pyarrow_has_it(tmp_path, seed):
     expected = []
     for number in range(rng.randint(1, 3)):
         rows = rng.choice([0, 1, 40, 150]) if number else rng.randint(9, 150)
-        arrays = {one.name: one.array(rows) for one in rng.sample(columns, len(columns))}
+        arrays = {
+            one.name: one.array(rows, form != "parquet")
+            for one in rng.sample(columns, len(columns))
+        }
         ids = pa.array(range(len(expected), len(expected) + rows), pa.int64())
         table, path = pa.table(arrays | {"id": ids}), tmp_path / str(number)
         if form == "parquet":

@@ -135,6 +135,16 @@ def test_text(db):
 
 
 @pytest.mark.parametrize("db", on(*STANDARD))
+def test_arrays_of_text(db):
+    empty = "CAST(ARRAY[] AS VARCHAR ARRAY)"
+    rows = field(db, empty, "ARRAY['żółw 🐢', '', NULL, 'NULL', '{a,\"b\"}']")
+    assert rows == [[], ["żółw 🐢", "", None, "NULL", '{a,"b"}']]
+    uuid = "123e4567-e89b-12d3-a456-426614174000"
+    assert field(db, f"ARRAY[CAST('{uuid}' AS UUID)]") == [[uuid]]
+    assert field(db, "ARRAY[JSON '[1]']") == [["[1]"]]
+
+
+@pytest.mark.parametrize("db", on(*STANDARD))
 def test_arrays_are_ragged(db):
     rows = field(db, "ARRAY[1, 2]", "CAST(ARRAY[] AS INTEGER ARRAY)", "ARRAY[3]")
     assert (rows.values.tolist(), rows.offsets.tolist()) == ([1, 2, 3], [0, 2, 2, 3])
@@ -177,7 +187,8 @@ NOT_NULLABLE += [f"{t}{zone}" for t in ("TIME", "TIMESTAMP") for zone in ("", " 
         ("postgresql", "TIMETZ '24:00:00+02'", "24:00"),
         (ALL, "INTERVAL '1' DAY", "(?i:unsupported type interval)"),
         (ALL, "CAST('a' AS BYTEA)", "unsupported type"),
-        (ALL, "ARRAY['a']", "array of the unsupported type"),
+        (ALL, "ARRAY[INTERVAL '1' DAY]", "array of the unsupported type"),
+        (ALL, "CAST(NULL AS VARCHAR ARRAY)", "a null.*fill"),
         (ALL, "ARRAY[ARRAY[1]]", "lists within lists"),
         ("duckdb postgresql", "'101'::BIT(3)", "(?i:unsupported type bit)"),
         ("postgresql", "1000::money", "unsupported type money"),

@@ -5,6 +5,7 @@ import torch
 
 from pybridge import Field, JavaError, Loader, MemoryLimitError, sources
 from tests import support
+from tests.files.formats import plain
 
 from .test_jdbc_source import STANDARD, URLS, numbers, on, query, quoted
 from .test_jdbc_types import NUMBERS, cases
@@ -196,3 +197,32 @@ def test_a_batch_of_large_rows_is_joined_from_short_chunks():
         found = [(batch["id"].tolist(), [s[100000:] for s in batch["s"]]) for batch in loader]
     halves = [range(50), range(50, 100)]
     assert found == [(list(half), list(map(str, half))) for half in halves]
+
+
+@pytest.mark.parametrize("db", on(*STANDARD))
+def test_arrays_of_text_and_their_nulls(db):
+    arrays = [array(db, text, "VARCHAR") for text in ("NULL", "[]", "['é', NULL, 'a']")]
+    assert fields(db, arrays, batch_size=1, fill="?") == [[[]], [[]], [["é", "?", "a"]]]
+    [ids] = fields(db, arrays, vocab=["a", "é"], fill=7, shape=2, pad=9, truncate="left")
+    assert ids.tolist() == [[7, 7], [9, 9], [7, 0]]
+    grids = [array(db, text, "VARCHAR", 2) for text in ("NULL", "[['a', NULL], ['é', 'a']]")]
+    batches = fields(db, grids, batch_size=1, vocab=["a", "é"], fill=7, shape=(2, 2))
+    assert [x.tolist() for x in batches] == [[[[7, 7], [7, 7]]], [[[0, 7], [1, 0]]]]
+
+
+def test_a_map_of_duckdb_gives_its_keys_and_its_values():
+    sql = """SELECT * FROM (VALUES (MAP {'z': 1, 'é': NULL, 'a': 3}, MAP {1: 'x'}),
+             (NULL, NULL), (MAP {}, MAP {2: NULL})) AS t(m, n)"""
+    fills = {"m.key": "", "m.value": -1, "n.key": 0, "n.value": "?"}
+    chosen = {name: Field(name, fill=fill) for name, fill in fills.items()}
+    with load("duckdb", sql, fields=chosen) as loader:
+        [batch] = loader
+    assert {name: plain(value) for name, value in batch.items()} == {
+        "m.key": [["z", "é", "a"], [], []],
+        "m.value": [[1, -1, 3], [], []],
+        "n.key": [[1], [], [2]],
+        "n.value": [["x"], [], ["?"]],
+    }
+    dates = "SELECT MAP {'a': DATE '2020-01-01'} AS m"
+    with load("duckdb", dates) as loader, pytest.raises(JavaError, match="m.value.*map_values"):
+        list(loader)

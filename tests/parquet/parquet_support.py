@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -72,8 +73,9 @@ def check_column(path, name, array, **options):
     depth, item = depth_and_item(array.type)
     values = array.to_pylist()
     if pa.types.is_string(item):
-        field, wanted = Field(name), values
-    elif pa.types.is_boolean(item):
+        check_text(partial(read, path, **options), name, values, depth)
+        return
+    if pa.types.is_boolean(item):
         field, wanted = Field(name, dtype="uint8", fill=FILL), [_boxed(v, []) for v in values]
     else:
         shape = [_longest(values, level + 1) + 1 for level in range(depth)]
@@ -81,6 +83,28 @@ def check_column(path, name, array, **options):
         field, wanted = Field(name, fill=FILL, **sized), [_boxed(v, shape) for v in values]
     found = read(path, fields={"it": field}, **options).get("it", [])
     assert _exact(found) == _exact(wanted), name
+
+
+def check_text(read, name, values, depth):
+    """As ids at any depth, and as strings up to a depth of one."""
+    ids = {}
+
+    def numbered(value):
+        if isinstance(value, list):
+            return [numbered(one) for one in value]
+        return value if value is None else ids.setdefault(value, 1000 + len(ids))
+
+    shape = [_longest(values, level + 1) + 1 for level in range(depth)]
+    wanted = {"ids": [_boxed(numbered(value), shape) for value in values]}
+    sized = {"shape": shape, "pad": PAD} if depth else {}
+    fields = {"ids": Field(name, vocab=ids or ["unused"], fill=FILL, **sized)}
+    if depth == 0:
+        fields["text"], wanted["text"] = Field(name), values
+    elif depth == 1:
+        fields["text"] = Field(name, fill="∅")
+        wanted["text"] = [["∅" if one is None else one for one in row or []] for row in values]
+    found = read(fields=fields)
+    assert {key: found.get(key, []) for key in wanted} == wanted, name
 
 
 def _longest(value, level):

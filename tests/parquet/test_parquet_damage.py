@@ -1,13 +1,15 @@
 """A file that is missing, damaged or changed is an error that names it, never a short epoch."""
 
+import gzip
 import os
 import struct
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather, orc
 
-from pybridge import Field, Loader, sources
+from pybridge import Field, JavaError, Loader, sources
 from tests import support
 
 from .parquet_support import read, write, write_ids
@@ -41,6 +43,35 @@ def test_a_file_of_another_format(tmp_path):
     (tmp_path / "README.md").write_text("These are the clicks.")
     with pytest.raises(ValueError, match=r"README\.md is not a Parquet file"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("a.csv", b"x\n1\n", "CSV"),
+        ("a.parquet", b"ORCID,n\r\n7,2\r\n", "CSV"),
+        ("part-0", b"x\ty\n1\t2\n", "CSV"),
+        ("a.CSV.gz", gzip.compress(b"x,y\n1,2\n"), "CSV"),
+        ("part-0", b'{"x": 1, "y": 2}\n{"x": 3, "y": 4}\n', "JSON Lines"),
+        ("a.jsonl.gz", gzip.compress(b'{"x": 1}\n'), "JSON Lines"),
+    ],
+)
+def test_a_text_format_is_named_with_its_route(tmp_path, name, content, kind):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=rf"{name} is not a Parq.* is {kind}\. .*sources\.frame"):
+        read(tmp_path / name)
+
+
+def test_another_binary_format_is_named_with_its_route(tmp_path):
+    table = pa.table({"x": [1]})
+    orc.write_table(table, tmp_path / "a")
+    feather.write_feather(table, tmp_path / "b")
+    with pytest.raises(ValueError, match=r"It is ORC\. Read it with sources\.frame"):
+        read(tmp_path / "a")
+    with pytest.raises(ValueError, match=r"It is Arrow\. Read it with sources\.arrow"):
+        read(tmp_path / "b")
+    with pytest.raises(JavaError, match=r"It is Parquet\. Read it with sources\.parquet"):
+        list(Loader(sources.arrow(write(tmp_path / "c", table)), batch_size=1))
 
 
 def test_a_footer_that_claims_more_than_the_file_has(tmp_path):

@@ -13,7 +13,7 @@ import torch
 from pybridge import Field, Loader, Ragged, sources
 from tests import support
 
-from .parquet_support import check_column, depth_and_item, leaves, read, write
+from .parquet_support import check_column, leaves, read, write
 
 PUBLIC = sorted((support.PUBLIC_DATA / "parquet").glob("*.parquet"))
 ROWS = 1500
@@ -25,12 +25,7 @@ def check_file(path, **options):
         for name, array in leaves(top, table[top].combine_chunks()):
             # pyarrow makes a map with no values a list.
             name += ".key" if name == "my_map_no_v" else ""
-            depth, item = depth_and_item(array.type)
-            if depth and pa.types.is_string(item):
-                with pytest.raises(ValueError, match="a list of strings"):
-                    read(path, fields=[name])
-            else:
-                check_column(path, name, array, **options)
+            check_column(path, name, array, **options)
 
 
 @pytest.mark.parametrize("path", PUBLIC, ids=lambda path: path.stem)
@@ -66,6 +61,11 @@ def mixed():
         "deep": (
             pa.list_(pa.list_(pa.int32())),
             lambda c: some(c, lambda: c.choice([None, some(c, lambda: maybe(c))])),
+        ),
+        "tags": (pa.list_(pa.string()), lambda c: some(c, lambda: c.choice([None, "", "é", "ab"]))),
+        "counts": (
+            pa.map_(pa.string(), pa.int32()),
+            lambda c: [(key, maybe(c)) for key in c.sample(["", "😀", "b"], c.randint(0, 3))],
         ),
         "user": (user, lambda c: {"age": c.choice([None, 7]), "seen": c.choice([None, [], [1]])}),
     }

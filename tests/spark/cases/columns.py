@@ -92,6 +92,30 @@ def test_text_binary_and_nesting(spark, out):
     }
 
 
+def test_lists_of_text_and_maps(spark, out):
+    df = spark.sql(
+        """select * from values
+        (array('é😀', null, ''), map('z', 1, 'é', null), array(array('a'), null)),
+        (null, null, null),
+        (array(), map(), array())
+        as t(tags, counts, grid)"""
+    )
+    source = sources.spark(df.coalesce(1), out)
+    assert table(out).to_pydict() == {
+        "tags": [["é😀", None, ""], None, []],
+        "counts.key": [["z", "é"], None, []],
+        "counts.value": [[1, None], None, []],
+        "grid": [[["a"], None], None, []],
+    }
+    fields = {"t": Field("tags", fill="?"), "v": Field("counts.value", fill=0)}
+    fields["k"] = Field("counts.key", vocab=["é", "z"], fill=2)
+    assert batch_of(source, fields=fields) == {
+        "t": ("text", [["é😀", "?", ""], [], []]),
+        "v": ("ragged int32", [[1, 0], [], []]),
+        "k": ("ragged int64", [[1, 0], [], []]),
+    }
+
+
 def test_dense_and_sparse_vectors_share_a_column(spark):
     def vectors(kind):
         return kind.Vectors.dense([1, 0, 2]), kind.Vectors.sparse(3, {1: 5.0}), None
@@ -130,8 +154,8 @@ def test_many_columns_and_record_batches(spark, out):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ("map(1, 2) as c", r'"c" has the type map<int,int>.*Cast it'),
-        ("array('a') as c", "array<string>.*Join the strings"),
+        ("array(map(1, 2)) as c", r'"c" has the type array<map<int,int>>.*Cast it'),
+        ("map('k', named_struct('a', 1)) as c", r'"c.value" .* such as map_values\(c\).a'),
         ("array(named_struct('a', 1)) as c", "Select its members as arrays, such as c.a"),
         ("named_struct('a', null) as c", '"c.a" has the type void'),
         ("1 as id", '2 columns are named "id"'),

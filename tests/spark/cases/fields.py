@@ -13,6 +13,7 @@ QUERY = """select * from values
     (null, null, false, array(5, null), array(), null, null),
     (3, 257D, null, null, array(array(4, 5, 6)), '😀', named_struct('age', 9))
     as t(i, d, b, list, grid, text, user)"""
+WORDS = "if(b, array('b', text, 'c'), if(not b, array(text), null)) as words"
 
 FIELDS = {
     "stack": (
@@ -33,6 +34,17 @@ FIELDS = {
         Field("list", shape=3, pad=9, fill=0, truncate=True),
         ("int32", [[1, 2, 3], [5, 0, 9], [0, 0, 0]]),
     ),
+    "end": (
+        Field("list", shape=3, pad=9, fill=0, truncate="left"),
+        ("int32", [[2, 3, 4], [5, 0, 9], [0, 0, 0]]),
+    ),
+    "id": (Field("text", vocab={"😀": 2**40, "a": 5}, fill=0), ("int64", [5, 0, 2**40])),
+    "other": (Field("text", vocab=["x", "a"], hash=1, fill=9), ("int64", [1, 9, 2])),
+    "ids": (
+        Field("words", vocab=["c", "b", "a"], fill=7, shape=2, pad=9, truncate="left"),
+        ("int64", [[2, 0], [7, 9], [7, 7]]),
+    ),
+    "words": (Field("words", fill=""), ("text", [["b", "a", "c"], [""], []])),
     "box": (
         Field("grid", dtype="bfloat16", shape=(2, 2), pad=0, truncate=True),
         ("bfloat16", [[[1, 0], [2, 3]], [[0, 0], [0, 0]], [[4, 5], [0, 0]]]),
@@ -44,7 +56,7 @@ FIELDS = {
 
 @pytest.fixture(scope="module")
 def df(spark):
-    return spark.sql(QUERY).coalesce(1)
+    return spark.sql(QUERY).selectExpr("*", WORDS).coalesce(1)
 
 
 def test_executors_and_loader_shape_alike(df, out):
@@ -53,6 +65,40 @@ def test_executors_and_loader_shape_alike(df, out):
     assert batch_of(sources.spark(df, out, fields=fields)) == expected
     assert table(out).column_names == list(FIELDS)
     assert batch_of(sources.spark(df), fields=fields) == expected
+
+
+@pytest.mark.parametrize("n", [1, 7, 1 << 20, 1_000_003, 2**63 - 1])
+def test_hash_is_sparks(spark, tmp_path, n):
+    """Every length up to two of XXH64's stripes and beyond, in characters of one to four bytes."""
+    texts = [
+        (alphabet * 80)[start : start + length]
+        for alphabet in ("abcdefghijk", "é", "a€b", "😀", "\0\x7f\x80\ufffd\U0010ffff")
+        for start in range(2)
+        for length in range(72)
+    ]
+    edges = [0, 1, -1, 2**31 - 1, -(2**31), 2**32, 2**63 - 1, -(2**63)]
+    longs = [*edges, *(3**k % 2**64 - 2**63 for k in range(len(edges), len(texts)))]
+    values = ", ".join(f"(x'{t.encode().hex()}', {k}L)" for t, k in zip(texts, longs, strict=True))
+    small = "tinyint(long % 128) as tiny, int(long % 2147483648) as int"
+    df = spark.sql(f"select string(b) as text, long, {small} from values {values} as t(b, long)")
+    df = df.selectExpr("*", "array(text, upper(text)) as list").coalesce(1)
+    hashed = ["text", "long", "bigint(tiny)", "bigint(int)", "list[1]"]
+    rows = [
+        list(row)
+        for row in df.selectExpr(*(f"pmod(xxhash64({x}), {n}L)" for x in hashed)).collect()
+    ]
+    fields = {
+        "stack": Field(["text", "long", "tiny", "int"], hash=n),
+        "list": Field("list", hash=n, shape=1, truncate="left"),
+    }
+    expected = {
+        "stack": ("int64", [row[:-1] for row in rows]),
+        "list": ("int64", [row[-1:] for row in rows]),
+    }
+    df.write.parquet(str(tmp_path / "parquet"))
+    assert batch_of(sources.parquet(tmp_path / "parquet"), fields=fields) == expected
+    assert batch_of(sources.spark(df), fields=fields) == expected
+    assert batch_of(sources.spark(df, fields=fields)) == expected
 
 
 def test_a_decimal_becomes_an_integer_exactly_or_not_at_all(spark):
@@ -73,7 +119,7 @@ def test_a_decimal_becomes_an_integer_exactly_or_not_at_all(spark):
 
 
 def test_other_columns_are_neither_checked_nor_computed(spark):
-    columns = ["map(1, 2) as m", "faulty(id, 1L, 'always') as ID", "id", "id + 1 as `a.b`"]
+    columns = ["make_interval(1) as m", "faulty(id, 1L, 'always') as ID", "id", "id + 1 as `a.b`"]
     source = sources.spark(spark.range(0, 2, 1, 1).selectExpr(*columns), fields=["a.b", "id"])
     assert batch_of(source) == {"a.b": ("int64", [1, 2]), "id": ("int64", [0, 1])}
 
@@ -84,6 +130,7 @@ def test_other_columns_are_neither_checked_nor_computed(spark):
         (Field("nothing"), 'needs the column "nothing".*"user.age"'),
         (Field("list", pad=0), "has a pad and no shape"),
         (Field(["i", "text"]), "something other than one number a row in the DataFrame"),
+        (Field("text", vocab=["a"], fill=0), '"x" .*😀.* row 2 of partition 0'),
         (Field("grid"), "lists within lists"),
         (Field("i", fill=0.5), "cannot hold its fill of 0.5"),
         (Field("i"), r'"x" \(column "i"\) has a null in row 1 of partition 0. Give the Field a fi'),

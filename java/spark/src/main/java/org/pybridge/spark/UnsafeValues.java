@@ -1,5 +1,7 @@
 package org.pybridge.spark;
 
+import org.apache.spark.sql.catalyst.expressions.UnsafeMapData;
+import org.apache.spark.sql.types.MapType;
 import java.math.BigDecimal;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
@@ -40,7 +42,11 @@ final class UnsafeValues {
     } else if (type instanceof ArrayType array) {
       out.startList();
       addAll((UnsafeArrayData) holder.getArray(at), array.elementType(), out.items());
-    } else if (type instanceof DecimalType decimal) {
+    } else if (type instanceof MapType map) {
+UnsafeMapData entries = (UnsafeMapData) holder.getMap(at);
+out.startList();
+if (part == SparkColumn.Part.KEYS) { addAll(entries.keyArray(), map.keyType(), out.items()); } else { addAll(entries.valueArray(), map.valueType(), out.items()); }
+} else if (type instanceof DecimalType decimal) {
       BigDecimal value =
           holder.getDecimal(at, decimal.precision(), decimal.scale()).toJavaBigDecimal();
       boolean whole = out.dtype() == DType.INT64;

@@ -105,7 +105,7 @@ final class WritePlan implements Serializable {
   private void choose(Selection selection, boolean wholeDecimals) {
     Map<String, List<SparkColumn>> byName =
         SparkColumn.allOf(input, "", List.of()).stream()
-            .filter(column -> shapes || column.part() == null)
+            .filter(column -> shapes || column.isImplied())
             .collect(groupingBy(SparkColumn::name, LinkedHashMap::new, toList()));
     if (byName.isEmpty()) {
       throw Errors.data("The DataFrame has no columns. Select at least one.");

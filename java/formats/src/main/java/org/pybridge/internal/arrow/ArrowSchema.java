@@ -88,7 +88,9 @@ public final class ArrowSchema {
     return unknown == null ? next : null;
   }
 
-  /** The fault of a column whose type a reader does not take. */
+  boolean isMap(int column) { return schema.fields(column).typeType() == Type.Map; }
+
+/** The fault of a column whose type a reader does not take. */
   String unsupported(int column) {
     return Extension.of(schema.fields(column)).unsupported();
   }

@@ -29,7 +29,7 @@ record Extension(Field field, String name, String settings) {
 
   /** The fault of a column that has this field. */
   String unsupported() {
-    return "has an unsupported type (%s%s). Leave it out, or cast it to numbers, text or lists of numbers."
+    return "has an unsupported type (%s%s). Leave it out, or cast it to numbers, text or lists of those."
         .formatted(name.isEmpty() ? "" : name + ", stored as ", ArrowTypes.spelling(field));
   }
 

@@ -1,5 +1,7 @@
 package org.pybridge.internal.arrow;
 
+import java.util.HashSet;
+import java.util.Set;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -27,9 +29,13 @@ import org.pybridge.internal.schema.Choice;
  * @param place starts an error by saying where the record batch is from
  */
 public record PlainFields(Supplier<String> place) {
-  /** Returns the columns with these names, or all if that is null: text, tensors or flat lists. */
+  /**
+   * Returns the leaves of the columns with these names, or of all if that is null: text, tensors or
+   * flat lists, of which a map has two.
+   */
   public List<ArrowLeaf> choose(ArrowSchema schema, List<String> names) {
     List<ArrowLeaf> chosen = new ArrayList<>();
+    Set<String> taken = new HashSet<>();
     Map<String, Integer> places = new HashMap<>();
     for (int i = 0; i < schema.names.size(); i++) {
       places.merge(schema.names.get(i), i, (first, second) -> -1);
@@ -45,23 +51,28 @@ public record PlainFields(Supplier<String> place) {
             "%s%d columns are named \"%s\", and a batch needs distinct names. Rename them."
                 .formatted(place.get(), Collections.frequency(schema.names, name), name));
       }
-      ArrowLeaf leaf = schema.leaves.get(column).get(0);
-      ColumnType type = leaf.type();
-      Element element = type.element();
-      boolean numbers =
-          element.dtype() != null
-              && !type.isUntyped()
-              && (type.sizes().size() == 1 || !type.sizes().contains(ColumnType.ANY));
-      if (element.kind() == Element.Kind.REFUSED) {
-        throw error(name, element.unit());
-      } else if (leaf.path().size() > 1 || !(numbers || type.equals(ColumnType.of(Element.TEXT)))) {
-        throw error(name, schema.unsupported(column));
-      } else if (element.kind() == Element.Kind.WHOLE_DECIMAL) {
-        Provenance.noteRevised();
+      for (ArrowLeaf leaf : schema.leaves.get(column)) {
+        Element element = leaf.type().element();
+        if (element.kind() == Element.Kind.REFUSED) {
+          throw error(name, element.unit());
+        } else if (leaf.path().size() != (schema.isMap(column) ? 2 : 1) || !isPlain(leaf.type())) {
+          throw error(name, schema.unsupported(column));
+        } else if (!taken.add(leaf.name())) {
+          throw error(leaf.name(), "shares its name with a part of a map. Rename one of them.");
+        } else if (element.kind() == Element.Kind.WHOLE_DECIMAL) {
+          Provenance.noteRevised();
+        }
+        chosen.add(leaf);
       }
-      chosen.add(leaf);
     }
     return chosen;
+  }
+
+  private static boolean isPlain(ColumnType type) {
+    boolean flat = type.sizes().size() <= 1;
+    return type.element().dtype() == null
+        ? flat && type.element().kind() == Element.Kind.TEXT
+        : !type.isUntyped() && (flat || !type.sizes().contains(ColumnType.ANY));
   }
 
   /**
@@ -99,7 +110,7 @@ public record PlainFields(Supplier<String> place) {
       return;
     }
     Element element = leaf.layout().innermost().element();
-    Double fill = Casts.isFloat(element.dtype()) ? Double.NaN : null;
+    Double fill = element.dtype() != null && Casts.isFloat(element.dtype()) ? Double.NaN : null;
     chunk.add(
         new Field(name, List.of(name), false, null, fill, null, null, false), List.of(column));
     filler.add(chunk);
@@ -109,11 +120,11 @@ public record PlainFields(Supplier<String> place) {
     }
   }
 
-  /** Returns null if all nulls are allowed. A null fixed-size list has null items, which decide. */
+  /** Returns null if all nulls are allowed. A null tensor has null items, which decide. */
   private static DataException refusedNull(ArrowLeaf leaf, Column column) {
-    boolean hasOffsets = leaf.layout().kind() == ArrayLayout.Kind.LISTS;
+    boolean whole = leaf.layout().kind() == ArrayLayout.Kind.LISTS || leaf.type().element().dtype() == null;
     for (; column instanceof Column.Lists lists; column = lists.items()) {
-      if (hasOffsets && lists.nulls() != null) {
+      if (whole && lists.nulls() != null) {
         String remedy = "Drop such rows, or fill them with empty lists.";
         return new DataException("a null in place of a list,", remedy)
             .at(lists, lists.nulls().nextSetBit(0));

@@ -1,5 +1,6 @@
 package org.pybridge.internal.footer;
 
+import org.pybridge.internal.files.Formats;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
@@ -259,11 +260,14 @@ public final class ParquetFile {
     String last = room < 0 ? "" : handle.text(size - MAGIC.length(), MAGIC.length());
     if (last.equals("PARE")) {
       throw encrypted();
-    } else if (room >= 0 && !handle.text(0, MAGIC.length()).equals(MAGIC)) {
+    } else if (!MAGIC.startsWith(handle.text(0, (int) Math.min(size, MAGIC.length())))) {
       throw new DataException(
-          file
-              + " is not a Parquet file. Move it away, or name the others with a glob such as"
-              + " '*.parquet'.");
+          "%s is not a Parquet file. %s it away, or name the others with a glob such as '*.parquet'."
+              .formatted(
+                  file,
+                  Formats.advice(file, handle, "Parquet")
+                      .map(advice -> advice + " If it is among Parquet files, move")
+                      .orElse("Move")));
     } else if (!last.equals(MAGIC)) {
       throw new DataException(
           "%s is truncated, or still being written: its %d bytes end with no Parquet footer. Write or copy it again, or leave it out."

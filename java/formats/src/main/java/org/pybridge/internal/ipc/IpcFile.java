@@ -1,5 +1,6 @@
 package org.pybridge.internal.ipc;
 
+import org.pybridge.internal.files.Formats;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.io.Closeable;
@@ -132,8 +133,9 @@ final class IpcFile implements Closeable {
     } catch (RuntimeException e) {
       throw new IOException(
           input
-              + " is not an Arrow IPC file or stream, or its start is damaged. Write it with"
-              + " pyarrow.ipc or as Feather 2; read Parquet with sources.parquet.");
+              + " is not an Arrow IPC file or stream, or its start is damaged. "
+              + Formats.advice(input, handle, "Arrow")
+                  .orElse("Write it with pyarrow.ipc or as Feather 2."));
     }
   }
 

@@ -55,8 +55,8 @@ public final class ReaderBatches implements BatchIterator {
     Filler filler = new Filler(batch);
     try {
       columns = columns == null ? typesOf(root.getFieldVectors()) : columns;
-      for (int i = 0; i < columns.size(); i++) {
-        add(columns.get(i), root.getVector(i), root.getRowCount(), sharing, filler);
+      for (ArrowLeaf leaf : columns) {
+        add(leaf, root.getVector(leaf.path().get(0)), root.getRowCount(), sharing, filler);
       }
     } catch (DataException damage) {
       throw new IllegalArgumentException(
@@ -105,7 +105,7 @@ public final class ReaderBatches implements BatchIterator {
   }
 
   private void add(ArrowLeaf leaf, FieldVector vector, int rows, Sharing sharing, Filler filler) {
-    ArrowArray array = vectors.arrayOf(vector, leaf.name(), leaf.layout());
+    ArrowArray array = vectors.arrayOf(vector, leaf, leaf.layout());
     array.checkHas(leaf.name(), rows);
     try (Chunk chunk = new Chunk(row -> "row " + row)) {
       Column column = plain.take(leaf, array, rows, chunk, filler.space());

@@ -1,5 +1,6 @@
 package org.pybridge.internal.vectors;
 
+import org.pybridge.internal.arrow.ArrowLeaf;
 import com.google.flatbuffers.FlatBufferBuilder;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,22 +29,27 @@ record Vectors(DictionaryProvider dictionaries) {
     return new ArrowSchema(org.apache.arrow.flatbuf.Schema.getRootAsSchema(bytes.dataBuffer()));
   }
 
-  /** Returns a view of a vector with no struct in it, valid while that keeps its memory. */
-  ArrowArray arrayOf(FieldVector vector, String name, ArrayLayout layout) {
+  /**
+   * Returns a view of a vector's leaf, valid while the vector keeps its memory. Its only struct may
+   * be a map's.
+   */
+  ArrowArray arrayOf(FieldVector vector, ArrowLeaf leaf, ArrayLayout layout) {
+    String name = leaf.name();
     Kind kind = layout.kind();
     ArrowArray child = null;
     ArrowArray.Dictionary dictionary = null;
     if (kind.isEncoded()) {
       dictionary =
-          ArrowArray.Dictionary.EMPTY.plus(arrayOf(valuesOf(vector), name, layout.child()));
-    } else if (kind.isList()) {
-      child = arrayOf(vector.getChildrenFromFields().get(0), name, layout.child());
+          ArrowArray.Dictionary.EMPTY.plus(arrayOf(valuesOf(vector), leaf, layout.child()));
+    } else if (layout.child() != null) {
+      int member = kind == Kind.STRUCT && leaf.path().get(1).equals("value") ? 1 : 0;
+      child = arrayOf(vector.getChildrenFromFields().get(member), leaf, layout.child());
     }
     List<ArrowBuf> buffers = new ArrayList<>(List.of(vector.getValidityBuffer()));
     if (kind == Kind.LISTS || kind == Kind.BYTES) {
       buffers.add(vector.getOffsetBuffer());
     }
-    if (!kind.isList()) {
+    if (child == null) {
       buffers.add(vector.getDataBuffer());
     }
     if (vector instanceof BaseVariableWidthViewVector views) {

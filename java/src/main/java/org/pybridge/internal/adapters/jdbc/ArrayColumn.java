@@ -41,8 +41,8 @@ final class ArrayColumn extends ResultColumn {
     for (int depth = 0; depth < Math.max(dimensions, 1); depth++) {
       level = lists(level).items();
     }
-    numbers(level);
-    return super.view();
+    innermost(level);
+ return super.view();
   }
 
   /** Starts afresh, since the rows so far may have shown too few dimensions. */
@@ -68,16 +68,17 @@ final class ArrayColumn extends ResultColumn {
       settle(SqlType.of(sql.getBaseType(), sql.getBaseTypeName(), 0, 0, session.dialect));
     }
     Object all = postgresql && depth == 1 ? followDimensions(sql.getArray()) : null;
-    if (!typed || type.via() == null) {
+    if (!typed || type.isNumber()) {
       appendAll(level.items(), depth, all == null ? sql.getArray() : all);
     } else {
-      // getArray() gives java.sql's dates, which depend on the JVM's time zone.
+      // getArray() gives java.sql's dates, which depend on the JVM's time zone, and for some
+ // kinds of text an object of the driver's own.
       try (ResultSet elements = sql.getResultSet()) {
         while (elements.next()) {
           if (depth < dimensions) {
             append(level.items(), depth + 1, elements.getArray(ELEMENT));
           } else {
-            type.read(elements, ELEMENT, session, numbers(level.items()));
+            type.read(elements, ELEMENT, session, innermost(level.items()));
           }
         }
       }
@@ -92,7 +93,7 @@ final class ArrayColumn extends ResultColumn {
       if (depth < dimensions) {
         append(items, depth + 1, element);
       } else {
-        ColumnBuilder out = numbers(items);
+        ColumnBuilder out = innermost(items);
         type.add(element, session, out);
       }
     }
@@ -115,9 +116,9 @@ final class ArrayColumn extends ResultColumn {
   /** Fixes the elements' type: as an array of them has told, if it has, else by the type's name. */
   private void settle(SqlType told) {
     SqlType found = told == null || SqlType.HUGE.equals(heading.type()) ? heading.type() : told;
-    if (found == null || found.equals(SqlType.TEXT)) {
+    if (found == null) {
       throw new DataException(
-          "The column \"%s\" is an array of the unsupported type %s. CAST it to an array of numbers or to text, or leave it out."
+          "The column \"%s\" is an array of the unsupported type %s. CAST it to an array of numbers or of text, or leave it out."
               .formatted(heading.label(), heading.typeName()));
     }
     type = asRead(found);
@@ -127,10 +128,11 @@ final class ArrayColumn extends ResultColumn {
     return level.isTyped() ? level : level.holdLists(ColumnType.ANY);
   }
 
-  private ColumnBuilder numbers(ColumnBuilder level) {
+  private ColumnBuilder innermost(ColumnBuilder level) {
     if (type == null) {
       settle(null);
     }
-    return level.isTyped() ? level : level.holdNumbers(type.element().dtype());
+    if (level.isTyped()) { return level; }
+return type.equals(SqlType.TEXT) ? level.holdText() : level.holdNumbers(type.element().dtype());
   }
 }

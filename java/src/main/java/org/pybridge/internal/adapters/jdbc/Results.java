@@ -161,14 +161,15 @@ final class Results {
   private Map<String, Integer> indices() throws SQLException {
     ResultSetMetaData metadata = rows.getMetaData();
     List<String> labels = new ArrayList<>();
-    for (int index = 1; index <= metadata.getColumnCount(); index++) {
-      labels.add(metadata.getColumnLabel(index));
+    List<Integer> places = new ArrayList<>();
+for (int index = 1; index <= metadata.getColumnCount(); index++) {
+for (String label : Heading.labels(metadata, index, session)) { labels.add(label); places.add(index); }
     }
     Set<String> named = new HashSet<>();
     selection.among(labels).forEach(field -> named.addAll(field.columns()));
     Map<String, Integer> indices = new LinkedHashMap<>();
     for (int i = 0; i < labels.size(); i++) {
-      if (named.contains(labels.get(i)) && indices.put(labels.get(i), i + 1) != null) {
+      if (named.contains(labels.get(i)) && indices.put(labels.get(i), places.get(i)) != null) {
         throw new SQLDataException(
             "Duplicate column label \"%s\": each field needs a name of its own. Rename one with AS."
                 .formatted(labels.get(i)));
@@ -181,11 +182,11 @@ final class Results {
   private void follow() throws SQLException {
     Map<String, Integer> indices = indices();
     List<Heading> found = new ArrayList<>();
-    for (int index : indices.values()) {
+    for (Map.Entry<String, Integer> one : indices.entrySet()) {
       found.add(
           session.dialect == Dialect.SQLITE
-              ? SqliteColumn.heading(rows, index, this)
-              : Heading.of(rows.getMetaData(), index, session));
+              ? SqliteColumn.heading(rows, one.getValue(), this)
+              : Heading.of(one.getKey(), rows.getMetaData(), one.getValue(), session));
     }
     if (headings.isEmpty()) {
       found.forEach(heading -> headings.put(heading.label(), heading));
@@ -213,7 +214,7 @@ final class Results {
     Heading heading = headings.get(reading.column());
     if (session.dialect == Dialect.SQLITE) {
       return new SqliteColumn(heading, reading, session, space);
-    }
+    } else if (heading.isOfMap()) { return new MapColumn(heading, reading, session, space); }
     return heading.dimensions() > 0
         ? new ArrayColumn(heading, reading, session, space)
         : new ResultColumn(heading, reading, session, space);

@@ -1,5 +1,6 @@
 package org.pybridge.internal.adapters.jdbc;
 
+import java.util.UUID;
 import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -101,7 +102,10 @@ record SqlType(Element element, Class<?> via) {
     return new SqlType(type.element, stamp ? long.class : Object.class);
   }
 
-  /** Adds the current row's value. */
+  /** Whether it is a number or a boolean, and no date or time. */
+boolean isNumber() { return via == null && element.dtype() != null; }
+
+/** Adds the current row's value. */
   void read(ResultSet rows, int column, Session session, ColumnBuilder out) throws SQLException {
     boolean noTime = false;
     switch (element.kind()) {
@@ -134,11 +138,13 @@ record SqlType(Element element, Class<?> via) {
     }
   }
 
-  /** Adds an element of an array of numbers or booleans. */
+  /** Adds an item of an array or a map, which is no date or time. */
   void add(Object value, Session session, ColumnBuilder out) {
     if (value == null) {
       out.addNull();
-    } else if (value instanceof Boolean truth) {
+    } else if (element.kind() == Element.Kind.TEXT && (value instanceof String || value instanceof UUID)) {
+out.add(value.toString());
+} else if (value instanceof Boolean truth) {
       out.add(truth ? 1 : 0);
     } else if (!(value instanceof Number number)) {
       throw new DataException("an array of more than one dimension", "Flatten it in the query.");
