@@ -1,5 +1,7 @@
 package org.pybridge.internal.arrow;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.math.BigDecimal;
 import java.util.BitSet;
 import org.pybridge.DType;
@@ -51,6 +53,25 @@ final class ArrowNumbers {
     Buffer home = run.total() == array.length ? array.buffers.get(1).home() : null;
     BitSet nulls = array.validity == 0 ? null : nullsOf(array, start, (int) run.total());
     return new Column.Numbers(dtype, run.total(), array.data + start * width, width, nulls, home);
+  }
+
+  /** The exact digits of each value of resolved runs, or null for a null. */
+  static List<String> digits(Runs runs) {
+    List<String> all = new ArrayList<>();
+    for (int run = 0; run < runs.count(); run++) {
+      ArrowArray array = runs.array(run);
+      for (long i = runs.start(run), end = i + runs.length(run); i < end; i++) {
+        all.add(array == null ? null : digits(array, i));
+      }
+    }
+    return all;
+  }
+
+  private static String digits(ArrowArray array, long index) {
+    Kind kind = array.layout.element().kind();
+    return array.layout.element().isDecimal()
+        ? decimal(array, index).toString()
+        : WideNumbers.digits(kind == Kind.UINT64 ? array.whole(index) : bits(kind, array, index), kind);
   }
 
   private static BitSet nullsOf(ArrowArray array, long start, int count) {

@@ -36,7 +36,7 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
    *
    * @param layout of any file that has the column to its full depth
    * @param sizes of its lists, in all files together
-   * @param dtype what its numbers are wanted as
+   * @param dtype what its numbers are wanted as, or null for their digits
    */
   public record Rows(ArrayLayout layout, List<Integer> sizes, DType dtype, Runs runs) {}
 
@@ -121,7 +121,7 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
     } else if (layout.child() != null) {
       return take(layout.child(), sizes, dtype, values);
     } else if (layout.element().dtype() != null) {
-      return numbers(values, dtype);
+      return dtype == null ? digits(values.resolved()) : numbers(values, dtype);
     } else if (layout.kind() == Kind.FIXED_BYTES) {
       return fixed(values.resolved(), layout, runs -> numbers(runs, DType.UINT8));
     }
@@ -135,6 +135,12 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
     return view != null
         ? view
         : ArrowNumbers.write(values, dtype, allocate(values.total(), width), 0, width);
+  }
+
+  private Column digits(Runs runs) {
+    List<String> digits = ArrowNumbers.digits(runs);
+    Faults.throwPending();
+    return Column.Text.of(digits, chunk, space);
   }
 
   /** For lists, text or binary with offsets or views. {@code size} may be {@code ANY}. */

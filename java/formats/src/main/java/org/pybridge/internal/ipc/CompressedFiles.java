@@ -1,5 +1,6 @@
 package org.pybridge.internal.ipc;
 
+import org.pybridge.internal.dataset.Schema;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -44,7 +45,12 @@ public final class CompressedFiles extends TableFace {
     }
 
     @Override
-    public Reader reader(Scan scan) {
+    public Schema schema() {
+      return catalog.table.describe(null);
+    }
+
+  @Override
+  public Reader reader(Scan scan) {
       ChosenColumns chosen = new ChosenColumns(catalog, catalog.table.choose(scan, null));
       return new BlockReader(catalog, chosen, scan.space(), new HashMap<>());
     }

@@ -1,5 +1,6 @@
 package org.pybridge.internal.ipc;
 
+import org.pybridge.internal.dataset.Schema;
 import java.io.IOException;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
@@ -54,6 +55,11 @@ public final class MappedRows implements Dataset {
   public long[] splits() {
     return new long[] {catalog.rows()};
   }
+
+    @Override
+    public Schema schema() {
+      return catalog.table.describe(columns);
+    }
 
   @Override
   public Reader reader(Scan scan) {

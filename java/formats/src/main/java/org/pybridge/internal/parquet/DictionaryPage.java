@@ -1,5 +1,6 @@
 package org.pybridge.internal.parquet;
 
+import org.pybridge.internal.column.ColumnType;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -118,8 +119,8 @@ final class DictionaryPage implements AutoCloseable {
       values = inPlace(plain, count, room.address(), space);
     } else {
       try (room) {
-        ColumnBuilder numbers =
-            memory.own(new ColumnBuilder(space).holdNumbers(plain.leaf.type().dtype()));
+        Element element = plain.values.digits ? Element.TEXT : plain.leaf.type();
+        ColumnBuilder numbers = memory.own(ColumnBuilder.of(ColumnType.of(element), space));
         numbers.reserve(count);
         plain.read(count, numbers);
         values = numbers.view();

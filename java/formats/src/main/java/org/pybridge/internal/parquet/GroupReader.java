@@ -106,7 +106,7 @@ final class GroupReader implements ChunkReader {
       for (int i = 0; stored != null && i < stored.leaves().size(); i++) {
         ParquetLeaf leaf = stored.leaves().get(i);
         leaf = leaf.as(leaf.type().readAs(input.dtype()));
-        own.add(new LeafReader(group, leaf, handle, packed, space));
+        own.add(new LeafReader(group, new LeafValues(leaf, input.wantsDigits()), handle, packed, space));
         own.get(i).skip(row);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
@@ -121,7 +121,7 @@ final class GroupReader implements ChunkReader {
     }
     try {
       List<Column> leaves = new ArrayList<>();
-      ColumnType all = input.type();
+      ColumnType all = input.read();
       boolean vector = own.size() > 1;
       // Mapped Arrow casts all the items of such lists as it reads them, and the formats must
       // agree.
@@ -129,7 +129,7 @@ final class GroupReader implements ChunkReader {
       for (LeafReader reader : own) {
         // Each file gives its own numbers, which the field then casts.
         ColumnType stored = reader.leaf.column();
-        ColumnType type = stored.isUntyped() ? all : all.withElement(stored.element());
+        ColumnType type = stored.isUntyped() || input.wantsDigits() ? all : all.withElement(stored.element());
         leaves.add(reader.read(rows, vector ? stored : type, mixed ? input.dtype() : null, chunk));
         if (row + rows == file.rows.get(group.index())) {
           reader.checkEnd();
@@ -148,10 +148,10 @@ final class GroupReader implements ChunkReader {
   private Column constant(Input input, int rows, Chunk chunk) {
     String value =
         file.schema.typeOf(input.name()) == null ? group.partitions().get(input.name()) : null;
-    boolean number = value != null && input.type().element().kind() != Element.Kind.TEXT;
+    boolean number = value != null && input.read().element().kind() != Element.Kind.TEXT;
     long bits = number ? Long.parseLong(value) : 0;
     try (ColumnBuilder column =
-        ColumnBuilder.of(number ? ColumnType.of(Element.of(DType.INT64)) : input.type(), space)) {
+        ColumnBuilder.of(number ? ColumnType.of(Element.of(DType.INT64)) : input.read(), space)) {
       column.reserve(rows);
       for (int i = 0; i < rows; i++) {
         if (number) {

@@ -82,8 +82,8 @@ final class LeafReader implements AutoCloseable {
   private int nulls;
 
   /** {@code packed} holds a page until it is decompressed, so several leaves may share it. */
-  LeafReader(Group group, ParquetLeaf leaf, Handle handle, Scratch packed, Workspace space) {
-    this.leaf = leaf;
+  LeafReader(Group group, LeafValues stored, Handle handle, Scratch packed, Workspace space) {
+    leaf = stored.leaf;
     this.space = space;
     groupRows = group.file().rows.get(group.index());
     pages = new Pages(handle, group.file().extent(group.index(), leaf), space.limit());
@@ -93,7 +93,7 @@ final class LeafReader implements AutoCloseable {
     present = leaf.present().stream().mapToInt(Integer::intValue).toArray();
     repetition = new int[depth == 0 ? 0 : BLOCK];
     room = new Scratch(space);
-    values = new PageValues(group.file(), leaf, new LeafValues(leaf), pages, space);
+    values = new PageValues(group.file(), leaf, stored, pages, space);
   }
 
   /** Called once, before any read. A page of plain values that is passed over is not loaded. */

@@ -22,7 +22,7 @@ final class LeafValues {
   private static final long JULIAN_DAY_OF_1970 = 2_440_588;
   private static final long MICROS_A_DAY = 86_400_000_000L;
 
-  private final ParquetLeaf leaf;
+  final ParquetLeaf leaf;
   private final Kind kind;
 
   /**
@@ -32,8 +32,12 @@ final class LeafValues {
    */
   private final List<BigDecimal> unfit = new ArrayList<>();
 
-  LeafValues(ParquetLeaf leaf) {
+  /** Whether its numbers are wanted as text. */
+  final boolean digits;
+
+  LeafValues(ParquetLeaf leaf, boolean digits) {
     this.leaf = leaf;
+    this.digits = digits;
     kind = leaf.type().kind();
   }
 
@@ -44,6 +48,9 @@ final class LeafValues {
 
   /** The bytes of a value if a plain page has it just as a tensor does, else 0. */
   int storedWidth() {
+    if (digits) {
+      return 0;
+    }
     return switch (kind) {
       case INT32, INT64, UINT64, FLOAT16, FLOAT32, FLOAT64 ->
           ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN) ? Casts.width(kind.dtype) : 0;
@@ -57,6 +64,11 @@ final class LeafValues {
       for (int i = 0; i < count; i++) {
         byte[] value = reader.readBytes().getBytesUnsafe();
         to.addBytes(value, 0, value.length);
+      }
+      return;
+    } else if (digits) {
+      for (int i = 0; i < count; i++) {
+        to.add(leaf.type().isDecimal() ? decimal(reader).toString() : WideNumbers.digits(next(reader), kind));
       }
       return;
     }

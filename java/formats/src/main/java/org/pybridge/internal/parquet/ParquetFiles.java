@@ -1,5 +1,8 @@
 package org.pybridge.internal.parquet;
 
+import org.pybridge.internal.dataset.Schema;
+import java.util.stream.Stream;
+import java.util.concurrent.ConcurrentHashMap;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -33,18 +36,30 @@ public final class ParquetFiles implements Dataset {
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   private record Footers(List<Group> groups, long[] sizes, TableSchema schema, long digest) {}
 
-  private static final SharedCache<Footers> CACHE = new SharedCache<>();
+  /** Some files, and what their footers say beside each list of files that were left out. */
+  private record Parsed(List<ParquetFile> files, Map<List<Path>, Footers> tables) {}
+
+  private static final SharedCache<Parsed> CACHE = new SharedCache<>();
+
+  /** The cache keeps it only while something else does. */
+  private final Parsed parsed;
 
   private final Footers footers;
   private final List<String> columns;
 
   /** Reads every footer, unless this process has. {@code columns} is null for all. */
   public ParquetFiles(List<Path> paths, List<String> columns) throws IOException {
+    this(paths, columns, List.of());
+  }
+
+  /** {@code others} are never opened, but their folders have a say in the partitions' types. */
+  ParquetFiles(List<Path> paths, List<String> columns, List<Path> others) throws IOException {
     this.columns = columns;
     try {
       List<Path> found = Listing.filesOf(paths);
       Listing.refuseTables(found); // A folder may have become a table while its files stayed.
-      footers = CACHE.get(found, files -> parse(found, files));
+      parsed = CACHE.get(found, ParquetFiles::parse);
+      footers = parsed.tables.computeIfAbsent(List.copyOf(others), absent -> merge(found, parsed.files, others));
       footers.schema.checkColumns(columns);
     } catch (DataException bad) {
       throw new LoaderException(LoaderException.Kind.DATA, bad.getMessage());
@@ -71,6 +86,11 @@ public final class ParquetFiles implements Dataset {
     return footers.digest;
   }
 
+    @Override
+    public Schema schema() {
+      return footers.schema.describe(columns);
+    }
+
   @Override
   public Reader reader(Scan scan) {
     Choice choice = footers.schema.choose(scan, columns);
@@ -87,14 +107,18 @@ public final class ParquetFiles implements Dataset {
     };
   }
 
-  private static Footers parse(List<Path> paths, List<InputFile> inputs) throws IOException {
+  private static Parsed parse(List<InputFile> inputs) throws IOException {
     List<ParquetFile> files = new ArrayList<>();
     Map<Object, FileSchema<StoredColumn>> schemas = new HashMap<>();
     for (InputFile input : inputs) {
       files.add(ParquetFile.read(input, schemas));
     }
+    return new Parsed(files, new ConcurrentHashMap<>());
+  }
+
+  private static Footers merge(List<Path> paths, List<ParquetFile> files, List<Path> others) {
     boolean allEmpty = files.stream().allMatch(file -> file.totalRows == 0);
-    Partitions partitions = new Partitions(paths, i -> allEmpty || files.get(i).totalRows > 0);
+    Partitions partitions = new Partitions(Stream.concat(paths.stream(), others.stream().map(Path::toAbsolutePath)).toList(), i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
     List<Group> groups = new ArrayList<>();
     List<TableSchema.Member> members = new ArrayList<>();
     long digest = 0;

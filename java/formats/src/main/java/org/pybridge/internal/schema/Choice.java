@@ -1,5 +1,6 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.Selection;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -20,10 +21,20 @@ public final class Choice {
    * One reading of a column.
    *
    * @param type in all files together
-   * @param dtype what its numbers are wanted as, or null if it has none
+   * @param dtype what its numbers are wanted as; null if it has none, or they are wanted as digits
    * @param title starts an error about a value
    */
-  public record Input(String name, ColumnType type, DType dtype, String title) {}
+  public record Input(String name, ColumnType type, DType dtype, String title) {
+    /** Whether its numbers are wanted as text that {@code BigDecimal} parses. */
+    public boolean wantsDigits() {
+      return dtype == null && type.element().dtype() != null;
+    }
+
+    /** Its type, with digits as text. */
+    public ColumnType read() {
+      return wantsDigits() ? type.withElement(Element.TEXT) : type;
+    }
+  }
 
   /** Each has the dtype that its columns have in all files together, unless it names one. */
   public final Map<Field, List<Input>> fields = new LinkedHashMap<>();
@@ -37,8 +48,8 @@ public final class Choice {
   /** Whether it has decimals that earlier releases gave as floats. */
   boolean revised;
 
-  Choice(Map<Field, List<ColumnType>> types) {
-    types.forEach(this::add);
+  Choice(Map<Field, List<ColumnType>> types, Selection selection) {
+    types.forEach((field, own) -> add(field, own, selection.wantsDigits(field)));
     inputs = List.copyOf(distinct.keySet());
   }
 
@@ -66,14 +77,17 @@ public final class Choice {
     return names;
   }
 
-  private void add(Field field, List<ColumnType> types) {
+  private void add(Field field, List<ColumnType> types, boolean digits) {
     List<Input> own = new ArrayList<>();
     for (ColumnType type : types) {
       String name = field.columns().get(own.size());
       Element element = type.element();
       DType dtype = element.kind().dtype;
       String title = title(name);
-      if (field.dtype() != null && (element.isDecimal() || element.kind() == Element.Kind.MIXED)) {
+      boolean wide = element.isDecimal() || element.kind() == Element.Kind.MIXED;
+      if (wide && digits) {
+        dtype = null;
+      } else if (wide && field.dtype() != null) {
         // No cast could get back what their usual dtype loses.
         DType widest = Casts.isFloat(field.dtype()) ? DType.FLOAT64 : DType.INT64;
         dtype = element.isDecimal() ? widest : field.dtype();

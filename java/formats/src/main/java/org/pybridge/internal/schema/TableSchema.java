@@ -1,5 +1,8 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.dataset.Schema;
+import java.util.Collections;
+import java.util.Optional;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
@@ -56,6 +59,7 @@ public final class TableSchema {
   private final Map<String, Boolean> names = new LinkedHashMap<>();
 
   private final Map<Request, Choice> choices = new ConcurrentHashMap<>();
+  private final Map<Optional<List<String>>, Schema> schemas = new ConcurrentHashMap<>();
 
   public TableSchema(List<Member> files, Partitions partitions) {
     this.partitions = partitions;
@@ -95,6 +99,11 @@ public final class TableSchema {
     new Selection(columns.stream().map(Field::of).toList()).among(names.keySet());
   }
 
+  /** The types of a source's own columns, or of all if that is null. */
+  public Schema describe(List<String> columns) {
+    return schemas.computeIfAbsent(Optional.ofNullable(columns), this::describe);
+  }
+
   /** Checks a scan's fields against every file. {@code columns} are the source's own, or null. */
   public Choice choose(Scan scan, List<String> columns) {
     Choice choice =
@@ -106,6 +115,29 @@ public final class TableSchema {
     return choice;
   }
 
+  private Schema describe(Optional<List<String>> columns) {
+    Map<String, ColumnType> types = new LinkedHashMap<>();
+    Set<String> onRequest = new HashSet<>();
+    for (String name : columns.isPresent() ? columns.get() : names.keySet()) {
+      types.put(name, typeOrFault(name));
+      if (columns.isEmpty() && !names.get(name)) {
+        onRequest.add(name);
+      }
+    }
+    return new Schema(Collections.unmodifiableMap(types), Set.copyOf(onRequest));
+  }
+
+  private ColumnType typeOrFault(String name) {
+    try {
+      return merge(name, true, true);
+    } catch (DataException bad) {
+      String title = Choice.title(name) + " ";
+      int at = bad.getMessage().indexOf(title);
+      String why = at < 0 ? "cannot be read. " + bad.getMessage() : bad.getMessage().substring(at + title.length());
+      return ColumnType.of(Element.refused(why));
+    }
+  }
+
   private Choice choose(Request request) {
     Collection<String> offered = request.columns == null ? names.keySet() : request.columns;
     if (request.columns == null && request.selection.declared() == null) {
@@ -113,16 +145,21 @@ public final class TableSchema {
     }
     Map<Field, List<ColumnType>> types = new LinkedHashMap<>();
     for (Field field : request.selection.among(offered)) {
-      types.put(field, field.columns().stream().map(name -> merge(name, field)).toList());
+      boolean casts = field.dtype() != null || request.selection.wantsDigits(field);
+      types.put(field, field.columns().stream().map(name -> merge(name, casts, field.fill() != null)).toList());
     }
-    Choice choice = new Choice(types);
+    Choice choice = new Choice(types, request.selection);
     if (request.everyRow) {
       checkNulls(choice);
     }
     return choice;
   }
 
-  private ColumnType merge(String name, Field field) {
+  /**
+   * @param casts whether the files may have numbers that no one type holds
+   * @param fills whether some may lack the column
+   */
+  private ColumnType merge(String name, boolean casts, boolean fills) {
     Seen merged = null;
     Member lacking = null;
     for (Member member : distinct) {
@@ -135,7 +172,7 @@ public final class TableSchema {
             member.file + ": " + Choice.title(name) + " " + own.element().unit());
       }
       ColumnType both = merged == null ? own : merged.type.with(own);
-      if (both == null || (both.element().kind() == Element.Kind.MIXED && field.dtype() == null)) {
+      if (both == null || (both.element().kind() == Element.Kind.MIXED && !casts)) {
         String remedy =
             both == null
                 ? "Write them with one type"
@@ -153,7 +190,7 @@ public final class TableSchema {
         partitions.checkSpellings(name);
       }
     }
-    if (lacking != null && field.fill() == null) {
+    if (lacking != null && !fills) {
       throw new DataException(
           "The column \"%s\" is in %s, and not in %s. Give its Field a fill for such files, which may be float('nan') with a float dtype, or leave it out of fields."
               .formatted(name, merged.member.file, lacking.file));

@@ -1,5 +1,8 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.column.Casts;
+import org.pybridge.DType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import org.pybridge.internal.column.DataException;
@@ -16,6 +19,17 @@ public final class WideNumbers {
           "Write it as int64 to keep the bits, or as float64.");
     }
     return bits;
+  }
+
+  /** A number's exact digits. {@code bits} are as the kind's dtype stores it. */
+  public static String digits(long bits, Element.Kind kind) {
+    if (kind == Element.Kind.UINT64) {
+      return Long.toUnsignedString(bits);
+    } else if (!Casts.isFloat(kind.dtype)) {
+      return Long.toString(bits);
+    }
+    double value = Double.longBitsToDouble(Casts.cast(bits, kind.dtype, DType.FLOAT64));
+    return Double.isFinite(value) ? new BigDecimal(value).toString() : Double.toString(value);
   }
 
   /** Takes two's complement, the most significant byte first. */

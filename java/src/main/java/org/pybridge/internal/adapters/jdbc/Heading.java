@@ -111,6 +111,11 @@ case "DATE" -> Types.DATE;
     return (type == null ? SqlType.DECIMAL : type).element();
   }
 
+  /** The same, with decimals as text if their {@code digits} are wanted. */
+  Element element(boolean digits) {
+    return digits && element().isDecimal() ? Element.TEXT : element();
+  }
+
   /** Whether it is the keys or the values of a map. */
 boolean isOfMap() { return dimensions > 0 && MAP.matcher(SqlType.plain(typeName)).matches(); }
 

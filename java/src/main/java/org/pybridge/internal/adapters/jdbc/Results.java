@@ -34,7 +34,10 @@ import org.pybridge.internal.dataset.Scan;
  */
 final class Results {
   private final Query query;
-  private final Selection selection;
+
+  /** The first result resolves it. */
+  private Selection selection;
+
   private final Workspace space = new Workspace();
 
   /** No budget counts that memory, so a chunk ends once it has more than this. */
@@ -166,6 +169,7 @@ for (int index = 1; index <= metadata.getColumnCount(); index++) {
 for (String label : Heading.labels(metadata, index, session)) { labels.add(label); places.add(index); }
     }
     Set<String> named = new HashSet<>();
+    selection = selection.resolved(labels);
     selection.among(labels).forEach(field -> named.addAll(field.columns()));
     Map<String, Integer> indices = new LinkedHashMap<>();
     for (int i = 0; i < labels.size(); i++) {
@@ -192,7 +196,8 @@ for (String label : Heading.labels(metadata, index, session)) { labels.add(label
       found.forEach(heading -> headings.put(heading.label(), heading));
       Map<Reading, ResultColumn> made = new HashMap<>();
       for (Field field : selection.among(headings.keySet())) {
-        List<Reading> readings = Reading.of(field, label -> headings.get(label).element());
+        boolean digits = selection.wantsDigits(field);
+        List<Reading> readings = Reading.of(field, label -> headings.get(label).element(digits));
         fields.put(
             field, readings.stream().map(one -> made.computeIfAbsent(one, this::column)).toList());
       }

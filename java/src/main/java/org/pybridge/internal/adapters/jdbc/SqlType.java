@@ -142,7 +142,7 @@ boolean isNumber() { return via == null && element.dtype() != null; }
   void add(Object value, Session session, ColumnBuilder out) {
     if (value == null) {
       out.addNull();
-    } else if (element.kind() == Element.Kind.TEXT && (value instanceof String || value instanceof UUID)) {
+    } else if (element.kind() == Element.Kind.TEXT && (value instanceof String || value instanceof UUID || value instanceof Number)) {
 out.add(value.toString());
 } else if (value instanceof Boolean truth) {
       out.add(truth ? 1 : 0);
