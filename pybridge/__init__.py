@@ -33,6 +33,7 @@ __all__ = [
     "ShardingError",
     "from_java",
     "function",
+    "java_class",
     "memory_stats",
     "sources",
     "start",
@@ -44,6 +45,7 @@ if _TYPE_CHECKING:
     from ._data.batch import Batch
     from ._data.field import Field
     from ._data.ragged import Ragged
+    from ._interop.classes import java_class
     from ._interop.from_java import from_java
     from ._interop.function import function
     from ._interop.loans import to_java
@@ -58,6 +60,7 @@ else:
         "Ragged": "_data.ragged",
         "from_java": "_interop.from_java",
         "function": "_interop.function",
+        "java_class": "_interop.classes",
         "memory_stats": "_loader.stats",
         "start": "_jvm.runtime",
         "to_java": "_interop.loans",

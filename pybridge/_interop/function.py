@@ -7,13 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import jpype
-import numpy as np
 import torch
 
-from .._data import strings
 from .._data.batch import Batch
-from .._data.ragged import Ragged
-from .._errors import BridgeError, BridgeTypeError, BridgeValueError
+from .._errors import BridgeTypeError
 from .._jvm import internals, runtime
 from . import failures, leases, loans
 from .layout import unpack
@@ -70,39 +67,18 @@ def _call(fn: Callable[[Batch], Mapping[str, Any]], call: Any, keys: list[int]) 
                 f"{type(outputs).__name__}. Return {{'name': tensor}}."
             )
         for name, value in outputs.items():
-            try:
-                _add(call, name, value, keys)
-            except BridgeError as error:
-                raise type(error)(f"The result {name!r}: {error}") from None
+            with loans.naming("The result", name):
+                adder, parts = loans.parts_of(name, value, _detached)
+                getattr(call, adder)(name, *(_lend(part, keys) for part in parts))
 
 
-def _add(call: Any, name: object, value: Any, keys: list[int]) -> None:
-    def lend(tensor: Any) -> bytes:
-        keys.append(loans.new_key())
-        return examine(tensor).lend(keys[-1])
-
-    if not isinstance(name, str):
-        raise BridgeTypeError("Its name must be a str.")
-    if isinstance(value, Ragged):
-        _check_rows(value)
-        call.addRagged(name, lend(value.values.detach()), lend(value.offsets))
-    elif isinstance(value, list) and all(item is None or isinstance(item, str) for item in value):
-        call.addStrings(name, lend(strings.encode(value)))
-    else:
-        if isinstance(value, torch.Tensor):
-            value = value.detach()
-        elif isinstance(value, np.generic):
-            value = np.asarray(value)
-        call.addTensor(name, lend(value))
+def _detached(value: Any) -> Any:
+    return value.detach() if isinstance(value, torch.Tensor) else value
 
 
-def _check_rows(rows: Ragged) -> None:
-    offsets = rows.offsets
-    flat = rows.values.dim() == offsets.dim() == 1 and offsets.dtype == torch.int64
-    if not (flat and len(offsets) and offsets[0] == 0 and offsets[-1] == len(rows.values)):
-        raise BridgeValueError("A Ragged needs 1-d values, and int64 offsets from 0 to their end.")
-    if (offsets[1:] < offsets[:-1]).any():
-        raise BridgeValueError("A Ragged's offsets must never decrease.")
+def _lend(tensor: Any, keys: list[int]) -> bytes:
+    keys.append(loans.new_key())
+    return examine(tensor).lend(keys[-1])
 
 
 def _fail(call: Any, error: BaseException) -> None:

@@ -7,7 +7,8 @@ until Java gives that key back.
 import functools
 import itertools
 import struct
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 import jpype
@@ -16,7 +17,8 @@ import torch
 
 from .. import _torch
 from .._cuda import captures, releases
-from .._data import dtypes
+from .._data import dtypes, strings
+from .._data.ragged import Ragged
 from .._errors import BridgeTypeError, BridgeValueError, ClosedError
 from .._jvm import runtime
 from . import failures
@@ -44,7 +46,12 @@ def to_java(tensor: Any) -> AbstractContextManager[Any]:
     A CUDA tensor is lent as an ``org.pybridge.DeviceTensor``, with torch's current stream. Work
     that Java queues on that stream during the block is in order with torch's, and the memory lives
     until that work is done.
+
+    A mapping of CPU tensors, ``Ragged`` rows and lists of strings is lent as an
+    ``org.pybridge.Batch``, by the same rules. Only the strings are copied.
     """
+    if isinstance(tensor, Mapping):
+        return _BatchLoan(tensor)
     is_cuda = isinstance(tensor, torch.Tensor) and tensor.is_cuda
     return _DeviceLoan(tensor) if is_cuda else _Loan(tensor)
 
@@ -76,6 +83,71 @@ class _Loan:
     def __exit__(self, *exception: object) -> None:
         if not runtime.unavailable and self._loans.revoke(self._handle, self._key):
             del kept[self._key]
+
+
+class _BatchLoan:
+    """A loan for each tensor, and Java's batch around them."""
+
+    def __init__(self, fields: Mapping[Any, Any]) -> None:
+        self._fields: list[tuple[str, str, list[_Loan]]] | None = []
+        for name, value in fields.items():
+            with naming("The field", name):
+                adder, parts = parts_of(name, value, lambda tensor: tensor)
+                self._fields.append((name, adder, list(map(_Loan, parts))))
+
+    def __enter__(self) -> Any:
+        fields, self._fields = self._fields, None
+        if fields is None:
+            raise _used()
+        loans = runtime.java_class("org.pybridge.internal.python.Loans")
+        batch = runtime.java_class("org.pybridge.Batch")()
+        with ExitStack() as stack:
+            stack.callback(lambda: runtime.unavailable or loans.revokeBatch(batch))
+            for name, adder, parts in fields:
+                with naming("The field", name), translated(BridgeValueError):
+                    getattr(loans, adder)(batch, name, *map(stack.enter_context, parts))
+            self._open = stack.pop_all()
+        return batch
+
+    def __exit__(self, *exception: object) -> None:
+        self._open.close()
+
+
+def parts_of(name: object, value: Any, prepare: Callable[[Any], Any]) -> tuple[str, list[Any]]:
+    """The Java method that adds a batch's field, and the tensors to lend it."""
+    if not isinstance(name, str):
+        raise BridgeTypeError("Its name must be a str.")
+    if isinstance(value, Ragged):
+        values = prepare(value.values)
+        _check_rows(examine(values), value.offsets)
+        return "addRagged", [values, value.offsets]
+    if isinstance(value, list | tuple):
+        for item in value:
+            if not isinstance(item, str | None):
+                raise BridgeTypeError(
+                    f"A list for Java may hold only str and None, not {type(item).__name__}. Pass "
+                    "numbers as a tensor or a Ragged, and join or flatten lists of strings."
+                )
+        return "addStrings", [strings.encode(value)]
+    return "addTensor", [np.asarray(value) if isinstance(value, np.generic) else prepare(value)]
+
+
+def _check_rows(values: "Lendable", offsets: Any) -> None:
+    starts = np.asarray(examine(offsets).holder)
+    flat = len(values.shape) == starts.ndim == 1 and starts.dtype == np.int64
+    if not (flat and len(starts) and starts[0] == 0 and starts[-1] == values.shape[0]):
+        raise BridgeValueError("A Ragged needs 1-d values, and int64 offsets from 0 to their end.")
+    if (starts[1:] < starts[:-1]).any():
+        raise BridgeValueError("A Ragged's offsets must never decrease.")
+
+
+@contextmanager
+def naming(noun: str, name: object) -> Iterator[None]:
+    """Adds a field's name to a refusal."""
+    try:
+        yield
+    except (BridgeTypeError, BridgeValueError) as error:
+        raise type(error)(f"{noun} {name!r}: {error}") from None
 
 
 class _DeviceLoan:
@@ -190,7 +262,7 @@ def examine(value: Any) -> Lendable:
         return _examine_torch(_import(value))
     raise BridgeTypeError(
         f"A {type(value).__name__} cannot be lent to Java. Pass a torch tensor, a NumPy array or "
-        "another DLPack tensor."
+        "another DLPack tensor. A mapping of those may also hold Ragged rows and lists of strings."
     )
 
 

@@ -109,7 +109,7 @@ class Source:
                     "elsewhere and pass its class name and classpath."
                 )
             compiler = java_class("org.pybridge.internal.launch.SourceCompiler")
-            return compiler.compile(str(self.target), class_path(), shared)
+            return compiler.compile(str(self.target), class_path(), shared, False)
         if not isinstance(self.target, str):
             return self.target
         # A Scala object within another has only the second class.

@@ -40,7 +40,7 @@ public final class Engine {
   private final Pool pool;
   private final int prefetch;
   private final AtomicInteger running;
-  private SizeRequest size;
+  private Inquiry size;
   private Epoch current;
   private boolean closed;
   private Throwable closeFailure;
@@ -131,13 +131,20 @@ public final class Engine {
   }
 
   /** Asks for the rows of a counted source, or joins a call that has. */
-  public synchronized SizeRequest askSize() {
+  public synchronized Inquiry askSize() {
     if (size == null || size.isSpent()) {
-      SizeRequest request = new SizeRequest(mask);
+      Inquiry request = new Inquiry(mask);
       workers[0].askSize(request);
       size = request;
     }
     return size;
+  }
+
+  /** Asks for the source's columns. That may read its first rows, and so use up a live iterator. */
+  public Inquiry askSchema() {
+    Inquiry request = new Inquiry(mask);
+    workers[0].askSchema(request);
+    return request;
   }
 
   /** Starts an epoch, and cancels the one before it. */

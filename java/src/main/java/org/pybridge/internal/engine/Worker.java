@@ -8,11 +8,13 @@ import java.util.function.Consumer;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Overwritten;
 import org.pybridge.internal.Provenance;
+import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.memory.Writes;
+import org.pybridge.internal.methods.Transforms;
 
 /** A daemon thread with a source of its own, which it constructs, reads and closes. */
 @SuppressWarnings("try")
@@ -68,11 +70,23 @@ final class Worker {
     submit(() -> read(epoch));
   }
 
-  void askSize(SizeRequest size) {
+  void askSize(Inquiry size) {
+    answer(size, dataset -> size.complete(Planner.rowsOf(dataset)));
+  }
+
+  void askSchema(Inquiry schema) {
+    answer(schema, dataset -> schema.complete(Transforms.schema(dataset, factory.name)));
+  }
+
+  private interface Answer {
+    void from(Dataset dataset) throws Exception;
+  }
+
+  private void answer(Inquiry inquiry, Answer answer) {
     submit(
         () -> {
           try {
-            size.complete(Planner.rowsOf(source.dataset()));
+            answer.from(source.dataset());
           } catch (Throwable t) {
             HeapReserve.release();
             try {
@@ -80,7 +94,7 @@ final class Worker {
             } catch (OutOfMemoryError e) {
               // The worker must live on, to serve the next request.
             } finally {
-              size.fail(t);
+              inquiry.fail(t);
             }
           }
         });

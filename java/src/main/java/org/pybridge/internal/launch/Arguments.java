@@ -29,8 +29,12 @@ public record Arguments(List<Object> values, String folder, List<String> hidden)
   /** Python's {@code bytes}, in hexadecimal. */
   public record Binary(String hex) {}
 
-  /** Whether a value has only parts that each construction gets afresh, or that never change. */
-  static boolean isPlain(Object value) {
+  /** Whether they have only parts that each construction gets afresh, or that never change. */
+  boolean arePlain() {
+    return values.stream().allMatch(Arguments::isPlain);
+  }
+
+  private static boolean isPlain(Object value) {
     if (value instanceof Entries entries) {
       return Stream.concat(entries.keySet().stream(), entries.values().stream())
           .allMatch(Arguments::isPlain);

@@ -27,16 +27,6 @@ final class ClassFolders {
 
   private ClassFolders() {}
 
-  /** For a source that was just compiled into these classes, by name. */
-  static void checkUnchanged(Map<String, byte[]> compiled, ClassLoader shared) throws IOException {
-    List<String> used = new ArrayList<>();
-    for (byte[] bytes : compiled.values()) {
-      used.addAll(references(bytes));
-    }
-    used.removeIf(name -> compiled.containsKey(name.replace('/', '.')));
-    checkUnchanged(used, shared);
-  }
-
   /** For these classes on the class path, named with slashes, and all that they use. */
   static synchronized void checkUnchanged(List<String> names, ClassLoader shared)
       throws IOException {
@@ -53,14 +43,14 @@ final class ClassFolders {
       sum.update(bytes);
       if (FIRST_USED.computeIfAbsent(name, first -> sum.getValue()) != sum.getValue()) {
         throw new IllegalArgumentException(
-            "%s has changed since an earlier loader used it, and a JVM keeps the classes that it has loaded. Restart Python, or pass a .java file, which is compiled anew for each loader."
+            "%s has changed since an earlier loader used it, and a JVM keeps the classes that it has loaded. Restart Python, or pass a .java file, which is compiled again when it changes."
                 .formatted(file.getPath()));
       }
     }
   }
 
   /** The classes in a constant pool. None if it is malformed, which loading the class reports. */
-  private static List<String> references(byte[] bytes) {
+  static List<String> references(byte[] bytes) {
     try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes))) {
       in.skipNBytes(8); // The magic and the version.
       Map<Integer, String> texts = new HashMap<>();

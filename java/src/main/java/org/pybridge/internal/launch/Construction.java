@@ -9,18 +9,40 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Parameter;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
+import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
 import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
 
 /** The constructor or method that best fits Python's arguments, which each call converts anew. */
-record Construction(Executable target, Arguments arguments) {
+record Construction(Executable target, Role role, Arguments arguments) {
   private static final long VARARGS_COST = 1L << 40;
+
+  /** Which parameters pybridge fills, before and after the arguments. */
+  enum Role {
+    /** A first one may be a shard. */
+    SOURCE,
+    /** The first is a row, and a last one may be a generator. */
+    ROW;
+
+    int before(Executable target) {
+      return this == ROW || takesShard(target) ? 1 : 0;
+    }
+
+    int after(Executable target) {
+      int last = target.getParameterCount() - 1;
+      boolean random = last > 0 && target.getParameterTypes()[last] == RandomGenerator.class;
+      return this == ROW && random ? 1 : 0;
+    }
+
+    int filled(Executable target) {
+      return before(target) + after(target);
+    }
+  }
 
   /** Chooses among the constructors that are not private. */
   static Callable<Object> of(Class<?> type, Arguments arguments) {
@@ -30,42 +52,43 @@ record Construction(Executable target, Arguments arguments) {
     }
     List<Constructor<?>> offered =
         Stream.of(type.getDeclaredConstructors()).filter(Construction::isOffered).toList();
-    Construction best = choose(offered, "constructor", type.getName(), arguments);
+    Construction best = choose(offered, Role.SOURCE, "constructor", type.getName(), arguments);
     return () -> best.call(null, null);
   }
 
   /**
-   * Of two methods that fit equally well, one that takes a shard wins.
+   * Of two methods that fit equally well, one that takes a shard or a generator wins.
    *
    * @throws IllegalArgumentException if none fits, or two fit equally well
    */
   static Construction choose(
-      List<? extends Executable> offered, String noun, String title, Arguments arguments) {
+      List<? extends Executable> offered, Role role, String noun, String title, Arguments arguments) {
     TreeMap<Long, List<Construction>> byCost = new TreeMap<>();
     for (Executable target : offered) {
-      int shard = takesShard(target) ? 1 : 0;
-      Construction candidate = new Construction(target, arguments);
+      int filled = role.filled(target);
+      Construction candidate = new Construction(target, role, arguments);
       long cost = candidate.cost();
       if (cost < 0 && target.isVarArgs()) {
         candidate =
             new Construction(
-                target, arguments.gatheredAfter(target.getParameterCount() - 1 - shard));
+                target, role, arguments.gatheredAfter(Math.max(0, target.getParameterCount() - 1 - filled)));
         cost = candidate.cost() | VARARGS_COST;
       }
       if (cost >= 0) {
-        byCost.computeIfAbsent(2 * cost - shard, equal -> new ArrayList<>()).add(candidate);
+        byCost.computeIfAbsent(2 * cost - filled, equal -> new ArrayList<>()).add(candidate);
       }
     }
     if (byCost.isEmpty()) {
       throw new IllegalArgumentException(
-          "No %s of %s takes args %s. Pass args that fit one of:%s"
-              .formatted(noun, title, arguments, signatures(offered.stream())));
+          "No %s of %s takes args %s%s. Pass args that fit one of:%s"
+              .formatted(noun, title, arguments, role == Role.ROW ? " after the row" : "", signatures(offered.stream())));
     }
     List<Construction> best = byCost.firstEntry().getValue();
     if (best.size() > 1) {
+      String remedy = role == Role.ROW ? "Give a name of its own to" : "Pass Java objects to choose";
       throw new IllegalArgumentException(
-          "Several %ss of %s take args %s. Pass Java objects to choose one of:%s"
-              .formatted(noun, title, arguments, signatures(best.stream().map(c -> c.target))));
+          "Several %ss of %s take args %s. %s one of:%s"
+              .formatted(noun, title, arguments, remedy, signatures(best.stream().map(c -> c.target))));
     }
     best.get(0).target.setAccessible(true);
     return best.get(0);
@@ -83,7 +106,11 @@ record Construction(Executable target, Arguments arguments) {
 
   /** A method is called on the receiver, and gets the shard if it takes one. */
   Object call(Object receiver, Shard shard) throws Exception {
-    Object[] values = convert(new Coercion(arguments.folder()), shard);
+    List<Object> given = values();
+    if (takesShard(target)) {
+      given.add(0, shard);
+    }
+    Object[] values = given.toArray();
     try {
       if (!(target instanceof Method method)) {
         return ((Constructor<?>) target).newInstance(values);
@@ -97,43 +124,50 @@ record Construction(Executable target, Arguments arguments) {
     }
   }
 
+  /** Returns the arguments alone, converted, in a list that the caller may change. */
+  List<Object> values() throws Coercion.Mismatch {
+    return convert(new Coercion(arguments.folder()));
+  }
+
   /** Negative if the arguments do not fit. */
   private long cost() {
     try {
       Coercion coercion = new Coercion(arguments.folder());
-      convert(coercion, null);
+      convert(coercion);
       return coercion.cost;
     } catch (Coercion.Mismatch e) {
       return -1;
     }
   }
 
-  private Object[] convert(Coercion coercion, Shard shard) throws Coercion.Mismatch {
+  private List<Object> convert(Coercion coercion) throws Coercion.Mismatch {
     Parameter[] parameters = target.getParameters();
-    List<Object> values = new ArrayList<>(Collections.nCopies(takesShard(target) ? 1 : 0, shard));
-    if (parameters.length != values.size() + arguments.values().size()) {
+    if (parameters.length != role.filled(target) + arguments.values().size()) {
       throw new Coercion.Mismatch();
     }
+    List<Object> values = new ArrayList<>();
     for (Object given : arguments.values()) {
-      values.add(coercion.convert(given, parameters[values.size()].getParameterizedType()));
+      Parameter parameter = parameters[role.before(target) + values.size()];
+      values.add(coercion.convert(given, parameter.getParameterizedType()));
     }
-    return values.toArray();
+    return values;
   }
 
-  private static String signatures(Stream<? extends Executable> targets) {
-    String all = targets.map(Construction::signature).sorted().collect(joining());
+  static String signatures(Stream<? extends Executable> targets) {
+    String all = targets.map(Construction::signature).distinct().sorted().collect(joining());
     return all.isEmpty() ? " (all its constructors are private)" : all;
   }
 
   private static String signature(Executable target) {
     String name =
         target instanceof Method ? target.getName() : target.getDeclaringClass().getSimpleName();
+    String result = target instanceof Method method ? method.getGenericReturnType().getTypeName() + " " : "";
     return Stream.of(target.getParameters())
         .map(
             p ->
                 p.getParameterizedType().getTypeName()
                     + (p.isNamePresent() ? " " + p.getName() : ""))
-        .collect(joining(", ", "\n  " + name + "(", ")"))
+        .collect(joining(", ", "\n  " + result + name + "(", ")"))
         .replaceAll("\\bjava\\.([a-z]+\\.)+", "");
   }
 }

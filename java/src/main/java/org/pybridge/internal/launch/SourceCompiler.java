@@ -4,11 +4,8 @@ import com.sun.source.tree.CompilationUnitTree;
 import com.sun.source.util.JavacTask;
 import java.io.IOException;
 import java.io.StringWriter;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -21,8 +18,12 @@ import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
 import org.pybridge.internal.launch.SourceTree.Unit;
 
-/** Compiles a source file, and the siblings that it uses, in memory and into a new class loader. */
-public record SourceCompiler(JavaCompiler javac, Path file, ClassLoader parent) {
+/**
+ * Compiles a source file, and the siblings that it uses, in memory.
+ *
+ * @param shared see {@link CompiledClasses}
+ */
+public record SourceCompiler(JavaCompiler javac, Path file, ClassLoader parent, boolean shared) {
   private static final List<String> OPTIONS =
       List.of("-g", "-parameters", "-Xprefer:source", "-implicit:class");
   private static final List<String> WITH_NO_PROCESSOR =
@@ -34,14 +35,14 @@ public record SourceCompiler(JavaCompiler javac, Path file, ClassLoader parent) 
    *
    * @throws IllegalArgumentException with javac's text, if the file does not compile
    */
-  public static Class<?> compile(String fileName, String[] classPath, ClassLoader parent)
+  public static Class<?> compile(String fileName, String[] classPath, ClassLoader parent, boolean shared)
       throws IOException, ClassNotFoundException {
     Path file = Path.of(fileName);
     JavaCompiler javac = ToolProvider.getSystemJavaCompiler();
     try (StandardJavaFileManager standard = javac.getStandardFileManager(null, Locale.ROOT, null)) {
       standard.setLocationFromPaths(
           StandardLocation.CLASS_PATH, Stream.of(classPath).map(Path::of).toList());
-      return new SourceCompiler(javac, file, parent).compile(standard);
+      return new SourceCompiler(javac, file, parent, shared).compile(standard);
     }
   }
 
@@ -106,24 +107,11 @@ public record SourceCompiler(JavaCompiler javac, Path file, ClassLoader parent) 
     }
   }
 
-  /** The classes win over those on the class path, and the files beside them are resources. */
   private Class<?> define(String name, SourceTree tree) throws IOException, ClassNotFoundException {
-    Map<String, byte[]> classes = new HashMap<>();
-    tree.written.forEach((one, bytes) -> classes.put(one, bytes.toByteArray()));
-    if (!classes.containsKey(name)) {
+    if (!tree.written.containsKey(name)) {
       throw new IllegalArgumentException(
           file + " declares no class " + name + ". Name the file after the source's class.");
     }
-    ClassFolders.checkUnchanged(classes, parent);
-    return new URLClassLoader(new URL[] {tree.root().toUri().toURL()}, parent) {
-      @Override
-      protected synchronized Class<?> loadClass(String wanted, boolean resolve)
-          throws ClassNotFoundException {
-        byte[] bytes = classes.get(wanted);
-        return bytes == null || findLoadedClass(wanted) != null
-            ? super.loadClass(wanted, resolve)
-            : defineClass(wanted, bytes, 0, bytes.length);
-      }
-    }.loadClass(name);
+    return CompiledClasses.loaderFor(tree.root(), tree.written, parent, shared).loadClass(name);
   }
 }

@@ -2,16 +2,22 @@ package org.pybridge.internal.launch;
 
 import java.lang.reflect.Proxy;
 import java.nio.channels.ClosedChannelException;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Mask;
-import org.pybridge.internal.adapters.objects.Examples;
 import org.pybridge.internal.adapters.sources.Adapter;
+import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.methods.Transforms;
 
 /**
  * Gives each worker of a loader its source, as a {@link Dataset}.
@@ -19,6 +25,9 @@ import org.pybridge.internal.dataset.Traits;
  * <p>A source is either a class, which each worker constructs for itself, or a <em>live</em>
  * object, which the user constructed and all workers share. With a method, it is what that returns:
  * examples in each epoch, or else a source for each worker.
+ *
+ * <p>{@link #map}, {@link #filter} and {@link #slice} each return another factory, with one more
+ * <em>step</em>. Only the last of such a chain may be given to an engine.
  */
 @SuppressWarnings("try")
 public final class SourceFactory {
@@ -36,6 +45,17 @@ public final class SourceFactory {
    */
   public final boolean replaceable;
 
+  private sealed interface Step {}
+
+  private record Calling(ResolvedMethod method) implements Step {}
+
+  private record Slicing(long start, long stop) implements Step {}
+
+  private final List<Step> steps;
+
+  /** Those of the source and of each method. */
+  private final List<Arguments> allArguments;
+
   private final Adapter adapter;
   private final Object live;
 
@@ -46,23 +66,27 @@ public final class SourceFactory {
   private final boolean shared;
 
   private volatile boolean interrupted;
+  private volatile boolean keptOpen;
 
   /** Whether a live iterator has been given its one pass. */
   private final AtomicBoolean liveTaken = new AtomicBoolean();
 
   /** Whether the check for a source that reuses a pointer may be left out. */
-  private final AtomicBoolean pointersTrusted = new AtomicBoolean();
+  private final AtomicBoolean pointersTrusted;
 
   /** The instances that are not closed yet. */
   private final AtomicInteger workers = new AtomicInteger();
 
   private SourceFactory(Class<?> type, String methodName, Arguments arguments, Object live) {
     this.live = live;
+    steps = List.of();
+    allArguments = List.of(arguments);
+    pointersTrusted = new AtomicBoolean();
     String title = type.getName() + (methodName == null ? "" : "::" + methodName);
     name = type.isHidden() || Proxy.isProxyClass(type) ? "" : title;
-    mask = new Mask(arguments.values(), arguments.hidden());
+    mask = maskOf(allArguments);
     classLoader = Objects.requireNonNullElse(type.getClassLoader(), getClass().getClassLoader());
-    replaceable = live == null && arguments.values().stream().allMatch(Arguments::isPlain);
+    replaceable = live == null && arguments.arePlain();
     if (methodName == null) {
       adapter = Adapter.of(type, pointersTrusted);
       require(
@@ -75,11 +99,12 @@ public final class SourceFactory {
       shared = live != null;
       return;
     }
-    SourceMethod method = SourceMethod.choose(type, methodName, arguments);
+    NamedMethod method = NamedMethod.choose(type, methodName, NamedMethod.Use.SOURCE, arguments);
+    Class<?> result = method.method().getReturnType();
     Construction call = method.invocation();
     boolean takesShard = Construction.takesShard(call.target());
-    Adapter ofResult = Adapter.of(method.result(), pointersTrusted);
-    String returns = title + " returns " + method.result().getTypeName();
+    Adapter ofResult = Adapter.of(result, pointersTrusted);
+    String returns = title + " returns " + result.getTypeName();
     require(
         ofResult != null,
         "%s, which is not a source. Declare it to return a Stream, Iterator or Iterable of"
@@ -91,14 +116,25 @@ public final class SourceFactory {
         "%s, and such a factory must be static and take no Shard. For batches by shard, return a"
             + " BatchSource.",
         returns);
-    Adapter.Opener opener =
-        (receiver, scan) -> {
-          Object made = call.call(receiver, scan.shard());
-          return Examples.read(made, made != receiver, !takesShard, scan);
-        };
-    adapter = examples ? Adapter.ofMethod(takesShard, opener) : ofResult;
+    adapter = examples ? Adapter.ofMethod(takesShard, call::call) : ofResult;
     maker = examples ? method.receiver() : () -> call.call(method.receiver().call(), null);
     shared = examples && !method.constructs();
+  }
+
+  private SourceFactory(SourceFactory parent, Step step, Arguments arguments, ClassLoader loader) {
+    name = parent.name;
+    live = parent.live;
+    adapter = parent.adapter;
+    maker = parent.maker;
+    shared = parent.shared;
+    pointersTrusted = parent.pointersTrusted;
+    steps = Stream.concat(parent.steps.stream(), Stream.of(step)).toList();
+    allArguments = Stream.concat(parent.allArguments.stream(), Stream.of(arguments)).toList();
+    mask = maskOf(allArguments);
+    replaceable = parent.replaceable && arguments.arePlain();
+    // A .java file's class loader sees the class path too, and adds the files beside it.
+    boolean seesMore = Stream.iterate(loader, Objects::nonNull, ClassLoader::getParent).anyMatch(parent.classLoader::equals);
+    classLoader = seesMore ? loader : parent.classLoader;
   }
 
   /** {@code method} is null unless the source is named as {@code Class::method}. */
@@ -110,9 +146,45 @@ public final class SourceFactory {
     return new SourceFactory(live.getClass(), null, Arguments.NONE, live);
   }
 
+  /** Throws {@code IllegalArgumentException} unless exactly one method fits best. */
+  public SourceFactory map(Class<?> type, String method, Arguments arguments) {
+    return calling(type, method, false, arguments);
+  }
+
+  /** As {@link #map}. */
+  public SourceFactory filter(Class<?> type, String method, Arguments arguments) {
+    return calling(type, method, true, arguments);
+  }
+
+  /**
+   * A {@code stop} of -1 is the end.
+   *
+   * @throws IllegalArgumentException unless the rows are counted
+   */
+  public SourceFactory slice(long start, long stop) {
+    Transforms.requireCounted(traits());
+    return new SourceFactory(this, new Slicing(start, stop), Arguments.NONE, classLoader);
+  }
+
   /** Those of its dataset, known before the source is constructed. */
   public Traits traits() {
-    return adapter.traits();
+    Traits traits = adapter.traits();
+    for (Step step : steps) {
+      if (step instanceof Calling calling) {
+        traits = Transforms.traits(traits, calling.method.method);
+      }
+    }
+    return traits;
+  }
+
+  /** Whether the source is a live iterator or stream, which any reading uses up. */
+  public boolean onePass() {
+    return live != null && adapter.onePass();
+  }
+
+  /** Leaves a live source open when the workers end, for an engine that only asks about it. */
+  public void keepOpen() {
+    keptOpen = true;
   }
 
   /**
@@ -125,45 +197,91 @@ public final class SourceFactory {
     return new Instance();
   }
 
+  private SourceFactory calling(Class<?> type, String method, boolean filter, Arguments arguments) {
+    Step step = new Calling(new ResolvedMethod(type, method, filter, arguments));
+    return new SourceFactory(this, step, arguments, type.getClassLoader());
+  }
+
+  private static Mask maskOf(List<Arguments> all) {
+    return new Mask(
+        all.stream().map(Arguments::values).toList(),
+        all.stream().flatMap(arguments -> arguments.hidden().stream()).toList());
+  }
+
   private static void require(boolean holds, String problem, String subject) {
     if (!holds) {
       throw new IllegalArgumentException(problem.formatted(subject));
     }
   }
 
-  /** One worker's source, constructed at first use. Only that worker's thread uses the source. */
+  /**
+   * One worker's source and the objects of its methods, constructed at first use. Only that
+   * worker's thread uses them.
+   */
   public final class Instance implements AutoCloseable {
     private Object source;
+    private final List<RowMethod.Call> calls = new ArrayList<>();
 
-    /** For one epoch, or to count its rows. */
+    /** What {@link #discard} closes. */
+    private final List<AutoCloseable> owned = new ArrayList<>();
+
+    /** For one epoch, or to learn its rows or columns. */
     public Dataset dataset() throws Exception {
-      if (!adapter.onePass()) {
-        source = source == null ? maker.call() : source;
-        return adapter.adapt().apply(source);
-      } else if (live != null && liveTaken.getAndSet(true)) {
-        throw new IllegalStateException(
-            "A live iterator gives one pass, and this one has had it. For more epochs pass its"
-                + " class name, or "
-                + (traits().batched() ? "a BatchSource." : "an Iterable, or a Class::method."));
+      // These come first, since only a reader would close a source of one pass.
+      List<Calling> methods = steps.stream().filter(Calling.class::isInstance).map(Calling.class::cast).toList();
+      while (calls.size() < methods.size()) {
+        calls.add(methods.get(calls.size()).method.open(calls.size(), owned));
       }
-      return adapter.adapt().apply(maker.call());
+      if (adapter.givesExamples()) {
+        return adapter.adapt().apply(source(), List.copyOf(calls));
+      }
+      Dataset dataset = adapter.adapt().apply(source(), List.of());
+      Iterator<RowMethod.Call> call = calls.iterator();
+      for (Step step : steps) {
+        dataset =
+            step instanceof Slicing slice
+                ? Transforms.slice(dataset, slice.start, slice.stop)
+                : Transforms.apply(dataset, call.next());
+      }
+      return dataset;
     }
 
-    /** Closes the source, so that the next use makes another. A live one stays as it is. */
-    public void discard() throws Exception {
-      Object closing = source;
-      source = null;
-      if (!shared && closing instanceof AutoCloseable closeable) {
-        closeable.close();
+    private Object source() throws Exception {
+      if (adapter.onePass()) {
+        if (live != null && liveTaken.getAndSet(true)) {
+          throw new IllegalStateException(
+              "A live iterator gives one pass, and this one has had it. For more epochs pass its"
+                  + " class name, or "
+                  + (traits().batched() ? "a BatchSource." : "an Iterable, or a Class::method."));
+        }
+        return maker.call();
+      } else if (source == null) {
+        source = maker.call();
+        if (!shared && source instanceof AutoCloseable closeable) {
+          owned.add(closeable);
+        }
       }
+      return source;
+    }
+
+    /** Closes what it has constructed, so that the next use does so again. */
+    public void discard() throws Exception {
+      source = null;
+      calls.clear();
+      Closing.all(owned);
     }
 
     /** Closes this worker's source; the last worker to end closes a live one. */
     @Override
     public void close() throws Exception {
-      discard();
+      try (AutoCloseable last = this::leave) {
+        discard();
+      }
+    }
+
+    private void leave() throws Exception {
       boolean last = workers.decrementAndGet() == 0;
-      if (last && !liveTaken.get() && live instanceof AutoCloseable closeable) {
+      if (last && !keptOpen && !liveTaken.get() && live instanceof AutoCloseable closeable) {
         closeable.close();
       }
     }

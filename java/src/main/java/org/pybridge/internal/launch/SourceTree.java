@@ -36,7 +36,7 @@ final class SourceTree extends ForwardingJavaFileManager<StandardJavaFileManager
   private final List<Unit> listed = new ArrayList<>();
 
   /** The classes that javac has written, by name. */
-  final Map<String, ByteArrayOutputStream> written = new HashMap<>();
+  final Map<String, Output> written = new HashMap<>();
 
   SourceTree(StandardJavaFileManager standard, Path folder, String packageName) throws IOException {
     super(standard);
@@ -91,10 +91,15 @@ final class SourceTree extends ForwardingJavaFileManager<StandardJavaFileManager
     return new SimpleJavaFileObject(URI.create("memory:///class"), kind) {
       @Override
       public OutputStream openOutputStream() {
-        return written.computeIfAbsent(name, key -> new ByteArrayOutputStream());
+        Output output = new Output((Unit) sibling, new ByteArrayOutputStream());
+        written.put(name, output);
+        return output.bytes();
       }
     };
   }
+
+  /** A class, and the file that declares it. */
+  record Output(Unit unit, ByteArrayOutputStream bytes) {}
 
   /** A source file, which is read when javac first needs it. */
   static final class Unit extends SimpleJavaFileObject {
@@ -127,6 +132,15 @@ final class SourceTree extends ForwardingJavaFileManager<StandardJavaFileManager
     @Override
     public boolean isNameCompatible(String name, Kind kind) {
       return kind == Kind.SOURCE && name.equals(simpleName);
+    }
+
+    /** Whether the file no longer has the text that javac read. */
+    boolean hasChanged() {
+      try {
+        return !Files.readString(path).equals(text);
+      } catch (IOException gone) {
+        return true;
+      }
     }
 
     boolean mentions(String word) {

@@ -6,10 +6,12 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongConsumer;
+import org.pybridge.Batch;
 import org.pybridge.DType;
 import org.pybridge.DeviceTensor;
 import org.pybridge.Tensor;
 import org.pybridge.internal.memory.Claim;
+import org.pybridge.internal.wire.Text;
 
 /**
  * Memory that Python has lent to Java. Python keeps each lent object under a key until Java gives
@@ -57,6 +59,28 @@ public final class Loans {
     INSIDES.guard(tensor);
     INSIDES.releaseWhenUnreachable(tensor);
     return tensor;
+  }
+
+  /** Adds a lent tensor to a batch, which then owns it. It can still be revoked. */
+  public static void addTensor(Batch batch, String name, Tensor lent) {
+    INSIDES.add(batch, name, lent);
+  }
+
+  /** As {@link #addTensor}. Python has checked the offsets. */
+  public static void addRagged(Batch batch, String name, Tensor values, Tensor offsets) {
+    INSIDES.addRagged(batch, name, values, offsets);
+  }
+
+  /** Adds a copy of the strings that the tensor encodes, and closes it. */
+  public static void addStrings(Batch batch, String name, Tensor text) {
+    try (text) {
+      batch.putStrings(name, Text.decode(text));
+    }
+  }
+
+  /** Ends Java's use of a batch whose tensors have been revoked. */
+  public static void revokeBatch(Batch batch) {
+    INSIDES.end(batch, REVOKED);
   }
 
   /** As {@link #lend}, for a GPU's memory. */

@@ -8,7 +8,6 @@ import org.pybridge.BatchFunction;
 import org.pybridge.Tensor;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.wire.Parcel;
-import org.pybridge.internal.wire.Text;
 
 /** A Python callable. It runs on the calling thread, and no lock is held meanwhile. */
 public final class PythonFunction implements BatchFunction {
@@ -76,9 +75,7 @@ public final class PythonFunction implements BatchFunction {
     }
 
     public void addStrings(String name, byte[] text) {
-      try (Tensor tensor = Loans.borrow(text)) {
-        outputs.putStrings(name, Text.decode(tensor));
-      }
+      Loans.addStrings(outputs, name, Loans.borrow(text));
     }
 
     public void fail(String traceback, long key) {

@@ -1,15 +1,17 @@
 package org.pybridge.internal.adapters.sources;
 
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.RowSource;
+import org.pybridge.Shard;
 import org.pybridge.internal.adapters.objects.Examples;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.RowSteps;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
@@ -20,10 +22,21 @@ import org.pybridge.internal.dataset.Traits;
  * @param onePass whether an instance gives one epoch, and is closed with that epoch's reader
  */
 @SuppressWarnings("try")
-public record Adapter(Traits traits, boolean onePass, Function<Object, Dataset> adapt) {
+public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
   private static final Traits ITERATOR = new Traits(Traits.Reads.REPLAY, Traits.Sharing.NONE, true);
   private static final Traits STREAM = new Traits(Traits.Reads.REPLAY, Traits.Sharing.RANKS, false);
   private static final Traits SHARDED = new Traits(Traits.Reads.REPLAY, Traits.Sharing.OWN, false);
+
+  /** Makes the dataset of an instance. */
+  public interface Adapting {
+    /** {@code calls} are the maps and filters of a source that {@link #givesExamples}, else none. */
+    Dataset apply(Object source, List<RowMethod.Call> calls);
+  }
+
+  /** Calls the method that gives an epoch's examples. */
+  public interface Invoker {
+    Object call(Object receiver, Shard shard) throws Exception;
+  }
 
   /** Opens one shard of an instance. */
   public interface Opener {
@@ -40,9 +53,9 @@ public record Adapter(Traits traits, boolean onePass, Function<Object, Dataset> 
       return new Adapter(
           Traits.ROWS,
           false,
-          rows -> rows instanceof RowFace face ? face.dataset : new Indexed((RowSource) rows));
+          (rows, none) -> rows instanceof RowFace face ? face.dataset : new Indexed((RowSource) rows));
     } else if (TableFace.class.isAssignableFrom(type)) {
-      return new Adapter(Traits.TABLE, false, face -> ((TableFace) face).dataset);
+      return new Adapter(Traits.TABLE, false, (face, none) -> ((TableFace) face).dataset);
     } else if (BatchSource.class.isAssignableFrom(type)) {
       return unplanned(
           Traits.SHARDS, false, (s, scan) -> read(((BatchSource) s).open(scan.shard()), scan));
@@ -54,20 +67,34 @@ public record Adapter(Traits traits, boolean onePass, Function<Object, Dataset> 
       return null;
     }
     boolean once = Examples.givesOnePass(type);
-    return unplanned(STREAM, once, (all, scan) -> Examples.read(all, once, true, scan));
+    return new Adapter(
+        STREAM,
+        once,
+        (all, calls) -> new Unplanned(STREAM, all, (s, scan) -> Examples.read(s, once, true, scan, calls)));
   }
 
   /** For the objects on which a method gives examples: all, or else those of its shard. */
-  public static Adapter ofMethod(boolean takesShard, Opener opener) {
-    return unplanned(takesShard ? SHARDED : STREAM, false, opener);
+  public static Adapter ofMethod(boolean takesShard, Invoker method) {
+    Traits traits = takesShard ? SHARDED : STREAM;
+    Adapting adapt =
+        (source, calls) ->
+            new Unplanned(
+                traits,
+                source,
+                (receiver, scan) -> {
+                  Object made = method.call(receiver, scan.shard());
+                  return Examples.read(made, made != receiver, !takesShard, scan, calls);
+                });
+    return new Adapter(traits, false, adapt);
   }
 
+  /** Whether its rows are objects, and not columns. */
   public boolean givesExamples() {
-    return traits.equals(STREAM);
+    return traits.equals(STREAM) || traits.equals(SHARDED);
   }
 
   private static Adapter unplanned(Traits traits, boolean once, Opener opener) {
-    return new Adapter(traits, once, source -> new Unplanned(traits, source, opener));
+    return new Adapter(traits, once, (source, none) -> new Unplanned(traits, source, opener));
   }
 
   /** An iterator of ours gives its columns, which keeps their nulls and leaves others unread. */
