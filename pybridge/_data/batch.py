@@ -6,11 +6,12 @@ import torch
 
 from .. import _torch
 from .._errors import BridgeTypeError, ClosedError
+from . import strings
 from .ragged import Ragged, move
 
 
 class Batch(dict[str, Any]):
-    """Named tensors, ``Ragged`` rows and lists of strings.
+    """Named tensors, ``Ragged`` rows and text: a string or a list of them for each row.
 
     A batch holds its tensors as any dict does. ``close()`` lets go of them, and the memory of each
     goes back to Java once nothing else refers to its storage.
@@ -102,7 +103,13 @@ def describe(value: object) -> str:
         return f"{str(value.dtype).removeprefix('torch.')}[{shape}]{device}"
     if isinstance(value, Ragged):
         return f"ragged {describe(value.values)} in {len(value)} rows"
-    return f"str[{len(value)}]" if isinstance(value, list) else type(value).__name__
+    if isinstance(value, list):
+        return (
+            f"lists of str in {len(value)} rows"
+            if strings.are_lists(value)
+            else f"str[{len(value)}]"
+        )
+    return type(value).__name__
 
 
 def _to_numpy(name: str, value: Any) -> Any:

@@ -17,6 +17,7 @@ from .._data.batch import Batch
 from .._data.ragged import Ragged
 from . import leases
 
+_DECODERS: dict[str, Any] = {"STRINGS": strings.decode, "STRING_LISTS": strings.decode_lists}
 _templates = functools.lru_cache(maxsize=16)(leases.Templates)
 
 
@@ -43,12 +44,12 @@ class Layout:
         #: The index of the pack, or None. A part in it has no slot, and an offset for an address.
         self.pack = roles.index("PACK") if "PACK" in roles else None
         #: The indices of the parts that hold strings.
-        self.texts = {index for index, role in enumerate(roles) if role == "STRINGS"}
+        self.texts = {index for index, role in enumerate(roles) if role in _DECODERS}
         self._names = [name for name, role, _, _ in self._fields if role != "PACK"]
         self._to_convert = [
             (index, name, role, dtype)
             for index, (name, role, dtype, _) in enumerate(self._fields)
-            if role in ("VALUES", "OFFSETS", "STRINGS") or dtype == "BFLOAT16"
+            if role in ("VALUES", "OFFSETS", *_DECODERS) or dtype == "BFLOAT16"
         ]
         self._parts = []
         end = 1 + 2 * len(self._fields)
@@ -106,8 +107,8 @@ class Layout:
                 value = value.view(torch.bfloat16)
             elif role == "OFFSETS":
                 value = Ragged(batch[name], value)
-            elif role == "STRINGS":
-                value = strings.decode(value.numpy())
+            elif role in _DECODERS:
+                value = _DECODERS[role](value.numpy())
             batch[name] = value
         return batch
 

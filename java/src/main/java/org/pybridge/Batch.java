@@ -10,14 +10,16 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.pybridge.internal.Overwritten;
+import org.pybridge.internal.StringLists;
 import org.pybridge.internal.Strings;
+import org.pybridge.internal.TextRows;
 import org.pybridge.internal.Utf8List;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Claim;
 
 /**
- * Named fields, in the order they were added: tensors, ragged rows and lists of strings. A batch
+ * Named fields, in the order they were added: tensors, ragged rows and text. A batch
  * owns its fields. One thread at a time may use the batch itself, while many fill its tensors.
  *
  * <p>A loader passes each source an empty batch and takes it back when the call returns; from then
@@ -136,6 +138,16 @@ public final class Batch implements AutoCloseable {
   }
 
   /**
+   * Adds a list of strings for each row. They reach Python as a copied list of lists.
+   *
+   * @param name a name that no other field has
+   * @param rows the lists; a null list or string becomes {@code None}
+   */
+  public void putStringLists(String name, List<? extends List<String>> rows) {
+    add(name, StringLists.copyOf(rows));
+  }
+
+  /**
    * Returns the fields' names.
    *
    * @return the names, in the order they were added
@@ -176,6 +188,16 @@ public final class Batch implements AutoCloseable {
   }
 
   /**
+   * Returns a field with a list of strings in each row.
+   *
+   * @param name the field's name
+   * @return an unmodifiable list of unmodifiable lists
+   */
+  public List<List<String>> getStringLists(String name) {
+    return field(name, StringLists.class).values();
+  }
+
+  /**
    * Keeps only the first rows of every field, as for a short last batch. A ragged or text field
    * that has just that many already stays as it is. With 0, any fields are emptied, and 0-d ones
    * stay.
@@ -193,8 +215,8 @@ public final class Batch implements AutoCloseable {
         tensor.truncate(rows);
       } else if (entry.getValue() instanceof Ragged ragged) {
         ragged.truncate(rows);
-      } else if (entry.getValue() instanceof Strings strings) {
-        entry.setValue(new Strings(strings.values().subList(0, (int) rows)));
+      } else if (entry.getValue() instanceof TextRows text) {
+        entry.setValue(text.head((int) rows));
       }
     }
   }
@@ -393,8 +415,8 @@ public final class Batch implements AutoCloseable {
   private static long rowsOf(String name, Object field) {
     if (field instanceof Ragged ragged) {
       return ragged.rows();
-    } else if (field instanceof Strings strings) {
-      return strings.values().size();
+    } else if (field instanceof TextRows text) {
+      return text.values().size();
     }
     long[] shape = ((Tensor) field).shape();
     if (shape.length == 0) {

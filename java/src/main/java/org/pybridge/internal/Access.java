@@ -32,7 +32,7 @@ public interface Access {
   Batch newBatch(Allocator allocator);
 
   /**
-   * The live map of fields, each a {@link Tensor}, {@link Ragged} or {@link Strings}. The caller
+   * The live map of fields, each a {@link Tensor}, {@link Ragged} or {@link TextRows}. The caller
    * holds the batch's monitor.
    */
   Map<String, Object> contents(Batch batch);

@@ -170,7 +170,7 @@ public final class Inspection implements AutoCloseable {
         rows.add(name, RowSum.hash(address + start * width, (end - start) * width));
       }
     } else {
-      ((Strings) field).values().forEach(text -> rows.add(name, Objects.hashCode(text)));
+      ((TextRows) field).values().forEach(text -> rows.add(name, Objects.hashCode(text)));
     }
   }
 
@@ -196,7 +196,7 @@ public final class Inspection implements AutoCloseable {
     }
     return field instanceof Ragged ragged
         ? ragged.rows() > 0
-        : !((Strings) field).values().isEmpty();
+        : !((TextRows) field).values().isEmpty();
   }
 
   private static String position(long flat, long[] shape) {

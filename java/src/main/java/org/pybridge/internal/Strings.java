@@ -2,8 +2,13 @@ package org.pybridge.internal;
 
 import java.util.List;
 
-/** A batch's field of strings, one a row. The list is unmodifiable, and may hold nulls. */
-public record Strings(List<String> values) {
+/** A batch's field of strings, one a row. */
+public record Strings(List<String> values) implements TextRows {
+  @Override
+  public Strings head(int rows) {
+    return new Strings(values.subList(0, rows));
+  }
+
   @Override
   public String toString() {
     return values.size() + " strings";

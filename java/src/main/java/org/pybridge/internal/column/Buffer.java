@@ -11,6 +11,9 @@ public final class Buffer implements AutoCloseable {
   /** Whether a batch has the memory too, and so counts it. */
   private boolean shared;
 
+  /** Null unless it has a finished column's codes: then a hold on what they refer to. */
+  Dictionary dictionary;
+
   Buffer(Workspace space, Block block) {
     this.space = space;
     this.block = block;
@@ -47,6 +50,9 @@ public final class Buffer implements AutoCloseable {
     if (closing != null) {
       space.freed(shared ? 0 : closing.bytes());
       closing.release();
+      if (dictionary != null) {
+        dictionary.close();
+      }
     }
   }
 

@@ -14,9 +14,20 @@ import org.pybridge.internal.memory.RawMemory;
  * to it. It is null for memory that must be copied, such as a mapped file's.
  */
 // Without the clause, javac would order them by how it met the files, and builds would differ.
-public sealed interface Column permits Column.Numbers, Column.Lists, Column.Text {
+public sealed interface Column permits Column.Numbers, Column.Lists, Column.Textual {
   /** The number of values, which for a chunk's own column is its rows. */
   long size();
+
+  BitSet nulls();
+
+  /** The numbers or text, however deep within lists. */
+  default Column innermost() {
+    return this instanceof Lists lists ? lists.items().innermost() : this;
+  }
+
+  default boolean isNull(long index) {
+    return nextNull(nulls(), index, index + 1) == index;
+  }
 
   /** Numbers or booleans in native byte order, {@code stride} bytes apart. A boolean is 0 or 1. */
   record Numbers(DType dtype, long size, long address, long stride, BitSet nulls, Buffer home)
@@ -32,8 +43,48 @@ public sealed interface Column permits Column.Numbers, Column.Lists, Column.Text
     }
   }
 
+  /** Text, however it is stored. One source may give either kind, from chunk to chunk. */
+  sealed interface Textual extends Column permits Text, Coded {
+    /** The address of the {@link Utf8} bytes of a value that is not null. */
+    long at(long index);
+
+    /** The number of those bytes. */
+    long bytes(long index);
+  }
+
+  /**
+   * Text, as the number of each value's entry in a dictionary. The chunk has a hold on that.
+   *
+   * @param codes of the type {@code INT32}, and with the column's nulls
+   */
+  record Coded(Numbers codes, Dictionary dictionary) implements Textual {
+    @Override
+    public long size() {
+      return codes.size();
+    }
+
+    @Override
+    public BitSet nulls() {
+      return codes.nulls();
+    }
+
+    public int code(long index) {
+      return RawMemory.getInt(codes.at(index));
+    }
+
+    @Override
+    public long at(long index) {
+      return dictionary.entries().at(code(index));
+    }
+
+    @Override
+    public long bytes(long index) {
+      return dictionary.entries().bytes(code(index));
+    }
+  }
+
   /** Text, as lists of {@link Utf8} bytes that lie side by side. */
-  record Text(Lists utf8) implements Column {
+  record Text(Lists utf8) implements Textual {
     /** For bytes from a file. */
     public static Text checked(Lists bytes) {
       Text text = new Text(bytes);
@@ -55,7 +106,18 @@ public sealed interface Column permits Column.Numbers, Column.Lists, Column.Text
       return utf8.size();
     }
 
+    @Override
+    public BitSet nulls() {
+      return utf8.nulls();
+    }
+
+    @Override
+    public long bytes(long index) {
+      return utf8.lengthOf(index);
+    }
+
     /** The address at which a value starts, and the one before it ends. */
+    @Override
     public long at(long index) {
       return ((Numbers) utf8.items()).at(utf8.start(index));
     }
@@ -87,6 +149,23 @@ public sealed interface Column permits Column.Numbers, Column.Lists, Column.Text
       }
     }
 
+    /** Copies lists of strings, of which any may be null, to memory that the chunk owns. */
+    public static Lists ofText(List<List<String>> rows, Chunk chunk, Workspace space) {
+      try (ColumnBuilder builder = new ColumnBuilder(space).holdLists(ColumnType.ANY)) {
+        ColumnBuilder items = builder.items().holdText();
+        builder.reserve(rows.size());
+        for (List<String> row : rows) {
+          if (row == null) {
+            builder.addNull();
+          } else {
+            builder.startList();
+            row.forEach(items::add);
+          }
+        }
+        return (Lists) builder.finish(chunk);
+      }
+    }
+
     public static Lists fixed(Column items, long size, long length, BitSet nulls) {
       return new Lists(items, size, length, 0, nulls, null);
     }
@@ -102,10 +181,6 @@ public sealed interface Column permits Column.Numbers, Column.Lists, Column.Text
 
     public long lengthOf(long index) {
       return start(index + 1) - start(index);
-    }
-
-    public boolean isNull(long index) {
-      return nextNull(nulls, index, index + 1) == index;
     }
 
     /** The list that has this item. */

@@ -14,6 +14,9 @@ import org.pybridge.internal.memory.RawMemory;
  * <p>A new one has no type, and takes only nulls until one of the {@code hold} methods gives it
  * one. Text is stored as lists of bytes. For lists the buffer has where each starts among the
  * items, and room for where the last one ends. Nothing checks that a method suits the type.
+ *
+ * <p>Text that all comes from one {@link Dictionary} is stored as codes instead, until any other is
+ * added.
  */
 public final class ColumnBuilder implements AutoCloseable {
   private final Workspace space;
@@ -26,6 +29,13 @@ public final class ColumnBuilder implements AutoCloseable {
 
   private boolean text;
   private boolean checksText;
+
+  /** Whether the buffer has codes of text. The items are then empty. */
+  private boolean coded;
+
+  /** A hold on what the codes refer to; null while there are only nulls. */
+  private Dictionary dictionary;
+
   private long length = ColumnType.ANY;
 
   // The bytes of an entry, or 0 with no type; where the first is; and how far apart they are.
@@ -104,6 +114,9 @@ public final class ColumnBuilder implements AutoCloseable {
   }
 
   public ColumnBuilder items() {
+    if (coded) {
+      decode();
+    }
     return items;
   }
 
@@ -111,8 +124,11 @@ public final class ColumnBuilder implements AutoCloseable {
     return size;
   }
 
-  /** The bytes that the values fill. */
+  /** The bytes that the values fill, or for codes about what they would fill as text. */
   public long bytes() {
+    if (dictionary != null) {
+      return size * (Long.BYTES + dictionary.meanBytes());
+    }
     return size * width + (items == null ? 0 : items.bytes());
   }
 
@@ -127,7 +143,7 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Makes room for that many more values, and at first for as many items as lists usually have. */
   public void reserve(long more) {
-    if (items != null && items.buffer == null) {
+    if (hasStarts() && items.buffer == null) {
       items.reserve((long) Math.ceil(usualLength * (double) more));
     }
     if (isTyped()) {
@@ -139,7 +155,7 @@ public final class ColumnBuilder implements AutoCloseable {
   public void resize(long count) {
     if (count > size && (count > capacity || items != null)) {
       throw new IllegalStateException("Nothing can have been written there");
-    } else if (count < size && items != null) {
+    } else if (count < size && hasStarts()) {
       items.resize(start(count));
     }
     if (nulls != null && count < nulls.length()) {
@@ -149,7 +165,7 @@ public final class ColumnBuilder implements AutoCloseable {
   }
 
   public void addNull() {
-    if (items != null) {
+    if (hasStarts()) {
       startList();
       items.addNulls(length);
     } else if (isTyped()) {
@@ -206,6 +222,9 @@ public final class ColumnBuilder implements AutoCloseable {
 
   /** Starts a list whose first item comes after that many more items. */
   public void startList(long ahead) {
+    if (coded) {
+      decode();
+    }
     RawMemory.putLong(extend(1), items.size + ahead);
   }
 
@@ -231,22 +250,28 @@ public final class ColumnBuilder implements AutoCloseable {
     RawMemory.copyIn(bytes, from, count, items.extend(count));
   }
 
-  /** Adds numbers, text or binary from a dictionary of the same type, which has no nulls. */
-  public void gather(Column dictionary, int[] ids, int count) {
-    int last = (int) dictionary.size() - 1;
-    int signs = 0;
-    for (int i = 0; i < count; i++) {
-      signs |= ids[i] | (last - ids[i]);
+  /** Adds text from a dictionary. It takes a hold of its own if it keeps the codes. */
+  public void gather(Dictionary from, int[] ids, int count) {
+    if (dictionary == null && (size == 0 || (nulls != null && nulls.cardinality() == size))) {
+      useCodes(true);
+      dictionary = from.retain();
     }
-    if (signs < 0) {
-      throw DataException.corrupt(
-          "a page refers to a value beyond its dictionary of %d", dictionary.size());
-    } else if (dictionary instanceof Column.Numbers numbers) {
-      Copies.lookUp(numbers.address(), ids, count, extend(count), width);
+    if (dictionary == from) {
+      checkIds(ids, count, from.entries().size());
+      RawMemory.copyIn(ids, 0, count, extend(count));
+    } else {
+      gather(from.entries(), ids, count);
+    }
+  }
+
+  /** Adds numbers, text or binary from a column of the same type, which has no nulls. */
+  public void gather(Column entries, int[] ids, int count) {
+    checkIds(ids, count, entries.size());
+    if (entries instanceof Column.Numbers numbers) {
+      Copies.lookUp(numbers.address(), numbers.stride(), ids, count, extend(count), width);
       return;
     }
-    Column.Lists lists =
-        dictionary instanceof Column.Text own ? own.utf8() : (Column.Lists) dictionary;
+    Column.Lists lists = entries instanceof Column.Text own ? own.utf8() : (Column.Lists) entries;
     Column.Numbers bytes = (Column.Numbers) lists.items();
     for (int i = 0; i < count; i++) {
       addBytes(bytes.at(lists.start(ids[i])), lists.lengthOf(ids[i]));
@@ -263,7 +288,7 @@ public final class ColumnBuilder implements AutoCloseable {
     extend(count);
     long first = size - places;
     // A null list is empty: it starts where the next list does.
-    long blank = items == null ? 0 : items.size;
+    long blank = hasStarts() ? items.size : 0;
     for (int place = places - 1, next = count - 1; next >= 0; place--) {
       if (nullAt[next] == place) {
         setNull(first + place);
@@ -272,7 +297,7 @@ public final class ColumnBuilder implements AutoCloseable {
       } else {
         long bits = Copies.get(address(from--), width);
         Copies.put(bits, width, address(first + place));
-        blank = items == null ? 0 : bits;
+        blank = hasStarts() ? bits : 0;
       }
     }
   }
@@ -294,7 +319,11 @@ public final class ColumnBuilder implements AutoCloseable {
     Column column = column(true);
     for (ColumnBuilder level = this; level != null; level = level.items) {
       level.noteUsualLength();
-      owner.accept(level.buffer);
+      if (level.buffer != null) {
+        level.buffer.dictionary = level.dictionary;
+        level.dictionary = null;
+        owner.accept(level.buffer);
+      }
       level.forget();
     }
     return column;
@@ -305,6 +334,7 @@ public final class ColumnBuilder implements AutoCloseable {
     for (ColumnBuilder level = this; level != null; level = level.items) {
       level.size = 0;
       level.nulls = null;
+      level.dropDictionary();
     }
   }
 
@@ -315,6 +345,7 @@ public final class ColumnBuilder implements AutoCloseable {
       if (level.buffer != null) {
         level.buffer.close();
       }
+      level.dropDictionary();
       level.forget();
     }
   }
@@ -332,6 +363,64 @@ public final class ColumnBuilder implements AutoCloseable {
     buffer = first;
     addNulls(earlier);
     return this;
+  }
+
+  private static void checkIds(int[] ids, int count, long entries) {
+    int last = (int) entries - 1;
+    int signs = 0;
+    for (int i = 0; i < count; i++) {
+      signs |= ids[i] | (last - ids[i]);
+    }
+    if (signs < 0) {
+      throw DataException.corrupt("a page refers to a value beyond its dictionary of %d", entries);
+    }
+  }
+
+  private boolean hasStarts() {
+    return items != null && !coded;
+  }
+
+  /** Changes how text is stored, and makes every value so far a null. */
+  private void useCodes(boolean codes) {
+    if (coded != codes) {
+      long earlier = size;
+      coded = codes;
+      stride = width = codes ? Integer.BYTES : Long.BYTES;
+      size = capacity = 0;
+      items.close();
+      addNulls(earlier);
+    }
+  }
+
+  /** Replaces the codes with their text. If this fails, the builder can only be closed. */
+  @SuppressWarnings("try")
+  private void decode() {
+    if (dictionary == null) {
+      useCodes(false);
+      return;
+    }
+    Column.Textual codes = (Column.Textual) column(false);
+    try (Buffer old = buffer;
+        Dictionary held = dictionary) {
+      dictionary = null;
+      forget();
+      useCodes(false);
+      reserve(codes.size());
+      for (long i = 0; i < codes.size(); i++) {
+        if (codes.isNull(i)) {
+          addNull();
+        } else {
+          addBytes(codes.at(i), codes.bytes(i));
+        }
+      }
+    }
+  }
+
+  private void dropDictionary() {
+    if (dictionary != null) {
+      dictionary.close();
+      dictionary = null;
+    }
   }
 
   private void forget() {
@@ -359,7 +448,7 @@ public final class ColumnBuilder implements AutoCloseable {
   }
 
   private void noteUsualLength() {
-    if (items != null && size > 0) {
+    if (hasStarts() && size > 0) {
       // Lists of one length get no spare room, which a batch would keep alive.
       boolean regular = items.size == size * start(1) && start(size / 2) == size / 2 * start(1);
       usualLength = (double) items.size / (double) size * (regular ? 1 : 1.125);
@@ -370,12 +459,17 @@ public final class ColumnBuilder implements AutoCloseable {
   private Column column(boolean given) {
     if (!isTyped()) {
       holdNumbers(Element.Kind.NULL.dtype);
+    } else if (coded && dictionary == null) {
+      decode();
     }
     makeRoom(0);
     Buffer home = given ? buffer : null;
     BitSet own = nulls == null || nulls.isEmpty() ? null : nulls;
     if (items == null) {
       return new Column.Numbers(dtype, size, address(0), stride, own, home);
+    } else if (coded) {
+      return new Column.Coded(
+          new Column.Numbers(DType.INT32, size, address(0), stride, own, null), dictionary);
     }
     RawMemory.putLong(address(size), items.size);
     for (long i = 0; length >= 0 && i < size; i++) {

@@ -71,18 +71,18 @@ public final class Copies {
   }
 
   /** Copies the items of a table that have these numbers, and lays them side by side. */
-  static void lookUp(long table, int[] ids, int count, long to, int width) {
+  static void lookUp(long table, long stride, int[] ids, int count, long to, int width) {
     if (width == Long.BYTES) {
       for (int i = 0; i < count; i++) {
-        RawMemory.putLong(to + 8L * i, RawMemory.getLong(table + 8L * ids[i]));
+        RawMemory.putLong(to + 8L * i, RawMemory.getLong(table + stride * ids[i]));
       }
     } else if (width == Integer.BYTES) {
       for (int i = 0; i < count; i++) {
-        RawMemory.putInt(to + 4L * i, RawMemory.getInt(table + 4L * ids[i]));
+        RawMemory.putInt(to + 4L * i, RawMemory.getInt(table + stride * ids[i]));
       }
     } else {
       for (int i = 0; i < count; i++) {
-        put(get(table + (long) width * ids[i], width), width, to + (long) width * i);
+        put(get(table + stride * ids[i], width), width, to + (long) width * i);
       }
     }
   }

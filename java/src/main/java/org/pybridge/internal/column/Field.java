@@ -8,10 +8,11 @@ import org.pybridge.DType;
  * How one field of a batch is made from columns: Python's {@code Field}, which has checked it.
  *
  * @param stacked whether the columns are scalars to stack as {@code [rows, k]}; else there is one
- * @param dtype null for the columns' own
+ * @param dtype null for the columns' own. With {@code ids} it says only how a source reads them
  * @param fill for a null: a {@code Long}, {@code Double} or {@code String}, or null for none
  * @param shape null unless a list is made dense
  * @param pad for a short row: a {@code Long} or {@code Double}, or null for none
+ * @param ids null unless the values become ids, as {@code fill} and {@code pad} then are
  */
 public record Field(
     String name,
@@ -21,12 +22,64 @@ public record Field(
     Object fill,
     List<Long> shape,
     Number pad,
-    boolean truncate)
+    Cut cut,
+    Ids ids)
     implements Serializable {
+
+  /** Which end a list loses if it is longer than the shape. */
+  public enum Cut {
+    NONE,
+    RIGHT,
+    LEFT
+  }
+
+  /**
+   * How text or integers become ids.
+   *
+   * @param hash for each column, the number of ids that it hashes to, or 0 for no hash
+   * @param vocab null for none
+   * @param dtype of the ids, which it holds exactly
+   */
+  public record Ids(List<Long> hash, Vocabulary vocab, DType dtype) implements Serializable {
+    public Ids {
+      hash = List.copyOf(hash);
+    }
+
+    /** Throws, with no place, unless values of this kind can become ids. */
+    public void check(Element element) {
+      DType own = element.dtype();
+      boolean text = element.kind() == Element.Kind.TEXT;
+      if (element.kind() == Element.Kind.NULL) {
+        return;
+      } else if (!text && (own == null || own == DType.BOOL || Casts.isFloat(own))) {
+        throw new DataException(
+            "%s values, where %s needs text or integers,"
+                .formatted(element, vocab == null ? "hash" : "vocab"),
+            "Cast the column to a string or a bigint, in the data or with map().");
+      } else if (vocab != null && vocab.isText() != text) {
+        throw new DataException(
+            text ? "text, where its vocab has integers," : "integers, where its vocab has text,",
+            "Give the Field a vocab of " + (text ? "str." : "int."));
+      }
+    }
+  }
 
   public Field {
     columns = List.copyOf(columns);
     shape = shape == null ? null : List.copyOf(shape);
+  }
+
+  /** Makes one with no ids. {@code truncate} cuts on the right. */
+  public Field(
+      String name,
+      List<String> columns,
+      boolean stacked,
+      DType dtype,
+      Object fill,
+      List<Long> shape,
+      Number pad,
+      boolean truncate) {
+    this(name, columns, stacked, dtype, fill, shape, pad, truncate ? Cut.RIGHT : Cut.NONE, null);
   }
 
   /** The field that is a column as it comes. */
@@ -36,7 +89,22 @@ public record Field(
 
   /** The same, with another dtype. */
   public Field as(DType other) {
-    return new Field(name, columns, stacked, other, fill, shape, pad, truncate);
+    return new Field(name, columns, stacked, other, fill, shape, pad, cut, ids);
+  }
+
+  /** The same, with another fill. */
+  public Field withFill(Object other) {
+    return new Field(name, columns, stacked, dtype, other, shape, pad, cut, ids);
+  }
+
+  /** A field for one of its columns alone, with only its dtype and fill. */
+  public Field reading(String as, String column) {
+    return new Field(as, List.of(column), false, dtype, fill, null, null, false);
+  }
+
+  /** Whether what lies beyond the shape in a list is dropped, so that a source need not read it. */
+  public boolean truncate() {
+    return cut == Cut.RIGHT;
   }
 
   /** Whether it asks for integers or booleans. */

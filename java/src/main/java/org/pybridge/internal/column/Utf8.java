@@ -1,8 +1,11 @@
 package org.pybridge.internal.column;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.List;
+import org.pybridge.internal.StringLists;
 import org.pybridge.internal.Utf8List;
 import org.pybridge.internal.memory.RawMemory;
 
@@ -26,7 +29,7 @@ public final class Utf8 {
     if (total > MOST_BYTES && count > 1) {
       List<String> both = new ArrayList<>(strings(text, from, count / 2));
       both.addAll(strings(text, from + count / 2, count - count / 2));
-      return both;
+      return Collections.unmodifiableList(both);
     } else if (total > Integer.MAX_VALUE - Long.BYTES) {
       throw new DataException("A text has over 2 GiB. Cast its column to binary.");
     }
@@ -38,6 +41,28 @@ public final class Utf8 {
     }
     BitSet nulls = lists.nulls() == null ? new BitSet() : lists.nulls();
     return new Utf8List(bytes, offsets, nulls.get((int) from, (int) (from + count)));
+  }
+
+  /** As {@link #strings}, for all of a column whose items are {@link Column.Text}. */
+  public static List<List<String>> lists(Column.Lists lists) {
+    long first = lists.start(0);
+    int[] offsets = new int[Math.toIntExact(lists.size() + 1)];
+    BitSet nulls = lists.nulls() == null ? new BitSet() : (BitSet) lists.nulls().clone();
+    Arrays.setAll(offsets, row -> Math.toIntExact(lists.start(row) - first));
+    List<String> items = strings((Column.Text) lists.items(), first, offsets[offsets.length - 1]);
+    List<List<String>> rows = new StringLists(items, offsets, nulls).values();
+    // A file may have items under a null, which a batch may not.
+    return nulls.stream().anyMatch(row -> lists.lengthOf(row) > 0) ? new ArrayList<>(rows) : rows;
+  }
+
+  /** One value, or null. */
+  public static String string(Column.Textual text, long index) {
+    if (text.isNull(index)) {
+      return null;
+    }
+    return text instanceof Column.Coded coded
+        ? strings(coded.dictionary().entries(), coded.code(index), 1).get(0)
+        : strings((Column.Text) text, index, 1).get(0);
   }
 
   /** How many {@code char}s the text would have as a {@code String}. */
@@ -52,11 +77,7 @@ public final class Utf8 {
 
   /** Throws, with the index of the row, unless a column's text at any depth is UTF-8. */
   static void check(Column column) {
-    Column inner = column;
-    while (inner instanceof Column.Lists lists) {
-      inner = lists.items();
-    }
-    if (!(inner instanceof Column.Text text)) {
+    if (!(column.innermost() instanceof Column.Text text)) {
       return;
     }
     long end = text.at(text.size());
@@ -71,7 +92,8 @@ public final class Utf8 {
     }
   }
 
-  static void append(String text, ColumnBuilder bytes) {
+  /** Adds a string's bytes to a builder of {@code UINT8}. */
+  public static void append(String text, ColumnBuilder bytes) {
     int length = text.length();
     long at = bytes.extend(length);
     int i = 0;

@@ -10,7 +10,7 @@ import org.pybridge.Batch;
 import org.pybridge.Ragged;
 import org.pybridge.Tensor;
 import org.pybridge.internal.Permutation;
-import org.pybridge.internal.Strings;
+import org.pybridge.internal.TextRows;
 import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.memory.Sample;
@@ -74,7 +74,7 @@ public final class Fingerprint {
       INSIDES.checkUsable(tensor);
       return new Sample(INSIDES.address(tensor), INSIDES.bytes(tensor), SAMPLED).hash();
     }
-    List<String> strings = ((Strings) field).values();
+    List<?> strings = ((TextRows) field).values();
     long hash = strings.size();
     for (int i = 0; i < strings.size(); i += strings.size() / SAMPLED + 1) {
       hash = hash * ODD + Objects.hashCode(strings.get(i));
@@ -92,7 +92,7 @@ public final class Fingerprint {
       return ofRows(tensor, shape.length == 0 ? 1 : shape[0]);
     }
     long hash = 0;
-    for (String string : ((Strings) field).values()) {
+    for (Object string : ((TextRows) field).values()) {
       hash = hash * ODD + Objects.hashCode(string) + 1;
     }
     return hash;

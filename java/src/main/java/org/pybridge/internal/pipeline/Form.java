@@ -9,7 +9,7 @@ import org.pybridge.internal.column.Workspace;
 
 /**
  * What kind of field a {@link Part} is, which decides how its rows are stored. Each row has some
- * fixed bytes, and for three kinds also a run of values whose length varies.
+ * fixed bytes, and for most kinds also a run of values whose length varies.
  *
  * @param dtype of its values, which for text are bytes
  * @param cell the shape of one row, in which a size that varies is -1
@@ -29,7 +29,9 @@ public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pa
      */
     PADDED,
     /** The values are UTF-8, and the one fixed byte is 1 for a null. */
-    TEXT
+    TEXT,
+    /** Likewise, with the strings of a row joined by {@link TextShaper}. */
+    TEXT_LISTS
   }
 
   boolean varies() {
@@ -53,7 +55,7 @@ public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pa
       case DENSE, ROWLESS -> Math.multiplyExact(product(cell), width());
       case RAGGED -> 0;
       case PADDED -> cell.size() > 1 ? (long) cell.size() * Long.BYTES : 0;
-      case TEXT -> 1;
+      case TEXT, TEXT_LISTS -> 1;
     };
   }
 
@@ -72,6 +74,7 @@ public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pa
       case RAGGED -> "a list of " + Casts.name(dtype);
       case PADDED -> "a %d-d list of %s".formatted(cell.size(), Casts.name(dtype));
       case TEXT -> "text";
+      case TEXT_LISTS -> "a list of text";
     };
   }
 }

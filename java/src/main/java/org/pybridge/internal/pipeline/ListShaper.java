@@ -23,7 +23,6 @@ final class ListShaper {
   /** The column, its items if they are lists, and so on. */
   private final List<Column.Lists> levels = new ArrayList<>();
 
-  private final Column.Numbers leaf;
   private final Values values;
 
   ListShaper(Field field, Column.Lists column, long from, long count, Table table) {
@@ -35,13 +34,7 @@ final class ListShaper {
     for (; inner instanceof Column.Lists lists; inner = lists.items()) {
       levels.add(lists);
     }
-    if (!(inner instanceof Column.Numbers numbers)) {
-      throw new DataException(
-          "a list of strings, for which there is no tensor,",
-          "Join them or number them in the data, or leave the column out of fields.");
-    }
-    leaf = numbers;
-    values = new Values(field, leaf.dtype());
+    values = new Values(field, inner);
   }
 
   Part part() {
@@ -86,7 +79,7 @@ final class ListShaper {
     long numel = Form.product(sizes);
     long first = startIfRegular(box);
     if (first >= 0) {
-      return Part.dense(form, count, values.span(leaf, first, count * numel, table));
+      return Part.dense(form, count, values.span(first, count * numel, table));
     }
     Buffer out = table.allocate(Math.multiplyExact(count, form.fixedBytes()));
     for (long row = 0; row < count; row++) {
@@ -129,18 +122,19 @@ final class ListShaper {
         return;
       }
       length = 0;
-    } else if (length > size && !field.truncate()) {
+    } else if (length > size && field.cut() == Field.Cut.NONE) {
       throw wrongLength(length, size, "truncate=True").at(lists, index);
     } else if (length < size && field.pad() == null) {
       throw wrongLength(length, size, "a pad").at(lists, index);
     }
+    long start = lists.start(index) + (field.cut() == Field.Cut.LEFT ? Math.max(length - size, 0) : 0);
     length = Math.min(length, size);
     long inner = size == 0 ? 0 : numel / size;
     if (level == box.length - 1) {
-      values.write(leaf, lists.start(index), length, out, values.width);
+      values.write(start, length, out, values.width);
     } else {
       for (long i = 0; i < length; i++) {
-        write(level + 1, lists.start(index) + i, box, inner, out + i * inner * values.width);
+        write(level + 1, start + i, box, inner, out + i * inner * values.width);
       }
     }
     values.pad(out + length * inner * values.width, (size - length) * inner);
@@ -158,7 +152,7 @@ final class ListShaper {
     long end = from + count;
     if (lists.length() < 0 && Column.nextNull(lists.nulls(), from, end) == end) {
       long first = lists.start(from);
-      Span all = values.span(leaf, first, lists.start(end) - first, table);
+      Span all = values.span(first, lists.start(end) - first, table);
       Buffer home = count == lists.size() ? lists.home() : null;
       return new Part(
           form, count, Span.NONE, all, new Span(lists.offsets() + from * Long.BYTES, home));
@@ -172,7 +166,7 @@ final class ListShaper {
           values.allowNull(lists, row);
         } else {
           long length = lists.lengthOf(row);
-          values.write(leaf, lists.start(row), length, out.items().extend(length), values.width);
+          values.write(lists.start(row), length, out.items().extend(length), values.width);
         }
       }
       return Part.varying(form, Span.NONE, table.take(out));

@@ -29,6 +29,8 @@ final class Output {
         case TEXT ->
             batch.putStrings(
                 form.name(), Utf8.strings((Column.Text) part.column(), 0, part.rows()));
+        case TEXT_LISTS ->
+            batch.putStringLists(form.name(), Utf8.lists((Column.Lists) table.column(part)));
       }
     }
   }

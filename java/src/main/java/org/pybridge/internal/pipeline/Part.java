@@ -51,7 +51,7 @@ public record Part(Form form, long rows, Span fixed, Span values, Span offsets) 
 
   /**
    * Views it as the column that gives the same field when it is read as it comes. Its offsets need
-   * not start at 0. Not for a padded field.
+   * not start at 0. Not for a padded field, nor for lists of text: see {@link Table#column}.
    */
   public Column column() {
     if (!form.varies()) {

@@ -44,10 +44,11 @@ public final class Stage implements BatchIterator {
     this.reader = reader;
     size = staging.batchSize > 0 ? staging.batchSize : reader.batchRows();
     cursor = new Cursor(reader, space, staging, sum);
-    if (staging.shuffle) {
+    boolean shuffles = staging.shuffle && !reader.isShuffled();
+    if (shuffles) {
       reader.mayReadAhead(staging.shuffleBuffer == 0 ? Long.MAX_VALUE : staging.shuffleBuffer);
     }
-    shuffle = staging.shuffle ? new Shuffle(cursor, staging, seed, space) : null;
+    shuffle = shuffles ? new Shuffle(cursor, staging, seed, space) : null;
   }
 
   @Override

@@ -22,6 +22,13 @@ public final class Table implements AutoCloseable {
     return parts;
   }
 
+  /** As {@link Part#column}, and also for lists of text. It is valid while the table is open. */
+  public Column column(Part part) {
+    return part.form().kind() == Form.Kind.TEXT_LISTS
+        ? TextShaper.column(part, this)
+        : part.column();
+  }
+
   public long rows() {
     return parts.get(0).rows();
   }

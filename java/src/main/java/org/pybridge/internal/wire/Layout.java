@@ -12,8 +12,13 @@ public record Layout(List<Part> parts) {
     VALUES,
     OFFSETS,
     STRINGS,
+    STRING_LISTS,
     /** The last part, if there is a {@link Pack}. It is no field. */
-    PACK
+    PACK;
+
+    boolean isText() {
+      return this == STRINGS || this == STRING_LISTS;
+    }
   }
 
   public record Part(String name, Role role, DType dtype, int dimensions) {}

@@ -52,7 +52,7 @@ final class Pack {
         Layout.Part part = parts.get(i);
         long bytes = INSIDES.bytes(tensors.get(i));
         boolean fits = bytes > 0 && bytes <= Math.min(LARGEST, room - end);
-        if (fits && INSIDES.width(part.dtype()) == width && part.role() != Layout.Role.STRINGS) {
+        if (fits && INSIDES.width(part.dtype()) == width && !part.role().isText()) {
           INSIDES.checkUsable(tensors.get(i));
           offsets[i] = end;
           end += bytes;

@@ -10,6 +10,7 @@ import org.pybridge.Batch;
 import org.pybridge.Ragged;
 import org.pybridge.Tensor;
 import org.pybridge.internal.Strings;
+import org.pybridge.internal.TextRows;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Claim;
@@ -207,9 +208,10 @@ public final class Parcel {
             tensors.add(ragged.values());
             tensors.add(ragged.offsets());
           } else {
-            Tensor text = Text.encode(((Strings) field.getValue()).values(), allocator);
+            Tensor text = Text.encode((TextRows) field.getValue(), allocator);
             own.add(text);
-            parts.add(part(name, Layout.Role.STRINGS, text));
+            boolean flat = field.getValue() instanceof Strings;
+            parts.add(part(name, flat ? Layout.Role.STRINGS : Layout.Role.STRING_LISTS, text));
             tensors.add(text);
           }
         }
