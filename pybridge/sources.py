@@ -1,7 +1,4 @@
-"""Ready-made sources. Each function but ``env`` returns a ``Loader``'s first argument.
-
-That description pickles, without its passwords, and the ``Loader`` gives its ``batch_size``.
-"""
+"""Each function but ``env`` returns a ``Source``, which is a ``Loader``'s first argument."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -9,48 +6,82 @@ from typing import Any
 
 from ._data.field import Fields, parse_fields
 from ._errors import BridgeTypeError
+from ._files import frames as _frames
+from ._files.partitions import Where
 from ._files.paths import Paths
+from ._jvm.classpath.entries import ClassPath
 from ._loader import arguments
 from ._loader import files as _files
 from ._loader.secrets import Absent
 from ._loader.source import Source
+from ._loader.source import of as _of
 from ._loader.source import of_files as _of_files
 from ._spark.write import write as _write
 
-__all__ = ["arrow", "env", "parquet", "spark", "sql"]
+__all__ = ["Source", "arrow", "env", "frame", "java", "parquet", "spark", "sql"]
 
 _FETCH_ROWS = 4096
 
 
-def arrow(paths: Paths) -> Source:
+def arrow(paths: Paths, *, where: Where | None = None) -> Source:
     """The rows of Arrow IPC files, such as Feather's or those of Hugging Face's ``datasets``.
 
     They are mapped and shuffled whole. If any is compressed, all are read as Parquet is.
 
     Args:
         paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
+        where: Picks files by their ``name=value`` folders, as for ``parquet``.
     """
-    return _of_files("sources.arrow(…)", _files.ARROW, paths)
+    return _of_files("sources.arrow(…)", _files.ARROW, paths, where)
 
 
 def env(name: str) -> Absent:
     """Stands for an environment variable's value, which is read where the source opens.
 
-    It may take the place of any string in ``args``, or in the arguments of ``sql``. Pickles hold
-    only the name, and errors mask the value.
+    It may take the place of any string in a source's or a method's ``args``, or in the
+    arguments of ``sql``. Pickles hold only the name, and errors mask the value.
     """
     if not (isinstance(name, str) and name and "=" not in name):
         raise BridgeTypeError("env() takes an environment variable's name, such as 'DB_PASSWORD'.")
     return Absent("env", name)
 
 
-def parquet(paths: Paths) -> Source:
+def frame(data: Any, path: str | os.PathLike[str] | None = None) -> Source:
+    """The rows of a table or a stream of them, which this call writes once, as an Arrow file.
+
+    It needs pyarrow, and holds only a few record batches at a time.
+
+    Args:
+        data: Anything with ``__arrow_c_stream__``: a frame of polars or pandas, a DuckDB relation,
+            or a pyarrow table or reader.
+        path: A new folder; ``arrow(path)`` reads it again. None is a temporary one, as for
+            ``spark``.
+    """
+    folder, keeper = _frames.write(data, path)
+    return _of_files("sources.frame(…)", _files.ARROW, folder, keeper=keeper)
+
+
+def java(source: Any, args: Iterable[Any] = (), *, classpath: ClassPath = ()) -> Source:
+    """Any source that a ``Loader`` takes by name, so that it can be mapped, filtered or sliced.
+
+    Args:
+        source: A class name or the path of a ``.java`` file, either with or without ``::method``;
+            or a live Java object.
+        args: For the source's constructor, or for its static method.
+        classpath: Jars, folders, ``"lib/*"`` or Maven coordinates.
+    """
+    return _of(source, args, classpath)
+
+
+def parquet(paths: Paths, *, where: Where | None = None) -> Source:
     """The rows of Parquet files, with a column for each of theirs and each ``name=value`` folder.
 
     Args:
         paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
+        where: Gets a dict of each folder's partition values, during this call, and returns whether
+            to read its files. A value is an int, a str or None, as its column has it.
     """
-    return _of_files("sources.parquet(…)", _files.PARQUET, paths)
+    return _of_files("sources.parquet(…)", _files.PARQUET, paths, where)
 
 
 def spark(
@@ -66,7 +97,7 @@ def spark(
         fields: As the ``Loader``'s, but they shape the files, and so ``pad`` needs ``shape``.
     """
     folder, keeper = _write(df, path, None if fields is None else parse_fields(fields))
-    return _of_files("sources.spark(…)", _files.ARROW, folder, keeper)
+    return _of_files("sources.spark(…)", _files.ARROW, folder, keeper=keeper)
 
 
 def sql(
@@ -95,4 +126,5 @@ def sql(
     args: list[Any] = [url, query, _FETCH_ROWS, properties or {}]
     if partitions is not None:
         args.append(list(partitions))
-    return Source("sources.sql(…)", "org.pybridge.JdbcSource", arguments.snapshot(args))
+    values = arguments.snapshot(args)
+    return Source("sources.sql(…)", "org.pybridge.JdbcSource", values, ready_made=True)

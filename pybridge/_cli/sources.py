@@ -16,7 +16,7 @@ from .._loader.source import Source
 from .._loader.source import of as source_of
 
 _BATCH_SIZE = 256
-_READY_MADE = [name for name in sources.__all__ if name != "env"]
+_READY_MADE = [name for name in sources.__all__ if name not in ("Source", "env", "frame", "java")]
 
 
 class Choice:
@@ -62,7 +62,7 @@ class Choice:
             self._source, self._args = _describe(function[1], words, read), []
         else:
             self._source, self._args = name, [read(word) for word in words]
-        self.traits = source_of(self._source, self._args, ()).load().traits()
+        self.traits = source_of(self._source, self._args, ())._load().factory.traits()
 
 
 def _describe(name: str, words: list[str], read: Callable[[str], Any]) -> Any:

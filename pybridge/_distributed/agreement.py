@@ -22,6 +22,8 @@ _read = {True: itertools.count(), False: itertools.count()}
 
 #: Among the terms, a hash of the first examples of a stream that every rank reads whole.
 FIRST_EXAMPLES = "first_examples"
+#: Likewise, the source's maps, filters and slices.
+STEPS = "steps"
 
 _STREAM_REMEDY = (
     "Each rank reads the whole stream and keeps its share, so the stream must give the same "
@@ -32,9 +34,19 @@ _SETTINGS_REMEDY = (
     "Give every rank the same settings and data: each takes its own share of one order. For a "
     "loader that only some ranks read, or whose data is this rank's own, pass world_size=1."
 )
+_STEPS_REMEDY = (
+    "Give every rank the same map(), filter() and slice() calls, with the same args: the loader "
+    "shares out the rows itself. An argument that is meant to differ can be a Path, or come from "
+    "sources.env(). For data that is this rank's own, pass world_size=1."
+)
+_FILES_REMEDY = (
+    "Give every rank the same files. If each has called sources.frame(), its rows or their order "
+    "differ: sort them, or write them once, with a path, and read that with sources.arrow(). For "
+    "data that is this rank's own, pass world_size=1."
+)
 _PLACE_REMEDY = (
     "The ranks are out of step. Load the same state and call set_epoch() alike on every rank, and "
-    "peek with another Loader that has world_size=1."
+    "use loader.peek() to look at a batch."
 )
 
 
@@ -133,8 +145,12 @@ def _difference(first: Terms, own: Terms) -> str | None:
         for side, values in ((first, theirs), (own, ours))
     ]
     remedy = _PLACE_REMEDY if {"epoch", "position"}.issuperset(names) else _SETTINGS_REMEDY
-    if names == [FIRST_EXAMPLES]:
+    if STEPS in names:  # Other steps also make another size, or other first examples.
+        remedy = _STEPS_REMEDY
+    elif names == [FIRST_EXAMPLES]:
         remedy = _STREAM_REMEDY
+    elif "files" in names:
+        remedy = _FILES_REMEDY
     return (
         f"The ranks' loaders of {own['source'] or 'a live object'} differ, so samples would be "
         f"repeated and lost: {' and '.join(sorted(told))}. {remedy}"
@@ -161,8 +177,8 @@ def restarted(ranks: Ranks, epoch: int, size: int) -> Callable[[], None] | None:
                     raise ShardingError(
                         f"The ranks are out of step: this one abandoned an epoch and read epoch "
                         f"{epoch}, and another did not, so rows were repeated and missed. Call "
-                        "set_epoch() on every rank before each epoch, or peek with another Loader "
-                        "that has world_size=1."
+                        "set_epoch() on every rank before each epoch, and use loader.peek() to "
+                        "look at a batch."
                     )
                 time.sleep(0.05)
 

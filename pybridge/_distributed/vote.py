@@ -18,8 +18,8 @@ from . import channels
 
 _STORE_CHECK_SECONDS = 0.5
 _PEEK_ADVICE = (
-    "Every rank must take the same batches from a loader. To look at one on a single rank, make "
-    "another Loader with world_size=1; for ranks that run apart, pass even=False."
+    "Every rank must take the same batches from a loader. To look at one on a single rank, use "
+    "loader.peek(); for ranks that run apart, pass even=False."
 )
 
 

@@ -62,6 +62,14 @@ def is_java(value: object) -> bool:
     return jpype.isJVMStarted() and isinstance(value, jpype.JObject | jpype.JClass)
 
 
+def java_objects(value: Any) -> list[Any]:
+    """Those within a snapshot, at any depth."""
+    if is_java(value):
+        return [value]
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [found for item in inner for found in java_objects(item)]
+
+
 def snapshot(args: Iterable[Any]) -> list[Any]:
     """Checks the arguments and copies them as plain values, with paths made absolute."""
     if isinstance(args, _ONE_VALUE) or not isinstance(args, Iterable):

@@ -1,19 +1,23 @@
 """An open source: Java's ``Engine``, and the device that its batches go to."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from .. import _machine
+from .._data.stream import Batches
 from .._device import backends
 from .._distributed.ranks import Ranks, process_group
-from .._errors import BridgeTimeoutError, ClosedError, warn
+from .._errors import BridgeError, BridgeTimeoutError, ClosedError, warn
 from .._interop import leases
 from .._interop.failures import to_error, translated
 from .._jvm import runtime, signals
 from . import full_heap
+from .feed import Feed
+from .launch import Launch
 from .position import Place
 from .settings import Settings
-from .source import Source
 from .stats import LoaderStats
 
 #: Waits for a worker are cut into slices this long, between which signal handlers run.
@@ -23,17 +27,27 @@ _CLOSE_SECONDS = 2.0
 _HURRIED_SECONDS = 0.5
 
 
+@contextmanager
+def closing_after(exception: BaseException | None) -> Iterator[bool]:
+    """Yields whether to hurry. A failure to close does not hide the exception that came first."""
+    try:
+        yield isinstance(exception, KeyboardInterrupt)
+    except BridgeError as error:
+        if exception is None:
+            raise
+        warn(f"Closing the source failed too: {error}")
+
+
 class Engine:
     """Runs a source on Java's worker threads, which end when this is closed or dropped."""
 
-    def __init__(self, factory: Any, source: Source, settings: Settings) -> None:
-        #: Saved states hold it, so that of files is the public class, whichever reads them.
-        self.name = str(source.target if source.files else factory.name)
+    def __init__(self, launch: Launch, settings: Settings) -> None:
+        self.launch, self.name, factory = launch, launch.name, launch.factory
         self.traits = factory.traits()
         self.by_row = bool(self.traits.byRow())
         #: Whether its rows are known, and are dealt in whole batches.
         self.counted = bool(self.traits.counted()) and settings.batch_size is not None
-        self._asked = settings.to_java(source.label, bool(source.files))
+        self._asked = settings.to_java(launch.label, launch.described)
         self._size: int | None = None
         self.closed = False
         self.device = settings.device and backends.backend_for(settings.device)
@@ -49,6 +63,19 @@ class Engine:
             )
         leases.watch(self, int(self._java.lease()))
 
+    @classmethod
+    def borrowing(cls, launch: Launch) -> "Engine":
+        """One worker, for a question about a source. It leaves a live source open."""
+        launch.factory.keepOpen()
+        return cls(launch, Settings())
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
+        with closing_after(exception) as hurried:
+            self.close(hurried)
+
     @property
     def rows(self) -> int | None:
         """The size of a source that is read by row, once known."""
@@ -56,27 +83,35 @@ class Engine:
 
     def size(self) -> int:
         """Returns a counted source's rows, once a worker has constructed it."""
+        if self._size is None:
+            self._size = int(self._answered("size", self._java.askSize).waitUpTo(0))
+        return self._size
+
+    def schema(self) -> dict[str, str]:
+        words = [str(word) for word in self._answered("schema", self._java.askSchema).columns()]
+        return dict(zip(words[::2], words[1::2], strict=True))
+
+    def _answered(self, what: str, ask: Callable[[], Any]) -> Any:
+        """Asks a worker, and returns Java's ``SizeRequest`` once it has the answer."""
         deadline = time.monotonic() + self._settings.patience
         request = None
-        while self._size is None:
+        while True:
             runtime.check_available()
             if self.closed:
-                raise ClosedError("The loader was closed before its source gave a size.")
+                raise ClosedError(f"The loader was closed before its source gave a {what}.")
             with translated():
                 if request is None:
                     full_heap.reserve()
-                    request = self._java.askSize()
-                answer = int(request.waitUpTo(int(SLICE_SECONDS * 1000)))
-            if answer >= 0:
-                self._size = answer
-            elif (failure := request.failure()) is not None:
+                    request = ask()
+                if request.waitUpTo(int(SLICE_SECONDS * 1000)) >= 0:
+                    return request
+            if (failure := request.failure()) is not None:
                 raise to_error(failure)
-            elif time.monotonic() > deadline:
+            if time.monotonic() > deadline:
                 raise BridgeTimeoutError(
-                    f"{self.name} gave no size within timeout={self._settings.timeout} s. Try "
+                    f"{self.name} gave no {what} within timeout={self._settings.timeout} s. Try "
                     "again, or raise timeout."
                 )
-        return self._size
 
     def plan(self, ranks: Ranks, start: Place, exact: bool = True) -> Any:
         """Returns Java's ``Plan``, which alone knows what a position counts."""
@@ -86,12 +121,15 @@ class Engine:
         plan = runtime.java_class("org.pybridge.internal.dataset.Plan")
         return plan(self._asked, self.traits, rows, *place, exact)
 
-    def begin(self, plan: Any) -> Any:
-        """Starts an epoch, and returns Java's ``HandOff``."""
+    def begin(self, plan: Any, iterator: object) -> tuple[Feed, Batches]:
+        """Starts an epoch, which ends if its iterator is dropped. The batches are on the device."""
         signals.restore_jvm_handlers()
         with translated():
-            hand_off = runtime.java_class("org.pybridge.internal.python.HandOff")
-            return hand_off.begin(self._java, plan)
+            hand_offs = runtime.java_class("org.pybridge.internal.python.HandOff")
+            hand_off = hand_offs.begin(self._java, plan)
+        leases.watch(iterator, int(hand_off.lease()))
+        feed = Feed(hand_off)
+        return feed, self.device.batches(feed) if self.device else feed
 
     def stats(self) -> LoaderStats:
         if not runtime.unavailable:

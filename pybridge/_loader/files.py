@@ -28,11 +28,13 @@ def find_for(face: str, paths: Paths) -> tuple[list[Path], list[Search]]:
     return files, searches
 
 
-def class_for(face: str, files: list[Path], searches: Iterable[Search]) -> Any:
-    """The face itself, unless it is ``ArrowRows`` and a file is compressed."""
+def class_for(face: str, files: list[Path], searches: Iterable[Search], picked: bool) -> Any:
+    """The face itself, unless it is ``ArrowRows`` and a file is compressed, or some are picked."""
     names = list(map(str, files))
     found = [[list(map(str, paths)) for paths in search] for search in searches]
     libraries.inside("files.Listing").judge(names, found)
+    if picked:
+        return libraries.inside("parquet.PickedFiles").class_
     if face == ARROW and (compressed := libraries.inside("ipc.CompressedFiles")).areAmong(names):
         return compressed.class_
     return java_class(face).class_

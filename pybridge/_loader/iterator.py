@@ -34,13 +34,13 @@ class Run:
     batches: Batches
     #: The loader's timeout in seconds; infinite if it has none.
     patience: float
-    vote: Vote | None
+    vote: Vote | None = None
     #: Compares the loader with those of the other ranks; None once that is done.
-    agree: Callable[[], None] | None
+    agree: Callable[[], None] | None = None
     #: It may raise once the data has ended.
-    last_check: Callable[[], None]
+    last_check: Callable[[], None] | None = None
     #: Called when the epoch ends, for whatever reason.
-    on_end: Callable[[], object] | None
+    on_end: Callable[[], object] | None = None
 
 
 class EpochIterator:
@@ -137,7 +137,8 @@ class EpochIterator:
         if head == Head.END:
             run.progress.finished = True
             self.end("ended")
-            run.last_check()
+            if run.last_check:
+                run.last_check()
         runtime.check_available()
         self.end("closed")
         raise self._why_over()

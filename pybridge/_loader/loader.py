@@ -3,6 +3,7 @@
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -11,25 +12,21 @@ import torch
 from .._data.batch import Batch
 from .._data.field import Fields
 from .._distributed import checkpoints
-from .._distributed.agreement import FIRST_EXAMPLES, Agreement, Terms
+from .._distributed.agreement import FIRST_EXAMPLES, STEPS, Agreement, Terms
 from .._distributed.ranks import Ranks, process_group, resolve_ranks
 from .._distributed.vote import Vote
 from .._errors import (
-    BridgeError,
     BridgeTypeError,
     BridgeValueError,
     ClosedError,
     OrderError,
-    warn,
     whole_number,
 )
-from .._interop import leases
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
-from . import arguments, following, full_heap, policy, resuming, saved_state
-from .engine import Engine
-from .feed import Feed
+from . import arguments, following, full_heap, policy, resuming, saved_state, steps
+from .engine import Engine, closing_after
 from .iterator import EpochIterator, Run
 from .position import Place, Position, Progress, Reader
 from .settings import JAVA_INT_MAX, Settings
@@ -106,7 +103,7 @@ class Loader:
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
             *(rank, world_size, even, device, shuffle_buffer, fields, check),
         )
-        if isinstance(source, Source) and batch_size is None:
+        if isinstance(source, Source) and source.ready_made and batch_size is None:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
         self._set_up(source_of(source, args, classpath), settings, Position(None))
 
@@ -125,8 +122,8 @@ class Loader:
         if not engine or not engine.counted:
             raise BridgeTypeError(
                 "A Loader has a len() only with batch_size and a source that knows its number of "
-                "rows, as Parquet and Arrow files do. Otherwise count the steps yourself. "
-                + _NOT_A_DATASET
+                "rows, as Parquet and Arrow files do until a filter. Otherwise count the steps "
+                "yourself. " + _NOT_A_DATASET
             )
         if (ranks := self._ranks()) not in self._lengths:
             plan = policy.plan_counted(engine, self._settings, ranks, Place(0))
@@ -144,12 +141,8 @@ class Loader:
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        try:
-            self._close(hurried=isinstance(exception, KeyboardInterrupt))
-        except BridgeError as error:
-            if exception is None:
-                raise
-            warn(f"Closing the source failed too: {error}")
+        with closing_after(exception) as hurried:
+            self._close(hurried)
 
     def close(self) -> None:
         """Stops the workers and closes the source. Tensors that Python holds stay valid."""
@@ -164,6 +157,20 @@ class Loader:
         self._end_epoch("closed")
         if self._engine:
             self._engine.close(hurried)
+
+    def peek(self) -> Batch:
+        """Returns the batch that a new iterator would give first.
+
+        It is no collective, and changes neither the loader's place nor its epoch. The source is
+        constructed and read once more for it, apart from any epoch that is under way.
+        """
+        engine = self._open()
+        engine.launch.check_rereadable("peek()")
+        if not engine.launch.factory.replaceable:
+            # Other workers would share the user's objects with these, which may not be safe.
+            return self._first_batch(engine)
+        with Engine(self._source._load(), self._settings.on_demand()) as apart:
+            return self._first_batch(apart)
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the next epoch's number. A position loaded for that same epoch is kept."""
@@ -201,7 +208,9 @@ class Loader:
         """
         self._check_open()
         told, filled_in = self._position.told, state is self._template
-        if place := resuming.place_of(state, self._identity, self._source.summary, told, filled_in):
+        if place := resuming.place_of(
+            state, self._identity, self._source._summary, told, filled_in
+        ):
             self._position.choose(place, "state")
 
     def stats(self) -> LoaderStats:
@@ -216,7 +225,7 @@ class Loader:
             status = "not started"
         else:
             status = f"epoch {self._position.current.start.epoch}; {self.stats()}"
-        return f"Loader({self._source.label}{told}): {'closed; ' if self._closed else ''}{status}"
+        return f"Loader({self._source}{told}): {'closed; ' if self._closed else ''}{status}"
 
     def __getstate__(self) -> dict[str, Any]:
         if self._source.live:
@@ -273,10 +282,11 @@ class Loader:
             if self._engine is None:
                 self._opening = True
                 try:
-                    factory = self._source.load()
+                    source = self._source if check else replace(self._source, steps=())
+                    launch = source._load()
                     if check:
-                        self._settings.check_fits(factory.traits(), self._source.label)
-                    self._engine = Engine(factory, self._source, self._settings)
+                        self._settings.check_fits(launch.factory.traits(), repr(source))
+                    self._engine = Engine(launch, self._settings)
                 finally:
                     self._opening = False
                 if self._closed:  # By another thread or a signal handler, meanwhile.
@@ -291,22 +301,27 @@ class Loader:
             engine.size()
         known = engine and (not engine.by_row or engine.rows is not None)
         return saved_state.Identity(
-            source=engine.name if engine and known else None,
+            source=engine.launch.full_name if engine and known else None,
             rows=engine.rows if engine else None,
             args=arguments.format1_digest(self._source.args) if version == 1 else self._digest(),
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
             stage=self._settings.stage() if engine and not engine.by_row else None,
-            files=self._source.summary.text if self._source.summary else None,
+            files=self._source._summary.text if self._source._summary else None,
         )
 
     def _digest(self) -> str:
-        """The digest of args. It needs a JVM, which a loader that was never read may lack."""
-        if self._source.summary:
-            return self._source.summary.digest
+        """Of args and steps. It needs a JVM, which a loader that was never read may lack."""
+        if self._source._summary and not self._source.steps:
+            return self._source._summary.digest
         if self._known_digest is None and runtime.is_ready() and not runtime.unavailable:
-            self._known_digest = arguments.digest(self._source.args)
+            self._known_digest = steps.digest(self._own_digest(), self._source.steps)
         return self._known_digest or saved_state.ANY_ARGS
+
+    def _own_digest(self) -> str:
+        """Of the source's files or args, without its steps."""
+        summary = self._source._summary
+        return summary.digest if summary else arguments.digest(self._source.args)
 
     def _ranks(self) -> Ranks:
         return resolve_ranks(self._settings.rank, self._settings.world_size)
@@ -331,15 +346,12 @@ class Loader:
         with self._lock:
             start = self._position.upcoming()
             plan, progress, votes = policy.plan_epoch(engine, settings, ranks, start)
-            check = policy.end_check(progress, settings, ranks, self._source.label, self._position)
+            check = policy.end_check(progress, settings, ranks, repr(self._source), self._position)
             if self._iterator is None or self._iterator() is not iterator:
                 self._end_epoch("replaced")
                 self._iterator = weakref.ref(iterator)
-            hand_off = engine.begin(plan)
-            progress.reader, progress.trail = reader, hand_off.trail()
-            leases.watch(iterator, int(hand_off.lease()))
-            feed = Feed(hand_off)
-            batches = engine.device.batches(feed) if engine.device else feed
+            feed, batches = engine.begin(plan, iterator)
+            progress.reader, progress.trail = reader, feed.java.trail()
             vote = Vote(start.epoch, start.position) if votes else None
             agree = self._agreement.check_for(partial(self._terms, engine, progress), ranks)
             on_end = accelerate.announce(iterator)
@@ -348,10 +360,40 @@ class Loader:
             self._position.begin(progress, iterator, run)
         return run
 
+    def _first_batch(self, engine: Engine) -> Batch:
+        iterator = EpochIterator(partial(self._begin_peek, engine))
+        try:
+            if (batch := next(iterator, None)) is None:
+                raise BridgeValueError(
+                    f"peek() found no batch: this rank has none left of {self._source} in epoch "
+                    f"{self._position.upcoming().epoch}. Check the source's rows, drop_last, and "
+                    "the place of a loaded state."
+                )
+            return batch
+        finally:
+            iterator.end("ended")
+
+    def _begin_peek(self, engine: Engine, iterator: EpochIterator) -> Run:
+        """As ``_begin``, but neither the position nor another rank learns of it."""
+        full_heap.reserve()
+        with self._lock:
+            running = self._iterator and self._iterator()
+            if engine is self._engine and running and running.run:
+                raise BridgeValueError(
+                    f"An epoch of {self._source} is under way, and peek() would read the same live "
+                    "Java objects from a second thread. Peek before or after the epoch."
+                )
+            start, settings = self._position.upcoming(), self._settings
+            plan, progress, _ = policy.plan_epoch(engine, settings, self._ranks(), start, True)
+            feed, batches = engine.begin(plan, iterator)
+            iterator.run = Run(progress, feed, batches, settings.patience)
+            return iterator.run
+
     def _terms(self, engine: Engine, progress: Progress) -> Terms:
         shared = policy.shared_settings(engine, self._settings, progress.start)
-        if self._source.summary:
-            shared["files"] = self._source.summary.digest
+        if self._source._summary:
+            shared["files"] = self._source._summary.digest
+        shared[STEPS] = steps.for_ranks(engine.launch.steps, self._source.steps)
         if opening := progress.trail.opening():
             shared[FIRST_EXAMPLES] = str(opening)
-        return {"source": engine.name, "args": self._digest(), "shared": shared}
+        return {"source": engine.name, "args": self._own_digest(), "shared": shared}

@@ -14,11 +14,12 @@ from .settings import Settings
 
 
 def plan_epoch(
-    engine: Engine, settings: Settings, ranks: Ranks, start: Place
+    engine: Engine, settings: Settings, ranks: Ranks, start: Place, peeking: bool = False
 ) -> tuple[Any, Progress, bool]:
     """Returns Java's ``Plan``, its progress, and whether the ranks vote at each step.
 
-    It raises or warns where an epoch from ``start`` would repeat or drop samples.
+    It raises or warns where an epoch from ``start`` would repeat or drop samples. A peek drops
+    none, and gets no warning.
     """
     _check_shardable(engine, ranks.size, settings.workers)
     if not engine.by_row:
@@ -30,13 +31,13 @@ def plan_epoch(
         plan = plan_counted(engine, settings, ranks, start)
         if not engine.by_row and 0 < engine.size() % int(plan.stepRows()) < ranks.size:
             resuming.check_even(start, even)
-        if not settings.drop_last and (dropped := plan.dropped()):
+        if not (settings.drop_last or peeking) and (dropped := plan.dropped()):
             warn(
                 f"The last {dropped} row(s) of this epoch are dropped, because they cannot give "
                 f"each of {ranks.size} ranks a batch. Pass even=False to get every row."
             )
     else:
-        votes = even = bool(settings.even) and can_vote(ranks)
+        votes = even = bool(settings.even) and not peeking and can_vote(ranks)
         # Uneven ranks may have loaded the state of one with more data.
         plan = engine.plan(ranks, start, exact=even or ranks.size == 1)
     resuming.check_rank(start, ranks.rank)

@@ -1,5 +1,6 @@
 """A loader's arguments: checked, and converted for Java and for a saved state."""
 
+import copy
 import hashlib
 import math
 from dataclasses import dataclass
@@ -9,12 +10,12 @@ from typing import Any
 import torch
 
 from .. import _machine
-from .._data import dtypes
-from .._data.field import Field, parse_fields
+from .._data.field import parse_fields
 from .._device import backends
 from .._errors import BridgeValueError, whole_number
+from .._interop.fields import java_field
 from .._jvm.runtime import java_class
-from .arguments import boxed, java_list
+from .arguments import java_list
 
 JAVA_INT_MAX = (1 << 31) - 1
 _MOST_WORKERS = 4096
@@ -24,21 +25,21 @@ _MOST_WORKERS = 4096
 class Settings:
     """The keyword arguments of ``Loader``, under the same names."""
 
-    workers: int
-    prefetch: int | None
-    memory_limit: Any
-    timeout: float | None
-    seed: int
-    batch_size: int | None
-    shuffle: bool
-    drop_last: bool
-    rank: int | None
-    world_size: int | None
-    even: bool
-    device: Any
-    shuffle_buffer: int | None
-    fields: Any
-    check: bool
+    workers: int = 1
+    prefetch: int | None = None
+    memory_limit: Any = None
+    timeout: float | None = None
+    seed: int = 0
+    batch_size: int | None = None
+    shuffle: bool = False
+    drop_last: bool = False
+    rank: int | None = None
+    world_size: int | None = None
+    even: bool = True
+    device: Any = None
+    shuffle_buffer: int | None = None
+    fields: Any = None
+    check: bool = False
 
     def __post_init__(self) -> None:
         self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
@@ -71,6 +72,12 @@ class Settings:
         """The timeout in seconds; infinite if there is none."""
         return math.inf if self.timeout is None else float(self.timeout)
 
+    def on_demand(self) -> "Settings":
+        """The same batches, of which none is made before it is asked for."""
+        twin = copy.copy(self)
+        twin.prefetch = 0
+        return twin
+
     def check_fits(self, traits: Any, name: str) -> None:
         """Refuses settings that a source with Java's ``Traits`` cannot use."""
         if self.batch_size is None and not traits.batched():
@@ -100,7 +107,7 @@ class Settings:
         }
 
     def to_java(self, label: str, described: bool) -> Any:
-        fields = self.fields and java_list(_field(*pair) for pair in self.fields.items())
+        fields = self.fields and java_list(java_field(*pair) for pair in self.fields.items())
         return java_class("org.pybridge.internal.dataset.Settings")(
             label,
             java_class("org.pybridge.internal.column.Selection")(fields),
@@ -113,24 +120,3 @@ class Settings:
             self.check,
             described,
         )
-
-
-def _field(name: str, field: Field) -> Any:
-    stacked = not isinstance(field.columns, str)
-    dtype = None
-    if field.dtype is not None:
-        dtype = java_class("org.pybridge.DType").values()[dtypes.TORCH_ORDINALS[field.dtype]]
-    return java_class("org.pybridge.internal.column.Field")(
-        name,
-        java_list(field.columns if stacked else [field.columns]),
-        stacked,
-        dtype,
-        _boxed(field.fill),
-        None if field.shape is None else java_list(map(_boxed, field.shape)),
-        _boxed(field.pad),
-        field.truncate,
-    )
-
-
-def _boxed(value: Any) -> Any:
-    return boxed(int(value) if isinstance(value, bool) else value)

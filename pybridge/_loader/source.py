@@ -9,34 +9,26 @@ from typing import Any
 
 import jpype
 
-from .._errors import BridgeFileError, BridgeTypeError, BridgeValueError, JVMUnavailableError
-from .._files.paths import Paths, Search
+from .._errors import BridgeTypeError, BridgeValueError
+from .._files.partitions import Where, pick
+from .._files.paths import Paths, Search, narrowed
 from .._files.snapshot import File, Snapshot
 from .._files.summary import Summary
+from .._interop import classes
 from .._interop.failures import translated
-from .._jvm import internals, runtime
+from .._jvm import runtime
 from .._jvm.classpath import entries
-from .._jvm.classpath.running import class_path
-from .._jvm.properties import java_property
 from .._jvm.runtime import java_class
 from . import arguments, files, saved_state
+from .engine import Engine
+from .launch import Launch
+from .steps import Step, of_slice
 
-_FORMAT = 1
+Method = str | os.PathLike[str]
 
-_COMPILE = "Compile it with {}, pass the class's name, and put the output and {} in classpath."
-_KOTLIN = "Kotlin, and pybridge compiles only Java. " + _COMPILE.format("kotlinc", "kotlin-stdlib")
-_OTHER_FILES = {
-    ".scala": "Scala, and pybridge compiles only Java. "
-    + _COMPILE.format("scalac or sbt", "scala-library"),
-    ".kt": _KOTLIN,
-    ".kts": _KOTLIN,
-    ".groovy": "Groovy, and pybridge compiles only Java. "
-    + _COMPILE.format("groovyc", "Groovy's jar"),
-    ".class": "compiled already. Pass the class's full name, such as 'com.acme.Clicks', and put "
-    "the folder above its package's folders in classpath.",
-    ".jar": "a jar. Pass the full name of a class in it, such as 'com.acme.Clicks', and put this "
-    "jar in classpath.",
-}
+#: A release that knows only format 1 would pass over the steps in silence.
+_FORMAT = 2
+
 _OTHER_BRIDGES = {
     "py4j": "a Py4J object, which lives in the JVM of another process",
     "jnius": "a pyjnius object, which lives in a JVM that pybridge cannot join",
@@ -45,83 +37,158 @@ _OTHER_BRIDGES = {
 
 @dataclass(frozen=True, repr=False)
 class Source:
-    """A source with its args and classpath. It pickles, unless it holds Java objects."""
+    """A description of data, and a ``Loader``'s first argument. Make one with ``pybridge.sources``.
+
+    It never changes: ``map``, ``filter`` and ``slice`` each return another. It brings its class
+    path, and pickles without its passwords, unless it holds Java objects.
+    """
 
     __module__ = "pybridge.sources"
 
-    #: Names it in errors, and so holds no password.
+    #: Names it in errors, without its steps, and so holds no password.
     label: str
     #: A class's name, a ``.java`` file, a Java class or a live object.
     target: Any
     args: list[Any]
     #: What follows ``::`` in the source's name.
     method: str | None = None
+    #: Its own, and then that of each step.
     classpath: Sequence[Path | str] = ()
     #: Whether the target is an object that the caller constructed.
     live: bool = False
     #: The files of a ready-made source, which states and ranks compare in place of its args.
     files: Snapshot | None = None
     searches: Sequence[Search] = ()
+    #: Whether the target is pybridge's own, whose batches are of no size that a user chose.
+    ready_made: bool = False
+    steps: tuple[Step, ...] = ()
+
+    def map(
+        self, method: Method, args: Iterable[Any] = (), *, classpath: entries.ClassPath = ()
+    ) -> "Source":
+        """Runs Java code on each row, on the workers, after the rows are shared out.
+
+        From a table the method gets a record whose members name columns, and its result's members
+        are added to the row. From a source of objects it gets each object, and replaces it. An
+        empty ``Optional`` drops the row.
+
+        Args:
+            method: As in ``"com.acme.Features::of"`` or ``"Features.java::of"``.
+            args: They follow the row if the method is static, and else go to the constructor.
+            classpath: Is added to the source's.
+        """
+        return self._with_method("map", method, args, classpath)
+
+    def filter(
+        self, method: Method, args: Iterable[Any] = (), *, classpath: entries.ClassPath = ()
+    ) -> "Source":
+        """Keeps the rows for which a Java method returns true. The arguments are as for ``map``."""
+        return self._with_method("filter", method, args, classpath)
+
+    def slice(self, start: int, stop: int | None = None) -> "Source":
+        """The rows from ``start`` up to ``stop`` or the end, in stored order. It needs a count."""
+        return replace(self, steps=(*self.steps, of_slice(start, stop)))
+
+    def count(self) -> int | None:
+        """The number of rows, or None if only reading them would tell. It starts the JVM."""
+        launch = self._load()
+        if not launch.factory.traits().counted():
+            return None
+        with Engine.borrowing(launch) as engine:
+            return engine.size()
+
+    def schema(self) -> dict[str, str]:
+        """Each column's type, as text. It starts the JVM.
+
+        A source that does not declare its columns is opened, and its first rows are read.
+        """
+        launch = self._load()
+        launch.check_rereadable("schema()")
+        with Engine.borrowing(launch) as engine:
+            return engine.schema()
 
     def __repr__(self) -> str:
-        return self.label
+        return self.label + "".join(str(step) for step in self.steps)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
 
     def __getstate__(self) -> dict[str, Any]:
+        if self.live:
+            raise BridgeTypeError(
+                "A source of a live Java object cannot be pickled. Pass the class's name and args."
+            )
         state = {field.name: getattr(self, field.name) for field in fields(self)}
+        state["steps"] = [step._asdict() for step in self.steps]
         if self.files:
             state["files"] = [tuple(file) for file in self.files.files]
             state["keeper"] = self.files._keeper  # It must learn that it was pickled.
         return {"format": _FORMAT, **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = saved_state.readable(state if "format" in state else _migrated(state), _FORMAT)
+        state = state if "format" in state else _migrated(state)
+        if state["format"] == 1:
+            state = {**state, "ready_made": state["label"].endswith("(…)"), "steps": []}
+        state = saved_state.readable(state, _FORMAT)
         snapshot = Snapshot((), state.pop("keeper", None))
         snapshot.files = [File(*file) for file in state["files"] or ()]
         state["files"] = snapshot if snapshot.files else None
+        state["classpath"] = tuple(state["classpath"])
+        state["steps"] = tuple(
+            Step(**step | {"args": arguments.unpickled(step["args"])}) for step in state["steps"]
+        )
         vars(self).update(state, args=arguments.unpickled(state["args"]))
 
     @cached_property
-    def summary(self) -> Summary | None:
+    def _summary(self) -> Summary | None:
         return Summary(self.files) if self.files else None
 
-    def load(self) -> Any:
-        """Starts the JVM, finds or compiles the class, and returns Java's ``SourceFactory``."""
+    def _with_classpath(self, classpath: entries.ClassPath) -> "Source":
+        joined = dict.fromkeys([*self.classpath, *entries.parse(classpath)])
+        return replace(self, classpath=tuple(joined))
+
+    def _with_method(
+        self, verb: str, method: Method, args: Iterable[Any], classpath: entries.ClassPath
+    ) -> "Source":
+        if not isinstance(method, str | os.PathLike) or _split_method(method)[1] is None:
+            remedy = " Python code belongs in the training loop." * callable(method)
+            raise (BridgeValueError if isinstance(method, str) else BridgeTypeError)(
+                f"{verb}() takes the name of a Java method, such as 'com.acme.Features::of' or "
+                f"'Features.java::of', not {method!r}.{remedy}"
+            )
+        named = of(method, args, ())
+        step = Step(verb, named.args, named.target, named.method)
+        return replace(self._with_classpath(classpath), steps=(*self.steps, step))
+
+    def _load(self) -> Launch:
+        """Starts the JVM, and finds or compiles the classes."""
         paths = entries.resolve(list(self.classpath))
         runtime.start_for(self.target if isinstance(self.target, str) else None, paths)
-        factory = java_class("org.pybridge.internal.launch.SourceFactory")
+        factories = java_class("org.pybridge.internal.launch.SourceFactory")
         with translated(BridgeValueError):
-            found = None if self.live else self._find_class(list(map(str, paths)))
+            found = None if self.live else self._find_class(paths)
         with translated(BridgeTypeError):
             if self.live:
-                return factory.ofObject(self.target)
-            return factory.ofClass(found, self.method, arguments.to_java(self.args))
+                factory = factories.ofObject(self.target)
+            else:
+                factory = factories.ofClass(found, self.method, arguments.to_java(self.args))
+        # Saved states hold it, so that of files is the public class, whichever reads them.
+        name, chain = str(self.target if self.files else factory.name), ""
+        for step in self.steps:
+            factory, spelt = step.apply(factory, paths)
+            chain += spelt
+        held = [self.args, *(step.args for step in self.steps)]
+        return Launch(factory, self.label, name, chain, bool(self.files), held)
 
-    def _find_class(self, paths: list[str]) -> Any:
+    def _find_class(self, paths: list[Path]) -> Any:
         if self.files:
             self.files.check_unchanged(self.label)
-            return files.class_for(self.target, self.files.paths(), self.searches)
-        shared = internals.shared_class_loader()
-        if isinstance(self.target, Path):
-            if not runtime.has_compiler():
-                raise JVMUnavailableError(
-                    f"{self.label} must be compiled, and {java_property('java.home')} is a "
-                    "JRE with no javac. Set JAVA_HOME to a full JDK, or compile the source "
-                    "elsewhere and pass its class name and classpath."
-                )
-            compiler = java_class("org.pybridge.internal.launch.SourceCompiler")
-            return compiler.compile(str(self.target), class_path(), shared, False)
-        if not isinstance(self.target, str):
+            picked = len(self.args) > 1
+            return files.class_for(self.target, self.files.paths(), self.searches, picked)
+        if not isinstance(self.target, str | Path):
             return self.target
-        # A Scala object within another has only the second class.
-        for name in [self.target, self.target + "$"][: 2 if self.method else 1]:
-            finder = java_class("org.pybridge.internal.launch.ClassFinder")
-            if (found := finder.find(name, paths, shared)) is not None:
-                return found
-        searched = "".join(f"\n  {entry}" for entry in class_path())
-        raise BridgeValueError(
-            f"The class {self.target} was not found. Give its full name, with the package, "
-            f"and its jar or folder in classpath. The classpath searched:{searched}"
-        )
+        shared = any(step.method for step in self.steps)
+        return classes.find(self.target, paths, bool(self.method), shared)
 
 
 def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source:
@@ -129,10 +196,10 @@ def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source
     if isinstance(source, Source):
         if args:
             raise BridgeValueError(f"{source} takes no args. Pass its settings to that call.")
-        return replace(source, classpath=[*source.classpath, *entries.parse(classpath)])
+        return source._with_classpath(classpath)
     args = list(args) if isinstance(args, Iterator) else args
     _check_bridges(source, args)
-    args, paths = arguments.snapshot(args), entries.parse(classpath)
+    args, paths = arguments.snapshot(args), tuple(entries.parse(classpath))
     (target, method), live = _split_method(source), False
     if arguments.is_java(target) and not isinstance(target, jpype.JString):
         target = target.class_ if isinstance(target, jpype.JClass) else target
@@ -143,11 +210,8 @@ def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source
                 "args go to a constructor, and this source is already constructed. Leave args "
                 "out, or pass the class's name."
             )
-    elif _names_a_file(target):
-        target = _java_file(Path(target if isinstance(target, os.PathLike) else str(target)))
-        label = target.name
-    elif isinstance(target, str | jpype.JString):
-        target = label = str(target)
+    elif (named := classes.target(target)) is not None:
+        target, label = named, named.name if isinstance(named, Path) else named
     else:
         raise BridgeTypeError(
             "A source is a Java class name, a .java file, a live Java object or one of "
@@ -157,10 +221,18 @@ def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source
     return Source(f"{label}::{method}" if method else label, target, args, method, paths, live)
 
 
-def of_files(label: str, face: str, paths: Paths, keeper: object = None) -> Source:
+def of_files(
+    label: str, face: str, paths: Paths, where: Where | None = None, keeper: object = None
+) -> Source:
     found, searches = files.find_for(face, paths)
-    args = arguments.snapshot([found])
-    return Source(label, face, args, files=Snapshot(found, keeper), searches=searches)
+    args = [found]
+    if where is not None:
+        found, others = pick(found, where)
+        searches = narrowed(searches, found)
+        # The others keep a partition's column the type that it has in the whole table.
+        args = [found, others] if others and face == files.PARQUET else [found]
+    values, snapshot = arguments.snapshot(args), Snapshot(found, keeper)
+    return Source(label, face, values, files=snapshot, searches=searches, ready_made=True)
 
 
 def _migrated(old: dict[str, Any]) -> dict[str, Any]:
@@ -191,32 +263,6 @@ def _split_method(source: Any) -> tuple[Any, str | None]:
             "parentheses, and pass the arguments in args."
         )
     return Path(owner) if isinstance(source, os.PathLike) else owner, method
-
-
-def _names_a_file(source: Any) -> bool:
-    if isinstance(source, str | jpype.JString):
-        text, suffixes = str(source), (".java", *_OTHER_FILES)
-        # com.acme.Jar is a class, unless there is such a file.
-        return "/" in text or (text.lower() if os.path.isfile(text) else text).endswith(suffixes)
-    return isinstance(source, os.PathLike)
-
-
-def _java_file(given: Path) -> Path:
-    given = given.expanduser()
-    path = given.resolve()
-    if given.suffix == ".java" and path.suffix.lower() != ".java":
-        # A link into a store that names files by their hash. The class is named like the link.
-        path = given.parent.resolve() / given.name
-    if remedy := _OTHER_FILES.get(path.suffix.lower()):
-        raise BridgeValueError(f"The source {path} is {remedy}")
-    if path.suffix.lower() != ".java" or not path.is_file():
-        raise BridgeFileError(
-            f"There is no .java file {path}. Pass a source file's path, or a class name with its "
-            "jar in classpath."
-        )
-    if path.name == "module-info.java":
-        raise BridgeValueError(f"{path} describes a module. Pass the file of the source's class.")
-    return path
 
 
 def _check_bridges(source: Any, args: Any) -> None:

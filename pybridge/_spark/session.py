@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import JVMUnavailableError
+from .._files import folders
 from .._jvm import jdks
-from . import folders
 
 _OLDEST_SPARK = (3, 5)
 
@@ -53,4 +53,4 @@ def _plain_jar() -> Path:
     jar = jdks.own_jar(jdks.SPARK_JAR)
     if re.fullmatch(r"(-?[\w./])+", str(jar), re.ASCII):
         return jar
-    return shutil.copyfile(jar, folders.temporary() / jdks.SPARK_JAR)
+    return shutil.copyfile(jar, folders.temporary("spark") / jdks.SPARK_JAR)

@@ -1,18 +1,23 @@
 """The write behind ``sources.spark``."""
 
+import base64
 import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._data import dtypes
-from .._data.field import Field
+from .._data.field import Field, members
 from .._errors import BridgeError, BridgeTypeError, BridgeValueError, DataError, StorageError
-from . import folders, session
+from .._files import folders
+from . import session
 
 #: As ``Errors.java`` starts its messages.
 _TAGGED = re.compile(r"\[PYBRIDGE_(DATA|STORAGE)\] (.*)")
+_FOR_URL = (
+    "Pass the path at which executors and trainers both mount that store. Or write there with "
+    "df.write.format('pybridge'), and pass a mount or a copy to sources.arrow()."
+)
 
 
 def write(df: Any, path: object, fields: Mapping[str, Field] | None) -> tuple[Path, object]:
@@ -21,9 +26,9 @@ def write(df: Any, path: object, fields: Mapping[str, Field] | None) -> tuple[Pa
     spark = df.sparkSession
     temporary = None
     if path is not None:
-        folder = folders.parse(path)
+        folder = folders.parse(path, _FOR_URL)
     elif session.is_local(spark):
-        temporary = folders.TemporaryFolder()
+        temporary = folders.TemporaryFolder("spark")
         folder = temporary.path / "rows"
     else:
         raise BridgeValueError(
@@ -83,10 +88,5 @@ def _own_error(text: str) -> BridgeError | None:
 
 def _as_json(fields: Mapping[str, Field]) -> str:
     """As ``FieldsOption.java`` reads it."""
-
-    def entry(name: str, field: Field) -> dict[str, Any]:
-        dtype = field.dtype and dtypes.NAMES[dtypes.TORCH_ORDINALS[field.dtype]]
-        given = {**vars(field), "name": name, "dtype": dtype}
-        return given | {key: int(given[key]) for key in ("fill", "pad") if type(given[key]) is bool}
-
-    return json.dumps([entry(*pair) for pair in fields.items()])
+    plain = [members(*pair) for pair in fields.items()]
+    return json.dumps(plain, default=lambda packed: base64.b64encode(packed).decode())

@@ -1,4 +1,4 @@
-"""Where a DataFrame is written."""
+"""Where a DataFrame is written: a new folder of the caller's, or a temporary one."""
 
 import functools
 import os
@@ -20,9 +20,9 @@ from .._exit import at_exit
 _awaited: dict[Path, queue.SimpleQueue[object]] = {}
 
 
-def temporary() -> Path:
+def temporary(kind: str) -> Path:
     """Makes a folder that is removed at exit."""
-    folder = Path(tempfile.mkdtemp(prefix="pybridge-spark-")).absolute()
+    folder = Path(tempfile.mkdtemp(prefix=f"pybridge-{kind}-")).absolute()
     _left_for_exit(os.getpid()).add(folder)
     return folder
 
@@ -33,13 +33,15 @@ class TemporaryFolder:
     After a pickle or a fork another process may read it, and so it stays until exit.
     """
 
-    def __init__(self) -> None:
-        self.path = temporary()
+    def __init__(self, kind: str) -> None:
+        self.path = temporary(kind)
         # A thread removes it, since Python ignores a Ctrl-C in a finalizer. The callback is in C.
         self._news: queue.SimpleQueue[object] = queue.SimpleQueue()
         arguments = self.path, self._news, weakref.ref(self, self._news.put)
         _awaited[self.path] = self._news
-        threading.Thread(None, _remove_if_dropped, "pybridge-spark", arguments, daemon=True).start()
+        threading.Thread(
+            None, _remove_if_dropped, f"pybridge-{kind}", arguments, daemon=True
+        ).start()
 
     def __deepcopy__(self, memo: object) -> "TemporaryFolder":
         return self
@@ -50,16 +52,14 @@ class TemporaryFolder:
         return type(None), ()
 
 
-def parse(path: object) -> Path:
-    """Checks a ``path`` argument, and makes it absolute."""
+def parse(path: object, for_url: str) -> Path:
+    """Checks a ``path`` argument, and makes it absolute. ``for_url`` is the remedy for a URL."""
     if not isinstance(path, str | os.PathLike):
         raise BridgeTypeError(f"path must be a str or a Path, not {path!r}.")
     text = re.sub("^file:(//)?(?=/)", "", os.fsdecode(path))
     if scheme := re.match(r"(\w[\w+.-]+):/", text):
         raise BridgeValueError(
-            f"path is a {scheme[1]}: URL, and trainers map local files. Pass the path at which "
-            "executors and trainers both mount that store. Or write there with "
-            "df.write.format('pybridge'), and pass a mount or a copy to sources.arrow()."
+            f"path is a {scheme[1]}: URL, and trainers map local files. {for_url}"
         )
     # Hadoop drops "a/.." from a path, where the system would follow a link first.
     folder = Path(os.path.abspath(os.path.expanduser(text)))
@@ -99,8 +99,9 @@ def left_to_server(folder: Path) -> Iterator[None]:
 
 def _exists(folder: Path) -> BridgeExistsError:
     return BridgeExistsError(
-        f"{folder} already exists, and sources.spark() never overwrites. To read what was written "
-        f"there, use sources.arrow({str(folder)!r}). Otherwise remove it, or pass another path."
+        f"{folder} already exists, and pybridge never overwrites. To read what was written there, "
+        f"use sources.arrow({str(folder)!r}); of several ranks, let one write while the others "
+        "wait at a barrier. Otherwise remove it, or pass another path."
     )
 
 

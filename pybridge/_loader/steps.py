@@ -1,0 +1,72 @@
+"""The ``map``, ``filter`` and ``slice`` calls of a source, and what identifies them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .._errors import BridgeTypeError, BridgeValueError, whole_number
+from .._interop import classes
+from .._interop.failures import translated
+from . import arguments
+
+_JAVA_LONG_MAX = (1 << 63) - 1
+
+
+class Step(NamedTuple):
+    """It is pickled as a plain dict."""
+
+    #: ``"map"``, ``"filter"`` or ``"slice"``, as Java's ``SourceFactory`` names them too.
+    verb: str
+    #: For a slice, its start and stop.
+    args: list[Any]
+    #: The method's class, as a name or a ``.java`` file; None for a slice.
+    target: str | Path | None = None
+    method: str | None = None
+
+    def __str__(self) -> str:
+        return self.spelt(self.target.name if isinstance(self.target, Path) else self.target)
+
+    def spelt(self, owner: str | None) -> str:
+        inner = f"{owner}::{self.method}" if self.method else ", ".join(map(str, self.args))
+        return f".{self.verb}({inner})"
+
+    def apply(self, factory: Any, paths: list[Path]) -> tuple[Any, str]:
+        """Returns the factory with this step, and the step's name in a saved state.
+
+        That has the class's full name, so a ``.java`` file and its compiled class are the same.
+        """
+        if self.target is None:
+            start, stop = self.args
+            with translated(BridgeValueError):
+                return factory.slice(start, -1 if stop is None else stop), str(self)
+        with translated(BridgeValueError):
+            owner = classes.find(self.target, paths, or_scala_object=True)
+        with translated(BridgeTypeError):
+            chained = getattr(factory, self.verb)(owner, self.method, arguments.to_java(self.args))
+        return chained, self.spelt(str(owner.getName()))
+
+
+def of_slice(start: int, stop: int | None) -> Step:
+    start = whole_number("start", start, 0, _JAVA_LONG_MAX)
+    stop = None if stop is None else whole_number("stop", stop, start, _JAVA_LONG_MAX)
+    return Step("slice", arguments.snapshot([start, stop]))
+
+
+def digest(base: str, steps: Sequence[Step]) -> str:
+    """Adds the steps to the digest of a source's args or files. With none, that stays as it is."""
+    told = [[step.verb, step.method, step.args] for step in steps]
+    return arguments.digest([base, told]) if steps else base
+
+
+def for_ranks(names: str, steps: Sequence[Step]) -> str:
+    """What all ranks must have alike. A path may differ between machines, and so does not count."""
+    args = [_without_paths(step.args) for step in steps if step.method]
+    return f"{names} with args {arguments.digest(args)}" if any(args) else names or "none"
+
+
+def _without_paths(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_paths(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_paths(item) for item in value]
+    return None if isinstance(value, Path) else value
