@@ -107,7 +107,7 @@ def test_text(write, kind):
 
 def test_lists_of_text_and_maps(write):
     columns = {
-        "tags": pa.array([TEXT, [], ["a"]]),
+        "tags": pa.array([TEXT, [], None]),
         "pairs": pa.array([["a", None], ["", "b"], ["c", "d"]], pa.list_(pa.string(), 2)),
         "m": pa.array([[("a", 1), ("é", 2)], [], [("", 3)]], pa.map_(pa.string(), pa.int8())),
     }
@@ -116,7 +116,7 @@ def test_lists_of_text_and_maps(write):
         from_vectors = list(loader)
     for batches in [from_file], from_vectors:
         assert {name: [row for b in batches for row in plain(b[name])] for name in batches[0]} == {
-            "tags": [TEXT, [], ["a"]],
+            "tags": [TEXT, [], None],
             "pairs": [["a", None], ["", "b"], ["c", "d"]],
             "m.key": [["a", "é"], [], [""]],
             "m.value": [[1, 2], [], [3]],
@@ -173,7 +173,6 @@ def test_a_null_float_is_nan(write, name):
         (pa.array([b"abcd"], pa.binary(4)), "unsupported type.*FixedSizeBinary"),
         (pa.array([None]), "unsupported type.*Null"),
         (pa.array([{"a": 1}]), "unsupported type.*Struct"),
-        (pa.array([["a"], None]), "null in place of a list, in row 1"),
         (pa.array([[["a"]]]), "unsupported type.*Utf8"),
         (pa.array([[[1]]]), "unsupported type.*List"),
         (pa.array([[(1, [2])]], pa.map_(pa.int8(), pa.list_(pa.int8()))), "unsupported type.*Map"),

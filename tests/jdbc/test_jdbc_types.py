@@ -188,7 +188,6 @@ NOT_NULLABLE += [f"{t}{zone}" for t in ("TIME", "TIMESTAMP") for zone in ("", " 
         (ALL, "INTERVAL '1' DAY", "(?i:unsupported type interval)"),
         (ALL, "CAST('a' AS BYTEA)", "unsupported type"),
         (ALL, "ARRAY[INTERVAL '1' DAY]", "array of the unsupported type"),
-        (ALL, "CAST(NULL AS VARCHAR ARRAY)", "a null.*fill"),
         (ALL, "ARRAY[ARRAY[1]]", "lists within lists"),
         ("duckdb postgresql", "'101'::BIT(3)", "(?i:unsupported type bit)"),
         ("postgresql", "1000::money", "unsupported type money"),

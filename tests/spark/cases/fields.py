@@ -131,6 +131,7 @@ def test_other_columns_are_neither_checked_nor_computed(spark):
         (Field("list", pad=0), "has a pad and no shape"),
         (Field(["i", "text"]), "something other than one number a row in the DataFrame"),
         (Field("text", vocab=["a"], fill=0), '"x" .*😀.* row 2 of partition 0'),
+        (Field("d", hash=9), "float64 values, where hash needs text or integers, in the DataFrame"),
         (Field("grid"), "lists within lists"),
         (Field("i", fill=0.5), "cannot hold its fill of 0.5"),
         (Field("i"), r'"x" \(column "i"\) has a null in row 1 of partition 0. Give the Field a fi'),

@@ -83,7 +83,22 @@ boolean isImplied() { return part == null || sparkType instanceof MapType; }
 
   /** What it is written as if no field shapes it. Throws if there is nothing. */
   ColumnType type() {
-    return sparkType instanceof MapType map ? typeOf(part == Part.KEYS ? map.keyType() : map.valueType()).inLists(ColumnType.ANY, "") : typeOf(sparkType);
+    return typeOf(valueType());
+  }
+
+  /** Whether its innermost values are binary, which {@link #type} gives as lists of bytes. */
+  boolean isBinary() {
+    DataType inner = valueType();
+    while (inner instanceof ArrayType array) {
+      inner = array.elementType();
+    }
+    return inner instanceof BinaryType;
+  }
+
+  private DataType valueType() {
+    return sparkType instanceof MapType map
+        ? DataTypes.createArrayType(part == Part.KEYS ? map.keyType() : map.valueType())
+        : sparkType;
   }
 
   private ColumnType typeOf(DataType inner) {

@@ -90,6 +90,7 @@ final class Write {
           .format(PartFormat.class.getName())
           .mode(mode == SaveMode.Ignore ? SaveMode.ErrorIfExists : mode)
           .options(options)
+          .option(FIELDS_OPTION, "") // Each task would get it, and a vocabulary is large.
           .option(ID_OPTION, id)
           .save();
       reports.value().forEach(line -> entries.add(Manifest.Entry.parse(line)));

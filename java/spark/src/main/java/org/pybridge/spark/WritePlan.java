@@ -25,7 +25,6 @@ import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
 import org.pybridge.internal.ipcwriter.ArrowWriter;
 import org.pybridge.internal.pipeline.Form;
-import org.pybridge.internal.pipeline.Part;
 import org.pybridge.internal.pipeline.Shaper;
 import org.pybridge.internal.pipeline.Table;
 
@@ -90,7 +89,7 @@ final class WritePlan implements Serializable {
       return;
     }
     try (Table table = shape(rows, space)) {
-      file.write(rows.size(), table.parts().stream().map(Part::column).toList());
+      file.write(rows.size(), table.parts().stream().map(table::column).toList());
     }
   }
 
@@ -123,6 +122,20 @@ final class WritePlan implements Serializable {
     for (Field field : selection.among(byName.keySet())) {
       fields.put(field, Reading.of(field, usual));
       fields.get(field).forEach(how -> columns.put(how, byName.get(how.column()).get(0)));
+      if (field.ids() != null) {
+        checkIds(field);
+      }
+    }
+  }
+
+  private void checkIds(Field field) {
+    for (int i = 0; i < field.columns().size(); i++) {
+      Reading how = fields.get(field).get(i);
+      try {
+        field.ids().check(columns.get(how).isBinary() ? Element.BINARY : how.element());
+      } catch (DataException bad) {
+        throw bad.in(field.title(i), "the DataFrame");
+      }
     }
   }
 
@@ -142,6 +155,8 @@ final class WritePlan implements Serializable {
               .formatted(form.name()));
     } else if (form.kind() == Form.Kind.TEXT) {
       return ColumnType.of(Element.TEXT);
+    } else if (form.kind() == Form.Kind.TEXT_LISTS) {
+      return ColumnType.of(Element.TEXT).inLists(ColumnType.ANY, "");
     } else if (form.cell().stream().anyMatch(size -> size > Integer.MAX_VALUE)) {
       throw Errors.data(
           "The field \"%s\" has the shape %s, and Arrow's sizes end at %d. Check its sizes."

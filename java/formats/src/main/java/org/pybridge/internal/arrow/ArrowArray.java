@@ -26,37 +26,37 @@ public final class ArrowArray {
   }
 
   /** A dictionary's values: an array, after those of an earlier version that it adds to. */
-  public static final class Dictionary {
-    public static final Dictionary EMPTY = new Dictionary();
+  public static final class Entries {
+    public static final Entries EMPTY = new Entries();
 
     final ArrowArray values;
 
     /** The number of earlier values. */
     final long start;
 
-    private final Dictionary earlier;
+    private final Entries earlier;
     private final int depth;
 
     /** A much earlier version, chosen as in a skew-binary list, so that a search is logarithmic. */
-    private final Dictionary jump;
+    private final Entries jump;
 
-    private Dictionary() {
+    private Entries() {
       values = null;
       start = depth = 0;
       earlier = jump = this;
     }
 
-    private Dictionary(Dictionary earlier, ArrowArray values) {
+    private Entries(Entries earlier, ArrowArray values) {
       this.values = values;
       this.earlier = earlier;
       start = earlier.size();
       depth = earlier.depth + 1;
-      Dictionary far = earlier.jump;
+      Entries far = earlier.jump;
       jump = earlier.depth - far.depth == far.depth - far.jump.depth ? far.jump : earlier;
     }
 
-    public Dictionary plus(ArrowArray more) {
-      return new Dictionary(this, more);
+    public Entries plus(ArrowArray more) {
+      return new Entries(this, more);
     }
 
     long size() {
@@ -64,8 +64,8 @@ public final class ArrowArray {
     }
 
     /** The version that added a value. */
-    Dictionary partOf(long index) {
-      Dictionary part = this;
+    Entries partOf(long index) {
+      Entries part = this;
       while (index < part.start) {
         part = index < part.jump.start ? part.jump : part.earlier;
       }
@@ -101,7 +101,7 @@ public final class ArrowArray {
   /** A struct's member, or the items of lists, which for text and binary are bytes. */
   final ArrowArray child;
 
-  final Dictionary dictionary;
+  final Entries dictionary;
 
   /** Whether numbers have the other byte order than this machine's. */
   final boolean swapped;
@@ -125,7 +125,7 @@ public final class ArrowArray {
       long nulls,
       List<Memory> buffers,
       ArrowArray child,
-      Dictionary dictionary,
+      Entries dictionary,
       boolean swapped) {
     this.layout = layout;
     this.length = length;

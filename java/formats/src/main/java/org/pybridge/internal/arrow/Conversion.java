@@ -29,8 +29,13 @@ import org.pybridge.internal.schema.Choice.Input;
  *
  * @param chunk owns what is allocated
  * @param mayView whether a column may point into the arrays, which then must outlive the chunk
+ * @param dictionaries null if all text is to be plain
  */
-public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
+public record Conversion(Chunk chunk, Workspace space, boolean mayView, TextDictionaries dictionaries) {
+  Conversion(Chunk chunk, Workspace space, boolean mayView) {
+    this(chunk, space, mayView, null);
+  }
+
   /**
    * Some rows of a column.
    *
@@ -111,7 +116,7 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
     return chunk.own(space.allocate(Math.multiplyExact(count, width)));
   }
 
-  private Column take(ArrayLayout layout, List<Integer> sizes, DType dtype, Runs values) {
+  Column take(ArrayLayout layout, List<Integer> sizes, DType dtype, Runs values) {
     if (layout.kind().isList()) {
       Function<Runs, Column> items =
           runs -> take(layout.child(), sizes.subList(1, sizes.size()), dtype, runs);
@@ -125,8 +130,14 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView) {
     } else if (layout.kind() == Kind.FIXED_BYTES) {
       return fixed(values.resolved(), layout, runs -> numbers(runs, DType.UINT8));
     }
-    Column.Lists bytes = lists(values.resolved(), ANY, runs -> numbers(runs, DType.UINT8));
-    return layout.element().kind() == Element.Kind.TEXT ? Column.Text.checked(bytes) : bytes;
+    boolean text = layout.element().kind() == Element.Kind.TEXT;
+    Runs found = values.resolved();
+    Column coded = text && dictionaries != null ? dictionaries.code(layout, values, found, chunk) : null;
+    if (coded != null) {
+      return coded;
+    }
+    Column.Lists bytes = lists(found, ANY, runs -> numbers(runs, DType.UINT8));
+    return text ? Column.Text.checked(bytes) : bytes;
   }
 
   private Column numbers(Runs values, DType dtype) {

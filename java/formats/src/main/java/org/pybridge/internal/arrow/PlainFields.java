@@ -95,7 +95,7 @@ public record PlainFields(Supplier<String> place) {
       }
       throw error(leaf.name(), first.predicate("row " + first.index));
     }
-    DataException bad = refusedNull(leaf, column);
+    DataException bad = type.element().dtype() == null ? null : refusedNull(leaf, column);
     if (bad != null) {
       throw error(leaf.name(), bad.predicate("row " + bad.rowIn(column) + " of a record batch"));
     }
@@ -120,11 +120,11 @@ public record PlainFields(Supplier<String> place) {
     }
   }
 
-  /** Returns null if all nulls are allowed. A null tensor has null items, which decide. */
+  /** Returns null if all nulls are allowed. A null fixed-size list has null items, which decide. */
   private static DataException refusedNull(ArrowLeaf leaf, Column column) {
-    boolean whole = leaf.layout().kind() == ArrayLayout.Kind.LISTS || leaf.type().element().dtype() == null;
+    boolean hasOffsets = leaf.layout().kind() == ArrayLayout.Kind.LISTS;
     for (; column instanceof Column.Lists lists; column = lists.items()) {
-      if (whole && lists.nulls() != null) {
+      if (hasOffsets && lists.nulls() != null) {
         String remedy = "Drop such rows, or fill them with empty lists.";
         return new DataException("a null in place of a list,", remedy)
             .at(lists, lists.nulls().nextSetBit(0));

@@ -6,7 +6,7 @@ import java.util.BitSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
-import org.pybridge.internal.arrow.ArrowArray.Dictionary;
+import org.pybridge.internal.arrow.ArrowArray.Entries;
 import org.pybridge.internal.column.DataException;
 
 /**
@@ -129,7 +129,7 @@ public record Runs(
             array = array.child;
           } else {
             index = indexAt(array, index);
-            Dictionary part = array.dictionary.partOf(index);
+            Entries part = array.dictionary.partOf(index);
             array = part.values;
             index -= part.start;
           }

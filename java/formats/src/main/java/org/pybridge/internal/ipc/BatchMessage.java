@@ -12,7 +12,7 @@ import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.arrow.ArrayLayout.Span;
 import org.pybridge.internal.arrow.ArrowArray;
-import org.pybridge.internal.arrow.ArrowArray.Dictionary;
+import org.pybridge.internal.arrow.ArrowArray.Entries;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.ipc.IpcFile.Frame;
@@ -75,7 +75,7 @@ final class BatchMessage {
   }
 
   /** {@code dictionary} is for the innermost array, if that is encoded. */
-  ArrowArray column(String name, ArrayLayout layout, Dictionary dictionary, Body body)
+  ArrowArray column(String name, ArrayLayout layout, Entries dictionary, Body body)
       throws IOException {
     long length = nodeOf(name, layout).length();
     if (length != rows) {
@@ -84,7 +84,7 @@ final class BatchMessage {
     return array(name, layout, dictionary, body);
   }
 
-  private ArrowArray array(String name, ArrayLayout layout, Dictionary dictionary, Body body)
+  private ArrowArray array(String name, ArrayLayout layout, Entries dictionary, Body body)
       throws IOException {
     FieldNode node = nodeOf(name, layout);
     Kind kind = layout.kind();
@@ -102,7 +102,7 @@ final class BatchMessage {
     boolean encoded = kind.isEncoded();
     ArrowArray child =
         encoded || layout.child() == null ? null : array(name, layout.child(), dictionary, body);
-    Dictionary own = encoded ? dictionary : null;
+    Entries own = encoded ? dictionary : null;
     return new ArrowArray(
         name, layout, node.length(), node.nullCount(), buffers, child, own, swapped);
   }

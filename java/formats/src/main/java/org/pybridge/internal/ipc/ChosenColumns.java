@@ -1,5 +1,7 @@
 package org.pybridge.internal.ipc;
 
+import org.pybridge.internal.arrow.TextDictionaries;
+import org.pybridge.internal.dataset.Scan;
 import java.io.IOException;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
@@ -65,6 +67,11 @@ final class ChosenColumns {
           }
           return arrays;
         });
+  }
+
+  /** Returns null for a scan with no fields, whose text can only become strings. */
+  static TextDictionaries dictionariesFor(Scan scan) {
+    return scan.selection().declared() == null ? null : new TextDictionaries(scan.space());
   }
 
   /** Adds the fields to a chunk. The function gives the rows of the column with some place. */

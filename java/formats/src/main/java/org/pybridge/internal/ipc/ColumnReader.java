@@ -8,7 +8,7 @@ import java.util.Map;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrayLayout.Span;
 import org.pybridge.internal.arrow.ArrowArray;
-import org.pybridge.internal.arrow.ArrowArray.Dictionary;
+import org.pybridge.internal.arrow.ArrowArray.Entries;
 import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
@@ -19,7 +19,7 @@ final class ColumnReader implements AutoCloseable {
   private final Workspace dictionarySpace;
 
   /** The versions of the dictionary that have been needed since it was last replaced. */
-  private final Map<Version, Dictionary> loaded = new HashMap<>();
+  private final Map<Version, Entries> loaded = new HashMap<>();
 
   private final Chunk kept = new Chunk(row -> "");
 
@@ -42,7 +42,7 @@ final class ColumnReader implements AutoCloseable {
     if (version == null && !missing.isEmpty()) {
       close();
     }
-    Dictionary dictionary = version == null ? Dictionary.EMPTY : loaded.get(version);
+    Entries dictionary = version == null ? Entries.EMPTY : loaded.get(version);
     for (Version next : missing) {
       ArrayLayout layout = leaf.layout().innermost();
       Body lasting =

@@ -1,5 +1,6 @@
 package org.pybridge.internal.ipc;
 
+import org.pybridge.internal.arrow.TextDictionaries;
 import org.pybridge.internal.dataset.Schema;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -52,13 +53,13 @@ public final class CompressedFiles extends TableFace {
   @Override
   public Reader reader(Scan scan) {
       ChosenColumns chosen = new ChosenColumns(catalog, catalog.table.choose(scan, null));
-      return new BlockReader(catalog, chosen, scan.space(), new HashMap<>());
+      return new BlockReader(catalog, chosen, scan.space(), new HashMap<>(), ChosenColumns.dictionariesFor(scan));
     }
   }
 
   /** Reads the chosen columns of one record batch at a time into a worker's memory. */
   private record BlockReader(
-      Catalog catalog, ChosenColumns chosen, Workspace space, Map<String, ColumnReader> readers)
+      Catalog catalog, ChosenColumns chosen, Workspace space, Map<String, ColumnReader> readers, TextDictionaries dictionaries)
       implements Dataset.Reader {
     @Override
     public ChunkReader open(int split, long row) throws IOException {
@@ -78,6 +79,9 @@ public final class CompressedFiles extends TableFace {
     @Override
     public void close() {
       readers.values().forEach(ColumnReader::close);
+      if (dictionaries != null) {
+        dictionaries.close();
+      }
     }
 
     private ChunkReader rowsOf(Block block, ArrowArray[] arrays, Chunk memory, long start) {
@@ -91,7 +95,7 @@ public final class CompressedFiles extends TableFace {
           Chunk chunk = new Chunk(row -> block.rowName(first + row));
           try {
             chosen.convert(
-                new Conversion(chunk, space, true), column -> range.over(arrays[column]));
+                new Conversion(chunk, space, true, dictionaries), column -> range.over(arrays[column]));
           } catch (RuntimeException | Error e) {
             chunk.close();
             throw e;

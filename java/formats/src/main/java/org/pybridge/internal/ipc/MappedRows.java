@@ -1,5 +1,6 @@
 package org.pybridge.internal.ipc;
 
+import org.pybridge.internal.arrow.TextDictionaries;
 import org.pybridge.internal.dataset.Schema;
 import java.io.IOException;
 import java.lang.ref.Cleaner;
@@ -64,27 +65,35 @@ public final class MappedRows implements Dataset {
   @Override
   public Reader reader(Scan scan) {
     ChosenColumns chosen = choose(scan);
+    TextDictionaries dictionaries = ChosenColumns.dictionariesFor(scan);
     return new Reader() {
       @Override
       public Chunk read(long[] rows) throws Exception {
-        return MappedRows.this.read(rows, chosen, scan.space());
+        return MappedRows.this.read(rows, chosen, scan.space(), dictionaries);
       }
 
       @Override
       public boolean isRounded(String column) {
         return chosen.choice.isRounded(column);
       }
+
+      @Override
+      public void close() {
+        if (dictionaries != null) {
+          dictionaries.close();
+        }
+      }
     };
   }
 
-  private Chunk read(long[] rows, ChosenColumns chosen, Workspace space) throws Exception {
+  private Chunk read(long[] rows, ChosenColumns chosen, Workspace space, TextDictionaries dictionaries) throws Exception {
     Chunk chunk = new Chunk(index -> rowName(rows, index));
     lock.readLock().lock();
     try (Visit visit = new Visit(catalog, rows)) {
       if (closed) {
         throw new IllegalStateException("This ArrowRows is closed. Make a new one.");
       }
-      visit.copy(mappings, chosen, new Conversion(chunk, space, false));
+      visit.copy(mappings, chosen, new Conversion(chunk, space, false, dictionaries));
       return chunk;
     } catch (Exception | Error e) {
       try (chunk) {

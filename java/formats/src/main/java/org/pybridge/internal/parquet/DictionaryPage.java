@@ -1,5 +1,6 @@
 package org.pybridge.internal.parquet;
 
+import org.pybridge.internal.column.Dictionary;
 import org.pybridge.internal.column.ColumnType;
 import java.io.IOException;
 import java.util.HashMap;
@@ -30,8 +31,11 @@ final class DictionaryPage implements AutoCloseable {
 
   Column values;
 
-  /** Whether they are text, and all UTF-8. Any other is an error only once a row has it. */
-  boolean isSoundText;
+  /**
+   * Null unless they are text, and all UTF-8: any other is an error only once a row has it. It owns
+   * the memory, since a column of its codes may outlast the row group.
+   */
+  Dictionary text;
 
   /** Null unless it is shared. */
   private final Key key;
@@ -73,7 +77,11 @@ final class DictionaryPage implements AutoCloseable {
         SHARED.remove(key);
       }
     }
-    memory.close();
+    if (text == null) {
+      memory.close();
+    } else {
+      text.close();
+    }
   }
 
   private static DictionaryPage join(Key key) {
@@ -126,18 +134,19 @@ final class DictionaryPage implements AutoCloseable {
         values = numbers.view();
       }
     }
-    isSoundText = plain.leaf.type().kind() == Element.Kind.TEXT && isUtf8((Column.Lists) values);
+    if (plain.leaf.type().kind() == Element.Kind.TEXT) {
+      text = asText((Column.Lists) values);
+    }
     if (key != null) {
       space.endBatch();
     }
   }
 
-  private static boolean isUtf8(Column.Lists bytes) {
+  private Dictionary asText(Column.Lists bytes) {
     try {
-      Column.Text.checked(bytes);
-      return true;
+      return new Dictionary(Column.Text.checked(bytes), memory::close);
     } catch (DataException malformed) {
-      return false;
+      return null;
     }
   }
 

@@ -1,5 +1,9 @@
 package org.pybridge.internal.parquet;
 
+import org.pybridge.internal.column.Copies;
+import org.pybridge.internal.column.Dictionary;
+import java.util.HashMap;
+import java.util.Map;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
@@ -35,6 +39,9 @@ final class GroupReader implements ChunkReader {
 
   /** For each input, one for each leaf that the file stores it in. */
   private final IdentityHashMap<Input, List<LeafReader>> readers = new IdentityHashMap<>();
+
+  /** One with a single entry, for each partition's value that is text. */
+  private final Map<String, Dictionary> partitions = new HashMap<>();
 
   private long row;
 
@@ -94,6 +101,8 @@ final class GroupReader implements ChunkReader {
   @Override
   public void close() throws IOException {
     readers.values().forEach(own -> own.forEach(LeafReader::close));
+    partitions.values().forEach(Dictionary::close);
+    partitions.clear();
     packed.close();
     handle.close();
   }
@@ -149,19 +158,23 @@ final class GroupReader implements ChunkReader {
     String value =
         file.schema.typeOf(input.name()) == null ? group.partitions().get(input.name()) : null;
     boolean number = value != null && input.read().element().kind() != Element.Kind.TEXT;
-    long bits = number ? Long.parseLong(value) : 0;
     try (ColumnBuilder column =
         ColumnBuilder.of(number ? ColumnType.of(Element.of(DType.INT64)) : input.read(), space)) {
       column.reserve(rows);
-      for (int i = 0; i < rows; i++) {
-        if (number) {
-          column.addBits(bits);
-        } else {
-          column.add(value);
-        }
+      if (number) {
+        Copies.repeat(Long.parseLong(value), Long.BYTES, column.extend(rows), rows);
+      } else if (value == null) {
+        column.addNulls(rows);
+      } else {
+        column.gather(partitions.computeIfAbsent(value, this::dictionaryOf), new int[rows], rows);
       }
       return column.finish(chunk);
     }
+  }
+
+  private Dictionary dictionaryOf(String value) {
+    Chunk memory = new Chunk(index -> "");
+    return new Dictionary(Column.Text.of(List.of(value), memory, space), memory::close);
   }
 
   private static DataException changed(IOException e) throws ClosedChannelException {

@@ -125,7 +125,7 @@ final class LeafReader implements AutoCloseable {
       levels = new ColumnBuilder[depth + 1];
       Arrays.setAll(levels, level -> level == 0 ? builder : levels[level - 1].items());
       double part = (double) rows / (double) groupRows;
-      if (values.values.areBytes()) {
+      if (values.values.areBytes() && !values.isCoded()) {
         double bytes = part * (double) Math.max(pages.extent.unpacked(), 0);
         long most = Math.min(MOST_EXPECTED, space.share() / 64);
         levels[depth].items().reserve(Math.min((long) bytes, most));

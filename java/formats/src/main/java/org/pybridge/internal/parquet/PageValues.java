@@ -75,7 +75,7 @@ final class PageValues implements AutoCloseable {
     } else if (!opened) {
       open();
     }
-    needsTextCheck |= ids == null || dictionary == null || !dictionary.isSoundText;
+    needsTextCheck |= !isCoded();
     if (count > most) {
       throw tooFew();
     }
@@ -95,6 +95,11 @@ final class PageValues implements AutoCloseable {
         values.read(reader, some, to);
       }
     }
+  }
+
+  /** Whether the last page that gave values has them as codes of text. */
+  boolean isCoded() {
+    return ids != null && dictionary != null && dictionary.text != null;
   }
 
   /** That of the next text or binary in a plain page. */
@@ -149,6 +154,8 @@ final class PageValues implements AutoCloseable {
       for (int i = 0; i < count; i++) {
         RawMemory.putByte(out + i, (byte) (block[i] & 1));
       }
+    } else if (to != null && dictionary.text != null) {
+      to.gather(dictionary.text, block, count);
     } else if (to != null) {
       to.gather(dictionary.values, block, count);
     }

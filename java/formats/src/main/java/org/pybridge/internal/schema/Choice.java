@@ -1,5 +1,6 @@
 package org.pybridge.internal.schema;
 
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -68,9 +69,10 @@ public final class Choice {
     Set<String> names = new LinkedHashSet<>();
     fields.forEach(
         (field, own) -> {
-          if (field.fill() == null && field.dtype() != null && !Casts.isFloat(field.dtype())) {
+          boolean ids = field.ids() != null;
+          if (field.fill() == null && (ids || field.isWhole())) {
             own.stream()
-                .filter(one -> one.dtype != null && one.type.sizes().isEmpty())
+                .filter(one -> (ids || one.dtype != null) && one.type.sizes().isEmpty())
                 .forEach(one -> names.add(one.name));
           }
         });
@@ -82,6 +84,13 @@ public final class Choice {
     for (ColumnType type : types) {
       String name = field.columns().get(own.size());
       Element element = type.element();
+      if (field.ids() != null) {
+        try {
+          field.ids().check(element);
+        } catch (DataException bad) {
+          throw bad.in(field.title(own.size()), "the files");
+        }
+      }
       DType dtype = element.kind().dtype;
       String title = title(name);
       boolean wide = element.isDecimal() || element.kind() == Element.Kind.MIXED;

@@ -241,9 +241,10 @@ public final class TableSchema {
       }
     }
     if (!found.isEmpty()) {
+      boolean ids = choice.fields.keySet().stream().anyMatch(field -> field.ids() != null);
       throw new DataException(
-          "There is a null in %s. Give each such Field a fill, or a float dtype to get NaN."
-              .formatted(String.join(", ", found)));
+          "There is a null in %s. Give each such Field a fill, %s."
+              .formatted(String.join(", ", found), ids ? "which with hash or vocab is an id" : "or a float dtype to get NaN"));
     }
   }
 

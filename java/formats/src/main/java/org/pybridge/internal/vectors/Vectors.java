@@ -37,10 +37,10 @@ record Vectors(DictionaryProvider dictionaries) {
     String name = leaf.name();
     Kind kind = layout.kind();
     ArrowArray child = null;
-    ArrowArray.Dictionary dictionary = null;
+    ArrowArray.Entries dictionary = null;
     if (kind.isEncoded()) {
       dictionary =
-          ArrowArray.Dictionary.EMPTY.plus(arrayOf(valuesOf(vector), leaf, layout.child()));
+          ArrowArray.Entries.EMPTY.plus(arrayOf(valuesOf(vector), leaf, layout.child()));
     } else if (layout.child() != null) {
       int member = kind == Kind.STRUCT && leaf.path().get(1).equals("value") ? 1 : 0;
       child = arrayOf(vector.getChildrenFromFields().get(member), leaf, layout.child());
