@@ -103,13 +103,9 @@ def describe(value: object) -> str:
         return f"{str(value.dtype).removeprefix('torch.')}[{shape}]{device}"
     if isinstance(value, Ragged):
         return f"ragged {describe(value.values)} in {len(value)} rows"
-    if isinstance(value, list):
-        return (
-            f"lists of str in {len(value)} rows"
-            if strings.are_lists(value)
-            else f"str[{len(value)}]"
-        )
-    return type(value).__name__
+    if not isinstance(value, list):
+        return type(value).__name__
+    return f"list[str][{len(value)}]" if strings.are_lists(value) else f"str[{len(value)}]"
 
 
 def _to_numpy(name: str, value: Any) -> Any:

@@ -219,10 +219,10 @@ def _check_ids(field: Field) -> None:
     if dtype.is_floating_point:
         most = round(2 / torch.finfo(dtype).eps)
         least = -most
+    elif dtype == torch.bool:
+        least, most = 0, 1
     else:
-        least, most = (
-            (0, 1) if dtype == torch.bool else (torch.iinfo(dtype).min, torch.iinfo(dtype).max)
-        )
+        least, most = torch.iinfo(dtype).min, torch.iinfo(dtype).max
     name = str(dtype).removeprefix("torch.")
     holds = f"{name} holds only the whole numbers from {least} to {most}"
     hashed = max(field.hash) if isinstance(field.hash, tuple) else field.hash or 0
@@ -235,13 +235,15 @@ def _check_ids(field: Field) -> None:
     for argument, value in (("fill", field.fill), ("pad", field.pad)):
         if isinstance(value, str):
             raise BridgeTypeError(
-                f"With hash or vocab, fill is the id of a null, and {value!r} is text. Pass a number."
+                f"With hash or vocab, fill is the id of a null, and {value!r} is text. Pass a "
+                "number."
             )
         if value is None or (dtype.is_floating_point and not math.isfinite(value)):
             continue
         if not (least <= value <= most and value == int(value)):
             raise BridgeValueError(
-                f"With hash or vocab, {argument} is an id. It is {value}, and {holds}. Pass one of those."
+                f"With hash or vocab, {argument} is an id. It is {value}, and {holds}. Pass one "
+                "of those."
             )
 
 

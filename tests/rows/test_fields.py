@@ -160,7 +160,7 @@ def test_a_tensor_is_cut_or_padded_as_a_list_is():
         ("c", ["INT64[]", [1], [], [2, None]], "has a null in row 2"),
         ("c", ["FLOAT32[]", [1.0], None], "a null in place of a list in row 1"),
         ("c", ["INT8[][]", [[1, 2]]], r"lists within lists.*shape \(this row's is \(1, 2\)\)"),
-        ("c", ["TEXT[]", ["a"]], "a list of strings"),
+        ("c", ["TEXT[][]", [["a"]]], "strings in lists within lists"),
         (
             Field("c", shape=2),
             ["INT8[]", [1, 2], [3]],

@@ -193,7 +193,13 @@ public final class Batch implements AutoCloseable {
    * @param name the field's name
    * @return an unmodifiable list of unmodifiable lists
    */
-  public List<List<String>> getStringLists(String name) {
+  public synchronized List<List<String>> getStringLists(String name) {
+    checkUsable();
+    // Python's list of nothing but None cannot say which kind of text it is.
+    if (fields.get(name) instanceof Strings strings
+        && strings.values().stream().allMatch(Objects::isNull)) {
+      return Collections.nCopies(strings.values().size(), null);
+    }
     return field(name, StringLists.class).values();
   }
 

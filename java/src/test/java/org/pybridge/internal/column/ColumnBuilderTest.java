@@ -2,6 +2,8 @@ package org.pybridge.internal.column;
 
 import static java.util.Arrays.asList;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotSame;
+import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import java.util.ArrayList;
@@ -62,6 +64,89 @@ final class ColumnBuilderTest {
   }
 
   @Test
+  void textFromOneDictionaryStaysCodesAndTheChunkHoldsIt() {
+    try (ColumnBuilder text = new ColumnBuilder(space).holdText();
+        Chunk chunk = new Chunk(row -> "")) {
+      Column column;
+      try (Dictionary words = dictionary("", "one", "zwölf")) {
+        text.addNull();
+        text.gather(words, new int[] {2, 0, 1, 1}, 4);
+        text.resize(4);
+        text.insertNulls(new int[] {1, 4}, 2, 5);
+        for (int id : new int[] {-1, 3}) {
+          assertThrows(DataException.class, () -> text.gather(words, new int[] {id}, 1));
+        }
+        column = text.finish(chunk);
+      }
+      assertEquals(Column.Coded.class, column.getClass());
+      assertEquals(asList(null, "zwölf", null, "", "one", null), valuesOf(column));
+      text.addNull();
+      assertEquals(asList((Object) null), valuesOf(text.view()));
+    }
+    assertEquals(0, space.bytes());
+  }
+
+  @Test
+  void codesBecomeTextWhenOtherTextJoinsThem() {
+    try (ColumnBuilder text = new ColumnBuilder(space).holdText();
+        Dictionary first = dictionary("a", "b");
+        Dictionary second = dictionary("c")) {
+      text.gather(first, new int[] {1}, 1);
+      text.addNull();
+      text.gather(second, new int[] {0}, 1);
+      text.gather(first, new int[] {0}, 1);
+      assertEquals(asList("b", null, "c", "a"), valuesOf(text.view()));
+      text.clear();
+      text.gather(second, new int[] {0, 0}, 2);
+      assertEquals(Column.Coded.class, text.view().getClass());
+      text.add("plain");
+      assertEquals(List.of("c", "c", "plain"), valuesOf(text.view()));
+    }
+    assertEquals(0, space.bytes());
+  }
+
+  @Test
+  void aDictionaryComputesOnceForEachKey() {
+    try (Dictionary words = dictionary("a", "b")) {
+      long[] first = words.computeOnce(List.of(1), entries -> new long[2]);
+      assertSame(first, words.computeOnce(List.of(1), entries -> new long[2]));
+      assertNotSame(first, words.computeOnce(List.of(2), entries -> new long[2]));
+    }
+  }
+
+  @Test
+  void pickedRowsOutliveTheirColumn() {
+    try (Chunk kept = new Chunk(row -> "")) {
+      Picks picks = new Picks(kept, space);
+      int[] rows = {2, 1, 2, 0};
+      Column text;
+      Column pairs;
+      try (ColumnBuilder lists = listsOf(Element.TEXT, ColumnType.ANY);
+          ColumnBuilder numbers = listsOf(Element.of(DType.INT16), 2);
+          Dictionary words = dictionary("a", "b")) {
+        lists.startList();
+        lists.items().gather(words, new int[] {0}, 1);
+        lists.addNull();
+        lists.startList();
+        lists.items().addNull();
+        lists.items().gather(words, new int[] {1}, 1);
+        text = picks.of(lists.view(), rows, 3);
+        numbers.addNull();
+        numbers.startList();
+        numbers.items().addArray(new int[] {1, 2}, 2);
+        numbers.startList();
+        numbers.items().add(3);
+        numbers.items().addNull();
+        pairs = picks.of(numbers.view(), rows, 4);
+      }
+      assertEquals(asList(asList(null, "b"), null, asList(null, "b")), valuesOf(text));
+      assertEquals(
+          asList(asList(3L, null), List.of(1L, 2L), asList(3L, null), null), valuesOf(pairs));
+    }
+    assertEquals(0, space.bytes());
+  }
+
+  @Test
   void listsMustHaveTheLengthThatTheirTypeFixes() {
     try (ColumnBuilder pairs = listsOf(Element.of(DType.INT64), 2)) {
       pairs.addNull();
@@ -88,6 +173,11 @@ final class ColumnBuilderTest {
     assertEquals(0, space.bytes());
   }
 
+  private Dictionary dictionary(String... entries) {
+    Chunk memory = new Chunk(row -> "");
+    return new Dictionary(Column.Text.of(List.of(entries), memory, space), memory::close);
+  }
+
   private ColumnBuilder listsOf(Element element, int length) {
     return ColumnBuilder.of(ColumnType.of(element).inLists(length, ""), space);
   }
@@ -102,6 +192,8 @@ final class ColumnBuilderTest {
         List<?> items = valuesOf(lists.items());
         int end = (int) lists.start(i + 1);
         values.add(lists.isNull(i) ? null : items.subList((int) lists.start(i), end));
+      } else if (column instanceof Column.Coded coded) {
+        values.add(Utf8.string(coded, i));
       } else if (column instanceof Column.Numbers numbers) {
         boolean isNull = numbers.nulls() != null && numbers.nulls().get(i);
         values.add(isNull ? null : Copies.get(numbers.at(i), (int) numbers.stride()));
