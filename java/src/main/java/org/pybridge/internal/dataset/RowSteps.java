@@ -63,7 +63,7 @@ public final class RowSteps {
   /** Gives each row of the last batch its number in the stored data. */
   LongUnaryOperator places() {
     long[] rows = latest;
-    return row -> rows[(int) row] + shift;
+    return row -> rows[(int) (row % rows.length)] + shift;
   }
 
   /** The seed of the batch that {@link #next} gave. */

@@ -2,12 +2,29 @@ package org.pybridge.internal.methods;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.pybridge.internal.Check;
+import org.pybridge.internal.Inspection;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Planner;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
+import org.pybridge.internal.dataset.Settings;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Traits;
 
 /** What Python's {@code Source} can do to a dataset. Each result leaves its parent open. */
 public final class Transforms {
+  private static final int SAMPLE_ROWS = 16;
+
   private Transforms() {}
 
   /** Those of a dataset after a map or a filter. */
@@ -18,7 +35,7 @@ public final class Transforms {
   }
 
   public static Dataset apply(Dataset parent, RowMethod.Call call) {
-    throw new UnsupportedOperationException();
+    return new Mapped(parent, call);
   }
 
   /** Throws unless a dataset with these traits can be sliced. A slice has the same. */
@@ -39,7 +56,43 @@ public final class Transforms {
   /** Each column's type, as text. Unless the dataset knows them, it reads some rows. */
   public static Map<String, String> schema(Dataset dataset, String label) throws Exception {
     Map<String, String> columns = new LinkedHashMap<>();
-    dataset.schema().types().forEach((name, type) -> columns.put(name, type.toString()));
+    try {
+      Schema known = dataset.schema();
+      (known == null ? sample(dataset, label) : known.types())
+          .forEach((name, type) -> columns.put(name, describe(type)));
+    } catch (DataException bad) {
+      throw new LoaderException(LoaderException.Kind.DATA, label + ": " + bad.getMessage());
+    }
+    return columns;
+  }
+
+  private static String describe(ColumnType type) {
+    boolean refused = type.element().kind() == Element.Kind.REFUSED;
+    return refused ? "unreadable: " + type.element().unit() : type.toString();
+  }
+
+  /** The columns of the first chunk, if there is one. */
+  private static Map<String, ColumnType> sample(Dataset dataset, String label) throws Exception {
+    Settings settings =
+        new Settings(label, Selection.ALL, SAMPLE_ROWS, false, 0, false, false, 0, false, false);
+    long rows = dataset.traits().counted() ? Planner.rowsOf(dataset) : Dataset.UNKNOWN;
+    Plan plan = new Plan(settings, dataset.traits(), rows, 0, 0, 1, 0, null, false);
+    Map<String, ColumnType> columns = new LinkedHashMap<>();
+    try (Inspection inspection = new Inspection(new Check(label, false), null);
+        ChunkReader reader =
+            dataset.open(
+                new Scan(plan.shard(0, 1), Selection.ALL, false, new Workspace(), inspection), plan)) {
+      SeenTypes types = new SeenTypes();
+      for (Chunk next; columns.isEmpty() && (next = reader.next(SAMPLE_ROWS)) != null; ) {
+        try (Chunk chunk = next) {
+          types.note(chunk);
+          for (Chunk.Input input : chunk.inputs) {
+            String name = input.field().name();
+            columns.put(name, types.of(name, input.columns().get(0)));
+          }
+        }
+      }
+    }
     return columns;
   }
 }

@@ -12,6 +12,7 @@ import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Ragged;
 import org.pybridge.Tensor;
+import org.pybridge.internal.StringLists;
 import org.pybridge.internal.Strings;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Buffer;
@@ -120,6 +121,8 @@ final class BatchReader implements ChunkReader {
   private Column column(Object content, Chunk chunk) {
     if (content instanceof Strings strings) {
       return Column.Text.of(strings.values(), chunk, scan.space());
+    } else if (content instanceof StringLists lists) {
+      return Column.Lists.ofText(lists.values(), chunk, scan.space());
     } else if (content instanceof Ragged ragged) {
       INSIDES.checkWhole(ragged);
       long rows = ragged.rows();

@@ -1,0 +1,57 @@
+package org.pybridge.internal.methods;
+
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.RowMethod;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
+import org.pybridge.internal.dataset.Traits;
+
+/**
+ * A dataset after a map or a filter. The parent's rows are shared out as if there were no method,
+ * which then runs on each shard's.
+ */
+@SuppressWarnings("try")
+record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
+  @Override
+  public Traits traits() {
+    return Transforms.traits(parent.traits(), call.method());
+  }
+
+  @Override
+  public long[] splits() {
+    return call.method().drops() ? Dataset.super.splits() : parent.splits();
+  }
+
+  @Override
+  public long identity() {
+    return parent.identity();
+  }
+
+  @Override
+  public Schema schema() {
+    Schema before = parent.schema();
+    return before == null ? null : Routes.schema(call.method(), before);
+  }
+
+  @Override
+  public Dataset slice(long start, long stop) {
+    return new Mapped(parent.slice(start, stop), call);
+  }
+
+  @Override
+  public ChunkReader open(Scan scan, Plan plan) throws Exception {
+    boolean drops = call.method().drops();
+    Routes routes = new Routes(call.method(), scan.selection());
+    Scan beneath = (drops ? scan.ofSomeRows() : scan).of(routes.selection());
+    boolean uncounts = drops && parent.traits().counted();
+    ChunkReader rows = parent.open(beneath, uncounts ? plan.beneathFilter(parent) : plan);
+    return new MethodReader(rows, call, routes, scan, drops && parent.traits().byRow());
+  }
+
+  @Override
+  public Reader reader(Scan scan) {
+    throw new UnsupportedOperationException("It is read by shard");
+  }
+}

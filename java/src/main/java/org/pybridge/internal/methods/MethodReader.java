@@ -1,0 +1,327 @@
+package org.pybridge.internal.methods;
+
+import static java.lang.invoke.MethodType.methodType;
+
+import java.lang.invoke.MethodHandle;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.function.LongFunction;
+import java.util.random.RandomGenerator;
+import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.adapters.objects.Collector;
+import org.pybridge.internal.adapters.values.ValueType;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Picks;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.RowMethod;
+import org.pybridge.internal.dataset.RowRandom;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.memory.Quarantine;
+
+/** Runs a method on each row of another reader. It seeks and skips as that does, unless it drops. */
+@SuppressWarnings("try")
+final class MethodReader implements ChunkReader {
+  private final ChunkReader parent;
+  private final RowMethod method;
+  private final Object state;
+
+  /** The method's handle with all types erased. A handle keeps this, so the JIT compiles it once. */
+  private final MethodHandle handle;
+
+  /** Null unless the method takes one. */
+  private final RowRandom random;
+
+  private final Routes routes;
+  private final Workspace space;
+  private final boolean shuffled;
+  private final SeenTypes types = new SeenTypes();
+
+  /** Null until it is needed, and if no column of the results is. */
+  private Collector collector;
+
+  private Selection collected;
+  private int mostWanted;
+
+  /** Takes over the parent. {@code shuffled} is as {@link #isShuffled}. */
+  MethodReader(
+      ChunkReader parent, RowMethod.Call call, Routes routes, Scan scan, boolean shuffled) {
+    this.parent = parent;
+    this.routes = routes;
+    this.shuffled = shuffled;
+    method = call.method();
+    state = call.state();
+    handle =
+        method
+            .handle()
+            .asType(methodType(Object.class, Object.class, Object.class, RandomGenerator.class));
+    random = method.random() ? new RowRandom(scan.shard().seed(), call) : null;
+    space = scan.space();
+  }
+
+  @Override
+  public Chunk next(int wanted) throws Exception {
+    // A filter that read only what a batch still lacks would need ever smaller chunks to fill it.
+    mostWanted = method.drops() ? Math.max(mostWanted, wanted) : wanted;
+    for (Chunk read; (read = parent.next(mostWanted)) != null; ) {
+      Chunk chunk = apply(read, wanted > 0 || method.drops());
+      if (chunk != null) {
+        return chunk;
+      } else if (wanted > 0) {
+        return Chunk.none();
+      } else if (!Quarantine.returnedHere()) {
+        throw new CancellationException("The worker was interrupted");
+      }
+    }
+    return null;
+  }
+
+  @Override
+  public void mayReadAhead(long rows) {
+    parent.mayReadAhead(rows);
+  }
+
+  @Override
+  public long rows() throws Exception {
+    return method.drops() ? -1 : parent.rows();
+  }
+
+  @Override
+  public void seek(long row) throws Exception {
+    parent.seek(row);
+  }
+
+  @Override
+  public int batchRows() {
+    return parent.batchRows();
+  }
+
+  @Override
+  public boolean skips() throws Exception {
+    return !method.drops() && parent.skips();
+  }
+
+  @Override
+  public long skip(long chunks) throws Exception {
+    return parent.skip(chunks);
+  }
+
+  @Override
+  public boolean isInspected() {
+    return parent.isInspected();
+  }
+
+  @Override
+  public boolean isShuffled() {
+    return shuffled || parent.isShuffled();
+  }
+
+  @Override
+  public void close() throws Exception {
+    try (parent) {
+      if (collector != null) {
+        collector.close();
+      }
+    }
+  }
+
+  /** Takes over a chunk. Returns null if no row is left, and {@code mayVanish}. */
+  private Chunk apply(Chunk read, boolean mayVanish) {
+    Chunk chunk = null;
+    try {
+      Map<String, Chunk.Input> given = byName(read);
+      int rows = read.inputs.isEmpty() ? 0 : bind(read, given);
+      int[] kept = method.drops() ? new int[rows] : null;
+      LongFunction<String> names =
+          row -> read.rowName(kept == null || row >= rows ? row : kept[(int) row]);
+      int count = rows == 0 && mayVanish ? 0 : run(read, rows, kept, names);
+      if (count == 0 && mayVanish) {
+        read.close();
+        return null;
+      }
+      chunk = new Chunk(names).placed(row -> read.place(kept == null ? row : kept[(int) row]));
+      Chunk results = collector == null ? Chunk.none() : chunk.own(collector.finish());
+      Map<String, Chunk.Input> made = byName(results);
+      routes.assemble(given, made, chunk);
+      passTypes(read, results, chunk);
+      if (count == rows) {
+        chunk.own(read);
+      } else {
+        pick(chunk, results, kept, count);
+        read.close();
+      }
+      return chunk;
+    } catch (RuntimeException | Error e) {
+      try (read;
+          Chunk unfinished = chunk) {
+        throw e;
+      }
+    }
+  }
+
+  /** Turns the row's cells to a chunk, and returns its rows. */
+  private int bind(Chunk read, Map<String, Chunk.Input> given) {
+    types.note(read);
+    Map<ColumnCell, Column> columns = new HashMap<>();
+    List<Chunk.Input> counted = new ArrayList<>();
+    try {
+      routes
+          .inputs()
+          .forEach(
+              (leaf, name) -> {
+                Column column = given.get(name).columns().get(0);
+                if (routes.typeOf(leaf.target.column()) == null) {
+                  leaf.expect(types.of(leaf.target.column(), column));
+                }
+                columns.put(leaf, column);
+                counted.add(given.get(name));
+              });
+    } catch (DataException bad) {
+      throw new DataException(method.title() + ": " + bad.getMessage());
+    }
+    Chunk.Input first = counted.get(0);
+    for (Chunk.Input input : method.drops() ? read.inputs : counted) {
+      for (Column column : input.columns()) {
+        if (input.rowless() || column.size() != first.rows()) {
+          throw new DataException(
+              "%s runs on rows, and the column \"%s\" has %s from %s on. Give each column a value for every row, or leave it out of the method's row and of fields."
+                  .formatted(
+                      method.title(),
+                      input.field().columns().get(input.columns().indexOf(column)),
+                      input.rowless()
+                          ? "none, as it is 0-d,"
+                          : "%d where \"%s\" has %d,"
+                              .formatted(column.size(), first.field().columns().get(0), first.rows()),
+                      read.rowName(0)));
+        }
+      }
+    }
+    routes.row().bind(columns::get);
+    return Math.toIntExact(first.rows());
+  }
+
+  /** Returns how many rows are left, whose numbers it puts in {@code kept} if that is not null. */
+  private int run(Chunk read, int rows, int[] kept, LongFunction<String> names) {
+    if (method.filter()) {
+      return filter(read, rows, kept);
+    }
+    Selection asked = routes.ofResults();
+    if (!asked.equals(collected)) {
+      if (collector != null) {
+        collector.close();
+      }
+      boolean needed = asked.declared() == null || !asked.declared().isEmpty();
+      collector = needed ? new Collector(asked, method.result(), space) : null;
+      collected = asked;
+    }
+    if (collector != null) {
+      collector.begin(rows, names);
+    }
+    int count = map(read, rows, kept);
+    if (collector != null && count == 0 && kept != null) {
+      collector.close();
+    }
+    return count;
+  }
+
+  private int filter(Chunk read, int rows, int[] kept) {
+    int count = 0;
+    for (int row = 0; row < rows; row++) {
+      // With no branch on the result, which the processor could not predict.
+      kept[count] = row;
+      count += (Boolean) call(read, row) ? 1 : 0;
+    }
+    return count;
+  }
+
+  private int map(Chunk read, int rows, int[] kept) {
+    int count = 0;
+    for (int row = 0; row < rows; row++) {
+      Object result = call(read, row);
+      if (kept != null) {
+        kept[count] = row;
+        result = ValueType.unwrap(result);
+      }
+      if (result != null) {
+        collect(result, read, row);
+        count++;
+      }
+    }
+    return count;
+  }
+
+  /** Never returns null. */
+  private Object call(Chunk read, int row) {
+    Object result;
+    try {
+      RandomGenerator numbers = random == null ? null : random.at(read.place(row));
+      result = (Object) handle.invokeExact(state, routes.row().make(row), numbers);
+    } catch (DataException bad) {
+      throw new DataException(method.title() + ": " + bad.predicate(read.rowName(row)));
+    } catch (OutOfMemoryError e) {
+      throw e;
+    } catch (Throwable t) {
+      throw method.failure(read.rowName(row), t);
+    }
+    if (result == null) {
+      throw new DataException(
+          "%s returned null for %s. %s"
+              .formatted(
+                  method.title(),
+                  read.rowName(row),
+                  method.filter()
+                      ? "Return true or false."
+                      : "To leave a row out, return an empty Optional."));
+    }
+    return result;
+  }
+
+  private void collect(Object result, Chunk read, int row) {
+    try {
+      if (collector != null) {
+        collector.add(result);
+      }
+    } catch (DataException | LoaderException | CancellationException | OutOfMemoryError own) {
+      throw own;
+    } catch (Throwable t) {
+      throw method.failure(read.rowName(row), t); // From a getter of the result's.
+    }
+  }
+
+  /** Replaces the parent's columns in a chunk by copies of the kept rows. */
+  private void pick(Chunk chunk, Chunk results, int[] kept, int count) {
+    Picks picks = new Picks(chunk, space);
+    Map<Column, Column> picked = new IdentityHashMap<>();
+    results.inputs.forEach(input -> input.columns().forEach(own -> picked.put(own, own)));
+    chunk.inputs.replaceAll(
+        input -> {
+          List<Column> columns = new ArrayList<>(input.columns());
+          columns.replaceAll(all -> picked.computeIfAbsent(all, own -> picks.of(own, kept, count)));
+          return new Chunk.Input(input.field(), columns, false);
+        });
+  }
+
+  /** Passes on what the numbers mean, but not for a column that the results replace. */
+  private void passTypes(Chunk read, Chunk results, Chunk chunk) {
+    Set<String> replaced = new HashSet<>();
+    results.inputs.forEach(input -> replaced.addAll(input.field().columns()));
+    read.types.stream().filter(own -> !replaced.contains(own.column())).forEach(chunk.types::add);
+    chunk.types.addAll(results.types);
+  }
+
+  private static Map<String, Chunk.Input> byName(Chunk chunk) {
+    Map<String, Chunk.Input> inputs = new LinkedHashMap<>();
+    chunk.inputs.forEach(input -> inputs.put(input.field().name(), input));
+    return inputs;
+  }
+}

@@ -1,0 +1,244 @@
+package org.pybridge.internal.methods;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.pybridge.internal.adapters.objects.Columns;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.RowMethod;
+import org.pybridge.internal.dataset.Schema;
+
+/**
+ * Decides, for one reader, where each wanted field comes from: the parent, a method's results, or
+ * for a stack some columns from each. The parent is asked for those, and for the method's row.
+ *
+ * <p>The parent calls {@link #choose} once it knows its columns, which may be on its first read.
+ */
+final class Routes implements Selection.Chooser {
+  private final RowMethod method;
+  private final Selection wanted;
+
+  /** The columns of the results, or null if only their values tell. */
+  private final Map<String, ColumnType> declared;
+
+  // The parent's columns, and all that follows from them.
+  private Map<String, ColumnType> columns;
+  private Selection ofParent;
+  private Selection ofResults;
+  private RecordCell row;
+  private final Map<ColumnCell, String> inputs = new LinkedHashMap<>();
+
+  /** The parent's columns that pass by unless the results turn out to have them. */
+  private List<String> passing;
+
+  /** Null if the fields can be known only beside each chunk's results. */
+  private List<Field> fields;
+
+  Routes(RowMethod method, Selection wanted) {
+    this.method = method;
+    this.wanted = wanted;
+    declared = method.filter() ? Map.of() : withKeys(Columns.declaredBy(method.result()), wanted.declared());
+  }
+
+  /** The columns after a method, or null if only its results tell. It checks the row's class. */
+  static Schema schema(RowMethod method, Schema parent) {
+    Routes routes = new Routes(method, new Selection(List.of()));
+    routes.choose(parent.types(), parent.implied());
+    if (routes.isOpen()) {
+      return null;
+    }
+    Map<String, ColumnType> types = new LinkedHashMap<>(parent.types());
+    types.putAll(routes.declared);
+    Set<String> onRequest = new HashSet<>(parent.onRequest());
+    onRequest.removeAll(routes.declared.keySet());
+    return new Schema(types, onRequest);
+  }
+
+  /** What to ask the parent for. */
+  Selection selection() {
+    return new Selection(wanted.declared(), Set.of(), this);
+  }
+
+  /** What to collect of the results. */
+  Selection ofResults() {
+    return ofResults;
+  }
+
+  RecordCell row() {
+    return row;
+  }
+
+  /** The name of the field that the parent gives for each of the row's leaves. */
+  Map<ColumnCell, String> inputs() {
+    return inputs;
+  }
+
+  /** A column's type, or null if only its values tell. */
+  ColumnType typeOf(String column) {
+    return columns.get(column);
+  }
+
+  @Override
+  public Selection choose(Map<String, ColumnType> offered, List<String> implied) {
+    if (!offered.equals(columns)) {
+      Map<String, Field> asked = new LinkedHashMap<>();
+      Set<String> digits = new HashSet<>();
+      askForRow(offered, asked, digits);
+      askForFields(offered, implied, asked, digits);
+      ofParent = new Selection(List.copyOf(asked.values()), digits, null);
+      columns = offered;
+    }
+    return ofParent;
+  }
+
+  /**
+   * Adds the wanted fields to a chunk.
+   *
+   * @param read the parent's fields, and {@code made} those of the results, by name
+   */
+  void assemble(Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, Chunk chunk) {
+    boolean late = fields == null;
+    for (Field field : late ? lateFields(made.keySet()) : fields) {
+      Chunk.Input whole = late ? null : made.getOrDefault(field.name(), read.get(field.name()));
+      if (whole != null) {
+        chunk.inputs.add(whole);
+        continue;
+      }
+      List<Column> own = new ArrayList<>();
+      for (String column : field.columns()) {
+        String part = part(field, own.size()).name();
+        whole = made.get(late ? column : part);
+        whole = whole != null ? whole : read.getOrDefault(part, read.get(column));
+        own.add(whole.columns().get(0));
+      }
+      // A parent may have given a field the dtype that its column has in all files.
+      boolean same = whole.field().name().equals(field.name()) && !made.containsValue(whole);
+      chunk.inputs.add(same ? whole : new Chunk.Input(field, own, whole.rowless()));
+    }
+  }
+
+  private void askForRow(
+      Map<String, ColumnType> offered, Map<String, Field> asked, Set<String> digits) {
+    inputs.clear();
+    try {
+      row = Cells.of(method.row(), offered.keySet());
+      for (ColumnCell leaf : row.leaves()) {
+        String column = leaf.target.column();
+        String name = "%s of %s, for %s".formatted(leaf.target.name(), method.title(), column);
+        if (offered.get(column) != null) {
+          leaf.expect(offered.get(column));
+        }
+        // With a fill, a file that lacks the column gives nulls. No one applies it.
+        asked.put(name, new Field(name, List.of(column), false, null, Double.NaN, null, null, false));
+        inputs.put(leaf, name);
+        if (leaf.wantsDigits()) {
+          digits.add(name);
+        }
+      }
+    } catch (DataException bad) {
+      throw new DataException(method.title() + ": " + bad.getMessage());
+    }
+  }
+
+  private void askForFields(
+      Map<String, ColumnType> offered,
+      List<String> implied,
+      Map<String, Field> asked,
+      Set<String> digits) {
+    boolean named = wanted.declared() != null && wanted.chooser() == null;
+    if (declared == null || (wanted.declared() == null && (wanted.chooser() == null || isOpen()))) {
+      // All the results' columns are collected, and all of the parent's that might be needed.
+      fields = null;
+      ofResults = method.filter() ? new Selection(List.of()) : Selection.ALL;
+      passing = named ? List.copyOf(offered.keySet()) : implied;
+      for (Field field : named ? wanted.declared() : Selection.ALL.among(implied)) {
+        for (int i = 0; i < field.columns().size(); i++) {
+          String column = field.columns().get(i);
+          if (offered.containsKey(column) && (declared == null || !declared.containsKey(column))) {
+            asked.putIfAbsent(part(field, i).name(), part(field, i));
+          }
+        }
+      }
+      return;
+    }
+    Map<String, ColumnType> all = new LinkedHashMap<>(offered);
+    declared.forEach((name, type) -> all.put(name, type.isUntyped() ? null : type));
+    Set<String> given = new LinkedHashSet<>(implied);
+    given.addAll(declared.keySet());
+    Selection chosen = named ? wanted : wanted.chooser().choose(all, List.copyOf(given));
+    fields = chosen.among(all.keySet());
+    digits.addAll(chosen.digits());
+    List<Field> collected = new ArrayList<>();
+    for (Field field : fields) {
+      long made = field.columns().stream().filter(declared::containsKey).count();
+      boolean mixed = made > 0 && made < field.columns().size();
+      for (int i = 0; i < (mixed ? field.columns().size() : 1); i++) {
+        Field own = mixed ? part(field, i) : field;
+        if (declared.containsKey(own.columns().get(0))) {
+          collected.add(own);
+        } else {
+          asked.putIfAbsent(own.name(), own);
+        }
+      }
+    }
+    ofResults = new Selection(collected);
+  }
+
+  private List<Field> lateFields(Set<String> made) {
+    Map<String, ColumnType> all = new LinkedHashMap<>();
+    for (String column : passing) {
+      if (made.contains(column) || declared == null || !declared.containsKey(column)) {
+        all.put(column, columns.get(column));
+      }
+    }
+    made.forEach(column -> all.put(column, null));
+    Selection.Chooser next = wanted.chooser();
+    return (next == null ? wanted : next.choose(all, List.copyOf(all.keySet()))).among(all.keySet());
+  }
+
+  /** Adds the columns that the loader's fields name within a member that may be a map. */
+  private static Map<String, ColumnType> withKeys(Map<String, ColumnType> members, List<Field> named) {
+    if (members == null || named == null) {
+      return members;
+    }
+    Map<String, ColumnType> all = new LinkedHashMap<>(members);
+    members.forEach(
+        (member, type) ->
+            named.stream()
+                .flatMap(field -> field.columns().stream())
+                .filter(column -> type.isUntyped() && column.startsWith(member + "."))
+                .forEach(column -> all.put(column, type)));
+    return all;
+  }
+
+  private boolean isOpen() {
+    return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
+  }
+
+  /** The field that reads one column of a stack as the stack would. */
+  private static Field part(Field field, int index) {
+    if (field.columns().size() == 1) {
+      return field;
+    }
+    Field.Ids ids = field.ids();
+    return new Field(
+        field.name() + "[" + index + "]",
+        List.of(field.columns().get(index)),
+        true,
+        field.dtype(),
+        field.fill(),
+        field.shape(),
+        field.pad(),
+        field.cut(),
+        ids == null ? null : new Field.Ids(List.of(ids.hash().get(index)), ids.vocab(), ids.dtype()));
+  }
+}

@@ -1,0 +1,203 @@
+package org.pybridge.internal.methods;
+
+import static java.lang.invoke.MethodType.methodType;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Parameter;
+import java.lang.reflect.RecordComponent;
+import java.lang.reflect.Type;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.pybridge.internal.adapters.values.Reflection;
+import org.pybridge.internal.adapters.values.ValueType;
+
+/**
+ * How to make a record, a case class, a data class or a bean from cells.
+ *
+ * <p>One method handle reads all the members and constructs the object. The JIT compiles a handle
+ * that is called often as a unit, with no boxing, so each lasts as long as its class.
+ *
+ * @param members the declared type of each, by name
+ * @param maker takes a cell for each member, and an index
+ */
+record RowClass(Map<String, Type> members, MethodHandle maker) {
+  private static final MethodHandles.Lookup LOOKUP = MethodHandles.lookup();
+  private static final MethodType MAKER = methodType(Object.class, Cell[].class, long.class);
+
+  private static final ClassValue<Optional<RowClass>> KNOWN =
+      new ClassValue<>() {
+        @Override
+        protected Optional<RowClass> computeValue(Class<?> type) {
+          try {
+            return Optional.ofNullable(find(type)).filter(found -> !found.members.isEmpty());
+          } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(
+                "%s is in a module that does not open it. Put its jar in classpath, or pass --add-opens in jvm_args."
+                    .formatted(type.getName()),
+                e);
+          }
+        }
+      };
+
+  /** Null if the class is no such thing, or has no members. */
+  static RowClass of(Class<?> type) {
+    return KNOWN.get(type).orElse(null);
+  }
+
+  private static RowClass find(Class<?> type) throws ReflectiveOperationException {
+    if (Modifier.isAbstract(type.getModifiers()) || Reflection.isPlatform(type)) {
+      return null;
+    } else if (type.isRecord()) {
+      RecordComponent[] parts = type.getRecordComponents();
+      Class<?>[] types = Stream.of(parts).map(RecordComponent::getType).toArray(Class<?>[]::new);
+      List<Type> declared = Stream.of(parts).map(RecordComponent::getGenericType).toList();
+      List<String> names = Stream.of(parts).map(RecordComponent::getName).toList();
+      return constructed(type.getDeclaredConstructor(types), names, declared);
+    }
+    ValueType value = ValueType.declared(type);
+    List<String> names =
+        value.members() == null ? List.of() : List.copyOf(value.members().get().byName().keySet());
+    Constructor<?> empty = null;
+    for (Constructor<?> constructor : type.getDeclaredConstructors()) {
+      List<String> own = parameterNames(constructor, names);
+      if (constructor.getParameterCount() == 0) {
+        empty = constructor;
+      } else if (own != null) {
+        return constructed(constructor, own, List.of(constructor.getGenericParameterTypes()));
+      }
+    }
+    return empty == null ? null : bean(empty, names);
+  }
+
+  /** The member that each parameter sets, if the constructor is known to set all; else null. */
+  private static List<String> parameterNames(Constructor<?> constructor, List<String> members) {
+    List<String> names = Stream.of(constructor.getParameters()).map(Parameter::getName).toList();
+    Class<?> type = constructor.getDeclaringClass();
+    if (names.size() != members.size() || constructor.isSynthetic()) {
+      return null;
+    } else if (Set.copyOf(names).containsAll(members)) {
+      return names;
+    }
+    // Kotlin's parameters have no names, but a data class's are in the order of its members.
+    List<Method> methods = List.of(type.getDeclaredMethods());
+    boolean copies =
+        methods.stream().anyMatch(method -> method.getName().matches("copy\\$(.*\\$)?default"))
+            && methods.stream()
+                .filter(method -> method.getName().matches("copy(\\$.*)?"))
+                .anyMatch(
+                    copy -> Arrays.equals(copy.getParameterTypes(), constructor.getParameterTypes()));
+    return copies ? members : null;
+  }
+
+  private static RowClass constructed(
+      Constructor<?> constructor, List<String> names, List<Type> types)
+      throws ReflectiveOperationException {
+    Map<String, Type> members = new LinkedHashMap<>();
+    MethodHandle maker = LOOKUP.unreflectConstructor(opened(constructor));
+    // Parameter by parameter, so that the handle never needs many more than the constructor has.
+    maker = MethodHandles.dropArguments(maker, names.size(), MAKER.parameterList());
+    for (int i = names.size() - 1; i >= 0; i--) {
+      maker = MethodHandles.foldArguments(maker, i, reader(i, maker.type().parameterType(i)));
+    }
+    for (int i = 0; i < names.size(); i++) {
+      members.put(names.get(i), types.get(i));
+    }
+    return new RowClass(members, maker.asType(MAKER));
+  }
+
+  /** A bean's members are those that can be set: by a setter, or else as a field. */
+  private static RowClass bean(Constructor<?> constructor, List<String> properties)
+      throws ReflectiveOperationException {
+    Class<?> type = constructor.getDeclaringClass();
+    Map<String, Type> members = new LinkedHashMap<>();
+    List<MethodHandle> setters = new ArrayList<>();
+    for (String name : properties) {
+      Field field = fieldOf(type, name);
+      Method setter = setterOf(type, name, field);
+      if (setter != null) {
+        members.put(name, setter.getGenericParameterTypes()[0]);
+        setters.add(LOOKUP.unreflect(opened(setter)));
+      } else if (field != null && !Modifier.isFinal(field.getModifiers())) {
+        members.put(name, field.getGenericType());
+        setters.add(LOOKUP.unreflectSetter(opened(field)));
+      }
+    }
+    MethodHandle maker = MethodHandles.identity(Object.class);
+    maker = MethodHandles.dropArguments(maker, 1, MAKER.parameterList());
+    if (!setters.isEmpty()) {
+      maker = MethodHandles.foldArguments(maker, setAll(setters, 0, setters.size()));
+    }
+    MethodHandle empty = LOOKUP.unreflectConstructor(opened(constructor));
+    return new RowClass(
+        members, MethodHandles.foldArguments(maker, empty.asType(methodType(Object.class))));
+  }
+
+  /** Returns a handle that takes the bean, the cells and an index. A tree stays shallow. */
+  private static MethodHandle setAll(List<MethodHandle> setters, int from, int end)
+      throws ReflectiveOperationException {
+    if (end - from > 1) {
+      int middle = (from + end) / 2;
+      return MethodHandles.foldArguments(
+          setAll(setters, middle, end), setAll(setters, from, middle));
+    }
+    Class<?> member = setters.get(from).type().parameterType(1);
+    MethodHandle setter = setters.get(from).asType(methodType(void.class, Object.class, member));
+    return MethodHandles.collectArguments(setter, 1, reader(from, member));
+  }
+
+  /** Returns a handle that takes the cells and an index, and gives one member's value. */
+  private static MethodHandle reader(int member, Class<?> type)
+      throws ReflectiveOperationException {
+    MethodHandle get =
+        NumberCell.DTYPES.containsKey(type)
+            ? LOOKUP.findVirtual(NumberCell.class, type + "At", methodType(type, long.class))
+            : LOOKUP.findVirtual(Cell.class, "get", methodType(Object.class, long.class));
+    MethodHandle cell =
+        MethodHandles.insertArguments(MethodHandles.arrayElementGetter(Cell[].class), 1, member);
+    return MethodHandles.filterArguments(
+        get.asType(methodType(type, Cell.class, long.class)), 0, cell);
+  }
+
+  private static Field fieldOf(Class<?> type, String name) {
+    return type == null
+        ? null
+        : Stream.of(type.getDeclaredFields())
+            .filter(field -> field.getName().equals(name))
+            .filter(field -> !Modifier.isStatic(field.getModifiers()))
+            .findAny()
+            .orElseGet(() -> fieldOf(type.getSuperclass(), name));
+  }
+
+  /** Of several, the one for the field's own type wins. */
+  private static Method setterOf(Class<?> type, String name, Field field) {
+    return Stream.of(type.getMethods())
+        .filter(method -> method.getName().equalsIgnoreCase("set" + name))
+        .filter(method -> method.getParameterCount() == 1 && !method.isBridge())
+        .filter(method -> !Modifier.isStatic(method.getModifiers()))
+        .min(
+            Comparator.comparing(
+                    (Method method) ->
+                        field == null || method.getParameterTypes()[0] != field.getType())
+                .thenComparing(Method::toString))
+        .orElse(null);
+  }
+
+  private static <T extends AccessibleObject> T opened(T member) {
+    member.trySetAccessible();
+    return member;
+  }
+}
