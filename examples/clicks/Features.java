@@ -1,50 +1,37 @@
-import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.List;
-import org.pybridge.Batch;
-import org.pybridge.BatchIterator;
-import org.pybridge.BatchSource;
-import org.pybridge.DType;
-import org.pybridge.Shard;
-import org.pybridge.Tensor;
-import org.pybridge.arrow.ParquetSource;
+import java.util.Locale;
+import java.util.Optional;
 
-/** Click logs, with a feature that Java adds: the item crossed with the day of the week. */
-public final class Features implements BatchSource {
-  private final ParquetSource logs;
-  private final int buckets;
+/** The features of an impression. A server that ranks items could call the same methods. */
+final class Features {
+  private static final Duration LONGEST_ABSENCE = Duration.ofDays(30);
 
-  public Features(Path folder, int buckets) {
-    logs = new ParquetSource(List.of(folder), List.of("day", "item", "seen", "label"));
-    this.buckets = buckets;
+  // Each record names the columns that its method needs: userAgent is user_agent.
+
+  record Client(String userAgent) {}
+
+  record Impression(
+      Instant eventTime, Optional<Instant> lastVisit, String item, List<String> history) {}
+
+  record Out(boolean evening, float recency, boolean seenBefore) {}
+
+  private Features() {}
+
+  /** Crawlers click at random, and some send no user agent. */
+  static boolean human(Client client) {
+    String agent = client.userAgent();
+    return agent != null && !agent.toLowerCase(Locale.ROOT).contains("bot");
   }
 
-  @Override
-  public BatchIterator open(Shard shard) throws Exception {
-    BatchIterator rows = logs.open(shard);
-    return new BatchIterator() {
-      @Override
-      public boolean nextBatch(Batch batch) throws Exception {
-        if (!rows.nextBatch(batch)) {
-          return false;
-        }
-        Tensor day = batch.get("day");
-        Tensor item = batch.get("item");
-        Tensor cross = batch.empty("cross", DType.INT64, item.numel());
-        for (long row = 0; row < item.numel(); row++) {
-          cross.putLong(row, Math.floorMod(item.getLong(row) * 7 + day.getLong(row) % 7, buckets));
-        }
-        return true;
-      }
-
-      @Override
-      public long skip(long batches) throws Exception {
-        return rows.skip(batches);
-      }
-
-      @Override
-      public void close() throws Exception {
-        rows.close();
-      }
-    };
+  static Out of(Impression row) {
+    Duration absence =
+        row.lastVisit().map(at -> Duration.between(at, row.eventTime())).orElse(LONGEST_ABSENCE);
+    return new Out(
+        row.eventTime().atOffset(ZoneOffset.UTC).getHour() >= 18,
+        (float) Math.exp(-absence.toMinutes() / (24.0 * 60)),
+        row.history().contains(row.item()));
   }
 }

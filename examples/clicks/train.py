@@ -5,6 +5,7 @@ With STEPS it stops early, as if it were killed. Run it again, and it goes on fr
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import logs
@@ -14,28 +15,41 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.parallel import DistributedDataParallel
 
-from pybridge import Field, Loader, Ragged, sources
+from pybridge import Batch, Field, Loader, sources
 
 LAKE, CHECKPOINT = Path("clicks"), Path("checkpoint.pt")
-EPOCHS, SAVE_EVERY = 3, 10
+FEATURES = Path(__file__).with_name("Features.java")
+EPOCHS, SAVE_EVERY, LAST_DAY = 3, 10, 4
+BUCKETS, WIDTH = 1000, 4
+DENSE = [*logs.COUNTS, "evening", "recency", "seenBefore"]
 FIELDS = {
-    "dense": Field(logs.COUNTS, dtype="float32", fill=0),
-    "item": "item",
-    "seen": "seen",
+    "dense": Field(DENSE, dtype="float32", fill=0),
+    # The fill is an id: a null site has one of its own, after the buckets.
+    "site": Field("site", hash=BUCKETS, fill=BUCKETS),
+    "device": Field("device", vocab=logs.DEVICES, fill=len(logs.DEVICES)),
+    "item": Field("item", hash=BUCKETS),
+    "history": Field("history", hash=BUCKETS),
     "y": Field("label", dtype="float32"),
 }
+
+
+def clicks(days: Callable[[int], bool]) -> sources.Source:
+    lake = sources.parquet(LAKE, where=lambda partition: days(partition["day"]))
+    return lake.filter(f"{FEATURES}::human").map(f"{FEATURES}::of")
 
 
 class Clicks(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.item = nn.Embedding(logs.ITEMS, 4)
-        self.seen = nn.EmbeddingBag(logs.ITEMS, 4, mode="sum", include_last_offset=True)
-        self.top = nn.Sequential(nn.Linear(len(logs.COUNTS) + 8, 16), nn.ReLU(), nn.Linear(16, 1))
+        sizes = {"site": BUCKETS + 1, "device": len(logs.DEVICES) + 1, "item": BUCKETS}
+        self.tables = nn.ModuleDict({name: nn.Embedding(sizes[name], WIDTH) for name in sizes})
+        self.history = nn.EmbeddingBag(BUCKETS, WIDTH, include_last_offset=True)
+        self.top = nn.Sequential(nn.Linear(len(DENSE) + 4 * WIDTH, 16), nn.ReLU(), nn.Linear(16, 1))
 
-    def forward(self, dense: torch.Tensor, item: torch.Tensor, seen: Ragged) -> torch.Tensor:
-        parts = [dense, self.item(item), self.seen(seen.values, seen.offsets)]
-        return self.top(torch.cat(parts, 1))[:, 0]
+    def forward(self, batch: Batch) -> torch.Tensor:
+        parts = [table(batch[name]) for name, table in self.tables.items()]
+        history = self.history(batch["history"].values, batch["history"].offsets)
+        return self.top(torch.cat([batch["dense"], *parts, history], 1))[:, 0]
 
 
 @torch.no_grad()
@@ -43,7 +57,7 @@ def validate(model: Clicks, loader: Loader) -> str:
     """The ranks may differ in their batches here, so they meet only at the end."""
     totals = torch.zeros(3, dtype=torch.float64)
     for batch in loader:
-        logits, y = model(batch["dense"], batch["item"], batch["seen"]), batch["y"]
+        logits, y = model(batch), batch["y"]
         loss = binary_cross_entropy_with_logits(logits, y, reduction="sum")
         totals += torch.tensor([loss, ((logits > 0) == y).sum(), len(y)])
     dist.all_reduce(totals)
@@ -61,11 +75,11 @@ def train(loader: Loader, held_out: Loader, stop: int | None) -> None:
         step = saved["step"]
         for name, part in parts.items():
             part.load_state_dict(saved[name])
-        say(f"Resuming after step {step}, with {len(loader)} steps an epoch")
+        say(f"Resuming after step {step}")
     parallel = DistributedDataParallel(model)
     for epoch in range(loader.state_dict()["epoch"], EPOCHS):
         for batch in loader:
-            logits = parallel(batch["dense"], batch["item"], batch["seen"])
+            logits = parallel(batch)
             optimizer.zero_grad()
             binary_cross_entropy_with_logits(logits, batch["y"]).backward()
             optimizer.step()
@@ -88,9 +102,9 @@ def say(text: str) -> None:
 if __name__ == "__main__":
     dist.init_process_group("gloo")
     if dist.get_rank() == 0 and not LAKE.exists():
-        logs.write(LAKE, {1: 12_000, 2: 500, 3: 7_000, 4: 3_001})
+        logs.write(LAKE, {1: 12_000, 2: 500, 3: 7_000, LAST_DAY: 3_001})
     dist.barrier()
-    days, last_day = sources.parquet(LAKE / "day=[123]"), sources.parquet(LAKE / "day=4")
+    days, last_day = clicks(lambda day: day < LAST_DAY), clicks(lambda day: day == LAST_DAY)
     with (
         Loader(days, batch_size=256, shuffle=True, workers=2, fields=FIELDS) as loader,
         Loader(last_day, batch_size=1024, even=False, fields=FIELDS) as held_out,

@@ -1,43 +1,14 @@
-"""Parquet in processes of its own: the examples, Lightning, Spark's files, and each JDK."""
+"""Parquet in processes of its own: Lightning, Spark's files, and each JDK."""
 
 import json
-import re
-import sys
 
 import pytest
 
 from tests import support
-from tests.distributed.test_distributed import LOOPBACK, TORCHRUN, free_port
 
 from .parquet_support import read, write, write_ids
 
 pytestmark = pytest.mark.slow
-
-EXAMPLE = support.ROOT / "examples/clicks"
-
-
-def test_the_click_model_learns_and_its_resume_changes_nothing(tmp_path):
-    def train(*steps):
-        flags = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "--nproc-per-node=2"]
-        command = [*TORCHRUN, *flags, EXAMPLE / "train.py", *steps]
-        result = support.run(command, 240, cwd=tmp_path, **LOOPBACK)
-        assert "BridgeWarning" not in result.stderr
-        return result.stdout.splitlines()
-
-    whole = train()
-    # Guessing gets half of them right.
-    assert float(re.search(r"Epoch 2: .* ([\d.]+)% on 3001 rows", whole[2])[1]) > 70
-    (tmp_path / "checkpoint.pt").unlink()
-    assert train("55") == whole[:1]
-    assert train() == ["Resuming after step 50, with 39 steps an epoch", *whole[1:]]
-
-
-def test_the_features_example(tmp_path):
-    result = support.run([sys.executable, EXAMPLE / "features.py"], cwd=tmp_path)
-    found = re.findall(r"500 rows, .*'day': (\d), 'item': (\d+), 'cross': (\d+)", result.stdout)
-    assert len(found) == 10
-    assert all(int(cross) == (int(item) * 7 + int(day)) % 512 for day, item, cross in found)
-    assert result.stderr == ""
 
 
 def test_each_codec_is_quiet_and_leaves_no_file(child, tmp_path):

@@ -14,7 +14,7 @@ from tests.support import ids
 from .parquet_support import rows_of, write, write_ids
 
 SOURCE = "org.pybridge.arrow.ParquetSource"
-FEATURES = support.ROOT / "examples/clicks/Features.java"
+FEATURES = support.ROOT / "tests/java/wrapper/Features.java"
 
 
 def test_its_own_batches_have_1024_rows_and_a_resume_seeks(tmp_path, recwarn):

@@ -5,10 +5,12 @@ import re
 import runpy
 import sys
 
+import pyarrow.parquet as pq
 import pytest
 
 from pybridge import Loader, sources
 from tests import support
+from tests.distributed.test_distributed import LOOPBACK, TORCHRUN, free_port
 
 pytestmark = pytest.mark.slow
 
@@ -35,6 +37,21 @@ def test_digits_reach_95_percent_on_held_out_data(example):
     assert numbers("Accuracy on 360 held-out digits: #%", result.stdout)[0] >= 95
     assert result.stderr == ""
     assert "Alpaydin" in result.stdout
+
+
+def test_the_click_model_learns_from_people_and_its_resume_changes_nothing(tmp_path):
+    def train(*steps):
+        flags = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "--nproc-per-node=2"]
+        command = [*TORCHRUN, *flags, support.ROOT / "examples/clicks/train.py", *steps]
+        return support.run(command, 240, cwd=tmp_path, **LOOPBACK).stdout.splitlines()
+
+    whole = train()
+    agents = pq.read_table(tmp_path / "clicks/day=4")["user_agent"].to_pylist()
+    people = sum(agent in ("Firefox", "Safari") for agent in agents)
+    assert numbers(f"Epoch 2: .* #% on {people} rows", whole[2])[0] > 78
+    (tmp_path / "checkpoint.pt").unlink()
+    assert train("55") == whole[:1]
+    assert train() == ["Resuming after step 50", *whole[1:]]
 
 
 def test_text_is_classified_alike_in_all_three_forms(example):

@@ -80,8 +80,8 @@ record Construction(Executable target, Role role, Arguments arguments) {
     }
     if (byCost.isEmpty()) {
       throw new IllegalArgumentException(
-          "No %s of %s takes args %s%s. Pass args that fit one of:%s"
-              .formatted(noun, title, arguments, role == Role.ROW ? " after the row" : "", signatures(offered.stream())));
+          "No %s of %s takes args %s%s. Pass args that fit one of:%s%s"
+              .formatted(noun, title, arguments, role == Role.ROW ? " after the row" : "", signatures(offered.stream()), namesakes(offered, arguments)));
     }
     List<Construction> best = byCost.firstEntry().getValue();
     if (best.size() > 1) {
@@ -151,6 +151,19 @@ record Construction(Executable target, Role role, Arguments arguments) {
       values.add(coercion.convert(given, parameter.getParameterizedType()));
     }
     return values;
+  }
+
+  /** Explains an object that has the name of a parameter's class, and is of another. */
+  private static String namesakes(List<? extends Executable> offered, Arguments arguments) {
+    List<Class<?>> declared =
+        offered.stream().flatMap(target -> Stream.of(target.getParameterTypes())).toList();
+    return arguments.values().stream()
+        .filter(Objects::nonNull)
+        .map(Object::getClass)
+        .filter(given -> declared.stream().anyMatch(c -> c != given && c.getName().equals(given.getName())))
+        .map(given -> "\nThe %s in args is from another compilation, as after an edit of a .java file. Call java_class again, and make a new one.".formatted(given.getName()))
+        .distinct()
+        .collect(joining());
   }
 
   static String signatures(Stream<? extends Executable> targets) {
