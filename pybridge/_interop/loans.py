@@ -7,7 +7,7 @@ until Java gives that key back.
 import functools
 import itertools
 import struct
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 
@@ -47,8 +47,8 @@ def to_java(tensor: Any) -> AbstractContextManager[Any]:
     that Java queues on that stream during the block is in order with torch's, and the memory lives
     until that work is done.
 
-    A mapping of CPU tensors, ``Ragged`` rows and lists of strings is lent as an
-    ``org.pybridge.Batch``, by the same rules. Only the strings are copied.
+    A mapping of CPU tensors, ``Ragged`` rows and text (lists of strings, or lists of those) is lent
+    as an ``org.pybridge.Batch``, by the same rules. Only the text is copied.
     """
     if isinstance(tensor, Mapping):
         return _BatchLoan(tensor)
@@ -122,14 +122,22 @@ def parts_of(name: object, value: Any, prepare: Callable[[Any], Any]) -> tuple[s
         _check_rows(examine(values), value.offsets)
         return "addRagged", [values, value.offsets]
     if isinstance(value, list | tuple):
-        for item in value:
-            if not isinstance(item, str | None):
-                raise BridgeTypeError(
-                    f"A list for Java may hold only str and None, not {type(item).__name__}. Pass "
-                    "numbers as a tensor or a Ragged, and join or flatten lists of strings."
-                )
-        return "addStrings", [strings.encode(value)]
+        if not strings.are_lists(value):
+            _check_items(value, str)
+            return "addStrings", [strings.encode(value)]
+        _check_items(value, list | tuple)
+        _check_items((item for row in value for item in row or ()), str)
+        return "addStringLists", [strings.encode_lists(value)]
     return "addTensor", [np.asarray(value) if isinstance(value, np.generic) else prepare(value)]
+
+
+def _check_items(items: Iterable[object], kind: Any) -> None:
+    for item in items:
+        if not (item is None or isinstance(item, kind)):
+            raise BridgeTypeError(
+                f"A list for Java holds strings or else lists of strings, and this has a stray "
+                f"{type(item).__name__}. Pass numbers as a tensor or a Ragged."
+            )
 
 
 def _check_rows(values: "Lendable", offsets: Any) -> None:

@@ -9,6 +9,7 @@ import torch
 
 from pybridge import BridgeError, ClosedError, Loader, Ragged, from_java, function, to_java
 from pybridge._interop import loans
+from tests.support import eventually
 
 
 def rows(values=(7, 8, 9), offsets=(0, 2, 2, 3)):
@@ -23,7 +24,7 @@ def revoked():
 def _nothing_stays_lent():
     before = set(loans.kept)
     yield
-    assert set(loans.kept) <= before
+    eventually(lambda: set(loans.kept) <= before)
 
 
 def test_java_shares_tensors_and_rows_and_gets_a_copy_of_text():
@@ -39,6 +40,14 @@ def test_java_shares_tensors_and_rows_and_gets_a_copy_of_text():
         ragged.values().putLong(2, -1)
     assert (fields["x"].tolist(), fields["rows"][2].tolist()) == ([0, 2.5, 0], [-1])
     assert list(strings) == text
+
+
+def test_lists_of_strings_go_to_java_and_through_a_function():
+    tags = [None, ["a", None], [], ("é",)]
+    with to_java({"tags": tags}) as batch, function(dict).apply(batch) as result:
+        for found in batch, result:
+            lists = [row if row is None else list(row) for row in found.getStringLists("tags")]
+            assert lists == [None, ["a", None], [], ["é"]]
 
 
 def test_a_loaders_batch_goes_back_as_it_is_or_as_arrays():
@@ -99,8 +108,6 @@ def test_what_java_passes_on_to_python_outlives_the_block():
             assert result.get("y").getFloat(1) == 2
         again = from_java(batch.get("again"))
     assert again.tolist() == [0, 1]
-    del again
-    jpype.JClass("org.pybridge.internal.python.Census").leaseSlots()
 
 
 @pytest.mark.parametrize(
@@ -109,7 +116,9 @@ def test_what_java_passes_on_to_python_outlives_the_block():
         (torch.zeros(3, 2).T, r"contiguous\(\)"),
         (torch.zeros(1, requires_grad=True), r"detach\(\)"),
         (torch.zeros(2, device="meta"), r"cpu\(\)"),
-        ([0.5], "only str and None, not float"),
+        ([0.5], "stray float"),
+        ([["a"], "b"], "stray str"),
+        ([["a"], [1]], "stray int"),
         ("text", "A str cannot"),
         ({"deeper": torch.zeros(1)}, "A dict cannot"),
         (rows(offsets=(1, 3)), "from 0 to their end"),

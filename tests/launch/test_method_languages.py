@@ -92,6 +92,7 @@ class Scaler(private val factor: Long) {
 """
 
 TABLE = "pybridge.sources.parquet('rows.parquet')"
+OUT = ["name", "cost", "total", "sizes", "second"]
 OBJECTS = "pybridge.sources.java('acme.Features::ids')"
 
 
@@ -100,7 +101,7 @@ def on_both(steps, expected):
 
 
 CASES = {
-    f"read({TABLE}.map('acme.Features::of'), fields=['name', 'cost', 'total', 'sizes', 'second'])": {
+    f"read({TABLE}.map('acme.Features::of'), fields={OUT})": {
         "name": ("text", ["a7", "none8", "c9"]),
         "cost": ("float64", [1.0, "nan", 3.0]),
         "total": ("int64", [3, 0, 1 << 40]),

@@ -78,6 +78,13 @@ public final class Loans {
     }
   }
 
+  /** As {@link #addStrings}, for a list of them in each row. */
+  public static void addStringLists(Batch batch, String name, Tensor text) {
+    try (text) {
+      batch.putStringLists(name, Text.decodeLists(text));
+    }
+  }
+
   /** Ends Java's use of a batch whose tensors have been revoked. */
   public static void revokeBatch(Batch batch) {
     INSIDES.end(batch, REVOKED);

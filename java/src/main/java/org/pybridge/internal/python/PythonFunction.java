@@ -78,6 +78,10 @@ public final class PythonFunction implements BatchFunction {
       Loans.addStrings(outputs, name, Loans.borrow(text));
     }
 
+    public void addStringLists(String name, byte[] text) {
+      Loans.addStringLists(outputs, name, Loans.borrow(text));
+    }
+
     public void fail(String traceback, long key) {
       failure = new PythonException(traceback, key);
     }
