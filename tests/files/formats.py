@@ -9,10 +9,12 @@ import pytest
 import xxhash
 
 from pybridge import Loader, Ragged, sources
+from tests import support
 from tests.arrow.rows_support import save
 from tests.parquet.parquet_support import write
 
 FORMATS = ["parquet", "mapped", "compressed"]
+DIGITS = f"{support.ROOT}/tests/java/digits/Digits.java::of"
 
 
 @dataclass

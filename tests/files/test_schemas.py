@@ -9,6 +9,8 @@ import pytest
 
 from pybridge import Field, Loader
 
+from .formats import DIGITS
+
 IDS = [2**60, 2**60 + 1, 2**60 + 2]
 
 
@@ -169,3 +171,32 @@ def test_a_file_may_be_replaced_by_its_copy_in_mid_epoch(folder):
 def test_uint32_widens_to_a_double(folder):
     folder.write_each(pa.array([4_000_000_001], pa.uint32()), pa.array([0.5], pa.float32()))
     assert folder.read() == {"x": [4_000_000_001, 0.5]}
+
+
+def test_the_schema_has_each_column_as_all_files_have_it_together(folder):
+    counts = pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8()))
+    folder.write("0", {"n": pa.array([1], "int8"), "tags": [["a"]], "m": counts, "odd": [1]})
+    folder.write("1", {"n": pa.array([1], "int32"), "tags": [[]], "m": counts, "odd": ["a"]})
+    folder.write("2", {"n": [None], "tags": [None], "m": counts, "late": [0.5]})
+    schema = folder.source().schema()
+    assert "is text in" in schema.pop("odd")
+    assert schema == {
+        "n": "int32",
+        "tags": "list<text>",
+        "m.key": "list<text>",
+        "m.value": "list<int8>",
+        "late": "float64",
+    }
+
+
+def test_a_method_gets_every_digit_of_a_decimal(folder):
+    """Also where other files have other numbers, or none."""
+    values = [Decimal("12345678901234567890.123456789"), Decimal("-0.10"), 2**64 - 1, 0.5, None]
+    kinds = [pa.decimal128(38, 9), pa.decimal128(4, 2), pa.uint64(), pa.float32(), pa.null()]
+    for number, (value, kind) in enumerate(zip(values, kinds, strict=True)):
+        lists = pa.array([[value, None]] * 2, pa.list_(kind))
+        folder.write(str(number), {"x": pa.array([value, None], kind), "list": lists})
+    with Loader(folder.source().map(DIGITS), batch_size=10, fields=["text"]) as loader:
+        [batch] = loader
+    digits = ["null" if value is None else str(value) for value in values]
+    assert batch["text"] == [f"{x} [{one}, null]" for one in digits for x in (one, "null")]

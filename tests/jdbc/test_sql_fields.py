@@ -5,7 +5,7 @@ import torch
 
 from pybridge import Field, JavaError, Loader, MemoryLimitError, sources
 from tests import support
-from tests.files.formats import plain
+from tests.files.formats import DIGITS, plain
 
 from .test_jdbc_source import STANDARD, URLS, numbers, on, query, quoted
 from .test_jdbc_types import NUMBERS, cases
@@ -157,10 +157,10 @@ def test_arrays_whose_dimensions_differ(db):
 
 
 @pytest.mark.parametrize("db", on(*STANDARD))
-def test_arrays_of_text_are_refused_even_if_null(db):
+def test_an_array_of_an_unsupported_type_is_refused_even_if_null(db):
     for literal in "NULL", "['a']":
         with pytest.raises(JavaError, match=r'"x" .* unsupported'):
-            fields(db, [array(db, literal, "VARCHAR")], fill=0)
+            fields(db, [array(db, literal, "BYTEA")], fill=0)
 
 
 def test_fields_alone_keep_the_batches_of_a_jdbc_source():
@@ -226,3 +226,19 @@ def test_a_map_of_duckdb_gives_its_keys_and_its_values():
     dates = "SELECT MAP {'a': DATE '2020-01-01'} AS m"
     with load("duckdb", dates) as loader, pytest.raises(JavaError, match="m.value.*map_values"):
         list(loader)
+
+
+@pytest.mark.parametrize("db", on(*STANDARD))
+def test_a_method_gets_every_digit_of_a_decimal(db):
+    digits = "12345678901234567890.123456789"
+    one = f"CAST('{digits}' AS DECIMAL(38, 9))"
+    sql = f'SELECT {one} AS "x", ARRAY[{one}, NULL] AS "list"'
+    source = sources.sql(URLS[db], sql).map(DIGITS)
+    chosen = {"text": "text", "x": "x"}
+    with Loader(source, classpath=support.deps(db), batch_size=1, fields=chosen) as loader:
+        [batch] = loader
+    assert (batch["text"], batch["x"].item()) == ([f"{digits} [{digits}, null]"], float(digits))
+
+
+def test_duckdbs_arrays_of_enums():
+    assert fields("duckdb", ["['b', NULL]::ENUM('a', 'b')[]"]) == [[["b", None]]]

@@ -68,11 +68,9 @@ final class ArrayColumn extends ResultColumn {
       settle(SqlType.of(sql.getBaseType(), sql.getBaseTypeName(), 0, 0, session.dialect));
     }
     Object all = postgresql && depth == 1 ? followDimensions(sql.getArray()) : null;
-    if (!typed || type.isNumber()) {
+    if (!typed || type.isAddable(session.dialect)) {
       appendAll(level.items(), depth, all == null ? sql.getArray() : all);
     } else {
-      // getArray() gives java.sql's dates, which depend on the JVM's time zone, and for some
- // kinds of text an object of the driver's own.
       try (ResultSet elements = sql.getResultSet()) {
         while (elements.next()) {
           if (depth < dimensions) {

@@ -46,7 +46,7 @@ if (code == Types.ARRAY) {
     } else if (map != null) {
 String part = map.group(label.endsWith(KEY) ? 1 : 2);
 SqlType items = ofArray(label, part, false, session.dialect).type;
-if (items == null || items.via() != null || part.equals("JSON")) {
+if (items == null || !items.isAddable(session.dialect)) {
 throw new SQLDataException("The column \"%s\" is part of the unsupported type %s. Select map_keys() and map_values() of it, or leave it out.".formatted(label, name));
 }
 return new Heading(label, name, items, 1);

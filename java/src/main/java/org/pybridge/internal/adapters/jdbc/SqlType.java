@@ -1,6 +1,5 @@
 package org.pybridge.internal.adapters.jdbc;
 
-import java.util.UUID;
 import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -102,8 +101,14 @@ record SqlType(Element element, Class<?> via) {
     return new SqlType(type.element, stamp ? long.class : Object.class);
   }
 
-  /** Whether it is a number or a boolean, and no date or time. */
-boolean isNumber() { return via == null && element.dtype() != null; }
+  /**
+   * Whether {@link #add} takes the objects in an array of these. {@code getArray} gives java.sql's
+   * dates, which depend on the JVM's time zone, and text that is no {@code String} as objects whose
+   * {@code toString} only DuckDB makes that text.
+   */
+  boolean isAddable(Dialect dialect) {
+    return via == null && (element.dtype() != null || dialect == Dialect.DUCKDB);
+  }
 
 /** Adds the current row's value. */
   void read(ResultSet rows, int column, Session session, ColumnBuilder out) throws SQLException {
@@ -142,7 +147,7 @@ boolean isNumber() { return via == null && element.dtype() != null; }
   void add(Object value, Session session, ColumnBuilder out) {
     if (value == null) {
       out.addNull();
-    } else if (element.kind() == Element.Kind.TEXT && (value instanceof String || value instanceof UUID || value instanceof Number)) {
+    } else if (element.kind() == Element.Kind.TEXT) {
 out.add(value.toString());
 } else if (value instanceof Boolean truth) {
       out.add(truth ? 1 : 0);
