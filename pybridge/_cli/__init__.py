@@ -24,6 +24,7 @@ _EXAMPLES = """\
 examples:
   pybridge doctor
   pybridge inspect sources.parquet clicks/ --fields age,label
+  pybridge schema sources.parquet clicks/ --map Features.java::of
   pybridge inspect Clicks.java::read 1000
   pybridge bench com.acme.Clicks::read logs/ -cp 'lib/*' --batch-size 1024
   javac -cp "$(pybridge classpath)" Clicks.java
@@ -40,6 +41,10 @@ _COMMANDS = {
     "fetch": (
         "download the jars of Maven coordinates ahead of their use",
         "Run it for each class path while building an image, or for machines with no network.",
+    ),
+    "schema": (
+        "list a source's columns and count its rows",
+        "It shows the columns that maps add, and why any column cannot be read.",
     ),
     "inspect": (
         "describe a source's first batches",
@@ -122,6 +127,21 @@ _FORM = "group:artifact:version[:classifier]"
 _coordinates = _checked(str, lambda text: text in SETS or COORDINATE.fullmatch(text), _FORM)
 
 
+def _bounds(text: str) -> list[int | None]:
+    start, stop = text.split(":")
+    return [int(start or 0), int(stop) if stop else None]
+
+
+_rows = _checked(_bounds, bool, "a range of rows, such as 100:200, 100: or :200")
+
+
+class _Step(argparse.Action):
+    """Keeps the maps, filters and slices in their order."""
+
+    def __call__(self, parser: Any, options: Any, values: Any, flag: str | None = None) -> None:
+        options.steps = [*options.steps, (self.const, values)]
+
+
 def _parser() -> argparse.ArgumentParser:
     output = argparse.ArgumentParser(add_help=False)
     add: Callable[..., object] = output.add_argument
@@ -133,6 +153,13 @@ def _parser() -> argparse.ArgumentParser:
     add("args", metavar="ARGS", nargs="*", help="its arguments: JSON values, or else text")
     add("--classpath", "-cp", action="append", default=[], help=_CLASSPATH_HELP)
     add("--jvm-arg", action="append", default=[], help="as in --jvm-arg=-Xmx2g")
+    for verb, does in ("map", "run a Java method on each row"), ("filter", "keep rows by one"):
+        shown = {"metavar": ("METHOD", "ARG"), "help": f"{does}; may be repeated"}
+        add(f"--{verb}", action=_Step, const=verb, dest="steps", default=[], nargs="+", **shown)
+    shown = {"metavar": "START:STOP", "help": "keep these rows; either number may be left out"}
+    add("--slice", action=_Step, const="slice", dest="steps", type=_rows, **shown)
+    loader = argparse.ArgumentParser(add_help=False, parents=[source])
+    add = loader.add_argument
     add("--workers", type=_positive, default=1, help="Java threads (default: 1)")
     add("--batch-size", type=_positive, help="rows (default: a source's own, else 256)")
     add("--fields", help="columns, as in a,b, or JSON with each field's column or Field arguments")
@@ -168,9 +195,10 @@ def _parser() -> argparse.ArgumentParser:
     add = command("fetch", "jars", output)
     together = f"{_FORM}, resolved together as in one classpath"
     add("coordinates", metavar="COORDINATES", nargs="*", type=_coordinates, help=together)
-    add = command("inspect", "inspect", source)
+    command("schema", "inspect", source)
+    add = command("inspect", "inspect", loader)
     add("--batches", type=_positive, default=3, help="how many (default: 3)")
-    add = command("bench", "bench", source)
+    add = command("bench", "bench", loader)
     add("--seconds", type=_seconds, default=3.0, help="for each trial (default: 3)")
     return parser
 

@@ -1,4 +1,4 @@
-"""``pybridge inspect``: what the first batches hold."""
+"""``pybridge schema`` and ``pybridge inspect``: a source's columns, and its first batches."""
 
 import itertools
 import sys
@@ -12,6 +12,14 @@ from .._data.ragged import Ragged
 from .sources import Choice
 
 _COLUMNS = ("name", "kind", "dtype", "shape", "min", "max", "nan", "inf", "null")
+
+
+def schema(options: Namespace) -> tuple[dict[str, Any], str]:
+    source = Choice(options).source
+    columns, rows = source.schema(), source.count()
+    total = "The rows are not counted." if rows is None else f"{rows:,} row{'s' * (rows != 1)}"
+    text = _aligned([["column", "type"], *map(list, columns.items())])
+    return {"source": options.source, "rows": rows, "columns": columns}, f"{text}\n{total}"
 
 
 def inspect(options: Namespace) -> tuple[dict[str, Any], str]:
@@ -35,11 +43,18 @@ def _table(batches: list[list[dict[str, Any]]]) -> str:
     rows = [["batch", "field", "kind", "dtype", "shape", "min", "max", "NaN", "inf", "null"]]
     for number, fields in enumerate(batches):
         rows += [[str(number), *(_cell(field.get(key)) for key in _COLUMNS)] for field in fields]
+    return _aligned(rows)
+
+
+def _aligned(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
 def _describe(value: Any) -> dict[str, Any]:
+    if isinstance(value, list) and any(isinstance(row, list) for row in value):
+        words = _describe([word for row in value for word in row])
+        return {**words, "kind": "ragged", "shape": [len(value), None]}
     if isinstance(value, list):
         return {"kind": "strings", "dtype": "str", "shape": [len(value)], "null": value.count(None)}
     if isinstance(value, Ragged):

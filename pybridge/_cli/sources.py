@@ -5,6 +5,7 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .. import sources
@@ -12,11 +13,9 @@ from .._data.field import Field, Fields
 from .._errors import BridgeTypeError, BridgeValueError
 from .._jvm.runtime import start
 from .._loader.loader import Loader
-from .._loader.source import Source
-from .._loader.source import of as source_of
 
 _BATCH_SIZE = 256
-_READY_MADE = [name for name in sources.__all__ if name not in ("Source", "env", "frame", "java")]
+_READY_MADE = [name for name in sources.__all__ if name not in ("Source", "env", "java")]
 
 
 class Choice:
@@ -24,7 +23,6 @@ class Choice:
 
     def __init__(self, options: Namespace) -> None:
         self._options = options
-        self._fields = None if options.fields is None else _fields(options.fields)
         start(options.classpath, options.jvm_arg)
         try:
             self._choose(_value)
@@ -38,11 +36,10 @@ class Choice:
     def loader(self, workers: int, prefetch: int | None = None, check: bool = False) -> Loader:
         options = self._options
         shuffle = options.shuffle or options.shuffle_buffer is not None
-        has_batches = self.traits.batched() and not isinstance(self._source, Source)
+        has_batches = self.traits.batched() and not self.source.ready_made
         keeps_batches = has_batches and not shuffle and not options.drop_last
         return Loader(
-            self._source,
-            self._args,
+            self.source,
             workers=workers,
             prefetch=prefetch,
             memory_limit=options.memory_limit,
@@ -50,7 +47,7 @@ class Choice:
             shuffle=shuffle,
             shuffle_buffer=options.shuffle_buffer,
             drop_last=options.drop_last,
-            fields=self._fields,
+            fields=None if options.fields is None else _fields(options.fields),
             world_size=1,
             check=check,
         )
@@ -59,10 +56,14 @@ class Choice:
         name, words = self._options.source, self._options.args
         # A class's name starts with a capital, so a package named "sources" stays usable.
         if function := re.fullmatch(r"(?:pybridge\.)?sources\.(?!java$)([a-z_]+)", name):
-            self._source, self._args = _describe(function[1], words, read), []
+            source = _describe(function[1], words, read)
         else:
-            self._source, self._args = name, [read(word) for word in words]
-        self.traits = source_of(self._source, self._args, ())._load().factory.traits()
+            source = sources.java(name, map(read, words))
+        for verb, values in self._options.steps:
+            given = values if verb == "slice" else [values[0], map(read, values[1:])]
+            source = getattr(source, verb)(*given)
+        self.source: sources.Source = source
+        self.traits = source._load().factory.traits()
 
 
 def _describe(name: str, words: list[str], read: Callable[[str], Any]) -> Any:
@@ -78,6 +79,8 @@ def _describe(name: str, words: list[str], read: Callable[[str], Any]) -> Any:
             named[key] = _value(value)
         else:
             args.append(read(word))
+    if isinstance(wanted := named.get("where"), dict):
+        named["where"] = partial(_is_among, wanted)
     try:
         signature.bind(*args, **named)
     except TypeError as error:
@@ -87,6 +90,14 @@ def _describe(name: str, words: list[str], read: Callable[[str], Any]) -> Any:
         )
         raise BridgeTypeError(f"sources.{name}: {error}. It takes: {usage}") from None
     return function(*args, **named)
+
+
+def _is_among(wanted: dict[str, Any], partition: dict[str, Any]) -> bool:
+    """For ``where={"day": [1, 2], "region": "eu"}``."""
+    return all(
+        partition[name] in (values if isinstance(values, list) else [values])
+        for name, values in wanted.items()
+    )
 
 
 def _fields(text: str) -> Fields:

@@ -24,6 +24,8 @@ _read = {True: itertools.count(), False: itertools.count()}
 FIRST_EXAMPLES = "first_examples"
 #: Likewise, the source's maps, filters and slices.
 STEPS = "steps"
+#: Likewise, a digest of how fields turn values into ids.
+IDS = "ids"
 
 _STREAM_REMEDY = (
     "Each rank reads the whole stream and keeps its share, so the stream must give the same "
@@ -43,6 +45,10 @@ _FILES_REMEDY = (
     "Give every rank the same files. If each has called sources.frame(), its rows or their order "
     "differ: sort them, or write them once, with a path, and read that with sources.arrow(). For "
     "data that is this rank's own, pass world_size=1."
+)
+_IDS_REMEDY = (
+    "Give each Field the same hash and vocab on every rank. Sort words that come from a set, whose "
+    "order differs between processes."
 )
 _PLACE_REMEDY = (
     "The ranks are out of step. Load the same state and call set_epoch() alike on every rank, and "
@@ -151,9 +157,12 @@ def _difference(first: Terms, own: Terms) -> str | None:
         remedy = _STREAM_REMEDY
     elif "files" in names:
         remedy = _FILES_REMEDY
+    harm = "samples would be repeated and lost"
+    if names == [IDS]:
+        harm, remedy = "a value would have different ids", _IDS_REMEDY
     return (
-        f"The ranks' loaders of {own['source'] or 'a live object'} differ, so samples would be "
-        f"repeated and lost: {' and '.join(sorted(told))}. {remedy}"
+        f"The ranks' loaders of {own['source'] or 'a live object'} differ, so {harm}: "
+        f"{' and '.join(sorted(told))}. {remedy}"
     )
 
 

@@ -9,12 +9,13 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._errors import BridgeError, BridgeTypeError
+from .._errors import BridgeError, BridgeTypeError, StorageError
 from . import folders
 
 #: A record batch has about this many bytes, going by the one before it.
@@ -46,12 +47,12 @@ def write(data: Any, path: object) -> tuple[Path, object]:
     folder = temporary.path / "rows" if temporary else folders.parse(path, _FOR_URL)
     with folders.claimed(folder), _reader(pa, data) as reader:
         # No listing takes this name, so a process that is killed leaves nothing that looks whole.
-        partial = folder / "_unfinished"
-        schema = pa.schema(_plain(pa, field) for field in reader.schema)
-        with _created(partial) as file, pa.ipc.new_file(file, schema) as writer:
+        unfinished = folder / "_unfinished"
+        schema = _schema(pa, reader.schema)
+        with _created(unfinished) as file, pa.ipc.new_file(file, schema) as writer:
             for table in _recut(pa, reader, schema):
                 writer.write_table(table)
-        partial.rename(folder / f"rows-{file.checksum:08x}.arrow")
+        unfinished.rename(folder / f"rows-{file.checksum:08x}.arrow")
     return folder, temporary
 
 
@@ -79,25 +80,32 @@ def _reader(pa: Any, data: Any) -> Any:
         ) from error
 
 
-def _plain(pa: Any, field: Any) -> Any:
-    """Without dictionaries, which a file cannot change between its batches, and without views,
-    of which each slice would be written with all the bytes of the whole."""
-    kind, types = field.type, pa.types
+def _plain(pa: Any, field: Any, decoded: bool) -> Any:
+    """Without views, of which each slice would be written with the bytes of the whole.
+
+    It is also ``decoded``, since a file's dictionaries cannot change between its batches.
+    """
+    kind, types, plain = field.type, pa.types, partial(_plain, pa, decoded=decoded)
     if types.is_dictionary(kind):
-        return _plain(pa, field.with_type(kind.value_type))
-    if types.is_string_view(kind):
+        values = plain(field.with_type(kind.value_type)).type
+        kind = values if decoded else pa.dictionary(kind.index_type, values)
+    elif types.is_string_view(kind):
         kind = pa.large_string()
     elif types.is_binary_view(kind):
         kind = pa.large_binary()
     elif types.is_struct(kind):
-        kind = pa.struct([_plain(pa, member) for member in kind])
+        kind = pa.struct(map(plain, kind))
     elif types.is_map(kind):
-        kind = pa.map_(_plain(pa, kind.key_field), _plain(pa, kind.item_field))
+        kind = pa.map_(plain(kind.key_field), plain(kind.item_field))
     elif types.is_fixed_size_list(kind):
-        kind = pa.list_(_plain(pa, kind.value_field), kind.list_size)
+        kind = pa.list_(plain(kind.value_field), kind.list_size)
     elif types.is_list(kind) or types.is_large_list(kind):
-        kind = (pa.list_ if types.is_list(kind) else pa.large_list)(_plain(pa, kind.value_field))
+        kind = (pa.list_ if types.is_list(kind) else pa.large_list)(plain(kind.value_field))
     return field.with_type(kind)
+
+
+def _schema(pa: Any, fields: Any, decoded: bool = True) -> Any:
+    return pa.schema(_plain(pa, field, decoded) for field in fields)
 
 
 def _recut(pa: Any, reader: Any, schema: Any) -> Iterator[Any]:
@@ -120,7 +128,9 @@ def _recut(pa: Any, reader: Any, schema: Any) -> Iterator[Any]:
 
 
 def _joined(pa: Any, parts: list[Any], schema: Any) -> Any:
-    table = pa.Table.from_batches(parts).cast(schema)
+    table = pa.Table.from_batches(parts)
+    # pyarrow cannot decode a dictionary of views.
+    table = table.cast(_schema(pa, table.schema, decoded=False)).cast(schema)
     rows = np.arange(table.num_rows)
 
     def copied(column: Any) -> Any:

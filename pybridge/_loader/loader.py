@@ -12,7 +12,7 @@ import torch
 from .._data.batch import Batch
 from .._data.field import Fields
 from .._distributed import checkpoints
-from .._distributed.agreement import FIRST_EXAMPLES, STEPS, Agreement, Terms
+from .._distributed.agreement import FIRST_EXAMPLES, IDS, STEPS, Agreement, Terms
 from .._distributed.ranks import Ranks, process_group, resolve_ranks
 from .._distributed.vote import Vote
 from .._errors import (
@@ -48,7 +48,7 @@ class Loader:
 
     Args:
         source: A class name or the path of a ``.java`` file, either with or without ``::method``;
-            a live Java object; or a description from ``pybridge.sources``.
+            a live Java object; or a ``Source`` from ``pybridge.sources``.
         args: For the source's constructor, or for its static method.
         classpath: Jars, folders, ``"lib/*"`` or Maven coordinates.
         workers: Java threads, each with a source of its own.
@@ -164,6 +164,7 @@ class Loader:
         It is no collective, and changes neither the loader's place nor its epoch. The source is
         constructed and read once more for it, apart from any epoch that is under way.
         """
+        self._check_files()
         engine = self._open()
         engine.launch.check_rereadable("peek()")
         if not engine.launch.factory.replaceable:
@@ -330,14 +331,18 @@ class Loader:
         """How many batches of its epoch this rank has had at a place."""
         return -(-place.position // int(self._open().plan(self._ranks(), place).stride()))
 
+    def _check_files(self) -> None:
+        """Opening the loader checks them too."""
+        if self._source.files and self._engine:
+            self._source.files.check_unchanged(self._source.label)
+
     def _end_epoch(self, why: str) -> None:
         if iterator := self._iterator and self._iterator():
             iterator.end(why)
 
     def _begin(self, reader: Reader | None, iterator: EpochIterator) -> Run:
         """Plans the next epoch, starts it in Java, and connects its parts."""
-        if self._source.files and self._engine:
-            self._source.files.check_unchanged(self._source.label)
+        self._check_files()
         engine, settings = self._open(), self._settings
         full_heap.reserve()
         ranks = self._ranks()
@@ -394,6 +399,8 @@ class Loader:
         if self._source._summary:
             shared["files"] = self._source._summary.digest
         shared[STEPS] = steps.for_ranks(engine.launch.steps, self._source.steps)
+        if ids := self._settings.ids():
+            shared[IDS] = ids
         if opening := progress.trail.opening():
             shared[FIRST_EXAMPLES] = str(opening)
         return {"source": engine.name, "args": self._own_digest(), "shared": shared}

@@ -98,13 +98,17 @@ class Settings:
         """Those that decide which rows the first so many batches hold, for a saved state."""
         if self.batch_size is None and self.fields is None:
             return None
-        described = ascii(sorted(self.fields.items())) if self.fields else ""
         return {
             "batch_size": self.batch_size,
             "drop_last": bool(self.drop_last),
             "shuffle_buffer": self.shuffle_buffer,
-            "fields": described and hashlib.sha256(described.encode()).hexdigest()[:16],
+            "fields": _digest(self.fields or {}),
         }
+
+    def ids(self) -> str:
+        """A digest of the fields' ``hash`` and ``vocab``. It is empty if none has either."""
+        fields = (self.fields or {}).items()
+        return _digest({key: (one.hash, one.vocab) for key, one in fields if one.hash or one.vocab})
 
     def to_java(self, label: str, described: bool) -> Any:
         fields = self.fields and java_list(java_field(*pair) for pair in self.fields.items())
@@ -120,3 +124,8 @@ class Settings:
             self.check,
             described,
         )
+
+
+def _digest(named: dict[str, Any]) -> str:
+    """By ``repr``, which for a vocabulary has a digest of its words."""
+    return hashlib.sha256(ascii(sorted(named.items())).encode()).hexdigest()[:16] if named else ""
