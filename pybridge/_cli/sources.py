@@ -23,6 +23,8 @@ class Choice:
 
     def __init__(self, options: Namespace) -> None:
         self._options = options
+        fields = getattr(options, "fields", None)
+        self._fields = None if fields is None else _fields(fields)
         start(options.classpath, options.jvm_arg)
         try:
             self._choose(_value)
@@ -47,7 +49,7 @@ class Choice:
             shuffle=shuffle,
             shuffle_buffer=options.shuffle_buffer,
             drop_last=options.drop_last,
-            fields=None if options.fields is None else _fields(options.fields),
+            fields=self._fields,
             world_size=1,
             check=check,
         )

@@ -1,0 +1,120 @@
+"""``where=`` picks files by their partition folders."""
+
+import pickle
+import shutil
+
+import pyarrow as pa
+import pytest
+
+from pybridge import Field, Loader, sources
+from tests.parquet.parquet_support import write
+from tests.support import ids
+
+
+def lake(root, *folders):
+    """One row in each folder, whose "id" is that folder's index."""
+    for number, folder in enumerate(folders):
+        write(root / folder / "part.parquet", {"id": [number]})
+    return root
+
+
+def read(source, **fields):
+    with Loader(source, batch_size=99, fields={"id": "id", **fields}) as loader:
+        [batch] = loader
+        return {name: v if isinstance(v, list) else v.tolist() for name, v in batch.items()}
+
+
+def test_it_picks_once_for_each_folder_and_the_result_pickles(tmp_path):
+    lake(tmp_path, "day=1/site=a", "day=2/site=a", "day=2/site=b", "day=10/site=a")
+    write(tmp_path / "day=2/site=a/more.parquet", {"id": [9]})
+    asked = []
+    source = sources.parquet(tmp_path, where=lambda p: asked.append(p) or p["day"] >= 2)
+    assert asked == [{"day": d, "site": s} for d, s in [(1, "a"), (10, "a"), (2, "a"), (2, "b")]]
+    copy = pickle.loads(pickle.dumps(source))
+    assert read(copy, day="day") == {"id": [3, 9, 1, 2], "day": [10, 2, 2, 2]}
+    assert (copy.count(), len(asked)) == (4, 4)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["1", "-7", "007x"],
+        ["03", "-4", "__HIVE_DEFAULT_PARTITION__"],
+        ["5", "NULL"],
+        ["NULL", "a"],
+        ["NULL"],
+        ["__HIVE_DEFAULT_PARTITION__"],
+        ["9223372036854775807", "-9223372036854775808"],
+        ["9223372036854775808", "1"],
+        ["2024-01-31", "a%2Fb%20%C3%A9", "a+b", "50%", "x=y", ""],
+        ["1.5", "+2", "1_0", "٣"],
+    ],
+    ids=str,
+)
+def test_values_are_those_of_the_column(tmp_path, spellings):
+    lake(tmp_path, *(f"n={n}/k={text}" for n, text in enumerate(spellings)))
+    asked = []
+    source = sources.parquet(tmp_path, where=lambda p: asked.append(p["k"]) or True)
+    null = -99 if source.schema()["k"] == "int64" else None
+    assert [null if one is None else one for one in asked] == read(source, k=Field("k", fill=null))[
+        "k"
+    ]
+
+
+def test_the_columns_are_those_of_the_whole_table(tmp_path):
+    lake(tmp_path, "region=eu/v2/code=1", "region=us/v2/code=a")
+    source = sources.parquet(tmp_path, where=lambda p: p["code"] == "1")
+    assert source.schema() == sources.parquet(tmp_path).schema()
+    assert read(source, r="region", c="code") == {"id": [0], "r": ["eu"], "c": ["1"]}
+
+
+def test_files_that_are_left_out_do_not_matter(tmp_path):
+    lake(tmp_path, "day=1", "day=2", "day=3")
+    (tmp_path / "day=3/part.parquet").write_text("half written")
+    source = sources.parquet(tmp_path, where=lambda p: p["day"] == 2)
+    shutil.rmtree(tmp_path / "day=1")
+    assert read(source, day="day") == {"id": [1], "day": [2]}
+
+
+def test_a_state_is_of_the_picked_files(tmp_path):
+    def loader(*days):
+        return Loader(sources.parquet(tmp_path, where=lambda p: p["day"] in days), batch_size=1)
+
+    lake(tmp_path, "day=1", "day=2", "day=3")
+    with loader(1, 2) as first:
+        next(iter(first))
+        state = first.state_dict()
+    write(tmp_path / "day=4/part.parquet", {"id": [3]})
+    with loader(1, 2) as again, loader(1, 3) as other:
+        again.load_state_dict(state)
+        assert ids(again) == [1]
+        with pytest.raises(ValueError, match="files are not those"):
+            other.load_state_dict(state)
+
+
+def test_arrow(tmp_path):
+    for day in 1, 2:
+        (folder := tmp_path / f"day={day}").mkdir()
+        table = pa.table({"id": [day]})
+        with pa.ipc.new_file(folder / "part.arrow", table.schema) as writer:
+            writer.write_table(table)
+    assert read(sources.arrow(tmp_path, where=lambda p: p["day"] > 1)) == {"id": [2]}
+
+
+@pytest.mark.parametrize(
+    ("where", "error", "words"),
+    [
+        (lambda p: p["day"] == "1", FileNotFoundError, "none of the 2 .* from {'day': 1} to {'day"),
+        (lambda p: p["id"] > 0, ValueError, r"KeyError\('id'\) for .* {'day': 1}.*filter"),
+        (lambda p: p["day"] < "2", ValueError, "TypeError.* for the partition values {'day': 1}"),
+        ("day < 2", TypeError, "where must be a function"),
+    ],
+)
+def test_bad_input(tmp_path, where, error, words):
+    with pytest.raises(error, match=words):
+        sources.parquet(lake(tmp_path, "day=1", "day=2"), where=where)
+
+
+def test_files_with_no_partition(tmp_path):
+    with pytest.raises(ValueError, match="are in none"):
+        sources.parquet(lake(tmp_path, "plain"), where=bool)
