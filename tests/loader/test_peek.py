@@ -126,8 +126,8 @@ def test_so_is_an_iterator_in_args(tmp_path):
 def test_live_objects_are_never_read_by_two_threads(where, tmp_path):
     source = sources.java(jpype.JClass("fixtures.Rows")(6))
     if where == "args":
-        seen = jpype.JClass("java.util.concurrent.atomic.AtomicLong")()
-        source = write_ids(tmp_path, [6]).filter("fixtures.Steps::counts", [seen])
+        seen = jpype.JClass("java.util.BitSet")()
+        source = write_ids(tmp_path, [6]).filter("fixtures.Steps::notes", [seen])
     with Loader(source, batch_size=2, fields=["id"]) as loader:
         assert ids([loader.peek()]) == [0, 1]
         epoch = iter(loader)
