@@ -50,6 +50,7 @@ import org.apache.avro.file.*;
 import org.apache.avro.generic.*;
 import org.apache.avro.io.DatumReader;
 import org.apache.avro.specific.*;
+import org.apache.avro.util.Utf8;
 
 class Readers {
   static Stream<Object> generic() throws IOException { return read(new GenericDatumReader<>()); }
@@ -115,6 +116,15 @@ class Readers {
         : one(Schema.createMap(decimal), Map.of("k", digits)));
   }
 
+  static List<GenericRecord> items() {
+    Schema item = SchemaBuilder.record("Item").fields()
+        .requiredLong("id").optionalString("name").endRecord();
+    Object a = new GenericRecordBuilder(item).set("id", 1L).set("name", new Utf8("a")).build();
+    Object b = new GenericRecordBuilder(item).set("id", 2L).build();
+    return Stream.of(List.of(), List.of(a, b)).map(own -> one(Schema.createArray(item), own))
+        .toList();
+  }
+
   static GenericRecord one(Schema type, Object value) {
     Schema schema = SchemaBuilder.record("R").fields().name("x").type(type).noDefault().endRecord();
     return new GenericRecordBuilder(schema).set("x", value).build();
@@ -146,6 +156,14 @@ def test_generic_and_specific_records(tmp_path):
         "read('Readers.java::generic')": generic,
         "read('Readers.java::specific')": generic | {"at": ("int64", [0, 1000, 2000])},
         "read('Readers.java::generic', fields=['height'])": '"user.height", "counts.k"',
+        "read('Readers.java::generic', fields=['counts.key', 'counts.value'])": {
+            "counts.key": ("text", [["k"]] * 3),
+            "counts.value": ("int64", [[0], [1], [2]]),
+        },
+        "read('Readers.java::items', batch_size=1)": {
+            "x.id": ("int64", [[], [1, 2]]),
+            "x.name": ("text", [[], ["a", None]]),
+        },
         "read('Readers.java::evolved')": {"id": ("int64", [1] * 3), "x": ("int64", [2] * 3)},
         "read('Readers.java::units', False, False)": UNITS_DIFFER,
         "read('Readers.java::units', False, True)": UNITS_DIFFER,

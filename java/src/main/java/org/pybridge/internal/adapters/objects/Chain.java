@@ -92,7 +92,7 @@ final class Chain {
       try {
         result = (Object) handle.invokeExact(state, example, numbers);
       } catch (Throwable t) {
-        throw new RuntimeException(method.title() + " failed on " + name.get(), t);
+        throw method.failure(name.get(), t);
       }
       if (result == null) {
         throw new DataException(

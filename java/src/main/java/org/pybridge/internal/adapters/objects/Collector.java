@@ -38,6 +38,9 @@ public final class Collector implements AutoCloseable {
 
   private long bytesBefore;
 
+  /** How many lists of records lie around the values that the leaves get now. */
+  int lists;
+
   /** What all the objects are, until the root has been told. */
   private ValueType declared;
 
@@ -102,7 +105,11 @@ public final class Collector implements AutoCloseable {
   List<Leaf> replace(Leaf record, List<String> columns) {
     List<Leaf> made = columns.stream().map(name -> newLeaf(Field.of(name), name)).toList();
     leaves.addAll(leaves.indexOf(record) + 1, made);
-    leaves.remove(record);
+    if (record != null) {
+      made.forEach(leaf -> leaf.repeat(record));
+      leaves.remove(record);
+      record.builder.close();
+    }
     return made;
   }
 
@@ -162,15 +169,13 @@ public final class Collector implements AutoCloseable {
     leaves.forEach(leaf -> leaf.builder.close());
   }
 
-  /** The rows so far were null. */
   private Leaf newLeaf(Field field, String column) {
-    ColumnBuilder builder = new ColumnBuilder(space);
-    builder.addNulls(rows);
-    return new Leaf(this, field, column, builder, 0);
+    return new Leaf(this, field, column, new ColumnBuilder(space), 0);
   }
 
   /** Counts what {@link Primitives} has written, and drops a row that failed. */
   private void countRows() {
+    lists = 0;
     for (Leaf leaf : leaves) {
       leaf.builder.resize(rows);
     }

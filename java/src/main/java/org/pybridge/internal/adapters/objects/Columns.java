@@ -1,17 +1,41 @@
 package org.pybridge.internal.adapters.objects;
 
 import java.lang.reflect.Type;
+import java.util.HashSet;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import org.pybridge.internal.adapters.values.Members;
+import org.pybridge.internal.adapters.values.Members.Member;
 import org.pybridge.internal.adapters.values.ValueType;
+import org.pybridge.internal.adapters.values.ValueType.Kind;
 import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 
-/** The columns that objects give, and their types. */
+/** The columns that objects give and their types, by declarations and else by values. */
 public final class Columns {
+  /** So many of a list's items are looked at. */
+  private static final int MOST_ITEMS = 64;
+
+  private static final Element UNTYPED = Element.of(Element.Kind.NULL);
+
   private final Map<String, ColumnType> found = new LinkedHashMap<>();
 
-  private Columns() {}
+  /** The declared records that lie around the current column. */
+  private final Set<String> around = new HashSet<>();
+
+  /** Whether it may call a class's getters, which are the user's code. */
+  private final boolean callsGetters;
+
+  /** Whether a type came from a value, so that other examples may tell more. */
+  private boolean open;
+
+  Columns(boolean callsGetters) {
+    this.callsGetters = callsGetters;
+  }
 
   /**
    * The columns of a declared type, or of what an option of it holds, in order and with dotted
@@ -20,39 +44,129 @@ public final class Columns {
    */
   public static Map<String, ColumnType> declaredBy(Type declared) {
     ValueType type = ValueType.declared(declared);
-    if (type.kind() == ValueType.Kind.OPEN) {
+    if (type.kind() == Kind.OPEN) {
       return null;
     }
-    Columns columns = new Columns();
-    columns.walk(type.members() == null ? "data" : "", type, 0, 0);
+    Columns columns = new Columns(false);
+    columns.walk(type.members() == null ? "data" : "", type, null, 0, 0);
     return columns.found;
   }
 
-  private void walk(String name, ValueType type, int lists, int depth) {
-    if (depth == Leaf.DEEPEST) {
-      add(name, Element.refused("has records within records without end"), 0);
-    } else if (type.members() != null) {
-      String prefix = name.isEmpty() ? "" : name + ".";
-      type.members()
-          .get()
-          .byName()
-          .forEach((key, member) -> walk(prefix + key, member.type().get(), lists, depth + 1));
+  /** Lists a record's columns for an error. It is null if there is only a declaration. */
+  static List<String> namesOf(Members members, Object record, String prefix) {
+    Columns columns = new Columns(false);
+    columns.walkMembers(prefix, members, record, 0, 0);
+    return List.copyOf(columns.types().keySet());
+  }
+
+  /** Takes in an example, and returns whether another could show more. */
+  boolean add(Object example) {
+    Object value = ValueType.unwrap(example);
+    if (value == null) {
+      return true;
+    }
+    open = false;
+    ValueType type = ValueType.of(value);
+    walk(type.hasMembers() ? "" : "data", type, value, 0, 0);
+    return open || !type.hasMembers();
+  }
+
+  /** Without those that were only null at first, and then showed columns of their own. */
+  Map<String, ColumnType> types() {
+    Set<String> parents = new HashSet<>();
+    for (String name : found.keySet()) {
+      for (int dot = name.indexOf('.'); dot >= 0; dot = name.indexOf('.', dot + 1)) {
+        parents.add(name.substring(0, dot));
+      }
+    }
+    found.entrySet().removeIf(one -> one.getValue().isUntyped() && parents.contains(one.getKey()));
+    return found;
+  }
+
+  private void walk(String name, ValueType declared, Object given, int lists, int depth) {
+    Object value = ValueType.unwrap(given);
+    ValueType own = value == null ? declared : ValueType.of(value);
+    ValueType type = declared.kind() == Kind.OPEN ? own : declared;
+    String prefix = name.isEmpty() ? "" : name + ".";
+    open |= declared.kind() == Kind.OPEN;
+    boolean declares = declared.members() != null;
+    if (depth == ValueType.DEEPEST || (declares && !around.add(declared.name()))) {
+      put(name, Element.refused("has records within records without end"), 0);
+      return;
+    }
+    Object record = value != null && own.kind() == Kind.MAP ? own.view().apply(value) : value;
+    if (type.kind() == Kind.LIST) {
+      walkItems(name, type, own.kind() == Kind.LIST ? value : null, lists + 1, depth + 1);
+    } else if (declared.kind() == Kind.MAP && declared.entries() != null) {
+      walkMembers(prefix, declared.entries().get(), record, lists, depth + 1);
+    } else if (type.hasMembers()) {
+      Members members = type.members() == null ? type.membersOf(value) : type.members().get();
+      walkMembers(prefix, members, record, lists, depth + 1);
     } else {
-      switch (type.kind()) {
-        case LIST -> walk(name, type.items().get(), lists + 1, depth + 1);
-        case NUMBER -> add(name, type.scalar().type, lists);
-        case TEXT -> add(name, Element.TEXT, lists);
-        case UNFIT -> add(name, Element.refused("is a " + type.name()), lists);
-        default -> add(name, Element.of(Element.Kind.NULL), lists);
+      put(name, elementOf(type, declared.unit()), lists);
+    }
+    if (declared.kind() == Kind.OPEN && declared.entries() != null) {
+      walkMembers(prefix, declared.entries().get(), record, lists, depth + 1);
+    }
+    if (declares) {
+      around.remove(declared.name());
+    }
+  }
+
+  private void walkMembers(String prefix, Members members, Object record, int lists, int depth) {
+    boolean reads = record != null && (callsGetters || members.owner() == null);
+    for (Member member : members.byName().values()) {
+      ValueType type = member.type().get();
+      boolean told = type.kind() == Kind.NUMBER || type.kind() == Kind.TEXT;
+      Object value = reads && !told ? read(member, record) : null;
+      walk(prefix + member.name(), type, value, lists, depth);
+    }
+  }
+
+  private void walkItems(String name, ValueType type, Object list, int lists, int depth) {
+    ValueType items = type.items().get();
+    walk(name, items, null, lists, depth);
+    if (list != null && items.kind() != Kind.NUMBER && items.kind() != Kind.TEXT) {
+      Iterator<?> rest = ValueType.itemsOf(list);
+      for (int i = 0; i < MOST_ITEMS && rest.hasNext(); i++) {
+        walk(name, items, rest.next(), lists, depth);
       }
     }
   }
 
-  private void add(String name, Element element, int lists) {
+  private static Object read(Member member, Object record) {
+    try {
+      return member.getter().apply(record);
+    } catch (DataException bad) {
+      return null; // A loader that reads the column reports it.
+    }
+  }
+
+  private static Element elementOf(ValueType type, String unit) {
+    return switch (type.kind()) {
+      case NUMBER ->
+          unit == null || unit.isEmpty() || !type.scalar().isPlain()
+              ? type.scalar().type
+              : Element.time(unit, Long.SIZE);
+      case TEXT -> Element.TEXT;
+      case UNFIT -> Element.refused("is a " + type.name() + ", for which there is no tensor");
+      default -> UNTYPED;
+    };
+  }
+
+  private void put(String name, Element element, int lists) {
     ColumnType type = ColumnType.of(element);
     for (int i = 0; i < lists; i++) {
       type = type.inLists(ColumnType.ANY, "");
     }
-    found.put(name, type);
+    found.merge(name, type, Columns::both);
+  }
+
+  private static ColumnType both(ColumnType one, ColumnType other) {
+    ColumnType both = one.element().kind() == Element.Kind.REFUSED ? one : one.with(other);
+    return both != null
+        ? both
+        : ColumnType.of(
+            Element.refused("is %s in one example, and %s in another".formatted(one, other)));
   }
 }

@@ -4,11 +4,14 @@ import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import org.pybridge.Shard;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.RowMethod;
@@ -33,6 +36,8 @@ final class ExampleReader implements ChunkReader {
   private static final long SWITCHED_BYTES = 2 << 20;
 
   private final Examples examples;
+  private final Selection selection;
+  private final List<RowMethod.Call> calls;
   private final Workspace space;
   private final Collector collector;
   private final int rank;
@@ -88,7 +93,8 @@ final class ExampleReader implements ChunkReader {
     collector = new Collector(scan.selection(), space);
     part = suffix.isEmpty() ? null : shard;
     chain = calls.isEmpty() ? null : new Chain(calls, shard.seed(), () -> nameOf(given - 1));
-    opening = ranks > 1 ? new Opening(scan.selection()) : null;
+    this.calls = calls;
+    selection = scan.selection();
   }
 
   @Override
@@ -99,6 +105,9 @@ final class ExampleReader implements ChunkReader {
       return null;
     }
     plan(wanted);
+    if (kept == 0 && ranks > 1) {
+      opening = new Opening(selection, calls, (long) Math.max(wanted, FIRST_ROWS) * ranks);
+    }
     long first = kept;
     Origins own = chain == null ? null : new Origins();
     origins = own;
@@ -162,6 +171,17 @@ final class ExampleReader implements ChunkReader {
     mostRows = Math.max(mostRows, 1);
   }
 
+  /** Reads the first examples, and returns the columns that they show. */
+  Map<String, ColumnType> columns() throws Exception {
+    Columns columns = new Columns(true);
+    examples.giveTo(
+        example -> {
+          Object result = chain == null ? example : chain.apply(example, placeOf(given++));
+          return result == Chain.DROPPED || (columns.add(result) && ++kept < SEARCHED_ROWS);
+        });
+    return columns.types();
+  }
+
   /** Returns whether the chunk takes more. */
   private boolean take(Object example) {
     if (passing > 0) {
@@ -175,7 +195,7 @@ final class ExampleReader implements ChunkReader {
     }
     Object result = chain.apply(example, placeOf(given++));
     if (result == Chain.DROPPED) {
-      return collector.rows() == 0 || hasRoom();
+      return true;
     }
     origins.add(given - 1);
     collector.add(result);

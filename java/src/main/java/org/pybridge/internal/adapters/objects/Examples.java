@@ -5,11 +5,13 @@ import org.pybridge.internal.adapters.values.Scala;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Spliterator;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.BaseStream;
 import org.pybridge.internal.column.Closing;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
@@ -50,8 +52,12 @@ public final class Examples implements AutoCloseable {
     return new ExampleReader(new Examples(examples, owned), whole, scan, calls);
   }
 
-  public static ChunkReader read(Object examples, boolean owned, boolean whole, Scan scan) {
-    return read(examples, owned, whole, scan, List.of());
+  /**
+   * Uses up a new reader of objects, and returns the columns that its first ones show, also those
+   * that no loader could read. Returns null for any other kind of reader.
+   */
+  public static Map<String, ColumnType> columnsOf(ChunkReader reader) throws Exception {
+    return reader instanceof ExampleReader own ? own.columns() : null;
   }
 
   /** Whether it is a stream, an iterator or an iterable, of Java, Scala or Kotlin. */

@@ -26,11 +26,10 @@ import org.pybridge.internal.memory.RawMemory;
  * its type, or else the first value that is not null.
  */
 final class Leaf {
-  /** Records and lists may lie this deep within one another. */
-  static final int DEEPEST = 16;
-
   private static final String UNIT_REMEDY =
       "Give it one type in the source. For Avro, give the reader its TimeConversions.";
+
+  private static final ValueType ANY_LIST = inLists(ValueType.OPEN, 1);
 
   private static final Set<Class<?>> BOXES =
       Set.of(Integer.class, Long.class, Float.class, Double.class);
@@ -62,6 +61,9 @@ final class Leaf {
 
   private Element noted;
 
+  /** While no map has had its key, the error for that. */
+  DataException absence;
+
   Leaf(Collector collector, Field field, String name, ColumnBuilder builder, int level) {
     this.collector = collector;
     this.field = field;
@@ -85,18 +87,61 @@ final class Leaf {
   /** Takes the current row's value, which may be null or an option. */
   void put(Object value) {
     try {
-      // Primitives writes numbers and does not count them.
-      if (builder.size() != collector.rows()) {
-        builder.resize(collector.rows());
-      }
-      add(value);
+      current().add(value);
     } catch (DataException e) {
       throw placed(e, collector.rows());
     }
   }
 
+  /** Starts a list in place of a value, for what one member of a list's records holds. */
+  void startList() {
+    try {
+      Leaf list = current();
+      list.adopt(ANY_LIST);
+      list.check(ANY_LIST);
+      list.builder.startList();
+    } catch (DataException e) {
+      throw placed(e, collector.rows());
+    }
+  }
+
+  /** The leaf for the next value: this one, or within lists of records that of their items. */
+  private Leaf current() {
+    if (collector.lists == 0) {
+      // Primitives writes numbers and does not count them.
+      if (builder.size() != collector.rows()) {
+        builder.resize(collector.rows());
+      }
+      return this;
+    }
+    Leaf inner = this;
+    for (int i = 0; i < collector.lists; i++) {
+      inner = inner.items;
+    }
+    return inner;
+  }
+
+  /** Takes the nulls and the lists of nothing else that a leaf with no type has had. */
+  void repeat(Leaf other) {
+    if (other.items == null) {
+      builder.addNulls(other.builder.size());
+      return;
+    }
+    holdLists();
+    kind = Kind.LIST;
+    Column.Lists lists = (Column.Lists) other.builder.view();
+    for (long i = 0; i < lists.size(); i++) {
+      builder.startList(lists.start(i));
+      if (lists.isNull(i)) {
+        builder.setNull(i);
+      }
+    }
+    items.repeat(other.items);
+  }
+
   /** Learns what a declaration says of the values from the current row on. */
-  void declare(ValueType type) {
+  void declare(ValueType member) {
+    ValueType type = inLists(member, collector.lists);
     try {
       adopt(type);
       String now = type.unit();
@@ -112,7 +157,7 @@ final class Leaf {
     }
   }
 
-  boolean isOpen() {
+  private boolean isOpen() {
     return kind == Kind.OPEN;
   }
 
@@ -124,22 +169,27 @@ final class Leaf {
   boolean takes(ValueType type) {
     return kind == Kind.NUMBER
         && type.kind() == Kind.NUMBER
-        && (type.scalar() == scalar || (casts() && type.scalar().isPlain()));
+        && (scalar.takes(type.scalar()) || (casts() && type.scalar().isPlain()));
   }
 
   /** Ends the wait for a type: the field must now tell it, unless it may be taken for a float. */
   void settle(boolean assumesFloats) {
     int depth = field.shape() != null ? field.shape().size() : field.pad() != null ? 1 : 0;
     if (isOpen() && depth > 0) {
-      declare(nested(depth));
+      declare(inLists(ValueType.OPEN, depth));
     }
     Leaf inner = innermost();
     if (!inner.isOpen()) {
       return;
-    } else if (field.fill() instanceof String) {
-      inner.adopt(ValueType.declared(String.class));
+    } else if (field.fill() instanceof String || field.ids() != null) {
+      inner.builder.holdText();
+      inner.kind = Kind.TEXT;
     } else if (field.dtype() != null || assumesFloats) {
       inner.adopt(ValueType.number(Scalar.DOUBLE));
+    } else if (absence != null) {
+      throw new DataException(
+          "%s If it is only rare, give the Field a dtype: no example up to %s has it."
+              .formatted(absence.getMessage(), collector.rowName(collector.rows() - 1)));
     } else {
       throw placed(
           new DataException(
@@ -170,17 +220,23 @@ final class Leaf {
       switch (type.kind()) {
         case OPEN -> {}
         case NUMBER -> {
+          checkIds(type.scalar() == Scalar.UNSIGNED_BYTE ? Element.BINARY : type.scalar().type);
           builder.holdNumbers(field.dtype() == null ? type.scalar().type.dtype() : field.dtype());
           scalar = type.scalar();
         }
-        case TEXT -> builder.holdText();
+        case TEXT -> {
+          checkIds(Element.TEXT);
+          builder.holdText();
+        }
         case LIST -> holdLists();
-        case RECORD, AVRO, MAP ->
-            throw level > 0
-                ? unfit("a list of records")
-                : new DataException(
-                    "a record or map, for which there is no tensor,",
-                    "Name the columns within it, as in \"user.age\".");
+        case RECORD, SCHEMA, MAP ->
+            throw new DataException(
+                (level > 0 ? "a list of records" : "a record or map")
+                    + ", for which there is no tensor,",
+                type.kind() == Kind.MAP
+                    ? "Name one of its keys after a dot, or \"%s.key\" and \"%s.value\" for all."
+                        .formatted(name, name)
+                    : "Name the columns within it, as in \"user.age\".");
         default -> throw unfit("a " + type.name());
       }
       kind = type.kind();
@@ -190,9 +246,24 @@ final class Leaf {
     }
   }
 
+  private void checkIds(Element element) {
+    if (field.ids() != null) {
+      field.ids().check(element);
+    }
+  }
+
+  /** Ids were taken to be of text, while there were only nulls, and turn out to be of numbers. */
+  private void retype(ValueType number) {
+    long nulls = builder.size();
+    builder.close();
+    kind = Kind.OPEN;
+    adopt(number);
+    builder.addNulls(nulls);
+  }
+
   private void holdLists() {
-    if (level == DEEPEST) {
-      throw unfit("lists more than " + DEEPEST + " deep");
+    if (level == ValueType.DEEPEST) {
+      throw unfit("lists more than " + ValueType.DEEPEST + " deep");
     }
     items = new Leaf(collector, field, name, builder.holdLists(ColumnType.ANY).items(), level + 1);
     List<Long> shape = field.shape();
@@ -211,7 +282,7 @@ final class Leaf {
       putBox(value, builder.extend(1));
     } else if (value.getClass() == array) {
       addPrimitives(value);
-    } else if (value instanceof String text && kind == Kind.TEXT) {
+    } else if (value instanceof String text && kind == Kind.TEXT && !assumed) {
       builder.add(text);
     } else {
       addOther(value);
@@ -240,10 +311,15 @@ final class Leaf {
       return;
     } else if (!knowsType()) {
       adopt(type);
+    } else if (assumed && kind == Kind.TEXT && field.ids() != null && type.kind() == Kind.NUMBER) {
+      retype(type);
     }
     check(type);
     Object content = type.view().apply(value);
     if (kind == Kind.NUMBER) {
+      if (type.scalar() == Scalar.JSON_INTEGER && !casts() && builder.dtype() == DType.FLOAT64) {
+        Scalar.checkExact((Number) content);
+      }
       type.scalar().add(content, builder);
       if (type.scalar().type.dtype() == builder.dtype() && BOXES.contains(value.getClass())) {
         box = value.getClass();
@@ -335,7 +411,7 @@ final class Leaf {
     return items == null ? this : items.innermost();
   }
 
-  private DataException placed(DataException error, long row) {
+  DataException placed(DataException error, long row) {
     return error.in(field.title(field.columns().indexOf(name)), collector.rowName(row));
   }
 
@@ -343,7 +419,7 @@ final class Leaf {
     return unit.isEmpty() ? "plain number" : unit;
   }
 
-  private static ValueType nested(int depth) {
-    return depth == 0 ? ValueType.OPEN : ValueType.list("list", null, () -> nested(depth - 1));
+  private static ValueType inLists(ValueType type, int depth) {
+    return depth == 0 ? type : ValueType.list("list", null, () -> inLists(type, depth - 1));
   }
 }

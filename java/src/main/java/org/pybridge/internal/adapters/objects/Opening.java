@@ -1,9 +1,11 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.util.List;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.pipeline.Shaper;
 import org.pybridge.internal.pipeline.Table;
 
@@ -16,17 +18,40 @@ final class Opening implements AutoCloseable {
   private final Workspace space = new Workspace();
 
   private final Collector collector;
+
+  /** In place of the collector if the examples go to methods, which only one rank may run. */
+  private final Sketch sketch;
+
+  private long left;
   private boolean full;
 
-  Opening(Selection selection) {
+  /**
+   * {@code examples} is the most for a {@link Sketch} to take. The size of a method's results is
+   * not known, so it keeps the first chunk within what a batch needs.
+   */
+  Opening(Selection selection, List<RowMethod.Call> calls, long examples) {
     collector = new Collector(selection, space);
     collector.begin(MOST_EXAMPLES, row -> "example " + row);
+    boolean mapped = calls.stream().anyMatch(call -> !call.method().filter());
+    sketch = calls.isEmpty() ? null : new Sketch(name -> mapped || isRead(name, selection));
+    left = Math.min(examples, MOST_EXAMPLES);
+  }
+
+  private static boolean isRead(String member, Selection selection) {
+    return selection.declared() == null
+        || selection.declared().stream()
+            .flatMap(field -> field.columns().stream())
+            .anyMatch(column -> (column + ".").startsWith(member + "."));
   }
 
   /** Takes the example unless it has enough, and returns whether it wants more. */
   boolean offer(Object example) {
     if (full) {
       return false;
+    } else if (sketch != null) {
+      sketch.add(example);
+      full = --left == 0;
+      return !full;
     }
     try {
       collector.add(example);
@@ -40,7 +65,7 @@ final class Opening implements AutoCloseable {
   long hash() {
     long rows = collector.rows();
     if (rows == 0) {
-      return 0;
+      return sketch == null ? 0 : sketch.hash();
     }
     try (Chunk chunk = collector.finish(true);
         Table table = Shaper.shape(chunk, 0, rows, space)) {

@@ -1,9 +1,9 @@
 package org.pybridge.internal.adapters.values;
 
 import static java.lang.invoke.MethodType.methodType;
+import static org.pybridge.internal.adapters.values.Reflection.ask;
 
 import java.lang.invoke.MethodHandle;
-import java.lang.reflect.Method;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -37,7 +37,7 @@ final class Avro {
     Class<?> record = Reflection.supertype(type, RECORD);
     Class<?> fixed = Reflection.supertype(type, GENERIC + "GenericFixed");
     if (record != null) {
-      return ValueType.viewed(Kind.AVRO, type, Reflection.function(record, "getSchema"));
+      return ValueType.viewed(Kind.SCHEMA, type, Reflection.function(record, "getSchema"));
     } else if (fixed != null) {
       UnaryOperator<Object> bytes = Reflection.function(fixed, "bytes");
       return ValueType.bytes(type.getName(), value -> ByteBuffer.wrap((byte[]) bytes.apply(value)));
@@ -90,7 +90,12 @@ final class Avro {
           ValueType.list(
               "array", null, () -> declared(type, withoutNull(ask(schema, "getElementType"))));
       case "RECORD" ->
-          new ValueType(Kind.AVRO, "record", null, null, null, () -> members(type, schema));
+          ValueType.ofSchema((String) ask(schema, "getFullName"), () -> members(type, schema));
+      case "MAP" ->
+          ValueType.map(
+              Kind.OPEN,
+              () -> ValueType.declared(String.class),
+              () -> declared(type, withoutNull(ask(schema, "getValueType"))));
       default -> ValueType.OPEN;
     };
   }
@@ -143,16 +148,5 @@ final class Avro {
       buffer.get(buffer.position(), digits);
       return new BigDecimal(new BigInteger(digits), scale);
     };
-  }
-
-  /** Calls a getter of a schema or its parts, which happens once for each schema. */
-  private static Object ask(Object target, String getter) {
-    try {
-      Method method = target.getClass().getMethod(getter);
-      method.setAccessible(true);
-      return method.invoke(target);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("pybridge does not know this version of Avro", e);
-    }
   }
 }

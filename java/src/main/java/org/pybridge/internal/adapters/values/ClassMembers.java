@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
 import org.pybridge.internal.adapters.values.Members.Member;
 
 /** Finds the members of a record, a Scala case class, a Kotlin data class or a bean. */
-final class ClassMembers {
+public final class ClassMembers {
   // Kotlin appends a hash after a hyphen where the type is a value class.
   private static final Pattern COMPONENT = Pattern.compile("component(\\d+)(-[^$]*)?(\\$.*)?");
   private static final Pattern GETTER = Pattern.compile("(get|is)([^\\p{Ll}$-][^$-]*)(-.*)?");
@@ -28,7 +28,7 @@ final class ClassMembers {
   private ClassMembers() {}
 
   /** There are none if the class is no such thing. */
-  static List<Member> of(Class<?> type) {
+  public static List<Member> of(Class<?> type) {
     String name = type.getName();
     if (Reflection.isPlatform(type) && !name.matches("scala\\.Tuple.*|kotlin\\.(Pair|Triple)")) {
       return List.of();

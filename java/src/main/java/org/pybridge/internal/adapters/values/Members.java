@@ -2,11 +2,9 @@ package org.pybridge.internal.adapters.values;
 
 import java.lang.invoke.MethodHandle;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.SortedMap;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
@@ -14,8 +12,9 @@ import java.util.function.UnaryOperator;
  * The named values of one kind of record, in an order that is the same in every run.
  *
  * @param owner the class whose instances all have them, or null
+ * @param aliases more names, which give a column only where a field asks for one
  */
-public record Members(Class<?> owner, Map<String, Member> byName) {
+public record Members(Class<?> owner, Map<String, Member> byName, Map<String, Member> aliases) {
   /** What a getter returns for a map that lacks its key. */
   public static final Object MISSING = new Object();
 
@@ -29,57 +28,48 @@ public record Members(Class<?> owner, Map<String, Member> byName) {
    * @param primitive reads it without boxing, or is null
    */
   public record Member(
-      String name,
-      Supplier<ValueType> type,
-      UnaryOperator<Object> getter,
-      MethodHandle primitive) {}
+      String name, Supplier<ValueType> type, UnaryOperator<Object> getter, MethodHandle primitive) {
+
+    Member renamed(String other) {
+      return new Member(other, type, getter, primitive);
+    }
+  }
 
   public static Members of(Class<?> owner, List<Member> members) {
     Map<String, Member> byName = new LinkedHashMap<>();
     members.forEach(member -> byName.putIfAbsent(member.name(), member));
-    return new Members(owner, byName);
+    return new Members(owner, byName, Map.of());
   }
 
   /** The keys of this map, with getters for any map. */
   public static Members ofMap(Map<?, ?> map) {
     List<Member> members = new ArrayList<>();
-    for (Object key : map.keySet()) {
-      members.add(new Member(nameOf(key), () -> ValueType.OPEN, new Lookup(key), null));
-    }
-    if (!(map instanceof LinkedHashMap || map instanceof SortedMap)) {
-      members.sort(Comparator.comparing(Member::name));
+    map.keySet().forEach(key -> members.add(Maps.key(key)));
+    if (!Maps.isOrdered(map)) {
+      members.sort((one, other) -> one.name().compareTo(other.name()));
     }
     return of(null, members);
   }
 
-  private static String nameOf(Object key) {
-    return key instanceof Enum<?> constant ? constant.name() : String.valueOf(key);
+  /** The member or alias of that name, or null. */
+  public Member find(String name) {
+    Member own = byName.get(name);
+    return own == null ? aliases.get(name) : own;
   }
 
-  /** A key counts by its name, as Avro has both {@code String} and {@code Utf8} for one. */
-  private static final class Lookup implements UnaryOperator<Object> {
-    private final String name;
-    private Object key;
-
-    Lookup(Object key) {
-      this.key = key;
-      name = nameOf(key);
+  /** The longest start of a dotted name that is a member's, or null. A key may have dots too. */
+  public String startOf(String dotted) {
+    int end = dotted.length();
+    while (end >= 0 && find(dotted.substring(0, end)) == null) {
+      end = dotted.lastIndexOf('.', end - 1);
     }
+    return end < 0 ? null : dotted.substring(0, end);
+  }
 
-    @Override
-    public Object apply(Object record) {
-      Map<?, ?> map = (Map<?, ?>) record;
-      Object value = map.get(key);
-      if (value != null || map.containsKey(key)) {
-        return value;
-      }
-      for (Map.Entry<?, ?> entry : map.entrySet()) {
-        if (nameOf(entry.getKey()).equals(name)) {
-          key = entry.getKey();
-          return entry.getValue();
-        }
-      }
-      return MISSING;
-    }
+  /** These and the others, which win where a name is in both. */
+  public Members and(Members others) {
+    Map<String, Member> both = new LinkedHashMap<>(byName);
+    both.putAll(others.byName);
+    return new Members(owner, both, aliases);
   }
 }

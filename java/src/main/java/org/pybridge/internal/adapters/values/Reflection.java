@@ -8,6 +8,8 @@ import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Field;
 import java.lang.reflect.Member;
 import java.lang.reflect.Method;
+import java.util.Arrays;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
 /** Finds types and members by name, once, and makes functions of them. */
@@ -16,16 +18,49 @@ public final class Reflection {
 
   /** The class or interface of that name which the type is or extends, or null. */
   public static Class<?> supertype(Class<?> type, String name) {
-    if (type == null || type.getName().equals(name)) {
+    return supertype(type, name::equals);
+  }
+
+  /** As {@link #supertype}, by the end of the name, so that a relocated library counts too. */
+  static Class<?> shaded(Class<?> type, String end) {
+    return supertype(type, name -> name.endsWith("." + end));
+  }
+
+  private static Class<?> supertype(Class<?> type, Predicate<String> named) {
+    if (type == null || named.test(type.getName())) {
       return type;
     }
     for (Class<?> face : type.getInterfaces()) {
-      Class<?> found = supertype(face, name);
+      Class<?> found = supertype(face, named);
       if (found != null) {
         return found;
       }
     }
-    return supertype(type.getSuperclass(), name);
+    return supertype(type.getSuperclass(), named);
+  }
+
+  /** Whether it has a public method of that name. */
+  static boolean has(Class<?> type, String method) {
+    return Arrays.stream(type.getMethods()).anyMatch(own -> own.getName().equals(method));
+  }
+
+  /** Calls a getter of a schema or its parts, which happens once for each schema. */
+  static Object ask(Object target, String getter) {
+    return ask(target.getClass(), getter, target);
+  }
+
+  static Object askStatic(Class<?> owner, String getter) {
+    return ask(owner, getter, null);
+  }
+
+  private static Object ask(Class<?> owner, String getter, Object target) {
+    try {
+      Method method = owner.getMethod(getter);
+      method.setAccessible(true);
+      return method.invoke(target);
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("pybridge does not know this version of " + owner.getName(), e);
+    }
   }
 
   public static boolean is(Class<?> type, String name) {

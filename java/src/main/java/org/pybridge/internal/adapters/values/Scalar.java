@@ -35,6 +35,10 @@ public enum Scalar {
   FLOAT(Element.of(DType.FLOAT32), float.class, Float.class),
   DOUBLE(Element.of(DType.FLOAT64), double.class, Double.class),
   BIG_INTEGER(Element.of(DType.INT64), BigInteger.class),
+  /** Any of the integers' classes. JSON writes 2.0 as 2, so it may be one of a column of floats. */
+  JSON_INTEGER(Element.of(DType.INT64)),
+  /** Declares a {@code Long} that gives way to a {@code BigInteger} from 2^63 on. */
+  UNSIGNED_LONG(Element.of(DType.INT64)),
   DECIMAL(Element.of(DType.FLOAT64), BigDecimal.class),
   DATE(Element.DATE, LocalDate.class),
   TIME(Element.TIME, LocalTime.class),
@@ -71,7 +75,31 @@ public enum Scalar {
   }
 
   public String title() {
-    return classes.isEmpty() ? "unsigned byte" : classes.get(0).getSimpleName();
+    return switch (this) {
+      case UNSIGNED_BYTE -> "unsigned byte";
+      case UNSIGNED_LONG -> "uint64";
+      case JSON_INTEGER -> "JSON integer";
+      default -> classes.get(0).getSimpleName();
+    };
+  }
+
+  /** Whether a column of these takes the other's values too, as far as it holds them exactly. */
+  public boolean takes(Scalar other) {
+    return other == this
+        || (isPlain() && type.dtype() == DType.INT64 && type.equals(other.type))
+        || (other == JSON_INTEGER && (this == DOUBLE || this == DECIMAL));
+  }
+
+  /** Throws unless a float64 holds one of {@link #JSON_INTEGER}'s values. */
+  public static void checkExact(Number whole) {
+    double real = whole.doubleValue();
+    if (Math.abs(real) >= 0x1p53
+        && !(Double.isFinite(real)
+            && new BigDecimal(real).compareTo(new BigDecimal(whole.toString())) == 0)) {
+      throw new DataException(
+          "the integer %s among floats, and a float64 would round it,".formatted(whole),
+          "Give the Field a float dtype to allow that.");
+    }
   }
 
   /** Adds a value of this kind, in the builder's dtype. */
@@ -80,6 +108,8 @@ public enum Scalar {
     try {
       if (this == FLOAT || this == DOUBLE) {
         numbers.add(((Number) value).doubleValue());
+      } else if (this == JSON_INTEGER && value instanceof BigInteger) {
+        BIG_INTEGER.add(value, numbers);
       } else if ((this == BIG_INTEGER || this == DECIMAL) && Casts.isFloat(as)) {
         double real = ((Number) value).doubleValue();
         if (Double.isInfinite(real)) {

@@ -1,6 +1,7 @@
 package org.pybridge.internal.adapters.values;
 
 import java.lang.invoke.MethodHandle;
+import java.lang.reflect.Array;
 import java.lang.reflect.GenericArrayType;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.ParameterizedType;
@@ -8,11 +9,13 @@ import java.lang.reflect.Type;
 import java.lang.reflect.WildcardType;
 import java.nio.ByteBuffer;
 import java.util.Collection;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 
 /**
  * What a value holds: by its own class, or by a declaration.
@@ -22,6 +25,7 @@ import java.util.function.UnaryOperator;
  * @param view turns a value into what its kind says
  * @param items the declared type of a list's items
  * @param members for a record, unless only a value can tell
+ * @param entries for a declared map, the lists of its keys and its values
  */
 public record ValueType(
     Kind kind,
@@ -29,7 +33,8 @@ public record ValueType(
     Scalar scalar,
     UnaryOperator<Object> view,
     Supplier<ValueType> items,
-    Supplier<Members> members) {
+    Supplier<Members> members,
+    Supplier<Members> entries) {
 
   public enum Kind {
     /** Viewed as one of its scalar's classes. */
@@ -42,15 +47,18 @@ public record ValueType(
     LIST,
     /** An object whose class decides its members. */
     RECORD,
-    /** Viewed as its schema, which decides its members. */
-    AVRO,
-    /** Viewed as a {@code Map}. */
+    /** Viewed as its schema, Avro's or Protobuf's, which decides its members. */
+    SCHEMA,
+    /** Viewed as a {@code Map}. If it is declared so, its columns are its entries. */
     MAP,
     /** A declaration that leaves it to the value, such as {@code Object}. */
     OPEN,
     /** There is no tensor for it. */
     UNFIT
   }
+
+  /** Records and lists may lie this deep within one another. */
+  public static final int DEEPEST = 16;
 
   public static final ValueType OPEN = viewed(Kind.OPEN, Object.class, null);
 
@@ -61,6 +69,16 @@ public record ValueType(
           return classify(type);
         }
       };
+
+  private ValueType(
+      Kind kind,
+      String name,
+      Scalar scalar,
+      UnaryOperator<Object> view,
+      Supplier<ValueType> items,
+      Supplier<Members> members) {
+    this(kind, name, scalar, view, items, members, null);
+  }
 
   /** The type of a value that is not null. It is never open. */
   public static ValueType of(Object value) {
@@ -74,6 +92,38 @@ public record ValueType(
     }
     ValueType type = of(value);
     return type.kind == Kind.OPTION ? unwrap(type.view.apply(value)) : value;
+  }
+
+  /** The items of a value that is a list. Primitives are boxed one by one. */
+  public static Iterator<?> itemsOf(Object list) {
+    Object view = of(list).view.apply(list);
+    if (view instanceof Iterable<?> all) {
+      return all.iterator();
+    } else if (view instanceof ByteBuffer bytes) {
+      return IntStream.range(bytes.position(), bytes.limit()).mapToObj(bytes::get).iterator();
+    } else if (view instanceof Iterator<?> rest) {
+      return rest;
+    }
+    return IntStream.range(0, Array.getLength(view)).mapToObj(i -> Array.get(view, i)).iterator();
+  }
+
+  /** Whether a value is a record or a map, or lists of which the first item shows that. */
+  public static boolean holdsRecords(Object value) {
+    ValueType first = firstWithin(value, 0);
+    return first != null && first.hasMembers();
+  }
+
+  private static ValueType firstWithin(Object given, int depth) {
+    Object value = unwrap(given);
+    ValueType type = value == null ? null : of(value);
+    if (type == null || type.kind != Kind.LIST || depth == DEEPEST) {
+      return type;
+    }
+    ValueType first = type.innermost().kind == Kind.OPEN ? null : type.innermost();
+    for (Iterator<?> rest = itemsOf(value); first == null && rest.hasNext(); ) {
+      first = firstWithin(rest.next(), depth + 1);
+    }
+    return first;
   }
 
   /** What a declaration says of its values. An option counts as its content. */
@@ -90,13 +140,17 @@ public record ValueType(
     ValueType found = OF_CLASS.get(own);
     Supplier<ValueType> inner = found.items;
     if (type instanceof ParameterizedType generic && Reflection.isPlatform(own)) {
-      inner = () -> declared(generic.getActualTypeArguments()[0]);
+      Type[] arguments = generic.getActualTypeArguments();
+      inner = () -> declared(arguments[0]);
+      if (found.kind == Kind.MAP && arguments.length == 2 && arguments[1] != Object.class) {
+        return map(Kind.OPEN, inner, () -> declared(arguments[1]));
+      }
     }
     boolean isAbstract = Modifier.isAbstract(own.getModifiers());
     return switch (found.kind) {
       case OPTION -> inner.get();
       case LIST -> list(found.name, null, inner);
-      case MAP, AVRO -> OPEN;
+      case MAP, SCHEMA -> OPEN;
       case RECORD, UNFIT -> isAbstract ? OPEN : found;
       default -> found;
     };
@@ -112,6 +166,31 @@ public record ValueType(
 
   public static ValueType list(String name, UnaryOperator<Object> view, Supplier<ValueType> items) {
     return new ValueType(Kind.LIST, name, null, view, items, null);
+  }
+
+  /** A declared map. As an open one its columns are its keys, unless fields name its entries. */
+  static ValueType map(Kind kind, Supplier<ValueType> keys, Supplier<ValueType> values) {
+    return new ValueType(kind, OPEN.name, null, null, null, null, () -> Maps.entries(keys, values));
+  }
+
+  static ValueType record(Class<?> type, Members members) {
+    return new ValueType(
+        Kind.RECORD, type.getTypeName(), null, UnaryOperator.identity(), null, () -> members);
+  }
+
+  /** A record that a schema declares. */
+  static ValueType ofSchema(String name, Supplier<Members> members) {
+    return new ValueType(Kind.SCHEMA, name, null, null, null, members);
+  }
+
+  /** The same, but that a declared map's columns are its entries. */
+  ValueType preferringEntries() {
+    return entries == null ? this : new ValueType(Kind.MAP, name, null, null, null, null, entries);
+  }
+
+  /** The declared type of the values within all its lists. */
+  public ValueType innermost() {
+    return kind == Kind.LIST ? items.get().innermost() : this;
   }
 
   public static ValueType bytes(String name, UnaryOperator<Object> view) {
@@ -143,13 +222,16 @@ public record ValueType(
 
   /** Whether it is taken apart into columns. */
   public boolean hasMembers() {
-    return kind == Kind.RECORD || kind == Kind.AVRO || kind == Kind.MAP;
+    return kind == Kind.RECORD || kind == Kind.SCHEMA || kind == Kind.MAP;
   }
 
   /** The members of a value of this type, which {@link #hasMembers}. */
   public Members membersOf(Object value) {
     return switch (kind) {
-      case AVRO -> Avro.members(value.getClass(), view.apply(value));
+      case SCHEMA ->
+          Protobuf.isMessage(value.getClass())
+              ? Protobuf.members(value.getClass(), view.apply(value))
+              : Avro.members(value.getClass(), view.apply(value));
       case MAP -> Members.ofMap((Map<?, ?>) view.apply(value));
       default -> members.get();
     };
@@ -182,13 +264,13 @@ public record ValueType(
     }
     ValueType found = Scala.typeOf(type);
     found = found == null ? Avro.typeOf(type) : found;
+    found = found == null ? Protobuf.typeOf(type) : found;
+    found = found == null ? Jackson.typeOf(type) : found;
     if (found != null) {
       return found;
     }
     Members members = Members.of(type, ClassMembers.of(type));
-    return members.byName().isEmpty()
-        ? unfit(name)
-        : new ValueType(Kind.RECORD, name, null, UnaryOperator.identity(), null, () -> members);
+    return members.byName().isEmpty() ? unfit(name) : record(type, members);
   }
 
   /** For a class with that getter and an {@code isEmpty}, such as {@code OptionalInt}. */

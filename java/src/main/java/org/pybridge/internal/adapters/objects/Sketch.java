@@ -1,0 +1,92 @@
+package org.pybridge.internal.adapters.objects;
+
+import java.io.File;
+import java.net.URI;
+import java.net.URL;
+import java.nio.file.Path;
+import java.util.Iterator;
+import java.util.function.Predicate;
+import org.pybridge.internal.Permutation;
+import org.pybridge.internal.adapters.values.Members.Member;
+import org.pybridge.internal.adapters.values.ValueType;
+import org.pybridge.internal.adapters.values.ValueType.Kind;
+
+/**
+ * A hash of objects of any kind, which is the same in every JVM. What a map gets need not make
+ * columns, so this passes over whatever it cannot read.
+ */
+final class Sketch {
+  // It reads so many values of an example, and items of a list.
+  private static final int MOST_VALUES = 1024;
+  private static final int MOST_ITEMS = 64;
+
+  /** Which members of an example count. */
+  private final Predicate<String> counts;
+
+  private long hash;
+  private int left;
+
+  Sketch(Predicate<String> counts) {
+    this.counts = counts;
+  }
+
+  void add(Object example) {
+    left = MOST_VALUES;
+    visit(example, 0);
+  }
+
+  long hash() {
+    return hash;
+  }
+
+  private void visit(Object given, int depth) {
+    Object value = ValueType.unwrap(given);
+    if (value == null || depth == ValueType.DEEPEST || left-- <= 0) {
+      mix(0);
+      return;
+    }
+    ValueType type = ValueType.of(value);
+    if (type.kind() == Kind.NUMBER || type.kind() == Kind.TEXT) {
+      mix(String.valueOf(type.view().apply(value)).hashCode());
+    } else if (type.kind() == Kind.LIST) {
+      Iterator<?> rest = ValueType.itemsOf(value);
+      for (int i = 0; i < MOST_ITEMS && rest.hasNext(); i++) {
+        visit(rest.next(), depth + 1);
+      }
+      mix(1);
+    } else if (type.hasMembers()) {
+      Object record = type.kind() == Kind.MAP ? type.view().apply(value) : value;
+      for (Member member : type.membersOf(value).byName().values()) {
+        if (depth > 0 || counts.test(member.name())) {
+          visitMember(member, record, depth + 1);
+        }
+      }
+    } else {
+      mix(nameOf(value).hashCode());
+    }
+  }
+
+  private void visitMember(Member member, Object record, int depth) {
+    try {
+      visit(member.getter().apply(record), depth);
+    } catch (Exception unreadable) {
+      mix(2); // The method may never call this getter.
+    }
+  }
+
+  /** Machines may keep the same files in different folders. */
+  private static String nameOf(Object value) {
+    if (value instanceof Path path) {
+      return String.valueOf(path.getFileName());
+    } else if (value instanceof File file) {
+      return file.getName();
+    } else if (value instanceof URI || value instanceof URL) {
+      return value.toString().replaceFirst("\\?.*", "").replaceFirst(".*/", "");
+    }
+    return "";
+  }
+
+  private void mix(long word) {
+    hash = Permutation.derive(hash, word);
+  }
+}
