@@ -124,7 +124,7 @@ def opening(source, rank, **options):
     with Loader(source, batch_size=2, rank=rank, world_size=2, even=False, **options) as loader:
         batches = iter(loader)
         next(batches)
-        return str(loader._position.progress.trail.opening())
+        return str(loader._position.current.trail.opening())
 
 
 def test_ranks_compare_the_objects_that_go_to_the_methods(steps):
@@ -187,7 +187,7 @@ def test_an_exception_names_the_method_and_the_example(steps, method):
         for batch in loader:
             seen += support.ids([batch])
     assert seen == list(range(0, 42, 2))
-    assert "at Steps.fail(Steps.java" in caught.value.stack_trace
+    assert "at Steps.fail(Steps.java" in caught.value.java_trace
 
 
 @pytest.mark.parametrize("options", [{}, {"shuffle": True}, on_ranks(2)[0]])
@@ -215,7 +215,9 @@ def test_an_object_of_another_class_is_an_error(steps):
 
 
 def test_a_filter_that_keeps_nothing_of_an_endless_stream_can_be_left(steps):
-    with Loader(sources.java(steps.endless).filter(steps.never), batch_size=1, timeout=0.2) as loader:
+    with Loader(
+        sources.java(steps.endless).filter(steps.never), batch_size=1, timeout=0.2
+    ) as loader:
         with pytest.raises(TimeoutError):
             next(iter(loader))
         assert java_class(steps.path).DROPPING.getCount() == 0

@@ -41,8 +41,7 @@ public final class Collector implements AutoCloseable {
   /** How many lists of records lie around the values that the leaves get now. */
   int lists;
 
-  /** What all the objects are, until the root has been told. */
-  private ValueType declared;
+  private final ValueType declared;
 
   Collector(Selection selection, Workspace space) {
     this(selection, Object.class, space);
@@ -63,7 +62,9 @@ public final class Collector implements AutoCloseable {
   public void begin(long expected, LongFunction<String> names) {
     rowName = names;
     bytesBefore = space.bytes();
-    if (fields != null) {
+    if (fields == null && declared.members() != null) {
+      root.declare(declared);
+    } else if (fields != null) {
       fields.forEach(own -> interleave(own, Math.max(expected, 1)));
     }
     reserve(Math.max(expected, 1));
@@ -71,13 +72,6 @@ public final class Collector implements AutoCloseable {
 
   /** If this throws, only {@link #finish} may follow, for the rows before. */
   public void add(Object example) {
-    if (declared != null) {
-      ValueType type = declared;
-      declared = null;
-      if (type.members() != null) {
-        root.declare(type);
-      }
-    }
     if (rows == capacity) {
       reserve(2 * capacity);
     }
@@ -128,7 +122,7 @@ public final class Collector implements AutoCloseable {
     return leaves.stream().allMatch(Leaf::knowsType);
   }
 
-  /** Ends a chunk of at least one row. To end one of none, call {@link #close}. */
+  /** Ends a chunk. The first must have a row, unless every type is declared. */
   public Chunk finish() {
     return finish(false);
   }

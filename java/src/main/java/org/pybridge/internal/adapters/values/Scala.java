@@ -4,6 +4,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.values.ValueType.Kind;
 
 /** Scala's library, from 2.12 to 3. */
@@ -19,16 +20,22 @@ public final class Scala {
 
   /** Returns the items as a Scala collection of the declared type, or null if there is none. */
   public static Object collection(Class<?> declared, List<Object> items) {
-    if (!Reflection.is(declared, ITERABLE)) {
+    UnaryOperator<Object> maker = collectionMaker(declared);
+    return maker == null ? null : maker.apply(items);
+  }
+
+  /** Makes a Scala collection of the declared type from a {@code List}; null if it cannot. */
+  public static UnaryOperator<Object> collectionMaker(Class<?> declared) {
+    Class<?> iterable = Reflection.supertype(declared, ITERABLE);
+    if (iterable == null) {
       return null;
     }
-    Class<?> iterable = Reflection.supertype(declared, ITERABLE);
-    Object buffer =
-        Reflection.function(converter(iterable, "asScalaBuffer", List.class)).apply(items);
+    UnaryOperator<Object> buffer =
+        Reflection.function(converter(iterable, "asScalaBuffer", List.class));
     for (String conversion : List.of("toList", "toVector", "toBuffer", "toSet")) {
-      Object made = Reflection.function(iterable, conversion).apply(buffer);
-      if (declared.isInstance(made)) {
-        return made;
+      UnaryOperator<Object> convert = Reflection.function(iterable, conversion);
+      if (declared.isInstance(convert.apply(buffer.apply(List.of())))) {
+        return items -> convert.apply(buffer.apply(items));
       }
     }
     return null;
