@@ -68,12 +68,16 @@ def find(
     paths: Sequence[Path | str],
     or_scala_object: bool = False,
     shared: bool = True,
+    beside: Any = None,
 ) -> Any:
     """Returns a ``java.lang.Class``, once the JVM has these paths. Call it within ``translated``.
 
     Unless a file is ``shared``, it gets static fields of its own: see ``CompiledClasses``.
+    A method's class is found ``beside`` the class loader of its source, to get the same libraries.
     """
-    parent = internals.shared_class_loader()
+    finder = runtime.java_class("org.pybridge.internal.launch.ClassFinder")
+    own, first = finder.ownOf(beside), list(map(str, paths))
+    parent = internals.shared_class_loader() if own is None else own
     if isinstance(named, Path):
         if not runtime.has_compiler():
             raise JVMUnavailableError(
@@ -82,11 +86,11 @@ def find(
                 "elsewhere and pass its class name and classpath."
             )
         compiler = runtime.java_class("org.pybridge.internal.launch.SourceCompiler")
-        return compiler.compile(str(named), class_path(), parent, shared)
-    finder = runtime.java_class("org.pybridge.internal.launch.ClassFinder")
+        visible = class_path() if own is None else [*first, *class_path()]
+        return compiler.compile(str(named), visible, parent, shared)
     # A Scala object within another has only the second class.
     for name in [named, named + "$"][: 2 if or_scala_object else 1]:
-        if (found := finder.find(name, list(map(str, paths)), parent)) is not None:
+        if (found := finder.find(name, first, parent)) is not None:
             return found
     searched = "".join(f"\n  {entry}" for entry in class_path())
     raise BridgeValueError(

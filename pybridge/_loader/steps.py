@@ -40,7 +40,9 @@ class Step(NamedTuple):
             with translated(BridgeValueError):
                 return factory.slice(start, -1 if stop is None else stop), str(self)
         with translated(BridgeValueError):
-            owner = classes.find(self.target, paths, or_scala_object=True)
+            owner = classes.find(
+                self.target, paths, or_scala_object=True, beside=factory.classLoader
+            )
         with translated(BridgeTypeError):
             chained = getattr(factory, self.verb)(owner, self.method, arguments.to_java(self.args))
         return chained, self.spelt(str(owner.getName()))

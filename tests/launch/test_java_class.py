@@ -106,6 +106,27 @@ def test_a_file_does_not_get_another_files_class_in_place_of_the_class_paths(tmp
     assert found == ["own", "library"]
 
 
+def test_the_methods_of_a_source_with_a_class_loader_of_its_own_get_its_classes(tmp_path):
+    def build(version):
+        texts = {
+            "Row": "record Row(long id) { public Row next() { return new Row(id + #); } }",
+            "Rows": "class Rows { static List<Row> read() { return List.of(new Row(#)); } }",
+            "Steps": "class Steps { static Row next(Row row) { return row.next(); } }",
+        }
+        (folder := tmp_path / str(version)).mkdir()
+        for name, text in texts.items():
+            text = "package two; import java.util.*; public " + text.replace("#", str(version))
+            (folder / f"{name}.java").write_text(text)
+        return javac(folder / "classes", *folder.glob("*.java"))
+
+    (tmp_path / "More.java").write_text(
+        "class More { static two.Row next(two.Row row) { return row.next(); } }"
+    )
+    for version in 1, 100:
+        rows = sources.java("two.Rows::read", classpath=build(version))
+        assert ids(rows.map("two.Steps::next").map(f"{tmp_path}/More.java::next")) == [3 * version]
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [

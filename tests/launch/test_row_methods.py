@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pybridge import JavaError, Loader, sources
+from pybridge import BridgeError, JavaError, Loader, sources
 from tests.examples.reading import read
 
 METHODS = """
@@ -72,6 +72,21 @@ abstract class Base<T> {
   }
 }
 """
+ONCE = """
+import fixtures.Events;
+import org.pybridge.*;
+
+class Once implements BatchIterator {
+  Once() { Events.LOG.add("new"); }
+
+  public boolean nextBatch(Batch batch) {
+    batch.zeros("other", DType.INT64, 2);
+    return true;
+  }
+
+  public void close() { Events.LOG.add("close"); }
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +94,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("methods")
     (folder / "Methods.java").write_text(METHODS)
     (folder / "Scaler.java").write_text(SCALER)
+    (folder / "Once.java").write_text(ONCE)
     pq.write_table(pa.table({"id": range(4)}), folder / "rows.parquet")
     return folder
 
@@ -141,6 +157,18 @@ def test_one_steps_failure_leaves_no_other_open(rows, events, factor, message):
     with pytest.raises(JavaError, match=message):
         ids(rows.map("Scaler.java::of", [2]).map("Scaler.java::of", [factor]))
     assert events().count("new 2") == events().count("close 2") == 1
+
+
+@pytest.mark.parametrize("use", [ids, sources.Source.schema])
+@pytest.mark.parametrize("factor", [0, 2], ids=["no constructor", "no column"])
+def test_an_iterator_is_closed_when_its_map_cannot_start(table, events, factor, use):
+    with pytest.raises(BridgeError, match='no factor|"other"'):
+        use(sources.java("Once.java").map("Scaler.java::of", [factor]))
+    assert events().count("new") == events().count("close") == (1 if factor else 0)
+
+
+def test_a_chains_schema(rows):
+    assert rows.filter("Methods.java::odd").map("Scaler.java::of", [2]).schema() == {"id": "int64"}
 
 
 def test_a_secret_in_a_steps_args_is_masked(rows):

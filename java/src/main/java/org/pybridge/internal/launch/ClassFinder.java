@@ -48,6 +48,11 @@ public final class ClassFinder {
     }
   }
 
+  /** The class loader of a source's own entries, if this is one or descends from one; else null. */
+  public static ClassLoader ownOf(ClassLoader loader) {
+    return loader == null || loader instanceof OwnFirst ? loader : ownOf(loader.getParent());
+  }
+
   /** Registers the JDBC drivers of jars that came after {@code DriverManager} looked for them. */
   public static void registerDrivers(ClassLoader loader) {
     if (ModuleLayer.boot().findModule("java.sql").isEmpty()) {

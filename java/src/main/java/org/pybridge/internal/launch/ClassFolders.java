@@ -30,6 +30,9 @@ final class ClassFolders {
   /** For these classes on the class path, named with slashes, and all that they use. */
   static synchronized void checkUnchanged(List<String> names, ClassLoader shared)
       throws IOException {
+    if (ClassFinder.ownOf(shared) != null) {
+      return; // That class loader is new, and has read the files as they are.
+    }
     Set<String> seen = new HashSet<>();
     for (Deque<String> waiting = new ArrayDeque<>(names); !waiting.isEmpty(); ) {
       String name = waiting.pop();

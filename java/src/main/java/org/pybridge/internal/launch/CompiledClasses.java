@@ -55,7 +55,7 @@ final class CompiledClasses extends URLClassLoader {
     open.removeIf(CompiledClasses::isStale);
     CompiledClasses chosen = null;
     for (CompiledClasses earlier : open) {
-      if (earlier.admits(compiled, borrowed) && earlier.rank(compiled, shared) > (chosen == null ? 0 : chosen.rank(compiled, shared))) {
+      if (earlier.getParent().equals(parent) && earlier.admits(compiled, borrowed) && earlier.rank(compiled, shared) > (chosen == null ? 0 : chosen.rank(compiled, shared))) {
         chosen = earlier;
       }
     }
