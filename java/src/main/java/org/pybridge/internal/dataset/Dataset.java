@@ -83,7 +83,7 @@ public interface Dataset extends AutoCloseable {
         @Override
         public Chunk next(int wanted) throws Exception {
           long[] rows = steps.next();
-          return rows == null ? null : read(rows);
+          return rows == null ? null : read(rows).placed(steps.places());
         }
 
         @Override

@@ -2,10 +2,8 @@ package org.pybridge.internal.dataset;
 
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
-import org.pybridge.internal.column.Chunk;
 
 /** Shares out a dataset's rows, by its traits. */
 @SuppressWarnings("try")
@@ -40,7 +38,7 @@ public final class Planner {
               .formatted(plan.rows(), rows));
     }
     return dataset.traits().byRow()
-        ? gather(reader, new RowSteps(plan, shard))
+        ? reader.gather(new RowSteps(plan, shard))
         : new RangeReader(dataset, scan, reader, plan.share(shard));
   }
 
@@ -51,27 +49,6 @@ public final class Planner {
       starts[i + 1] = Math.addExact(starts[i], sizes[i]);
     }
     return starts;
-  }
-
-  private static ChunkReader gather(Dataset.Reader reader, RowSteps steps) {
-    ChunkReader chunks = reader.gather(steps);
-    return new ChunkReader() {
-      @Override
-      public Chunk next(int wanted) throws Exception {
-        Chunk chunk = chunks.next(wanted);
-        return chunk == null ? null : chunk.placed(steps.places());
-      }
-
-      @Override
-      public BatchIterator batches() {
-        return chunks.batches();
-      }
-
-      @Override
-      public void close() throws Exception {
-        chunks.close();
-      }
-    };
   }
 
   /** The epoch's order of so many splits, the same on every shard. Saved states depend on it. */

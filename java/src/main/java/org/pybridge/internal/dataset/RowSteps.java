@@ -61,7 +61,7 @@ public final class RowSteps {
   }
 
   /** Gives each row of the last batch its number in the stored data. */
-  LongUnaryOperator places() {
+  public LongUnaryOperator places() {
     long[] rows = latest;
     return row -> rows[(int) (row % rows.length)] + shift;
   }

@@ -47,6 +47,7 @@ final class DecimalCell extends NumberCell {
   boolean accept(Element element) {
     return element.kind() == Element.Kind.TEXT
         || (element.isDecimal() && !whole)
+        || element.kind() == Element.Kind.MIXED
         || (element.unit().isEmpty() && !Casts.isFloat(element.dtype()));
   }
 

@@ -139,7 +139,7 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
       return new Reader() {
         @Override
         public ChunkReader gather(RowSteps steps) {
-          return new BatchReader(batch -> fill(steps, batch), scan);
+          return new BatchReader(batch -> fill(steps, batch), scan, steps);
         }
       };
     }

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
+import java.util.function.LongUnaryOperator;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Ragged;
@@ -22,6 +23,7 @@ import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.RowSteps;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
 
@@ -31,10 +33,19 @@ final class BatchReader implements ChunkReader {
   private final BatchIterator iterator;
 
   private final Scan scan;
+
+  /** Null unless they say which rows each batch has. */
+  private final RowSteps steps;
+
   private long batches;
 
   BatchReader(BatchIterator iterator, Scan scan) {
+    this(iterator, scan, null);
+  }
+
+  BatchReader(BatchIterator iterator, Scan scan, RowSteps steps) {
     this.iterator = iterator;
+    this.steps = steps;
     this.scan = scan;
   }
 
@@ -50,11 +61,7 @@ final class BatchReader implements ChunkReader {
       if (!filled) {
         return null;
       }
-      long number = batches++;
-      Chunk chunk = new Chunk(row -> "row %d of the source's batch %d".formatted(row, number));
-      // The source alone knows which rows these are, so a shard and a batch stand for that.
-      long first = Permutation.derive(scan.shard().toString().hashCode(), number);
-      chunk.placed(row -> first + row);
+      Chunk chunk = newChunk(batches++);
       try {
         synchronized (batch) {
           addFields(batch, chunk);
@@ -91,6 +98,18 @@ final class BatchReader implements ChunkReader {
   @Override
   public void close() throws Exception {
     iterator.close();
+  }
+
+  private Chunk newChunk(long number) {
+    if (steps != null) {
+      LongUnaryOperator places = steps.places();
+      return new Chunk(row -> "row " + places.applyAsLong(row) + " of the source").placed(places);
+    }
+    // The source alone knows which rows these are, so a shard and a batch stand for that.
+    // Asking the shard for its index would hide that the source never did.
+    long first = Permutation.derive(scan.shard().toString().hashCode(), number);
+    return new Chunk(row -> "row %d of the source's batch %d".formatted(row, number))
+        .placed(row -> first + row);
   }
 
   private void addFields(Batch batch, Chunk chunk) {

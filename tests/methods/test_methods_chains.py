@@ -1,0 +1,149 @@
+"""What maps, filters and slices give, alone and in chains, from every source of columns."""
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import pybridge
+from pybridge import Field, sources
+
+from .methods_support import COUNTED, KINDS, ROWS, loader_of, method, numbered, parquet, read
+
+IDS = list(range(ROWS))
+
+
+@pytest.fixture(params=KINDS)
+def source(request, tmp_path):
+    return numbered(request.param, tmp_path)
+
+
+def test_a_map_adds_columns(source):
+    assert read(source.map(method("of"))) == {
+        "id": IDS,
+        "user_id": [10 * n for n in IDS],
+        "site": [f"s{n % 3}" for n in IDS],
+        "sum": [11 * n for n in IDS],
+        "tag": [f"s{n % 3}!" for n in IDS],
+    }
+
+
+@pytest.mark.parametrize("fields", [None, ["id", "user_id"]])
+def test_a_result_replaces_a_column(source, fields):
+    columns = read(source.map(method("negate")), fields=fields)
+    assert columns["id"] == [-n for n in IDS]
+    assert columns["user_id"] == [10 * n for n in IDS]
+
+
+@pytest.mark.parametrize("fields", [None, ["id", "site", "sum"]])
+def test_a_chain(source, fields):
+    chain = source.filter(method("even")).map(method("of")).map(method("twice"))
+    columns = read(chain.filter(method("sumDivides"), [5]), fields=fields)
+    assert columns["id"] == IDS[::10]
+    assert columns["sum"] == [22 * n for n in IDS[::10]]
+    assert columns["site"] == [f"s{n % 3}" for n in IDS[::10]]
+
+
+def test_an_empty_optional_drops_its_row_and_a_stack_mixes_origins(source):
+    fields = {"x": Field(["id", "sum", "user_id"], dtype="float32"), "site": "site"}
+    assert read(source.map(method("thirds")), fields=fields) == {
+        "x": [[n, n // 3, 10 * n] for n in IDS[::3]],
+        "site": ["s0"] * len(IDS[::3]),
+    }
+
+
+def test_a_stack_of_ids_mixes_origins(source):
+    words = ["s0", "s1", "s2", "s0!", "s1!", "s2!"]
+    fields = {"x": Field(["tag", "site"], vocab=words)}
+    columns = read(source.map(method("of")).filter(method("even")), fields=fields)
+    assert columns["x"] == [[3 + n % 3, n % 3] for n in IDS[::2]]
+
+
+@pytest.mark.parametrize("least", [0, 990, ROWS])
+def test_a_filter_that_keeps_all_few_or_none(source, least):
+    columns = read(source.filter(method("atLeast"), [least]).map(method("of")))
+    assert columns.get("id", []) == IDS[least:]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "sql", "batches"])
+def test_with_no_batch_size_no_batch_is_empty(kind, tmp_path):
+    source = numbered(kind, tmp_path).filter(method("atLeast"), [700]).map(method("of"))
+    with loader_of(source, None, fields=["sum"]) as loader:
+        batches = [batch["sum"].tolist() for batch in loader]
+    assert all(batches)
+    assert [value for batch in batches for value in batch] == [11 * n for n in IDS[700:]]
+
+
+def test_a_bare_result_is_the_column_data(tmp_path):
+    source = parquet(tmp_path, id=[3, 4]).map(method("bare"))
+    assert read(source, fields={"x": Field("data", shape=(2,))}) == {"x": [[3, 1], [4, 1]]}
+
+
+@pytest.mark.parametrize("fields", [None, ["id", "user_id", "sum"]])
+def test_the_keys_of_a_map_are_columns(tmp_path, fields):
+    source = parquet(tmp_path, id=[3, 4], user_id=[5, 6]).map(method("keyed"))
+    assert read(source, fields=fields) == {"id": [3, 4], "user_id": [-1, -1], "sum": [4, 5]}
+    kept = source.filter(method("sumDivides"), [5])
+    assert read(kept, fields=fields) == {"id": [4], "user_id": [-1], "sum": [5]}
+
+
+@pytest.mark.parametrize("fields", [None, ["id", "keys.a"]])
+def test_so_are_those_of_a_member(tmp_path, fields):
+    source = parquet(tmp_path, id=[3, 4]).map(method("nested")).filter(method("even"))
+    assert read(source, fields=fields) == {"id": [4], "keys.a": [5]}
+
+
+def test_only_named_columns_are_read(tmp_path):
+    pq.write_table(pa.table({"id": [1], "bad": ["text"]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"id": [2], "bad": [0.5]}), tmp_path / "b.parquet")
+    source = sources.parquet(tmp_path).map(method("thirds")).map(method("negate"))
+    with pytest.raises(pybridge.DataError, match='"bad"'):
+        read(source)
+    assert read(sources.parquet(tmp_path).map(method("negate")), fields=["id"]) == {"id": [-1, -2]}
+    assert read(source, fields=["sum"]) == {}
+
+
+def test_a_filter_carries_lists_text_and_nulls(tmp_path):
+    tokens = [None if n % 5 == 0 else [n] * (n % 4) for n in range(100)]
+    tags = [[f"t{n}", "x"][: n % 3] for n in range(100)]
+    names = [None if n % 4 == 0 else f"é{n}" for n in range(100)]
+    source = parquet(tmp_path, id=range(100), tokens=tokens, tags=tags, name=names)
+    fields = {"tokens": Field("tokens", fill=0), "tags": "tags", "name": "name"}
+    whole = read(source, fields=fields)
+    assert read(source.filter(method("even")), fields=fields) == {
+        name: rows[::2] for name, rows in whole.items()
+    }
+
+
+@pytest.mark.parametrize("kind", COUNTED)
+@pytest.mark.parametrize(("start", "stop"), [(250, 650), (990, None), (5, 5), (900, 5000)])
+def test_a_slice(kind, start, stop, tmp_path):
+    source = numbered(kind, tmp_path)
+    wanted = IDS[start:stop]
+    for sliced in source.slice(start, stop), source.map(method("of")).slice(start, stop):
+        assert sliced.count() == len(wanted)
+        assert read(sliced).get("id", []) == wanted
+    assert read(source.slice(start, stop).slice(3, 7)).get("id", []) == wanted[3:7]
+    shuffled = read(source.slice(start, stop).filter(method("even")), shuffle=True, workers=2)
+    assert sorted(shuffled.get("id", [])) == wanted[::2]
+
+
+def test_a_slice_needs_counted_rows(tmp_path):
+    filtered = numbered("parquet", tmp_path).filter(method("even"))
+    for source in filtered, numbered("batches", tmp_path):
+        with pytest.raises(ValueError, match="slice needs counted rows"):
+            read(source.slice(0, 5))
+
+
+def test_nulls_in_rows_that_are_left_out_are_no_fault(tmp_path):
+    source = parquet(tmp_path, id=[0, 1, 2], age=[7, None, 9])
+    assert read(source.filter(method("even")))["age"] == [7, 9]
+    assert read(source.slice(2))["age"] == [9]
+
+
+@pytest.mark.parametrize("kind", [*COUNTED, "batches"])
+def test_schema_and_count(kind, tmp_path):
+    source = numbered(kind, tmp_path).map(method("of"))
+    kept = source.filter(method("even"))
+    columns = {"id": "int64", "user_id": "int64", "site": "text", "sum": "int64", "tag": "text"}
+    assert list(source.schema().items()) == list(kept.schema().items()) == list(columns.items())
+    assert (source.count(), kept.count()) == (None if kind == "batches" else ROWS, None)
