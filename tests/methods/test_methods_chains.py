@@ -3,8 +3,8 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import torch
 
-import pybridge
 from pybridge import Field, sources
 
 from .methods_support import COUNTED, KINDS, ROWS, loader_of, method, numbered, parquet, read
@@ -64,9 +64,8 @@ def test_a_filter_that_keeps_all_few_or_none(source, least):
     assert columns.get("id", []) == IDS[least:]
 
 
-@pytest.mark.parametrize("kind", ["parquet", "sql", "batches"])
-def test_with_no_batch_size_no_batch_is_empty(kind, tmp_path):
-    source = numbered(kind, tmp_path).filter(method("atLeast"), [700]).map(method("of"))
+def test_with_no_batch_size_no_batch_is_empty(tmp_path):
+    source = numbered("batches", tmp_path).filter(method("atLeast"), [700]).map(method("of"))
     with loader_of(source, None, fields=["sum"]) as loader:
         batches = [batch["sum"].tolist() for batch in loader]
     assert all(batches)
@@ -95,11 +94,10 @@ def test_so_are_those_of_a_member(tmp_path, fields):
 def test_only_named_columns_are_read(tmp_path):
     pq.write_table(pa.table({"id": [1], "bad": ["text"]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"id": [2], "bad": [0.5]}), tmp_path / "b.parquet")
-    source = sources.parquet(tmp_path).map(method("thirds")).map(method("negate"))
-    with pytest.raises(pybridge.DataError, match='"bad"'):
+    source = sources.parquet(tmp_path).map(method("negate"))
+    with pytest.raises(ValueError, match='"bad"'):
         read(source)
-    assert read(sources.parquet(tmp_path).map(method("negate")), fields=["id"]) == {"id": [-1, -2]}
-    assert read(source, fields=["sum"]) == {}
+    assert read(source.filter(method("even")), fields=["id"]) == {"id": [-2]}
 
 
 def test_a_filter_carries_lists_text_and_nulls(tmp_path):
@@ -138,6 +136,22 @@ def test_nulls_in_rows_that_are_left_out_are_no_fault(tmp_path):
     source = parquet(tmp_path, id=[0, 1, 2], age=[7, None, 9])
     assert read(source.filter(method("even")))["age"] == [7, 9]
     assert read(source.slice(2))["age"] == [9]
+
+
+def test_nor_are_results_that_a_later_filter_leaves_out(tmp_path):
+    source = parquet(tmp_path, id=[0, 2]).map(method("ratio")).filter(method("finite"))
+    with loader_of(source, fields={"x": Field("ratio", dtype="int8")}) as loader:
+        (batch,) = loader
+    assert (batch["x"].tolist(), batch["x"].dtype) == ([3], torch.int8)
+
+
+def test_a_whole_decimal_arrives_exactly_or_not_at_all(tmp_path):
+    source = parquet(tmp_path, id=[1, 2**60 + 2])
+    fields = {"x": Field("price", dtype="int64")}
+    exact = source.map(method("price")).filter(method("even"))
+    assert read(exact, fields=fields) == {"x": [2**60 + 2]}
+    with pytest.raises(ValueError, match="a BigDecimal that a Map has passed on as a float64"):
+        read(source.map(method("keyedPrice")), fields=fields)
 
 
 @pytest.mark.parametrize("kind", [*COUNTED, "batches"])

@@ -23,7 +23,10 @@ def test_a_map_keeps_the_batches_of_its_source(kind, tmp_path):
     source = numbered(kind, tmp_path)
     options = {"shuffle": True, "workers": 2, "rank": 1, "world_size": 2, "check": True}
     options |= {"even": kind in COUNTED, "fields": ["id"]}
-    with loader_of(source, **options) as plain, loader_of(source.map(method("of")), **options) as own:
+    with (
+        loader_of(source, **options) as plain,
+        loader_of(source.map(method("of")), **options) as own,
+    ):
         assert [batch["id"].tolist() for batch in own] == [batch["id"].tolist() for batch in plain]
         if kind in COUNTED:
             assert len(own) == len(plain) == 16

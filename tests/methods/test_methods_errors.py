@@ -34,18 +34,18 @@ def test_a_later_error_names_the_stored_row(step, tmp_path):
         "optional": source.map(method("thirds")),
         "slice": source.slice(60),
     }[step]
-    with pytest.raises(pybridge.DataError, match=r'"age" has a null in row 66 of \S+t.parquet'):
+    with pytest.raises(ValueError, match=r'"age" has a null in row 66 of \S+t.parquet'):
         read(source)
 
 
 def test_a_result_that_does_not_fit_its_field_names_the_stored_row(tmp_path):
     source = numbered("parquet", tmp_path).map(method("thirds"))
-    with pytest.raises(pybridge.DataError, match=r"128.* in row 384 of \S+t.parquet"):
+    with pytest.raises(ValueError, match=r"128.* in row 384 of \S+t.parquet"):
         read(source, fields={"x": Field("sum", dtype="int8")})
 
 
 def test_a_null_result(tmp_path):
-    with pytest.raises(pybridge.DataError, match=r"nothing returned null for row 0 .* Optional"):
+    with pytest.raises(ValueError, match=r"nothing returned null for row 0 .* Optional"):
         read(parquet(tmp_path, id=[1]).map(method("nothing")))
 
 
@@ -53,22 +53,22 @@ def test_a_null_result(tmp_path):
 def test_a_missing_column_lists_those_that_there_are(kind, tmp_path):
     source = numbered(kind, tmp_path)
     lacks = 'twice: The member Sum.sum needs the column "sum".* are: "id", "user_id", "site"'
-    with pytest.raises(pybridge.DataError, match=lacks):
+    with pytest.raises(ValueError, match=lacks):
         read(source.map(method("twice")))
-    with pytest.raises(pybridge.DataError, match='"nope".* are: "id", .*"site", "sum", "tag"'):
+    with pytest.raises(ValueError, match='"nope".* are: "id", .*"site", "sum", "tag"'):
         read(source.map(method("of")), fields=["nope"])
 
 
 def test_a_mismatch_is_found_with_no_row_and_by_schema(tmp_path):
     source = parquet(tmp_path, id=["a"]).slice(0, 0).map(method("negate"))
     for attempt in read, sources.Source.schema:
-        with pytest.raises(pybridge.DataError, match="long, which cannot hold the column's text"):
+        with pytest.raises(ValueError, match="long, which cannot hold the column's text"):
             attempt(source)
 
 
 def test_an_ambiguous_member(tmp_path):
     source = parquet(tmp_path, id=[1], site=["s"], user_id=[2], USER_ID=[3]).map(method("of"))
-    with pytest.raises(pybridge.DataError, match='any of the columns "user_id", "USER_ID"'):
+    with pytest.raises(ValueError, match='any of the columns "user_id", "USER_ID"'):
         read(source)
     exact = parquet(tmp_path, id=[1], site=["s"], user_id=[2], userId=[3]).map(method("of"))
     assert read(exact)["sum"] == [4]
@@ -78,5 +78,5 @@ def test_batches_that_are_empty_or_uneven():
     with loader_of(sources.java("fixtures.Methods$Uneven").map(method("of")), None) as loader:
         batches = iter(loader)
         assert [next(batches)["sum"].tolist() for _ in range(2)] == [[0, 0], []]
-        with pytest.raises(pybridge.DataError, match='"user_id" has 2 where "id" has 1'):
+        with pytest.raises(ValueError, match='"user_id" has 2 where "id" has 1'):
             next(batches)

@@ -48,7 +48,8 @@ object Features {
     fun of(row: Row): Optional<Out> {
         val parts = listOf(row.score?.times(2), row.history.sum(), row.sizes.sum(), row.user.age,
             row.user.name, row.price, row.count)
-        return Optional.of(Out(parts.joinToString(" "), row.userId / 2f)).filter { row.userId != 3L }
+        val out = Out(parts.joinToString(" "), row.userId / 2f)
+        return Optional.of(out).filter { row.userId != 3L }
     }
 }
 """

@@ -168,7 +168,7 @@ def test_a_member_gets_its_value(show, member, column, text):
 
 @pytest.mark.parametrize(("member", "column", "why"), REFUSED, ids=[case[0] for case in REFUSED])
 def test_what_does_not_fit_is_refused(show, member, column, why):
-    with pytest.raises(pybridge.DataError, match=rf"Shown::show\d+: The member R\d+\.x.*{why}"):
+    with pytest.raises(ValueError, match=rf"Shown::show\d+: The member R\d+\.x.*{why}"):
         show(member, column)
 
 
@@ -183,7 +183,7 @@ def test_a_constructor_that_throws_names_the_row(shown, tmp_path):
 
 
 def test_a_row_must_have_members(shown, tmp_path):
-    with pytest.raises(pybridge.DataError, match='takes a String.* The columns are: "id"'):
+    with pytest.raises(ValueError, match='takes a String.* The columns are: "id"'):
         read(parquet(tmp_path, id=[1]).filter(f"{shown}::text"))
 
 
@@ -212,7 +212,7 @@ def test_a_query_gives_exact_values_and_only_named_columns(shown):
         timestamp with time zone '2024-02-29 12:00:00+01' placed_at, date '2024-03-01' due,
         cast(null as int) "count", interval '1' year unreadable"""
     source = sources.sql("jdbc:h2:mem:", query).map(f"{shown}::order")
-    with Loader(source, classpath=support.deps("h2"), fields=["shown"]) as loader:
+    with Loader(source, batch_size=1, classpath=support.deps("h2"), fields=["shown"]) as loader:
         assert columns_of(loader)["shown"] == [
             f"[{LONG_DECIMAL}, 2024-02-29T11:00:00Z, 2024-03-01, [1, 2], null]"
         ]

@@ -43,7 +43,7 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
   @Override
   public ChunkReader open(Scan scan, Plan plan) throws Exception {
     boolean drops = call.method().drops();
-    Routes routes = new Routes(call.method(), scan.selection());
+    Routes routes = new Routes(call.method(), scan.selection(), scan.everyRow());
     Scan beneath = (drops ? scan.ofSomeRows() : scan).of(routes.selection());
     boolean uncounts = drops && parent.traits().counted();
     ChunkReader rows = parent.open(beneath, uncounts ? plan.beneathFilter(parent) : plan);

@@ -46,6 +46,7 @@ final class MethodReader implements ChunkReader {
   private final Workspace space;
   private final boolean shuffled;
   private final SeenTypes types = new SeenTypes();
+  private final SeenTypes resultTypes = new SeenTypes();
 
   /** Null until it is needed, and if no column of the results is. */
   private Collector collector;
@@ -152,7 +153,8 @@ final class MethodReader implements ChunkReader {
       chunk = new Chunk(names).placed(row -> read.place(kept == null ? row : kept[(int) row]));
       Chunk results = collector == null ? Chunk.none() : chunk.own(collector.finish());
       Map<String, Chunk.Input> made = byName(results);
-      routes.assemble(given, made, chunk);
+      resultTypes.note(results);
+      routes.assemble(given, made, resultTypes, chunk);
       passTypes(read, results, chunk);
       if (count == rows) {
         chunk.own(read);

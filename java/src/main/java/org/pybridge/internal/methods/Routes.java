@@ -8,10 +8,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.pybridge.internal.adapters.objects.Columns;
+import org.pybridge.internal.adapters.values.Scalar;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.RowMethod;
@@ -26,6 +28,7 @@ import org.pybridge.internal.dataset.Schema;
 final class Routes implements Selection.Chooser {
   private final RowMethod method;
   private final Selection wanted;
+  private final boolean everyRow;
 
   /** The columns of the results, or null if only their values tell. */
   private final Map<String, ColumnType> declared;
@@ -43,7 +46,9 @@ final class Routes implements Selection.Chooser {
   /** Null if the fields can be known only beside each chunk's results. */
   private List<Field> fields;
 
-  Routes(RowMethod method, Selection wanted) {
+  /** {@code everyRow} is false if a later method may leave rows out. */
+  Routes(RowMethod method, Selection wanted, boolean everyRow) {
+    this.everyRow = everyRow;
     this.method = method;
     this.wanted = wanted;
     declared = method.filter() ? Map.of() : withKeys(Columns.declaredBy(method.result()), wanted.declared());
@@ -51,7 +56,7 @@ final class Routes implements Selection.Chooser {
 
   /** The columns after a method, or null if only its results tell. It checks the row's class. */
   static Schema schema(RowMethod method, Schema parent) {
-    Routes routes = new Routes(method, new Selection(List.of()));
+    Routes routes = new Routes(method, new Selection(List.of()), true);
     routes.choose(parent.types(), parent.implied());
     if (routes.isOpen()) {
       return null;
@@ -104,19 +109,27 @@ final class Routes implements Selection.Chooser {
    * Adds the wanted fields to a chunk.
    *
    * @param read the parent's fields, and {@code made} those of the results, by name
+   * @param types those of the results
    */
-  void assemble(Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, Chunk chunk) {
+  void assemble(Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, SeenTypes types, Chunk chunk) {
     boolean late = fields == null;
     for (Field field : late ? lateFields(made.keySet()) : fields) {
       Chunk.Input whole = late ? null : made.getOrDefault(field.name(), read.get(field.name()));
       if (whole != null) {
-        chunk.inputs.add(whole);
+        chunk.inputs.add(
+            made.containsKey(field.name()) ? new Chunk.Input(field, whole.columns(), false) : whole);
         continue;
       }
       List<Column> own = new ArrayList<>();
       for (String column : field.columns()) {
         String part = part(field, own.size()).name();
         whole = made.get(late ? column : part);
+        if (late && whole != null && field.isWhole() && isRounded(types.noted(column))) {
+          throw new DataException(
+                  "a BigDecimal that a Map has passed on as a float64",
+                  "Return a record, put a long in the Map, or give the Field a float dtype.")
+              .in(field.title(own.size()), chunk.rowName(0));
+        }
         whole = whole != null ? whole : read.getOrDefault(part, read.get(column));
         own.add(whole.columns().get(0));
       }
@@ -184,7 +197,7 @@ final class Routes implements Selection.Chooser {
       for (int i = 0; i < (mixed ? field.columns().size() : 1); i++) {
         Field own = mixed ? part(field, i) : field;
         if (declared.containsKey(own.columns().get(0))) {
-          collected.add(own);
+          collected.add(everyRow || !canWait(own) ? own : own.as(null));
         } else {
           asked.putIfAbsent(own.name(), own);
         }
@@ -218,6 +231,17 @@ final class Routes implements Selection.Chooser {
                 .filter(column -> type.isUntyped() && column.startsWith(member + "."))
                 .forEach(column -> all.put(column, type)));
     return all;
+  }
+
+  /** Whether a field's cast can wait for a later filter, whose rows need not fit its dtype. */
+  private boolean canWait(Field field) {
+    return field.columns().stream()
+        .map(declared::get)
+        .noneMatch(type -> type.isUntyped() || isRounded(type.element()));
+  }
+
+  private static boolean isRounded(Element element) {
+    return Scalar.DECIMAL.type.equals(element);
   }
 
   private boolean isOpen() {

@@ -16,6 +16,11 @@ final class SeenTypes {
     chunk.types.forEach(own -> noted.put(own.column(), own.type()));
   }
 
+  /** Null if no chunk has noted it. */
+  Element noted(String column) {
+    return noted.get(column);
+  }
+
   /** A column with no note and no value is untyped, as its dtype may be a guess. */
   ColumnType of(String name, Column column) {
     Element own = noted.get(name);

@@ -39,7 +39,7 @@ public enum Scalar {
   JSON_INTEGER(Element.of(DType.INT64)),
   /** Declares a {@code Long} that gives way to a {@code BigInteger} from 2^63 on. */
   UNSIGNED_LONG(Element.of(DType.INT64)),
-  DECIMAL(Element.of(DType.FLOAT64), BigDecimal.class),
+  DECIMAL(Element.of(DType.FLOAT64).noted("from BigDecimal"), BigDecimal.class),
   DATE(Element.DATE, LocalDate.class),
   TIME(Element.TIME, LocalTime.class),
   ZONED_TIME(Element.ZONED_TIME, OffsetTime.class),
