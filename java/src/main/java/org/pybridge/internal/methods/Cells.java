@@ -166,12 +166,12 @@ final class Cells {
       return new ListCell(cell(argument(declared, 0), target), null);
     } else if (Map.class.isAssignableFrom(type) && type.isAssignableFrom(LinkedHashMap.class)) {
       return new Wrapped(entries(declared, outer), Cells::mapOf, false);
-    } else if (Reflection.is(type, "scala.collection.Seq")
-        && Scala.collection(type, List.of()) != null) {
-      Cell list = new ListCell(cell(argument(declared, 0), target), null);
-      return new Wrapped(list, items -> Scala.collection(type, new ArrayList<>((List<?>) items)), false);
     }
-    return null;
+    UnaryOperator<Object> seq =
+        Reflection.is(type, "scala.collection.Seq") ? Scala.collectionMaker(type) : null;
+    return seq == null
+        ? null
+        : new Wrapped(new ListCell(cell(argument(declared, 0), target), null), seq, false);
   }
 
   private Cell entries(Type map, Target target) {
