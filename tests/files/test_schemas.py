@@ -189,10 +189,18 @@ def test_the_schema_has_each_column_as_all_files_have_it_together(folder):
     }
 
 
-def test_a_method_gets_every_digit_of_a_decimal(folder):
-    """Also where other files have other numbers, or none."""
-    values = [Decimal("12345678901234567890.123456789"), Decimal("-0.10"), 2**64 - 1, 0.5, None]
-    kinds = [pa.decimal128(38, 9), pa.decimal128(4, 2), pa.uint64(), pa.float32(), pa.null()]
+@pytest.mark.parametrize(
+    ("values", "kinds"),
+    [
+        (
+            [Decimal("12345678901234567890.123456789"), Decimal("-0.10"), None],
+            [pa.decimal128(38, 9), pa.decimal128(4, 2), pa.null()],
+        ),
+        ([10**30 + 1, 2**64 - 1, -7], [pa.decimal128(38, 0), pa.uint64(), pa.int8()]),
+    ],
+    ids=["scales", "integers"],
+)
+def test_a_method_gets_every_digit_of_a_decimal(folder, values, kinds):
     for number, (value, kind) in enumerate(zip(values, kinds, strict=True)):
         lists = pa.array([[value, None]] * 2, pa.list_(kind))
         folder.write(str(number), {"x": pa.array([value, None], kind), "list": lists})

@@ -93,10 +93,9 @@ public final class Choice {
       }
       DType dtype = element.kind().dtype;
       String title = title(name);
-      boolean wide = element.isDecimal() || element.kind() == Element.Kind.MIXED;
-      if (wide && digits) {
+      if (digits && element.isDecimal()) {
         dtype = null;
-      } else if (wide && field.dtype() != null) {
+      } else if (field.dtype() != null && (element.isDecimal() || element.kind() == Element.Kind.MIXED)) {
         // No cast could get back what their usual dtype loses.
         DType widest = Casts.isFloat(field.dtype()) ? DType.FLOAT64 : DType.INT64;
         dtype = element.isDecimal() ? widest : field.dtype();

@@ -145,7 +145,7 @@ public final class TableSchema {
     }
     Map<Field, List<ColumnType>> types = new LinkedHashMap<>();
     for (Field field : request.selection.among(offered)) {
-      boolean casts = field.dtype() != null || request.selection.wantsDigits(field);
+      boolean casts = field.dtype() != null;
       types.put(field, field.columns().stream().map(name -> merge(name, casts, field.fill() != null)).toList());
     }
     Choice choice = new Choice(types, request.selection);

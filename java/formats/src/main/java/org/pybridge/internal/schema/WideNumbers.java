@@ -1,8 +1,6 @@
 package org.pybridge.internal.schema;
 
 import org.pybridge.internal.column.Element;
-import org.pybridge.internal.column.Casts;
-import org.pybridge.DType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import org.pybridge.internal.column.DataException;
@@ -21,15 +19,9 @@ public final class WideNumbers {
     return bits;
   }
 
-  /** A number's exact digits. {@code bits} are as the kind's dtype stores it. */
+  /** The digits of an integer, which a file may have where others have decimals. */
   public static String digits(long bits, Element.Kind kind) {
-    if (kind == Element.Kind.UINT64) {
-      return Long.toUnsignedString(bits);
-    } else if (!Casts.isFloat(kind.dtype)) {
-      return Long.toString(bits);
-    }
-    double value = Double.longBitsToDouble(Casts.cast(bits, kind.dtype, DType.FLOAT64));
-    return Double.isFinite(value) ? new BigDecimal(value).toString() : Double.toString(value);
+    return kind == Element.Kind.UINT64 ? Long.toUnsignedString(bits) : Long.toString(bits);
   }
 
   /** Takes two's complement, the most significant byte first. */
