@@ -1,5 +1,6 @@
 package org.pybridge.internal.parquet;
 
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.Dictionary;
 import org.pybridge.internal.column.ColumnType;
 import java.io.IOException;
@@ -157,7 +158,13 @@ final class DictionaryPage implements AutoCloseable {
     RawMemory.putLong(offsets.address(), 0);
     for (long i = 1; i <= count; i++) {
       int length = plain.nextLength();
-      RawMemory.copy(plain.take(length), start + total, length);
+      long from = plain.take(length);
+      // A copy by words, which is faster, may not overlap by less than one.
+      if (from - (start + total) >= Long.BYTES) {
+        Copies.one(from, start + total, length);
+      } else {
+        RawMemory.copy(from, start + total, length);
+      }
       total += length;
       RawMemory.putLong(offsets.address() + i * Long.BYTES, total);
     }
