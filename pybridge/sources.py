@@ -106,15 +106,17 @@ def sql(
     *,
     properties: Mapping[str, Any] | None = None,
     partitions: Iterable[Any] | None = None,
+    classpath: ClassPath = (),
 ) -> Source:
     """The rows of a SQL query, with a column for each of its own.
 
     Args:
-        url: A JDBC URL. Its driver goes in the ``Loader``'s ``classpath``.
+        url: A JDBC URL.
         query: Runs anew each epoch, once for each partition.
         properties: For the driver, such as ``user`` and ``password``.
         partitions: Each is a value for the query's ``?``, or a list with a value for each ``?``.
             Workers and ranks split them, and ``shuffle=True`` deals them anew each epoch.
+        classpath: Has the driver. The ``Loader``'s will do, but ``schema()`` has only this one.
     """
     if not (isinstance(url, str | Absent) and isinstance(query, str | Absent)):
         raise BridgeTypeError("url and query must be strings: a JDBC URL, and then the SQL.")
@@ -127,4 +129,5 @@ def sql(
     if partitions is not None:
         args.append(list(partitions))
     values = arguments.snapshot(args)
-    return Source("sources.sql(…)", "org.pybridge.JdbcSource", values, ready_made=True)
+    source = Source("sources.sql(…)", "org.pybridge.JdbcSource", values, ready_made=True)
+    return source._with_classpath(classpath)

@@ -21,7 +21,14 @@ def python_api() -> Iterator[str]:
         value = getattr(pybridge, name)
         if inspect.ismodule(value):
             for member in sorted(value.__all__):
-                yield f"pybridge.{name}.{member}{_parameters(getattr(value, member))}"
+                item = getattr(value, member)
+                if not inspect.isclass(item):
+                    yield f"pybridge.{name}.{member}{_parameters(item)}"
+                    continue
+                # Only the module's functions construct it, so its methods are all of its API.
+                for method, function in inspect.getmembers(item, inspect.isfunction):
+                    if not method.startswith("_"):
+                        yield f"pybridge.{name}.{member}.{method}{_parameters(function)}"
             continue
         if not inspect.isclass(value):
             yield f"pybridge.{name}{_parameters(value)}"

@@ -110,6 +110,15 @@ def test_count_and_schema(table):
     assert sources.java("fixtures.Rows", [9]).count() == 9
 
 
+def test_a_query_brings_its_driver(tmp_path):
+    script = f"""
+        query = 'SELECT CAST(1 AS BIGINT) AS "id"'
+        source = pybridge.sources.sql("jdbc:h2:mem:", query, classpath={support.deps("h2")!r})
+        print(source.count(), source.schema())
+    """
+    assert support.run_script(tmp_path, script).stdout == "None {'id': 'int64'}\n"
+
+
 def test_a_question_closes_what_it_made_and_leaves_a_live_source_open(events):
     sources.java("fixtures.Numbers", [3, {"log": 1}]).schema()
     assert events().count("construct") == events().count("close source") == 1
