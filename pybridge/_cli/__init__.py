@@ -154,7 +154,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--classpath", "-cp", action="append", default=[], help=_CLASSPATH_HELP)
     add("--jvm-arg", action="append", default=[], help="as in --jvm-arg=-Xmx2g")
     for verb, does in ("map", "run a Java method on each row"), ("filter", "keep rows by one"):
-        shown = {"metavar": ("METHOD", "ARG"), "help": f"{does}; may be repeated"}
+        shown: dict[str, Any] = {"metavar": ("METHOD", "ARG"), "help": f"{does}; may be repeated"}
         add(f"--{verb}", action=_Step, const=verb, dest="steps", default=[], nargs="+", **shown)
     shown = {"metavar": "START:STOP", "help": "keep these rows; either number may be left out"}
     add("--slice", action=_Step, const="slice", dest="steps", type=_rows, **shown)
