@@ -78,6 +78,35 @@ def test_a_vocab_gives_indices_or_mapped_ids_and_hashes_the_rest_after_the_highe
     assert found == [40, 41 + hashed("", 50), 41 + hashed("ünï", 50), 0, 40]
 
 
+@pytest.mark.parametrize("width", [1, 2, 3])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"hash": 1 << 31, "fill": -(1 << 31)},
+        {"hash": 1 << 32, "fill": 0},
+        {"hash": 9, "fill": 1 << 31},
+        {"vocab": {"w0": -(1 << 31), "w1": -1}, "hash": 5, "fill": -1},
+        {"vocab": {"w0": -(1 << 31) - 1, "w1": -1}, "hash": 5, "fill": -1},
+        {"vocab": {"w0": (1 << 31) - 2}, "hash": 2, "fill": 0},
+    ],
+    ids=str,
+)
+def test_a_shuffle_keeps_ids_on_both_sides_of_32_bits(arguments, width):
+    words = [None if k % 11 == 5 else f"w{k % 50}" for k in range(300 + width)]
+    data = {f"c{k}": ["CODED", *words[k : k + 300]] for k in range(width)}
+    fields = {"f": Field(list(data), **arguments), "id": "id"}
+    data["id"] = ["INT16", *range(300)]
+    with Loader("fixtures.Columns", [data, 64], batch_size=300, shuffle=True, fields=fields) as one:
+        [batch] = one
+    vocab = arguments.get("vocab", {})
+    first = max(vocab.values(), default=-1) + 1
+    ids = [
+        vocab.get(word, first + hashed(word, arguments["hash"])) if word else arguments["fill"]
+        for word in words
+    ]
+    assert batch["f"].tolist() == [ids[row : row + width] for row in batch["id"].tolist()]
+
+
 def test_a_vocab_of_integers():
     column = ["INT64", MOST, -5, 0]
     assert values(Field("c", vocab=[0, MOST, -5]), c=column) == [1, 2, 0]

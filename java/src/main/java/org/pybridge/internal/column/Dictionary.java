@@ -14,7 +14,7 @@ public final class Dictionary implements AutoCloseable {
   private final Column.Text entries;
   private final Runnable release;
   private final AtomicInteger holds = new AtomicInteger(1);
-  private final Map<Object, long[]> computed = new HashMap<>();
+  private final Map<Object, int[]> computed = new HashMap<>();
 
   /**
    * Takes over the entries' memory.
@@ -37,8 +37,8 @@ public final class Dictionary implements AutoCloseable {
     return this;
   }
 
-  /** Returns a number for each entry, which is computed once for all keys that are equal. */
-  public synchronized long[] computeOnce(Object key, Function<Column.Text, long[]> how) {
+  /** Returns a table about the entries, which is computed once for all keys that are equal. */
+  public synchronized int[] computeOnce(Object key, Function<Column.Text, int[]> how) {
     return computed.computeIfAbsent(key, same -> how.apply(entries));
   }
 

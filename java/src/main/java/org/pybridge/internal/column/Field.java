@@ -1,6 +1,7 @@
 package org.pybridge.internal.column;
 
 import java.io.Serializable;
+import java.util.Collections;
 import java.util.List;
 import org.pybridge.DType;
 
@@ -43,6 +44,12 @@ public record Field(
   public record Ids(List<Long> hash, Vocabulary vocab, DType dtype) implements Serializable {
     public Ids {
       hash = List.copyOf(hash);
+    }
+
+    /** Whether an {@code int} holds every id. */
+    public boolean fitInt() {
+      long highest = (vocab == null ? -1 : vocab.highest()) + Collections.max(hash);
+      return highest == (int) highest && (vocab == null || vocab.lowest() >= Integer.MIN_VALUE);
     }
 
     /** Throws, with no place, unless values of this kind can become ids. */
@@ -90,16 +97,6 @@ public record Field(
   /** The same, with another dtype. */
   public Field as(DType other) {
     return new Field(name, columns, stacked, other, fill, shape, pad, cut, ids);
-  }
-
-  /** The same, with another fill. */
-  public Field withFill(Object other) {
-    return new Field(name, columns, stacked, dtype, other, shape, pad, cut, ids);
-  }
-
-  /** A field for one of its columns alone, with only its dtype and fill. */
-  public Field reading(String as, String column) {
-    return new Field(as, List.of(column), false, dtype, fill, null, null, false);
   }
 
   /** Whether what lies beyond the shape in a list is dropped, so that a source need not read it. */

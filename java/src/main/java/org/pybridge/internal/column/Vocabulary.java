@@ -16,7 +16,8 @@ import org.pybridge.internal.memory.RawMemory;
  * holds equal ones once, whatever its fields, loaders and workers.
  *
  * <p>Python checks the words and packs them, as little-endian longs: their number, and 1 for text
- * or else 0; for each its id, and the integer or where its text ends; and then all the UTF-8.
+ * or else 0; for each, in the order of the ids, its id and the integer or where its text ends; and
+ * then all the UTF-8.
  */
 public final class Vocabulary implements Serializable {
   /** The answer for a word that it lacks. No id is this. */
@@ -34,8 +35,6 @@ public final class Vocabulary implements Serializable {
 
   /** An open-addressed table, at most half full, of where entries are in {@link #packed}, or 0. */
   private transient int[] slots;
-
-  private transient long highest;
 
   private Vocabulary(byte[] packed) {
     this.packed = packed;
@@ -66,8 +65,12 @@ public final class Vocabulary implements Serializable {
     return longAt(Long.BYTES) != 0;
   }
 
+  public long lowest() {
+    return longAt(ENTRY);
+  }
+
   public long highest() {
-    return highest;
+    return longAt(ENTRY * size);
   }
 
   /** The id of an integer with this {@link XxHash}, or {@link #ABSENT}. */
@@ -112,7 +115,6 @@ public final class Vocabulary implements Serializable {
 
   private void index() {
     slots = new int[Integer.highestOneBit(2 * size - 1) * 2];
-    highest = ABSENT;
     int text = ENTRY * (size + 1);
     try (Buffer copy = new Workspace().allocate(packed.length - text)) {
       RawMemory.copyIn(packed, text, packed.length - text, copy.address());
@@ -126,7 +128,6 @@ public final class Vocabulary implements Serializable {
           slot = next(slot);
         }
         slots[slot] = entry;
-        highest = Math.max(highest, longAt(entry));
       }
     }
   }

@@ -66,6 +66,11 @@ final class Cursor implements AutoCloseable {
     return summed(table);
   }
 
+  /** How many columns the rows last taken are made from. */
+  int columns() {
+    return chunk.inputs.stream().mapToInt(input -> input.columns().size()).sum();
+  }
+
   /** Frees the rows last taken, and their chunk if it has no more. */
   void release() {
     if (table != null) {

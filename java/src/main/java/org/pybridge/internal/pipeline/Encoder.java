@@ -1,5 +1,6 @@
 package org.pybridge.internal.pipeline;
 
+import java.util.Arrays;
 import org.pybridge.DType;
 import org.pybridge.internal.Elements;
 import org.pybridge.internal.XxHash;
@@ -22,31 +23,42 @@ final class Encoder {
   private record Rule(long buckets, Vocabulary vocab) {
     long idOf(long value) {
       long hash = XxHash.of(value);
-      return vocab == null ? Math.floorMod(hash, buckets) : orHashed(vocab.find(value, hash), hash);
+      return vocab == null ? bucket(hash) : orHashed(vocab.find(value, hash), hash);
     }
 
     long idOf(long address, long bytes) {
       long hash = XxHash.of(address, bytes);
-      return vocab == null
-          ? Math.floorMod(hash, buckets)
-          : orHashed(vocab.find(address, bytes, hash), hash);
+      return vocab == null ? bucket(hash) : orHashed(vocab.find(address, bytes, hash), hash);
     }
 
-    long[] idsOf(Column.Text entries) {
-      long[] ids = new long[Math.toIntExact(entries.size())];
+    /** The low half of each entry's id, and then the high halves only if any of them matters. */
+    int[] idsOf(Column.Text entries) {
+      int size = Math.toIntExact(entries.size());
+      int[] halves = new int[size];
       long start = entries.at(0);
-      for (int i = 0; i < ids.length; i++) {
+      for (int i = 0; i < size; i++) {
         long end = entries.at(i + 1L);
-        ids[i] = idOf(start, end - start);
+        long id = idOf(start, end - start);
+        halves[i] = (int) id;
+        if (id != (int) id) {
+          halves = halves.length > size ? halves : Arrays.copyOf(halves, Math.multiplyExact(2, size));
+          halves[size + i] = (int) ((id - (int) id) >> Integer.SIZE);
+        }
         start = end;
       }
-      return ids;
+      return halves;
     }
 
     private long orHashed(long id, long hash) {
       return id != Vocabulary.ABSENT || buckets == 0
           ? id
-          : vocab.highest() + 1 + Math.floorMod(hash, buckets);
+          : vocab.highest() + 1 + bucket(hash);
+    }
+
+    /** {@link Math#floorMod} without its branch, which a hash's sign makes unpredictable. */
+    private long bucket(long hash) {
+      long rest = hash % buckets;
+      return rest + ((rest >> 63) & buckets);
     }
   }
 
@@ -58,8 +70,9 @@ final class Encoder {
   /** Whether it has met a value. A column with only nulls may have any type. */
   private boolean begun;
 
-  /** The id of each entry, if the column has a dictionary. */
-  private long[] table;
+  // If the column has a dictionary: its size, and what Rule.idsOf gives for it.
+  private int entries;
+  private int[] table;
 
   /** {@code index} is the column's place among the field's. */
   Encoder(Field.Ids ids, int index, Column column) {
@@ -94,23 +107,26 @@ final class Encoder {
       throw bad.at(column, first);
     }
     if (column instanceof Column.Coded coded) {
+      entries = (int) coded.dictionary().entries().size();
       table = coded.dictionary().computeOnce(rule, rule::idsOf);
     }
     begun = true;
   }
 
   private void writeCoded(Column.Numbers codes, long from, int count, long out, long step) {
-    long[] known = table;
+    int[] known = table;
     long at = codes.at(from);
     long stride = codes.stride();
-    if (dtype == DType.INT64 && rule.buckets > 0) {
+    if (dtype == DType.INT64 && known.length == entries) {
       for (int i = 0; i < count; i++, at += stride, out += step) {
         RawMemory.putLong(out, known[RawMemory.getInt(at)]);
       }
       return;
     }
     for (int i = 0; i < count; i++, at += stride, out += step) {
-      put(known[RawMemory.getInt(at)], from + i, out);
+      int code = RawMemory.getInt(at);
+      long high = known.length > entries ? known[entries + code] : 0;
+      put((high << Integer.SIZE) + known[code], from + i, out);
     }
   }
 

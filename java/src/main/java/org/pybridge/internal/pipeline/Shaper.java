@@ -17,6 +17,9 @@ public final class Shaper {
   /** A stack is written this many rows at a time, so that they stay in the nearest cache. */
   private static final long STACK_BYTES = 16 << 10;
 
+  /** Likewise for ids, where longer runs of one column keep its table in the cache. */
+  private static final long IDS_BYTES = 128 << 10;
+
   private Shaper() {}
 
   /**
@@ -103,7 +106,7 @@ public final class Shaper {
       }
     }
     Buffer out = table.allocate(count * step);
-    long block = Math.max(STACK_BYTES / step, 16);
+    long block = Math.max((field.ids() == null ? STACK_BYTES : IDS_BYTES) / step, 16);
     for (long done = 0; done < count; done += block) {
       long rows = Math.min(block, count - done);
       for (int i = 0; i < values.length; i++) {

@@ -16,6 +16,10 @@ final class Shuffle implements AutoCloseable {
   /** The source is asked for about this much at a time, which stays in the cache on its way. */
   private static final long STEP_BYTES = 256 << 10;
 
+  // Each column has a fixed cost in each step, which outweighs the cache's gain if they are many.
+  private static final long COLUMN_BYTES = 32 << 10;
+  private static final long MOST_STEP_BYTES = 2 << 20;
+
   private final Cursor cursor;
   private final Workspace space;
   private final WindowSizes next;
@@ -169,7 +173,8 @@ final class Shuffle implements AutoCloseable {
       window = new Window(pending.forms(), next.span() == 0 ? Long.MAX_VALUE : next.span(), space);
     }
     long rowBytes = pending.bytes() / pending.rows() + 1;
-    long fitting = Math.min(STEP_BYTES, space.share() / 32) / rowBytes;
+    long bytes = Math.min(Math.max(STEP_BYTES, cursor.columns() * COLUMN_BYTES), MOST_STEP_BYTES);
+    long fitting = Math.min(bytes, space.share() / 32) / rowBytes;
     step = (int) Math.max(Math.min(fitting, Math.min(8L * step, longestStep)), 1);
     return true;
   }

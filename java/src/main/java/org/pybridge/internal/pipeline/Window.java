@@ -14,7 +14,8 @@ import org.pybridge.internal.memory.RawMemory;
  *
  * <p>A row's fields lie together in one slot, so that a random row costs one miss of the cache,
  * however many fields it has. For a field whose length varies, the slot has the address and the
- * number of its values. A swap exchanges two entries of an index, and moves no slot.
+ * number of its values. A swap exchanges two entries of an index, and moves no slot. Ids are
+ * kept as ints where they fit, since a shuffle's time goes to fetching slots.
  *
  * <p>While one window is given out from the first place on, the next may be stored in the places
  * already read. So slots are reused, and the values that vary are in one arena for each window.
@@ -38,6 +39,7 @@ final class Window implements AutoCloseable {
   private final long[] fixedBytes;
   private final long[] offsetOf;
   private final long slotBytes;
+  private final long rowBytes;
   private final long pageBytes;
 
   /** A page has 2 to this power of index entries, and then as many slots. */
@@ -63,21 +65,25 @@ final class Window implements AutoCloseable {
     fixedBytes = forms.stream().mapToLong(Form::fixedBytes).toArray();
     offsetOf = new long[forms.size()];
     long bytes = 0;
+    long saved = 0;
     for (int i = 0; i < offsetOf.length; i++) {
       offsetOf[i] = bytes;
-      bytes += fixedBytes[i] + (forms.get(i).varies() ? 2 * Long.BYTES : 0);
+      long spare = forms.get(i).narrow() ? fixedBytes[i] / 2 : 0;
+      bytes += fixedBytes[i] - spare + (forms.get(i).varies() ? 2 * Long.BYTES : 0);
+      saved += spare;
     }
     slotBytes = bytes;
+    rowBytes = slotBytes + saved + Long.BYTES;
     pageBytes = Math.min(PAGE_BYTES, space.share() / 64);
-    long rows = Math.max(Math.min(pageBytes / rowBytes(), mostRows / 16), 1);
+    long rows = Math.max(Math.min(pageBytes / (slotBytes + Long.BYTES), mostRows / 16), 1);
     shift = Long.SIZE - 1 - Long.numberOfLeadingZeros(rows);
   }
 
   /**
-   * What a row takes besides its varying values. It sizes windows, so saved states depend on it.
+   * What a row counts as, besides its varying values. It sizes windows, so saved states depend on it.
    */
   long rowBytes() {
-    return slotBytes + Long.BYTES;
+    return rowBytes;
   }
 
   /** Stores rows of a table in consecutive places, as part of the next window. */
@@ -93,7 +99,11 @@ final class Window implements AutoCloseable {
       for (int i = 0; i < offsetOf.length; i++) {
         Part part = table.parts().get(i);
         long first = part.fixed().address() + (from + done) * fixedBytes[i];
-        Copies.scatter(first, fixedBytes[i], slots, rows, offsetOf[i]);
+        if (part.form().narrow()) {
+          Copies.scatterAsInts(first, fixedBytes[i] / Long.BYTES, slots, rows, offsetOf[i]);
+        } else {
+          Copies.scatter(first, fixedBytes[i], slots, rows, offsetOf[i]);
+        }
         if (part.form().varies()) {
           storeValues(part, from + done, rows, offsetOf[i] + fixedBytes[i]);
         }
@@ -150,7 +160,11 @@ final class Window implements AutoCloseable {
     for (int i = 0; i < offsetOf.length; i++) {
       if (fixedBytes[i] > 0) {
         long to = out.fixed[i].extend(rows * fixedBytes[i]);
-        Copies.gather(slots, rows, offsetOf[i], to, fixedBytes[i]);
+        if (forms.get(i).narrow()) {
+          Copies.gatherAsLongs(slots, rows, offsetOf[i], to, fixedBytes[i] / Long.BYTES);
+        } else {
+          Copies.gather(slots, rows, offsetOf[i], to, fixedBytes[i]);
+        }
       }
       if (forms.get(i).varies()) {
         readValues(i, rows, out.lists[i]);
@@ -223,7 +237,7 @@ final class Window implements AutoCloseable {
     if (pages.size() == pageAddresses.length) {
       pageAddresses = Arrays.copyOf(pageAddresses, 2 * pages.size());
     }
-    Buffer page = space.allocateWindow(rows * rowBytes());
+    Buffer page = space.allocateWindow(rows * (slotBytes + Long.BYTES));
     pageAddresses[pages.size()] = page.address();
     pages.add(page);
     long first = page.address() + rows * Long.BYTES;

@@ -108,9 +108,9 @@ final class ColumnBuilderTest {
   @Test
   void aDictionaryComputesOnceForEachKey() {
     try (Dictionary words = dictionary("a", "b")) {
-      long[] first = words.computeOnce(List.of(1), entries -> new long[2]);
-      assertSame(first, words.computeOnce(List.of(1), entries -> new long[2]));
-      assertNotSame(first, words.computeOnce(List.of(2), entries -> new long[2]));
+      int[] first = words.computeOnce(List.of(1), entries -> new int[2]);
+      assertSame(first, words.computeOnce(List.of(1), entries -> new int[2]));
+      assertNotSame(first, words.computeOnce(List.of(2), entries -> new int[2]));
     }
   }
 
