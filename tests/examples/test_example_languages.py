@@ -26,6 +26,7 @@ case class Click(
   val derived = Thread.currentThread()
 }
 case class Row(id: Long)
+case class Cart(rows: Seq[Row], words: Seq[String], tags: Map[String, Int])
 
 object Clicks {
   def read(count: Int): Iterator[Click] = Iterator.tabulate(count) { n =>
@@ -35,6 +36,8 @@ object Clicks {
       ArraySeq(0.25), Option.when(late)(User(30, Some("a"))), Phone, Day.Monday, BigDecimal("1.5"),
       Map("k" -> n))
   }
+  def odd(click: Click): Option[Cart] =
+    Option.when(click.id % 2 == 1)(Cart(Seq(Row(click.id)), Seq("t"), click.tags))
   def pairs(): Seq[(Int, Double)] = Seq((1, 0.5), (2, 1.5))
   def maps(): List[Map[String, Any]] = List(Map("b" -> 1L, "a" -> "x"))
   def names(all: Seq[String], more: Vector[java.nio.file.Path]): Iterable[String] =
@@ -79,6 +82,8 @@ fun read(count: Int): Sequence<Click> = sequence {
             User(n), Device.PHONE, 3))
     }
 }
+fun isLate(click: Click) = click.zeta > 0
+fun rowOf(click: Click) = Row(click.zeta)
 fun pairs() = listOf(1 to "a")
 fun unsigned() = listOf(Unsigned(1, UInt.MAX_VALUE))
 
@@ -112,6 +117,7 @@ def test_scala(tmp_path, library, compiler):
     path = ":".join(map(str, [*jars, jdks.own_jar()]))
     compile_with(tmp_path, library, compiler, "-classpath", path, "Clicks.scala")
     nested = "{'age': Field('user.age', fill=-1), 'name': 'user.name'}"
+    mapped = "pybridge.sources.java('acme.Clicks::read', [4]).map('acme.Clicks::odd')"
     columns = ["id", "score", "seq", "array", "packed", "device", "day", "price", "tags.k"]
     cases = {
         f"read('acme.Clicks::read', 40, fields={columns})": {
@@ -130,6 +136,12 @@ def test_scala(tmp_path, library, compiler):
             "name": ("text", [None, "a"]),
         },
         "read('acme.Clicks::read', 1, fields=['derived'])": 'are: "id", "score", "seq", "array"',
+        f"read({mapped}, fields=['rows.id', 'words', 'tags.key', 'tags.value'])": {
+            "rows.id": ("int64", [[1], [3]]),
+            "words": ("text", [["t"]] * 2),
+            "tags.key": ("text", [["k"]] * 2),
+            "tags.value": ("int32", [[1], [3]]),
+        },
         "read('acme.Clicks::pairs')": {"_1": ("int32", [1, 2]), "_2": ("float64", [0.5, 1.5])},
         "read('acme.Clicks::maps')": {"a": ("text", ["x"]), "b": ("int64", [1])},
         "read('acme.Clicks::names', ['a', 'a'], ['b'])": {"data": ("text", ["a", "a", "b"])},
@@ -165,6 +177,8 @@ def test_kotlin(tmp_path):
             "device": ("text", ["PHONE", "PHONE"]),
             "own": ("int16", [3, 3]),
         },
+        "read(pybridge.sources.java('acme.ClicksKt::read', [3])"
+        ".filter('acme.ClicksKt::isLate').map('acme.ClicksKt::rowOf'))": rows(1, 2),
         "read('acme.ClicksKt::pairs')": {"first": ("int32", [1]), "second": ("text", ["a"])},
         "read('acme.ClicksKt::unsigned')": '"count" has a Kotlin value class',
         "read('acme.ClicksKt::unsigned', fields=['id'])": rows(1),

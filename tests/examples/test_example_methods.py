@@ -4,7 +4,7 @@ from itertools import islice
 
 import pytest
 
-from pybridge import Field, JavaError, Loader, java_class, sources
+from pybridge import Field, JavaError, Loader, ShardingError, java_class, sources
 from tests import support
 
 SOURCE = """
@@ -17,6 +17,7 @@ import org.pybridge.Shard;
 
 public class Steps {
   record Raw(long id, Thread unfit) {}
+  record Tagged(long id, Set<Object> tags) {}
   record Out(long id, Long bad) {}
   record Noisy(long id, long noise, long more) {}
 
@@ -34,6 +35,9 @@ public class Steps {
   static Stream<Raw> careless(Shard shard, int count) { return raws(count); }
   static Stream<Raw> endless() { return Stream.generate(() -> new Raw(0, null)); }
   static List<Object> given(List<Object> examples) { return examples; }
+  static List<Tagged> tagged(List<Object> tags) {
+    return List.of(new Tagged(1, new LinkedHashSet<>(tags)));
+  }
   static Stream<Path> paths(List<String> names) { return names.stream().map(Path::of); }
 
   static boolean multiple(Raw raw, int of) { return raw.id % of == 0; }
@@ -132,6 +136,8 @@ def test_ranks_compare_the_objects_that_go_to_the_methods(steps):
     for step in (lambda s: s.map(steps.noisy), lambda s: s.filter(steps.multiple, [3])):
         found = [opening(step(s), n, fields=["id"]) for s, n in [(same, 0), (same, 1), (other, 1)]]
         assert found[0] == found[1] != found[2]
+    sets = [sources.java(steps.tagged, [own]).filter(steps.present) for own in ([1, 2], [2, 1])]
+    assert opening(sets[0], 0) == opening(sets[1], 0)
     lists = [["/a/x", "/a/y"], ["/b/x", "/b/y"], ["/a/y", "/a/x"]]
     found = [opening(sources.java(steps.paths, [own]).map(steps.name), 0) for own in lists]
     assert found[0] == found[1] != found[2]
@@ -154,7 +160,7 @@ def test_random_numbers_depend_on_the_seed_the_epoch_and_the_place(steps):
 
 
 def test_random_numbers_do_not_hide_a_source_that_ignores_its_shard(steps):
-    with pytest.raises(JavaError, match=r"without calling shard\.index"):
+    with pytest.raises(ShardingError, match=r"without calling shard\.index"):
         ids(sources.java(steps.careless, [9]).map(steps.noisy), workers=2)
 
 

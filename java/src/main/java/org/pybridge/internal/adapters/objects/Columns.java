@@ -65,10 +65,10 @@ public final class Columns {
     if (value == null) {
       return true;
     }
-    open = false;
     ValueType type = ValueType.of(value);
+    open = type.kind() == Kind.MAP;
     walk(type.hasMembers() ? "" : "data", type, value, 0, 0);
-    return open || !type.hasMembers();
+    return open;
   }
 
   /** Without those that were only null at first, and then showed columns of their own. */

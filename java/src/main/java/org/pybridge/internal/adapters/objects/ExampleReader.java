@@ -32,6 +32,9 @@ final class ExampleReader implements ChunkReader {
   /** The first chunk goes on for up to this many rows while a column has shown no type. */
   private static final int SEARCHED_ROWS = 10_000;
 
+  /** A schema is that of so many examples, unless their class declares it all. */
+  private static final int DESCRIBED_ROWS = 1_000;
+
   /** A shuffle asks for little at a time, which is not worth waking a thread for. */
   private static final long SWITCHED_BYTES = 2 << 20;
 
@@ -177,7 +180,7 @@ final class ExampleReader implements ChunkReader {
     examples.giveTo(
         example -> {
           Object result = chain == null ? example : chain.apply(example, placeOf(given++));
-          return result == Chain.DROPPED || (columns.add(result) && ++kept < SEARCHED_ROWS);
+          return result == Chain.DROPPED || (columns.add(result) && ++kept < DESCRIBED_ROWS);
         });
     return columns.types();
   }

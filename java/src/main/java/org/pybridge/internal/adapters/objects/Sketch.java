@@ -5,9 +5,12 @@ import java.net.URI;
 import java.net.URL;
 import java.nio.file.Path;
 import java.util.Iterator;
+import java.util.Set;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.adapters.values.Members.Member;
+import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.adapters.values.ValueType;
 import org.pybridge.internal.adapters.values.ValueType.Kind;
 
@@ -32,7 +35,7 @@ final class Sketch {
 
   void add(Object example) {
     left = MOST_VALUES;
-    visit(example, 0);
+    attempt(() -> example, 0);
   }
 
   long hash() {
@@ -48,6 +51,8 @@ final class Sketch {
     ValueType type = ValueType.of(value);
     if (type.kind() == Kind.NUMBER || type.kind() == Kind.TEXT) {
       mix(String.valueOf(type.view().apply(value)).hashCode());
+    } else if (value instanceof Set || Reflection.is(value.getClass(), "scala.collection.Set")) {
+      mix(3); // Its order may differ from one JVM to the next.
     } else if (type.kind() == Kind.LIST) {
       Iterator<?> rest = ValueType.itemsOf(value);
       for (int i = 0; i < MOST_ITEMS && rest.hasNext(); i++) {
@@ -58,7 +63,7 @@ final class Sketch {
       Object record = type.kind() == Kind.MAP ? type.view().apply(value) : value;
       for (Member member : type.membersOf(value).byName().values()) {
         if (depth > 0 || counts.test(member.name())) {
-          visitMember(member, record, depth + 1);
+          attempt(() -> member.getter().apply(record), depth + 1);
         }
       }
     } else {
@@ -66,9 +71,9 @@ final class Sketch {
     }
   }
 
-  private void visitMember(Member member, Object record, int depth) {
+  private void attempt(Supplier<Object> value, int depth) {
     try {
-      visit(member.getter().apply(record), depth);
+      visit(value.get(), depth);
     } catch (Exception unreadable) {
       mix(2); // The method may never call this getter.
     }
