@@ -1,11 +1,11 @@
 package org.pybridge.internal.adapters.objects;
 
-import org.pybridge.internal.adapters.values.ValueType;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
 import org.pybridge.DType;
+import org.pybridge.internal.adapters.values.ValueType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;

@@ -1,7 +1,5 @@
 package org.pybridge.internal.adapters.objects;
 
-import org.pybridge.internal.adapters.values.Reflection;
-import org.pybridge.internal.adapters.values.Scala;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -10,6 +8,8 @@ import java.util.Spliterator;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.BaseStream;
+import org.pybridge.internal.adapters.values.Reflection;
+import org.pybridge.internal.adapters.values.Scala;
 import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.dataset.ChunkReader;

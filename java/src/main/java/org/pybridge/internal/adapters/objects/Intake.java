@@ -1,7 +1,7 @@
 package org.pybridge.internal.adapters.objects;
 
-import org.pybridge.internal.adapters.values.Reflection;
 import java.util.function.Predicate;
+import org.pybridge.internal.adapters.values.Reflection;
 
 /**
  * Stands between a stream's own code and the taker of its examples, which writes to raw memory.

@@ -1,7 +1,5 @@
 package org.pybridge.internal.adapters.objects;
 
-import org.pybridge.internal.adapters.values.Scalar;
-import org.pybridge.internal.adapters.values.ValueType;
 import java.lang.reflect.Array;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -11,6 +9,8 @@ import java.util.RandomAccess;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.pybridge.DType;
+import org.pybridge.internal.adapters.values.Scalar;
+import org.pybridge.internal.adapters.values.ValueType;
 import org.pybridge.internal.adapters.values.ValueType.Kind;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;

@@ -2,9 +2,6 @@ package org.pybridge.internal.adapters.objects;
 
 import static java.lang.invoke.MethodType.methodType;
 
-import org.pybridge.internal.adapters.values.Members;
-import org.pybridge.internal.adapters.values.Reflection;
-import org.pybridge.internal.adapters.values.Scalar;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.util.ArrayList;
@@ -14,6 +11,8 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.values.Members.Member;
+import org.pybridge.internal.adapters.values.Reflection;
+import org.pybridge.internal.adapters.values.Scalar;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.DataException;

@@ -1,9 +1,9 @@
 package org.pybridge.internal.adapters.objects;
 
-import org.pybridge.internal.adapters.values.Reflection;
 import java.util.Spliterator;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
+import org.pybridge.internal.adapters.values.Reflection;
 
 /**
  * Runs a stream on a thread of its own, so that it can be paused after any element.

@@ -81,12 +81,12 @@ final class Accessors {
     if (result == int.class && wanted.scalar() == Scalar.LONG) {
       MethodHandle widen = Reflection.method(Integer.class, "toUnsignedLong", int.class);
       handle = MethodHandles.filterReturnValue(handle, widen);
-    } else if (result != String.class && (!result.isPrimitive() || Scalar.of(result) != wanted.scalar())) {
+    } else if (result != String.class
+        && (!result.isPrimitive() || Scalar.of(result) != wanted.scalar())) {
       return member;
     }
     boolean primitive = test == null && result.isPrimitive();
-    return new Member(
-        member.name(), member.type(), ifSet(test, handle), primitive ? handle : null);
+    return new Member(member.name(), member.type(), ifSet(test, handle), primitive ? handle : null);
   }
 
   private Member lite(String name) {
