@@ -68,7 +68,7 @@ def validate(model: Clicks, loader: Loader) -> str:
 def train(loader: Loader, held_out: Loader, stop: int | None) -> None:
     torch.manual_seed(0)
     model, step = Clicks(), 0
-    optimizer = torch.optim.Adam(model.parameters(), 0.02)
+    optimizer = torch.optim.Adam(model.parameters(), 0.01)
     parts = {"model": model, "optimizer": optimizer, "loader": loader}
     if CHECKPOINT.exists():
         saved = torch.load(CHECKPOINT)
@@ -84,7 +84,7 @@ def train(loader: Loader, held_out: Loader, stop: int | None) -> None:
             binary_cross_entropy_with_logits(logits, batch["y"]).backward()
             optimizer.step()
             step += 1
-            # The ranks are even, so one rank's state serves them all.
+            # The ranks stop at the same step, so one rank's state serves them all.
             if step % SAVE_EVERY == 0 and dist.get_rank() == 0:
                 state = {name: part.state_dict() for name, part in parts.items()}
                 torch.save(state | {"step": step}, CHECKPOINT.with_suffix(".new"))

@@ -6,8 +6,8 @@ import org.pybridge.internal.Mask;
 import org.pybridge.internal.wire.Failure;
 
 /**
- * One call for a source's size or columns, whose outcome all threads that wait for it share. Unlike a future,
- * it needs no heap to wait or to fail. Any thread may call it.
+ * One call for a source's size or columns, whose outcome all threads that wait for it share. Unlike
+ * a future, it needs no heap to wait or to fail. Any thread may call it.
  */
 public final class Inquiry {
   private final Mask mask;
@@ -20,7 +20,10 @@ public final class Inquiry {
     this.mask = mask;
   }
 
-  /** Returns the number of rows or columns, or -1 if it is not known yet or there is a {@link #failure}. */
+  /**
+   * Returns the number of rows or columns, or -1 if it is not known yet or there is a {@link
+   * #failure}.
+   */
   @SuppressWarnings("WaitNotInLoop") // Python loops, and handles signals in between.
   public synchronized long waitUpTo(long millis) throws InterruptedException {
     if (size < 0 && thrown == null) {

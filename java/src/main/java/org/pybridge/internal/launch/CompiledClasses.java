@@ -19,9 +19,9 @@ import org.pybridge.internal.launch.SourceTree.Output;
  * the files beside them are resources.
  *
  * <p>Objects pass only between classes of one class loader, and so a <em>shared</em> compilation
- * joins an earlier one's. Any other, that of a source with no map or filter, gets a new class loader
- * and so static fields of its own, unless a shared one has some of its classes. Nothing joins a
- * class loader once one of its files has changed.
+ * joins an earlier one's. Any other, that of a source with no map or filter, gets a new class
+ * loader and so static fields of its own, unless a shared one has some of its classes. Nothing
+ * joins a class loader once one of its files has changed.
  */
 final class CompiledClasses extends URLClassLoader {
   /** For each folder, the latest first. There are several where files declare the same name. */
@@ -55,12 +55,16 @@ final class CompiledClasses extends URLClassLoader {
     open.removeIf(CompiledClasses::isStale);
     CompiledClasses chosen = null;
     for (CompiledClasses earlier : open) {
-      if (earlier.getParent().equals(parent) && earlier.admits(compiled, borrowed) && earlier.rank(compiled, shared) > (chosen == null ? 0 : chosen.rank(compiled, shared))) {
+      if (earlier.getParent().equals(parent)
+          && earlier.admits(compiled, borrowed)
+          && earlier.rank(compiled, shared)
+              > (chosen == null ? 0 : chosen.rank(compiled, shared))) {
         chosen = earlier;
       }
     }
     if (chosen == null) {
-      open.removeIf(earlier -> !earlier.shared && earlier.classes.keySet().equals(compiled.keySet()));
+      open.removeIf(
+          earlier -> !earlier.shared && earlier.classes.keySet().equals(compiled.keySet()));
       chosen = new CompiledClasses(root, parent);
       open.add(0, chosen);
     }
@@ -81,7 +85,10 @@ final class CompiledClasses extends URLClassLoader {
   }
 
   private boolean isStale() {
-    return classes.values().stream().map(Output::unit).distinct().anyMatch(SourceTree.Unit::hasChanged);
+    return classes.values().stream()
+        .map(Output::unit)
+        .distinct()
+        .anyMatch(SourceTree.Unit::hasChanged);
   }
 
   /** Whether each name means the same class here as in that compilation. */

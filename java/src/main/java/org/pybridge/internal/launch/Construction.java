@@ -62,7 +62,11 @@ record Construction(Executable target, Role role, Arguments arguments) {
    * @throws IllegalArgumentException if none fits, or two fit equally well
    */
   static Construction choose(
-      List<? extends Executable> offered, Role role, String noun, String title, Arguments arguments) {
+      List<? extends Executable> offered,
+      Role role,
+      String noun,
+      String title,
+      Arguments arguments) {
     TreeMap<Long, List<Construction>> byCost = new TreeMap<>();
     for (Executable target : offered) {
       int filled = role.filled(target);
@@ -71,7 +75,9 @@ record Construction(Executable target, Role role, Arguments arguments) {
       if (cost < 0 && target.isVarArgs()) {
         candidate =
             new Construction(
-                target, role, arguments.gatheredAfter(Math.max(0, target.getParameterCount() - 1 - filled)));
+                target,
+                role,
+                arguments.gatheredAfter(Math.max(0, target.getParameterCount() - 1 - filled)));
         cost = candidate.cost() | VARARGS_COST;
       }
       if (cost >= 0) {
@@ -81,14 +87,22 @@ record Construction(Executable target, Role role, Arguments arguments) {
     if (byCost.isEmpty()) {
       throw new IllegalArgumentException(
           "No %s of %s takes args %s%s. Pass args that fit one of:%s%s"
-              .formatted(noun, title, arguments, role == Role.ROW ? " after the row" : "", signatures(offered.stream()), namesakes(offered, arguments)));
+              .formatted(
+                  noun,
+                  title,
+                  arguments,
+                  role == Role.ROW ? " after the row" : "",
+                  signatures(offered.stream()),
+                  namesakes(offered, arguments)));
     }
     List<Construction> best = byCost.firstEntry().getValue();
     if (best.size() > 1) {
-      String remedy = role == Role.ROW ? "Give a name of its own to" : "Pass Java objects to choose";
+      String remedy =
+          role == Role.ROW ? "Give a name of its own to" : "Pass Java objects to choose";
       throw new IllegalArgumentException(
           "Several %ss of %s take args %s. %s one of:%s"
-              .formatted(noun, title, arguments, remedy, signatures(best.stream().map(c -> c.target))));
+              .formatted(
+                  noun, title, arguments, remedy, signatures(best.stream().map(c -> c.target))));
     }
     best.get(0).target.setAccessible(true);
     return best.get(0);
@@ -160,8 +174,13 @@ record Construction(Executable target, Role role, Arguments arguments) {
     return arguments.values().stream()
         .filter(Objects::nonNull)
         .map(Object::getClass)
-        .filter(given -> declared.stream().anyMatch(c -> c != given && c.getName().equals(given.getName())))
-        .map(given -> "\nThe %s in args is from another compilation, as after an edit of a .java file. Call java_class again, and make a new one.".formatted(given.getName()))
+        .filter(
+            given ->
+                declared.stream().anyMatch(c -> c != given && c.getName().equals(given.getName())))
+        .map(
+            given ->
+                "\nThe %s in args is from another compilation, as after an edit of a .java file. Call java_class again, and make a new one."
+                    .formatted(given.getName()))
         .distinct()
         .collect(joining());
   }
@@ -174,7 +193,8 @@ record Construction(Executable target, Role role, Arguments arguments) {
   private static String signature(Executable target) {
     String name =
         target instanceof Method ? target.getName() : target.getDeclaringClass().getSimpleName();
-    String result = target instanceof Method method ? method.getGenericReturnType().getTypeName() + " " : "";
+    String result =
+        target instanceof Method method ? method.getGenericReturnType().getTypeName() + " " : "";
     return Stream.of(target.getParameters())
         .map(
             p ->

@@ -174,7 +174,8 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
             .collect(joining(", "));
     String others =
         "Those that %s are: %s."
-            .formatted(use == Use.SOURCE ? "give examples" : use.shape, names.isEmpty() ? "none" : names);
+            .formatted(
+                use == Use.SOURCE ? "give examples" : use.shape, names.isEmpty() ? "none" : names);
     List<Method> unfit = all.stream().filter(method -> method.getName().equals(name)).toList();
     return unfit.isEmpty()
         ? "%s has no method %s that is not private. %s".formatted(type.getName(), name, others)

@@ -13,7 +13,13 @@ import org.pybridge.internal.dataset.RowMethod;
 
 /** The method of a {@code map} or a {@code filter}, and how each worker comes to call it. */
 final class ResolvedMethod {
-  private static final Set<String> OPTIONS = Set.of("java.util.Optional", "java.util.OptionalInt", "java.util.OptionalLong", "java.util.OptionalDouble", "scala.Option");
+  private static final Set<String> OPTIONS =
+      Set.of(
+          "java.util.Optional",
+          "java.util.OptionalInt",
+          "java.util.OptionalLong",
+          "java.util.OptionalDouble",
+          "scala.Option");
 
   final RowMethod method;
   private final NamedMethod named;
@@ -74,17 +80,23 @@ final class ResolvedMethod {
     sources[last] = 2;
     for (int i = 0; i < last; i++) {
       if (i != 1) {
-        MethodHandle part = constructs ? MethodHandles.identity(Object.class) : item(Math.max(0, i - 1));
+        MethodHandle part =
+            constructs ? MethodHandles.identity(Object.class) : item(Math.max(0, i - 1));
         Class<?> parameter = handle.type().parameterType(i);
-        handle = MethodHandles.filterArguments(handle, i, part.asType(methodType(parameter, Object.class)));
+        handle =
+            MethodHandles.filterArguments(
+                handle, i, part.asType(methodType(parameter, Object.class)));
       }
     }
     Class<?> row = target.getParameterTypes()[0];
     return MethodHandles.permuteArguments(
-        handle, methodType(target.getReturnType(), Object.class, row, RandomGenerator.class), sources);
+        handle,
+        methodType(target.getReturnType(), Object.class, row, RandomGenerator.class),
+        sources);
   }
 
   private static MethodHandle item(int index) {
-    return MethodHandles.insertArguments(MethodHandles.arrayElementGetter(Object[].class), 1, index);
+    return MethodHandles.insertArguments(
+        MethodHandles.arrayElementGetter(Object[].class), 1, index);
   }
 }

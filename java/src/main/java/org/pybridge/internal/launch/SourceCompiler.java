@@ -35,7 +35,8 @@ public record SourceCompiler(JavaCompiler javac, Path file, ClassLoader parent, 
    *
    * @throws IllegalArgumentException with javac's text, if the file does not compile
    */
-  public static Class<?> compile(String fileName, String[] classPath, ClassLoader parent, boolean shared)
+  public static Class<?> compile(
+      String fileName, String[] classPath, ClassLoader parent, boolean shared)
       throws IOException, ClassNotFoundException {
     Path file = Path.of(fileName);
     JavaCompiler javac = ToolProvider.getSystemJavaCompiler();

@@ -27,7 +27,7 @@ import org.pybridge.internal.methods.Transforms;
  * examples in each epoch, or else a source for each worker.
  *
  * <p>{@link #map}, {@link #filter} and {@link #slice} each return another factory, with one more
- * <em>step</em>. Only the last of such a chain may be given to an engine.
+ * <em>step</em>.
  */
 @SuppressWarnings("try")
 public final class SourceFactory {
@@ -133,7 +133,9 @@ public final class SourceFactory {
     mask = maskOf(allArguments);
     replaceable = parent.replaceable && arguments.arePlain();
     // A .java file's class loader sees the class path too, and adds the files beside it.
-    boolean seesMore = Stream.iterate(loader, Objects::nonNull, ClassLoader::getParent).anyMatch(parent.classLoader::equals);
+    boolean seesMore =
+        Stream.iterate(loader, Objects::nonNull, ClassLoader::getParent)
+            .anyMatch(parent.classLoader::equals);
     classLoader = seesMore ? loader : parent.classLoader;
   }
 
@@ -225,10 +227,15 @@ public final class SourceFactory {
     /** What {@link #discard} closes. */
     private final List<AutoCloseable> owned = new ArrayList<>();
 
+    /** Made beforehand, since {@link #close} must work on a full heap. */
+    private final AutoCloseable leaving = this::leave;
+
     /** For one epoch, or to learn its rows or columns. */
     public Dataset dataset() throws Exception {
+      Closing.all(List.of()); // Loads that class, which a full heap would not allow.
       // These come first, since only a reader would close a source of one pass.
-      List<Calling> methods = steps.stream().filter(Calling.class::isInstance).map(Calling.class::cast).toList();
+      List<Calling> methods =
+          steps.stream().filter(Calling.class::isInstance).map(Calling.class::cast).toList();
       while (calls.size() < methods.size()) {
         calls.add(methods.get(calls.size()).method.open(calls.size(), owned));
       }
@@ -274,7 +281,7 @@ public final class SourceFactory {
     /** Closes this worker's source; the last worker to end closes a live one. */
     @Override
     public void close() throws Exception {
-      try (AutoCloseable last = this::leave) {
+      try (leaving) {
         discard();
       }
     }

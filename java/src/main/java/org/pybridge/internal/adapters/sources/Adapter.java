@@ -29,7 +29,9 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
 
   /** Makes the dataset of an instance. */
   public interface Adapting {
-    /** {@code calls} are the maps and filters of a source that {@link #givesExamples}, else none. */
+    /**
+     * {@code calls} are the maps and filters of a source that {@link #givesExamples}, else none.
+     */
     Dataset apply(Object source, List<RowMethod.Call> calls);
   }
 
@@ -53,7 +55,8 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
       return new Adapter(
           Traits.ROWS,
           false,
-          (rows, none) -> rows instanceof RowFace face ? face.dataset : new Indexed((RowSource) rows));
+          (rows, none) ->
+              rows instanceof RowFace face ? face.dataset : new Indexed((RowSource) rows));
     } else if (TableFace.class.isAssignableFrom(type)) {
       return new Adapter(Traits.TABLE, false, (face, none) -> ((TableFace) face).dataset);
     } else if (BatchSource.class.isAssignableFrom(type)) {
@@ -70,7 +73,8 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
     return new Adapter(
         STREAM,
         once,
-        (all, calls) -> new Unplanned(STREAM, all, (s, scan) -> Examples.read(s, once, true, scan, calls)));
+        (all, calls) ->
+            new Unplanned(STREAM, all, (s, scan) -> Examples.read(s, once, true, scan, calls)));
   }
 
   /** For the objects on which a method gives examples: all, or else those of its shard. */
