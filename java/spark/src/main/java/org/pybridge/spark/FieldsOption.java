@@ -1,26 +1,27 @@
 package org.pybridge.spark;
 
-import org.pybridge.internal.column.Vocabulary;
-import java.io.IOException;
-import com.fasterxml.jackson.databind.module.SimpleModule;
-import com.fasterxml.jackson.databind.JsonDeserializer;
-import com.fasterxml.jackson.databind.DeserializationContext;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import com.fasterxml.jackson.databind.DeserializationContext;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonDeserializer;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
+import com.fasterxml.jackson.databind.module.SimpleModule;
+import java.io.IOException;
 import java.util.List;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.column.Vocabulary;
 
 /** Reads the {@code fields} of {@code sources.spark}, which Python has checked and sent as JSON. */
 final class FieldsOption {
   /** A vocabulary is its bytes in Base64. */
   private static final class Packed extends JsonDeserializer<Vocabulary> {
     @Override
-    public Vocabulary deserialize(JsonParser in, DeserializationContext context) throws IOException {
+    public Vocabulary deserialize(JsonParser in, DeserializationContext context)
+        throws IOException {
       return Vocabulary.of(in.getBinaryValue());
     }
   }

@@ -1,6 +1,5 @@
 package org.pybridge.spark;
 
-import org.apache.spark.sql.types.MapType;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,6 +9,7 @@ import org.apache.spark.sql.types.BinaryType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
@@ -19,7 +19,8 @@ import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.Element;
 
 /**
- * A column as pybridge names it: one of the DataFrame's, a struct's member, or a part of a vector or a map.
+ * A column as pybridge names it: one of the DataFrame's, a struct's member, or a part of a vector
+ * or a map.
  *
  * @param path the steps to its value, from the row through each struct
  * @param part null unless it is such a part
@@ -29,7 +30,12 @@ record SparkColumn(String name, List<Step> path, DataType sparkType, Part part)
   /** A place in a row or a struct that has {@code width} of them. */
   record Step(int ordinal, int width) implements Serializable {}
 
-  /** Of a map, or of a vector as it would be stored if it were sparse. */ enum Part { KEYS, INDICES, VALUES }
+  /** Of a map, or of a vector as it would be stored if it were sparse. */
+  enum Part {
+    KEYS,
+    INDICES,
+    VALUES
+  }
 
   /** The types whose values Spark stores as a tensor does. */
   private static final Map<DataType, Element> PLAIN =
@@ -55,10 +61,13 @@ record SparkColumn(String name, List<Step> path, DataType sparkType, Part part)
       List<Step> path = new ArrayList<>(above);
       path.add(new Step(i, members.length));
       if (type instanceof StructType inner && inner.fields().length > 0) {
-        all.addAll(allOf(inner, name + ".", path)); continue; } else if (type instanceof MapType) {
-all.add(new SparkColumn(name + ".key", path, type, Part.KEYS));
-all.add(new SparkColumn(name + ".value", path, type, Part.VALUES));
-continue; }
+        all.addAll(allOf(inner, name + ".", path));
+        continue;
+      } else if (type instanceof MapType) {
+        all.add(new SparkColumn(name + ".key", path, type, Part.KEYS));
+        all.add(new SparkColumn(name + ".value", path, type, Part.VALUES));
+        continue;
+      }
       all.add(new SparkColumn(name, path, type, null));
       if (isVector(type)) {
         all.add(new SparkColumn(name + ".indices", path, type, Part.INDICES));
@@ -74,9 +83,11 @@ continue; }
   }
 
   /** Whether it is written if no field names it. */
-boolean isImplied() { return part == null || sparkType instanceof MapType; }
+  boolean isImplied() {
+    return part == null || sparkType instanceof MapType;
+  }
 
-/** Whether its value is a word of the row itself. */
+  /** Whether its value is a word of the row itself. */
   boolean isPlain() {
     return path.size() == 1 && PLAIN.containsKey(sparkType);
   }
@@ -108,15 +119,23 @@ boolean isImplied() { return part == null || sparkType instanceof MapType; }
       DType ofVector = part == Part.INDICES ? DType.INT32 : DType.FLOAT64;
       Element items = Element.of(isVector(inner) ? ofVector : DType.UINT8);
       return ColumnType.of(items).inLists(ColumnType.ANY, "");
-    } else if (inner instanceof StringType) { return ColumnType.of(Element.TEXT); } else if (inner instanceof DecimalType decimal) {
+    } else if (inner instanceof StringType) {
+      return ColumnType.of(Element.TEXT);
+    } else if (inner instanceof DecimalType decimal) {
       return ColumnType.of(Element.decimal(decimal.scale()));
     } else if (PLAIN.containsKey(inner)) {
       return ColumnType.of(PLAIN.get(inner));
     }
     String remedy = "Cast it to numbers, a string or an array of those";
     if (inner instanceof StructType struct && struct.fields().length > 0) {
-      String array = sparkType instanceof MapType ? "%s(%s)".formatted(part == Part.KEYS ? "map_keys" : "map_values", name.substring(0, name.lastIndexOf('.'))) : name;
-remedy = "Select its members as arrays, such as " + array + "." + struct.fields()[0].name();
+      String array =
+          sparkType instanceof MapType
+              ? "%s(%s)"
+                  .formatted(
+                      part == Part.KEYS ? "map_keys" : "map_values",
+                      name.substring(0, name.lastIndexOf('.')))
+              : name;
+      remedy = "Select its members as arrays, such as " + array + "." + struct.fields()[0].name();
     }
     throw Errors.data(
         "The column \"%s\" has the type %s, for which there is no tensor. %s, or leave the column out."

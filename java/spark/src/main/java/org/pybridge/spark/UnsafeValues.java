@@ -1,15 +1,15 @@
 package org.pybridge.spark;
 
-import org.apache.spark.sql.catalyst.expressions.UnsafeMapData;
-import org.apache.spark.sql.types.MapType;
 import java.math.BigDecimal;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.SpecializedGetters;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
+import org.apache.spark.sql.catalyst.expressions.UnsafeMapData;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.BinaryType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StringType;
 import org.apache.spark.sql.types.UserDefinedType;
 import org.apache.spark.unsafe.Platform;
@@ -43,10 +43,14 @@ final class UnsafeValues {
       out.startList();
       addAll((UnsafeArrayData) holder.getArray(at), array.elementType(), out.items());
     } else if (type instanceof MapType map) {
-UnsafeMapData entries = (UnsafeMapData) holder.getMap(at);
-out.startList();
-if (part == SparkColumn.Part.KEYS) { addAll(entries.keyArray(), map.keyType(), out.items()); } else { addAll(entries.valueArray(), map.valueType(), out.items()); }
-} else if (type instanceof DecimalType decimal) {
+      UnsafeMapData entries = (UnsafeMapData) holder.getMap(at);
+      out.startList();
+      if (part == SparkColumn.Part.KEYS) {
+        addAll(entries.keyArray(), map.keyType(), out.items());
+      } else {
+        addAll(entries.valueArray(), map.valueType(), out.items());
+      }
+    } else if (type instanceof DecimalType decimal) {
       BigDecimal value =
           holder.getDecimal(at, decimal.precision(), decimal.scale()).toJavaBigDecimal();
       boolean whole = out.dtype() == DType.INT64;

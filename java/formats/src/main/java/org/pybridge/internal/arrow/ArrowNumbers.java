@@ -1,9 +1,9 @@
 package org.pybridge.internal.arrow;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.math.BigDecimal;
+import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.List;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
@@ -71,7 +71,8 @@ final class ArrowNumbers {
     Kind kind = array.layout.element().kind();
     return array.layout.element().isDecimal()
         ? decimal(array, index).toString()
-        : WideNumbers.digits(kind == Kind.UINT64 ? array.whole(index) : bits(kind, array, index), kind);
+        : WideNumbers.digits(
+            kind == Kind.UINT64 ? array.whole(index) : bits(kind, array, index), kind);
   }
 
   private static BitSet nullsOf(ArrowArray array, long start, int count) {

@@ -88,9 +88,11 @@ public final class ArrowSchema {
     return unknown == null ? next : null;
   }
 
-  boolean isMap(int column) { return schema.fields(column).typeType() == Type.Map; }
+  boolean isMap(int column) {
+    return schema.fields(column).typeType() == Type.Map;
+  }
 
-/** The fault of a column whose type a reader does not take. */
+  /** The fault of a column whose type a reader does not take. */
   String unsupported(int column) {
     return Extension.of(schema.fields(column)).unsupported();
   }

@@ -31,7 +31,8 @@ import org.pybridge.internal.schema.Choice.Input;
  * @param mayView whether a column may point into the arrays, which then must outlive the chunk
  * @param dictionaries null if all text is to be plain
  */
-public record Conversion(Chunk chunk, Workspace space, boolean mayView, TextDictionaries dictionaries) {
+public record Conversion(
+    Chunk chunk, Workspace space, boolean mayView, TextDictionaries dictionaries) {
   Conversion(Chunk chunk, Workspace space, boolean mayView) {
     this(chunk, space, mayView, null);
   }
@@ -132,7 +133,8 @@ public record Conversion(Chunk chunk, Workspace space, boolean mayView, TextDict
     }
     boolean text = layout.element().kind() == Element.Kind.TEXT;
     Runs found = values.resolved();
-    Column coded = text && dictionaries != null ? dictionaries.code(layout, values, found, chunk) : null;
+    Column coded =
+        text && dictionaries != null ? dictionaries.code(layout, values, found, chunk) : null;
     if (coded != null) {
       return coded;
     }

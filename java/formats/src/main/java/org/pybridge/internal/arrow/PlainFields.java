@@ -1,12 +1,12 @@
 package org.pybridge.internal.arrow;
 
-import java.util.HashSet;
-import java.util.Set;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.Provenance;

@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.pybridge.DType;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
 import org.pybridge.internal.column.Buffer;
@@ -33,7 +32,7 @@ public final class TextDictionaries implements AutoCloseable {
   /** The entries of some arrays, one after the other. */
   private static final class Copy {
     /** Where each array's entries start. An array is read only by the call that is given it. */
-    Map<ArrowArray, Integer> starts = new IdentityHashMap<>();
+    IdentityHashMap<ArrowArray, Integer> starts = new IdentityHashMap<>();
 
     Dictionary dictionary;
     long bytes;
@@ -44,7 +43,7 @@ public final class TextDictionaries implements AutoCloseable {
   private final Workspace space;
 
   /** By the layout of a column's text. */
-  private final Map<ArrayLayout, Copy> copies = new IdentityHashMap<>();
+  private final IdentityHashMap<ArrayLayout, Copy> copies = new IdentityHashMap<>();
 
   public TextDictionaries(Workspace space) {
     this.space = space;
@@ -64,7 +63,8 @@ public final class TextDictionaries implements AutoCloseable {
         || !(used.stream().allMatch(copy.starts::containsKey) || renew(copy, used, scattered))) {
       return null;
     }
-    int[] firsts = Arrays.stream(found.arrays()).mapToInt(one -> copy.starts.getOrDefault(one, 0)).toArray();
+    int[] firsts =
+        Arrays.stream(found.arrays()).mapToInt(one -> copy.starts.getOrDefault(one, 0)).toArray();
     Faults.throwPending();
     Buffer codes = chunk.own(space.allocate(found.total() * Integer.BYTES));
     long out = codes.address();
@@ -110,7 +110,7 @@ public final class TextDictionaries implements AutoCloseable {
         || held + bytes > space.share() / PARTS) {
       return false;
     }
-    Map<ArrowArray, Integer> starts = new IdentityHashMap<>(copy.starts);
+    IdentityHashMap<ArrowArray, Integer> starts = new IdentityHashMap<>(copy.starts);
     Faults.throwPending();
     try (ColumnBuilder all = new ColumnBuilder(space).holdText();
         Chunk scratch = new Chunk(row -> "")) {
@@ -121,7 +121,8 @@ public final class TextDictionaries implements AutoCloseable {
       for (ArrowArray array : added) {
         starts.put(array, (int) all.size());
         Runs whole = Runs.range(0, array.length).over(array);
-        Column text = new Conversion(scratch, space, false).take(array.layout, List.of(), null, whole);
+        Column text =
+            new Conversion(scratch, space, false).take(array.layout, List.of(), null, whole);
         Faults.throwPending();
         append((Column.Text) text, all);
       }

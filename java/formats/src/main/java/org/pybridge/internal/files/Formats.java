@@ -41,7 +41,10 @@ public final class Formats {
           new Format("JSON Lines", "(\\xef\\xbb\\xbf)?\\s*\\{\\s*\"", "jsonl?|ndjson", FRAME),
           // The first two lines have the same separator.
           new Format(
-              "CSV", "[^\\x00-\\x08\\n,;\\t|]*+([,;\\t|])%s\\n%1$s\\1".formatted(LINE), "[ct]sv", FRAME));
+              "CSV",
+              "[^\\x00-\\x08\\n,;\\t|]*+([,;\\t|])%s\\n%1$s\\1".formatted(LINE),
+              "[ct]sv",
+              FRAME));
 
   private Formats() {}
 

@@ -1,6 +1,5 @@
 package org.pybridge.internal.footer;
 
-import org.pybridge.internal.files.Formats;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
@@ -15,6 +14,7 @@ import org.apache.parquet.format.KeyValue;
 import org.apache.parquet.format.SchemaElement;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.files.Formats;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.schema.FileSchema;
 

@@ -1,7 +1,5 @@
 package org.pybridge.internal.ipc;
 
-import org.pybridge.internal.arrow.TextDictionaries;
-import org.pybridge.internal.dataset.Scan;
 import java.io.IOException;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
@@ -14,8 +12,10 @@ import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.arrow.TextDictionaries;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;

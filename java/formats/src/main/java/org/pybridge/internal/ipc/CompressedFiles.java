@@ -1,7 +1,5 @@
 package org.pybridge.internal.ipc;
 
-import org.pybridge.internal.arrow.TextDictionaries;
-import org.pybridge.internal.dataset.Schema;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -11,11 +9,13 @@ import org.pybridge.internal.adapters.sources.TableFace;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
+import org.pybridge.internal.arrow.TextDictionaries;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.ipc.Catalog.Block;
@@ -50,16 +50,21 @@ public final class CompressedFiles extends TableFace {
       return catalog.table.describe(null);
     }
 
-  @Override
-  public Reader reader(Scan scan) {
+    @Override
+    public Reader reader(Scan scan) {
       ChosenColumns chosen = new ChosenColumns(catalog, catalog.table.choose(scan, null));
-      return new BlockReader(catalog, chosen, scan.space(), new HashMap<>(), ChosenColumns.dictionariesFor(scan));
+      return new BlockReader(
+          catalog, chosen, scan.space(), new HashMap<>(), ChosenColumns.dictionariesFor(scan));
     }
   }
 
   /** Reads the chosen columns of one record batch at a time into a worker's memory. */
   private record BlockReader(
-      Catalog catalog, ChosenColumns chosen, Workspace space, Map<String, ColumnReader> readers, TextDictionaries dictionaries)
+      Catalog catalog,
+      ChosenColumns chosen,
+      Workspace space,
+      Map<String, ColumnReader> readers,
+      TextDictionaries dictionaries)
       implements Dataset.Reader {
     @Override
     public ChunkReader open(int split, long row) throws IOException {
@@ -95,7 +100,8 @@ public final class CompressedFiles extends TableFace {
           Chunk chunk = new Chunk(row -> block.rowName(first + row));
           try {
             chosen.convert(
-                new Conversion(chunk, space, true, dictionaries), column -> range.over(arrays[column]));
+                new Conversion(chunk, space, true, dictionaries),
+                column -> range.over(arrays[column]));
           } catch (RuntimeException | Error e) {
             chunk.close();
             throw e;

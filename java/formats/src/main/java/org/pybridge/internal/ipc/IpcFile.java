@@ -1,6 +1,5 @@
 package org.pybridge.internal.ipc;
 
-import org.pybridge.internal.files.Formats;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.io.Closeable;
@@ -23,6 +22,7 @@ import org.apache.arrow.flatbuf.Schema;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.files.Formats;
 import org.pybridge.internal.files.InputFile;
 
 /**

@@ -1,7 +1,5 @@
 package org.pybridge.internal.ipc;
 
-import org.pybridge.internal.arrow.TextDictionaries;
-import org.pybridge.internal.dataset.Schema;
 import java.io.IOException;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
@@ -10,10 +8,12 @@ import java.util.List;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.pybridge.internal.arrow.Conversion;
+import org.pybridge.internal.arrow.TextDictionaries;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Janitor;
 import org.pybridge.internal.schema.Choice;
@@ -57,10 +57,10 @@ public final class MappedRows implements Dataset {
     return new long[] {catalog.rows()};
   }
 
-    @Override
-    public Schema schema() {
-      return catalog.table.describe(columns);
-    }
+  @Override
+  public Schema schema() {
+    return catalog.table.describe(columns);
+  }
 
   @Override
   public Reader reader(Scan scan) {
@@ -86,7 +86,9 @@ public final class MappedRows implements Dataset {
     };
   }
 
-  private Chunk read(long[] rows, ChosenColumns chosen, Workspace space, TextDictionaries dictionaries) throws Exception {
+  private Chunk read(
+      long[] rows, ChosenColumns chosen, Workspace space, TextDictionaries dictionaries)
+      throws Exception {
     Chunk chunk = new Chunk(index -> rowName(rows, index));
     lock.readLock().lock();
     try (Visit visit = new Visit(catalog, rows)) {

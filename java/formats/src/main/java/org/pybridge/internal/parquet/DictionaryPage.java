@@ -1,8 +1,5 @@
 package org.pybridge.internal.parquet;
 
-import org.pybridge.internal.column.Copies;
-import org.pybridge.internal.column.Dictionary;
-import org.pybridge.internal.column.ColumnType;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -13,7 +10,10 @@ import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Dictionary;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;

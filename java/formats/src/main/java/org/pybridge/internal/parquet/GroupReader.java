@@ -1,20 +1,20 @@
 package org.pybridge.internal.parquet;
 
-import org.pybridge.internal.column.Copies;
-import org.pybridge.internal.column.Dictionary;
-import java.util.HashMap;
-import java.util.Map;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Dictionary;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -115,7 +115,9 @@ final class GroupReader implements ChunkReader {
       for (int i = 0; stored != null && i < stored.leaves().size(); i++) {
         ParquetLeaf leaf = stored.leaves().get(i);
         leaf = leaf.as(leaf.type().readAs(input.dtype()));
-        own.add(new LeafReader(group, new LeafValues(leaf, input.wantsDigits()), handle, packed, space));
+        own.add(
+            new LeafReader(
+                group, new LeafValues(leaf, input.wantsDigits()), handle, packed, space));
         own.get(i).skip(row);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
@@ -138,7 +140,8 @@ final class GroupReader implements ChunkReader {
       for (LeafReader reader : own) {
         // Each file gives its own numbers, which the field then casts.
         ColumnType stored = reader.leaf.column();
-        ColumnType type = stored.isUntyped() || input.wantsDigits() ? all : all.withElement(stored.element());
+        ColumnType type =
+            stored.isUntyped() || input.wantsDigits() ? all : all.withElement(stored.element());
         leaves.add(reader.read(rows, vector ? stored : type, mixed ? input.dtype() : null, chunk));
         if (row + rows == file.rows.get(group.index())) {
           reader.checkEnd();

@@ -68,7 +68,10 @@ final class LeafValues {
       return;
     } else if (digits) {
       for (int i = 0; i < count; i++) {
-        to.add(leaf.type().isDecimal() ? decimal(reader).toString() : WideNumbers.digits(next(reader), kind));
+        to.add(
+            leaf.type().isDecimal()
+                ? decimal(reader).toString()
+                : WideNumbers.digits(next(reader), kind));
       }
       return;
     }

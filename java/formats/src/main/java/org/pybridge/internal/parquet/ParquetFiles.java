@@ -1,20 +1,20 @@
 package org.pybridge.internal.parquet;
 
-import org.pybridge.internal.dataset.Schema;
-import java.util.stream.Stream;
-import java.util.concurrent.ConcurrentHashMap;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
@@ -59,7 +59,9 @@ public final class ParquetFiles implements Dataset {
       List<Path> found = Listing.filesOf(paths);
       Listing.refuseTables(found); // A folder may have become a table while its files stayed.
       parsed = CACHE.get(found, ParquetFiles::parse);
-      footers = parsed.tables.computeIfAbsent(List.copyOf(others), absent -> merge(found, parsed.files, others));
+      footers =
+          parsed.tables.computeIfAbsent(
+              List.copyOf(others), absent -> merge(found, parsed.files, others));
       footers.schema.checkColumns(columns);
     } catch (DataException bad) {
       throw new LoaderException(LoaderException.Kind.DATA, bad.getMessage());
@@ -86,10 +88,10 @@ public final class ParquetFiles implements Dataset {
     return footers.digest;
   }
 
-    @Override
-    public Schema schema() {
-      return footers.schema.describe(columns);
-    }
+  @Override
+  public Schema schema() {
+    return footers.schema.describe(columns);
+  }
 
   @Override
   public Reader reader(Scan scan) {
@@ -118,7 +120,10 @@ public final class ParquetFiles implements Dataset {
 
   private static Footers merge(List<Path> paths, List<ParquetFile> files, List<Path> others) {
     boolean allEmpty = files.stream().allMatch(file -> file.totalRows == 0);
-    Partitions partitions = new Partitions(Stream.concat(paths.stream(), others.stream().map(Path::toAbsolutePath)).toList(), i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
+    Partitions partitions =
+        new Partitions(
+            Stream.concat(paths.stream(), others.stream().map(Path::toAbsolutePath)).toList(),
+            i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
     List<Group> groups = new ArrayList<>();
     List<TableSchema.Member> members = new ArrayList<>();
     long digest = 0;

@@ -1,7 +1,5 @@
 package org.pybridge.internal.schema;
 
-import org.pybridge.internal.column.DataException;
-import org.pybridge.internal.column.Selection;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -13,8 +11,10 @@ import java.util.Set;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
 
 /** Fields that have been checked against every file, and how to read their columns. */
 public final class Choice {
@@ -95,7 +95,8 @@ public final class Choice {
       String title = title(name);
       if (digits && element.isDecimal()) {
         dtype = null;
-      } else if (field.dtype() != null && (element.isDecimal() || element.kind() == Element.Kind.MIXED)) {
+      } else if (field.dtype() != null
+          && (element.isDecimal() || element.kind() == Element.Kind.MIXED)) {
         // No cast could get back what their usual dtype loses.
         DType widest = Casts.isFloat(field.dtype()) ? DType.FLOAT64 : DType.INT64;
         dtype = element.isDecimal() ? widest : field.dtype();

@@ -1,15 +1,14 @@
 package org.pybridge.internal.schema;
 
-import org.pybridge.internal.dataset.Schema;
-import java.util.Collections;
-import java.util.Optional;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
@@ -21,6 +20,7 @@ import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.files.InputFile;
 
 /**
@@ -133,7 +133,10 @@ public final class TableSchema {
     } catch (DataException bad) {
       String title = Choice.title(name) + " ";
       int at = bad.getMessage().indexOf(title);
-      String why = at < 0 ? "cannot be read. " + bad.getMessage() : bad.getMessage().substring(at + title.length());
+      String why =
+          at < 0
+              ? "cannot be read. " + bad.getMessage()
+              : bad.getMessage().substring(at + title.length());
       return ColumnType.of(Element.refused(why));
     }
   }
@@ -146,7 +149,9 @@ public final class TableSchema {
     Map<Field, List<ColumnType>> types = new LinkedHashMap<>();
     for (Field field : request.selection.among(offered)) {
       boolean casts = field.dtype() != null;
-      types.put(field, field.columns().stream().map(name -> merge(name, casts, field.fill() != null)).toList());
+      types.put(
+          field,
+          field.columns().stream().map(name -> merge(name, casts, field.fill() != null)).toList());
     }
     Choice choice = new Choice(types, request.selection);
     if (request.everyRow) {
@@ -244,7 +249,9 @@ public final class TableSchema {
       boolean ids = choice.fields.keySet().stream().anyMatch(field -> field.ids() != null);
       throw new DataException(
           "There is a null in %s. Give each such Field a fill, %s."
-              .formatted(String.join(", ", found), ids ? "which with hash or vocab is an id" : "or a float dtype to get NaN"));
+              .formatted(
+                  String.join(", ", found),
+                  ids ? "which with hash or vocab is an id" : "or a float dtype to get NaN"));
     }
   }
 

@@ -1,9 +1,9 @@
 package org.pybridge.internal.schema;
 
-import org.pybridge.internal.column.Element;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 
 /** The numbers of files that may go beyond int64. */
 public final class WideNumbers {

@@ -1,6 +1,5 @@
 package org.pybridge.internal.vectors;
 
-import org.pybridge.internal.arrow.ArrowLeaf;
 import com.google.flatbuffers.FlatBufferBuilder;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +17,7 @@ import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
+import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.ArrowSchema;
 
 /** Shows Arrow Java's vectors to the conversion. A malformed one is a finding of corruption. */
@@ -39,8 +39,7 @@ record Vectors(DictionaryProvider dictionaries) {
     ArrowArray child = null;
     ArrowArray.Entries dictionary = null;
     if (kind.isEncoded()) {
-      dictionary =
-          ArrowArray.Entries.EMPTY.plus(arrayOf(valuesOf(vector), leaf, layout.child()));
+      dictionary = ArrowArray.Entries.EMPTY.plus(arrayOf(valuesOf(vector), leaf, layout.child()));
     } else if (layout.child() != null) {
       int member = kind == Kind.STRUCT && leaf.path().get(1).equals("value") ? 1 : 0;
       child = arrayOf(vector.getChildrenFromFields().get(member), leaf, layout.child());

@@ -42,7 +42,7 @@ final class ArrayColumn extends ResultColumn {
       level = lists(level).items();
     }
     innermost(level);
- return super.view();
+    return super.view();
   }
 
   /** Starts afresh, since the rows so far may have shown too few dimensions. */
@@ -130,7 +130,9 @@ final class ArrayColumn extends ResultColumn {
     if (type == null) {
       settle(null);
     }
-    if (level.isTyped()) { return level; }
-return type.equals(SqlType.TEXT) ? level.holdText() : level.holdNumbers(type.element().dtype());
+    if (level.isTyped()) {
+      return level;
+    }
+    return type.equals(SqlType.TEXT) ? level.holdText() : level.holdNumbers(type.element().dtype());
   }
 }

@@ -17,40 +17,48 @@ import org.pybridge.internal.column.Element;
  * @param dimensions 0 unless it is an array. PostgreSQL's names tell only that there is one
  */
 record Heading(String label, String typeName, SqlType type, int dimensions) {
-static final String KEY = ".key";
+  /** What a map's two columns have after its label. */
+  static final String KEY = ".key";
 
-private static final String VALUE = ".value";
+  private static final String VALUE = ".value";
 
-/** DuckDB's maps of single values. */
-private static final Pattern MAP = Pattern.compile("MAP\\((%1$s), (%1$s)\\)".formatted("\\w+(?:\\([\\d, ]*\\))?"));
+  /** DuckDB's maps of single values. */
+  private static final Pattern MAP =
+      Pattern.compile("MAP\\((%1$s), (%1$s)\\)".formatted("\\w+(?:\\([\\d, ]*\\))?"));
 
   private static final Pattern DIMENSION = Pattern.compile("(?: ARRAY(?:\\[\\d+])?|\\[\\d*])$");
   private static final Pattern DECORATION = Pattern.compile("^_|\\([\\d, ]*\\)");
   private static final Pattern SCALE_0 = Pattern.compile("(DECIMAL|NUMERIC)\\(\\d+(, ?0)?\\)");
 
   /** The names of the columns that one of the result's gives: its label, or two for a map. */
-static List<String> labels(ResultSetMetaData metadata, int index, Session session) throws SQLException {
-String label = metadata.getColumnLabel(index);
-return mapIn(metadata, index, session) == null ? List.of(label) : List.of(label + KEY, label + VALUE);
-}
+  static List<String> labels(ResultSetMetaData metadata, int index, Session session)
+      throws SQLException {
+    String label = metadata.getColumnLabel(index);
+    return mapIn(metadata, index, session) == null
+        ? List.of(label)
+        : List.of(label + KEY, label + VALUE);
+  }
 
-/** {@code label} is one of the {@link #labels}. */
-static Heading of(String label, ResultSetMetaData metadata, int index, Session session) throws SQLException {
+  /** {@code label} is one of the {@link #labels}. */
+  static Heading of(String label, ResultSetMetaData metadata, int index, Session session)
+      throws SQLException {
     String name = metadata.getColumnTypeName(index);
     int code = metadata.getColumnType(index);
     int precision = metadata.getPrecision(index);
     int scale = metadata.getScale(index);
     Matcher map = mapIn(metadata, index, session);
-if (code == Types.ARRAY) {
+    if (code == Types.ARRAY) {
       return ofArray(label, name, precision > 0 && scale == 0, session.dialect);
     } else if (map != null) {
-String part = map.group(label.endsWith(KEY) ? 1 : 2);
-SqlType items = ofArray(label, part, false, session.dialect).type;
-if (items == null || !items.isAddable(session.dialect)) {
-throw new SQLDataException("The column \"%s\" is part of the unsupported type %s. Select map_keys() and map_values() of it, or leave it out.".formatted(label, name));
-}
-return new Heading(label, name, items, 1);
-}
+      String part = map.group(label.endsWith(KEY) ? 1 : 2);
+      SqlType items = ofArray(label, part, false, session.dialect).type;
+      if (items == null || !items.isAddable(session.dialect)) {
+        throw new SQLDataException(
+            "The column \"%s\" is part of the unsupported type %s. Select map_keys() and map_values() of it, or leave it out."
+                .formatted(label, name));
+      }
+      return new Heading(label, name, items, 1);
+    }
     SqlType type = SqlType.of(code, name, precision, scale, session.dialect);
     if (type == null) {
       throw new SQLDataException(
@@ -60,13 +68,16 @@ return new Heading(label, name, items, 1);
     return new Heading(label, name, session.exact(type, new Heading(label, name, type, 0)), 0);
   }
 
-  private static Matcher mapIn(ResultSetMetaData metadata, int index, Session session) throws SQLException {
-if (session.dialect != Dialect.DUCKDB) { return null; }
-Matcher map = MAP.matcher(SqlType.plain(metadata.getColumnTypeName(index)));
-return map.matches() ? map : null;
-}
+  private static Matcher mapIn(ResultSetMetaData metadata, int index, Session session)
+      throws SQLException {
+    if (session.dialect != Dialect.DUCKDB) {
+      return null;
+    }
+    Matcher map = MAP.matcher(SqlType.plain(metadata.getColumnTypeName(index)));
+    return map.matches() ? map : null;
+  }
 
-/**
+  /**
    * Goes by a name such as {@code FLOAT[3][]}, {@code REAL ARRAY} or {@code _float4}. JDBC itself
    * describes an array only through a value, and a column may start with nulls.
    */
@@ -90,9 +101,10 @@ return map.matches() ? map : null;
           case "FLOAT" -> Types.FLOAT;
           case "DOUBLE", "DOUBLE PRECISION", "FLOAT8" -> Types.DOUBLE;
           case "DECIMAL", "NUMERIC", "DECFLOAT" -> Types.DECIMAL;
-          case "VARCHAR", "TEXT", "BPCHAR", "NAME", "CHARACTER", "CHARACTER VARYING" -> Types.VARCHAR;
-case "CHARACTER LARGE OBJECT", "VARCHAR_IGNORECASE" -> Types.VARCHAR;
-case "DATE" -> Types.DATE;
+          case "VARCHAR", "TEXT", "BPCHAR", "NAME", "CHARACTER", "CHARACTER VARYING" ->
+              Types.VARCHAR;
+          case "CHARACTER LARGE OBJECT", "VARCHAR_IGNORECASE" -> Types.VARCHAR;
+          case "DATE" -> Types.DATE;
           case "TIME", "TIMETZ" -> Types.TIME;
           case "TIME WITH TIME ZONE" -> Types.TIME_WITH_TIMEZONE;
           case "TIMESTAMP", "TIMESTAMPTZ" -> Types.TIMESTAMP;
@@ -117,9 +129,11 @@ case "DATE" -> Types.DATE;
   }
 
   /** Whether it is the keys or the values of a map. */
-boolean isOfMap() { return dimensions > 0 && MAP.matcher(SqlType.plain(typeName)).matches(); }
+  boolean isOfMap() {
+    return dimensions > 0 && MAP.matcher(SqlType.plain(typeName)).matches();
+  }
 
-/** What two partitions must agree in. */
+  /** What two partitions must agree in. */
   List<Object> form() {
     return List.of(label, dimensions, dimensions > 0 ? String.valueOf(typeName) : type);
   }

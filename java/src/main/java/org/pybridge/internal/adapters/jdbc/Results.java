@@ -165,8 +165,11 @@ final class Results {
     ResultSetMetaData metadata = rows.getMetaData();
     List<String> labels = new ArrayList<>();
     List<Integer> places = new ArrayList<>();
-for (int index = 1; index <= metadata.getColumnCount(); index++) {
-for (String label : Heading.labels(metadata, index, session)) { labels.add(label); places.add(index); }
+    for (int index = 1; index <= metadata.getColumnCount(); index++) {
+      for (String label : Heading.labels(metadata, index, session)) {
+        labels.add(label);
+        places.add(index);
+      }
     }
     Set<String> named = new HashSet<>();
     selection = selection.resolved(labels);
@@ -219,7 +222,9 @@ for (String label : Heading.labels(metadata, index, session)) { labels.add(label
     Heading heading = headings.get(reading.column());
     if (session.dialect == Dialect.SQLITE) {
       return new SqliteColumn(heading, reading, session, space);
-    } else if (heading.isOfMap()) { return new MapColumn(heading, reading, session, space); }
+    } else if (heading.isOfMap()) {
+      return new MapColumn(heading, reading, session, space);
+    }
     return heading.dimensions() > 0
         ? new ArrayColumn(heading, reading, session, space)
         : new ResultColumn(heading, reading, session, space);

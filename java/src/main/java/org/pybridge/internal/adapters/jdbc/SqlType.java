@@ -110,7 +110,7 @@ record SqlType(Element element, Class<?> via) {
     return via == null && (element.dtype() != null || dialect == Dialect.DUCKDB);
   }
 
-/** Adds the current row's value. */
+  /** Adds the current row's value. */
   void read(ResultSet rows, int column, Session session, ColumnBuilder out) throws SQLException {
     boolean noTime = false;
     switch (element.kind()) {
@@ -148,8 +148,8 @@ record SqlType(Element element, Class<?> via) {
     if (value == null) {
       out.addNull();
     } else if (element.kind() == Element.Kind.TEXT) {
-out.add(value.toString());
-} else if (value instanceof Boolean truth) {
+      out.add(value.toString());
+    } else if (value instanceof Boolean truth) {
       out.add(truth ? 1 : 0);
     } else if (!(value instanceof Number number)) {
       throw new DataException("an array of more than one dimension", "Flatten it in the query.");
