@@ -79,6 +79,7 @@ def parse(given: Any) -> Vocabulary:
     """Checks a ``vocab`` argument. The same words with the same ids give the same result."""
     if isinstance(given, Vocabulary):
         return given
+    _check_unambiguous(given)
     words = list(given) if isinstance(given, Mapping) else _sequence(given)
     if not words:
         raise BridgeValueError("vocab is empty. Give it at least one word, or pass only hash.")
@@ -100,6 +101,22 @@ def parse(given: Any) -> Vocabulary:
         by_word = np.array(sorted(range(len(words)), key=words.__getitem__))
         order = by_word[np.argsort(ids[by_word], kind="stable")]
     return _pack([words[index] for index in order.tolist()], ids[order], is_text)
+
+
+def _check_unambiguous(given: Any) -> None:
+    """Refuses what would give ids that were probably not meant."""
+    if isinstance(given, Counter):
+        raise BridgeTypeError(
+            "vocab is a Counter, whose counts would become the ids. Pass a list of its words, as "
+            "[word for word, _ in counts.most_common()]."
+        )
+    labels = getattr(given, "index", None)
+    of_integers = getattr(getattr(given, "dtype", None), "kind", None) in ("i", "u")
+    if of_integers and labels is not None and list(labels) != list(range(len(given))):
+        raise BridgeTypeError(
+            "vocab is a Series of integers with an index, so either could be the words. Pass its "
+            "tolist() if the values are, or its to_dict() if they are the ids."
+        )
 
 
 def _sequence(given: Any) -> Sequence[Any]:

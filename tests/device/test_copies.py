@@ -7,7 +7,7 @@ import torch
 
 from pybridge import JavaError, Loader, Ragged, _torch, memory_stats
 from pybridge._device.in_flight import InFlight
-from tests.support import eventually, ids
+from tests.support import eventually, ids, write_source
 
 from .simulated_streams import Stream
 
@@ -264,3 +264,13 @@ def test_other_devices():
     assert batch["text"][1] is None
     with numbers(1, TINY, {"address": 1}, device="cpu") as loader:
         assert [batch["x"].data_ptr() == batch["address"] for batch in loader] == [True]
+
+
+@pytest.mark.parametrize("fields", [1, 40], ids=["alone", "in a pack"])
+def test_lists_of_strings_stay_on_the_host(gpu, tmp_path, fields):
+    body = f"""batch.putStringLists("tags", List.of(List.of("a", "b"), List.of()));
+        for (int k = 0; k < {fields}; k++) batch.zeros("x" + k, DType.INT32, 2);"""
+    with Loader(write_source(tmp_path, "Tags", body), device="cuda") as loader:
+        [batch] = loader
+    assert batch["tags"] == [["a", "b"], []]
+    assert batch["x0"].device.type == "cuda"

@@ -5,6 +5,7 @@ import dataclasses
 import json
 import math
 import pickle
+from collections import Counter
 from contextlib import redirect_stdout
 
 import jpype
@@ -242,6 +243,7 @@ def test_the_fields_of_a_sources_own_batch(tmp_path):
         ({"vocab": ["a", "b", "a"]}, ValueError, "'a' more than once"),
         ({"vocab": np.array([1, 1])}, ValueError, "1 more than once"),
         ({"vocab": {"a", "b"}}, TypeError, r"sorted\(words\)"),
+        ({"vocab": Counter("aab")}, TypeError, "counts would become the ids"),
         ({"vocab": "words.txt"}, TypeError, "not a str"),
         ({"vocab": iter(["a"])}, TypeError, "a sequence or a mapping"),
         ({"vocab": ["a", 1]}, TypeError, "the word 1. Its words must be all"),
@@ -275,6 +277,15 @@ def test_the_same_words_and_ids_make_one_vocab_in_python_and_in_java():
     for other in others:
         held.put(java_field("f", other).ids().vocab(), None)
     assert held.size() == 1
+
+
+def test_a_series_is_a_sequence_unless_it_may_be_a_mapping():
+    pandas = pytest.importorskip("pandas")
+    assert dict(Field("c", vocab=pandas.Series([7, 3])).vocab) == {7: 0, 3: 1}
+    assert dict(Field("c", vocab=pandas.Series(["b", "a"]).sort_values()).vocab) == {"a": 0, "b": 1}
+    assert dict(Field("c", vocab=pandas.Index([7, 3])).vocab) == {7: 0, 3: 1}
+    with pytest.raises(TypeError, match=r"to_dict\(\)"):
+        Field("c", vocab=pandas.Series({7: 1, 3: 0}))
 
 
 def test_a_field_copies_its_words_and_pickles_as_plain_data():

@@ -36,12 +36,16 @@ final class Encoder {
       int size = Math.toIntExact(entries.size());
       int[] halves = new int[size];
       long start = entries.at(0);
+      long offset = entries.utf8().offsets();
+      long base = start - RawMemory.getLong(offset);
       for (int i = 0; i < size; i++) {
-        long end = entries.at(i + 1L);
+        offset += Long.BYTES;
+        long end = base + RawMemory.getLong(offset);
         long id = idOf(start, end - start);
         halves[i] = (int) id;
         if (id != (int) id) {
-          halves = halves.length > size ? halves : Arrays.copyOf(halves, Math.multiplyExact(2, size));
+          halves =
+              halves.length > size ? halves : Arrays.copyOf(halves, Math.multiplyExact(2, size));
           halves[size + i] = (int) ((id - (int) id) >> Integer.SIZE);
         }
         start = end;
@@ -50,9 +54,7 @@ final class Encoder {
     }
 
     private long orHashed(long id, long hash) {
-      return id != Vocabulary.ABSENT || buckets == 0
-          ? id
-          : vocab.highest() + 1 + bucket(hash);
+      return id != Vocabulary.ABSENT || buckets == 0 ? id : vocab.highest() + 1 + bucket(hash);
     }
 
     /** {@link Math#floorMod} without its branch, which a hash's sign makes unpredictable. */

@@ -14,8 +14,8 @@ import org.pybridge.internal.memory.RawMemory;
  *
  * <p>A row's fields lie together in one slot, so that a random row costs one miss of the cache,
  * however many fields it has. For a field whose length varies, the slot has the address and the
- * number of its values. A swap exchanges two entries of an index, and moves no slot. Ids are
- * kept as ints where they fit, since a shuffle's time goes to fetching slots.
+ * number of its values. A swap exchanges two entries of an index, and moves no slot. Ids are kept
+ * as ints where they fit, since a shuffle's time goes to fetching slots.
  *
  * <p>While one window is given out from the first place on, the next may be stored in the places
  * already read. So slots are reused, and the values that vary are in one arena for each window.
@@ -80,7 +80,8 @@ final class Window implements AutoCloseable {
   }
 
   /**
-   * What a row counts as, besides its varying values. It sizes windows, so saved states depend on it.
+   * What a row counts as, besides its varying values. It sizes windows, so saved states depend on
+   * it.
    */
   long rowBytes() {
     return rowBytes;
@@ -96,6 +97,7 @@ final class Window implements AutoCloseable {
       for (int row = 0; row < rows; row++) {
         slots[row] = RawMemory.getLong(entry(place + done + row));
       }
+      touchSlots(rows);
       for (int i = 0; i < offsetOf.length; i++) {
         Part part = table.parts().get(i);
         long first = part.fixed().address() + (from + done) * fixedBytes[i];
@@ -147,16 +149,7 @@ final class Window implements AutoCloseable {
     for (int row = 0; row < rows; row++) {
       slots[row] = RawMemory.getLong(entry(place + row));
     }
-    int reach = (int) Math.min(slotBytes, TOUCHED_BYTES);
-    int sum = 0;
-    for (int row = 0; reach > 0 && row < rows; row++) {
-      long slot = slots[row];
-      for (int at = 0; at < reach; at += CACHE_LINE) {
-        sum += RawMemory.getByte(slot + at);
-      }
-      sum += RawMemory.getByte(slot + reach - 1);
-    }
-    touched = sum;
+    touchSlots(rows);
     for (int i = 0; i < offsetOf.length; i++) {
       if (fixedBytes[i] > 0) {
         long to = out.fixed[i].extend(rows * fixedBytes[i]);
@@ -224,6 +217,25 @@ final class Window implements AutoCloseable {
     int sum = 0;
     for (int i = 0; i < count; i++) {
       sum += RawMemory.getByte(addresses[i]);
+    }
+    touched = sum;
+  }
+
+  /** Likewise for slots. Tight passes over them all overlap more misses than one pass does. */
+  private void touchSlots(int rows) {
+    int last = (int) Math.min(slotBytes, TOUCHED_BYTES) - 1;
+    if (last >= 0) {
+      touchSlots(rows, 0, last);
+    }
+    for (int at = CACHE_LINE; at < last; at += 2 * CACHE_LINE) {
+      touchSlots(rows, at, Math.min(at + CACHE_LINE, last));
+    }
+  }
+
+  private void touchSlots(int rows, long one, long other) {
+    int sum = 0;
+    for (int row = 0; row < rows; row++) {
+      sum += RawMemory.getByte(slots[row] + one) + RawMemory.getByte(slots[row] + other);
     }
     touched = sum;
   }
