@@ -47,10 +47,11 @@ def run(rounds: int) -> Report:
                 ],
             }
             timed = {way: partial(cpu_seconds, work) for way, work in ways.items()}
-            report.add_times(f"{WORK}, CPU", interleave(timed, rounds))
+            medians = report.add_times(f"{WORK}, CPU", interleave(timed, rounds))
+    _, in_java, in_python = medians.values()
     report.targets += [
         Target(f"{WORK}: Java's heap, {WORKERS} workers over one", many / one, at_most=1.1),
-        Target(f"{WORK}: Java's bytes for a word of 8", many / WORDS, at_most=40),
+        Target(f"{WORK}: one worker over a Python dict", in_python / in_java, at_least=1),
     ]
     return report
 
