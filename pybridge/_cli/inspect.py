@@ -53,7 +53,7 @@ def _aligned(rows: list[list[str]]) -> str:
 
 def _describe(value: Any) -> dict[str, Any]:
     if isinstance(value, list) and any(isinstance(row, list) for row in value):
-        words = _describe([word for row in value for word in row])
+        words = _describe([word for row in value for word in ([None] if row is None else row)])
         return {**words, "kind": "ragged", "shape": [len(value), None]}
     if isinstance(value, list):
         return {"kind": "strings", "dtype": "str", "shape": [len(value)], "null": value.count(None)}

@@ -12,7 +12,7 @@ EVEN = ["--filter", "fixtures.Steps::multipleOf", 2]
 @pytest.fixture
 def lake(tmp_path):
     for day in range(3):
-        columns = {"id": range(4 * day, 4 * day + 4), "tags": [["a", None], [], ["b"], ["a"]]}
+        columns = {"id": range(4 * day, 4 * day + 4), "tags": [["a", None], [], ["b"], None]}
         write(tmp_path / f"day={day}/part.parquet", columns)
     return ["sources.parquet", tmp_path]
 
@@ -37,5 +37,5 @@ def test_steps_apply_in_their_order(cli, lake):
 def test_lists_of_text_and_their_ids(cli, lake):
     fields = '{"tags": {}, "ids": {"columns": "tags", "vocab": ["b", "a"], "fill": 2}}'
     [[tags, ids]] = cli("inspect", *lake, "--fields", fields, "--json")["batches"]
-    assert (tags["kind"], tags["dtype"], tags["null"]) == ("ragged", "str", 3)
+    assert (tags["kind"], tags["dtype"], tags["null"]) == ("ragged", "str", 6)
     assert (ids["dtype"], ids["min"], ids["max"]) == ("int64", 0, 2)

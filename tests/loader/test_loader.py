@@ -263,7 +263,7 @@ def test_a_first_next_that_was_interrupted_can_be_tried_again(monkeypatch):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("pybridge._loader.loader.Feed", interrupted)
+    monkeypatch.setattr("pybridge._loader.engine.Feed", interrupted)
     with numbers(3) as loader:
         iterator = iter(loader)
         with pytest.raises(KeyboardInterrupt):
