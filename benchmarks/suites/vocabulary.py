@@ -39,7 +39,7 @@ def run(rounds: int) -> Report:
         with loader_of(path, field, 1) as looked_up, loader_of(path, Field("word"), 1) as plain:
             if not np.array_equal(np.concatenate([batch["id"] for batch in looked_up]), ids):
                 raise AssertionError("The vocabulary gave wrong ids.")
-            ways = {
+            ways: dict[str, Callable[[], Any]] = {
                 "making the Field": partial(Field, "word", vocab=words),
                 "an epoch of a million rows": lambda: [batch["id"] for batch in looked_up],
                 "strings, and a Python dict": lambda: [

@@ -36,7 +36,7 @@ class Vocabulary(Mapping[str | int, int]):
         return int.from_bytes(self.packed[:8], "little")
 
     def __iter__(self) -> Iterator[str | int]:
-        keys = self._entries[:, 1].tolist()
+        keys: list[int] = self._entries[:, 1].tolist()
         if not self.packed[8]:
             return iter(keys)
         text = self.packed[16 * (len(self) + 1) :]
