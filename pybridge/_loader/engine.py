@@ -92,7 +92,7 @@ class Engine:
         return dict(zip(words[::2], words[1::2], strict=True))
 
     def _answered(self, what: str, ask: Callable[[], Any]) -> Any:
-        """Asks a worker, and returns Java's ``SizeRequest`` once it has the answer."""
+        """Asks a worker, and returns Java's ``Inquiry`` once it has the answer."""
         deadline = time.monotonic() + self._settings.patience
         request = None
         while True:

@@ -13,8 +13,8 @@ from .._jvm.runtime import java_class
 #: These need no heap themselves: see Java's ``HeapReserve``.
 _METHODS = {
     "python.HandOff": "take offeredLayout peek waitUpTo starvation isReplaying cancel failure",
-    "engine.Engine": "askSize close takeCloseFailure closeAll",
-    "engine.SizeRequest": "waitUpTo failure",
+    "engine.Engine": "askSize askSchema close takeCloseFailure closeAll",
+    "engine.Inquiry": "waitUpTo failure",
 }
 
 
