@@ -51,6 +51,20 @@ def test_an_empty_optional_drops_its_row_and_a_stack_mixes_origins(source):
     }
 
 
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+@pytest.mark.parametrize("dtype", ["int8", "int32", "float32", "int64"])
+@pytest.mark.parametrize("options", [{"batch_size": 3000}, {"batch_size": 7}, {"shuffle": True}])
+def test_filters_of_a_stack(kind, dtype, options, tmp_path):
+    values = torch.randint(100, (5000, 3), generator=torch.Generator().manual_seed(0))
+    columns = {name: pa.array(values[:, i].tolist(), dtype) for i, name in enumerate("abc")}
+    columns["id"] = range(5000)
+    source = parquet(tmp_path, **columns) if kind == "parquet" else sources.frame(pa.table(columns))
+    source = source.filter(method("even")).filter(method("atLeast"), [10])
+    found = read(source, fields={"x": Field(["a", "b", "c"]), "id": "id"}, **options)
+    assert sorted(found["id"]) == list(range(10, 5000, 2))
+    assert found["x"] == values[found["id"]].tolist()
+
+
 def test_a_stack_of_ids_mixes_origins(source):
     words = ["s0", "s1", "s2", "s0!", "s1!", "s2!"]
     fields = {"x": Field(["tag", "site"], vocab=words)}

@@ -26,7 +26,9 @@ public final class Chunk implements AutoCloseable {
   private final LongFunction<String> rowName;
   private final List<AutoCloseable> resources = new ArrayList<>();
   private LongUnaryOperator places = LongUnaryOperator.identity();
-  private boolean none;
+
+  /** Its rows where it has no fields, or -1 if that is a fault. */
+  private long bareRows = -1;
 
   /** {@code rowName} names a row of this chunk in an error, as in "row 7 of part-0.parquet". */
   public Chunk(LongFunction<String> rowName) {
@@ -35,9 +37,13 @@ public final class Chunk implements AutoCloseable {
 
   /** One with no rows, from a reader that may have more. It needs no fields. */
   public static Chunk none() {
-    Chunk chunk = new Chunk(row -> "no row");
-    chunk.none = true;
-    return chunk;
+    return new Chunk(row -> "no row").counted(0);
+  }
+
+  /** Tells its rows, for a caller that asks for no fields. Returns itself. */
+  public Chunk counted(long rows) {
+    bareRows = rows;
+    return this;
   }
 
   /** Tells where its rows are in the data, for {@link #place}. Returns itself. */
@@ -69,8 +75,8 @@ public final class Chunk implements AutoCloseable {
 
   /** The rows that all fields have, for cutting and joining. */
   public long rows() {
-    if (none) {
-      return 0;
+    if (inputs.isEmpty() && bareRows >= 0) {
+      return bareRows;
     } else if (inputs.isEmpty()) {
       throw new DataException(
           "There are no columns in %s, and so no rows to batch. Give the source at least one."

@@ -38,6 +38,14 @@ public interface Dataset extends AutoCloseable {
     return 0;
   }
 
+  /**
+   * A dataset with the same columns, of which {@link Reader#read} reads any, and whose rows are
+   * numbered as the places of this one's; or null.
+   */
+  default Dataset stored() {
+    return traits().byRow() && schema() != null ? this : null;
+  }
+
   /** The rows from {@code start} up to {@code stop}, if it is counted. It stays the caller's. */
   default Dataset slice(long start, long stop) {
     return new Slice(this, start, stop);

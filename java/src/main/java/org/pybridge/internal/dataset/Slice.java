@@ -37,6 +37,11 @@ final class Slice implements Dataset {
   }
 
   @Override
+  public Dataset stored() {
+    return parent.stored();
+  }
+
+  @Override
   public Schema schema() {
     return parent.schema();
   }

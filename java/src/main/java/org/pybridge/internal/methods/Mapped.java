@@ -1,5 +1,7 @@
 package org.pybridge.internal.methods;
 
+import java.util.List;
+import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
@@ -36,12 +38,32 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
   }
 
   @Override
+  public Dataset stored() {
+    return call.method().filter() ? parent.stored() : null;
+  }
+
+  @Override
   public Dataset slice(long start, long stop) {
     return new Mapped(parent.slice(start, stop), call);
   }
 
   @Override
   public ChunkReader open(Scan scan, Plan plan) throws Exception {
+    Dataset stored = stored();
+    if (stored == null) {
+      return run(scan, plan);
+    }
+    ChunkReader filter = run(scan.of(new Selection(List.of())), plan);
+    try {
+      return new KeptRows(filter, stored.reader(scan.ofSomeRows().resolved(stored.schema())));
+    } catch (Exception | Error e) {
+      try (filter) {
+        throw e;
+      }
+    }
+  }
+
+  private ChunkReader run(Scan scan, Plan plan) throws Exception {
     boolean drops = call.method().drops();
     Routes routes = new Routes(call.method(), scan.selection(), scan.everyRow());
     Scan beneath = (drops ? scan.ofSomeRows() : scan).of(routes.selection());

@@ -1,7 +1,5 @@
 package org.pybridge.internal.methods;
 
-import static java.lang.invoke.MethodType.methodType;
-
 import java.lang.invoke.MethodHandle;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -29,15 +27,14 @@ import org.pybridge.internal.dataset.RowRandom;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
 
-/** Runs a method on each row of another reader. It seeks and skips as that does, unless it drops. */
+/**
+ * Runs a method on each row of another reader. It seeks and skips as that does, unless it drops.
+ */
 @SuppressWarnings("try")
 final class MethodReader implements ChunkReader {
   private final ChunkReader parent;
   private final RowMethod method;
   private final Object state;
-
-  /** The method's handle with all types erased. A handle keeps this, so the JIT compiles it once. */
-  private final MethodHandle handle;
 
   /** Null unless the method takes one. */
   private final RowRandom random;
@@ -54,6 +51,11 @@ final class MethodReader implements ChunkReader {
   private Selection collected;
   private int mostWanted;
 
+  /** Makes a row from the cells, and calls the method. Both are set for each chunk. */
+  private MethodHandle handle;
+
+  private Cell[] cells;
+
   /** Takes over the parent. {@code shuffled} is as {@link #isShuffled}. */
   MethodReader(
       ChunkReader parent, RowMethod.Call call, Routes routes, Scan scan, boolean shuffled) {
@@ -62,10 +64,6 @@ final class MethodReader implements ChunkReader {
     this.shuffled = shuffled;
     method = call.method();
     state = call.state();
-    handle =
-        method
-            .handle()
-            .asType(methodType(Object.class, Object.class, Object.class, RandomGenerator.class));
     random = method.random() ? new RowRandom(scan.shard().seed(), call) : null;
     space = scan.space();
   }
@@ -150,7 +148,10 @@ final class MethodReader implements ChunkReader {
         read.close();
         return null;
       }
-      chunk = new Chunk(names).placed(row -> read.place(kept == null ? row : kept[(int) row]));
+      chunk =
+          new Chunk(names)
+              .counted(count)
+              .placed(row -> read.place(kept == null ? row : kept[(int) row]));
       Chunk results = collector == null ? Chunk.none() : chunk.own(collector.finish());
       Map<String, Chunk.Input> made = byName(results);
       resultTypes.note(results);
@@ -203,12 +204,15 @@ final class MethodReader implements ChunkReader {
                       input.rowless()
                           ? "none, as it is 0-d,"
                           : "%d where \"%s\" has %d,"
-                              .formatted(column.size(), first.field().columns().get(0), first.rows()),
+                              .formatted(
+                                  column.size(), first.field().columns().get(0), first.rows()),
                       read.rowName(0)));
         }
       }
     }
     routes.row().bind(columns::get);
+    cells = routes.row().members();
+    handle = method.after(routes.row().maker());
     return Math.toIntExact(first.rows());
   }
 
@@ -267,7 +271,7 @@ final class MethodReader implements ChunkReader {
     Object result;
     try {
       RandomGenerator numbers = random == null ? null : random.at(read.place(row));
-      result = (Object) handle.invokeExact(state, routes.row().make(row), numbers);
+      result = (Object) handle.invokeExact(state, cells, (long) row, numbers);
     } catch (DataException bad) {
       throw new DataException(method.title() + ": " + bad.predicate(read.rowName(row)));
     } catch (OutOfMemoryError e) {
@@ -307,6 +311,10 @@ final class MethodReader implements ChunkReader {
     results.inputs.forEach(input -> input.columns().forEach(own -> picked.put(own, own)));
     chunk.inputs.replaceAll(
         input -> {
+          if (Stacks.isPlain(input) && input.columns().stream().noneMatch(picked::containsKey)) {
+            return new Chunk.Input(
+                input.field(), Stacks.pick(input, kept, count, chunk, space), false);
+          }
           List<Column> columns = new ArrayList<>(input.columns());
           columns.replaceAll(all -> picked.computeIfAbsent(all, own -> picks.of(own, kept, count)));
           return new Chunk.Input(input.field(), columns, false);

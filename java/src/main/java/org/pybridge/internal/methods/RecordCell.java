@@ -42,15 +42,18 @@ final class RecordCell extends Cell {
 
   @Override
   Object get(long index) {
-    return isNull(index) ? null : make(index);
-  }
-
-  /** Never null. It throws whatever the class's own code does. */
-  Object make(long index) {
     try {
-      return (Object) maker.invokeExact(members, index);
+      return isNull(index) ? null : (Object) maker.invokeExact(members, index);
     } catch (Throwable t) {
       throw Reflection.rethrow(t);
     }
+  }
+
+  MethodHandle maker() {
+    return maker;
+  }
+
+  Cell[] members() {
+    return members;
   }
 }
