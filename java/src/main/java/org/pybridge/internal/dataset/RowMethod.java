@@ -1,13 +1,8 @@
 package org.pybridge.internal.dataset;
 
-import static java.lang.invoke.MethodType.methodType;
-
 import java.lang.invoke.MethodHandle;
-import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Type;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.random.RandomGenerator;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * The user's method behind a {@code map} or a {@code filter}. All the workers of a loader share it.
@@ -19,7 +14,7 @@ import java.util.random.RandomGenerator;
  * @param random whether it takes a {@code RandomGenerator}
  * @param handle of type {@code (Object state, row, RandomGenerator) result}, with the last three
  *     erased. It ignores the generator, which may then be null, unless {@code random}
- * @param composed what {@link #after} has returned
+ * @param prepared holds the code that its readers compile for it once, and share
  */
 public record RowMethod(
     String title,
@@ -29,7 +24,7 @@ public record RowMethod(
     boolean drops,
     boolean random,
     MethodHandle handle,
-    Map<MethodHandle, MethodHandle> composed) {
+    AtomicReference<Object> prepared) {
 
   public RowMethod(
       String title,
@@ -39,23 +34,7 @@ public record RowMethod(
       boolean drops,
       boolean random,
       MethodHandle handle) {
-    this(title, row, result, filter, drops, random, handle, new ConcurrentHashMap<>());
-  }
-
-  /**
-   * The handle, with a maker's parameters in place of the row, and an {@code Object} as its result.
-   * It is the same for all workers and epochs, so the JIT compiles it once, and as a unit in which
-   * the row need not be allocated.
-   */
-  public MethodHandle after(MethodHandle maker) {
-    return composed.computeIfAbsent(
-        maker,
-        same ->
-            MethodHandles.collectArguments(
-                handle.asType(
-                    methodType(Object.class, Object.class, Object.class, RandomGenerator.class)),
-                1,
-                maker));
+    this(title, row, result, filter, drops, random, handle, new AtomicReference<>());
   }
 
   /** What to throw for an exception of the method's. {@code rowName} is as "row 7 of a.parquet". */

@@ -1,6 +1,5 @@
 package org.pybridge.internal.dataset;
 
-import java.util.Arrays;
 import java.util.function.LongUnaryOperator;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
@@ -20,7 +19,7 @@ public final class RowSteps {
 
   private long first;
 
-  /** What is added to each row, and the rows of the last batch without that. */
+  /** What is added to each row, and the rows of the last batch. */
   private long shift;
 
   private long[] latest;
@@ -43,15 +42,17 @@ public final class RowSteps {
     start = later(start, stride);
     long[] rows = new long[(int) own.rows()];
     if (order == null) {
-      Arrays.setAll(rows, i -> first + i);
+      for (int i = 0; i < rows.length; i++) {
+        rows[i] = first + i;
+      }
     } else {
       order.fill(first, rows);
     }
-    latest = rows;
-    // The array goes to the user's code, which may change it.
-    long[] shifted = new long[rows.length];
-    Arrays.setAll(shifted, i -> rows[i] + shift);
-    return shifted;
+    for (int i = 0; shift != 0 && i < rows.length; i++) {
+      rows[i] += shift;
+    }
+    latest = rows.clone(); // The user's code may change its array.
+    return rows;
   }
 
   /** Makes these the steps of a dataset that has that many more rows before them. */
@@ -63,7 +64,7 @@ public final class RowSteps {
   /** Gives each row of the last batch its number in the stored data. */
   public LongUnaryOperator places() {
     long[] rows = latest;
-    return row -> rows[(int) (row % rows.length)] + shift;
+    return row -> rows[(int) (row % rows.length)];
   }
 
   /** The seed of the batch that {@link #next} gave. */

@@ -1,6 +1,5 @@
 package org.pybridge.internal.methods;
 
-import java.lang.invoke.MethodHandle;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -11,10 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.function.LongFunction;
-import java.util.random.RandomGenerator;
-import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.adapters.objects.Collector;
-import org.pybridge.internal.adapters.values.ValueType;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
@@ -34,7 +30,7 @@ import org.pybridge.internal.memory.Quarantine;
 final class MethodReader implements ChunkReader {
   private final ChunkReader parent;
   private final RowMethod method;
-  private final Object state;
+  private final RowMethod.Call call;
 
   /** Null unless the method takes one. */
   private final RowRandom random;
@@ -51,11 +47,6 @@ final class MethodReader implements ChunkReader {
   private Selection collected;
   private int mostWanted;
 
-  /** Makes a row from the cells, and calls the method. Both are set for each chunk. */
-  private MethodHandle handle;
-
-  private Cell[] cells;
-
   /** Takes over the parent. {@code shuffled} is as {@link #isShuffled}. */
   MethodReader(
       ChunkReader parent, RowMethod.Call call, Routes routes, Scan scan, boolean shuffled) {
@@ -63,7 +54,7 @@ final class MethodReader implements ChunkReader {
     this.routes = routes;
     this.shuffled = shuffled;
     method = call.method();
-    state = call.state();
+    this.call = call;
     random = method.random() ? new RowRandom(scan.shard().seed(), call) : null;
     space = scan.space();
   }
@@ -211,15 +202,15 @@ final class MethodReader implements ChunkReader {
       }
     }
     routes.row().bind(columns::get);
-    cells = routes.row().members();
-    handle = method.after(routes.row().maker());
     return Math.toIntExact(first.rows());
   }
 
   /** Returns how many rows are left, whose numbers it puts in {@code kept} if that is not null. */
   private int run(Chunk read, int rows, int[] kept, LongFunction<String> names) {
+    Loop loop = Loop.of(method, routes.row().maker());
+    Loop.Run run = new Loop.Run(call, routes.row().members(), random, read, rows, kept);
     if (method.filter()) {
-      return filter(read, rows, kept);
+      return loop.filter(run);
     }
     Selection asked = routes.ofResults();
     if (!asked.equals(collected)) {
@@ -233,75 +224,11 @@ final class MethodReader implements ChunkReader {
     if (collector != null) {
       collector.begin(rows, names);
     }
-    int count = map(read, rows, kept);
+    int count = loop.map(run, collector);
     if (collector != null && count == 0 && kept != null) {
       collector.close();
     }
     return count;
-  }
-
-  private int filter(Chunk read, int rows, int[] kept) {
-    int count = 0;
-    for (int row = 0; row < rows; row++) {
-      // With no branch on the result, which the processor could not predict.
-      kept[count] = row;
-      count += (Boolean) call(read, row) ? 1 : 0;
-    }
-    return count;
-  }
-
-  private int map(Chunk read, int rows, int[] kept) {
-    int count = 0;
-    for (int row = 0; row < rows; row++) {
-      Object result = call(read, row);
-      if (kept != null) {
-        kept[count] = row;
-        result = ValueType.unwrap(result);
-      }
-      if (result != null) {
-        collect(result, read, row);
-        count++;
-      }
-    }
-    return count;
-  }
-
-  /** Never returns null. */
-  private Object call(Chunk read, int row) {
-    Object result;
-    try {
-      RandomGenerator numbers = random == null ? null : random.at(read.place(row));
-      result = (Object) handle.invokeExact(state, cells, (long) row, numbers);
-    } catch (DataException bad) {
-      throw new DataException(method.title() + ": " + bad.predicate(read.rowName(row)));
-    } catch (OutOfMemoryError e) {
-      throw e;
-    } catch (Throwable t) {
-      throw method.failure(read.rowName(row), t);
-    }
-    if (result == null) {
-      throw new DataException(
-          "%s returned null for %s. %s"
-              .formatted(
-                  method.title(),
-                  read.rowName(row),
-                  method.filter()
-                      ? "Return true or false."
-                      : "To leave a row out, return an empty Optional."));
-    }
-    return result;
-  }
-
-  private void collect(Object result, Chunk read, int row) {
-    try {
-      if (collector != null) {
-        collector.add(result);
-      }
-    } catch (DataException | LoaderException | CancellationException | OutOfMemoryError own) {
-      throw own;
-    } catch (Throwable t) {
-      throw method.failure(read.rowName(row), t); // From a getter of the result's.
-    }
   }
 
   /** Replaces the parent's columns in a chunk by copies of the kept rows. */

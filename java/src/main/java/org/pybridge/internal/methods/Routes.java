@@ -229,7 +229,7 @@ final class Routes implements Selection.Chooser {
             named.stream()
                 .flatMap(field -> field.columns().stream())
                 .filter(column -> type.isUntyped() && column.startsWith(member + "."))
-                .forEach(column -> all.put(column, type)));
+                .forEach(column -> all.putIfAbsent(column, type)));
     return all;
   }
 

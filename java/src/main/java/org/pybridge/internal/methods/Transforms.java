@@ -5,6 +5,7 @@ import java.util.Map;
 import org.pybridge.internal.Check;
 import org.pybridge.internal.Inspection;
 import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.adapters.objects.Examples;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
@@ -15,10 +16,10 @@ import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Planner;
+import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Settings;
-import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Traits;
 
 /** What Python's {@code Source} can do to a dataset. Each result leaves its parent open. */
@@ -81,7 +82,12 @@ public final class Transforms {
     try (Inspection inspection = new Inspection(new Check(label, false), null);
         ChunkReader reader =
             dataset.open(
-                new Scan(plan.shard(0, 1), Selection.ALL, false, new Workspace(), inspection), plan)) {
+                new Scan(plan.shard(0, 1), Selection.ALL, false, new Workspace(), inspection),
+                plan)) {
+      Map<String, ColumnType> ofExamples = Examples.columnsOf(reader);
+      if (ofExamples != null) {
+        return ofExamples;
+      }
       SeenTypes types = new SeenTypes();
       for (Chunk next; columns.isEmpty() && (next = reader.next(SAMPLE_ROWS)) != null; ) {
         try (Chunk chunk = next) {

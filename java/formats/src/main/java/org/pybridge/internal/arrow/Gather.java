@@ -23,6 +23,13 @@ final class Gather {
 
   /** Takes resolved runs, and leaves the places of nulls as they are. */
   static void copy(Runs runs, int width, long out, long step) {
+    if (runs.scale() == 1
+        && runs.total() == runs.count()
+        && runs.arrays().length == 1
+        && runs.arrays()[0] != null) {
+      lookUp(runs.arrays()[0].data, runs.starts(), runs.count(), width, out, step);
+      return;
+    }
     long[] from = new long[Math.min(BLOCK, runs.count())];
     long[] counts = new long[from.length];
     int fetched = 0;
@@ -56,6 +63,23 @@ final class Gather {
       common = array != null && counts[i] == common ? common : 0;
     }
     return common;
+  }
+
+  /** Copies single values of one array. */
+  private static void lookUp(long data, long[] rows, int count, int width, long out, long step) {
+    if (width == Long.BYTES) {
+      for (int i = 0; i < count; i++, out += step) {
+        RawMemory.putLong(out, RawMemory.getLong(data + rows[i] * Long.BYTES));
+      }
+    } else if (width == Integer.BYTES) {
+      for (int i = 0; i < count; i++, out += step) {
+        RawMemory.putInt(out, RawMemory.getInt(data + rows[i] * Integer.BYTES));
+      }
+    } else {
+      for (int i = 0; i < count; i++, out += step) {
+        Copies.one(data + rows[i] * width, out, width);
+      }
+    }
   }
 
   private static void singles(long[] from, int size, int width, long out, long step) {

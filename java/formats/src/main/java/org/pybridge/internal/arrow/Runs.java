@@ -41,6 +41,28 @@ public record Runs(
     return new Runs(table, count, sources, starts, lengths, scale, total);
   }
 
+  /**
+   * The same rows, each in a run of its own if most runs are short, as a filter leaves them. Single
+   * values are copied in a tight loop, and runs of any length are not.
+   */
+  public Runs singlyIfShort() {
+    // A shuffle leaves only a few rows side by side, and is not worth the pass.
+    if (total - count < total / 16 || total > 8L * count || total == 0) {
+      return this;
+    }
+    int[] ownSources = new int[(int) total];
+    long[] ownStarts = new long[ownSources.length];
+    long[] ones = new long[ownSources.length];
+    Arrays.fill(ones, 1);
+    for (int run = 0, row = 0; run < count; run++) {
+      for (long i = 0; i < length(run); i++, row++) {
+        ownSources[row] = sources[run];
+        ownStarts[row] = start(run) + i;
+      }
+    }
+    return new Runs(arrays, ones.length, ownSources, ownStarts, ones, 1, total);
+  }
+
   long start(int run) {
     return starts[run] * scale;
   }

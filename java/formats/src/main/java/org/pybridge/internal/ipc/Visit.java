@@ -65,7 +65,7 @@ final class Visit implements AutoCloseable {
       }
       builder.add(places[slot] - 1, row - catalog.startOf(block), 1);
     }
-    runs = builder.build(null);
+    runs = builder.build(null).singlyIfShort();
     blocks = Arrays.copyOf(found, count);
   }
 
