@@ -23,6 +23,7 @@ import org.pybridge.internal.dataset.Settings;
 import org.pybridge.internal.dataset.Traits;
 
 /** What Python's {@code Source} can do to a dataset. Each result leaves its parent open. */
+@SuppressWarnings("try")
 public final class Transforms {
   private static final int SAMPLE_ROWS = 16;
 
