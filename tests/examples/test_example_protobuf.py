@@ -167,3 +167,81 @@ def test_generated_dynamic_and_lite_messages(tmp_path):
         "read('Readers.java::lite', -1)": '"user_id" has the value -1, which may be a large unsig',
     }
     check_in_child(tmp_path, [support.deps("protobuf")], cases)
+
+
+OLDER = """
+syntax = "proto2";
+option java_package = "acme";
+option java_multiple_files = true;
+message Older {
+  required uint32 id = 1;
+  optional sint32 level = 2 [default = 5];
+  optional string name = 3 [default = "none"];
+  optional group Place = 4 { optional fixed32 zip = 5; }
+  repeated group Step = 6 { required int64 at = 7; }
+  optional int32 foobar = 8;
+  optional int32 foo_bar = 9;
+}
+"""
+OLDER_READERS = """
+import acme.*;
+import com.google.protobuf.*;
+import java.util.*;
+
+class Readers {
+  static List<Message> read(boolean dynamic) {
+    Older full = Older.newBuilder().setId(-1).setLevel(-5).setName("").setFoobar(1).setFooBar(2)
+        .setPlace(Older.Place.newBuilder().setZip(-1)).addStep(Older.Step.newBuilder().setAt(3))
+        .build();
+    return List.of(Older.newBuilder().buildPartial(), full).stream()
+        .<Message>map(one -> dynamic ? DynamicMessage.newBuilder(one).buildPartial() : one)
+        .toList();
+  }
+}
+"""
+# Its own descriptor.proto is the one generated class that the library brings.
+OLDEST_READERS = """
+import com.google.protobuf.*;
+import com.google.protobuf.DescriptorProtos.UninterpretedOption;
+import java.util.*;
+
+class Readers {
+  static List<Message> read(boolean dynamic) {
+    UninterpretedOption full =
+        UninterpretedOption.newBuilder().setPositiveIntValue(-1).setNegativeIntValue(-2).build();
+    return List.of(UninterpretedOption.getDefaultInstance(), full).stream()
+        .<Message>map(one -> dynamic ? DynamicMessage.newBuilder(one).build() : one).toList();
+  }
+}
+"""
+
+
+@pytest.mark.skipif(not PROTOC.exists(), reason="this build of torch carries no protoc")
+def test_required_fields_defaults_and_groups(tmp_path):
+    (tmp_path / "second.proto").write_text(OLDER)
+    (tmp_path / "Readers.java").write_text(OLDER_READERS)
+    support.run([PROTOC, "--java_out=.", "second.proto"], cwd=tmp_path)
+    columns = {
+        "id": ("int64", [7, 2**32 - 1]),
+        "level": ("int32", [7, -5]),
+        "name": ("text", [None, ""]),
+        "place.zip": ("int64", [7, 2**32 - 1]),
+        "step.at": ("int64", [[], [3]]),
+        "foobar": ("int32", [7, 1]),
+        "foo_bar": ("int32", [7, 2]),
+    }
+    cases = {
+        f"read('Readers.java::read', {own}, {filled(columns)})": columns for own in (False, True)
+    }
+    cases["read('Readers.java::read', False, fields=['fooBar'])"] = {"fooBar": ("int32", [0, 2])}
+    check_in_child(tmp_path, [support.deps("protobuf")], cases)
+
+
+def test_the_library_of_hadoop_2(tmp_path):
+    (tmp_path / "Readers.java").write_text(OLDEST_READERS)
+    columns = {"negative_int_value": ("int64", [7, -2]), "name.name_part": ("text", [[], []])}
+    cases = {}
+    for start in ("read('Readers.java::read', False", "read('Readers.java::read', True"):
+        cases[f"{start}, {filled(columns)})"] = columns
+        cases[f"{start}, fields={{'x': Field('positive_int_value', fill=0)}})"] = f"{2**64 - 1}, wh"
+    check_in_child(tmp_path, [support.deps("oldProtobuf")], cases)

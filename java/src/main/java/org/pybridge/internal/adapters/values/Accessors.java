@@ -1,5 +1,7 @@
 package org.pybridge.internal.adapters.values;
 
+import static org.pybridge.internal.adapters.values.ClassMembers.squeezed;
+
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Field;
@@ -117,8 +119,7 @@ final class Accessors {
         && ((Number) value).longValue() < 0) {
       throw new DataException(
           "the value %s, which may be a large unsigned one,".formatted(value),
-          "A message with no descriptor does not tell. Generate it for protobuf-java 3.15 or later,"
-              + " without lite, or map it to a record.");
+          "A lite message does not tell. Generate it without lite, or map it to a record.");
     }
     return value;
   }
@@ -132,7 +133,10 @@ final class Accessors {
     }
     for (Member property : ClassMembers.of(type)) {
       String name = property.name();
-      Member own = byProperty.get(squeezed(name));
+      // Of foo_bar and foobar, only the getter itself tells which is meant.
+      boolean twin =
+          members.stream().filter(one -> squeezed(one.name()).equals(squeezed(name))).count() > 1;
+      Member own = twin ? null : byProperty.get(squeezed(name));
       aliases.put(name, own == null ? property : own.renamed(name));
       parts.forEach(
           (dotted, part) -> {
@@ -156,10 +160,6 @@ final class Accessors {
 
   private Method find(String verb, String field, String suffix) {
     return getters.get(verb + squeezed(field) + suffix);
-  }
-
-  private static String squeezed(String name) {
-    return name.replace("_", "").toLowerCase(Locale.ROOT);
   }
 
   /** The interface that declares those getters and no others, or null. */

@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Supplier;
@@ -39,6 +40,17 @@ public final class ClassMembers {
     }
     List<Member> found = Scala.isProduct(type) ? ofCaseClass(type) : ofDataClass(type);
     return found.isEmpty() ? ofBean(type) : found;
+  }
+
+  /** Whether a field holds that member, as {@code userId} or {@code _userId} holds user_id. */
+  public static boolean hasField(Class<?> type, String member) {
+    String name = squeezed(member);
+    return Reflection.isPlatform(type) // A tuple.
+        || fieldsOf(type).stream().anyMatch(field -> squeezed(field.getName()).equals(name));
+  }
+
+  static String squeezed(String name) {
+    return name.replace("_", "").toLowerCase(Locale.ROOT);
   }
 
   /** The primary constructor's parameters, each of which has an accessor of its name. */

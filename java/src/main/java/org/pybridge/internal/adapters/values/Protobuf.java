@@ -63,8 +63,7 @@ final class Protobuf {
     } else if (Reflection.shaded(type, "protobuf.MessageLiteOrBuilder") == null) {
       return null;
     }
-    // Descriptors before 3.15 do not tell which fields may be unset.
-    boolean described = face != null && Reflection.has(fieldClass(face), "hasPresence");
+    boolean described = face != null;
     if (!Accessors.areGeneratedFor(type)) {
       return described
           ? ValueType.viewed(Kind.SCHEMA, type, Reflection.function(face, "getDescriptorForType"))
@@ -103,9 +102,8 @@ final class Protobuf {
       String name = (String) ask(field, "getName");
       boolean repeated = (Boolean) ask(field, "isRepeated");
       Content one = contentOf(field);
-      Content content =
-          (Boolean) ask(field, "isMapField") ? mapOf(field) : repeated ? listOf(one) : one;
-      UnaryOperator<Object> raw = getter(field, !repeated && (Boolean) ask(field, "hasPresence"));
+      Content content = isMap(field) ? mapOf(field) : repeated ? listOf(one) : one;
+      UnaryOperator<Object> raw = getter(field, !repeated && mayBeUnset(field));
       byName.put(name, member(name, content, raw));
       if (!repeated && one.decoder != null && isMessageField(field)) {
         // A Timestamp is one column, and its own fields can still be named.
@@ -213,6 +211,23 @@ final class Protobuf {
           "a time of %d seconds, which does not fit int64,".formatted(seconds),
           "Clamp it in the source.");
     }
+  }
+
+  /** Protobuf 2 has no maps. */
+  private static boolean isMap(Object field) {
+    return Reflection.has(field.getClass(), "isMapField") && (Boolean) ask(field, "isMapField");
+  }
+
+  /** Of a field that is not repeated. Before 3.15 the library has no method for it. */
+  private static boolean mayBeUnset(Object field) {
+    if (Reflection.has(field.getClass(), "hasPresence")) {
+      return (Boolean) ask(field, "hasPresence");
+    }
+    Object file = ask(ask(field, "getFile"), "toProto");
+    return !Reflection.has(file.getClass(), "getSyntax")
+        || !ask(file, "getSyntax").equals("proto3")
+        || isMessageField(field)
+        || ask(field, "getContainingOneof") != null;
   }
 
   private static boolean isMessageField(Object field) {
