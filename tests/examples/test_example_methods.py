@@ -1,6 +1,6 @@
 """map and filter on sources of objects."""
 
-from itertools import islice
+from itertools import accumulate, islice
 
 import pytest
 
@@ -39,6 +39,32 @@ public class Steps {
     return List.of(new Tagged(1, new LinkedHashSet<>(tags)));
   }
   static Stream<Path> paths(List<String> names) { return names.stream().map(Path::of); }
+
+  record Stamped(long id, java.time.Instant readAt) {}
+  static Stream<Stamped> stamped(int first) {
+    return LongStream.range(first, 99).mapToObj(n -> new Stamped(n, java.time.Instant.now()));
+  }
+  static Out unstamped(Stamped one) { return new Out(one.id, 0L); }
+
+  public static final class Download {
+    private final long id;
+    private boolean used;
+    Download(long id) { this.id = id; }
+    public long getId() { return id; }
+    public long getBody() { long body = used ? -1 : id; used = true; return body; }
+  }
+  static Stream<Download> downloads(int first) {
+    return LongStream.range(first, 99).mapToObj(Download::new);
+  }
+  static Out body(Download one) { return new Out(one.getBody(), 0L); }
+
+  static final class Counter { long id; }
+  static Stream<Counter> reused(int count) {
+    Counter one = new Counter();
+    return Stream.of(0).flatMap(zero -> Stream.generate(() -> one).limit(count).peek(c -> c.id++));
+  }
+  private final Counter sum = new Counter();
+  Counter add(Counter one) { sum.id += one.id; return sum; }
 
   static boolean multiple(Raw raw, int of) { return raw.id % of == 0; }
   static boolean never(Raw raw) { DROPPING.countDown(); return false; }
@@ -141,6 +167,20 @@ def test_ranks_compare_the_objects_that_go_to_the_methods(steps):
     lists = [["/a/x", "/a/y"], ["/b/x", "/b/y"], ["/a/y", "/a/x"]]
     found = [opening(sources.java(steps.paths, [own]).map(steps.name), 0) for own in lists]
     assert found[0] == found[1] != found[2]
+
+
+@pytest.mark.parametrize(("method", "step"), [("stamped", "unstamped"), ("downloads", "body")])
+def test_comparing_uses_nothing_up_and_passes_over_the_time_of_reading(steps, method, step):
+    same, other = (
+        sources.java(getattr(steps, method), [first]).map(getattr(steps, step)) for first in (0, 1)
+    )
+    assert opening(same, 0) == opening(same, 1) != opening(other, 1)
+    assert ids(same, **on_ranks(2)[1]) == list(range(1, 99, 2))
+
+
+def test_a_stream_and_a_map_may_each_reuse_one_object(steps):
+    source = sources.java(steps.reused, [100]).map(steps.add, [0])
+    assert ids(source) == list(accumulate(range(1, 101)))
 
 
 def test_random_numbers_depend_on_the_seed_the_epoch_and_the_place(steps):

@@ -10,6 +10,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.function.LongFunction;
+import java.util.stream.IntStream;
+import org.pybridge.internal.adapters.objects.Backlog;
 import org.pybridge.internal.adapters.objects.Collector;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
@@ -46,6 +48,8 @@ final class MethodReader implements ChunkReader {
 
   private Selection collected;
   private int mostWanted;
+  private final Backlog backlog = new Backlog();
+  private boolean ended;
 
   /** Takes over the parent. {@code shuffled} is as {@link #isShuffled}. */
   MethodReader(
@@ -63,9 +67,13 @@ final class MethodReader implements ChunkReader {
   public Chunk next(int wanted) throws Exception {
     // A filter that read only what a batch still lacks would need ever smaller chunks to fill it.
     mostWanted = method.drops() ? Math.max(mostWanted, wanted) : wanted;
-    for (Chunk read; (read = parent.next(mostWanted)) != null; ) {
-      Chunk chunk = apply(read, wanted > 0 || method.drops());
-      if (chunk != null) {
+    while (!ended && !backlog.isReady()) {
+      Chunk read = parent.next(mostWanted);
+      ended = read == null;
+      Chunk chunk = ended ? null : apply(read, wanted > 0 || method.drops());
+      if (ended) {
+        break;
+      } else if (chunk != null && !backlog.takes(chunk, collector)) {
         return chunk;
       } else if (wanted > 0) {
         return Chunk.none();
@@ -73,7 +81,7 @@ final class MethodReader implements ChunkReader {
         throw new CancellationException("The worker was interrupted");
       }
     }
-    return null;
+    return backlog.poll();
   }
 
   @Override
@@ -88,6 +96,8 @@ final class MethodReader implements ChunkReader {
 
   @Override
   public void seek(long row) throws Exception {
+    backlog.close();
+    ended = false;
     parent.seek(row);
   }
 
@@ -118,7 +128,8 @@ final class MethodReader implements ChunkReader {
 
   @Override
   public void close() throws Exception {
-    try (parent) {
+    try (parent;
+        backlog) {
       if (collector != null) {
         collector.close();
       }
@@ -143,15 +154,20 @@ final class MethodReader implements ChunkReader {
           new Chunk(names)
               .counted(count)
               .placed(row -> read.place(kept == null ? row : kept[(int) row]));
-      Chunk results = collector == null ? Chunk.none() : chunk.own(collector.finish());
+      // A chunk that waits is a copy, as the parent's must be closed before it gives another.
+      boolean waits = collector != null && collector.awaitsTypes() && hasRows(read, rows);
+      Chunk results =
+          collector == null
+              ? Chunk.none()
+              : chunk.own(waits ? collector.finishUntyped() : collector.finish());
       Map<String, Chunk.Input> made = byName(results);
       resultTypes.note(results);
       routes.assemble(given, made, resultTypes, chunk);
       passTypes(read, results, chunk);
-      if (count == rows) {
+      if (count == rows && !waits) {
         chunk.own(read);
       } else {
-        pick(chunk, results, kept, count);
+        pick(chunk, results, kept == null ? IntStream.range(0, rows).toArray() : kept, count);
         read.close();
       }
       return chunk;
@@ -161,6 +177,11 @@ final class MethodReader implements ChunkReader {
         throw e;
       }
     }
+  }
+
+  private static boolean hasRows(Chunk read, int rows) {
+    return read.inputs.stream()
+        .allMatch(one -> !one.rowless() && one.columns().stream().allMatch(c -> c.size() == rows));
   }
 
   /** Turns the row's cells to a chunk, and returns its rows. */

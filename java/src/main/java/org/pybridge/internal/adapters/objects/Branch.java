@@ -454,6 +454,13 @@ final class Branch {
       if (primitives != null) {
         primitives.copy(record);
       }
+      if (!others.isEmpty()) {
+        readOthers(record);
+      }
+    }
+
+    /** Apart, so that {@link #read} is small enough to be inlined. */
+    private void readOthers(Object record) {
       for (int i = 0; i < others.size(); i++) {
         Child child = others.get(i);
         Object value;

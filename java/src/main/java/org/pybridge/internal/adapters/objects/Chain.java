@@ -91,6 +91,8 @@ final class Chain {
       Object result;
       try {
         result = (Object) handle.invokeExact(state, example, numbers);
+      } catch (OutOfMemoryError e) {
+        throw e;
       } catch (Throwable t) {
         throw method.failure(name.get(), t);
       }

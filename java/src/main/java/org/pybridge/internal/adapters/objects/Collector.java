@@ -2,7 +2,9 @@ package org.pybridge.internal.adapters.objects;
 
 import java.lang.reflect.Type;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.LongFunction;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.values.ValueType;
@@ -15,16 +17,30 @@ import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 
-/** Copies objects into chunks. The first chunk decides the columns and their types. */
+/** Copies objects into chunks. The first values decide the columns and their types. */
 public final class Collector implements AutoCloseable {
+  /** It waits so many rows for a value that shows a column's type. */
+  private static final int SEARCHED_ROWS = 10_000;
+
   /** In the order of the fields, and of each one's columns. */
   private final List<Leaf> leaves = new ArrayList<>();
 
   private final Workspace space;
   private final Branch root;
 
-  /** The leaves of each field; null until the first chunk has ended. */
+  /** The leaves of each field; null until every column has its type. */
   private List<List<Leaf>> fields;
+
+  /** Whether it waits for types no longer. */
+  private boolean settled;
+
+  /** Whether a column may go on with no type, for a later step to give it one or leave it out. */
+  private final boolean passesBlanks;
+
+  // Of the chunks that ended while it waited: their columns with no type, their rows, and the last.
+  private final Map<Column, Leaf> blanks = new IdentityHashMap<>();
+  private long searched;
+  private String lastSearched = "an empty batch";
 
   private LongFunction<String> rowName;
 
@@ -44,11 +60,18 @@ public final class Collector implements AutoCloseable {
   private final ValueType declared;
 
   Collector(Selection selection, Workspace space) {
-    this(selection, Object.class, space);
+    this(selection, Object.class, space, false);
   }
 
-  /** For objects of a declared type, or of what an option of it holds. A subclass adds nothing. */
+  /**
+   * For a method's results of a declared type, or what its option holds. A subclass adds nothing.
+   */
   public Collector(Selection selection, Type declared, Workspace space) {
+    this(selection, declared, space, selection.declared() == null);
+  }
+
+  private Collector(Selection selection, Type declared, Workspace space, boolean passesBlanks) {
+    this.passesBlanks = passesBlanks;
     this.space = space;
     this.declared = ValueType.declared(declared);
     boolean named = selection.declared() != null;
@@ -61,7 +84,7 @@ public final class Collector implements AutoCloseable {
   /** Starts a chunk, with room for that many rows. It grows if there are more. */
   public void begin(long expected, LongFunction<String> names) {
     rowName = names;
-    bytesBefore = space.bytes();
+    bytesBefore = searched == 0 || settled ? space.bytes() : bytesBefore;
     if (fields == null && declared.members() != null) {
       root.declare(declared);
     } else if (fields != null) {
@@ -95,12 +118,17 @@ public final class Collector implements AutoCloseable {
     return rowName.apply(row);
   }
 
+  String lastRowName() {
+    return rows == 0 ? lastSearched : rowName(rows - 1);
+  }
+
   /** Where no fields were named, puts the members of a record in place of the leaf that held it. */
   List<Leaf> replace(Leaf record, List<String> columns) {
     List<Leaf> made = columns.stream().map(name -> newLeaf(Field.of(name), name)).toList();
     leaves.addAll(leaves.indexOf(record) + 1, made);
     if (record != null) {
-      made.forEach(leaf -> leaf.repeat(record));
+      Column blank = record.builder.view();
+      made.forEach(leaf -> leaf.repeat(blank));
       leaves.remove(record);
       record.builder.close();
     }
@@ -118,34 +146,87 @@ public final class Collector implements AutoCloseable {
     return leaves.stream().mapToLong(leaf -> leaf.builder.bytes()).sum();
   }
 
-  boolean knowsTypes() {
-    return leaves.stream().allMatch(Leaf::knowsType);
+  /** Whether a column has shown no type yet, and more rows are worth reading for one. */
+  public boolean awaitsTypes() {
+    return !settled
+        && searched + rows < SEARCHED_ROWS
+        && allocated() < space.share() / 4
+        && !knowsTypes();
   }
 
-  /** Ends a chunk. The first must have a row, unless every type is declared. */
-  public Chunk finish() {
-    return finish(false);
+  private boolean knowsTypes() {
+    return leaves.isEmpty() ? searched + rows > 0 : leaves.stream().allMatch(Leaf::knowsType);
+  }
+
+  boolean isSettled() {
+    return settled;
   }
 
   /**
-   * As {@link #finish()}.
+   * Ends the wait for types.
    *
    * @param assumesFloats lets a column of only nulls pass, for rows that are only hashed
    */
-  Chunk finish(boolean assumesFloats) {
-    countRows();
-    if (fields == null) {
+  void settle(boolean assumesFloats) {
+    if (!settled && !passesBlanks) {
+      countRows();
       leaves.forEach(leaf -> leaf.settle(assumesFloats));
-      fields = new ArrayList<>();
-      for (int i = 0; i < leaves.size(); i += leaves.get(i).field.columns().size()) {
-        fields.add(List.copyOf(leaves.subList(i, i + leaves.get(i).field.columns().size())));
-      }
     }
+    settled = true;
+  }
+
+  /** Ends a chunk. A column that has shown no type must get one from its field. */
+  public Chunk finish() {
+    settle(false);
+    fields = fields == null && knowsTypes() ? byField() : fields;
+    return chunkOf(fields == null ? byField() : fields);
+  }
+
+  /** Ends a chunk while it {@link #awaitsTypes}. That is for a {@link Backlog} to hold. */
+  public Chunk finishUntyped() {
+    lastSearched = lastRowName();
+    searched += rows;
+    return chunkOf(byField());
+  }
+
+  /** Between chunks, gives the columns of one from {@link #finishUntyped} their final types. */
+  void retype(Chunk chunk) {
+    settle(false);
+    Map<Column, Column> typed = new IdentityHashMap<>();
+    chunk.inputs.replaceAll(
+        input -> {
+          List<Column> columns = new ArrayList<>(input.columns());
+          columns.replaceAll(own -> typed.computeIfAbsent(own, blank -> typed(blank, chunk)));
+          return new Chunk.Input(input.field(), columns, input.rowless());
+        });
+  }
+
+  private Column typed(Column column, Chunk chunk) {
+    Leaf leaf = blanks.remove(column);
+    if (leaf == null || !leaf.knowsType()) {
+      return column;
+    }
+    try (ColumnBuilder builder = leaf.builder) {
+      leaf.repeat(column);
+      return builder.finish(chunk);
+    }
+  }
+
+  private List<List<Leaf>> byField() {
+    List<List<Leaf>> all = new ArrayList<>();
+    for (int i = 0; i < leaves.size(); i += leaves.get(i).field.columns().size()) {
+      all.add(List.copyOf(leaves.subList(i, i + leaves.get(i).field.columns().size())));
+    }
+    return all;
+  }
+
+  private Chunk chunkOf(List<List<Leaf>> byField) {
+    countRows();
     Chunk chunk = new Chunk(rowName);
     try {
-      for (List<Leaf> own : fields) {
+      for (List<Leaf> own : byField) {
         List<Column> columns = new ArrayList<>(own.size());
-        own.forEach(leaf -> columns.add(leaf.finish(chunk)));
+        own.forEach(leaf -> columns.add(columnOf(leaf, chunk)));
         chunk.add(own.get(0).field, columns);
       }
     } catch (RuntimeException | Error e) {
@@ -154,6 +235,17 @@ public final class Collector implements AutoCloseable {
     }
     rows = 0;
     return chunk;
+  }
+
+  private Column columnOf(Leaf leaf, Chunk chunk) {
+    if (leaf.knowsType()) {
+      return leaf.finish(chunk);
+    }
+    Column blank = leaf.finishBlank(chunk, new ColumnBuilder(space));
+    if (!settled) {
+      blanks.put(blank, leaf);
+    }
+    return blank;
   }
 
   /** Frees the rows so far. Another chunk may follow. */

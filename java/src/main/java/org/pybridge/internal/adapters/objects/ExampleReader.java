@@ -29,9 +29,6 @@ import org.pybridge.internal.memory.Quarantine;
 final class ExampleReader implements ChunkReader {
   private static final int FIRST_ROWS = 16;
 
-  /** The first chunk goes on for up to this many rows while a column has shown no type. */
-  private static final int SEARCHED_ROWS = 10_000;
-
   /** A schema is that of so many examples, unless their class declares it all. */
   private static final int DESCRIBED_ROWS = 1_000;
 
@@ -192,11 +189,14 @@ final class ExampleReader implements ChunkReader {
       return true;
     }
     passing = ranks - 1;
-    if (chain == null) {
-      collector.add(example);
-      return hasRoom();
+    if (chain != null) {
+      return takeResult(chain.apply(example, placeOf(given++)));
     }
-    Object result = chain.apply(example, placeOf(given++));
+    collector.add(example);
+    return hasRoom();
+  }
+
+  private boolean takeResult(Object result) {
     if (result == Chain.DROPPED) {
       return true;
     }
@@ -222,12 +222,7 @@ final class ExampleReader implements ChunkReader {
   private boolean takeEarly(Object example) {
     boolean hashesMore = opening != null && opening.offer(example);
     take(example);
-    return collector.rows() == 0
-        || hasRoom()
-        || hashesMore
-        || (!collector.knowsTypes()
-            && collector.rows() < SEARCHED_ROWS
-            && collector.allocated() < space.share() / 4);
+    return collector.rows() == 0 || hasRoom() || hashesMore || collector.awaitsTypes();
   }
 
   private boolean hasRoom() {
@@ -243,7 +238,7 @@ final class ExampleReader implements ChunkReader {
     kept += rows;
     rowBytes = collector.used() / rows + 1;
     try {
-      return collector.finish(false);
+      return collector.finish();
     } catch (DataException unknownType) {
       throw failure == null ? unknownType : failure;
     }

@@ -36,8 +36,8 @@ final class Leaf {
 
   final Field field;
   final String name;
-  final ColumnBuilder builder;
   private final Collector collector;
+  ColumnBuilder builder;
 
   /** How many lists lie around its values. */
   private final int level;
@@ -121,22 +121,20 @@ final class Leaf {
     return inner;
   }
 
-  /** Takes the nulls and the lists of nothing else that a leaf with no type has had. */
-  void repeat(Leaf other) {
-    if (other.items == null) {
-      builder.addNulls(other.builder.size());
+  /** Takes, as its first values, those of a column that has only nulls or lists of nothing else. */
+  void repeat(Column blank) {
+    if (!(blank instanceof Column.Lists lists)) {
+      builder.addNulls(blank.size());
       return;
     }
-    holdLists();
-    kind = Kind.LIST;
-    Column.Lists lists = (Column.Lists) other.builder.view();
+    adopt(ANY_LIST);
     for (long i = 0; i < lists.size(); i++) {
       builder.startList(lists.start(i));
       if (lists.isNull(i)) {
         builder.setNull(i);
       }
     }
-    items.repeat(other.items);
+    items.repeat(lists.items());
   }
 
   /** Learns what a declaration says of the values from the current row on. */
@@ -189,14 +187,13 @@ final class Leaf {
     } else if (absence != null) {
       throw new DataException(
           "%s If it is only rare, give the Field a dtype: no example up to %s has it."
-              .formatted(absence.getMessage(), collector.rowName(collector.rows() - 1)));
+              .formatted(absence.getMessage(), collector.lastRowName()));
     } else {
-      throw placed(
-          new DataException(
+      throw new DataException(
               "no declared type, and no value to show one, before or",
               "Give the Field a dtype, or for text a fill, or name only the other columns in"
-                  + " fields."),
-          collector.rows() - 1);
+                  + " fields.")
+          .in(title(), collector.lastRowName());
     }
     inner.assumed = true;
   }
@@ -213,6 +210,17 @@ final class Leaf {
       noted = type;
     }
     return builder.finish(chunk);
+  }
+
+  /** Gives a chunk the values of a leaf that has no type, and goes on waiting for one. */
+  Column finishBlank(Chunk chunk, ColumnBuilder fresh) {
+    Column blank = builder.finish(chunk);
+    ValueType lists = inLists(ValueType.OPEN, innermost().level);
+    builder = fresh;
+    kind = Kind.OPEN;
+    items = null;
+    adopt(lists);
+    return blank;
   }
 
   private void adopt(ValueType type) {
@@ -412,7 +420,11 @@ final class Leaf {
   }
 
   DataException placed(DataException error, long row) {
-    return error.in(field.title(field.columns().indexOf(name)), collector.rowName(row));
+    return error.in(title(), collector.rowName(row));
+  }
+
+  private String title() {
+    return field.title(field.columns().indexOf(name));
   }
 
   private static String unitName(String unit) {

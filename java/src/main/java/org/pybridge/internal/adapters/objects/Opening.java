@@ -33,15 +33,8 @@ final class Opening implements AutoCloseable {
     collector = new Collector(selection, space);
     collector.begin(MOST_EXAMPLES, row -> "example " + row);
     boolean mapped = calls.stream().anyMatch(call -> !call.method().filter());
-    sketch = calls.isEmpty() ? null : new Sketch(name -> mapped || isRead(name, selection));
+    sketch = calls.isEmpty() ? null : new Sketch(mapped, selection);
     left = Math.min(examples, MOST_EXAMPLES);
-  }
-
-  private static boolean isRead(String member, Selection selection) {
-    return selection.declared() == null
-        || selection.declared().stream()
-            .flatMap(field -> field.columns().stream())
-            .anyMatch(column -> (column + ".").startsWith(member + "."));
   }
 
   /** Takes the example unless it has enough, and returns whether it wants more. */
@@ -67,9 +60,12 @@ final class Opening implements AutoCloseable {
     if (rows == 0) {
       return sketch == null ? 0 : sketch.hash();
     }
-    try (Chunk chunk = collector.finish(true);
-        Table table = Shaper.shape(chunk, 0, rows, space)) {
-      return table.hash();
+    try {
+      collector.settle(true);
+      try (Chunk chunk = collector.finish();
+          Table table = Shaper.shape(chunk, 0, rows, space)) {
+        return table.hash();
+      }
     } catch (DataException bad) {
       return bad.getMessage().hashCode();
     }
