@@ -138,6 +138,7 @@ def test_what_has_no_id_is_named_with_its_row(text):
     refused('the value "zz", which its vocab of 1 lacks, in row 2', words, c=[text, "a", "a", "zz"])
     refused('"zz".* in row 1', words, c=[text + "[]", ["a", "a"], ["a", "zz"]])
     refused(r'"z{100}\.\.\.", which', words, c=[text, "z" * 5000])
+    refused(r'"z😀{99}\.\.\.", which', words, c=[text, "z" + "😀" * 200])
     refused("a null in row 1. Give the Field a fill", words, c=[text, "a", None])
     refused("a null in place of a list in row 0", words, c=[text + "[]", None])
     stack = Field(["c", "d"], vocab=["a"])

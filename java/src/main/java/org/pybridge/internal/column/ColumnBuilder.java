@@ -124,11 +124,8 @@ public final class ColumnBuilder implements AutoCloseable {
     return size;
   }
 
-  /** The bytes that the values fill, or for codes about what they would fill as text. */
+  /** The bytes that the values fill. */
   public long bytes() {
-    if (dictionary != null) {
-      return size * (Long.BYTES + dictionary.meanBytes());
-    }
     return size * width + (items == null ? 0 : items.bytes());
   }
 

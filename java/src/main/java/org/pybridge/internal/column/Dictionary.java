@@ -49,9 +49,4 @@ public final class Dictionary implements AutoCloseable {
       release.run();
     }
   }
-
-  /** The bytes of an entry, on average. */
-  long meanBytes() {
-    return (entries.at(entries.size()) - entries.at(0)) / Math.max(entries.size(), 1);
-  }
 }

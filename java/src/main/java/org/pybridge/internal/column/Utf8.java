@@ -43,16 +43,14 @@ public final class Utf8 {
     return new Utf8List(bytes, offsets, nulls.get((int) from, (int) (from + count)));
   }
 
-  /** As {@link #strings}, for all of a column whose items are {@link Column.Text}. */
+  /** As {@link #strings}, for all of some lists of {@link Column.Text}. A null has no items. */
   public static List<List<String>> lists(Column.Lists lists) {
     long first = lists.start(0);
     int[] offsets = new int[Math.toIntExact(lists.size() + 1)];
     BitSet nulls = lists.nulls() == null ? new BitSet() : (BitSet) lists.nulls().clone();
     Arrays.setAll(offsets, row -> Math.toIntExact(lists.start(row) - first));
     List<String> items = strings((Column.Text) lists.items(), first, offsets[offsets.length - 1]);
-    List<List<String>> rows = new StringLists(items, offsets, nulls).values();
-    // A file may have items under a null, which a batch may not.
-    return nulls.stream().anyMatch(row -> lists.lengthOf(row) > 0) ? new ArrayList<>(rows) : rows;
+    return new StringLists(items, offsets, nulls).values();
   }
 
   /** One value, or null. */

@@ -163,7 +163,10 @@ final class Encoder {
       value = Long.toString(Elements.getWhole(numbers.dtype(), numbers.at(index)));
     } else {
       String text = Utf8.string((Column.Textual) column, index);
-      value = '"' + (text.length() > QUOTED ? text.substring(0, QUOTED) + "..." : text) + '"';
+      if (text.codePointCount(0, text.length()) > QUOTED) {
+        text = text.substring(0, text.offsetByCodePoints(0, QUOTED)) + "...";
+      }
+      value = '"' + text + '"';
     }
     return new DataException(
             "the value %s, which its vocab of %d lacks,".formatted(value, rule.vocab.size()),
