@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from .._errors import BridgeFileError, BridgeTypeError, BridgeValueError
+from .paths import Search
 
 Values = dict[str, int | str | None]
 Where = Callable[[Values], object]
@@ -21,30 +22,64 @@ _NULL_AMONG_NUMBERS = "NULL"
 _WHOLE = re.compile(r"-?[0-9]{1,19}")
 
 
-def pick(files: list[Path], where: Where) -> tuple[list[Path], list[Path]]:
-    """Returns the files that ``where`` takes, and one file of each folder that it leaves out."""
-    if not callable(where):
-        raise BridgeTypeError(
-            "where must be a function of a dict of partition values, such as "
-            f"lambda p: p['day'] < 7, not {where!r}."
-        )
-    one_of = {file.parent: file for file in files}
-    values = dict(zip(one_of, _values_of(list(one_of)), strict=True))
-    first, last = values[files[0].parent], values[files[-1].parent]
-    if not first:
-        raise BridgeValueError(
-            f"where picks files by their name=value folders, and {files[0]} and the others are in "
-            "none. To choose rows by a column, use .filter()."
-        )
-    taken = {folder for folder, own in values.items() if _ask(where, own)}
-    if not taken:
-        span = f"{first}" if first == last else f"from {first} to {last}"
-        raise BridgeFileError(
-            f"where picks none of the {len(files)} file(s), whose partitions are {span}. Compare "
-            "with values of those types: a partition is an int only if all its values are whole."
-        )
-    others = [file for folder, file in one_of.items() if folder not in taken]
-    return [file for file in files if file.parent in taken], others
+class Pick:
+    """What ``where`` takes of some files."""
+
+    def __init__(self, files: list[Path], where: Where) -> None:
+        if not callable(where):
+            raise BridgeTypeError(
+                "where must be a function of a dict of partition values, such as "
+                f"lambda p: p['day'] < 7, not {where!r}."
+            )
+        one_of = {file.parent: file for file in files}
+        values = dict(zip(one_of, _values_of(list(one_of)), strict=True))
+        first, last = values[files[0].parent], values[files[-1].parent]
+        if not first:
+            raise BridgeValueError(
+                f"where picks files by their name=value folders, and {files[0]} and the others are "
+                "in none. To choose rows by a column, use .filter()."
+            )
+        taken = {folder for folder, own in values.items() if _ask(where, own)}
+        if not taken:
+            span = f"{first}" if first == last else f"from {first} to {last}"
+            raise BridgeFileError(
+                f"where picks none of the {len(files)} file(s), whose partitions are {span}. "
+                "Compare with values of those types: a partition is an int only if all its values "
+                "are whole."
+            )
+        self.files = [file for file in files if file.parent in taken]
+        #: One file of each folder that it leaves out.
+        self.others = [file for folder, file in one_of.items() if folder not in taken]
+        self._where, self._values = where, values
+        self._entered = taken.union(*(folder.parents for folder in taken))
+
+    def may_take(self, folder: Path) -> bool:
+        """Whether it takes files under a folder, or might once a job has written them."""
+        if folder in self._entered or folder in self._values:
+            return folder in self._entered
+        known: Values = {}
+        for name, text in _spellings(folder.parts).items():
+            kinds = {type(own[name]) for own in self._values.values() if name in own}
+            if kinds:
+                known[name] = int(text) if text and int in kinds and _is_whole(text) else text
+        try:
+            return bool(self._where(known))
+        except (KeyError, TypeError):  # It asks about a partition further down.
+            return True
+
+    def narrowed(self, searches: list[Search]) -> list[Search]:
+        """What Java's ``Listing`` is to judge: a folder that is left out may be unfinished."""
+
+        def counts(folder: Path) -> bool:
+            if folder in self._entered:  # A stream's log also has the files that are left out.
+                return not (folder / "_spark_metadata").is_dir()
+            return (folder / "_temporary").is_dir() and self.may_take(folder)
+
+        picked = set(self.files)
+        return [
+            ([file for file in files if file in picked], list(filter(counts, folders)))
+            for files, folders in searches
+        ]
 
 
 def _ask(where: Where, values: Values) -> bool:

@@ -40,17 +40,6 @@ def find(paths: Paths, choose: Chooser) -> tuple[list[Path], list[Search]]:
     return found, searches
 
 
-def narrowed(searches: list[Search], files: list[Path]) -> list[Search]:
-    """As if they had met only these files, and the folders above them."""
-    parents = {file.parent for file in files}
-    kept = {*files, *parents, *(above for parent in parents for above in parent.parents)}
-    return [
-        (own, [folder for folder in folders if folder in kept])
-        for found, folders in searches
-        if (own := [file for file in found if file in kept])
-    ]
-
-
 def is_hidden(name: str) -> bool:
     """Writers name their own records so. ``_day=1`` is a partition, as it is to Spark."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .._errors import BridgeValueError
 from .._files.manifest import check_folders_of, check_listing
+from .._files.partitions import Pick, Where
 from .._files.paths import Paths, Search, find, without
 from .._jvm import libraries
 from .._jvm.runtime import java_class
@@ -20,12 +20,35 @@ _HADOOPS = (".crc", "_$folder$")
 _NO_DATA = (".json", ".md", ".lock", *_HADOOPS)
 
 
-def find_for(face: str, paths: Paths) -> tuple[list[Path], list[Search]]:
-    if face == PARQUET:
-        return find(paths, partial(without, _HADOOPS))
-    files, searches = find(paths, _choose)
-    check_folders_of(files)
-    return files, searches
+def find_for(
+    face: str, paths: Paths, where: Where | None
+) -> tuple[list[Path], list[Path], list[Search]]:
+    """Returns the files, one of each folder that ``where`` leaves out, and what Java judges."""
+    faults: dict[Path, BridgeValueError] = {}
+
+    def choose(folder: Path, names: list[str]) -> list[str]:
+        if face == PARQUET:
+            return without(_HADOOPS, folder, names)
+        try:
+            check_listing(folder, names)
+        except BridgeValueError as fault:
+            if where is None:
+                raise
+            faults[folder] = fault
+        if "state.json" in names and "dataset_info.json" in names:
+            return _saved_dataset(folder / "state.json")
+        return without(_NO_DATA, folder, names)
+
+    files, searches = find(paths, choose)
+    others = []
+    if where is not None:
+        pick = Pick(files, where)
+        files, others, searches = pick.files, pick.others, pick.narrowed(searches)
+        for folder in filter(pick.may_take, faults):
+            raise faults[folder]
+    if face == ARROW:
+        check_folders_of(files)
+    return files, others, searches
 
 
 def class_for(face: str, files: list[Path], searches: Iterable[Search], picked: bool) -> Any:
@@ -38,13 +61,6 @@ def class_for(face: str, files: list[Path], searches: Iterable[Search], picked: 
     if face == ARROW and (compressed := libraries.inside("ipc.CompressedFiles")).areAmong(names):
         return compressed.class_
     return java_class(face).class_
-
-
-def _choose(folder: Path, names: list[str]) -> list[str]:
-    check_listing(folder, names)
-    if "state.json" in names and "dataset_info.json" in names:
-        return _saved_dataset(folder / "state.json")
-    return without(_NO_DATA, folder, names)
 
 
 def _saved_dataset(state: Path) -> list[str]:

@@ -10,8 +10,8 @@ from typing import Any
 import jpype
 
 from .._errors import BridgeTypeError, BridgeValueError
-from .._files.partitions import Where, pick
-from .._files.paths import Paths, Search, narrowed
+from .._files.partitions import Where
+from .._files.paths import Paths, Search
 from .._files.snapshot import File, Snapshot
 from .._files.summary import Summary
 from .._interop import classes
@@ -94,6 +94,7 @@ class Source:
         launch = self._load()
         if not launch.factory.traits().counted():
             return None
+        launch.check_rereadable("count()")
         with Engine.borrowing(launch) as engine:
             return engine.size()
 
@@ -224,13 +225,9 @@ def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source
 def of_files(
     label: str, face: str, paths: Paths, where: Where | None = None, keeper: object = None
 ) -> Source:
-    found, searches = files.find_for(face, paths)
-    args = [found]
-    if where is not None:
-        found, others = pick(found, where)
-        searches = narrowed(searches, found)
-        # The others keep a partition's column the type that it has in the whole table.
-        args = [found, others] if others and face == files.PARQUET else [found]
+    found, others, searches = files.find_for(face, paths, where)
+    # The others keep a partition's column the type that it has in the whole table.
+    args = [found, others] if others and face == files.PARQUET else [found]
     values, snapshot = arguments.snapshot(args), Snapshot(found, keeper)
     return Source(label, face, values, files=snapshot, searches=searches, ready_made=True)
 

@@ -1,5 +1,6 @@
 """``where=`` picks files by their partition folders."""
 
+import json
 import pickle
 import shutil
 
@@ -118,3 +119,51 @@ def test_bad_input(tmp_path, where, error, words):
 def test_files_with_no_partition(tmp_path):
     with pytest.raises(ValueError, match="are in none"):
         sources.parquet(lake(tmp_path, "plain"), where=bool)
+
+
+def unfinished(folder):
+    write(folder / "_temporary/0/part.parquet", {"id": [9]})
+
+
+@pytest.mark.parametrize("job", ["", "day=2", "day=3", "day=3/hour=1", "day=1/hour=1"])
+def test_an_unfinished_job_that_it_might_pick_from_is_refused(tmp_path, job):
+    unfinished(lake(tmp_path, "day=1/hour=1", "day=2/hour=2") / job)
+    with pytest.raises(ValueError, match="has data in _temporary and no _SUCCESS"):
+        read(sources.parquet(tmp_path, where=lambda p: p["day"] <= 3 and p["hour"] == 1))
+
+
+@pytest.mark.parametrize("job", ["day=4", "day=10", "day=2/hour=2", "day=3/hour=2"])
+def test_one_that_it_leaves_out_is_not(tmp_path, job):
+    unfinished(lake(tmp_path, "day=1/hour=1", "day=2/hour=2") / job)
+    source = sources.parquet(tmp_path, where=lambda p: p["day"] <= 3 and p["hour"] == 1)
+    assert read(source) == {"id": [0]}
+
+
+def test_unfinished_arrow_folders(tmp_path):
+    sources.frame(pa.table({"id": [1]}), tmp_path / "day=1")
+    unfinished(tmp_path / "day=2")
+    (tmp_path / "day=3").mkdir()
+    (tmp_path / "day=3/part-0.0123456789abcdef.arrow").touch()
+    assert read(sources.arrow(tmp_path, where=lambda p: p["day"] == 1)) == {"id": [1]}
+    for day in 2, 3:
+        with pytest.raises(ValueError, match=f"day={day}.*failed or is still running"):
+            sources.arrow(tmp_path, where=lambda p, day=day: p["day"] in (1, day))
+
+
+def test_some_partitions_of_a_stream(tmp_path):
+    (log := lake(tmp_path, "day=1", "day=2", "day=3") / "_spark_metadata").mkdir()
+    for day in 1, 2:
+        entry = {"path": f"file:///out/day={day}/part.parquet", "action": "add"}
+        (log / str(day)).write_text(f"v1\n{json.dumps(entry)}")
+    assert read(sources.parquet(tmp_path, where=lambda p: p["day"] == 2)) == {"id": [1]}
+    with pytest.raises(ValueError, match="day=3/part.parquet is not in its stream's"):
+        read(sources.parquet(tmp_path, where=lambda p: p["day"] >= 2))
+
+
+def test_one_of_several_splits(tmp_path):
+    for number, split in enumerate(["train", "test"]):
+        write(tmp_path / f"split={split}/{split}-00000-of-00001.parquet", {"id": [number]})
+    for paths in tmp_path, [tmp_path / "split=train", tmp_path / "split=test"]:
+        assert read(sources.parquet(paths, where=lambda p: p["split"] == "test")) == {"id": [1]}
+    with pytest.raises(ValueError, match="different splits"):
+        read(sources.parquet(tmp_path, where=bool))
