@@ -170,7 +170,7 @@ class Loader:
         if not engine.launch.factory.replaceable:
             # Other workers would share the user's objects with these, which may not be safe.
             return self._first_batch(engine)
-        with Engine(self._source._load(), self._settings.on_demand()) as apart:
+        with Engine(engine.launch, self._settings.on_demand()) as apart:
             return self._first_batch(apart)
 
     def set_epoch(self, epoch: int) -> None:
@@ -305,6 +305,7 @@ class Loader:
             source=engine.launch.full_name if engine and known else None,
             rows=engine.rows if engine else None,
             args=arguments.format1_digest(self._source.args) if version == 1 else self._digest(),
+            ids=self._settings.ids(),
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
             stage=self._settings.stage() if engine and not engine.by_row else None,
@@ -400,7 +401,7 @@ class Loader:
             shared["files"] = self._source._summary.digest
         shared[STEPS] = steps.for_ranks(engine.launch.steps, self._source.steps)
         if ids := self._settings.ids():
-            shared[IDS] = ids
+            shared[IDS] = ",".join(sorted(ids.values()))
         if opening := progress.trail.opening():
             shared[FIRST_EXAMPLES] = str(opening)
         return {"source": engine.name, "args": self._own_digest(), "shared": shared}

@@ -76,13 +76,28 @@ def _check_identity(saved: Identity, place: Place, own: Identity) -> None:
         )
     if saved.args not in (own.args, ANY_ARGS):
         problem = f"The state was saved from {_describe(saved)} with other args"
-        remedy = f"If the data is the same, set state['args'] = {ANY_ARGS!r} before loading it."
-        if place.position > 0:
-            raise BridgeValueError(
-                f"{problem}, so it may be from another data set. {remedy} {_to_go_on(place)}"
-                + if_ranks_were_mixed()
-            )
-        warn(f"{problem}, and this loader goes on with epoch {place.epoch} of its own. {remedy}")
+        _refuse_or_warn(place, problem, "it may be from another data set", "the data is the same")
+    if changed := [name for name, how in own.ids.items() if saved.ids.get(name, how) != how]:
+        names = ", ".join(map(repr, changed))
+        _refuse_or_warn(
+            place,
+            f"The state was saved with another hash or vocab for {names}",
+            "a value may not get the id that the model has learnt",
+            "that is meant",
+        )
+
+
+def _refuse_or_warn(place: Place, problem: str, harm: str, unless: str) -> None:
+    """For what may rightly change between epochs."""
+    remedy = f"If {unless}, set state['args'] = {ANY_ARGS!r} before loading it."
+    if place.position > 0:
+        raise BridgeValueError(
+            f"{problem}, so {harm}. {remedy} {_to_go_on(place)}" + if_ranks_were_mixed()
+        )
+    warn(
+        f"{problem}, and this loader goes on with epoch {place.epoch} of its own, although {harm}. "
+        + remedy
+    )
 
 
 def _check_files(saved: Identity, place: Place, files: Summary) -> None:

@@ -9,14 +9,16 @@ That library also keeps one value for each key, from any rank. So where the rank
 different places, a state repeats itself under ``state["ranks"][str(rank)]``, and that copy is the
 one that counts. For both reasons a place's ``order``, which is one rank's own, has no key: it is
 appended to the checksum that covers it, as ``"checksum/order"``. Nor has the job's rank, where each
-reads by itself with ``world_size=1``: ``"checksum@rank/order"`` has that.
+reads by itself with ``world_size=1``: ``"checksum@rank/order"`` has that. Likewise the digests of
+the fields' ids follow that of ``args``, as ``'digest/{"site": "digest"}'``.
 """
 
 import json
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from .._distributed import checkpoints
@@ -28,8 +30,9 @@ from .position import Place
 FORMAT = 2
 #: As ``state["args"]`` and ``state["order"]``, these turn a check off.
 ANY_ARGS = ANY_ORDER = "any"
-_OPTIONAL = {"stage", "files", "order"}
+_OPTIONAL = {"stage", "files", "order", "ids"}
 _CHECKSUM = re.compile(r"(\d+)(?:@(\d+))?(?:/(.+))?")
+_ARGS = re.compile(r"([0-9a-f]{16}|any)(?:/(\{.*\}))?")
 _WAIVER = ("order", ANY_ORDER)
 #: What released states name in place of the public class, for compressed Arrow files.
 _COMPRESSED_ARROW = "org.pybridge.internal.ipc.DealtFiles"
@@ -50,11 +53,15 @@ class Identity:
     stage: dict[str, Any] | None = None
     #: The text of a ``Summary``, if the source is a description of files.
     files: str | None = None
+    #: For each field that makes ids, a digest of how.
+    ids: dict[str, str] = field(default_factory=dict)
 
 
 def save(identity: Identity, place: Place, job: Ranks | None) -> dict[str, Any]:
     """``job`` is this process's rank, if the ranks may be at different places."""
     state: dict[str, Any] = {"format": FORMAT, **asdict(identity), **asdict(place)}
+    if state.pop("ids") and identity.args != ANY_ARGS:
+        state["args"] += "/" + json.dumps(identity.ids, sort_keys=True)
     state = {key: value for key, value in state.items() if value or key not in _OPTIONAL}
     checksum = _checksum(state)
     state["checksum"] = f"{checksum}/{state.pop('order')}" if place.order else checksum
@@ -89,13 +96,12 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     readable(state, FORMAT)
     unchecked = state.get("order") == ANY_ORDER
     state = {key: value for key, value in _own_copy(state).items() if (key, value) != _WAIVER}
-    names = [[field.name for field in fields(part)] for part in (Identity, Place)]
+    names = [[one.name for one in fields(part)] for part in (Identity, Place)]
     expected = {"format", "checksum", *names[0], *names[1]} - _OPTIONAL
     expected |= {"stage", "files"} & set(state)
     if set(state) != expected:
         raise _damaged(f"these keys are missing or unknown: {expected.symmetric_difference(state)}")
-    if not re.fullmatch(f"[0-9a-f]{{16}}|{ANY_ARGS}", str(state["args"])):
-        raise _damaged(f"its digest of args is {state['args']!r}")
+    args, ids = _split_args(state["args"])
     if parts := isinstance(state["checksum"], str) and _CHECKSUM.fullmatch(state["checksum"]):
         state |= {"checksum": int(parts[1])} | ({"order": parts[3]} if parts[3] else {})
     if type(state["checksum"]) is not int or state["checksum"] != _checksum(state):
@@ -104,6 +110,7 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
         state.pop("order", None)
     if state["source"] == _COMPRESSED_ARROW:
         state["source"] = ARROW
+    state |= {"args": args, "ids": ids}
     identity, place = ({name: state[name] for name in part if name in state} for part in names)
     return version, Identity(**identity), Place(**place)
 
@@ -140,6 +147,13 @@ def _own_copy(state: Mapping[str, Any]) -> Mapping[str, Any]:
         # The checkpoint had no copy for this rank, so ``own`` is left over from the new loader.
         return shared
     return {**own, "args": ANY_ARGS} if state.get("args") == ANY_ARGS else own
+
+
+def _split_args(saved: object) -> tuple[str, dict[str, str]]:
+    with suppress(ValueError):
+        if parts := _ARGS.fullmatch(str(saved)):
+            return parts[1], json.loads(parts[2] or "{}")
+    raise _damaged(f"its digest of args is {saved!r}")
 
 
 def _checksum(state: Mapping[str, Any]) -> int:

@@ -105,10 +105,14 @@ class Settings:
             "fields": _digest(self.fields or {}),
         }
 
-    def ids(self) -> str:
-        """A digest of the fields' ``hash`` and ``vocab``. It is empty if none has either."""
+    def ids(self) -> dict[str, str]:
+        """For each field with a ``hash`` or a ``vocab``, a digest of those."""
         fields = (self.fields or {}).items()
-        return _digest({key: (one.hash, one.vocab) for key, one in fields if one.hash or one.vocab})
+        return {
+            name: _digest({name: (one.hash, one.vocab)})[:8]
+            for name, one in fields
+            if one.hash or one.vocab
+        }
 
     def to_java(self, label: str, described: bool) -> Any:
         fields = self.fields and java_list(java_field(*pair) for pair in self.fields.items())

@@ -8,6 +8,7 @@ from .._errors import BridgeTypeError, BridgeValueError, whole_number
 from .._interop import classes
 from .._interop.failures import translated
 from . import arguments
+from .secrets import Absent
 
 _JAVA_LONG_MAX = (1 << 63) - 1
 
@@ -61,14 +62,15 @@ def digest(base: str, steps: Sequence[Step]) -> str:
 
 
 def for_ranks(names: str, steps: Sequence[Step]) -> str:
-    """What all ranks must have alike. A path may differ between machines, and so does not count."""
-    args = [_without_paths(step.args) for step in steps if step.method]
+    """What all ranks must have alike."""
+    args = [_common(step.args) for step in steps if step.method]
     return f"{names} with args {arguments.digest(args)}" if any(args) else names or "none"
 
 
-def _without_paths(value: Any) -> Any:
+def _common(value: Any) -> Any:
+    """Paths and the environment differ between machines, and workers may change a Java object."""
     if isinstance(value, dict):
-        return {key: _without_paths(item) for key, item in value.items()}
+        return {key: _common(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_paths(item) for item in value]
-    return None if isinstance(value, Path) else value
+        return [_common(item) for item in value]
+    return None if isinstance(value, Path | Absent) or arguments.is_java(value) else value

@@ -274,3 +274,14 @@ def test_lists_of_strings_stay_on_the_host(gpu, tmp_path, fields):
         [batch] = loader
     assert batch["tags"] == [["a", "b"], []]
     assert batch["x0"].device.type == "cuda"
+
+
+@sizes
+def test_a_peek_is_whole_and_leaves_the_epoch_alone(gpu, width):
+    with numbers(3, width) as loader:
+        gpu.stall()
+        before, epoch = loader.peek(), iter(loader)
+        first, during = next(epoch), loader.peek()
+        assert (before["x"].is_cuda, during["x"].is_cuda) == (True, True)
+        assert ids(epoch) == [1, 2]
+        assert contents([before, during]) == contents([first, next(iter(loader))])

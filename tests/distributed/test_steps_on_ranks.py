@@ -25,7 +25,10 @@ def test_what_ranks_must_share_and_a_peek_on_one(tmp_path):
                 except pybridge.ShardingError as error:
                     return str(error)
 
+        os.environ["CACHE"] = f"redis://cache/{rank}"
+        own = [sources.env("CACHE"), pybridge.java_class("java.util.ArrayList")([str(rank)])]
         facts = {
+            "own": outcome(rows.filter("fixtures.Steps::any", [own])),
             "same": outcome(rows.map("fixtures.Steps::times", [2]), shuffle=True),
             "paths": outcome(rows.filter("fixtures.Steps::any", [pathlib.Path(f"log{rank}")])),
             "args": outcome(rows.map("fixtures.Steps::times", [rank])),
@@ -46,7 +49,7 @@ def test_what_ranks_must_share_and_a_peek_on_one(tmp_path):
     """
     launch(tmp_path, body)
     first, second = reports(tmp_path)
-    for name in "same", "paths":
+    for name in "same", "paths", "own":
         assert sorted(first[name] + second[name]) == list(range(24))
     for facts in first, second:
         assert re.search(

@@ -136,3 +136,14 @@ def test_live_objects_are_never_read_by_two_threads(where, tmp_path):
             loader.peek()
         assert ids(epoch) == [2, 3, 4, 5]
         assert (ids([loader.peek()]), loader.state_dict()["epoch"]) == ([0, 1], 1)
+
+
+def test_it_runs_the_loaders_classes_after_their_file_has_changed(tmp_path):
+    code = tmp_path / "Tens.java"
+    text = "class Tens { record Row(long id) {} static Row of(Row r) { return new Row(%d); } }"
+    code.write_text(text % 10)
+    source = sources.java("fixtures.Rows", [1]).map(f"{code}::of")
+    with Loader(source, batch_size=1, fields=["id"]) as loader:
+        assert ids([loader.peek()]) == [10]
+        code.write_text(text % 20)
+        assert ids([loader.peek()]) == ids(loader) == [10]

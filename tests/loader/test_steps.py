@@ -236,3 +236,29 @@ def test_a_state_has_a_digest_of_a_vocabulary(tmp_path):
     assert resumed(source, state, fields={"id": Field("word", vocab=tuple(words))}) == [2, 3]
     with pytest.raises(ValueError, match="other fields"):
         resumed(source, state, fields={"id": Field("word", vocab=words[::-1])})
+
+
+@pytest.mark.parametrize("changed", [{"vocab": [*"dcba"]}, {"vocab": [*"abcd"], "hash": 5}])
+def test_other_ids_are_noticed_for_any_source_and_between_epochs(changed):
+    source = sources.frame(pa.table({"word": [*"abcd"], "n": range(4)}))
+    own = {"id": Field("word", vocab=[*"abcd"])}
+    other = {"id": Field("word", **changed)}
+    within, between = (state_after(source, count, fields=own) for count in (1, 9))
+    assert resumed(source, within, fields=own | {"more": Field("n", hash=7)}) == [2, 3]
+    with pytest.raises(ValueError, match="another hash or vocab for 'id'"):
+        resumed(source, within, fields=other)
+    with pytest.warns(UserWarning, match="another hash or vocab for 'id'"):
+        resumed(source, between, fields=other)
+    assert len(resumed(source, within | {"args": "any"}, fields=other)) == 2
+
+    without = state_after(source, 1, fields={"id": "n"})
+    assert without.keys() == within.keys()
+    assert resumed(source, without, fields=own) == resumed(source, within, fields={"id": "n"})
+    with pytest.raises(ValueError, match="damaged: its digest of args"):
+        resumed(source, within | {"args": within["args"] + "}"}, fields=own)
+
+
+def test_count_takes_nothing_from_an_iterator_in_args(table):
+    rows = jpype.JClass("fixtures.Streams").iterator(3)
+    with pytest.raises(ValueError, match=r"count\(\) would use up rows"):
+        table.map("fixtures.Steps::any", [rows]).count()

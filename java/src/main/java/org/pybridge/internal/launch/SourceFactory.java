@@ -194,8 +194,10 @@ public final class SourceFactory {
    * closes a live source.
    */
   public Instance forWorker(boolean prefetches) {
-    workers.incrementAndGet();
-    pointersTrusted.set(!prefetches);
+    // The engine of a peek comes second, and must not turn off the check for the loader's own.
+    if (workers.getAndIncrement() == 0) {
+      pointersTrusted.set(!prefetches);
+    }
     return new Instance();
   }
 
