@@ -88,7 +88,8 @@ class Engine:
         return self._size
 
     def schema(self) -> dict[str, str]:
-        words = [str(word) for word in self._answered("schema", self._java.askSchema).columns()]
+        answer = self._answered("schema", lambda: self._java.askSchema(self.launch.label))
+        words = [str(word) for word in answer.columns()]
         return dict(zip(words[::2], words[1::2], strict=True))
 
     def _answered(self, what: str, ask: Callable[[], Any]) -> Any:

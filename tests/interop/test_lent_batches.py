@@ -144,3 +144,10 @@ def test_a_field_that_fails_late_takes_back_those_before_it():
     late.set_(torch.zeros(3, 2).T)
     with pytest.raises(ValueError, match="The field 'late'.*contiguous"), loan:
         pass
+
+
+def test_a_batch_with_no_values():
+    none = torch.zeros(0, dtype=torch.int64)
+    with to_java({"x": none, "rows": Ragged(none, torch.tensor([0, 0])), "tags": [[]]}) as batch:
+        assert (batch.get("x").numel(), batch.getRagged("rows").rows()) == (0, 1)
+        assert batch.getStringLists("tags").get(0).isEmpty()

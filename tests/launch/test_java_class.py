@@ -5,7 +5,7 @@ import pytest
 
 from pybridge import BridgeError, JavaError, Loader, java_class, sources
 from tests.examples.reading import read
-from tests.support import javac
+from tests.support import javac, run_script
 
 CLICK = "package acme; public record Click(long id) {}"
 CLICKS = """package acme;
@@ -150,3 +150,20 @@ def test_a_static_initialiser_that_fails_keeps_its_cause(tmp_path):
     )
     with pytest.raises(JavaError, match="seven"):
         java_class(tmp_path / "Bad.java")
+
+
+def test_the_static_fields_of_plain_sources_do_not_fill_the_heap(tmp_path):
+    script = """
+        import gc, pathlib
+        pybridge.start(jvm_args=["-Xmx128m"])
+        for n in range(6):
+            pathlib.Path(f"Big{n}.java").write_text(
+                f"class Big{n} {{ static final byte[] TABLE = new byte[32 << 20];"
+                "static java.util.List<Integer> read() { return java.util.List.of(TABLE.length); }}"
+            )
+            with pybridge.Loader(f"Big{n}.java::read", batch_size=1) as loader:
+                print(len(list(loader)), end="")
+            del loader
+            gc.collect()
+    """
+    assert run_script(tmp_path, script).stdout == "1" * 6

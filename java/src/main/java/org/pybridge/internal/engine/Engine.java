@@ -141,9 +141,9 @@ public final class Engine {
   }
 
   /** Asks for the source's columns. That may read its first rows, and so use up a live iterator. */
-  public Inquiry askSchema() {
+  public Inquiry askSchema(String label) {
     Inquiry request = new Inquiry(mask);
-    workers[0].askSchema(request);
+    workers[0].askSchema(request, label);
     return request;
   }
 

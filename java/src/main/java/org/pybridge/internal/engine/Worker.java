@@ -74,8 +74,8 @@ final class Worker {
     answer(size, dataset -> size.complete(Planner.rowsOf(dataset)));
   }
 
-  void askSchema(Inquiry schema) {
-    answer(schema, dataset -> schema.complete(Transforms.schema(dataset, factory.name)));
+  void askSchema(Inquiry schema, String label) {
+    answer(schema, dataset -> schema.complete(Transforms.schema(dataset, label)));
   }
 
   private interface Answer {

@@ -1,6 +1,7 @@
 package org.pybridge.internal.launch;
 
 import java.io.IOException;
+import java.lang.ref.SoftReference;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
@@ -24,15 +25,19 @@ import org.pybridge.internal.launch.SourceTree.Output;
  * joins a class loader once one of its files has changed.
  */
 final class CompiledClasses extends URLClassLoader {
-  /** For each folder, the latest first. There are several where files declare the same name. */
-  private static final Map<Path, List<CompiledClasses>> OPEN = new HashMap<>();
+  /**
+   * For each folder, the latest first. There are several where files declare the same name. The
+   * static fields of one that is not shared must not fill the heap after its loader has gone.
+   */
+  private static final Map<Path, List<SoftReference<CompiledClasses>>> OPEN = new HashMap<>();
+
+  /** Those among them that are shared, whose static fields must last. */
+  private static final Set<CompiledClasses> SHARED = new HashSet<>();
 
   private final Map<String, Output> classes = new ConcurrentHashMap<>();
 
   /** The classes that those refer to on the class path. */
   private final Set<String> borrowed = new HashSet<>();
-
-  private boolean shared;
 
   private CompiledClasses(Path root, ClassLoader parent) throws IOException {
     super(new URL[] {root.toUri().toURL()}, parent);
@@ -51,8 +56,15 @@ final class CompiledClasses extends URLClassLoader {
     ClassFolders.checkUnchanged(
         borrowed.stream().map(name -> name.replace('.', '/')).toList(), parent);
 
-    List<CompiledClasses> open = OPEN.computeIfAbsent(root, folder -> new ArrayList<>());
-    open.removeIf(CompiledClasses::isStale);
+    List<CompiledClasses> open = new ArrayList<>();
+    for (SoftReference<CompiledClasses> reference : OPEN.getOrDefault(root, List.of())) {
+      CompiledClasses earlier = reference.get();
+      if (earlier != null && !earlier.isStale()) {
+        open.add(earlier);
+      } else {
+        SHARED.remove(earlier);
+      }
+    }
     CompiledClasses chosen = null;
     for (CompiledClasses earlier : open) {
       if (earlier.getParent().equals(parent)
@@ -64,18 +76,23 @@ final class CompiledClasses extends URLClassLoader {
     }
     if (chosen == null) {
       open.removeIf(
-          earlier -> !earlier.shared && earlier.classes.keySet().equals(compiled.keySet()));
+          earlier ->
+              !SHARED.contains(earlier) && earlier.classes.keySet().equals(compiled.keySet()));
       chosen = new CompiledClasses(root, parent);
       open.add(0, chosen);
     }
     compiled.forEach(chosen.classes::putIfAbsent);
     chosen.borrowed.addAll(borrowed);
-    chosen.shared |= shared;
+    if (shared) {
+      SHARED.add(chosen);
+    }
+    OPEN.put(root, open.stream().map(SoftReference::new).toList());
     return chosen;
   }
 
   /** How well it suits a compilation that it admits: 0 for not at all. */
   private int rank(Map<String, Output> compiled, boolean sharing) {
+    boolean shared = SHARED.contains(this);
     boolean overlaps = !Collections.disjoint(classes.keySet(), compiled.keySet());
     if (overlaps) {
       return shared ? 3 : sharing ? 2 : 0;
