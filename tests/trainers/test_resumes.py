@@ -19,6 +19,48 @@ def test_lightning_from_every_checkpoint_under_its_ordinary_settings(tmp_path, k
     assert last_json(support.run([sys.executable, program, kind], 280, cwd=tmp_path)) == {}
 
 
+def test_trainers_with_a_map_and_a_filter(tmp_path):
+    script = f"""
+        import json, pathlib, torch, pyarrow as pa
+        from tests.trainers.lightning_matrix import wrong_resumes
+        sys.path.insert(0, {str(EXAMPLES)!r})
+        from with_transformers import LoaderTrainer, SaveLoader, TrainingArguments
+
+        class Model(torch.nn.Linear):
+            def forward(self, id):
+                self.seen.append(id.tolist())
+                return {{"loss": self.weight.sum()}}
+
+        def train(loader, checkpoint=None):
+            model = Model(1, 1)
+            model.seen = []
+            output = "again" if checkpoint else "whole"
+            arguments = TrainingArguments(output, max_steps=8, save_steps=1, use_cpu=True)
+            if checkpoint:
+                saved = pathlib.Path(checkpoint, "loader.json").read_text()
+                loader.load_state_dict(json.loads(saved))
+            parts = {{"train_dataset": loader, "callbacks": [SaveLoader(loader)]}}
+            LoaderTrainer(model, arguments, **parts).train(checkpoint)
+            return model.seen
+
+        rows = pybridge.sources.frame(pa.table({{"id": range(18)}}))
+        mapped = rows.slice(9).map("fixtures.Steps::times", [2])
+        wrong = []
+        for source in mapped, rows.filter("fixtures.Steps::multipleOf", [2]):
+            def make(_=None):
+                loader = pybridge.Loader(source, batch_size=2, shuffle=True, fields=["id"])
+                loader.peek()
+                return loader
+
+            wrong += wrong_resumes(make, {{"max_epochs": 2}})
+            whole = train(make())
+            rests = [train(make(), f"whole/checkpoint-{{step}}") for step in (2, 5, 6)]
+            wrong += [] if rests == [whole[2:], whole[5:], whole[6:]] else [whole, rests]
+        print(json.dumps({{"wrong": wrong}}))
+    """
+    assert last_json(support.run_script(tmp_path, script, deadline=280)) == {"wrong": []}
+
+
 def test_lightning_on_new_data_and_with_a_password(tmp_path):
     script = """
         import json, pickle, re, lightning
