@@ -83,6 +83,8 @@ public class Steps {
     if (raw.id == 42) throw new java.io.IOException("no luck");
     return raw;
   }
+  public static final class Broken { public int getId() { throw new IllegalStateException("no"); } }
+  static Broken broken(Raw raw) { return new Broken(); }
   static Raw none(Raw raw) { return null; }
   static double half(double x) { return x / 2; }
   static boolean present(Object example) { return example != null; }
@@ -234,6 +236,11 @@ def test_an_exception_names_the_method_and_the_example(steps, method):
             seen += support.ids([batch])
     assert seen == list(range(0, 42, 2))
     assert "at Steps.fail(Steps.java" in caught.value.java_trace
+
+
+def test_so_does_one_from_a_getter_of_the_result(steps):
+    with pytest.raises(JavaError, match=r"Steps::broken failed on example 0.*no"):
+        ids(sources.java(steps.raws, [9]).map(steps.broken).filter(steps.present))
 
 
 @pytest.mark.parametrize("options", [{}, {"shuffle": True}, on_ranks(2)[0]])

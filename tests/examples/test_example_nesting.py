@@ -36,6 +36,14 @@ class Nested {
     return List.of(new Node(1, List.of(new Node(2, null, null, null)), null, null));
   }
 
+  record Linked(int id, Object up, List<Object> down) {}
+
+  static List<Linked> linked() {
+    Linked root = new Linked(0, null, new ArrayList<>());
+    IntStream.range(0, 64).forEach(n -> root.down.add(new Linked(n, root, List.of())));
+    return List.of(root);
+  }
+
   static List<Object> given(List<Object> examples) { return examples; }
 
   static Stream<Map<String, Object>> late(int count, Object last) {
@@ -187,3 +195,9 @@ def test_the_schema_has_declared_types_and_those_of_values(nested):
     schema = sources.java(f"{nested}::given", [examples]).schema()
     assert schema == {"a": "int64", "u.b": "list<float64>"}
     assert sources.java(f"{nested}::nodes").schema()["id"] == "int32"
+
+
+def test_the_schema_of_objects_that_lead_back_to_themselves(nested):
+    schema = sources.java(f"{nested}::linked").schema()
+    assert schema["down.id"] == "list<int32>"
+    assert "without end" in schema["down.up"]

@@ -59,6 +59,16 @@ final class Chain {
     return current;
   }
 
+  /** What to throw for an exception from a getter of what {@link #apply} has just returned. */
+  RuntimeException blameResult(RuntimeException thrown) {
+    for (int i = links.length - 1; i >= 0; i--) {
+      if (!links[i].method.filter()) {
+        return links[i].method.failure(name.get(), thrown);
+      }
+    }
+    return thrown;
+  }
+
   private final class Link {
     final RowMethod method;
     private final Object state;

@@ -1,7 +1,9 @@
 package org.pybridge.internal.adapters.objects;
 
 import java.lang.reflect.Type;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,6 +28,9 @@ public final class Columns {
 
   /** The declared records that lie around the current column. */
   private final Set<String> around = new HashSet<>();
+
+  /** Likewise the objects, since a member that is declared loosely may lead back to one. */
+  private final Set<Object> inside = Collections.newSetFromMap(new IdentityHashMap<>());
 
   /** Whether it may call a class's getters, which are the user's code. */
   private final boolean callsGetters;
@@ -90,7 +95,9 @@ public final class Columns {
     String prefix = name.isEmpty() ? "" : name + ".";
     open |= declared.kind() == Kind.OPEN;
     boolean declares = declared.members() != null;
-    if (depth == ValueType.DEEPEST || (declares && !around.add(declared.name()))) {
+    if (depth == ValueType.DEEPEST
+        || inside.contains(value)
+        || (declares && !around.add(declared.name()))) {
       put(name, Element.refused("has records within records without end"), 0);
       return;
     }
@@ -101,7 +108,11 @@ public final class Columns {
       walkMembers(prefix, declared.entries().get(), record, lists, depth + 1);
     } else if (type.hasMembers()) {
       Members members = type.members() == null ? type.membersOf(value) : type.members().get();
+      if (value != null) {
+        inside.add(value);
+      }
       walkMembers(prefix, members, record, lists, depth + 1);
+      inside.remove(value);
     } else {
       put(name, elementOf(type, declared.unit()), lists);
     }

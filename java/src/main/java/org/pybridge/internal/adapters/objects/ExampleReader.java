@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import org.pybridge.Shard;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
@@ -201,7 +202,13 @@ final class ExampleReader implements ChunkReader {
       return true;
     }
     origins.add(given - 1);
-    collector.add(result);
+    try {
+      collector.add(result);
+    } catch (DataException | LoaderException | CancellationException own) {
+      throw own;
+    } catch (RuntimeException fromGetter) {
+      throw chain.blameResult(fromGetter);
+    }
     return hasRoom();
   }
 
