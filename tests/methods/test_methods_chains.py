@@ -1,5 +1,7 @@
 """What maps, filters and slices give, alone and in chains, from every source of columns."""
 
+from decimal import Decimal
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -175,3 +177,42 @@ def test_schema_and_count(kind, tmp_path):
     columns = {"id": "int64", "user_id": "int64", "site": "text", "sum": "int64", "tag": "text"}
     assert list(source.schema().items()) == list(kept.schema().items()) == list(columns.items())
     assert (source.count(), kept.count()) == (None if kind == "batches" else ROWS, None)
+
+
+def test_a_decimal_goes_from_method_to_method_exactly(tmp_path):
+    source = parquet(tmp_path, id=[2**60 + 1, 2**60 + 2]).map(method("price")).map(method("cents"))
+    for fields in None, ["id", "price"]:
+        kept = read(source.filter(method("endsIn"), [".78"]), fields=fields)
+        assert kept == {"id": [2**60 + 2], "price": [(2**60 + 2) / 100]}
+
+
+@pytest.mark.parametrize("later", [False, True])
+def test_beside_a_map_result_a_field_keeps_its_column_and_options(tmp_path, later):
+    whole = pa.array([Decimal(2**60 + 1)], pa.decimal128(30, 2))
+    source = parquet(tmp_path, id=[4], a=[5], b=[6], user_id=[None], exact=whole)
+    source = source.map(method("keyed"))
+    fields = {
+        "a": "b",
+        "b": Field(["a", "b"]),
+        "id": Field("id", vocab=[0, 4]),
+        "user_id": Field("user_id", dtype="int8"),
+        "exact": Field("exact", dtype="int64"),
+    }
+    assert read(source.filter(method("even")) if later else source, fields=fields) == {
+        "a": [6],
+        "b": [[5, 6]],
+        "id": [1],
+        "user_id": [-1],
+        "exact": [2**60 + 1],
+    }
+
+
+def test_the_schema_of_a_filter_that_keeps_nothing():
+    endless = sources.java("fixtures.Methods$Batches", [2**60])
+    assert list(endless.filter(method("never")).schema()) == ["id", "user_id", "site"]
+
+
+def test_a_key_that_a_member_lacks_takes_the_fill(tmp_path):
+    source = parquet(tmp_path, id=[2, 3, 4, 5]).map(method("sparse"))
+    for chain in source, source.map(method("keyed")).filter(method("atLeast"), [0]):
+        assert read(chain, fields={"x": Field("keys.k1", fill=0)}) == {"x": [0, 3, 0, 5]}

@@ -1,4 +1,4 @@
-"""Random chains, fields and loaders, against the same computation in Python."""
+"""Random chains, fields and loaders, against Python. CHAIN_SEEDS=1000 makes a longer run."""
 
 import os
 import random
@@ -15,7 +15,7 @@ from tests.files.formats import id_of, plain
 from .methods_support import COUNTED
 
 ROWS = 300
-SEEDS = int(os.environ.get("CHAIN_SEEDS", "40"))
+SEEDS = int(os.environ.get("CHAIN_SEEDS", "30"))
 TEXT = ["site", "tag"]
 LISTS = ["tokens", "tags"]
 

@@ -1,11 +1,13 @@
 """A method costs no guarantee: of sharing out, the shuffle, len() or the resume."""
 
+import time
 from itertools import islice
 
 import jpype
 import pytest
 
-from tests.support import ids
+from pybridge import sources
+from tests.support import eventually, ids
 
 from .methods_support import COUNTED, KINDS, ROWS, columns_of, loader_of, method, numbered, read
 
@@ -121,3 +123,28 @@ def test_random_numbers_follow_the_row(kind, tmp_path):
 def test_the_batches_of_shards_get_different_numbers(tmp_path):
     source = numbered("batches", tmp_path).map(method("draw"))
     assert len(set(draws(source, ranks=2, workers=2).values())) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("Batches", {"batch_size": None}),
+        ("Batches", {"shuffle": True}),
+        ("Rows", {"shuffle": True}),
+    ],
+)
+def test_an_epoch_in_which_no_more_rows_are_kept_can_be_left(kind, options, calls):
+    def is_idle():
+        calls()
+        time.sleep(0.1)
+        return calls() == 0
+
+    endless = sources.java(f"fixtures.Methods${kind}", [2**40])
+    for source in endless.filter(method("never")), endless.map(method("empty")):
+        chain = source.map(method("negate"))
+        with loader_of(chain, memory_limit=2**20, timeout=0.05, **options) as loader:
+            with pytest.raises(TimeoutError):
+                next(batches := iter(loader))
+            eventually(lambda: calls() > 100)
+            del batches
+            eventually(is_idle)

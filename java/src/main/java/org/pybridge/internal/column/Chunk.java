@@ -40,6 +40,11 @@ public final class Chunk implements AutoCloseable {
     return new Chunk(row -> "no row").counted(0);
   }
 
+  /** Whether it is as {@link #none}, and so is no batch, not even an empty one. */
+  public boolean isNone() {
+    return inputs.isEmpty() && bareRows == 0;
+  }
+
   /** Tells its rows, for a caller that asks for no fields. Returns itself. */
   public Chunk counted(long rows) {
     bareRows = rows;

@@ -4,6 +4,7 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.values.Reflection;
+import org.pybridge.internal.adapters.values.Scalar;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.Element;
@@ -46,7 +47,7 @@ final class DecimalCell extends NumberCell {
   @Override
   boolean accept(Element element) {
     return element.kind() == Element.Kind.TEXT
-        || (element.isDecimal() && !whole)
+        || ((element.isDecimal() || element.equals(Scalar.DECIMAL.type)) && !whole)
         || element.kind() == Element.Kind.MIXED
         || (element.unit().isEmpty() && !Casts.isFloat(element.dtype()));
   }

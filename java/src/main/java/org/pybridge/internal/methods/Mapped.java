@@ -66,7 +66,7 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
   private ChunkReader run(Scan scan, Plan plan) throws Exception {
     boolean drops = call.method().drops();
     Routes routes = new Routes(call.method(), scan.selection(), scan.everyRow());
-    Scan beneath = (drops ? scan.ofSomeRows() : scan).of(routes.selection());
+    Scan beneath = (drops || routes.mayReplace() ? scan.ofSomeRows() : scan).of(routes.selection());
     boolean uncounts = drops && parent.traits().counted();
     ChunkReader rows = parent.open(beneath, uncounts ? plan.beneathFilter(parent) : plan);
     return new MethodReader(rows, call, routes, scan, drops && parent.traits().byRow());

@@ -8,7 +8,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CancellationException;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import org.pybridge.internal.adapters.objects.Backlog;
@@ -23,7 +22,6 @@ import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.RowRandom;
 import org.pybridge.internal.dataset.Scan;
-import org.pybridge.internal.memory.Quarantine;
 
 /**
  * Runs a method on each row of another reader. It seeks and skips as that does, unless it drops.
@@ -67,18 +65,13 @@ final class MethodReader implements ChunkReader {
   public Chunk next(int wanted) throws Exception {
     // A filter that read only what a batch still lacks would need ever smaller chunks to fill it.
     mostWanted = method.drops() ? Math.max(mostWanted, wanted) : wanted;
-    while (!ended && !backlog.isReady()) {
+    if (!ended && !backlog.isReady()) {
       Chunk read = parent.next(mostWanted);
       ended = read == null;
-      Chunk chunk = ended ? null : apply(read, wanted > 0 || method.drops());
-      if (ended) {
-        break;
-      } else if (chunk != null && !backlog.takes(chunk, collector)) {
-        return chunk;
-      } else if (wanted > 0) {
-        return Chunk.none();
-      } else if (!Quarantine.returnedHere()) {
-        throw new CancellationException("The worker was interrupted");
+      if (!ended) {
+        Chunk chunk = read.isNone() ? null : apply(read, wanted > 0 || method.drops());
+        // With none, the caller can see whether the epoch was abandoned.
+        return chunk == null || backlog.takes(chunk, collector) ? Chunk.none() : chunk;
       }
     }
     return backlog.poll();
@@ -141,7 +134,7 @@ final class MethodReader implements ChunkReader {
     Chunk chunk = null;
     try {
       Map<String, Chunk.Input> given = byName(read);
-      int rows = read.inputs.isEmpty() ? 0 : bind(read, given);
+      int rows = bind(read, given);
       int[] kept = method.drops() ? new int[rows] : null;
       LongFunction<String> names =
           row -> read.rowName(kept == null || row >= rows ? row : kept[(int) row]);

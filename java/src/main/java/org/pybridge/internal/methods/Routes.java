@@ -7,8 +7,10 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.pybridge.DType;
 import org.pybridge.internal.adapters.objects.Columns;
 import org.pybridge.internal.adapters.values.Scalar;
+import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnType;
@@ -41,7 +43,7 @@ final class Routes implements Selection.Chooser {
   private final Map<ColumnCell, String> inputs = new LinkedHashMap<>();
 
   /** The parent's columns that pass by unless the results turn out to have them. */
-  private List<String> passing;
+  private Set<String> passing;
 
   /** Null if the fields can be known only beside each chunk's results. */
   private List<Field> fields;
@@ -51,7 +53,10 @@ final class Routes implements Selection.Chooser {
     this.everyRow = everyRow;
     this.method = method;
     this.wanted = wanted;
-    declared = method.filter() ? Map.of() : withKeys(Columns.declaredBy(method.result()), wanted.declared());
+    declared =
+        method.filter()
+            ? Map.of()
+            : withKeys(Columns.declaredBy(method.result()), wanted.declared());
   }
 
   /** The columns after a method, or null if only its results tell. It checks the row's class. */
@@ -111,32 +116,69 @@ final class Routes implements Selection.Chooser {
    * @param read the parent's fields, and {@code made} those of the results, by name
    * @param types those of the results
    */
-  void assemble(Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, SeenTypes types, Chunk chunk) {
-    boolean late = fields == null;
-    for (Field field : late ? lateFields(made.keySet()) : fields) {
-      Chunk.Input whole = late ? null : made.getOrDefault(field.name(), read.get(field.name()));
-      if (whole != null) {
-        chunk.inputs.add(
-            made.containsKey(field.name()) ? new Chunk.Input(field, whole.columns(), false) : whole);
-        continue;
+  void assemble(
+      Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, SeenTypes types, Chunk chunk) {
+    if (fields == null) {
+      for (Field field : lateFields(made.keySet())) {
+        chunk.inputs.add(late(field, read, made, types, chunk));
       }
-      List<Column> own = new ArrayList<>();
-      for (String column : field.columns()) {
-        String part = part(field, own.size()).name();
-        whole = made.get(late ? column : part);
-        if (late && whole != null && field.isWhole() && isRounded(types.noted(column))) {
-          throw new DataException(
-                  "a BigDecimal that a Map has passed on as a float64",
-                  "Return a record, put a long in the Map, or give the Field a float dtype.")
-              .in(field.title(own.size()), chunk.rowName(0));
-        }
-        whole = whole != null ? whole : read.getOrDefault(part, read.get(column));
-        own.add(whole.columns().get(0));
-      }
-      // A parent may have given a field the dtype that its column has in all files.
-      boolean same = whole.field().name().equals(field.name()) && !made.containsValue(whole);
-      chunk.inputs.add(same ? whole : new Chunk.Input(field, own, whole.rowless()));
+      return;
     }
+    for (Field field : fields) {
+      // The parent may have given its field the dtype that the columns have in all files.
+      if (!made.containsKey(field.name()) && read.containsKey(field.name())) {
+        chunk.inputs.add(read.get(field.name()));
+      } else if (made.containsKey(field.name())) {
+        chunk.add(field, made.get(field.name()).columns());
+      } else {
+        List<Column> own = new ArrayList<>();
+        for (int i = 0; i < field.columns().size(); i++) {
+          String part = part(field, i).name();
+          own.add(made.getOrDefault(part, read.get(part)).columns().get(0));
+        }
+        chunk.add(field, own);
+      }
+    }
+  }
+
+  /** Whether a column that the parent gives may turn out to be replaced. */
+  boolean mayReplace() {
+    return declared == null;
+  }
+
+  /** A field that was chosen once the results were known, which are then named as their columns. */
+  private Chunk.Input late(
+      Field field,
+      Map<String, Chunk.Input> read,
+      Map<String, Chunk.Input> made,
+      SeenTypes types,
+      Chunk chunk) {
+    List<Column> own = new ArrayList<>();
+    Chunk.Input one = null;
+    for (String column : field.columns()) {
+      one = made.get(column);
+      try {
+        if (one != null && field.isWhole() && isRounded(types.noted(column))) {
+          throw new DataException(
+              "a BigDecimal that a Map has passed on as a float64",
+              "Return a record, put a long in the Map, or give the Field a float dtype.");
+        }
+        ColumnType type =
+            one == null ? columns.get(column) : types.of(column, one.columns().get(0));
+        if (field.ids() != null && type != null) {
+          field.ids().check(type.element());
+        }
+      } catch (DataException bad) {
+        throw bad.in(field.title(own.size()), chunk.rowName(0));
+      }
+      if (one == null) {
+        String name = asStored(field, column, columns.get(column)).name();
+        one = read.getOrDefault(name, read.get(asStored(column, null, true).name()));
+      }
+      own.add(one.columns().get(0));
+    }
+    boolean inherits = field.dtype() == null && own.size() == 1;
+    return new Chunk.Input(inherits ? field.as(one.field().dtype()) : field, own, one.rowless());
   }
 
   private void askForRow(
@@ -151,7 +193,8 @@ final class Routes implements Selection.Chooser {
           leaf.expect(offered.get(column));
         }
         // With a fill, a file that lacks the column gives nulls. No one applies it.
-        asked.put(name, new Field(name, List.of(column), false, null, Double.NaN, null, null, false));
+        asked.put(
+            name, new Field(name, List.of(column), false, null, Double.NaN, null, null, false));
         inputs.put(leaf, name);
         if (leaf.wantsDigits()) {
           digits.add(name);
@@ -172,15 +215,7 @@ final class Routes implements Selection.Chooser {
       // All the results' columns are collected, and all of the parent's that might be needed.
       fields = null;
       ofResults = method.filter() ? new Selection(List.of()) : Selection.ALL;
-      passing = named ? List.copyOf(offered.keySet()) : implied;
-      for (Field field : named ? wanted.declared() : Selection.ALL.among(implied)) {
-        for (int i = 0; i < field.columns().size(); i++) {
-          String column = field.columns().get(i);
-          if (offered.containsKey(column) && (declared == null || !declared.containsKey(column))) {
-            asked.putIfAbsent(part(field, i).name(), part(field, i));
-          }
-        }
-      }
+      askForAny(offered, implied, asked);
       return;
     }
     Map<String, ColumnType> all = new LinkedHashMap<>(offered);
@@ -203,23 +238,60 @@ final class Routes implements Selection.Chooser {
         }
       }
     }
-    ofResults = new Selection(collected);
+    ofResults = new Selection(collected, chosen.digits(), null);
+  }
+
+  /** Asks for each column that a field or a later method may need, if the results lack it. */
+  private void askForAny(
+      Map<String, ColumnType> offered, List<String> implied, Map<String, Field> asked) {
+    List<Field> readings = new ArrayList<>();
+    Set<String> available = new LinkedHashSet<>(offered.keySet());
+    for (Field field :
+        wanted.declared() == null ? Selection.ALL.among(implied) : wanted.declared()) {
+      for (String column : field.columns()) {
+        readings.add(asStored(field, column, offered.get(column)));
+      }
+    }
+    if (wanted.chooser() != null) {
+      for (String column : implied) {
+        ColumnType type = offered.get(column);
+        if (type == null
+            ? implied.stream().noneMatch(inner -> inner.startsWith(column + "."))
+            : type.element().kind() != Element.Kind.REFUSED) {
+          readings.add(asStored(column, null, true));
+        }
+      }
+    }
+    if (wanted.declared() == null || wanted.chooser() != null) {
+      Set<String> read = new HashSet<>();
+      readings.forEach(reading -> read.addAll(reading.columns()));
+      available.retainAll(read);
+    }
+    if (declared != null) {
+      available.removeAll(declared.keySet());
+    }
+    passing = available;
+    readings.stream()
+        .filter(reading -> available.contains(reading.columns().get(0)))
+        .forEach(reading -> asked.putIfAbsent(reading.name(), reading));
   }
 
   private List<Field> lateFields(Set<String> made) {
     Map<String, ColumnType> all = new LinkedHashMap<>();
-    for (String column : passing) {
-      if (made.contains(column) || declared == null || !declared.containsKey(column)) {
+    for (String column : columns.keySet()) {
+      if (made.contains(column) || passing.contains(column)) {
         all.put(column, columns.get(column));
       }
     }
     made.forEach(column -> all.put(column, null));
     Selection.Chooser next = wanted.chooser();
-    return (next == null ? wanted : next.choose(all, List.copyOf(all.keySet()))).among(all.keySet());
+    return (next == null ? wanted : next.choose(all, List.copyOf(all.keySet())))
+        .among(all.keySet());
   }
 
   /** Adds the columns that the loader's fields name within a member that may be a map. */
-  private static Map<String, ColumnType> withKeys(Map<String, ColumnType> members, List<Field> named) {
+  private static Map<String, ColumnType> withKeys(
+      Map<String, ColumnType> members, List<Field> named) {
     if (members == null || named == null) {
       return members;
     }
@@ -248,6 +320,28 @@ final class Routes implements Selection.Chooser {
     return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
   }
 
+  /**
+   * Reads a column that the results may replace, and so with only as much of its field as no later
+   * cast could make up for.
+   */
+  private static Field asStored(Field field, String column, ColumnType type) {
+    Element element = type == null ? null : type.element();
+    boolean lossy =
+        element == null
+            || element.isDecimal()
+            || element.kind() == Element.Kind.MIXED
+            || isRounded(element);
+    return asStored(column, lossy ? field.dtype() : null, field.fill() != null);
+  }
+
+  /** Its name tells it from every other reading, whatever the fields are called. */
+  private static Field asStored(String column, DType dtype, boolean fills) {
+    String name =
+        column + (dtype == null ? "" : " as " + Casts.name(dtype)) + (fills ? " or null" : "");
+    return new Field(
+        name, List.of(column), false, dtype, fills ? Double.NaN : null, null, null, false);
+  }
+
   /** The field that reads one column of a stack as the stack would. */
   private static Field part(Field field, int index) {
     if (field.columns().size() == 1) {
@@ -263,6 +357,8 @@ final class Routes implements Selection.Chooser {
         field.shape(),
         field.pad(),
         field.cut(),
-        ids == null ? null : new Field.Ids(List.of(ids.hash().get(index)), ids.vocab(), ids.dtype()));
+        ids == null
+            ? null
+            : new Field.Ids(List.of(ids.hash().get(index)), ids.vocab(), ids.dtype()));
   }
 }

@@ -2,6 +2,7 @@ package org.pybridge.internal.methods;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import org.pybridge.internal.Check;
 import org.pybridge.internal.Inspection;
 import org.pybridge.internal.LoaderException;
@@ -21,6 +22,7 @@ import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Settings;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.memory.Quarantine;
 
 /** What Python's {@code Source} can do to a dataset. Each result leaves its parent open. */
 @SuppressWarnings("try")
@@ -75,6 +77,9 @@ public final class Transforms {
 
   /** The columns of the first chunk, if there is one. */
   private static Map<String, ColumnType> sample(Dataset dataset, String label) throws Exception {
+    if (dataset instanceof Mapped step && step.call().method().filter()) {
+      return sample(step.parent(), label); // It changes no column, and may keep no row.
+    }
     Settings settings =
         new Settings(label, Selection.ALL, SAMPLE_ROWS, false, 0, false, false, 0, false, false);
     long rows = dataset.traits().counted() ? Planner.rowsOf(dataset) : Dataset.UNKNOWN;
@@ -92,6 +97,9 @@ public final class Transforms {
       SeenTypes types = new SeenTypes();
       for (Chunk next; columns.isEmpty() && (next = reader.next(SAMPLE_ROWS)) != null; ) {
         try (Chunk chunk = next) {
+          if (!Quarantine.returnedHere()) {
+            throw new CancellationException("The worker was interrupted");
+          }
           types.note(chunk);
           for (Chunk.Input input : chunk.inputs) {
             String name = input.field().name();

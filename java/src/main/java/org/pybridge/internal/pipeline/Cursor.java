@@ -58,10 +58,12 @@ final class Cursor implements AutoCloseable {
 
   /** As {@link #take}, for the next chunk as it is, whatever its fields and their rows. */
   Table takeChunk() throws Exception {
-    release();
-    if (!next(0)) {
-      return null;
-    }
+    do {
+      release();
+      if (!next(0)) {
+        return null;
+      }
+    } while (chunk.isNone());
     table = Shaper.shape(chunk, 0, -1, space);
     return summed(table);
   }

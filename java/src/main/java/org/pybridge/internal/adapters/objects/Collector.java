@@ -58,6 +58,7 @@ public final class Collector implements AutoCloseable {
   int lists;
 
   private final ValueType declared;
+  final Selection selection;
 
   Collector(Selection selection, Workspace space) {
     this(selection, Object.class, space, false);
@@ -73,6 +74,7 @@ public final class Collector implements AutoCloseable {
   private Collector(Selection selection, Type declared, Workspace space, boolean passesBlanks) {
     this.passesBlanks = passesBlanks;
     this.space = space;
+    this.selection = selection;
     this.declared = ValueType.declared(declared);
     boolean named = selection.declared() != null;
     for (Field field : named ? selection.declared() : List.<Field>of()) {

@@ -205,7 +205,8 @@ final class Leaf {
     if (unit != null && !unit.isEmpty() && inner.scalar != null && inner.scalar.isPlain()) {
       type = Element.time(unit, Long.SIZE);
     }
-    if (!inner.assumed && !type.equals(noted)) {
+    boolean digits = inner.kind == Kind.TEXT && collector.selection.wantsDigits(field);
+    if (!inner.assumed && !digits && !type.equals(noted)) {
       chunk.noteType(name, type, UNIT_REMEDY);
       noted = type;
     }
@@ -223,8 +224,17 @@ final class Leaf {
     return blank;
   }
 
+  /** Whether a later method wants these numbers exactly, and so as text. */
+  private boolean givesDigits(ValueType type) {
+    return type.kind() == Kind.NUMBER
+        && (type.scalar() == Scalar.DECIMAL || type.scalar() == Scalar.BIG_INTEGER)
+        && collector.selection.wantsDigits(field);
+  }
+
   private void adopt(ValueType type) {
-    if (isOpen()) {
+    if (isOpen() && givesDigits(type)) {
+      adopt(ValueType.of(""));
+    } else if (isOpen()) {
       switch (type.kind()) {
         case OPEN -> {}
         case NUMBER -> {
@@ -316,6 +326,9 @@ final class Leaf {
         adopt(type.items().get());
       }
       add(type.view().apply(value));
+      return;
+    } else if (givesDigits(type)) {
+      add(type.view().apply(value).toString());
       return;
     } else if (!knowsType()) {
       adopt(type);
