@@ -84,6 +84,17 @@ def test_what_has_no_id_is_refused_before_the_first_batch(folder, array, message
     folder.refuses(message, {"x": Field("x", hash=5)})
 
 
+def test_a_null_is_nan_among_float_ids(folder):
+    folder.write_each(pa.array(["yes", None]), pa.nulls(1))
+    labels = Field("x", vocab=["no", "yes"], dtype="float32")
+    assert folder.read({"x": labels}) == {"x": [1, "nan", "nan"]}
+
+
+def test_files_of_integers_and_of_floats_have_no_ids(folder):
+    folder.write_each(pa.array([1]), pa.array([0.5]))
+    folder.refuses("float64 values, where hash needs", {"x": Field("x", hash=5, dtype="int32")})
+
+
 @pytest.mark.parametrize("memory_limit", ["64MiB", "600KiB"])
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("compression", [None, "zstd"])

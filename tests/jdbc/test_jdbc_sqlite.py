@@ -77,6 +77,17 @@ def test_an_expression_that_starts_with_nulls_is_a_float(read):
     assert found.nan_to_num(-1).tolist() == [-1, 2, 5]
 
 
+def test_an_expression_that_starts_with_nulls_has_ids_if_it_is_whole():
+    fields = {"x": "x", "id": pybridge.Field("x", vocab=[3, 2**53], fill=-1)}
+    sql = f"SELECT NULL AS x UNION ALL SELECT {2**53} UNION ALL SELECT "
+    with query("sqlite", sql + "3", fields=fields) as loader:
+        [batch] = loader
+    assert (batch["x"].dtype, batch["id"].tolist()) == (torch.float64, [-1, 1, 0])
+    with query("sqlite", sql + "3.5", fields=fields) as loader:
+        with pytest.raises(ValueError, match=r"the value 3\.5.* row 2"):
+            list(loader)
+
+
 def test_empty_and_null_partitions_take_the_type_of_the_others(read):
     sql = "SELECT lower(x) AS x FROM t WHERE id = ?"
     assert read("TEXT", [None, "A"], sql, [9, 0, 1, 9, 0]) == [None, "a", None]

@@ -242,3 +242,10 @@ def test_a_method_gets_every_digit_of_a_decimal(db):
 
 def test_duckdbs_arrays_of_enums():
     assert fields("duckdb", ["['b', NULL]::ENUM('a', 'b')[]"]) == [[["b", None]]]
+
+
+@pytest.mark.parametrize("db", on("duckdb", "h2"))
+def test_a_column_with_no_ids_is_refused_before_its_first_value(db):
+    for null in "CAST(NULL AS DOUBLE PRECISION)", array(db, "NULL", "DOUBLE PRECISION"):
+        with pytest.raises(ValueError, match="float64 values, where hash needs"):
+            fields(db, [null], hash=5, fill=0)

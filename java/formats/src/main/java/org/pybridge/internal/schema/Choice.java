@@ -70,7 +70,8 @@ public final class Choice {
     fields.forEach(
         (field, own) -> {
           boolean ids = field.ids() != null;
-          if (field.fill() == null && (ids || field.isWhole())) {
+          boolean whole = ids ? !Casts.isFloat(field.ids().dtype()) : field.isWhole();
+          if (field.fill() == null && whole) {
             own.stream()
                 .filter(one -> (ids || one.dtype != null) && one.type.sizes().isEmpty())
                 .forEach(one -> names.add(one.name));
@@ -84,14 +85,14 @@ public final class Choice {
     for (ColumnType type : types) {
       String name = field.columns().get(own.size());
       Element element = type.element();
+      DType dtype = element.kind().dtype;
       if (field.ids() != null) {
         try {
-          field.ids().check(element);
+          field.ids().check(element.kind() == Element.Kind.MIXED ? Element.of(dtype) : element);
         } catch (DataException bad) {
           throw bad.in(field.title(own.size()), "the files");
         }
       }
-      DType dtype = element.kind().dtype;
       String title = title(name);
       if (digits && element.isDecimal()) {
         dtype = null;

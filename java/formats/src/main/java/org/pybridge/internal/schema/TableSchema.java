@@ -148,7 +148,8 @@ public final class TableSchema {
     }
     Map<Field, List<ColumnType>> types = new LinkedHashMap<>();
     for (Field field : request.selection.among(offered)) {
-      boolean casts = field.dtype() != null;
+      // Choice refuses ids of such numbers, which no dtype would mend.
+      boolean casts = field.dtype() != null || field.ids() != null;
       types.put(
           field,
           field.columns().stream().map(name -> merge(name, casts, field.fill() != null)).toList());

@@ -51,9 +51,11 @@ class ResultColumn {
     values.clear();
   }
 
-  /** A field's dtype may have decimals read in the other way. */
+  /** A field may have decimals, or SQLite's numbers of no fixed type, read in another way. */
   final SqlType asRead(SqlType usual) {
-    boolean other = usual.element().isDecimal() && !reading.element().equals(heading.element());
-    return other ? new SqlType(reading.element(), null) : usual;
+    boolean open = usual.element().isDecimal() || session.dialect == Dialect.SQLITE;
+    return open && !reading.element().equals(heading.element())
+        ? new SqlType(reading.element(), null)
+        : usual;
   }
 }

@@ -17,9 +17,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.pybridge.DType;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
@@ -200,7 +202,13 @@ final class Results {
       Map<Reading, ResultColumn> made = new HashMap<>();
       for (Field field : selection.among(headings.keySet())) {
         boolean digits = selection.wantsDigits(field);
-        List<Reading> readings = Reading.of(field, label -> headings.get(label).element(digits));
+        List<Reading> readings =
+            Reading.of(
+                field,
+                label ->
+                    field.ids() == null
+                        ? headings.get(label).element(digits)
+                        : forIds(field, label));
         fields.put(
             field, readings.stream().map(one -> made.computeIfAbsent(one, this::column)).toList());
       }
@@ -212,6 +220,21 @@ final class Results {
     }
     Arrays.stream(columns).forEach(column -> column.index = indices.get(column.heading.label()));
     Arrays.sort(columns, Comparator.comparingInt(column -> column.index));
+  }
+
+  /** What to read a column as for a field's ids. Throws if its type can have none. */
+  private Element forIds(Field field, String label) {
+    Heading heading = headings.get(label);
+    if (session.dialect == Dialect.SQLITE && SqliteColumn.mayBeWhole(heading)) {
+      return Element.of(DType.INT64);
+    } else if (heading.type() != null) {
+      try {
+        field.ids().check(heading.element());
+      } catch (DataException bad) {
+        throw bad.in(field.title(field.columns().indexOf(label)), "the result");
+      }
+    }
+    return heading.element();
   }
 
   private static List<?> forms(Collection<Heading> headings) {

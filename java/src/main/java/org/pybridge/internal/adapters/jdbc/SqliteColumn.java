@@ -30,6 +30,12 @@ final class SqliteColumn extends ResultColumn {
         rows.getMetaData().getColumnLabel(index), name, typeOf(rows, index, results), 0);
   }
 
+  /** Whether it is float64 only for want of a type, as is an expression that starts with a null. */
+  static boolean mayBeWhole(Heading heading) {
+    return heading.element().dtype() == DType.FLOAT64
+        && SqlType.plain(heading.typeName()).strip().equals("NUMERIC");
+  }
+
   private static SqlType typeOf(ResultSet rows, int index, Results results) throws SQLException {
     ResultSetMetaData metadata = rows.getMetaData();
     // For an expression the driver names the type of this row's value, and NUMERIC for a null.
