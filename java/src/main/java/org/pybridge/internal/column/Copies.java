@@ -93,7 +93,7 @@ public final class Copies {
       long left = longs;
       for (; left >= 2; left -= 2, from += Long.BYTES, to += 2 * Long.BYTES) {
         long both = RawMemory.getLong(from);
-        RawMemory.putLong(to, (int) both);
+        RawMemory.putLong(to, both << Integer.SIZE >> Integer.SIZE);
         RawMemory.putLong(to + Long.BYTES, both >> Integer.SIZE);
       }
       if (left > 0) {
