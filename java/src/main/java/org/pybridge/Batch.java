@@ -19,8 +19,8 @@ import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Claim;
 
 /**
- * Named fields, in the order they were added: tensors, ragged rows and text. A batch
- * owns its fields. One thread at a time may use the batch itself, while many fill its tensors.
+ * Named fields, in the order they were added: tensors, ragged rows and text. A batch owns its
+ * fields. One thread at a time may use the batch itself, while many fill its tensors.
  *
  * <p>A loader passes each source an empty batch and takes it back when the call returns; from then
  * on the batch and its tensors throw. Adding a field waits while the loader is at its memory limit.

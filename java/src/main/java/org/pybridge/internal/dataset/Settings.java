@@ -31,6 +31,15 @@ public record Settings(
   /** The same, but that no short step is left out. */
   Settings withEveryRow() {
     return new Settings(
-        label, selection, batchSize, shuffle, shuffleBuffer, false, false, seed, thorough, described);
+        label,
+        selection,
+        batchSize,
+        shuffle,
+        shuffleBuffer,
+        false,
+        false,
+        seed,
+        thorough,
+        described);
   }
 }

@@ -161,7 +161,8 @@ final class Cells {
               : type.getComponentType();
       return new ListCell(cell(items, target), type.getComponentType());
     } else if (type == ByteBuffer.class) {
-      return new Wrapped(cell(byte[].class, outer), bytes -> ByteBuffer.wrap((byte[]) bytes), false);
+      return new Wrapped(
+          cell(byte[].class, outer), bytes -> ByteBuffer.wrap((byte[]) bytes), false);
     } else if (Iterable.class.isAssignableFrom(type) && type.isAssignableFrom(ArrayList.class)) {
       return new ListCell(cell(argument(declared, 0), target), null);
     } else if (Map.class.isAssignableFrom(type) && type.isAssignableFrom(LinkedHashMap.class)) {
@@ -233,7 +234,9 @@ final class Cells {
     } else if (type instanceof WildcardType wildcard) {
       return raw(wildcard.getUpperBounds()[0]);
     }
-    return type instanceof TypeVariable<?> variable ? raw(variable.getBounds()[0]) : (Class<?>) type;
+    return type instanceof TypeVariable<?> variable
+        ? raw(variable.getBounds()[0])
+        : (Class<?>) type;
   }
 
   private static String nameOf(Type type) {

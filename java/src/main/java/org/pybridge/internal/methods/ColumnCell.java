@@ -79,7 +79,8 @@ abstract class ColumnCell extends Cell {
 
   /** {@code what} completes "The member has", and {@code remedy} is a sentence. */
   final DataException refusal(String what, String remedy) {
-    return new DataException(row -> "%s has %s in %s. %s".formatted(title(), what, row, remedy), null);
+    return new DataException(
+        row -> "%s has %s in %s. %s".formatted(title(), what, row, remedy), null);
   }
 
   final DataException otherType() {

@@ -248,7 +248,7 @@ final class MethodReader implements ChunkReader {
   /** Replaces the parent's columns in a chunk by copies of the kept rows. */
   private void pick(Chunk chunk, Chunk results, int[] kept, int count) {
     Picks picks = new Picks(chunk, space);
-    Map<Column, Column> picked = new IdentityHashMap<>();
+    IdentityHashMap<Column, Column> picked = new IdentityHashMap<>();
     results.inputs.forEach(input -> input.columns().forEach(own -> picked.put(own, own)));
     chunk.inputs.replaceAll(
         input -> {

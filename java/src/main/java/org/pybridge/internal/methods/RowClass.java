@@ -99,7 +99,8 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
             && methods.stream()
                 .filter(method -> method.getName().matches("copy(\\$.*)?"))
                 .anyMatch(
-                    copy -> Arrays.equals(copy.getParameterTypes(), constructor.getParameterTypes()));
+                    copy ->
+                        Arrays.equals(copy.getParameterTypes(), constructor.getParameterTypes()));
     return copies ? members : null;
   }
 

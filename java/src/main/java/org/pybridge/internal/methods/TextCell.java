@@ -33,7 +33,10 @@ final class TextCell extends ColumnCell {
   }
 
   static boolean makes(Class<?> type) {
-    return type == String.class || type == CharSequence.class || type == UUID.class || type.isEnum();
+    return type == String.class
+        || type == CharSequence.class
+        || type == UUID.class
+        || type.isEnum();
   }
 
   @Override

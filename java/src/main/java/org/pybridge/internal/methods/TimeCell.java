@@ -11,6 +11,7 @@ import java.time.LocalTime;
 import java.time.OffsetDateTime;
 import java.time.OffsetTime;
 import java.time.ZonedDateTime;
+import java.time.temporal.ChronoField;
 import java.util.Map;
 import org.pybridge.internal.column.Element;
 
@@ -117,7 +118,7 @@ final class TimeCell extends NumberCell {
     static Object timestamp(Instant instant) {
       // Timestamp.from would overflow in silence.
       java.sql.Timestamp made = new java.sql.Timestamp(instant.toEpochMilli());
-      made.setNanos(instant.getNano());
+      made.setNanos(instant.get(ChronoField.NANO_OF_SECOND));
       return made;
     }
 

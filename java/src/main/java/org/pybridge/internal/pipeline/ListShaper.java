@@ -127,7 +127,8 @@ final class ListShaper {
     } else if (length < size && field.pad() == null) {
       throw wrongLength(length, size, "a pad").at(lists, index);
     }
-    long start = lists.start(index) + (field.cut() == Field.Cut.LEFT ? Math.max(length - size, 0) : 0);
+    long start =
+        lists.start(index) + (field.cut() == Field.Cut.LEFT ? Math.max(length - size, 0) : 0);
     length = Math.min(length, size);
     long inner = size == 0 ? 0 : numel / size;
     if (level == box.length - 1) {

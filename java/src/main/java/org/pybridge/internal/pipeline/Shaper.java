@@ -12,7 +12,9 @@ import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.pipeline.Part.Span;
 
-/** Makes fields from columns: it encodes, stacks, casts, fills and pads as each {@link Field} says. */
+/**
+ * Makes fields from columns: it encodes, stacks, casts, fills and pads as each {@link Field} says.
+ */
 public final class Shaper {
   /** A stack is written this many rows at a time, so that they stay in the nearest cache. */
   private static final long STACK_BYTES = 16 << 10;
@@ -132,7 +134,8 @@ public final class Shaper {
   }
 
   private static DType commonType(List<Column> columns) {
-    List<DType> types = columns.stream().map(one -> ((Column.Numbers) one).dtype()).distinct().toList();
+    List<DType> types =
+        columns.stream().map(one -> ((Column.Numbers) one).dtype()).distinct().toList();
     DType common = types.size() == 1 ? types.get(0) : Casts.common(types);
     if (common == null) {
       throw new DataException(

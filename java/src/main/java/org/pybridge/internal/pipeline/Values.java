@@ -95,7 +95,11 @@ final class Values {
       at = next;
       if (at < end) {
         if (field.fill() == null && !Casts.isFloat(dtype)) {
-          throw new DataException("a null", encoder == null ? "Give the Field a fill, or a float dtype to get NaN." : "Give the Field a fill, which is then the id of a null.")
+          throw new DataException(
+                  "a null",
+                  encoder == null
+                      ? "Give the Field a fill, or a float dtype to get NaN."
+                      : "Give the Field a fill, which is then the id of a null.")
               .at(column, at);
         }
         Copies.put(fill, width, out + (at - from) * step);

@@ -4,7 +4,6 @@ import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.LongFunction;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.values.ValueType;
@@ -38,7 +37,7 @@ public final class Collector implements AutoCloseable {
   private final boolean passesBlanks;
 
   // Of the chunks that ended while it waited: their columns with no type, their rows, and the last.
-  private final Map<Column, Leaf> blanks = new IdentityHashMap<>();
+  private final IdentityHashMap<Column, Leaf> blanks = new IdentityHashMap<>();
   private long searched;
   private String lastSearched = "an empty batch";
 
@@ -194,7 +193,7 @@ public final class Collector implements AutoCloseable {
   /** Between chunks, gives the columns of one from {@link #finishUntyped} their final types. */
   void retype(Chunk chunk) {
     settle(false);
-    Map<Column, Column> typed = new IdentityHashMap<>();
+    IdentityHashMap<Column, Column> typed = new IdentityHashMap<>();
     chunk.inputs.replaceAll(
         input -> {
           List<Column> columns = new ArrayList<>(input.columns());
