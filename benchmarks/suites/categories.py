@@ -52,7 +52,9 @@ def run(rounds: int) -> Report:
             ways = {ONE: loader.__iter__, POLARS: lambda: batches_of(with_polars(file))}
             for way in ways.values():
                 check(way(), file)
-            seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, rounds)
+            seconds = interleave(
+                {name: partial(timed, way) for name, way in ways.items()}, 5 * rounds
+            )
     report.add_times(work, seconds)
     name = f"{work}: one worker over polars"
     report.targets.append(paired(name, seconds[POLARS], seconds[ONE], at_least=1.2))

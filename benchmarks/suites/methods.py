@@ -78,7 +78,7 @@ def measure(
         for way, (source, fields, rows) in ways.items():
             loader = Loader(source, batch_size=BATCH, shuffle=shuffle, fields=fields)
             epochs[way] = partial(timed, stack.enter_context(loader), rows)
-        seconds = interleave(epochs, rounds)
+        seconds = interleave(epochs, 3 * rounds)
     report.add_times(work, seconds)
     return list(seconds.values())
 

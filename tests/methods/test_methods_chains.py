@@ -216,3 +216,24 @@ def test_a_key_that_a_member_lacks_takes_the_fill(tmp_path):
     source = parquet(tmp_path, id=[2, 3, 4, 5]).map(method("sparse"))
     for chain in source, source.map(method("keyed")).filter(method("atLeast"), [0]):
         assert read(chain, fields={"x": Field("keys.k1", fill=0)}) == {"x": [0, 3, 0, 5]}
+
+
+@pytest.mark.parametrize("options", [{}, {"shuffle": True, "workers": 2}])
+def test_a_key_that_a_result_lacks_takes_the_fill(tmp_path, options):
+    source = parquet(tmp_path, id=range(100)).map(method("varied"))
+    got = read(source, fields={"id": "id", "x": Field(["k1", "k2"], fill=-1)}, **options)
+    assert dict(zip(got["id"], got["x"], strict=True)) == {
+        n: [n if n % 3 == k else -1 for k in (1, 2)] for n in range(100)
+    }
+
+
+def test_a_key_that_comes_late_needs_only_a_dtype(tmp_path):
+    source = parquet(tmp_path, id=range(16_000)).map(method("rare"))
+    got = read(source, fields={"x": Field("k", fill=0, dtype="int64")})
+    assert got == {"x": [0] * 15_000 + list(range(15_000, 16_000))}
+
+
+def test_a_key_that_replaces_a_column_may_not_vary(tmp_path):
+    source = parquet(tmp_path, id=[0, 1], k1=[7, 7]).map(method("varied"))
+    with pytest.raises(ValueError, match=r'columns change in row 1 .* New: "k1"'):
+        read(source, fields={"a": Field("k1", fill=0), "b": Field("k2", fill=0)})

@@ -232,7 +232,7 @@ final class MethodReader implements ChunkReader {
         collector.close();
       }
       boolean needed = asked.declared() == null || !asked.declared().isEmpty();
-      collector = needed ? new Collector(asked, method.result(), space) : null;
+      collector = needed ? new Collector(asked, method.result(), routes.keys(), space) : null;
       collected = asked;
     }
     if (collector != null) {

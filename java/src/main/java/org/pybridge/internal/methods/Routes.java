@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.objects.Columns;
+import org.pybridge.internal.adapters.objects.WantedKeys;
 import org.pybridge.internal.adapters.values.Scalar;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
@@ -81,6 +82,12 @@ final class Routes implements Selection.Chooser {
   /** What to collect of the results. */
   Selection ofResults() {
     return ofResults;
+  }
+
+  /** Null unless the results may be maps, and the loader's fields alone choose among their keys. */
+  WantedKeys keys() {
+    boolean named = wanted.declared() != null && wanted.chooser() == null;
+    return declared == null && named ? new WantedKeys(wanted.declared(), columns.keySet()) : null;
   }
 
   RecordCell row() {

@@ -57,20 +57,26 @@ public final class Collector implements AutoCloseable {
   int lists;
 
   private final ValueType declared;
+
+  /** Null to take maps whole. */
+  private final WantedKeys keys;
+
   final Selection selection;
 
   Collector(Selection selection, Workspace space) {
-    this(selection, Object.class, space, false);
+    this(selection, Object.class, null, space, false);
   }
 
   /**
    * For a method's results of a declared type, or what its option holds. A subclass adds nothing.
    */
-  public Collector(Selection selection, Type declared, Workspace space) {
-    this(selection, declared, space, selection.declared() == null);
+  public Collector(Selection selection, Type declared, WantedKeys keys, Workspace space) {
+    this(selection, declared, keys, space, selection.declared() == null);
   }
 
-  private Collector(Selection selection, Type declared, Workspace space, boolean passesBlanks) {
+  private Collector(
+      Selection selection, Type declared, WantedKeys keys, Workspace space, boolean passesBlanks) {
+    this.keys = keys;
     this.passesBlanks = passesBlanks;
     this.space = space;
     this.selection = selection;
@@ -99,7 +105,7 @@ public final class Collector implements AutoCloseable {
     if (rows == capacity) {
       reserve(2 * capacity);
     }
-    root.put(example);
+    root.put(keys == null ? example : keys.apply(example));
     rows++;
   }
 
