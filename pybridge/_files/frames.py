@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._errors import BridgeError, BridgeTypeError, StorageError
+from .._errors import BridgeError, BridgeTypeError, BridgeValueError, StorageError
 from . import folders
 
 #: A record batch has about this many bytes, going by the one before it.
@@ -52,6 +52,11 @@ def write(data: Any, path: object) -> tuple[Path, object]:
         with _created(unfinished) as file, pa.ipc.new_file(file, schema) as writer:
             for table in _recut(pa, reader, schema):
                 writer.write_table(table)
+            if reader is data and not writer.stats.num_record_batches:
+                raise BridgeValueError(
+                    "This reader has no rows. If it has been read before, open it again: a reader "
+                    "gives its rows only once. For an empty source, pass an empty table."
+                )
         unfinished.rename(folder / f"rows-{file.checksum:08x}.arrow")
     return folder, temporary
 

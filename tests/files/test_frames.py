@@ -83,7 +83,7 @@ def test_a_dictionary_that_changes_between_batches():
 
 
 def test_no_rows():
-    source = sources.frame(reader_of([]))
+    source = sources.frame(reader_of([]).read_all())
     assert (source.count(), source.schema(), read(source)) == (0, {"id": "int64"}, {})
 
 
@@ -237,3 +237,12 @@ def test_a_late_value_arrives_exactly_or_not_at_all(tmp_path, name):
     assert read(source.slice(100_000)) == {"id": [2**53 + 1], "zip": ["00501"], "price": [2.5]}
     with pytest.raises(ValueError, match=r"int64.*1\.5"):
         from_text(tmp_path / name, (1.5, "1", 2))
+
+
+def test_a_reader_that_is_used_up_is_refused(tmp_path):
+    table = pa.table({"id": [1, 2]})
+    reader = table.to_reader()
+    assert sources.frame(reader).count() == 2
+    with pytest.raises(ValueError, match="a reader gives its rows only once"):
+        sources.frame(reader, tmp_path / "again")
+    assert not (tmp_path / "again").exists()
