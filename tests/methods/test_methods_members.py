@@ -118,6 +118,15 @@ public class Shown {
   }
   static Out bean(Bean row) { return show(row.getId() + row.getSite() + row.score); }
 
+  public static class Alike {
+    private String fileName, filename;
+    public String getFileName() { return fileName; }
+    public void setFileName(String name) { fileName = name; }
+    public String getFilename() { return filename; }
+    public void setFilename(String name) { filename = name; }
+  }
+  static Out alike(Alike row) { return show(row.fileName + row.filename); }
+
   record Checked(long id) {
     Checked { if (id < 0) throw new IllegalArgumentException("negative"); }
   }
@@ -175,6 +184,17 @@ def test_what_does_not_fit_is_refused(show, member, column, why):
 def test_a_bean_is_set_through_setters_and_fields(shown, tmp_path):
     source = parquet(tmp_path, id=[1], site=["s"], score=[0.5]).map(f"{shown}::bean")
     assert read(source)["shown"] == ["101s0.5"]
+
+
+def test_properties_that_differ_in_case_have_their_own_setters(shown, tmp_path):
+    source = parquet(tmp_path, fileName=["a"], filename=["b"]).map(f"{shown}::alike")
+    assert read(source)["shown"] == ["ab"]
+
+
+@pytest.mark.parametrize("days", [-141_432, -800_000])  # 10 October 1582, and 222 BC.
+def test_a_day_that_a_sql_date_would_change_is_refused(show, days):
+    with pytest.raises(ValueError, match=f"the value {days}, which no Date holds"):
+        show("java.sql.Date", pa.array([days], pa.date32()))
 
 
 def test_a_constructor_that_throws_names_the_row(shown, tmp_path):

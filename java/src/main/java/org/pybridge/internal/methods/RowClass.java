@@ -183,16 +183,16 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
             .orElseGet(() -> fieldOf(type.getSuperclass(), name));
   }
 
-  /** Of several, the one for the field's own type wins. */
+  /** Of several, the one in the member's own case wins, and then that for the field's type. */
   private static Method setterOf(Class<?> type, String name, Field field) {
     return Stream.of(type.getMethods())
         .filter(method -> method.getName().equalsIgnoreCase("set" + name))
         .filter(method -> method.getParameterCount() == 1 && !method.isBridge())
         .filter(method -> !Modifier.isStatic(method.getModifiers()))
         .min(
-            Comparator.comparing(
-                    (Method method) ->
-                        field == null || method.getParameterTypes()[0] != field.getType())
+            Comparator.comparing((Method method) -> !method.getName().endsWith(name.substring(1)))
+                .thenComparing(
+                    method -> field == null || method.getParameterTypes()[0] != field.getType())
                 .thenComparing(Method::toString))
         .orElse(null);
   }

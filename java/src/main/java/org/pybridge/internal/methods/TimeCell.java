@@ -123,7 +123,11 @@ final class TimeCell extends NumberCell {
     }
 
     static Object date(LocalDate date) {
-      return java.sql.Date.valueOf(date);
+      java.sql.Date made = java.sql.Date.valueOf(date);
+      if (!made.toLocalDate().equals(date)) {
+        throw new DateTimeException("Its calendar lacks the day"); // As before the year 1.
+      }
+      return made;
     }
   }
 }
