@@ -34,6 +34,7 @@ public class Late {
   static Optional<Out> odd(Id row, long from) {
     return Optional.of(of(row, from)).filter(out -> row.id % 2 == 1);
   }
+  static Out early(Id row) { return of(row, row.id >= 40 && row.id < 50 ? 0 : Long.MAX_VALUE); }
   static Year year(Day row) { return new Year(row.day == null ? 0 : row.day.getYear()); }
   static Map<String, Object> keyed(Id row, long from) {
     Map<String, Object> all = new HashMap<>();
@@ -91,6 +92,25 @@ def test_a_resume_among_the_rows_that_waited(late, tmp_path, kind):
     with loader_of(source, fields=FIELDS) as loader:
         loader.load_state_dict(state)
         assert columns_of(loader) == expected(list(range(96, ROWS)), 900)
+
+
+@pytest.mark.parametrize("kind", COUNTED)
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("chained", [False, True])
+def test_a_resume_after_the_last_value_keeps_the_types(late, tmp_path, kind, shuffle, chained):
+    source = numbered(kind, tmp_path).map(f"{late}::early")
+    source = source.map(f"{late}::year") if chained else source
+    options = {"fields": FIELDS | ({"year": "year"} if chained else {}), "shuffle": shuffle}
+    with loader_of(source, batch_size=8, **options) as loader:
+        batches = iter(loader)
+        columns_of(islice(batches, 123))
+        state = loader.state_dict()
+        rest = columns_of(batches)
+    with loader_of(source, batch_size=8, **options) as loader:
+        loader.load_state_dict(state)
+        batches = list(loader)
+        assert [str(batch["count"].dtype) for batch in batches] == ["torch.int32"] * 2
+        assert columns_of(batches) == rest
 
 
 def test_batches_that_wait_stay_as_they_are(late, tmp_path):

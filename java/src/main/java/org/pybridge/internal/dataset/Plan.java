@@ -30,6 +30,11 @@ public record Plan(
     return new Plan(all, dataset.traits(), count, epoch, rank, ranks, 0, null, false);
   }
 
+  /** The plan of the same epoch with no resume. */
+  public Plan fromStart() {
+    return new Plan(settings, traits, rows, epoch, rank, ranks, 0, null, false);
+  }
+
   /** How far one batch moves the position. */
   public long stride() {
     return traits.byRow() ? stepRows() : 1;

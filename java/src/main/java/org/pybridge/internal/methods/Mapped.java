@@ -69,7 +69,19 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
     Scan beneath = (drops || routes.mayReplace() ? scan.ofSomeRows() : scan).of(routes.selection());
     boolean uncounts = drops && parent.traits().counted();
     ChunkReader rows = parent.open(beneath, uncounts ? plan.beneathFilter(parent) : plan);
-    return new MethodReader(rows, call, routes, scan, drops && parent.traits().byRow());
+    boolean byRow = parent.traits().byRow();
+    MethodReader reader = new MethodReader(rows, call, routes, scan, drops && byRow);
+    try {
+      // These rows do not seek: the plan says where they start.
+      if (byRow && !drops && routes.isOpen() && plan != null && plan.position() > 0) {
+        reader.learnFrom(parent.open(beneath, plan.fromStart()));
+      }
+      return reader;
+    } catch (Exception | Error e) {
+      try (reader) {
+        throw e;
+      }
+    }
   }
 
   @Override

@@ -28,6 +28,9 @@ import org.pybridge.internal.dataset.Scan;
  */
 @SuppressWarnings("try")
 final class MethodReader implements ChunkReader {
+  /** The rows of a chunk that is read only for its types. */
+  private static final int SAMPLE_ROWS = 32;
+
   private final ChunkReader parent;
   private final RowMethod method;
   private final RowMethod.Call call;
@@ -49,6 +52,15 @@ final class MethodReader implements ChunkReader {
   private final Backlog backlog = new Backlog();
   private boolean ended;
 
+  /** Whether a chunk has shown the results' types. */
+  private boolean typed;
+
+  /** Null unless it is still read in the parent's place: see {@link #learnFrom}. */
+  private ChunkReader opening;
+
+  /** What the chunks that were passed over have noted, which no later chunk notes again. */
+  private final List<Chunk.Noted> untold = new ArrayList<>();
+
   /** Takes over the parent. {@code shuffled} is as {@link #isShuffled}. */
   MethodReader(
       ChunkReader parent, RowMethod.Call call, Routes routes, Scan scan, boolean shuffled) {
@@ -61,12 +73,37 @@ final class MethodReader implements ChunkReader {
     space = scan.space();
   }
 
+  /** Takes over the parent's rows from the epoch's start, to give a resume the same types. */
+  void learnFrom(ChunkReader start) {
+    opening = start;
+  }
+
   @Override
   public Chunk next(int wanted) throws Exception {
+    if (opening != null) {
+      if (!sample(wanted)) {
+        try (ChunkReader used = opening;
+            backlog) {
+          opening = null;
+          ended = false;
+        }
+      }
+      return Chunk.none();
+    }
+    Chunk chunk = read(wanted);
+    if (chunk != null && !chunk.isNone()) {
+      chunk.types.addAll(0, untold);
+      untold.clear();
+      typed = true;
+    }
+    return chunk;
+  }
+
+  private Chunk read(int wanted) throws Exception {
     // A filter that read only what a batch still lacks would need ever smaller chunks to fill it.
     mostWanted = method.drops() ? Math.max(mostWanted, wanted) : wanted;
     if (!ended && !backlog.isReady()) {
-      Chunk read = parent.next(mostWanted);
+      Chunk read = (opening == null ? parent : opening).next(mostWanted);
       ended = read == null;
       if (!ended) {
         Chunk chunk = read.isNone() ? null : apply(read, wanted > 0 || method.drops());
@@ -89,6 +126,10 @@ final class MethodReader implements ChunkReader {
 
   @Override
   public void seek(long row) throws Exception {
+    // The rows after a resume may have only nulls, so they get the types of an unbroken run.
+    for (boolean more = routes.isOpen() && !typed; more; ) {
+      more = sample(SAMPLE_ROWS);
+    }
     backlog.close();
     ended = false;
     parent.seek(row);
@@ -122,10 +163,22 @@ final class MethodReader implements ChunkReader {
   @Override
   public void close() throws Exception {
     try (parent;
+        ChunkReader unused = opening;
         backlog) {
       if (collector != null) {
         collector.close();
       }
+    }
+  }
+
+  /** Reads a chunk only for its types. Returns whether more must be read for those. */
+  private boolean sample(int wanted) throws Exception {
+    try (Chunk chunk = read(wanted)) {
+      if (chunk != null) {
+        untold.addAll(chunk.types);
+      }
+      typed = chunk == null || !chunk.isNone();
+      return !typed;
     }
   }
 

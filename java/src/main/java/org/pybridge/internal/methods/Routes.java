@@ -323,7 +323,7 @@ final class Routes implements Selection.Chooser {
     return Scalar.DECIMAL.type.equals(element);
   }
 
-  private boolean isOpen() {
+  boolean isOpen() {
     return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
   }
 
