@@ -34,7 +34,7 @@ public final class DatasetIterator implements BatchIterator {
   private volatile boolean closed;
 
   /** It is thrown again by every later call, which would lack the rows of the failed batch. */
-  private Exception failure;
+  private Throwable failure;
 
   /** {@code name} names the source in errors. */
   public DatasetIterator(String name, Dataset dataset, Shard shard) {
@@ -55,7 +55,7 @@ public final class DatasetIterator implements BatchIterator {
       checkOpen(); // A read that was cancelled may look like the end of the data.
       markRounded(reader, batch, earlier);
       return filled;
-    } catch (Exception e) {
+    } catch (Exception | Error e) {
       failure = e;
       throw e;
     }
@@ -114,8 +114,10 @@ public final class DatasetIterator implements BatchIterator {
 
   private Stage stage() throws Exception {
     checkOpen();
-    if (failure != null) {
-      throw failure;
+    if (failure instanceof Error error) {
+      throw error;
+    } else if (failure != null) {
+      throw (Exception) failure;
     } else if (stage == null) {
       Staging staging = new Staging(Settings.plain(name), false, () -> false);
       Scan scan = new Scan(shard, Selection.ALL, false, new Workspace(), null);

@@ -107,7 +107,13 @@ final class PointerIterator implements BatchIterator {
     if (first == null) {
       return null;
     }
-    Tensor copy = Tensor.empty(first.dtype(), first.numel());
+    Tensor copy;
+    try {
+      copy = Tensor.empty(first.dtype(), first.numel());
+    } catch (RuntimeException | Error e) {
+      first.close();
+      throw e;
+    }
     RawMemory.copy(INSIDES.address(first), INSIDES.address(copy), INSIDES.bytes(first));
     peeked = true;
     try {

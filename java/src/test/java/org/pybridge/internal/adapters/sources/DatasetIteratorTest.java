@@ -1,6 +1,7 @@
 package org.pybridge.internal.adapters.sources;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.pybridge.Conditions.until;
@@ -22,7 +23,7 @@ import org.pybridge.internal.dataset.Traits;
 @SuppressWarnings("try")
 final class DatasetIteratorTest {
   /** Its read waits until the test lets it go, and then says that the data has ended. */
-  private static final class Waiting implements Dataset, Dataset.Reader {
+  private static class Waiting implements Dataset, Dataset.Reader {
     final List<String> events = new CopyOnWriteArrayList<>();
     final CountDownLatch letGo = new CountDownLatch(1);
 
@@ -86,5 +87,23 @@ final class DatasetIteratorTest {
     assertEquals(List.of("reading", "cancelled", "returned", "closed"), dataset.events);
     Throwable thrown = assertThrows(ExecutionException.class, read::get).getCause();
     assertTrue(thrown.getMessage().contains("is closed"), thrown.toString());
+  }
+
+  @Test
+  void anErrorIsThrownAgainInPlaceOfTheRowsAfterIt() throws Exception {
+    Dataset failing =
+        new Waiting() {
+          @Override
+          public ChunkReader open(int split, long row) {
+            return wanted -> {
+              throw new StackOverflowError();
+            };
+          }
+        };
+    try (BatchIterator iterator = new DatasetIterator("Failing", failing, Shard.of(0, 1, 0, 0));
+        Batch batch = new Batch()) {
+      Error first = assertThrows(Error.class, () -> iterator.nextBatch(batch));
+      assertSame(first, assertThrows(Error.class, () -> iterator.nextBatch(batch)));
+    }
   }
 }
