@@ -3,7 +3,6 @@
 import pytest
 
 from pybridge._cli import main
-from tests.parquet.parquet_support import write
 
 TIMES = ["--map", "fixtures.Steps::times", 10]
 EVEN = ["--filter", "fixtures.Steps::multipleOf", 2]
@@ -11,6 +10,9 @@ EVEN = ["--filter", "fixtures.Steps::multipleOf", 2]
 
 @pytest.fixture
 def lake(tmp_path):
+    pytest.importorskip("pyarrow")
+    from tests.parquet.parquet_support import write
+
     for day in range(3):
         columns = {"id": range(4 * day, 4 * day + 4), "tags": [["a", None], [], ["b"], None]}
         write(tmp_path / f"day={day}/part.parquet", columns)

@@ -119,7 +119,8 @@ def test_a_decimal_becomes_an_integer_exactly_or_not_at_all(spark):
 
 
 def test_other_columns_are_neither_checked_nor_computed(spark):
-    columns = ["make_interval(1) as m", "faulty(id, 1L, 'always') as ID", "id", "id + 1 as `a.b`"]
+    columns = ["array(map(1, 2)) as m", "faulty(id, 1L, 'always') as ID"]
+    columns += ["id", "id + 1 as `a.b`"]
     source = sources.spark(spark.range(0, 2, 1, 1).selectExpr(*columns), fields=["a.b", "id"])
     assert batch_of(source) == {"a.b": ("int64", [1, 2]), "id": ("int64", [0, 1])}
 

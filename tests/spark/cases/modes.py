@@ -30,7 +30,7 @@ def test_save_modes(with_format, out):
     with pytest.raises(Exception, match='has the columns "id": int64, and .* "id": int32'):
         save(spark.sql("select 1 as id"), out, "append")
     with pytest.raises(Exception, match="no tensor"):
-        save(spark.sql("select make_interval(1) as id"), out, "overwrite")
+        save(spark.sql("select array(map(1, 2)) as id"), out, "overwrite")
     assert ids(sources.arrow(out)) == [0, 1, 2, 3, 4]
 
     save(spark.range(3), out, "overwrite")
