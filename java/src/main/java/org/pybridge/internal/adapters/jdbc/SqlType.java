@@ -112,6 +112,28 @@ record SqlType(Element element, Class<?> via) {
 
   /** Adds the current row's value. */
   void read(ResultSet rows, int column, Session session, ColumnBuilder out) throws SQLException {
+    Element.Kind kind = element.kind();
+    long bits;
+    // The usual numbers come first, and share one small path that the JIT inlines.
+    if (via == null && (kind == Element.Kind.INT64 || kind == Element.Kind.INT32)) {
+      bits =
+          Casts.bits(kind == Element.Kind.INT64 ? DType.INT64 : DType.INT32, rows.getLong(column));
+    } else if (kind == Element.Kind.FLOAT64) {
+      bits = Double.doubleToRawLongBits(rows.getDouble(column));
+    } else if (kind == Element.Kind.FLOAT32 && session.exact) {
+      bits = Float.floatToRawIntBits(rows.getFloat(column));
+    } else {
+      readOther(rows, column, session, out);
+      return;
+    }
+    out.addBits(bits);
+    if (rows.wasNull()) {
+      out.setNull(out.size() - 1);
+    }
+  }
+
+  private void readOther(ResultSet rows, int column, Session session, ColumnBuilder out)
+      throws SQLException {
     boolean noTime = false;
     switch (element.kind()) {
       case TEXT -> out.add(rows.getString(column));
@@ -127,10 +149,9 @@ record SqlType(Element element, Class<?> via) {
       // Some databases keep 64 bits in a REAL.
       case FLOAT32 ->
           out.add(
-              !session.exact && rows.getObject(column) instanceof Double wide
+              rows.getObject(column) instanceof Double wide
                   ? narrowed(wide)
                   : rows.getFloat(column));
-      case FLOAT64 -> out.add(rows.getDouble(column));
       case DECIMAL -> out.add(decimal(rows, column));
       default -> {
         long whole = via == null ? rows.getLong(column) : Times.read(via, rows, column, session);
