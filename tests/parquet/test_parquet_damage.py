@@ -51,9 +51,9 @@ def test_a_file_of_another_format(tmp_path):
         ("a.csv", b"x\n1\n", "CSV"),
         ("a.parquet", b"ORCID,n\r\n7,2\r\n", "CSV"),
         ("part-0", b"x\ty\n1\t2\n", "CSV"),
-        ("a.CSV.gz", gzip.compress(b"x,y\n1,2\n"), "CSV"),
+        ("a.CSV.gz", gzip.compress(b"x,y\n1,2\n", mtime=0), "CSV"),
         ("part-0", b'{"x": 1, "y": 2}\n{"x": 3, "y": 4}\n', "JSON Lines"),
-        ("a.jsonl.gz", gzip.compress(b'{"x": 1}\n'), "JSON Lines"),
+        ("a.jsonl.gz", gzip.compress(b'{"x": 1}\n', mtime=0), "JSON Lines"),
     ],
 )
 def test_a_text_format_is_named_with_its_route(tmp_path, name, content, kind):
