@@ -1,8 +1,8 @@
 package org.pybridge.internal.vectors;
 
+import java.util.Arrays;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.stream.LongStream;
 import org.apache.arrow.memory.ArrowBuf;
 import org.apache.arrow.memory.BufferLedger;
 import org.apache.arrow.memory.ReferenceManager;
@@ -28,7 +28,7 @@ final class Sharing {
   private final AllocatorHolds holds;
 
   /** For each allocation, the references that are not the root's, before any tensor took one. */
-  private final IdentityHashMap<ReferenceManager, Integer> otherHolders = new IdentityHashMap<>();
+  private final IdentityHashMap<ReferenceManager, Integer> otherHolders = new IdentityHashMap<>(4);
 
   Sharing(VectorSchemaRoot root, AllocatorHolds holds) {
     this.holds = holds;
@@ -40,9 +40,10 @@ final class Sharing {
    * is null unless the column is dense, and is the vector's own memory.
    */
   Tensor take(FieldVector vector, Column column) {
-    LongStream.Builder shape = LongStream.builder().add(column.size());
+    long[] shape = {column.size()};
     for (; column instanceof Column.Lists lists && lists.length() >= 0; column = lists.items()) {
-      shape.add(lists.length());
+      shape = Arrays.copyOf(shape, shape.length + 1);
+      shape[shape.length - 1] = lists.length();
     }
     while (!vector.getChildrenFromFields().isEmpty()) {
       vector = vector.getChildrenFromFields().get(0);
@@ -50,7 +51,7 @@ final class Sharing {
     return column instanceof Column.Numbers numbers
             && vector instanceof BaseFixedWidthVector values
             && mayTake(values, numbers)
-        ? move(values, numbers.dtype(), shape.build().toArray())
+        ? move(values, numbers.dtype(), shape)
         : null;
   }
 

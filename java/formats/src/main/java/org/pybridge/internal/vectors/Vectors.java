@@ -44,24 +44,27 @@ record Vectors(DictionaryProvider dictionaries) {
       int member = kind == Kind.STRUCT && leaf.path().get(1).equals("value") ? 1 : 0;
       child = arrayOf(vector.getChildrenFromFields().get(member), leaf, layout.child());
     }
-    List<ArrowBuf> buffers = new ArrayList<>(List.of(vector.getValidityBuffer()));
+    List<Memory> buffers = new ArrayList<>();
+    buffers.add(memoryOf(vector.getValidityBuffer()));
     if (kind == Kind.LISTS || kind == Kind.BYTES) {
-      buffers.add(vector.getOffsetBuffer());
+      buffers.add(memoryOf(vector.getOffsetBuffer()));
     }
     if (child == null) {
-      buffers.add(vector.getDataBuffer());
+      buffers.add(memoryOf(vector.getDataBuffer()));
     }
     if (vector instanceof BaseVariableWidthViewVector views) {
-      buffers.addAll(views.getDataBuffers());
+      views.getDataBuffers().forEach(data -> buffers.add(memoryOf(data)));
     } else if (vector instanceof BaseFixedWidthVector fixed
         && fixed.getTypeWidth() != layout.width()) {
       throw ArrowArray.corrupt(name, "has values of another width than its type");
     }
-    List<Memory> memory =
-        buffers.stream().map(one -> new Memory(one.memoryAddress(), one.capacity(), null)).toList();
     int length = vector.getValueCount();
     return new ArrowArray(
-        name, layout, length, ArrowArray.UNCOUNTED, memory, child, dictionary, false);
+        name, layout, length, ArrowArray.UNCOUNTED, buffers, child, dictionary, false);
+  }
+
+  private static Memory memoryOf(ArrowBuf buffer) {
+    return new Memory(buffer.memoryAddress(), buffer.capacity(), null);
   }
 
   /** In a file, an encoded field has its values' type. */
