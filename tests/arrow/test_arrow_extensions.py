@@ -78,6 +78,7 @@ def test_any_reader_gives_tensors_and_shares_those_in_the_stored_order():
     [
         "",
         "{",
+        '{"shape": []}',
         '{"shape": [2, 2]}',
         '{"shape": [-2, -3]}',
         '{"shape": [2.5, 3]}',
@@ -86,8 +87,9 @@ def test_any_reader_gives_tensors_and_shares_those_in_the_stored_order():
         '{"shape": [2, 3], "permutation": 1}',
     ],
 )
-def test_a_tensor_whose_settings_do_not_fit_is_an_error(write, settings):
-    storage = pa.array([range(6)], pa.list_(pa.int8(), 6))
+@pytest.mark.parametrize("size", [6, -1], ids=["fixed", "varying"])
+def test_a_tensor_whose_settings_do_not_fit_is_an_error(write, settings, size):
+    storage = pa.array([range(6)], pa.list_(pa.int8(), size))
     with pytest.raises(pybridge.JavaError, match='"x" is malformed: arrow.fixed_shape_tensor'):
         load(write(labelled(storage, "arrow.fixed_shape_tensor", settings)))
 

@@ -69,8 +69,7 @@ record Extension(Field field, String name, String settings) {
                 == lists.width()
             && axes.order().stream().sorted().toList().equals(plain.order())
             && (!axes.isPermuted() || (type.sizes().size() == 1 && type.element().dtype() != null));
-    ArrowLeaf shaped = leaf.in(lists.with(lists.child(), lists.start(), axes));
-    return fits ? shaped : malformed(shaped);
+    return (fits ? leaf : malformed(leaf)).in(lists.with(lists.child(), lists.start(), axes));
   }
 
   /** Hugging Face's Array2D to Array5D, which are stored as lists of lists. */
