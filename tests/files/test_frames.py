@@ -239,9 +239,10 @@ def test_a_late_value_arrives_exactly_or_not_at_all(tmp_path, name):
         from_text(tmp_path / name, (1.5, "1", 2))
 
 
-def test_a_reader_that_is_used_up_is_refused(tmp_path):
+@pytest.mark.parametrize("library", ["pyarrow", "polars"])
+def test_a_reader_that_is_used_up_is_refused(tmp_path, library):
     table = pa.table({"id": [1, 2]})
-    reader = table.to_reader()
+    reader = table.to_reader() if library == "pyarrow" else pl.LazyFrame(table).collect_batches()
     assert sources.frame(reader).count() == 2
     with pytest.raises(ValueError, match="a reader gives its rows only once"):
         sources.frame(reader, tmp_path / "again")
