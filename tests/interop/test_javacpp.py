@@ -128,6 +128,15 @@ def test_a_refilled_pointer_is_an_error_and_gives_no_wrong_value(classpath):
         list(loader)
 
 
+def test_an_error_in_the_second_call_comes_after_the_first_batch(classpath):
+    with Loader("Legacy$Failing") as loader:
+        iterator = iter(loader)
+        assert len(next(iterator)["data"]) == 7
+        with pytest.raises(JavaError, match="the second call"):
+            next(iterator)
+    assert all(map(is_freed, jpype.JClass("Legacy").MADE))
+
+
 @pytest.mark.parametrize("ring", [1, 2])
 def test_a_pointer_may_be_refilled_once_its_batch_is_closed(classpath, ring):
     seen = []

@@ -32,4 +32,17 @@ public final class Legacy {
     }
     return pointer.put(0, (float) next).put(width - 1, (float) next++);
   }
+
+  /** Its second call throws an error. */
+  public static final class Failing {
+    private final Legacy batches = new Legacy(1, 7, 0);
+
+    public FloatPointer nextBatch() {
+      FloatPointer pointer = batches.nextBatch();
+      if (pointer == null) {
+        throw new AssertionError("the second call");
+      }
+      return pointer;
+    }
+  }
 }

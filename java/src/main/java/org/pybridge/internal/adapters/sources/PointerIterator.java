@@ -54,7 +54,7 @@ final class PointerIterator implements BatchIterator {
 
   private boolean peeked;
   private Tensor second;
-  private Exception secondFailure;
+  private Throwable secondFailure;
 
   /**
    * Unless {@code trusted}, the first batch is withheld until the second shows that the source does
@@ -124,7 +124,7 @@ final class PointerIterator implements BatchIterator {
       // The copy is intact, so this need not be an Overwritten, which would overtake it.
       secondFailure = new IllegalStateException(e.getMessage());
       return copy;
-    } catch (Exception e) {
+    } catch (Exception | Error e) {
       secondFailure = e;
     }
     copy.close();
@@ -133,8 +133,10 @@ final class PointerIterator implements BatchIterator {
 
   private Tensor takeSecond() throws Exception {
     peeked = false;
-    if (secondFailure != null) {
-      throw secondFailure;
+    if (secondFailure instanceof Error error) {
+      throw error;
+    } else if (secondFailure != null) {
+      throw (Exception) secondFailure;
     }
     Tensor tensor = second;
     second = null;
