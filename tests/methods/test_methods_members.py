@@ -127,6 +127,14 @@ public class Shown {
   }
   static Out alike(Alike row) { return show(row.fileName + row.filename); }
 
+  public static class HalfAlike {
+    public String fileName;
+    private String filename;
+    public String getFilename() { return filename; }
+    public void setFilename(String name) { filename = name; }
+  }
+  static Out halfAlike(HalfAlike row) { return show(row.fileName + row.filename); }
+
   record Checked(long id) {
     Checked { if (id < 0) throw new IllegalArgumentException("negative"); }
   }
@@ -186,8 +194,9 @@ def test_a_bean_is_set_through_setters_and_fields(shown, tmp_path):
     assert read(source)["shown"] == ["101s0.5"]
 
 
-def test_properties_that_differ_in_case_have_their_own_setters(shown, tmp_path):
-    source = parquet(tmp_path, fileName=["a"], filename=["b"]).map(f"{shown}::alike")
+@pytest.mark.parametrize("name", ["alike", "halfAlike"])
+def test_properties_that_differ_in_case_have_their_own_setters(shown, tmp_path, name):
+    source = parquet(tmp_path, fileName=["a"], filename=["b"]).map(f"{shown}::{name}")
     assert read(source)["shown"] == ["ab"]
 
 

@@ -128,7 +128,7 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
     List<MethodHandle> setters = new ArrayList<>();
     for (String name : properties) {
       Field field = fieldOf(type, name);
-      Method setter = setterOf(type, name, field);
+      Method setter = setterOf(type, name, field, properties);
       if (setter != null) {
         members.put(name, setter.getGenericParameterTypes()[0]);
         setters.add(LOOKUP.unreflect(opened(setter)));
@@ -183,18 +183,30 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
             .orElseGet(() -> fieldOf(type.getSuperclass(), name));
   }
 
-  /** Of several, the one in the member's own case wins, and then that for the field's type. */
-  private static Method setterOf(Class<?> type, String name, Field field) {
+  /**
+   * Of several, the one in the member's own case wins, and then that for the field's type. One in
+   * another property's case is that property's alone.
+   */
+  private static Method setterOf(Class<?> type, String name, Field field, List<String> properties) {
     return Stream.of(type.getMethods())
         .filter(method -> method.getName().equalsIgnoreCase("set" + name))
         .filter(method -> method.getParameterCount() == 1 && !method.isBridge())
         .filter(method -> !Modifier.isStatic(method.getModifiers()))
+        .filter(
+            method ->
+                sets(method, name) || properties.stream().noneMatch(other -> sets(method, other)))
         .min(
-            Comparator.comparing((Method method) -> !method.getName().endsWith(name.substring(1)))
+            Comparator.comparing((Method method) -> !sets(method, name))
                 .thenComparing(
                     method -> field == null || method.getParameterTypes()[0] != field.getType())
                 .thenComparing(Method::toString))
         .orElse(null);
+  }
+
+  /** Whether a setter has a property's name, in the same case but for the first letter. */
+  private static boolean sets(Method setter, String property) {
+    return setter.getName().equalsIgnoreCase("set" + property)
+        && setter.getName().endsWith(property.substring(1));
   }
 
   private static <T extends AccessibleObject> T opened(T member) {
