@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from pybridge import Field, sources
+from tests.parquet.parquet_support import VECTOR
 
 from .methods_support import COUNTED, KINDS, ROWS, loader_of, method, numbered, parquet, read
 
@@ -237,3 +238,22 @@ def test_a_key_that_replaces_a_column_may_not_vary(tmp_path):
     source = parquet(tmp_path, id=[0, 1], k1=[7, 7]).map(method("varied"))
     with pytest.raises(ValueError, match=r'columns change in row 1 .* New: "k1"'):
         read(source, fields={"a": Field("k1", fill=0), "b": Field("k2", fill=0)})
+
+
+@pytest.mark.parametrize(("name", "key", "rows"), [("varied", "kk", 9), ("rare", "k", 16_000)])
+def test_a_key_with_no_value_to_show_its_type_is_an_error(tmp_path, name, key, rows):
+    source = parquet(tmp_path, id=range(rows)).map(method(name))
+    with pytest.raises(ValueError, match=f'a value for "{key}". Check the spelling'):
+        read(source, fields={"x": Field(key, fill=0)})
+
+
+def test_a_column_that_comes_late_is_not_hidden_by_a_missing_key():
+    source = sources.java("fixtures.Methods$Widening").map(method("keyed"))
+    with pytest.raises(ValueError, match='"w" is not in the source\'s first batch'):
+        read(source, fields={"w": Field("w", fill=0, dtype="int64")})
+
+
+def test_a_method_after_a_map_result_reads_a_part_of_a_vector(tmp_path):
+    rows = [{"type": 0, "size": 3, "indices": at, "values": [1.0] * len(at)} for at in ([2], [])]
+    source = parquet(tmp_path, id=[0, 1], v=pa.array(rows, VECTOR)).map(method("keyed"))
+    assert read(source.filter(method("hasIndices")), fields={"i": "v.indices"}) == {"i": [[2]]}

@@ -12,6 +12,16 @@ from pybridge import Field, Loader, sources
 #: No test's data has these, and every dtype that is asked to can hold them.
 FILL, PAD = 113, 111
 
+#: How Spark stores a vector of MLlib.
+VECTOR = pa.struct(
+    {
+        "type": pa.int8(),
+        "size": pa.int32(),
+        "indices": pa.list_(pa.int32()),
+        "values": pa.list_(pa.float64()),
+    }
+)
+
 
 def write(path, columns, **options):
     path.parent.mkdir(parents=True, exist_ok=True)

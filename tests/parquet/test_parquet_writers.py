@@ -13,16 +13,8 @@ from pybridge import Field, Loader, MemoryLimitError, sources
 from pybridge._loader import saved_state
 from tests.support import ids
 
-from .parquet_support import read, write
+from .parquet_support import VECTOR, read, write
 
-VECTOR = pa.struct(
-    {
-        "type": pa.int8(),
-        "size": pa.int32(),
-        "indices": pa.list_(pa.int32()),
-        "values": pa.list_(pa.float64()),
-    }
-)
 DENSE = {"type": 1, "values": [1.0, 2.0, 3.0]}
 SPARSE = {"type": 0, "size": 3, "indices": [0, 2], "values": [4.0, 5.0]}
 

@@ -40,6 +40,7 @@ final class Routes implements Selection.Chooser {
   private Map<String, ColumnType> columns;
   private Selection ofParent;
   private Selection ofResults;
+  private WantedKeys keys;
   private RecordCell row;
   private final Map<ColumnCell, String> inputs = new LinkedHashMap<>();
 
@@ -87,7 +88,8 @@ final class Routes implements Selection.Chooser {
   /** Null unless the results may be maps, and the loader's fields alone choose among their keys. */
   WantedKeys keys() {
     boolean named = wanted.declared() != null && wanted.chooser() == null;
-    return declared == null && named ? new WantedKeys(wanted.declared(), columns.keySet()) : null;
+    keys = declared == null && named ? new WantedKeys(wanted.declared(), columns.keySet()) : null;
+    return keys;
   }
 
   RecordCell row() {
@@ -107,6 +109,9 @@ final class Routes implements Selection.Chooser {
   @Override
   public Selection choose(Map<String, ColumnType> offered, List<String> implied) {
     if (!offered.equals(columns)) {
+      if (keys != null) {
+        keys.checkNotStored(offered.keySet());
+      }
       Map<String, Field> asked = new LinkedHashMap<>();
       Set<String> digits = new HashSet<>();
       askForRow(offered, asked, digits);
@@ -260,7 +265,9 @@ final class Routes implements Selection.Chooser {
       }
     }
     if (wanted.chooser() != null) {
-      for (String column : implied) {
+      Set<String> needed = new LinkedHashSet<>(implied);
+      readings.forEach(reading -> needed.addAll(reading.columns()));
+      for (String column : needed) {
         ColumnType type = offered.get(column);
         if (type == null
             ? implied.stream().noneMatch(inner -> inner.startsWith(column + "."))

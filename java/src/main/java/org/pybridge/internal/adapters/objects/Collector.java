@@ -178,6 +178,8 @@ public final class Collector implements AutoCloseable {
     if (!settled && !passesBlanks) {
       countRows();
       leaves.forEach(leaf -> leaf.settle(assumesFloats));
+    } else if (!settled && keys != null) {
+      keys.settle(lastRowName());
     }
     settled = true;
   }

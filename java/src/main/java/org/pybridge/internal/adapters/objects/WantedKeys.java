@@ -10,7 +10,9 @@ import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.values.Maps;
 import org.pybridge.internal.adapters.values.Members;
 import org.pybridge.internal.adapters.values.ValueType;
+import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
 
 /**
  * Cuts a method's result, where that is a map, to the keys that fields name. So its other keys may
@@ -22,6 +24,12 @@ public final class WantedKeys implements UnaryOperator<Object> {
 
   private final Set<String> optional = new LinkedHashSet<>();
 
+  /** The optional keys whose fields tell no type, until a result has a value for them. */
+  private final Set<String> untyped = new LinkedHashSet<>();
+
+  /** Whether it has cut a map. Results may also be records. */
+  private boolean used;
+
   /** {@code stored} has the columns that pass by if the results lack them. */
   public WantedKeys(List<Field> fields, Collection<String> stored) {
     for (Field field : fields) {
@@ -31,12 +39,36 @@ public final class WantedKeys implements UnaryOperator<Object> {
         }
         if (field.fill() != null && !stored.contains(column)) {
           optional.add(column);
+          if (field.dtype() == null && field.ids() == null && !(field.fill() instanceof String)) {
+            untyped.add(column);
+          }
         }
       }
     }
     fields.stream()
         .filter(f -> f.fill() == null)
         .forEach(f -> f.columns().forEach(optional::remove));
+    untyped.retainAll(optional);
+  }
+
+  /** Throws if a column that the source has only now would be hidden by a key's nulls. */
+  public void checkNotStored(Collection<String> stored) {
+    for (String column : optional) {
+      if (used && stored.contains(column)) {
+        throw new DataException(
+            "The column \"%s\" is not in the source's first batch, so it was taken for a key of the map's result. Give every batch that column."
+                .formatted(column));
+      }
+    }
+  }
+
+  /** Ends the wait for types. A key that has had no value may be misspelt, and needs a dtype. */
+  void settle(String lastRow) {
+    if (used && !untyped.isEmpty()) {
+      throw new DataException(
+          "Neither the source nor a result of the map, up to %s, has a value for %s. Check the spelling. If it is only rare, give the Field a dtype."
+              .formatted(lastRow, Selection.list(untyped)));
+    }
   }
 
   @Override
@@ -46,6 +78,7 @@ public final class WantedKeys implements UnaryOperator<Object> {
     if (optional.isEmpty() || type == null || type.kind() != ValueType.Kind.MAP) {
       return given;
     }
+    used = true;
     Object map = type.view().apply(result);
     Map<String, Object> wanted = new LinkedHashMap<>();
     getters.forEach(
@@ -62,6 +95,8 @@ public final class WantedKeys implements UnaryOperator<Object> {
       }
       if (end <= 0) {
         wanted.put(column, null);
+      } else if (!untyped.isEmpty() && wanted.get(column.substring(0, end)) != null) {
+        untyped.remove(column);
       }
     }
     return wanted;
