@@ -21,6 +21,14 @@ public final class Causes {
     return null;
   }
 
+  /** Returns an exception for the caller to throw, or throws it if it is an error. */
+  public static Exception unlessError(Throwable thrown) {
+    if (thrown instanceof Error error) {
+      throw error;
+    }
+    return (Exception) thrown;
+  }
+
   /** Returns what reflected code threw, or throws it if it is an error. */
   public static Exception of(InvocationTargetException e) {
     if (e.getCause() instanceof Error error) {

@@ -9,6 +9,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.pybridge.internal.Causes;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
@@ -131,10 +132,8 @@ final class QueryReader implements Dataset.Reader {
     Throwable safe = query.database.masking.mask(thrown);
     if (thrown instanceof IncompatibleClassChangeError) {
       return new SQLException("The driver lacks a part of JDBC 4. Use a newer one. " + safe, safe);
-    } else if (safe instanceof Error error) {
-      throw error;
     }
-    return (Exception) safe;
+    return Causes.unlessError(safe);
   }
 
   private static Thread daemon(Runnable work) {

@@ -6,6 +6,7 @@ import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
+import org.pybridge.internal.Causes;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
@@ -114,10 +115,8 @@ public final class DatasetIterator implements BatchIterator {
 
   private Stage stage() throws Exception {
     checkOpen();
-    if (failure instanceof Error error) {
-      throw error;
-    } else if (failure != null) {
-      throw (Exception) failure;
+    if (failure != null) {
+      throw Causes.unlessError(failure);
     } else if (stage == null) {
       Staging staging = new Staging(Settings.plain(name), false, () -> false);
       Scan scan = new Scan(shard, Selection.ALL, false, new Workspace(), null);

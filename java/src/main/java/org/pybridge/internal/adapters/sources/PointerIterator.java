@@ -133,10 +133,8 @@ final class PointerIterator implements BatchIterator {
 
   private Tensor takeSecond() throws Exception {
     peeked = false;
-    if (secondFailure instanceof Error error) {
-      throw error;
-    } else if (secondFailure != null) {
-      throw (Exception) secondFailure;
+    if (secondFailure != null) {
+      throw Causes.unlessError(secondFailure);
     }
     Tensor tensor = second;
     second = null;
