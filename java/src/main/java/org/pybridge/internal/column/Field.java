@@ -104,6 +104,11 @@ public record Field(
     return cut == Cut.RIGHT;
   }
 
+  /** Whether a column that has shown no type is text, going by these options. */
+  public boolean impliesText() {
+    return fill instanceof String || ids != null;
+  }
+
   /** Whether it asks for integers or booleans. */
   public boolean isWhole() {
     return dtype != null && !Casts.isFloat(dtype);

@@ -179,7 +179,7 @@ final class Leaf {
     Leaf inner = innermost();
     if (!inner.isOpen()) {
       return;
-    } else if (field.fill() instanceof String || field.ids() != null) {
+    } else if (field.impliesText()) {
       inner.builder.holdText();
       inner.kind = Kind.TEXT;
     } else if (field.dtype() != null || assumesFloats) {

@@ -39,7 +39,7 @@ public final class WantedKeys implements UnaryOperator<Object> {
         }
         if (field.fill() != null && !stored.contains(column)) {
           optional.add(column);
-          if (field.dtype() == null && field.ids() == null && !(field.fill() instanceof String)) {
+          if (field.dtype() == null && !field.impliesText()) {
             untyped.add(column);
           }
         }
