@@ -52,9 +52,7 @@ def write(data: Any, path: object) -> tuple[Path, object]:
         with _created(unfinished) as file, pa.ipc.new_file(file, schema) as writer:
             for table in _recut(pa, reader, schema):
                 writer.write_table(table)
-            if (
-                reader is data or isinstance(data, Iterator)
-            ) and not writer.stats.num_record_batches:
+            if isinstance(data, Iterator) and not writer.stats.num_record_batches:
                 raise BridgeValueError(
                     "This reader has no rows. If it has been read before, open it again: a reader "
                     "gives its rows only once. For an empty source, pass an empty table."
