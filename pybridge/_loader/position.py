@@ -20,6 +20,10 @@ class Place:
     rank: int | None = None
     #: What Java's ``Trail`` noted of the batches before this place, and checks in a resume.
     order: str | None = field(default=None, compare=False)
+    #: What the vote noted of all the ranks.
+    tally: str | None = field(default=None, compare=False)
+    #: Java's ``Leg``, which says what the position counts from and what is left.
+    leg: str | None = field(default=None, compare=False)
 
     @property
     def next_start(self) -> int:

@@ -30,7 +30,9 @@ from .position import Place
 FORMAT = 2
 #: As ``state["args"]`` and ``state["order"]``, these turn a check off.
 ANY_ARGS = ANY_ORDER = "any"
-_OPTIONAL = {"stage", "files", "order", "ids"}
+_OPTIONAL = {"stage", "files", "ids"}
+#: A place's texts, which follow the checksum.
+_NOTES = ("order", "tally", "leg")
 _CHECKSUM = re.compile(r"(\d+)(?:@(\d+))?(?:/(.+))?")
 _ARGS = re.compile(r"([0-9a-f]{16}|any)(?:/(\{.*\}))?")
 _WAIVER = ("order", ANY_ORDER)
@@ -63,8 +65,10 @@ def save(identity: Identity, place: Place, job: Ranks | None) -> dict[str, Any]:
     if state.pop("ids") and identity.args != ANY_ARGS:
         state["args"] += "/" + json.dumps(identity.ids, sort_keys=True)
     state = {key: value for key, value in state.items() if value or key not in _OPTIONAL}
-    checksum = _checksum(state)
-    state["checksum"] = f"{checksum}/{state.pop('order')}" if place.order else checksum
+    if notes := "|".join(state.pop(name) or "" for name in _NOTES).rstrip("|"):
+        state["checksum"] = f"{_checksum(state | {'order': notes})}/{notes}"
+    else:
+        state["checksum"] = _checksum(state)
     if job is not None:
         state["ranks"] = {"count": job.size, str(job.rank): dict(state)}
     return state
@@ -97,7 +101,7 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     unchecked = state.get("order") == ANY_ORDER
     state = {key: value for key, value in _own_copy(state).items() if (key, value) != _WAIVER}
     names = [[one.name for one in fields(part)] for part in (Identity, Place)]
-    expected = {"format", "checksum", *names[0], *names[1]} - _OPTIONAL
+    expected = {"format", "checksum", *names[0], *names[1]} - {*_OPTIONAL, *_NOTES}
     expected |= {"stage", "files"} & set(state)
     if set(state) != expected:
         raise _damaged(f"these keys are missing or unknown: {expected.symmetric_difference(state)}")
@@ -106,6 +110,8 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
         state |= {"checksum": int(parts[1])} | ({"order": parts[3]} if parts[3] else {})
     if type(state["checksum"]) is not int or state["checksum"] != _checksum(state):
         raise _damaged("its values do not match its checksum", if_ranks_were_mixed())
+    notes = zip(_NOTES, state.pop("order", "").split("|"), strict=False)
+    state |= {name: note for name, note in notes if note}
     if unchecked:
         state.pop("order", None)
     if state["source"] == _COMPRESSED_ARROW:
