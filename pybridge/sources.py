@@ -14,6 +14,7 @@ from ._loader import arguments
 from ._loader import files as _files
 from ._loader.secrets import Absent
 from ._loader.source import Source
+from ._loader.source import in_splits as _in_splits
 from ._loader.source import of as _of
 from ._loader.source import of_files as _of_files
 from ._spark.write import write as _write
@@ -61,7 +62,13 @@ def frame(data: Any, path: str | os.PathLike[str] | None = None) -> Source:
     return _of_files("sources.frame(…)", _files.ARROW, folder, keeper=keeper)
 
 
-def java(source: Any, args: Iterable[Any] = (), *, classpath: ClassPath = ()) -> Source:
+def java(
+    source: Any,
+    args: Iterable[Any] = (),
+    *,
+    classpath: ClassPath = (),
+    splits: Iterable[Any] | None = None,
+) -> Source:
     """Any source that a ``Loader`` takes by name, so that it can be mapped, filtered or sliced.
 
     Args:
@@ -69,8 +76,11 @@ def java(source: Any, args: Iterable[Any] = (), *, classpath: ClassPath = ()) ->
             or a live Java object.
         args: For the source's constructor, or for its static method.
         classpath: Jars, folders, ``"lib/*"`` or Maven coordinates.
+        splits: Parts of the data, such as files, which the loader deals to ranks and workers. The
+            method's first parameter gets one of them, and ``args`` follow.
     """
-    return _of(source, args, classpath)
+    whole = _of(source, args, classpath)
+    return whole if splits is None else _in_splits(whole, splits)
 
 
 def parquet(paths: Paths, *, where: Where | None = None) -> Source:

@@ -47,6 +47,8 @@ class Engine:
         self.by_row = bool(self.traits.byRow())
         #: Whether its rows are known, and are dealt in whole batches.
         self.counted = bool(self.traits.counted()) and settings.batch_size is not None
+        #: Whether a place in an epoch can go on with other ranks, workers and batch size.
+        self.is_elastic = bool(self.traits.isPlanned()) and settings.batch_size is not None
         self._asked = settings.to_java(launch.label, launch.described)
         self._size: int | None = None
         self.closed = False
@@ -118,9 +120,11 @@ class Engine:
         """Returns Java's ``Plan``, which alone knows what a position counts."""
         runtime.check_available()
         rows = self.size() if self.counted else -1
-        place = start.epoch, ranks.rank, ranks.size, start.position, start.order
-        plan = runtime.java_class("org.pybridge.internal.dataset.Plan")
-        return plan(self._asked, self.traits, rows, *place, exact)
+        place = start.epoch, start.position, start.order, start.leg, exact
+        shard = ranks.rank, ranks.size, self._settings.workers
+        plans = runtime.java_class("org.pybridge.internal.dataset.Plan")
+        with translated():
+            return plans(self._asked, self.traits, rows, *shard, plans.Start(*place))
 
     def begin(self, plan: Any, iterator: object) -> tuple[Feed, Batches]:
         """Starts an epoch, which ends if its iterator is dropped. The batches are on the device."""

@@ -2,8 +2,9 @@
 
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -20,15 +21,16 @@ from .._errors import (
     BridgeValueError,
     ClosedError,
     OrderError,
+    ShardingError,
     whole_number,
 )
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
-from . import arguments, following, full_heap, policy, resuming, saved_state, steps
+from . import arguments, following, full_heap, handover, policy, resuming, saved_state, steps
 from .engine import Engine, closing_after
 from .iterator import EpochIterator, Run
-from .position import Place, Position, Progress, Reader
+from .position import RELEASED, Place, Places, Position, Progress, Reader
 from .settings import JAVA_INT_MAX, Settings
 from .source import Source
 from .source import of as source_of
@@ -60,6 +62,8 @@ class Loader:
         batch_size: Rows a batch on each rank. A source's own batches are cut and joined to it.
         shuffle: A ``RowSource`` whole, and any other source's rows within a window.
         shuffle_buffer: The rows in each worker's window. None is as many as make 128 MiB.
+        interleave: The places of the data from which each worker fills that window. None aims at
+            32 over all workers and ranks.
         drop_last: Drop each shard's short last batch; for a ``RowSource``, a short last step.
         fields: The columns to keep, or for each field of a batch a column's name or a ``Field``.
         rank: By default from ``torch.distributed``, else from the environment.
@@ -98,10 +102,11 @@ class Loader:
         shuffle_buffer: int | None = None,
         fields: Fields | None = None,
         check: bool = False,
+        interleave: int | None = None,
     ) -> None:
         settings = Settings(
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
-            *(rank, world_size, even, device, shuffle_buffer, fields, check),
+            *(rank, world_size, even, device, shuffle_buffer, fields, check, interleave),
         )
         if isinstance(source, Source) and source.ready_made and batch_size is None:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
@@ -195,15 +200,15 @@ class Loader:
         group = process_group()
         job = group if group and group.size > 1 else None
         owner = None if self._settings.even else job
-        state = saved_state.save(self._identity(), self._position.reached(), owner)
+        state = saved_state.save(self._identity(), self._own_place(), owner)
         if job and not owner and self._settings.world_size == 1:
             if not checkpoints.is_same_everywhere(self, state):
                 saved_state.sign(state, job.rank)
             self._template = state
         return state
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next epoch go on from a saved place.
+    def load_state_dict(self, state: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:
+        """Makes the next epoch go on from a saved place: one state, or a list of all the ranks'.
 
         A state that does not fit is an error, unless ``set_epoch`` has already moved on from it.
         """
@@ -240,7 +245,7 @@ class Loader:
             "format": _PICKLE_FORMAT,
             "source": self._source,
             "settings": dict(vars(self._settings)),
-            "place": start and dict(vars(start)),
+            "place": start and asdict(start),
             "chooser": "state" if from_state else "set_epoch",
         }
 
@@ -248,13 +253,13 @@ class Loader:
         if isinstance(state, tuple):  # As releases had it before there were formats.
             source, old, start, chooser = (*state, "state")[:4]
             state = {"source": source, "settings": vars(old), "chooser": chooser}
-            state |= {"format": 1, "place": start and vars(start)}
+            state |= {"format": 1, "place": start and vars(start) | {"leg": RELEASED}}
         state = saved_state.readable(state, _PICKLE_FORMAT)
         # They are not checked again: a pickle may be opened where its device is not.
         settings = object.__new__(Settings)
         vars(settings).update(Loader.__init__.__kwdefaults__ or {}, **state["settings"])
         del vars(settings)["classpath"]
-        start = state["place"] and Place(**state["place"])
+        start = state["place"] and Place.unpickled(state["place"])
         self._set_up(state["source"], settings, Position(start, state["chooser"]))
 
     def _set_up(self, source: Source, settings: Settings, position: Position) -> None:
@@ -323,14 +328,26 @@ class Loader:
     def _own_digest(self) -> str:
         """Of the source's files or args, without its steps."""
         summary = self._source._summary
-        return summary.digest if summary else arguments.digest(self._source.args)
+        args, splits = self._source.args, self._source.splits
+        return summary.digest if summary else arguments.digest([args, splits] if splits else args)
 
     def _ranks(self) -> Ranks:
         return resolve_ranks(self._settings.rank, self._settings.world_size)
 
     def _batches_before(self, place: Place) -> int:
         """How many batches of its epoch this rank has had at a place."""
-        return -(-place.position // int(self._open().plan(self._ranks(), place).stride()))
+        engine, ranks = self._open(), self._ranks()
+        own = handover.fitted(engine, ranks, self._settings.workers, place)
+        return len(self) - int(engine.plan(ranks, own).batches())
+
+    def _own_place(self) -> Place:
+        """The place to save. One that was loaded is saved as this rank would go on from it."""
+        place, engine = self._position.reached(), self._engine
+        usable = not (self._closed or self._opening or runtime.unavailable)
+        if place is self._position.loaded and place.position and engine and usable:
+            with suppress(ShardingError):  # The process group may have yet to start.
+                return handover.fitted(engine, self._ranks(), self._settings.workers, place)
+        return place.parts[0] if isinstance(place, Places) else place
 
     def _check_files(self) -> None:
         """Opening the loader checks them too."""
@@ -399,6 +416,8 @@ class Loader:
         shared = policy.shared_settings(engine, self._settings, progress.start)
         if self._source._summary:
             shared["files"] = self._source._summary.digest
+        if self._source.splits:
+            shared["splits"] = steps.splits_for_ranks(self._source.splits)
         shared[STEPS] = steps.for_ranks(engine.launch.steps, self._source.steps)
         if ids := self._settings.ids():
             shared[IDS] = ",".join(sorted(ids.values()))

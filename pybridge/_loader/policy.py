@@ -7,7 +7,7 @@ from typing import Any
 from .._distributed.agreement import other_rank_with, restarted
 from .._distributed.ranks import Ranks, can_vote, process_group
 from .._errors import BridgeValueError, ShardingError, warn
-from . import resuming
+from . import handover, resuming
 from .engine import Engine
 from .position import Place, Position, Progress
 from .settings import Settings
@@ -22,8 +22,7 @@ def plan_epoch(
     none, and gets no warning.
     """
     _check_shardable(engine, ranks.size, settings.workers)
-    if not engine.by_row:
-        resuming.check_sharding(start, ranks.size, settings.workers)
+    start = handover.fitted(engine, ranks, settings.workers, start)
     if engine.counted:
         even = bool(settings.even)
         # The ranks are even with no vote. It still shows one that has failed, or is out of step.
@@ -40,11 +39,13 @@ def plan_epoch(
         votes = even = bool(settings.even) and not peeking and can_vote(ranks)
         # Uneven ranks may have loaded the state of one with more data.
         plan = engine.plan(ranks, start, exact=even or ranks.size == 1)
-    resuming.check_rank(start, ranks.rank)
-    own = ranks.rank if ranks.size > 1 and not (engine.by_row or even) else None
+    resuming.check_rank(start, ranks.rank, engine.by_row)
+    own = ranks.rank if ranks.size > 1 and not even else None
     start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
-    batches = int(plan.batches()) if engine.by_row else None
-    return plan, Progress(start, int(plan.stride()), engine.rows, batches), votes
+    end, batches = (int(plan.end()), int(plan.batches())) if engine.by_row else (None, None)
+    progress = Progress(start, int(plan.stride()), end, batches)
+    progress.leg = (leg := plan.text(plan.standing)) and str(leg)
+    return plan, progress, votes
 
 
 def plan_counted(engine: Engine, settings: Settings, ranks: Ranks, start: Place) -> Any:
@@ -83,7 +84,7 @@ def end_check(
 def shared_settings(engine: Engine, settings: Settings, start: Place) -> dict[str, object]:
     """The values that would repeat or drop samples if they differed between ranks."""
     if not engine.by_row:
-        names = ("seed", "workers", "batch_size", "shuffle")
+        names = ("seed", "workers", "batch_size", "shuffle", "interleave")
         return {name: getattr(settings, name) for name in names}
     # Workers never change the order of such rows, and the seed and epoch only a shuffled one.
     shared: dict[str, object] = {"size": engine.rows, "batch_size": settings.batch_size}

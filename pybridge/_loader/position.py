@@ -5,6 +5,13 @@ from typing import Any, Protocol
 
 from .._jvm import runtime
 
+#: As a place's order, the data before it is not checked.
+ANY_ORDER = "any"
+#: As its leg, its epoch has the order of states of formats 1 and 2.
+RELEASED = "released"
+#: As its position, this rank has finished an epoch that others have not.
+FINISHED = 1 << 62
+
 
 @dataclass(frozen=True)
 class Place:
@@ -25,10 +32,34 @@ class Place:
     #: Java's ``Leg``, which says what the position counts from and what is left.
     leg: str | None = field(default=None, compare=False)
 
+    @staticmethod
+    def unpickled(values: dict[str, Any]) -> "Place":
+        """From what ``asdict`` made of one."""
+        if "parts" not in values:
+            return Place(**values)
+        return Places(**values | {"parts": tuple(Place(**part) for part in values["parts"])})
+
     @property
     def next_start(self) -> int:
         """The first epoch that starts here or later."""
         return self.epoch + (self.position > 0)
+
+    @property
+    def owner(self) -> int | None:
+        """The rank that was here, if it says."""
+        rank, colon, _ = (self.order or "").partition(":")
+        return int(rank) if colon else self.rank
+
+    def anew(self) -> "Place":
+        """For a place at the start of an epoch, the same for any rank."""
+        return Place(self.epoch, leg=self.leg if self.leg == RELEASED else None)
+
+
+@dataclass(frozen=True)
+class Places(Place):
+    """Those of all the ranks, until a loader knows its own rank. Its position is the furthest."""
+
+    parts: tuple[Place, ...] = ()
 
 
 class Reader(Protocol):
@@ -56,19 +87,32 @@ class Progress:
     reader: Reader | None = None
     #: Java's ``Trail``.
     trail: Any = None
+    #: The leg as it was at the start.
+    leg: str | None = None
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
         untrained = self.reader.untrained(self.finished) if self.reader else 0
         used = max(self.received - untrained, 0)
         if (self.finished and not untrained) or (used and self.reader and self.reader.is_over()):
-            return Place(self.start.epoch + 1, rank=self.start.rank)
+            return self._after_the_end()
         if not used:
             return self.start
         position = self.start.position + used * self.stride
         position = min(position, self.end or position)
-        order = None if runtime.unavailable else self.trail.order(used)
-        return replace(self.start, position=position, order=order and str(order))
+        order, leg = None, self.leg
+        if not runtime.unavailable:
+            order, leg = self.trail.order(used), leg and self.trail.leg(used)
+        return replace(
+            self.start, position=position, order=order and str(order), leg=leg and str(leg)
+        )
+
+    def _after_the_end(self) -> Place:
+        """Where other ranks may not have ended, a list of all needs to know how this one read."""
+        start = self.start
+        if start.rank is None:
+            return Place(start.epoch + 1)
+        return Place(start.epoch + 1, 0, start.world_size, start.workers, start.rank, leg=self.leg)
 
 
 class Position:
@@ -110,8 +154,10 @@ class Position:
 
     def set_epoch(self, epoch: int) -> None:
         """A place that is chosen within that epoch stays."""
-        if self._chosen is None or self._chosen.epoch != epoch or not self._chosen.position:
+        if self._chosen is None or self._chosen.epoch != epoch:
             self.choose(Place(epoch), "set_epoch")
+        elif not self._chosen.position:
+            self.choose(self._chosen.anew(), "set_epoch")
 
     def drop_choice_of_current(self) -> None:
         """Takes a ``set_epoch`` that came just after its epoch began as if it had come before."""

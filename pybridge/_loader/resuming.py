@@ -1,6 +1,7 @@
 """Whether a saved state may continue on a loader, and what to do if not."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._distributed import checkpoints
@@ -8,13 +9,14 @@ from .._distributed.ranks import process_group
 from .._errors import BridgeValueError, ShardingError, warn
 from .._files.summary import Summary
 from .._trainers import lightning
-from . import saved_state
-from .position import Place
+from . import handover, saved_state
+from .handover import to_go_on
+from .position import RELEASED, Place, Places
 from .saved_state import ANY_ARGS, Identity, if_ranks_were_mixed
 
 
 def place_of(
-    state: Mapping[str, Any],
+    state: Any,
     identity: Callable[[int], Identity],
     files: Summary | None,
     told: int | None,
@@ -23,6 +25,7 @@ def place_of(
     """Returns where to go on, or None if the state is passed over.
 
     Args:
+        state: One, or a list of those of all the ranks.
         identity: The loader's, for a version of the format.
         told: The epoch that ``set_epoch`` has chosen. Under Lightning, which loads the state by
             itself, that can only come first, and so it counts for more there.
@@ -31,22 +34,29 @@ def place_of(
     restoring = lightning.is_restoring()
     if restoring and state is None:  # An earlier loader has taken it.
         return None
-    version, saved, place = saved_state.parse(state)
+    is_list = isinstance(state, list | tuple) and len(state) > 0
+    parsed = [saved_state.parse(one) for one in (state if is_list else [state])]
+    place = handover.gathered([one[2] for one in parsed]) if is_list else parsed[0][2]
     moved_on = told is not None and told >= place.next_start
     if restoring and moved_on:
         return None
     if restoring and not place.position:
         # Its ranks end an epoch together, and it saves only the first one's state.
-        place = Place(place.epoch)
+        place = place.anew()
         if lightning.reloads_data():
             return place
     try:
-        _check_owner(state, place)
+        if not is_list:
+            _check_owner(state, place)
         if from_checkpoint:
             _check_signer(state, place)
-        if files:
-            _check_files(saved, place, files)
-        _check_identity(saved, place, identity(version))
+        owns = {version: identity(version) for version, _, _ in parsed}
+        # Ranks may have different args, as for a folder, and this loader needs those of one.
+        fits = any(saved.args in (owns[version].args, ANY_ARGS) for version, saved, _ in parsed)
+        for version, saved, _ in {repr(one[:2]): one for one in parsed}.values():
+            if files:
+                _check_files(saved, place, files)
+            _check_identity(replace(saved, args=ANY_ARGS) if fits else saved, place, owns[version])
     except (BridgeValueError, ShardingError):
         if moved_on or (restoring and told is not None and told < place.epoch):
             return None
@@ -60,19 +70,28 @@ def _check_identity(saved: Identity, place: Place, own: Identity) -> None:
         raise BridgeValueError(
             f"The state is from another data set: it was saved from {_describe(saved)}, and this "
             f"loader reads {_describe(own)}. Load it into a loader of the same data. "
-            + _to_go_on(place)
+            + to_go_on(place)
         )
     for name in ("seed", "shuffle"):
         if getattr(saved, name) != getattr(own, name):
             raise BridgeValueError(
                 f"The state was saved with {name}={getattr(saved, name)}, and this loader has "
                 f"{name}={getattr(own, name)}, which gives another order. Pass the same {name}. "
-                + _to_go_on(place)
+                + to_go_on(place)
             )
-    if place.position > 0 and saved.stage != own.stage:
+    stage = saved.stage
+    parts = place.parts if isinstance(place, Places) else [place]
+    if (
+        stage
+        and own.stage
+        and own.stage["batch_size"]
+        and any(part.leg not in (None, RELEASED) for part in parts)
+    ):
+        stage = stage | {"batch_size": own.stage["batch_size"]}  # A leg can go on with any.
+    if place.position > 0 and stage != own.stage:
         raise BridgeValueError(
-            f"The state was saved in mid-epoch with {_stage_difference(saved.stage, own.stage)}, "
-            "so its batches are not this loader's. Pass the same settings. " + _to_go_on(place)
+            f"The state was saved in mid-epoch with {_stage_difference(stage, own.stage)}, "
+            "so its batches are not this loader's. Pass the same settings. " + to_go_on(place)
         )
     if saved.args not in (own.args, ANY_ARGS):
         problem = f"The state was saved from {_describe(saved)} with other args"
@@ -92,7 +111,7 @@ def _refuse_or_warn(place: Place, problem: str, harm: str, unless: str) -> None:
     remedy = f"If {unless}, set state['args'] = {ANY_ARGS!r} before loading it."
     if place.position > 0:
         raise BridgeValueError(
-            f"{problem}, so {harm}. {remedy} {_to_go_on(place)}" + if_ranks_were_mixed()
+            f"{problem}, so {harm}. {remedy} {to_go_on(place)}" + if_ranks_were_mixed()
         )
     warn(
         f"{problem}, and this loader goes on with epoch {place.epoch} of its own, although {harm}. "
@@ -106,27 +125,16 @@ def _check_files(saved: Identity, place: Place, files: Summary) -> None:
         raise BridgeValueError(
             f"The files are not those that the state was saved with: {problem}. Restore them. If "
             f"the rows and their order are the same, set state['args'] = {ANY_ARGS!r} before "
-            f"loading it. {_to_go_on(place)}"
-        )
-
-
-def check_sharding(place: Place, world_size: int, workers: int) -> None:
-    """Refuses a count of batches that was taken with other numbers of ranks or workers."""
-    if place.position > 0 and (place.world_size, place.workers) != (world_size, workers):
-        raise ShardingError(
-            f"The state was saved in mid-epoch with world_size={place.world_size} and "
-            f"workers={place.workers}, and this loader has world_size={world_size} and "
-            f"workers={workers}: samples would be repeated and lost. Resume with the same numbers. "
-            + _to_go_on(place)
+            f"loading it. {to_go_on(place)}"
         )
 
 
 def check_even(place: Place, even: bool) -> None:
-    """Refuses another ``even``. Call it where that decides a rank's rows, and so their order."""
-    if place.position > 0 and (was_even := place.rank is None) != even:
+    """Refuses another ``even`` for a released state. Call it where that decides a rank's rows."""
+    if place.position > 0 and place.leg == RELEASED and (was_even := place.rank is None) != even:
         raise ShardingError(
             f"The state was saved in mid-epoch with even={was_even}, which deals these rows "
-            "otherwise: samples would be repeated and lost. Pass the same even. " + _to_go_on(place)
+            "otherwise: samples would be repeated and lost. Pass the same even. " + to_go_on(place)
         )
 
 
@@ -137,8 +145,8 @@ def _check_owner(state: Mapping[str, Any], place: Place) -> None:
         raise _of_another_rank(job.rank, owner, place)
 
 
-def check_rank(place: Place, rank: int) -> None:
-    if place.rank not in (None, rank):
+def check_rank(place: Place, rank: int, by_row: bool) -> None:
+    if place.rank not in (None, rank) and (place.position or not by_row):
         raise _of_another_rank(rank, place.rank, place)
 
 
@@ -146,14 +154,7 @@ def _of_another_rank(rank: int, owner: int | None, place: Place) -> ShardingErro
     return ShardingError(
         f"Rank {rank} has the state of rank {owner}. With even=False, or with no process group, "
         "ranks may be at different places, so batches would be repeated or lost. Save and load "
-        f"each rank's own state. {_to_go_on(place)}"
-    )
-
-
-def _to_go_on(place: Place) -> str:
-    return (
-        f"To start a new epoch instead, call set_epoch({place.next_start}); if a trainer loads the "
-        "state, call that first."
+        f"each rank's own state. {to_go_on(place)}"
     )
 
 
@@ -164,7 +165,7 @@ def _check_signer(state: Mapping[str, Any], place: Place) -> None:
         raise ShardingError(
             f"The checkpoint has only the state of rank {signer}, and rank {job.rank} may have "
             f"been elsewhere. {checkpoints.REMEDY} If all ranks read the same batches, set "
-            f"state['args'] = {ANY_ARGS!r} before loading it. {_to_go_on(place)}"
+            f"state['args'] = {ANY_ARGS!r} before loading it. {to_go_on(place)}"
         )
 
 

@@ -1,16 +1,17 @@
 """The saved state's format. Every released format must load here for good.
 
 ``torch.distributed.checkpoint`` loads only a checkpoint that has each key of a new state. So a
-loader that could save format 1 has the same keys in format 2, which has another digest of ``args``.
+loader that could save format 1 has the same keys in format 2, which has another digest of ``args``,
+and in format 3, whose epochs have another order.
 The key ``stage`` is there only with settings that format 1 did not know, and ``files`` only with
 sources that it did not.
 
 That library also keeps one value for each key, from any rank. So where the ranks may be at
 different places, a state repeats itself under ``state["ranks"][str(rank)]``, and that copy is the
-one that counts. For both reasons a place's ``order``, which is one rank's own, has no key: it is
-appended to the checksum that covers it, as ``"checksum/order"``. Nor has the job's rank, where each
-reads by itself with ``world_size=1``: ``"checksum@rank/order"`` has that. Likewise the digests of
-the fields' ids follow that of ``args``, as ``'digest/{"site": "digest"}'``.
+one that counts. For both reasons a place's texts, which are one rank's own, have no keys: they
+follow the checksum that covers them, as ``"checksum/order|tally|leg"``. Nor has the job's rank,
+where each reads by itself with ``world_size=1``: ``"checksum@rank/order"`` has that. Likewise the
+digests of the fields' ids follow that of ``args``, as ``'digest/{"site": "digest"}'``.
 """
 
 import json
@@ -25,11 +26,11 @@ from .._distributed import checkpoints
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError
 from .files import ARROW
-from .position import Place
+from .position import ANY_ORDER, RELEASED, Place
 
-FORMAT = 2
-#: As ``state["args"]`` and ``state["order"]``, these turn a check off.
-ANY_ARGS = ANY_ORDER = "any"
+FORMAT = 3
+#: As ``state["args"]``, it turns a check off.
+ANY_ARGS = "any"
 _OPTIONAL = {"stage", "files", "ids"}
 #: A place's texts, which follow the checksum.
 _NOTES = ("order", "tally", "leg")
@@ -113,7 +114,9 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     notes = zip(_NOTES, state.pop("order", "").split("|"), strict=False)
     state |= {name: note for name, note in notes if note}
     if unchecked:
-        state.pop("order", None)
+        state["order"] = ANY_ORDER
+    if state["format"] < 3:
+        state["leg"] = RELEASED
     if state["source"] == _COMPRESSED_ARROW:
         state["source"] = ARROW
     state |= {"args": args, "ids": ids}

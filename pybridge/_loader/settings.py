@@ -19,6 +19,7 @@ from .arguments import java_list
 
 JAVA_INT_MAX = (1 << 31) - 1
 _MOST_WORKERS = 4096
+_MOST_PLACES = 1024
 
 
 @dataclass
@@ -40,6 +41,7 @@ class Settings:
     shuffle_buffer: int | None = None
     fields: Any = None
     check: bool = False
+    interleave: int | None = None
 
     def __post_init__(self) -> None:
         self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
@@ -53,6 +55,10 @@ class Settings:
             self.shuffle_buffer = whole_number("shuffle_buffer", self.shuffle_buffer, 1, 1 << 56)
             if not self.shuffle:
                 raise BridgeValueError("shuffle_buffer has no effect alone. Pass shuffle=True too.")
+        if self.interleave is not None:
+            self.interleave = whole_number("interleave", self.interleave, 1, _MOST_PLACES)
+            if self.interleave > 1 and not self.shuffle:
+                raise BridgeValueError("interleave has no effect alone. Pass shuffle=True too.")
         if self.fields is not None:
             self.fields = parse_fields(self.fields)
         if self.rank is not None and self.world_size is not None and self.rank >= self.world_size:
@@ -86,6 +92,11 @@ class Settings:
         if self.shuffle_buffer is not None and traits.byRow():
             raise BridgeValueError(
                 f"{name} is read by row, and so is shuffled whole. Leave shuffle_buffer out."
+            )
+        if (self.interleave or 1) > 1 and not traits.isPlanned():
+            raise BridgeValueError(
+                f"{name} has no splits to interleave. Give it splits=, with sources.java(), or "
+                "leave interleave out."
             )
         given = [key for key in ("shuffle", "drop_last") if getattr(self, key)]
         if given and self.batch_size is None:
@@ -122,6 +133,7 @@ class Settings:
             self.batch_size or 0,
             self.shuffle,
             self.shuffle_buffer or 0,
+            self.interleave or 0,
             bool(self.drop_last),
             bool(self.even),
             (self.seed + (1 << 63)) % (1 << 64) - (1 << 63),

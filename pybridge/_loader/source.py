@@ -1,7 +1,7 @@
 """What a loader reads: a class or a ``.java`` file, a method of either, a live object, or files."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +62,8 @@ class Source:
     #: Whether the target is pybridge's own, whose batches are of no size that a user chose.
     ready_made: bool = False
     steps: tuple[Step, ...] = ()
+    #: What its method is called with, one at a time.
+    splits: list[Any] | None = None
 
     def map(
         self, method: Method, args: Iterable[Any] = (), *, classpath: entries.ClassPath = ()
@@ -138,6 +140,7 @@ class Source:
         state["steps"] = tuple(
             Step(**step | {"args": arguments.unpickled(step["args"])}) for step in state["steps"]
         )
+        state["splits"] = state.get("splits") and arguments.unpickled(state["splits"])
         vars(self).update(state, args=arguments.unpickled(state["args"]))
 
     @cached_property
@@ -171,6 +174,9 @@ class Source:
         with translated(BridgeTypeError):
             if self.live:
                 factory = factories.ofObject(self.target)
+            elif self.splits:
+                given = map(arguments.to_java, (self.args, self.splits))
+                factory = factories.ofSplits(found, self.method, *given)
             else:
                 factory = factories.ofClass(found, self.method, arguments.to_java(self.args))
         # Saved states hold it, so that of files is the public class, whichever reads them.
@@ -178,7 +184,7 @@ class Source:
         for step in self.steps:
             factory, spelt = step.apply(factory, paths)
             chain += spelt
-        held = [self.args, *(step.args for step in self.steps)]
+        held = [self.args, self.splits or [], *(step.args for step in self.steps)]
         return Launch(factory, self.label, name, chain, bool(self.files), held)
 
     def _find_class(self, paths: list[Path]) -> Any:
@@ -220,6 +226,29 @@ def of(source: Any, args: Iterable[Any], classpath: entries.ClassPath) -> Source
             "torch's DataLoader."
         )
     return Source(f"{label}::{method}" if method else label, target, args, method, paths, live)
+
+
+def in_splits(source: Source, splits: Iterable[Any]) -> Source:
+    if not source.method or source.splits or source.steps:
+        raise BridgeValueError(
+            "splits go to a method, one at a time. Name one, as in 'com.acme.Clicks::read', in "
+            f"place of {source}."
+        )
+    is_one_value = isinstance(splits, str | bytes | Mapping | os.PathLike)
+    if is_one_value or not isinstance(splits, Iterable):
+        raise BridgeTypeError(
+            f"splits must be a list with an item for each, not a {type(splits).__name__}. For "
+            "files, write sorted(Path(folder).glob(pattern))."
+        )
+    # A set's order differs between processes, and a snapshot sorts one that is within it.
+    [listed] = arguments.snapshot([splits if isinstance(splits, Set) else list(splits)])
+    _check_bridges(None, listed)
+    if not listed:
+        raise BridgeValueError(
+            f"splits is empty, so {source} would give no rows. Pass at least one: if they come "
+            "from a glob, check its folder and pattern."
+        )
+    return replace(source, splits=arguments.snapshot(listed))
 
 
 def of_files(

@@ -1,5 +1,6 @@
 """The ``map``, ``filter`` and ``slice`` calls of a source, and what identifies them."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,6 +66,14 @@ def for_ranks(names: str, steps: Sequence[Step]) -> str:
     """What all ranks must have alike."""
     args = [_common(step.args) for step in steps if step.method]
     return f"{names} with args {arguments.digest(args)}" if any(args) else names or "none"
+
+
+def splits_for_ranks(splits: list[Any]) -> str:
+    """What all ranks must have alike. Machines may keep the same files in different folders."""
+    paths = [split.parent for split in splits if isinstance(split, Path)]
+    root = os.path.commonpath(paths) if paths else ""
+    named = [one.relative_to(root) if isinstance(one, Path) else _common(one) for one in splits]
+    return f"{len(splits)} with the digest {arguments.digest(named)}"
 
 
 def _common(value: Any) -> Any:

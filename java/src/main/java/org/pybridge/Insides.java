@@ -193,4 +193,9 @@ final class Insides implements Access {
   public void release(DeviceTensor tensor, String reason) {
     tensor.release(reason);
   }
+
+  @Override
+  public Object dataset(JdbcSource source) {
+    return source.dataset();
+  }
 }

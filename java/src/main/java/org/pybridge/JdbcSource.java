@@ -80,6 +80,11 @@ public final class JdbcSource implements BatchSource {
     return query.open(shard);
   }
 
+  /** Its {@code Dataset}, which a loader reads in its place. */
+  Object dataset() {
+    return query;
+  }
+
   /** Does nothing: the iterators hold the connections. */
   @Override
   public void close() {}

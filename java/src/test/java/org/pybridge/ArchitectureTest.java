@@ -38,6 +38,7 @@ final class ArchitectureTest {
           "memory",
           PUBLIC,
           "foreign",
+          "place",
           "column",
           "dataset",
           "pipeline",

@@ -5,6 +5,7 @@ import java.util.Map;
 import org.pybridge.Batch;
 import org.pybridge.DType;
 import org.pybridge.DeviceTensor;
+import org.pybridge.JdbcSource;
 import org.pybridge.Ragged;
 import org.pybridge.Shard;
 import org.pybridge.Tensor;
@@ -156,4 +157,7 @@ public interface Access {
           e);
     }
   }
+
+  /** Its {@code Dataset}. */
+  Object dataset(JdbcSource source);
 }

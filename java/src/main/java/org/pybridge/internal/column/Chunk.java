@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
 import java.util.function.LongUnaryOperator;
+import org.pybridge.internal.place.Bookmark;
 
 /** Consecutive rows of a source, as the columns of each field. It owns what those columns view. */
 public final class Chunk implements AutoCloseable {
@@ -26,6 +27,7 @@ public final class Chunk implements AutoCloseable {
   private final LongFunction<String> rowName;
   private final List<AutoCloseable> resources = new ArrayList<>();
   private LongUnaryOperator places = LongUnaryOperator.identity();
+  private LongFunction<Bookmark> bookmarks = row -> null;
 
   /** Its rows where it has no fields, or -1 if that is a fault. */
   private long bareRows = -1;
@@ -60,6 +62,17 @@ public final class Chunk implements AutoCloseable {
   /** A number that stands for a row's place in the data, whoever reads it. */
   public long place(long row) {
     return places.applyAsLong(row);
+  }
+
+  /** Tells how far the reading has come after each row, for {@link #after}. Returns itself. */
+  public Chunk marked(LongFunction<Bookmark> after) {
+    bookmarks = after;
+    return this;
+  }
+
+  /** The point after a row, or null if a loader's plan has not shared out the rows. */
+  public Bookmark after(long row) {
+    return bookmarks.apply(row);
   }
 
   /** Returns memory that now closes with the chunk. It must throw no checked exception. */

@@ -1,6 +1,7 @@
 package org.pybridge.internal.dataset;
 
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.place.Walk;
 
 /**
  * Data that a loader can read. It consists of <em>splits</em>: parts that one reader can open
@@ -69,9 +70,9 @@ public interface Dataset extends AutoCloseable {
   /** Reads splits, and keeps what outlasts one: a connection, or dictionaries. */
   interface Reader extends AutoCloseable {
     /**
-     * Starts at a row of a split, which is 0 unless the dataset seeks. The result is closed before
-     * the next call. If the split is counted, it is asked only for rows that it has, and gives just
-     * as many.
+     * Starts at a row of a split, which is 0 unless the dataset seeks. Several results may be open
+     * at once, and each chunk is closed before any of them is asked for more. If the split is
+     * counted, it is asked only for rows that it has, and gives just as many.
      *
      * <p>Unless the {@link Planner} shares the dataset out, it has one split, whose reader gives
      * the shard's rows and owns all that must be closed.
@@ -99,6 +100,20 @@ public interface Dataset extends AutoCloseable {
           Reader.this.close();
         }
       };
+    }
+
+    /**
+     * For splits that are not counted, the rows of a walk. Closing the result closes this.
+     *
+     * @param marks whether a state may be saved from its chunks' bookmarks
+     */
+    default ChunkReader follow(Walk walk, int batchRows, boolean marks) {
+      return new WholeSplits(this, walk, batchRows, marks);
+    }
+
+    /** An estimate of a row's bytes from the metadata alone, or 0. It is the same on every rank. */
+    default long rowBytes() {
+      return 0;
     }
 
     /** Ends a read that waits, for a {@link #close} to follow. Any thread may call it. */

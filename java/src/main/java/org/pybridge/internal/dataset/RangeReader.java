@@ -5,18 +5,38 @@ import java.util.stream.IntStream;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.place.Bookmark;
+import org.pybridge.internal.place.Deal;
+import org.pybridge.internal.place.Stretch;
+import org.pybridge.internal.place.Walk;
 
 /**
- * Reads a range of a counted dataset's rows, with one split open at a time.
+ * Reads ranges of a table's rows, in the order of a walk.
  *
  * <p>An epoch puts the splits in an order, and so numbers all rows alike on every shard. A range of
  * those numbers may start and end within a split. All this is part of the state's format.
  */
 @SuppressWarnings("try")
 final class RangeReader implements ChunkReader {
+  /**
+   * The reader of a split.
+   *
+   * @param end where the split ends, by the epoch's numbers
+   * @param shift what turns those into the numbers of the stored data
+   */
+  private record Opened(ChunkReader rows, long end, long shift) implements AutoCloseable {
+    @Override
+    public void close() throws Exception {
+      rows.close();
+    }
+  }
+
   private final Dataset.Reader reader;
-  private final Share share;
+  private final Walk walk;
+  private final OpenSplits<Opened> open;
   private final int batchRows;
+  private final long rows;
 
   /** With chosen fields and no batch size, a batch ends where its split does. */
   private final boolean joins;
@@ -33,58 +53,58 @@ final class RangeReader implements ChunkReader {
   private final long origin;
 
   /** The order starts this far in and wraps round, so that even one large split is dealt anew. */
-  private final long turn;
+  private final long rotation;
 
-  private ChunkReader split;
-
-  /** The rows that the open split still has. */
-  private long left;
-
-  /** The next row of the share, and where the open split ends in the stored data. */
+  /** The next of the walk's rows. */
   private long position;
 
-  private long end;
-
-  RangeReader(Dataset dataset, Scan scan, Dataset.Reader reader, Share share) {
+  /**
+   * @param permuted whether a shuffled epoch reorders the splits
+   * @param shards how many began the epoch
+   */
+  RangeReader(
+      Dataset dataset, Scan scan, Dataset.Reader reader, Walk walk, boolean permuted, int shards) {
     this.reader = reader;
-    this.share = share;
+    this.walk = walk;
+    rows = walk.rows();
+    Workspace space = scan.space();
+    open = new OpenSplits<>(walk, () -> space.bytes() > space.share() / 2);
     batchRows = dataset.batchRows();
     joins = scan.selection().declared() == null;
     Shard shard = scan.shard();
     long[] sizes = dataset.splits();
     int[] filled = IntStream.range(0, sizes.length).filter(i -> sizes[i] > 0).toArray();
-    splits = Planner.order(filled.length, shard).map(i -> filled[i]).toArray();
+    splits =
+        Deal.order(filled.length, shard.shuffled() && permuted, shard.seed())
+            .map(i -> filled[i])
+            .toArray();
     starts = Planner.startsOf(IntStream.of(splits).mapToLong(i -> sizes[i]).toArray());
     stored = Planner.startsOf(sizes);
     origin = dataset.origin();
-    boolean turns = shard.shuffled() && shard.count() > 1 && splits.length > 0;
-    turn = turns ? Math.floorMod(Permutation.derive(shard.seed(), -1), starts[splits.length]) : 0;
+    boolean rotates = shard.shuffled() && (!permuted || shards > 1) && splits.length > 0;
+    rotation =
+        rotates ? Math.floorMod(Permutation.derive(shard.seed(), -1), starts[splits.length]) : 0;
   }
 
   @Override
   public Chunk next(int wanted) throws Exception {
-    if (left == 0 || position == share.rows()) {
-      closeSplit();
-      if (position == share.rows()) {
-        return null;
-      }
-      long row = (share.start() + position + turn) % starts[splits.length];
-      int found = Arrays.binarySearch(starts, row);
-      int index = found >= 0 ? found : -found - 2;
-      split = reader.open(splits[index], row - starts[index]);
-      left = starts[index + 1] - row;
-      end = origin + stored[splits[index] + 1];
+    Stretch head = walk.head();
+    if (head == null) {
+      open.close();
+      return null;
     }
-    long most = wanted == 0 ? batchRows : wanted;
-    int rows = (int) Math.min(most, Math.min(left, share.rows() - position));
-    // If this fails, the split is in no known state, and a further call opens it anew.
-    long first = end - left;
-    long after = left - rows;
-    left = 0;
-    Chunk chunk = split.next(rows);
-    left = after;
-    position += rows;
-    return chunk.placed(row -> first + row);
+    Opened split = open.take(this::open);
+    long most = Math.min(wanted == 0 ? batchRows : wanted, walk.room());
+    int count = (int) Math.min(most, split.end - head.from());
+    Chunk chunk = split.rows.next(count);
+    if (head.from() + count < split.end) {
+      open.keep(Stretch.ALL, head.from() + count);
+    }
+    Bookmark before = walk.at();
+    walk.pass(count, 0);
+    position += count;
+    long first = head.from() + split.shift;
+    return chunk.placed(row -> first + row).marked(row -> before.after(row + 1, 0));
   }
 
   @Override
@@ -94,13 +114,14 @@ final class RangeReader implements ChunkReader {
 
   @Override
   public long rows() {
-    return share.rows();
+    return rows;
   }
 
   @Override
   public void seek(long row) throws Exception {
     if (row != position) {
-      closeSplit();
+      open.close();
+      walk.seek(row);
       position = row;
     }
   }
@@ -108,14 +129,18 @@ final class RangeReader implements ChunkReader {
   @Override
   public void close() throws Exception {
     try (reader) {
-      closeSplit();
+      open.close();
     }
   }
 
-  private void closeSplit() throws Exception {
-    try (ChunkReader open = split) {
-      split = null;
-      left = 0;
-    }
+  private Opened open(Stretch head) throws Exception {
+    long row = (head.from() + rotation) % starts[splits.length];
+    int found = Arrays.binarySearch(starts, row);
+    int index = found >= 0 ? found : -found - 2;
+    long within = row - starts[index];
+    return new Opened(
+        reader.open(splits[index], within),
+        head.from() + starts[index + 1] - row,
+        origin + stored[splits[index]] + within - head.from());
   }
 }

@@ -8,6 +8,7 @@ import org.pybridge.internal.column.Selection;
  * @param label names the source in errors
  * @param batchSize 0 to keep the source's own batches
  * @param shuffleBuffer the rows of a window, or 0 for the default
+ * @param interleave the places that a worker reads in turn, or 0 for the default
  * @param even whether to leave out a last step that has fewer rows than there are ranks
  * @param thorough whether the loader has check=True
  * @param described whether Python identifies the files, in place of {@link Dataset#identity}
@@ -18,28 +19,9 @@ public record Settings(
     int batchSize,
     boolean shuffle,
     long shuffleBuffer,
+    int interleave,
     boolean dropLast,
     boolean even,
     long seed,
     boolean thorough,
-    boolean described) {
-  /** For a source that is read outside a loader: its own batches, in their order. */
-  public static Settings plain(String label) {
-    return new Settings(label, Selection.ALL, 0, false, 0, false, false, 0, false, false);
-  }
-
-  /** The same, but that no short step is left out. */
-  Settings withEveryRow() {
-    return new Settings(
-        label,
-        selection,
-        batchSize,
-        shuffle,
-        shuffleBuffer,
-        false,
-        false,
-        seed,
-        thorough,
-        described);
-  }
-}
+    boolean described) {}

@@ -73,6 +73,11 @@ final class Slice implements Dataset {
       }
 
       @Override
+      public long rowBytes() {
+        return whole.rowBytes();
+      }
+
+      @Override
       public void close() throws Exception {
         whole.close();
       }

@@ -32,6 +32,7 @@ public record Traits(Reads reads, Sharing sharing, boolean batched) {
   public static final Traits TABLE = new Traits(Reads.SEEK, Sharing.PLANNED, true);
   public static final Traits SPLITS = new Traits(Reads.REPLAY, Sharing.PLANNED, true);
   public static final Traits SHARDS = new Traits(Reads.REPLAY, Sharing.OWN, true);
+  public static final Traits SPLITS_OF_EXAMPLES = new Traits(Reads.REPLAY, Sharing.PLANNED, false);
 
   public boolean byRow() {
     return reads == Reads.BY_ROW;
@@ -40,6 +41,10 @@ public record Traits(Reads reads, Sharing sharing, boolean batched) {
   /** Whether the rows of its splits are known before they are read. */
   public boolean counted() {
     return reads != Reads.REPLAY;
+  }
+
+  public boolean isPlanned() {
+    return sharing == Sharing.PLANNED;
   }
 
   public boolean takesRanks() {

@@ -79,9 +79,10 @@ public final class Epoch {
     this.lanes = lanes;
     this.automatic = prefetch < 0;
     this.depth = automatic ? LEAST_FOR_EACH_LANE * lanes.length : prefetch;
-    staging = new Staging(plan.settings(), plan.traits().byRow(), this::isCancelled);
-    trail = new Trail(plan, lanes.length, staging.dropped);
-    this.secondRound = plan.hasWindows() && lanes.length > 1 ? lanes.length : 0;
+    staging = new Staging(plan, this::isCancelled);
+    trail = new Trail(plan, lanes.length, staging);
+    cursor = plan.firstTicket();
+    this.secondRound = plan.hasWindows() && lanes.length > 1 ? cursor + lanes.length : 0;
     this.resume = plan.batchesToSkip() > 0 ? new Resume(plan, lanes.length, this::resumeAt) : null;
   }
 
@@ -196,6 +197,7 @@ public final class Epoch {
   /** Called while every worker waits in {@link Resume}, so before any lane has a batch or ends. */
   private void resumeAt(long ticket) {
     trail.verify();
+    trail.marks.startAt(ticket);
     secondRound = secondRound == 0 ? 0 : ticket + lanes.length;
     cursor = ticket;
     LockSupport.unpark(consumer);
@@ -245,6 +247,9 @@ public final class Epoch {
       return false;
     }
     parcel.deliver();
+    if (parcel.left() != null) {
+      trail.marks.addTaken(cursor, parcel.left());
+    }
     trail.addTaken(parcel.fingerprint(), parcel.rows());
     advance();
     if (anyEnded) {

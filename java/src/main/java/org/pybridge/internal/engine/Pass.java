@@ -16,13 +16,13 @@ import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Scan;
-import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.pipeline.Fingerprint;
 import org.pybridge.internal.pipeline.Stage;
 import org.pybridge.internal.pipeline.Staging;
+import org.pybridge.internal.place.Task;
 import org.pybridge.internal.wire.Parcel;
 
 /** One worker's reading of one epoch: it opens its shard, finds its place and makes its batches. */
@@ -55,10 +55,12 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     this.pool = pool;
     this.quarantine = quarantine;
     lane = epoch.lanes[index];
-    ticket = index;
+    long first = epoch.plan.firstTicket();
+    ticket = first + Math.floorMod(index - first, epoch.lanes.length);
     shard = epoch.plan.shard(index, epoch.lanes.length);
-    boolean splitsItself = epoch.plan.traits().sharing() == Traits.Sharing.OWN;
-    inspection = new Inspection(epoch.trail.check, splitsItself ? shard : null);
+    // The user's code or query decides which rows such a shard has.
+    boolean mayRepeat = epoch.plan.traits.takesWorkers() && !epoch.plan.traits.counted();
+    inspection = new Inspection(epoch.trail.check, mayRepeat ? shard : null);
   }
 
   /** Waits until the next batch may be started. Returns false if the epoch is cancelled. */
@@ -71,7 +73,7 @@ final class Pass implements Resume.Skipper, AutoCloseable {
   void open(Dataset dataset, Provenance provenance) throws Exception {
     Plan plan = epoch.plan;
     Staging staging = epoch.staging;
-    Selection selection = plan.settings().selection();
+    Selection selection = plan.settings.selection();
     Workspace space = new Workspace(epoch.budget, epoch.lanes.length);
     Scan scan = new Scan(shard, selection, true, space, inspection);
     Provenance.noteFiles(dataset.identity());
@@ -80,11 +82,11 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
       // A user's batches are summed where they are inspected.
       RowSum sum = reader.isInspected() ? null : inspection.rows;
-      stage = new Stage(reader, staging, plan.shardSeed(index), space, sum);
+      stage = new Stage(reader, staging, plan.tasks(index), space, sum);
       iterator = stage;
     }
-    replays = !plan.traits().byRow() && (stage == null ? !reader.skips() : stage.replays());
-    epoch.trail.start(index, provenance, stage != null && !plan.traits().byRow(), replays);
+    replays = !plan.traits.byRow() && (stage == null ? !reader.skips() : stage.replays());
+    epoch.trail.start(index, provenance, stage != null && !plan.traits.byRow(), replays);
   }
 
   @Override
@@ -118,12 +120,14 @@ final class Pass implements Resume.Skipper, AutoCloseable {
         return false;
       }
       long fingerprint = replays ? fingerprintOf(batch) : 0;
+      Task.Left left = epoch.staging.marks ? stage.left() : null;
       if (replayed) {
         epoch.trail.addReplayed(fingerprint);
+        epoch.trail.marks.addReplayed(index, left);
       } else {
         long rows = stage == null ? 0 : INSIDES.rows(batch);
         Parcel parcel = Parcel.seal(batch, allocator, epoch.budget, epoch.layout);
-        parcel.describe(fingerprint, rows);
+        parcel.describe(fingerprint, rows, left);
         epoch.publish(lane, parcel);
       }
       ticket += epoch.lanes.length;

@@ -97,7 +97,7 @@ final class Resume extends Phaser {
     for (boolean out : exhausted) {
       alive += out ? 0 : 1;
     }
-    if (missing > 0 && alive == 0 && plan.exact()) {
+    if (missing > 0 && alive == 0 && plan.start.exact()) {
       throw new LoaderException(
           LoaderException.Kind.STATE,
           "The state was saved after %d batches, and this epoch has only %d: it is from another data set. Load it into a loader with the data it was saved from."

@@ -9,6 +9,8 @@ import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.pipeline.Staging;
+import org.pybridge.internal.place.Walk;
 
 /**
  * What one epoch has given so far. A saved state holds that as its <em>order</em>, which a resume
@@ -37,6 +39,8 @@ public final class Trail {
   /** The rows that {@code drop_last} has left out. */
   public final AtomicLong dropped;
 
+  final Marks marks;
+
   private final Plan plan;
   private final Provenance[] workers;
   private final long[] files;
@@ -51,10 +55,13 @@ public final class Trail {
   /** Only the thread that takes batches adds to it, after it has written their slots. */
   private final AtomicLong taken = new AtomicLong();
 
-  Trail(Plan plan, int lanes, AtomicLong dropped) {
+  Trail(Plan plan, int lanes, Staging staging) {
     this.plan = plan;
-    this.dropped = dropped;
-    check = new Check(plan.settings().label(), plan.settings().thorough());
+    dropped = staging.dropped;
+    marks = new Marks(plan, lanes, staging.marks ? REMEMBERED : 0);
+    sums[0] = plan.standing == null ? 0 : plan.standing.sum();
+    fingerprinted = staging.marks;
+    check = new Check(plan.settings.label(), plan.settings.thorough());
     workers = new Provenance[lanes];
     files = new long[lanes];
   }
@@ -63,7 +70,12 @@ public final class Trail {
   public synchronized String order(long batches) {
     String sum = fingerprinted && remembers(batches) ? hex(sums[slot(batches)]) + REVISION : "";
     String order = sum + filesAfter(batches);
-    return order.isEmpty() ? null : plan.rank() + ":" + order;
+    return order.isEmpty() ? null : plan.rank + ":" + order;
+  }
+
+  /** The text of the leg after the batches that were replayed and so many taken since, or null. */
+  public synchronized String leg(long batches) {
+    return plan.text(remembers(batches) ? marks.after(batches, sums[slot(batches)]) : null);
   }
 
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
@@ -79,18 +91,19 @@ public final class Trail {
   /** A worker calls it once its shard is open. */
   synchronized void start(int lane, Provenance read, boolean withRows, boolean withFingerprints) {
     workers[lane] = read;
-    files[lane] = plan.settings().described() || plan.traits().byRow() ? 0 : read.files();
+    boolean known = plan.settings.described() || plan.traits.byRow() || marks.areKept();
+    files[lane] = known ? 0 : read.files();
     fingerprinted |= withFingerprints;
     counted |= withRows;
   }
 
   /** Called once every worker is at its place. Only the rank that saved an order can check it. */
   synchronized void verify() {
-    String prefix = plan.rank() + ":";
-    if (plan.order() == null || !plan.order().startsWith(prefix)) {
+    String prefix = plan.rank + ":";
+    if (plan.start.order() == null || !plan.start.order().startsWith(prefix)) {
       return;
     }
-    String saved = plan.order().substring(prefix.length());
+    String saved = plan.start.order().substring(prefix.length());
     String sum = saved.replaceFirst("\\+.*", "");
     String savedFiles = saved.substring(sum.length());
     if (!savedFiles.isEmpty() && !savedFiles.equals(filesAfter(0))) {
@@ -104,10 +117,7 @@ public final class Trail {
     boolean comparable =
         sum.endsWith(REVISION) || Stream.of(workers).noneMatch(Provenance::isRevised);
     if (fingerprinted && comparable && !sum.isEmpty() && !sum.startsWith(hex(sums[0]))) {
-      throw new LoaderException(
-          LoaderException.Kind.ORDER,
-          "The first %d batches are not the ones that came before the state was saved: the source gives another order or other values, so samples would be repeated and lost. Keep the data as it was, give a query an ORDER BY, and seed any random numbers. To go on anyway, set state['order'] = 'any' before loading it."
-              .formatted(plan.position()));
+      throw Walk.changed("The first %d batches are".formatted(plan.start.position()));
     }
   }
 
@@ -131,7 +141,7 @@ public final class Trail {
 
   private String filesAfter(long batches) {
     long hash = 0;
-    for (int lane = 0; lane < Math.min(files.length, plan.position() + batches); lane++) {
+    for (int lane = 0; lane < Math.min(files.length, plan.passed() + batches); lane++) {
       hash += files[lane] == 0 ? 0 : Permutation.derive(files[lane], lane);
     }
     return hash == 0 ? "" : "+" + hex(hash);

@@ -204,8 +204,11 @@ final class Worker {
       }
       quarantine.calling();
       provenance.begin();
-      pass.open(source.dataset(), provenance);
-      boolean more = positioned || epoch.resume.skip(index, pass);
+      boolean more = !epoch.plan.isSpent();
+      if (more) {
+        pass.open(source.dataset(), provenance);
+        more = positioned || epoch.resume.skip(index, pass);
+      }
       positioned = true;
       quarantine.returned();
       while (more) {

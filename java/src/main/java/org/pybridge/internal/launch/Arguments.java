@@ -61,7 +61,7 @@ public record Arguments(List<Object> values, String folder, List<String> hidden)
     return values.stream().map(Arguments::describe).collect(joining(", ", "(", ")"));
   }
 
-  private static String describe(Object value) {
+  static String describe(Object value) {
     if (value instanceof Long whole) {
       return whole == whole.intValue() ? "int" : "int beyond 32 bits";
     } else if (value instanceof Items items) {

@@ -26,11 +26,13 @@ record Construction(Executable target, Role role, Arguments arguments) {
   enum Role {
     /** A first one may be a shard. */
     SOURCE,
+    /** The first is a split. */
+    SPLIT,
     /** The first is a row, and a last one may be a generator. */
     ROW;
 
     int before(Executable target) {
-      return this == ROW || takesShard(target) ? 1 : 0;
+      return this != SOURCE || takesShard(target) ? 1 : 0;
     }
 
     int after(Executable target) {
@@ -91,14 +93,16 @@ record Construction(Executable target, Role role, Arguments arguments) {
                   noun,
                   title,
                   arguments,
-                  role == Role.ROW ? " after the row" : "",
+                  role == Role.SOURCE
+                      ? ""
+                      : role == Role.ROW ? " after the row" : " after the split",
                   signatures(offered.stream()),
                   namesakes(offered, arguments)));
     }
     List<Construction> best = byCost.firstEntry().getValue();
     if (best.size() > 1) {
       String remedy =
-          role == Role.ROW ? "Give a name of its own to" : "Pass Java objects to choose";
+          role == Role.SOURCE ? "Pass Java objects to choose" : "Give a name of its own to";
       throw new IllegalArgumentException(
           "Several %ss of %s take args %s. %s one of:%s"
               .formatted(
@@ -120,9 +124,14 @@ record Construction(Executable target, Role role, Arguments arguments) {
 
   /** A method is called on the receiver, and gets the shard if it takes one. */
   Object call(Object receiver, Shard shard) throws Exception {
-    List<Object> given = values();
-    if (takesShard(target)) {
-      given.add(0, shard);
+    return call(receiver, shard, values());
+  }
+
+  /** {@code first} is passed only if the role fills a first parameter. */
+  Object call(Object receiver, Object first, List<Object> others) throws Exception {
+    List<Object> given = new ArrayList<>(others);
+    if (role.before(target) > 0) {
+      given.add(0, first);
     }
     Object[] values = given.toArray();
     try {

@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.pybridge.internal.adapters.objects.Examples;
@@ -28,6 +29,7 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
   /** What a method is named for. */
   enum Use {
     SOURCE(Role.SOURCE, "", "only a Shard"),
+    SPLITS(Role.SPLIT, "take a split and return examples", "only the split"),
     MAP(Role.ROW, "take a row and return a value", "only the row and a RandomGenerator"),
     FILTER(Role.ROW, "take a row and return a boolean", "only the row and a RandomGenerator");
 
@@ -46,6 +48,7 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
       Class<?> result = method.getReturnType();
       return switch (this) {
         case SOURCE -> Examples.areGivenBy(result);
+        case SPLITS -> method.getParameterCount() > 0 && Examples.areGivenBy(result);
         case MAP -> method.getParameterCount() > 0 && !NOTHING.contains(result.getName());
         case FILTER ->
             method.getParameterCount() > 0 && (result == boolean.class || result == Boolean.class);
@@ -63,15 +66,25 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
 
   /** Throws {@code IllegalArgumentException} unless exactly one method fits best. */
   static NamedMethod choose(Class<?> type, String name, Use use, Arguments arguments) {
+    return choose(type, name, use, arguments, UnaryOperator.identity());
+  }
+
+  /** {@code preferred} leaves those of some overloads that suit best. */
+  static NamedMethod choose(
+      Class<?> type,
+      String name,
+      Use use,
+      Arguments arguments,
+      UnaryOperator<List<Method>> preferred) {
     String title = type.getName() + "::" + name;
-    List<Method> own = named(type, name, use);
+    List<Method> own = preferred.apply(named(type, name, use));
     List<Method> statics = own.stream().filter(m -> Modifier.isStatic(m.getModifiers())).toList();
     if (!statics.isEmpty()) {
       return new NamedMethod(
           Construction.choose(statics, use.role, "overload", title, arguments), () -> null, false);
     }
     for (Field holder : singletons(type)) {
-      List<Method> methods = named(holder.getType(), name, use);
+      List<Method> methods = preferred.apply(named(holder.getType(), name, use));
       if (!methods.isEmpty()) {
         holder.setAccessible(true);
         return new NamedMethod(

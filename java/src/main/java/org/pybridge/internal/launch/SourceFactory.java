@@ -10,6 +10,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
+import org.pybridge.SplitSource;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Mask;
 import org.pybridge.internal.adapters.sources.Adapter;
@@ -77,26 +78,41 @@ public final class SourceFactory {
   /** The instances that are not closed yet. */
   private final AtomicInteger workers = new AtomicInteger();
 
-  private SourceFactory(Class<?> type, String methodName, Arguments arguments, Object live) {
+  private SourceFactory(
+      Class<?> type, String methodName, Arguments arguments, Arguments splits, Object live) {
     this.live = live;
     steps = List.of();
-    allArguments = List.of(arguments);
+    allArguments = splits == null ? List.of(arguments) : List.of(arguments, splits);
     pointersTrusted = new AtomicBoolean();
     String title = type.getName() + (methodName == null ? "" : "::" + methodName);
     name = type.isHidden() || Proxy.isProxyClass(type) ? "" : title;
     mask = maskOf(allArguments);
     classLoader = Objects.requireNonNullElse(type.getClassLoader(), getClass().getClassLoader());
-    replaceable = live == null && arguments.arePlain();
+    replaceable = live == null && allArguments.stream().allMatch(Arguments::arePlain);
     if (methodName == null) {
       adapter = Adapter.of(type, pointersTrusted);
       require(
           adapter != null,
           "%s is not a source. Name a method that returns its examples, as in \"%1$s::read\". Or"
-              + " implement Iterable, Iterator, org.pybridge.BatchIterator, BatchSource or"
-              + " RowSource, or give it a public nextBatch() that returns a JavaCPP pointer.",
+              + " implement Iterable, Iterator, org.pybridge.SplitSource, BatchIterator,"
+              + " BatchSource or RowSource, or give it a public nextBatch() that returns a JavaCPP"
+              + " pointer.",
           title);
       maker = live == null ? Construction.of(type, arguments) : () -> live;
       shared = live != null;
+      return;
+    } else if (splits != null) {
+      NamedMethod method =
+          NamedMethod.choose(
+              type,
+              methodName,
+              NamedMethod.Use.SPLITS,
+              arguments,
+              all -> SplitCalls.fitting(all, splits));
+      SplitCalls calls = new SplitCalls(method.invocation(), splits);
+      adapter = new Adapter(Traits.SPLITS_OF_EXAMPLES, false, calls::dataset);
+      maker = method.receiver();
+      shared = !method.constructs();
       return;
     }
     NamedMethod method = NamedMethod.choose(type, methodName, NamedMethod.Use.SOURCE, arguments);
@@ -108,9 +124,9 @@ public final class SourceFactory {
     require(
         ofResult != null,
         "%s, which is not a source. Declare it to return a Stream, Iterator or Iterable of"
-            + " examples, or a BatchIterator, BatchSource or RowSource.",
+            + " examples, or a SplitSource, BatchIterator, BatchSource or RowSource.",
         returns);
-    boolean examples = ofResult.givesExamples();
+    boolean examples = ofResult.givesExamples() && !SplitSource.class.isAssignableFrom(result);
     require(
         examples || !(method.constructs() || takesShard),
         "%s, and such a factory must be static and take no Shard. For batches by shard, return a"
@@ -141,11 +157,17 @@ public final class SourceFactory {
 
   /** {@code method} is null unless the source is named as {@code Class::method}. */
   public static SourceFactory ofClass(Class<?> type, String method, Arguments arguments) {
-    return new SourceFactory(type, method, arguments, null);
+    return new SourceFactory(type, method, arguments, null, null);
+  }
+
+  /** For a method whose first parameter gets one of at least one split. */
+  public static SourceFactory ofSplits(
+      Class<?> type, String method, Arguments arguments, Arguments splits) {
+    return new SourceFactory(type, method, arguments, splits, null);
   }
 
   public static SourceFactory ofObject(Object live) {
-    return new SourceFactory(live.getClass(), null, Arguments.NONE, live);
+    return new SourceFactory(live.getClass(), null, Arguments.NONE, null, live);
   }
 
   /** Throws {@code IllegalArgumentException} unless exactly one method fits best. */

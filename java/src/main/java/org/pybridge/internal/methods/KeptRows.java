@@ -1,9 +1,14 @@
 package org.pybridge.internal.methods;
 
+import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.LongFunction;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.place.Bookmark;
 
 /**
  * Reads only the rows that a filter keeps, of data that is read by row. The filter sees just its
@@ -17,6 +22,10 @@ final class KeptRows implements ChunkReader {
   /** The stored numbers of the rows that are kept and not read yet: the first {@code count}. */
   private long[] pending = {};
 
+  /** The filter's chunks that those are from, closed, and the rows of the first that are read. */
+  private final Deque<Chunk> origins = new ArrayDeque<>();
+
+  private long taken;
   private int count;
   private boolean ended;
 
@@ -39,7 +48,23 @@ final class KeptRows implements ChunkReader {
     long[] rows = Arrays.copyOf(pending, Math.min(wanted, count));
     count -= rows.length;
     System.arraycopy(pending, rows.length, pending, 0, count);
-    return stored.read(rows).placed(row -> rows[(int) row]);
+    return stored.read(rows).placed(row -> rows[(int) row]).marked(bookmarks(rows.length));
+  }
+
+  /** Those of the next so many rows. */
+  private LongFunction<Bookmark> bookmarks(int rows) {
+    List<Chunk> chunks = List.copyOf(origins);
+    long first = taken;
+    for (taken += rows; !origins.isEmpty() && taken >= origins.peek().rows(); ) {
+      taken -= origins.remove().rows();
+    }
+    return row -> {
+      int index = 0;
+      for (row += first; row >= chunks.get(index).rows(); index++) {
+        row -= chunks.get(index).rows();
+      }
+      return chunks.get(index).after(row);
+    };
   }
 
   @Override
@@ -60,6 +85,9 @@ final class KeptRows implements ChunkReader {
       int rows = ended ? 0 : (int) kept.rows();
       if (count + rows > pending.length) {
         pending = Arrays.copyOf(pending, Math.max(count + rows, 2 * pending.length));
+      }
+      if (rows > 0) {
+        origins.add(kept);
       }
       for (int row = 0; row < rows; row++) {
         pending[count++] = kept.place(row);

@@ -67,13 +67,11 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
     boolean drops = call.method().drops();
     Routes routes = new Routes(call.method(), scan.selection(), scan.everyRow());
     Scan beneath = (drops || routes.mayReplace() ? scan.ofSomeRows() : scan).of(routes.selection());
-    boolean uncounts = drops && parent.traits().counted();
-    ChunkReader rows = parent.open(beneath, uncounts ? plan.beneathFilter(parent) : plan);
+    ChunkReader rows = parent.open(beneath, plan);
     boolean byRow = parent.traits().byRow();
     MethodReader reader = new MethodReader(rows, call, routes, scan, drops && byRow);
     try {
-      // These rows do not seek: the plan says where they start.
-      if (byRow && !drops && routes.isOpen() && plan != null && plan.position() > 0) {
+      if (routes.isOpen() && plan != null && plan.startsLate()) {
         reader.learnFrom(parent.open(beneath, plan.fromStart()));
       }
       return reader;

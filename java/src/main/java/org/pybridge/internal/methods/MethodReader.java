@@ -199,7 +199,8 @@ final class MethodReader implements ChunkReader {
       chunk =
           new Chunk(names)
               .counted(count)
-              .placed(row -> read.place(kept == null ? row : kept[(int) row]));
+              .placed(row -> read.place(kept == null ? row : kept[(int) row]))
+              .marked(row -> read.after(kept == null ? row : kept[(int) row]));
       // A chunk that waits is a copy, as the parent's must be closed before it gives another.
       boolean waits = collector != null && collector.awaitsTypes() && hasRows(read, rows);
       Chunk results =

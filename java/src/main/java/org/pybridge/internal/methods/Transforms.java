@@ -20,7 +20,6 @@ import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
-import org.pybridge.internal.dataset.Settings;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Quarantine;
 
@@ -80,10 +79,8 @@ public final class Transforms {
     if (dataset instanceof Mapped step && step.call().method().filter()) {
       return sample(step.parent(), label); // It changes no column, and may keep no row.
     }
-    Settings settings =
-        new Settings(label, Selection.ALL, SAMPLE_ROWS, false, 0, false, false, 0, false, false);
     long rows = dataset.traits().counted() ? Planner.rowsOf(dataset) : Dataset.UNKNOWN;
-    Plan plan = new Plan(settings, dataset.traits(), rows, 0, 0, 1, 0, null, false);
+    Plan plan = Plan.plain(label, SAMPLE_ROWS, dataset.traits(), rows);
     Map<String, ColumnType> columns = new LinkedHashMap<>();
     try (Inspection inspection = new Inspection(new Check(label, false), null);
         ChunkReader reader =

@@ -11,6 +11,7 @@ import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.place.Bookmark;
 
 /** Gives a reader's rows as fields, a few at a time, and checks that the fields stay the same. */
 final class Cursor implements AutoCloseable {
@@ -28,6 +29,11 @@ final class Cursor implements AutoCloseable {
   private long position;
   private long rows;
   private Table table;
+
+  /** The chunk of the rows last taken, even once it is closed, and their first row there. */
+  private Chunk origin;
+
+  private long first;
   private boolean ended;
 
   Cursor(ChunkReader reader, Workspace space, Staging staging, RowSum sum) {
@@ -52,6 +58,8 @@ final class Cursor implements AutoCloseable {
     if (!table.forms().equals(forms)) {
       conform();
     }
+    origin = chunk;
+    first = position;
     position += count;
     return summed(table);
   }
@@ -66,6 +74,11 @@ final class Cursor implements AutoCloseable {
     } while (chunk.isNone());
     table = Shaper.shape(chunk, 0, -1, space);
     return summed(table);
+  }
+
+  /** The point after one of the rows last taken, or null: see {@link Chunk#after}. */
+  Bookmark after(long row) {
+    return origin.after(first + row);
   }
 
   /** How many columns the rows last taken are made from. */

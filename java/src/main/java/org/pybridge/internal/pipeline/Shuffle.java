@@ -4,6 +4,9 @@ import java.util.List;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.place.Bookmark;
+import org.pybridge.internal.place.Task;
+import org.pybridge.internal.place.Walk;
 
 /**
  * Gives a shard's rows window by window, each in a uniformly random order.
@@ -11,6 +14,8 @@ import org.pybridge.internal.memory.Quarantine;
  * <p>The order is Fisher and Yates's, drawn from the shard's seed and the row at which the window
  * starts. It is part of the saved state's format. The next window is read as this one is given out,
  * so that the source works while the model trains; that has no effect on the order.
+ *
+ * <p>The reader gives the rows of one task after another, and no window has rows of two.
  */
 final class Shuffle implements AutoCloseable {
   /** The source is asked for about this much at a time, which stays in the cache on its way. */
@@ -22,8 +27,10 @@ final class Shuffle implements AutoCloseable {
 
   private final Cursor cursor;
   private final Workspace space;
-  private final WindowSizes next;
-  private final long seed;
+  private final List<Task> tasks;
+  private final long shuffleBuffer;
+  private final boolean marks;
+  private final boolean checks;
   private final int longestStep;
   private final long[] drawn = new long[Window.BLOCK];
   private Window window;
@@ -38,39 +45,56 @@ final class Shuffle implements AutoCloseable {
   /** What went wrong in reading ahead. It is thrown when the rows before it have been given. */
   private Exception failure;
 
-  // The window that is being given out.
+  // The task whose window is filled next, and the part of its shuffled order that is wanted.
+  private int task;
+  private WindowSizes next;
+  private long from;
+  private long to;
+
+  /** The rows that a reader of counted tasks gives before that one's. */
+  private long offset;
+
+  /** Whether the cursor is at the rows of that window. If not, it must seek. */
+  private boolean placed;
+
+  // The points before that window and after the last row stored; null where there are none.
+  private Bookmark before;
+  private Bookmark after;
+
+  // The window that is being given out, up to the row `stop`.
   private long size;
   private long given;
+  private long stop;
   private long windowSeed;
 
-  Shuffle(Cursor cursor, Staging staging, long seed, Workspace space) {
+  /** That window and what follows it, where the rows are not counted. */
+  private List<Task> left;
+
+  Shuffle(Cursor cursor, Staging staging, List<Task> tasks, Workspace space) {
     this.cursor = cursor;
     this.space = space;
-    this.seed = seed;
-    next = new WindowSizes(staging.shuffleBuffer);
+    this.tasks = tasks;
+    shuffleBuffer = staging.shuffleBuffer;
+    marks = staging.marks;
+    checks = staging.checks;
     longestStep = Math.max(staging.batchSize, 256);
+    begin(0);
   }
 
   /** Whether there is another row. It fills a window if need be. */
   boolean hasNext() throws Exception {
-    if (given < size) {
-      return true;
-    } else if (failure != null) {
-      throw failure;
+    while (given >= stop) {
+      if (failure != null) {
+        throw failure;
+      } else if (!turn()) {
+        return false;
+      }
     }
-    if (window != null) {
-      window.dropRead();
-    }
-    fill(Long.MAX_VALUE);
-    if (next.rows() == 0) {
-      return false;
-    }
-    window.turn();
-    size = next.rows();
-    given = 0;
-    windowSeed = Permutation.derive(seed, next.start());
-    next.begin(next.start() + size);
     return true;
+  }
+
+  Task.Left left() {
+    return new Task.Left(left, given);
   }
 
   List<Form> forms() {
@@ -79,8 +103,8 @@ final class Shuffle implements AutoCloseable {
 
   /** Moves up to {@code most} rows of the current window. */
   void moveTo(Joiner out, long most) {
-    for (long left = Math.min(most, size - given); left > 0; left -= Window.BLOCK) {
-      int rows = (int) Math.min(left, Window.BLOCK);
+    for (long rest = Math.min(most, stop - given); rest > 0; rest -= Window.BLOCK) {
+      int rows = (int) Math.min(rest, Window.BLOCK);
       long place = given;
       draw(rows);
       window.read(place, rows, out);
@@ -90,7 +114,7 @@ final class Shuffle implements AutoCloseable {
   /** Reads as many rows of the next window as have been given of this one. */
   void readAhead() {
     // Values that vary in length cannot take the place of others, so they need room of their own.
-    if (failure != null || (window.varies && space.windowBytes() > space.share() / 3)) {
+    if (failure != null || !placed || (window.varies && space.windowBytes() > space.share() / 3)) {
       return;
     }
     try {
@@ -102,25 +126,12 @@ final class Shuffle implements AutoCloseable {
   }
 
   /** Goes to a row of the shuffled order, before any has been given. The reader must seek. */
-  void seek(long row) throws Exception {
-    while (next.span() == 0 && !ended) {
-      fill(next.rows() + next.room());
+  void seek(long row) {
+    for (; task < tasks.size() && row >= to - from; begin(task + 1)) {
+      row -= to - from;
     }
-    long start = next.span() == 0 ? 0 : row - row % next.span();
-    if (start > 0) {
-      pending = null;
-      ended = false;
-      if (window != null) {
-        window.dropStored(); // The rows that were read to size the span.
-      }
-      cursor.seek(start);
-      next.begin(start);
-    }
-    for (long left = row - start; left > 0 && hasNext(); ) {
-      long rows = Math.min(left, size - given);
-      draw(rows);
-      left -= rows;
-    }
+    from += row;
+    placed = false;
   }
 
   @Override
@@ -128,6 +139,94 @@ final class Shuffle implements AutoCloseable {
     if (window != null) {
       window.close();
     }
+  }
+
+  /** Makes a task the one whose windows are filled, unless there is no more. */
+  private void begin(int index) {
+    offset += index > 0 && tasks.get(task) instanceof Task.Counted last ? last.inputs() : 0;
+    task = index;
+    Task own = index < tasks.size() ? tasks.get(index) : null;
+    placed = own instanceof Task.Refill || own instanceof Task.Rest;
+    before = placed ? Bookmark.startOf(tasks, index) : null;
+    if (own instanceof Task.Counted shard) {
+      next = new WindowSizes(shuffleBuffer, 0, shard.inputs());
+      from = shard.from();
+      to = shard.to();
+    } else if (own instanceof Task.Refill refill) {
+      next = new WindowSizes(refill.rows(), 0, refill.rows());
+      from = refill.out();
+      to = refill.rows();
+    } else if (own instanceof Task.Rest rest) {
+      next = new WindowSizes(shuffleBuffer, rest.span(), Long.MAX_VALUE);
+      next.begin(rest.start());
+      from = 0;
+      to = Long.MAX_VALUE;
+    }
+  }
+
+  /** Fills the next window, and makes it the one that is given out. Returns false at the end. */
+  private boolean turn() throws Exception {
+    if (window != null) {
+      window.dropRead();
+    }
+    if (task == tasks.size()) {
+      return false;
+    } else if (!placed) {
+      place();
+    }
+    fill(Long.MAX_VALUE);
+    Task own = tasks.get(task);
+    if (own instanceof Task.Refill refill && checks && !refill.endsAt(after, task, next.rows())) {
+      throw Walk.changed("The rows of a shuffle window are");
+    } else if (next.rows() == 0) {
+      return false;
+    }
+    window.turn();
+    long start = next.start();
+    size = next.rows();
+    given = 0;
+    stop = Math.min(size, to - start);
+    windowSeed = own instanceof Task.Refill ? own.seed() : Permutation.derive(own.seed(), start);
+    next.begin(start + size);
+    if (own instanceof Task.Refill) {
+      left = tasks.subList(task, tasks.size());
+    } else if (after != null && own instanceof Task.Rest) {
+      Task rest = new Task.Rest(after.tour(), own.seed(), start + size, next.span());
+      left = List.of(Task.Refill.between(before, after, windowSeed, size), rest);
+      before = after;
+    }
+    draw(Math.min(from - start, size));
+    if (start + size >= to) {
+      begin(task + 1);
+    }
+    return true;
+  }
+
+  /** Takes the cursor to the span that has the first wanted row. The first rows size the spans. */
+  private void place() throws Exception {
+    placed = true;
+    if (from > 0 && next.span() == 0) {
+      moveCursor(0);
+      while (next.span() == 0 && next.room() > 0 && !ended) {
+        fill(next.rows() + next.room());
+      }
+    }
+    long start = next.span() == 0 ? 0 : from - from % next.span();
+    if (start > 0 || next.rows() == 0) {
+      moveCursor(start);
+    }
+  }
+
+  private void moveCursor(long row) throws Exception {
+    pending = null;
+    ended = false;
+    if (window != null) {
+      window.dropStored();
+    }
+    if (window != null || offset + row > 0) {
+      cursor.seek(offset + row);
+    }
+    next.begin(row);
   }
 
   /** Puts a random one of the remaining rows in each of the next places. */
@@ -156,6 +255,7 @@ final class Shuffle implements AutoCloseable {
       long count = next.admit(pending, stored, offered, window.rowBytes());
       window.store(pending, stored, count, place);
       stored += count;
+      after = marks ? cursor.after(stored - 1) : null;
       if (stored == pending.rows()) {
         pending = null;
         cursor.release();
@@ -170,7 +270,8 @@ final class Shuffle implements AutoCloseable {
     if (ended) {
       return false;
     } else if (window == null) {
-      window = new Window(pending.forms(), next.span() == 0 ? Long.MAX_VALUE : next.span(), space);
+      window =
+          new Window(pending.forms(), shuffleBuffer == 0 ? Long.MAX_VALUE : shuffleBuffer, space);
     }
     long rowBytes = pending.bytes() / pending.rows() + 1;
     long bytes = Math.min(Math.max(STEP_BYTES, cursor.columns() * COLUMN_BYTES), MOST_STEP_BYTES);

@@ -11,6 +11,7 @@ import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.place.Task;
 
 /** One worker's batches of one epoch, made from the rows of its source. */
 @SuppressWarnings("try")
@@ -32,13 +33,16 @@ public final class Stage implements BatchIterator {
   /** Null until a batch has been joined from several tables. */
   private Joiner joiner;
 
+  /** The rows last taken from the cursor, where there is no shuffle. */
+  private long taken;
+
   /**
    * Takes over the reader.
    *
-   * @param seed differs by epoch and shard
+   * @param tasks those that the reader follows. Only a shuffle needs any
    * @param sum null unless the rows are compared with other shards'
    */
-  public Stage(ChunkReader reader, Staging staging, long seed, Workspace space, RowSum sum) {
+  public Stage(ChunkReader reader, Staging staging, List<Task> tasks, Workspace space, RowSum sum) {
     this.staging = staging;
     this.space = space;
     this.reader = reader;
@@ -48,7 +52,7 @@ public final class Stage implements BatchIterator {
     if (shuffles) {
       reader.mayReadAhead(staging.shuffleBuffer == 0 ? Long.MAX_VALUE : staging.shuffleBuffer);
     }
-    shuffle = shuffles ? new Shuffle(cursor, staging, seed, space) : null;
+    shuffle = shuffles ? new Shuffle(cursor, staging, tasks, space) : null;
   }
 
   @Override
@@ -72,6 +76,13 @@ public final class Stage implements BatchIterator {
   /** Whether a resume must make and discard the batches before its place. */
   public boolean replays() throws Exception {
     return size > 0 ? reader.rows() < 0 : !reader.skips();
+  }
+
+  /** What is left after the last batch, where the planner deals rows that are not counted. */
+  public Task.Left left() {
+    return shuffle != null
+        ? shuffle.left()
+        : new Task.Left(List.of(new Task.Rest(cursor.after(taken - 1).tour(), 0)), 0);
   }
 
   /** Only for a stage that does not replay, and before its first batch. */
@@ -100,6 +111,7 @@ public final class Stage implements BatchIterator {
     if (rows == null) {
       return false;
     } else if (size == 0 || rows.rows() == size) {
+      taken = size;
       Output.addAll(rows, batch);
       cursor.release();
       return true;
@@ -107,6 +119,7 @@ public final class Stage implements BatchIterator {
     try (Joiner out = joinerOf(rows.forms())) {
       out.begin();
       while (rows != null) {
+        taken = rows.rows();
         out.append(rows);
         rows = out.rows < size ? cursor.take((int) (size - out.rows)) : null;
       }

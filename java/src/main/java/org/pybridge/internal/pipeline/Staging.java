@@ -11,6 +11,7 @@ import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Settings;
 
 /** What a loader asks of the stage, in one epoch. Its workers share one. */
@@ -26,6 +27,12 @@ public final class Staging {
   /** The rows of a window, or 0 for the default. */
   final long shuffleBuffer;
 
+  /** Whether a state says what each worker has left, since the rows are not counted. */
+  public final boolean marks;
+
+  /** Whether a window that is filled again must be as it was. */
+  final boolean checks;
+
   /** Whether the epoch has been abandoned. */
   final BooleanSupplier cancelled;
 
@@ -38,8 +45,12 @@ public final class Staging {
   /** The rows that {@code drop_last} has left out. Python reads it. */
   public final AtomicLong dropped = new AtomicLong();
 
-  /** Rows that are read {@code byRow} come in whole batches, and in their final order. */
-  public Staging(Settings asked, boolean byRow, BooleanSupplier cancelled) {
+  /** Rows that are read by row come in whole batches, and in their final order. */
+  public Staging(Plan plan, BooleanSupplier cancelled) {
+    Settings asked = plan.settings;
+    boolean byRow = plan.traits.byRow();
+    marks = plan.isElastic() && !plan.traits.counted();
+    checks = plan.start.isChecked();
     this.cancelled = cancelled;
     source = asked.label();
     batchSize = byRow ? 0 : asked.batchSize();

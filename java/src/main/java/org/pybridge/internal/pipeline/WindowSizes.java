@@ -1,6 +1,7 @@
 package org.pybridge.internal.pipeline;
 
 import org.pybridge.internal.column.Utf8;
+import org.pybridge.internal.place.Spread;
 
 /**
  * Decides where each window of a shard ends. Saved positions count batches of these windows, so the
@@ -13,11 +14,12 @@ import org.pybridge.internal.column.Utf8;
  * Text counts as UTF-16, however it is stored.
  */
 final class WindowSizes {
-  private static final long DEFAULT_BYTES = 128L << 20;
+  private static final long DEFAULT_BYTES = Spread.WINDOW_BYTES;
   private static final long MOST_BYTES = DEFAULT_BYTES + DEFAULT_BYTES / 8;
   private static final int SAMPLE_ROWS = 1024;
 
   private final boolean byBytes;
+  private final long limit;
 
   /** The rows of a span, or 0 until the sample is complete. */
   private long span;
@@ -28,10 +30,15 @@ final class WindowSizes {
   private long rows;
   private long bytes;
 
-  /** {@code shuffleBuffer} is 0 for the default. */
-  WindowSizes(long shuffleBuffer) {
+  /**
+   * @param shuffleBuffer 0 for the default
+   * @param span 0 unless an earlier run has found it
+   * @param limit the shard's rows, where the reader goes on beyond them
+   */
+  WindowSizes(long shuffleBuffer, long span, long limit) {
     byBytes = shuffleBuffer == 0;
-    span = shuffleBuffer;
+    this.span = byBytes ? span : shuffleBuffer;
+    this.limit = limit;
   }
 
   long span() {
@@ -48,10 +55,8 @@ final class WindowSizes {
 
   /** The most rows that the window may still take; 0 once it is full. */
   long room() {
-    if (span == 0) {
-      return SAMPLE_ROWS - rows;
-    }
-    return byBytes && bytes >= MOST_BYTES ? 0 : span - start % span - rows;
+    long most = span == 0 ? SAMPLE_ROWS : span - start % span;
+    return byBytes && bytes >= MOST_BYTES ? 0 : Math.min(most, limit - start) - rows;
   }
 
   /** Counts rows of a table, as many of {@code most} as belong to the window, and says how many. */

@@ -15,6 +15,7 @@ import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Claim;
 import org.pybridge.internal.memory.Leases;
+import org.pybridge.internal.place.Task;
 
 /**
  * A batch on its way to Python: a lease for each tensor, and the words that describe them.
@@ -37,6 +38,7 @@ public final class Parcel {
   private final Lease.Receipt receipt;
   private List<Claim> claims = List.of();
   private long fingerprint;
+  private Task.Left left;
   private long rows;
 
   private Parcel(Layout layout, List<Tensor> tensors, Budget budget, boolean keep, Pack pack) {
@@ -98,9 +100,15 @@ public final class Parcel {
   }
 
   /** Notes what the epoch's record needs of the batch. It is called before the parcel is queued. */
-  public void describe(long batchFingerprint, long batchRows) {
+  public void describe(long batchFingerprint, long batchRows, Task.Left afterwards) {
+    left = afterwards;
     fingerprint = batchFingerprint;
     rows = batchRows;
+  }
+
+  /** What its worker has left after it, or null if no state needs that. */
+  public Task.Left left() {
+    return left;
   }
 
   public long fingerprint() {

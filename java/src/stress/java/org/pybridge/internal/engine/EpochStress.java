@@ -35,15 +35,13 @@ public final class EpochStress {
         new Epoch(
             new Plan(
                 new Settings(
-                    "The source", Selection.ALL, 0, false, 0, false, true, 0, false, false),
+                    "The source", Selection.ALL, 0, false, 0, 0, false, true, 0, false, false),
                 Traits.SHARDS,
                 Dataset.UNKNOWN,
                 0,
-                0,
                 1,
-                0,
-                null,
-                true),
+                1,
+                new Plan.Start(0, 0, null, null, true)),
             new Budget(1 << 20),
             new Lane[] {lane},
             2);

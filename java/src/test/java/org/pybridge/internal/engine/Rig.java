@@ -46,8 +46,15 @@ final class Rig implements AutoCloseable {
 
   static Plan plan(long position, boolean exact) {
     Settings settings =
-        new Settings("The source", Selection.ALL, 0, false, 0, false, true, 0, false, false);
-    return new Plan(settings, Traits.SHARDS, Dataset.UNKNOWN, 0, 0, 1, position, null, exact);
+        new Settings("The source", Selection.ALL, 0, false, 0, 0, false, true, 0, false, false);
+    return new Plan(
+        settings,
+        Traits.SHARDS,
+        Dataset.UNKNOWN,
+        0,
+        1,
+        1,
+        new Plan.Start(0, position, null, null, exact));
   }
 
   /** A source whose i-th shard has {@code lengths[i]} batches. */

@@ -54,18 +54,23 @@ public final class Query implements Dataset {
 
   @Override
   public Reader reader(Scan scan) {
-    return new QueryReader(this, scan);
+    checkSplittable(scan.shard());
+    return new Connections(this, scan);
   }
 
   /** Returns the shard's batches. It has not connected yet. */
   public BatchIterator open(Shard shard) {
+    checkSplittable(shard);
+    return new DatasetIterator("JdbcSource", this, shard);
+  }
+
+  private void checkSplittable(Shard shard) {
     if (shard.count() > 1 && partitions.get(0).isEmpty()) {
       throw new LoaderException(
           LoaderException.Kind.SHARDING,
           "A query without partitions cannot be split among %d shards (ranks times workers). Put a ? in it and pass a list of its values as partitions, or use workers=1 and world_size=1."
               .formatted(shard.count()));
     }
-    return new DatasetIterator("JdbcSource", this, shard);
   }
 
   @Override

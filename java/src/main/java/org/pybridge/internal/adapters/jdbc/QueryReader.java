@@ -11,8 +11,6 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.column.Chunk;
-import org.pybridge.internal.dataset.ChunkReader;
-import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 
 /**
@@ -23,7 +21,7 @@ import org.pybridge.internal.dataset.Scan;
  * and never touches a batch.
  */
 @SuppressWarnings("try") // close() may throw whatever the driver does.
-final class QueryReader implements Dataset.Reader {
+final class QueryReader implements AutoCloseable {
   private static final long CANCEL_EVERY_MILLIS = 50;
   private static final int CANCELS_BEFORE_ABORT = 20;
   private static final long CLOSE_MILLIS = 2_000;
@@ -42,28 +40,16 @@ final class QueryReader implements Dataset.Reader {
     results = new Results(query, scan);
   }
 
-  @Override
-  public ChunkReader open(int split, long row) {
-    return new ChunkReader() {
-      private boolean ended;
-
-      @Override
-      public Chunk next(int wanted) throws Exception {
-        int most = wanted > 0 ? Math.min(wanted, query.batchRows()) : query.batchRows();
-        Chunk chunk = ended ? null : read(split, most);
-        ended = results.isBetweenPartitions();
-        return chunk;
-      }
-    };
+  boolean isBetweenPartitions() {
+    return results.isBetweenPartitions();
   }
 
-  @Override
-  public boolean isRounded(String column) {
+  boolean isRounded(String column) {
     return results.isRounded(column);
   }
 
-  @Override
-  public void cancel() {
+  /** Any thread may call it. */
+  void cancel() {
     results.stop();
     Future<?> unfinished = reading;
     if (unfinished != null && !unfinished.isDone() && !cancelling.getAndSet(true)) {
@@ -95,7 +81,8 @@ final class QueryReader implements Dataset.Reader {
     }
   }
 
-  private Chunk read(int split, int most) throws Exception {
+  /** As {@link Results#read}. */
+  Chunk read(int split, int most) throws Exception {
     if (reading == null) {
       reading = driver.submit(() -> results.read(split, most));
     }

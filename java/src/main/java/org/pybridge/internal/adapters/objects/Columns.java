@@ -16,6 +16,7 @@ import org.pybridge.internal.adapters.values.ValueType.Kind;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
+import org.pybridge.internal.dataset.RowMethod;
 
 /** The columns that objects give and their types, by declarations and else by values. */
 public final class Columns {
@@ -55,6 +56,17 @@ public final class Columns {
     Columns columns = new Columns(false);
     columns.walk(type.members() == null ? "data" : "", type, null, 0, 0);
     return columns.found;
+  }
+
+  /** Whether other values than an example's, or than its result's, could give other columns. */
+  static boolean dependOnValues(Object example, List<RowMethod.Call> calls) {
+    List<RowMethod> maps =
+        calls.stream().map(RowMethod.Call::method).filter(m -> !m.filter()).toList();
+    if (maps.isEmpty()) {
+      return new Columns(false).add(example);
+    }
+    Map<String, ColumnType> declared = declaredBy(maps.get(maps.size() - 1).result());
+    return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
   }
 
   /** Lists a record's columns for an error. It is null if there is only a declaration. */

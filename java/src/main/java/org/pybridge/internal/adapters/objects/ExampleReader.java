@@ -2,13 +2,15 @@ package org.pybridge.internal.adapters.objects;
 
 import static org.pybridge.internal.Access.INSIDES;
 
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
+import java.util.function.LongFunction;
 import org.pybridge.Shard;
 import org.pybridge.internal.LoaderException;
+import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
@@ -36,7 +38,16 @@ final class ExampleReader implements ChunkReader {
   /** A shuffle asks for little at a time, which is not worth waking a thread for. */
   private static final long SWITCHED_BYTES = 2 << 20;
 
-  private final Examples examples;
+  private final Feed examples;
+
+  /** The same, or null unless they are in splits. */
+  private final SplitFeed splits;
+
+  /** Null unless it may still be read for types: see {@link #learnFrom}. */
+  private ExampleReader teacher;
+
+  private final List<Chunk.Noted> learnt = new ArrayList<>();
+
   private final Selection selection;
   private final List<RowMethod.Call> calls;
   private final Workspace space;
@@ -57,6 +68,7 @@ final class ExampleReader implements ChunkReader {
   private long given;
 
   private Origins origins;
+  private LongFunction<String> names;
 
   private long ahead;
 
@@ -82,9 +94,10 @@ final class ExampleReader implements ChunkReader {
   private Exception failure;
 
   /** If the examples are {@code whole}, this keeps only the shard's share of them. */
-  ExampleReader(Examples examples, boolean whole, Scan scan, List<RowMethod.Call> calls) {
+  ExampleReader(Feed examples, boolean whole, Scan scan, List<RowMethod.Call> calls) {
     Shard shard = scan.shard();
     this.examples = examples;
+    splits = examples instanceof SplitFeed own ? own : null;
     // Otherwise, asking the shard for its index would hide that the source never did.
     rank = whole ? shard.index() : 0;
     ranks = whole ? shard.count() : 1;
@@ -93,9 +106,17 @@ final class ExampleReader implements ChunkReader {
     passing = rank;
     collector = new Collector(scan.selection(), space);
     part = suffix.isEmpty() ? null : shard;
-    chain = calls.isEmpty() ? null : new Chain(calls, shard.seed(), () -> nameOf(given - 1));
+    chain = calls.isEmpty() ? null : new Chain(calls, shard.seed(), () -> nameOf(given - 1, run()));
     this.calls = calls;
     selection = scan.selection();
+  }
+
+  /**
+   * Takes over a reader from the epoch's start. Where values decide the columns' types, its first
+   * examples do so for this reader too, as in an unbroken run.
+   */
+  void learnFrom(ExampleReader start) {
+    teacher = start;
   }
 
   @Override
@@ -110,9 +131,10 @@ final class ExampleReader implements ChunkReader {
       opening = new Opening(selection, calls, (long) Math.max(wanted, FIRST_ROWS) * ranks);
     }
     long first = kept;
-    Origins own = chain == null ? null : new Origins();
+    Origins own = chain == null && splits == null ? null : new Origins(splits != null);
     origins = own;
-    collector.begin(mostRows, row -> nameOf(own == null ? first + row : own.of(row)));
+    names = row -> own == null ? nameOf(first + row, null) : nameOf(own.index(row), own.run(row));
+    collector.begin(mostRows, names);
     try {
       ended = !examples.giveTo(kept == 0 ? this::takeEarly : this::take);
     } catch (Exception e) {
@@ -147,6 +169,7 @@ final class ExampleReader implements ChunkReader {
   @Override
   public void close() throws Exception {
     try (Collector own = collector;
+        ExampleReader unused = teacher;
         Opening unfinished = opening) {
       examples.close();
     }
@@ -177,7 +200,7 @@ final class ExampleReader implements ChunkReader {
     Columns columns = new Columns(true);
     examples.giveTo(
         example -> {
-          Object result = chain == null ? example : chain.apply(example, placeOf(given++));
+          Object result = resultOf(example);
           return result == Chain.DROPPED || (columns.add(result) && ++kept < DESCRIBED_ROWS);
         });
     return columns.types();
@@ -190,36 +213,47 @@ final class ExampleReader implements ChunkReader {
       return true;
     }
     passing = ranks - 1;
-    if (chain != null) {
-      return takeResult(chain.apply(example, placeOf(given++)));
+    if (origins != null) {
+      return takeResult(resultOf(example));
     }
     collector.add(example);
     return hasRoom();
+  }
+
+  private Object resultOf(Object example) {
+    given++;
+    return chain == null ? example : chain.apply(example, placeOf(given - 1));
+  }
+
+  private SplitFeed.Run run() {
+    return splits == null ? null : splits.run();
   }
 
   private boolean takeResult(Object result) {
     if (result == Chain.DROPPED) {
       return true;
     }
-    origins.add(given - 1);
+    origins.add(given - 1, run());
     try {
       collector.add(result);
     } catch (DataException | LoaderException | CancellationException own) {
       throw own;
     } catch (RuntimeException fromGetter) {
-      throw chain.blameResult(fromGetter);
+      throw chain == null ? fromGetter : chain.blameResult(fromGetter);
     }
     return hasRoom();
   }
 
   /** {@code index} counts the examples that are this shard's. */
-  private String nameOf(long index) {
-    return "example " + (index * ranks + rank) + suffix;
+  private String nameOf(long index, SplitFeed.Run run) {
+    return run != null ? splits.nameOf(run, index) : "example " + (index * ranks + rank) + suffix;
   }
 
   /** A source that shares itself out is taken to deal its examples in turn, as ranks do. */
   private long placeOf(long index) {
-    if (part == null) {
+    if (splits != null) {
+      return splits.run().placeOf(index);
+    } else if (part == null) {
       return index * ranks + rank;
     }
     return index * part.count() + (INSIDES.wasIgnored(part) ? 0 : part.index());
@@ -227,9 +261,36 @@ final class ExampleReader implements ChunkReader {
 
   /** As {@link #take}, for the first chunk. */
   private boolean takeEarly(Object example) {
+    if (teacher != null) {
+      learn(example);
+    }
     boolean hashesMore = opening != null && opening.offer(example);
     take(example);
     return collector.rows() == 0 || hasRoom() || hashesMore || collector.awaitsTypes();
+  }
+
+  private void learn(Object first) {
+    try (ExampleReader start = teacher) {
+      teacher = null;
+      if (!Columns.dependOnValues(first, calls)) {
+        return;
+      }
+      collector.begin(FIRST_ROWS, row -> "an example at the start of the epoch");
+      start.examples.giveTo(
+          example -> {
+            Object result = start.resultOf(example);
+            if (result != Chain.DROPPED) {
+              collector.add(result);
+            }
+            return collector.rows() < FIRST_ROWS || collector.awaitsTypes();
+          });
+      try (Chunk chunk = collector.rows() == 0 ? Chunk.none() : collector.finish()) {
+        learnt.addAll(chunk.types);
+      }
+      collector.begin(mostRows, names);
+    } catch (Exception e) {
+      throw Reflection.rethrow(e);
+    }
   }
 
   private boolean hasRoom() {
@@ -245,26 +306,13 @@ final class ExampleReader implements ChunkReader {
     kept += rows;
     rowBytes = collector.used() / rows + 1;
     try {
-      return collector.finish();
+      Chunk chunk = collector.finish();
+      chunk.types.addAll(learnt);
+      learnt.clear();
+      Origins own = origins;
+      return splits == null ? chunk : chunk.marked(row -> own.run(row).after(own.index(row)));
     } catch (DataException unknownType) {
       throw failure == null ? unknownType : failure;
-    }
-  }
-
-  /** Which of the shard's examples each row of a chunk was. */
-  private static final class Origins {
-    private long[] indices = new long[FIRST_ROWS];
-    private int size;
-
-    void add(long index) {
-      if (size == indices.length) {
-        indices = Arrays.copyOf(indices, 2 * size);
-      }
-      indices[size++] = index;
-    }
-
-    long of(long row) {
-      return indices[(int) row];
     }
   }
 }

@@ -8,6 +8,7 @@ import java.util.Spliterator;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.BaseStream;
+import org.pybridge.SplitReader;
 import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.adapters.values.Scala;
 import org.pybridge.internal.column.Closing;
@@ -18,11 +19,16 @@ import org.pybridge.internal.dataset.Scan;
 
 /** One pass over any kind of stream, iterator or iterable. It closes all that it opens. */
 @SuppressWarnings("try")
-public final class Examples implements AutoCloseable {
+public final class Examples implements Feed {
   private static final String SEQUENCE = "kotlin.sequences.Sequence";
 
   private final Object examples;
   private final List<AutoCloseable> resources = new ArrayList<>();
+
+  /** Whether the taker must get no example once it has returned false. */
+  private boolean exact;
+
+  private boolean ended;
 
   // One of these is set by the first read.
   private Iterator<?> iterator;
@@ -52,6 +58,13 @@ public final class Examples implements AutoCloseable {
     return new ExampleReader(new Examples(examples, owned), whole, scan, calls);
   }
 
+  /** Takes over a {@code SplitReader}, or an instance of a class that {@link #areGivenBy}. */
+  static Examples ofSplit(Object split) {
+    Examples examples = new Examples(split, true);
+    examples.exact = true;
+    return examples;
+  }
+
   /**
    * Uses up a new reader of objects, and returns the columns that its first ones show, also those
    * that no loader could read. Returns null for any other kind of reader.
@@ -75,11 +88,25 @@ public final class Examples implements AutoCloseable {
         || Reflection.is(type, Scala.ITERATOR);
   }
 
-  /**
-   * Gives examples to the taker until it returns false; the source runs no further meanwhile.
-   * Returns false at the end.
-   */
-  boolean giveTo(Predicate<Object> taker) throws Exception {
+  Object source() {
+    return examples;
+  }
+
+  @Override
+  public boolean giveTo(Predicate<Object> taker) throws Exception {
+    ended = ended || !giveMore(taker);
+    return !ended;
+  }
+
+  private boolean giveMore(Predicate<Object> taker) throws Exception {
+    if (exact && examples instanceof SplitReader<?> reader) {
+      for (Object example; (example = reader.next()) != null; ) {
+        if (!taker.test(example)) {
+          return true;
+        }
+      }
+      return false;
+    }
     if (iterator == null && spliterator == null && pump == null) {
       open();
     }
@@ -96,8 +123,8 @@ public final class Examples implements AutoCloseable {
     return false;
   }
 
-  /** Whether each call of {@link #giveTo} has to wake another thread. */
-  boolean switchesThreads() {
+  @Override
+  public boolean switchesThreads() {
     return pump != null;
   }
 
@@ -125,7 +152,8 @@ public final class Examples implements AutoCloseable {
   private void open() {
     if (examples instanceof BaseStream<?, ?> stream) {
       Spliterator<?> rest = stream.sequential().spliterator();
-      if (Pump.isNeededFor(rest)) {
+      boolean handWritten = !rest.getClass().getName().startsWith("java.");
+      if (Pump.isNeededFor(rest) || (exact && handWritten)) {
         pump = new Pump(rest);
         resources.add(pump);
       } else {

@@ -1,13 +1,18 @@
 package org.pybridge.internal.adapters.sources;
 
+import static org.pybridge.internal.Access.INSIDES;
+
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
+import org.pybridge.JdbcSource;
 import org.pybridge.RowSource;
 import org.pybridge.Shard;
+import org.pybridge.SplitSource;
+import org.pybridge.internal.adapters.objects.ExampleSplits;
 import org.pybridge.internal.adapters.objects.Examples;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
@@ -32,7 +37,7 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
     /**
      * {@code calls} are the maps and filters of a source that {@link #givesExamples}, else none.
      */
-    Dataset apply(Object source, List<RowMethod.Call> calls);
+    Dataset apply(Object source, List<RowMethod.Call> calls) throws Exception;
   }
 
   /** Calls the method that gives an epoch's examples. */
@@ -59,6 +64,14 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
               rows instanceof RowFace face ? face.dataset : new Indexed((RowSource) rows));
     } else if (TableFace.class.isAssignableFrom(type)) {
       return new Adapter(Traits.TABLE, false, (face, none) -> ((TableFace) face).dataset);
+    } else if (type == JdbcSource.class) {
+      return new Adapter(
+          Traits.SPLITS, false, (sql, none) -> (Dataset) INSIDES.dataset((JdbcSource) sql));
+    } else if (SplitSource.class.isAssignableFrom(type)) {
+      return new Adapter(
+          Traits.SPLITS_OF_EXAMPLES,
+          false,
+          (source, calls) -> ExampleSplits.of((SplitSource<?>) source, calls));
     } else if (BatchSource.class.isAssignableFrom(type)) {
       return unplanned(
           Traits.SHARDS, false, (s, scan) -> read(((BatchSource) s).open(scan.shard()), scan));
@@ -94,7 +107,7 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
 
   /** Whether its rows are objects, and not columns. */
   public boolean givesExamples() {
-    return traits.equals(STREAM) || traits.equals(SHARDED);
+    return !traits.batched() && !traits.counted();
   }
 
   private static Adapter unplanned(Traits traits, boolean once, Opener opener) {

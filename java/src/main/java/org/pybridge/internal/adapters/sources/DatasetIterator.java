@@ -12,9 +12,10 @@ import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.Scan;
-import org.pybridge.internal.dataset.Settings;
+import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.pipeline.Stage;
 import org.pybridge.internal.pipeline.Staging;
 
@@ -118,10 +119,11 @@ public final class DatasetIterator implements BatchIterator {
     if (failure != null) {
       throw Causes.unlessError(failure);
     } else if (stage == null) {
-      Staging staging = new Staging(Settings.plain(name), false, () -> false);
+      Staging staging =
+          new Staging(Plan.plain(name, 0, Traits.SHARDS, Dataset.UNKNOWN), () -> false);
       Scan scan = new Scan(shard, Selection.ALL, false, new Workspace(), null);
       ChunkReader chunks = staging.naming(() -> open(scan));
-      stage = new Stage(chunks, staging, 0, scan.space(), null);
+      stage = new Stage(chunks, staging, List.of(), scan.space(), null);
     }
     checkOpen(); // A close() meanwhile may have found no reader to cancel.
     return stage;

@@ -1,0 +1,34 @@
+package org.pybridge;
+
+/**
+ * One open split of a {@link SplitSource}.
+ *
+ * @param <T> the examples' type
+ */
+@SuppressWarnings("try") // close() may throw whatever the author's resources throw.
+public interface SplitReader<T> extends AutoCloseable {
+  /**
+   * Returns the next example. The loader has copied the one before, so it may be the same object.
+   *
+   * @return an example, or null at the end
+   * @throws Exception on any failure; Python raises it after the batches that came before
+   */
+  T next() throws Exception;
+
+  /**
+   * Says where {@link SplitSource#open} would go on with the next example. The loader asks only now
+   * and then, and saves the answer in its state, so keep it short and free of secrets.
+   *
+   * @return the position, such as an offset in a file
+   * @throws Exception on any failure
+   */
+  String position() throws Exception;
+
+  /**
+   * Frees the reader's resources. The loader calls it once, also before the end.
+   *
+   * @throws Exception on any failure
+   */
+  @Override
+  default void close() throws Exception {}
+}

@@ -1,0 +1,188 @@
+package org.pybridge.internal.adapters.objects;
+
+import java.util.concurrent.CancellationException;
+import java.util.function.Predicate;
+import org.pybridge.SplitReader;
+import org.pybridge.internal.Permutation;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.OpenSplits;
+import org.pybridge.internal.place.Bookmark;
+import org.pybridge.internal.place.Stretch;
+import org.pybridge.internal.place.Walk;
+
+/**
+ * Gives the examples of splits in the order of a walk.
+ *
+ * <p>To start within a split it passes over the examples before, which reach no map. A sample of
+ * them is hashed, to show that they are those that a state was saved after. Which ones is part of
+ * the state's format: the first 16, and then ever fewer, down to one in 256.
+ */
+@SuppressWarnings("try")
+final class SplitFeed implements Feed {
+  /**
+   * Consecutive examples of one turn, of which only the first may be in the sample.
+   *
+   * @param first the examples that the feed had given before it
+   * @param hash that one's, or 0
+   */
+  record Run(long first, Bookmark before, long hash) {
+    Bookmark after(long index) {
+      return before.after(index - first + 1, hash);
+    }
+
+    long placeOf(long index) {
+      return before.head().placeOf(index - first);
+    }
+  }
+
+  /** A {@code SplitReader} is asked for its position less often still, by this factor. */
+  private static final int SAMPLES_A_POSITION = 4;
+
+  private final ExampleSplits splits;
+  private final Walk walk;
+  private final Selection selection;
+  private final OpenSplits<Examples> open;
+  private final Predicate<Object> passing = this::pass;
+
+  private Examples current;
+  private Predicate<Object> taker;
+  private boolean wanted;
+
+  /** Null once the walk has passed it. */
+  private Run run;
+
+  // In examples given: those so far, and where the run ends, and the stay with the current reader.
+  private long given;
+  private long runEnd;
+  private long stayEnd;
+
+  // The row that a new reader has reached, and the sum of the hashes on its way.
+  private long reached;
+  private long check;
+
+  SplitFeed(ExampleSplits splits, Walk walk, Selection selection) {
+    this.splits = splits;
+    this.walk = walk;
+    this.selection = selection;
+    open = new OpenSplits<>(walk, () -> false);
+  }
+
+  /** While the taker has an example, the run that it is in. */
+  Run run() {
+    return run;
+  }
+
+  String nameOf(Run of, long index) {
+    Stretch head = of.before.head();
+    return "example %d of %s"
+        .formatted(head.from() + index - of.first, splits.nameOf(head.split()));
+  }
+
+  @Override
+  public boolean giveTo(Predicate<Object> next) throws Exception {
+    taker = next;
+    for (wanted = true; wanted; ) {
+      if (given == stayEnd && !beginStay()) {
+        return false;
+      } else if (!current.giveTo(passing)) {
+        endRun();
+        stayEnd = runEnd = given;
+        open.drop();
+        walk.endSplit();
+      }
+    }
+    return true;
+  }
+
+  @Override
+  public boolean switchesThreads() {
+    return current != null && current.switchesThreads();
+  }
+
+  @Override
+  public void close() throws Exception {
+    open.close();
+  }
+
+  /** Turns to the head's reader, until its turn ends or its position is due. */
+  private boolean beginStay() throws Exception {
+    endRun();
+    Stretch head = walk.head();
+    if (head == null) {
+      return false;
+    }
+    reached = -1;
+    current = open.take(this::open);
+    if (reached >= 0) {
+      passOver(head);
+    }
+    long rows = walk.room();
+    if (current.source() instanceof SplitReader<?> reader) {
+      long gap = SAMPLES_A_POSITION * Math.max(gapAt(head.from()), SAMPLES_A_POSITION);
+      rows = Math.min(rows, gap - head.from() % gap);
+      String position = head.from() > head.since() && reached < 0 ? reader.position() : null;
+      if (position != null) {
+        walk.notePosition(position);
+      }
+    }
+    rows = Math.min(rows, Integer.MAX_VALUE);
+    stayEnd = given + rows;
+    open.keep(head.split(), head.from() + rows);
+    return true;
+  }
+
+  private Examples open(Stretch head) throws Exception {
+    reached = head.since();
+    check = 0;
+    return Examples.ofSplit(splits.opening().open(head.split(), head.position()));
+  }
+
+  private void passOver(Stretch head) throws Exception {
+    if (reached < head.from()) {
+      current.giveTo(
+          example -> {
+            check += hash(example, head.split(), reached);
+            return ++reached < head.from();
+          });
+    }
+    walk.verify(reached, check, splits.nameOf(head.split()));
+  }
+
+  private boolean pass(Object example) {
+    if (given == runEnd) {
+      endRun();
+      Stretch head = walk.at().head();
+      run = new Run(given, walk.at(), hash(example, head.split(), head.from()));
+      long gap = gapAt(head.from());
+      runEnd = Math.min(given + gap - head.from() % gap, stayEnd);
+    }
+    given++;
+    wanted = taker.test(example);
+    return wanted && given < stayEnd;
+  }
+
+  private void endRun() {
+    if (run != null) {
+      walk.pass(given - run.first, run.hash);
+      run = null;
+    }
+  }
+
+  /** Returns 0 for a row that is not in the sample. */
+  private long hash(Object example, int split, long row) {
+    if (row % gapAt(row) != 0) {
+      return 0;
+    } else if (Thread.currentThread().isInterrupted()) {
+      throw new CancellationException("The worker was interrupted");
+    }
+    Sketch sketch =
+        new Sketch(splits.calls().stream().anyMatch(c -> !c.method().filter()), selection);
+    sketch.add(example);
+    return Permutation.derive(Permutation.derive(split, row), sketch.hash());
+  }
+
+  /** How far apart the sampled rows are, around a row. */
+  private static long gapAt(long row) {
+    return Math.max(Math.min(Long.highestOneBit(row) / 8, 256), 1);
+  }
+}

@@ -1,0 +1,31 @@
+package org.pybridge.internal.place;
+
+import java.util.List;
+
+/**
+ * A point between two rows of a worker's tasks, before any filter.
+ *
+ * @param task the number of the task that it is in
+ * @param inputs that task's rows before it
+ * @param check the sum of their hashes
+ * @param tour what is left of the task's
+ */
+public record Bookmark(int task, long inputs, long check, Tour tour) {
+  public static Bookmark startOf(List<Task> tasks, int task) {
+    return new Bookmark(task, 0, 0, tasks.get(task).tour());
+  }
+
+  /** The stretch that has the next row. */
+  public Stretch head() {
+    return tour.open().get(0);
+  }
+
+  /** After some rows of one turn, whose hashes have that sum. */
+  public Bookmark after(long rows, long hash) {
+    return new Bookmark(task, inputs + rows, check + hash, tour.after(rows, hash));
+  }
+
+  Bookmark with(Tour other) {
+    return new Bookmark(task, inputs, check, other);
+  }
+}

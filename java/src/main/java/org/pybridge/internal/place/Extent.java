@@ -1,0 +1,52 @@
+package org.pybridge.internal.place;
+
+import org.pybridge.internal.LoaderException;
+
+/**
+ * The data beneath any filter, as far as sharing it out depends on that.
+ *
+ * @param size its rows if they are counted, and else its splits
+ * @param identity a hash of its files or of its splits' names, or 0
+ * @param rowBytes an estimate of a row's size
+ */
+public record Extent(Kind kind, long size, long identity, long rowBytes) {
+  /** Its ordinal is saved. */
+  public enum Kind {
+    /** Counted rows, which are read in any order. */
+    ROWS,
+    /** Counted rows, which are read forwards from any one. */
+    TABLE,
+    /** Splits whose rows are not counted. */
+    SPLITS
+  }
+
+  /** The error for a worker that finds this, where another has found something else. */
+  public LoaderException differsFromWorkers(Extent other) {
+    return new LoaderException(
+        LoaderException.Kind.SHARDING,
+        "The workers' sources differ: one has %s, and another %s. Samples would be repeated and lost. Give each the same, in the same order."
+            .formatted(other, beside(other)));
+  }
+
+  /** Likewise where a state was saved with something else. */
+  public LoaderException differsFromState(Extent saved) {
+    boolean named = identity != saved.identity && identity != 0 && saved.identity != 0;
+    String names = kind == Kind.SPLITS ? "splits" : "Parquet files";
+    return new LoaderException(
+        named ? LoaderException.Kind.ORDER : LoaderException.Kind.STATE,
+        named
+            ? "The %s are not those that the state was saved with: one is new, gone or changed, so samples would be repeated and lost. Restore them. If the rows and their order are the same, set state['order'] = 'any' before loading it."
+                .formatted(names)
+            : "The state is from another data set: it was saved with %s, and this loader has %s. Load it into a loader with the data it was saved from."
+                .formatted(saved, this));
+  }
+
+  @Override
+  public String toString() {
+    return size + (kind == Kind.SPLITS ? " splits" : " rows");
+  }
+
+  private String beside(Extent other) {
+    return size == other.size ? "as many others" : toString();
+  }
+}

@@ -1,0 +1,72 @@
+package org.pybridge.internal.place;
+
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * How a worker interleaves: it reads so many places in turn, so many rows at a time. A state holds
+ * these numbers, so the rule that chooses them may change.
+ *
+ * @param permuted whether a table's splits are put in a random order. Otherwise they keep the
+ *     stored one, over which the places are then evenly spaced
+ */
+public record Spread(boolean permuted, int places, long turn) {
+  /** That of {@code interleave=1}, and of states of formats 1 and 2. */
+  public static final Spread NONE = new Spread(true, 1, Long.MAX_VALUE);
+
+  /** A shuffle window's default size. */
+  public static final long WINDOW_BYTES = 128L << 20;
+
+  /** Over all shards. With half as many, a model learns less from sorted data. */
+  private static final int PLACES = 32;
+
+  /** Each open split that is not counted may hold a connection, a thread or a whole file. */
+  private static final int MOST_OPEN_SPLITS = 4;
+
+  /** Shorter turns would cost more than their rows. */
+  private static final int SHORTEST_TURN = 128;
+
+  /**
+   * For a loader that shuffles in windows.
+   *
+   * @param asked the loader's {@code interleave}, or 0
+   * @param window its {@code shuffle_buffer}, or 0
+   */
+  public static Spread of(int asked, long window, int shards, Extent extent) {
+    if (asked == 1 || extent.kind() == Extent.Kind.ROWS) {
+      return NONE;
+    }
+    long most = extent.kind() == Extent.Kind.SPLITS ? MOST_OPEN_SPLITS : PLACES;
+    most = window == 0 ? most : Math.min(most, Math.max(window / SHORTEST_TURN, 1));
+    int places = asked > 0 ? asked : (int) Math.min((PLACES + shards - 1) / shards, most);
+    long fitting = Long.highestOneBit(WINDOW_BYTES / extent.rowBytes() / places);
+    long turn = window > 0 ? window / places : fitting;
+    return new Spread(false, places, places == 1 ? Long.MAX_VALUE : Math.max(turn, 1));
+  }
+
+  /** The same places, in the order of rows that an earlier leg of the epoch had. */
+  public Spread inOrderOf(Spread earlier) {
+    return new Spread(earlier.permuted, places, turn);
+  }
+
+  Tour tour(List<Stretch> stretches) {
+    return Tour.of(stretches, places, turn);
+  }
+
+  /**
+   * The tour of a shard that has a range of so many rows. They are cut into a part for each place,
+   * and the shard takes the same fraction of each.
+   */
+  Tour tour(Share share, long rows) {
+    return tour(
+        IntStream.range(0, places)
+            .mapToObj(
+                place -> {
+                  long start = place * (rows / places) + Math.min(place, rows % places);
+                  long from = start + (share.start() + places - 1 - place) / places;
+                  long to = start + (share.end() + places - 1 - place) / places;
+                  return Stretch.of(Stretch.ALL, from, to);
+                })
+            .toList());
+  }
+}

@@ -1,0 +1,90 @@
+package org.pybridge.internal.place;
+
+import java.util.List;
+import org.pybridge.internal.LoaderException;
+
+/** Tells one reader which rows of a worker's tasks come next. */
+public final class Walk {
+  private final List<Task> tasks;
+  private final boolean checks;
+  private Bookmark at;
+
+  /** {@code checks} is whether rows that are read again must be as they were. */
+  public Walk(List<Task> tasks, boolean checks) {
+    this.tasks = tasks;
+    this.checks = checks;
+    at = Bookmark.startOf(tasks, 0);
+  }
+
+  /** The error for data that is not as it was. {@code what} is the subject of its sentence. */
+  public static LoaderException changed(String what) {
+    return new LoaderException(
+        LoaderException.Kind.ORDER,
+        what
+            + " not the ones that came before the state was saved: the source gives another order"
+            + " or other values, so samples would be repeated and lost. Keep the data as it was,"
+            + " give a query an ORDER BY, and seed any random numbers. To go on anyway, set"
+            + " state['order'] = 'any' before loading it.");
+  }
+
+  /** The stretch that has the next row, or null at the end. */
+  public Stretch head() {
+    while (at.tour().open().isEmpty() || at.inputs() == tasks.get(at.task()).inputs()) {
+      if (at.task() + 1 == tasks.size()) {
+        return null;
+      }
+      at = Bookmark.startOf(tasks, at.task() + 1);
+    }
+    return at.head();
+  }
+
+  public Bookmark at() {
+    return at;
+  }
+
+  /** How many rows the head may give before it is asked for again. */
+  public long room() {
+    return Math.min(at.tour().room(), tasks.get(at.task()).inputs() - at.inputs());
+  }
+
+  /** Passes at most {@link #room} rows, whose hashes have that sum. */
+  public void pass(long rows, long hash) {
+    at = at.after(rows, hash);
+  }
+
+  /** The head's split has no more rows. */
+  public void endSplit() {
+    at = at.with(at.tour().withoutHead());
+  }
+
+  /** Notes the position at which the head's reader is. */
+  public void notePosition(String position) {
+    at = at.with(at.tour().withHead(at.head().at(position), false));
+  }
+
+  /** Takes what a new reader of the head found on its way there: the row it got to, and a sum. */
+  public void verify(long reached, long check, String split) {
+    Stretch head = at.head();
+    if (checks && (reached != head.from() || check != head.check())) {
+      throw changed("The first %d rows of %s are".formatted(head.from(), split));
+    }
+    at = at.with(at.tour().withHead(head.after(0, check - head.check()), false));
+  }
+
+  /** All the rows of counted tasks. */
+  public long rows() {
+    return tasks.stream().flatMap(task -> task.tour().stretches()).mapToLong(Stretch::rows).sum();
+  }
+
+  /** Goes to one of those {@link #rows}. */
+  public void seek(long row) {
+    int task = 0;
+    while (task + 1 < tasks.size() && row >= tasks.get(task).inputs()) {
+      row -= tasks.get(task++).inputs();
+    }
+    at = Bookmark.startOf(tasks, task);
+    while (at.inputs() < row) {
+      pass(Math.min(room(), row - at.inputs()), 0);
+    }
+  }
+}

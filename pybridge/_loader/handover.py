@@ -1,0 +1,105 @@
+"""How the places of an epoch's ranks pass to a loader, which may have other ranks and workers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._distributed.ranks import Ranks
+from .._errors import BridgeValueError, ShardingError
+from .._interop.failures import translated
+from .engine import Engine
+from .position import ANY_ORDER, FINISHED, RELEASED, Place, Places
+
+_LIST_REMEDY = (
+    "Its ranks may be at different places, so with other ranks, workers, batch_size or even, pass "
+    "load_state_dict() a list of the states of them all."
+)
+_SPLITS_REMEDY = (
+    "Resume with the same numbers. Only a source in splits can go on with others: give it splits=, "
+    "with sources.java(), or implement SplitSource."
+)
+_RELEASED_REMEDY = (
+    "It is from an earlier pybridge, so resume with the same numbers. A state that is saved after "
+    "one more batch can go on with others."
+)
+
+
+def gathered(places: Sequence[Place]) -> Place:
+    """Checks the places of a list of states, and returns one for them all."""
+    first = min(places, key=lambda place: (place.epoch, -place.position))
+    uneven = any(place.rank is not None for place in places)
+    if {(place.epoch, place.position) for place in places} == {(first.epoch, 0)}:
+        return replace(first, rank=None)
+    finished = [(place.epoch, place.position) == (first.epoch + 1, 0) for place in places]
+    for place, is_over in zip(places, finished, strict=True):
+        fits = (is_over or place.epoch == first.epoch) if uneven else place == first
+        if not fits:
+            raise BridgeValueError(
+                f"The list mixes steps: it has states at position {first.position} of epoch "
+                f"{first.epoch} and at {place.position} of epoch {place.epoch}. Pass those that "
+                "all the ranks saved at one step."
+            )
+    parts = [
+        replace(place, epoch=first.epoch, position=FINISHED) if is_over else place
+        for place, is_over in zip(places, finished, strict=True)
+    ]
+    model = max(parts, key=lambda place: (place.rank is not None, place.position))
+    if not uneven and len(parts) >= model.world_size and len(set(map(repr, parts))) == 1:
+        return model
+    position = max(place.position for place in parts if place.position != FINISHED)
+    by_rank = _by_rank(parts, model.world_size)
+    return Places(first.epoch, position or 1, model.world_size, model.workers, parts=by_rank)
+
+
+def fitted(engine: Engine, ranks: Ranks, workers: int, start: Place) -> Place:
+    """Returns this rank's place, from which it reads its share of what is left."""
+    if not start.position:
+        return start if start.leg == RELEASED else replace(start, leg=None)
+    parts = start.parts if isinstance(start, Places) else (start,)
+    legs = [None if part.leg == RELEASED else part.leg for part in parts]
+    if any(legs):
+        with translated():
+            fresh = engine.plan(ranks, Place(start.epoch))
+            leg = fresh.following(legs, [part.position for part in parts])
+        if leg is not None and start.rank is not None:
+            raise _refused(start, ranks, workers, _LIST_REMEDY)
+        if leg is not None:
+            order = ANY_ORDER if any(part.order == ANY_ORDER for part in parts) else None
+            return Place(
+                start.epoch, start.position, ranks.size, workers, None, order, leg=str(leg)
+            )
+    elif engine.by_row:
+        if len({part.position for part in parts}) > 1 and len(parts) != ranks.size:
+            raise _refused(start, ranks, workers, _RELEASED_REMEDY)
+    elif (start.world_size, start.workers) != (ranks.size, workers):
+        remedy = _RELEASED_REMEDY if engine.is_elastic else _SPLITS_REMEDY
+        raise _refused(start, ranks, workers, remedy)
+    own = parts[ranks.rank if len(parts) == ranks.size else 0]
+    return own if own.position else fitted(engine, ranks, workers, own)
+
+
+def to_go_on(place: Place) -> str:
+    return (
+        f"To start a new epoch instead, call set_epoch({place.next_start}); if a trainer loads the "
+        "state, call that first."
+    )
+
+
+def _by_rank(places: Sequence[Place], size: int) -> tuple[Place, ...]:
+    """Those that do not name their rank take the missing ones in order."""
+    named = {place.owner: place for place in places}
+    others = (place for place in places if place.owner is None)
+    found = [named.get(rank) or next(others, None) for rank in range(size)]
+    if None in found:
+        raise BridgeValueError(
+            f"The list lacks the state of rank {found.index(None)}: it was saved with world_size="
+            f"{size}, and has {len(places)} state(s). Pass the state_dict() of every rank."
+        )
+    return tuple(filter(None, found))
+
+
+def _refused(place: Place, ranks: Ranks, workers: int, remedy: str) -> ShardingError:
+    return ShardingError(
+        f"The state was saved in mid-epoch with world_size={place.world_size} and "
+        f"workers={place.workers}, and this loader has world_size={ranks.size} and "
+        f"workers={workers}: samples would be repeated and lost. {remedy} {to_go_on(place)}"
+    )

@@ -1,0 +1,40 @@
+"""Ranks that take turns in one process, with no process group."""
+
+import itertools
+import json
+import warnings
+
+from pybridge import Loader
+
+
+def ranges(*sizes):
+    """Splits for ``fixtures.Splits``, which together have the ids from 0 up."""
+    bounds = itertools.accumulate(sizes, initial=0)
+    return [f"{start}-{stop}" for start, stop in itertools.pairwise(bounds)]
+
+
+def read(source, state=None, steps=None, **settings):
+    """Returns the batches of so many steps as lists, and the state after them."""
+    with warnings.catch_warnings(), Loader(source, **settings) as loader:
+        warnings.filterwarnings("ignore", "even=True needs torch.distributed|The last .* dropped")
+        if state is not None:
+            loader.load_state_dict(state)
+        batches = [
+            {name: values.tolist() for name, values in batch.items()}
+            for batch in itertools.islice(loader, steps)
+        ]
+        return batches, json.loads(json.dumps(loader.state_dict()))
+
+
+def read_all(source, ranks, state=None, steps=None, **settings):
+    """As ``read``, for each rank. ``steps`` may be a list with a number for each."""
+    counts = steps if isinstance(steps, list) else [steps] * ranks
+    results = [
+        read(source, state, count, rank=rank, world_size=ranks, **settings)
+        for rank, count in enumerate(counts)
+    ]
+    return [batches for batches, _ in results], [state for _, state in results]
+
+
+def ids_of(*batch_lists):
+    return [one for batches in batch_lists for batch in batches for one in batch["id"]]
