@@ -48,7 +48,7 @@ TOOLS = {
     "mvn": ("pom.xml", "target/readings-1.jar", f"target/surefire-reports/{REPORT}"),
     "sbt": ("build.sbt", "target/readings-1.jar", None),
 }
-MANUAL = (support.ROOT / "docs" / "building.md").read_text(encoding="utf-8")
+MANUAL = (support.ROOT / "docs" / "java.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
