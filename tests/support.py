@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 #: Files from Apache's test suites, in parquet/ and arrow/. Their tests skip without them.
 PUBLIC_DATA = Path(os.environ.get("PUBLIC_DATA") or ROOT.parent / "shared" / "data")
 
-_FIXTURE_SOURCES = sorted((ROOT / "tests/java/fixtures").glob("*.java"))
+#: One package, whose sources that misbehave on purpose are under faulty/.
+_FIXTURE_SOURCES = sorted((ROOT / "tests/java").glob("**/fixtures/*.java"))
 _DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, [jdks.own_jar(), *_FIXTURE_SOURCES])))
 #: Named for its inputs and never changed, so that runs side by side can share it.
 FIXTURES = ROOT / "build" / "test-fixtures" / _DIGEST.hexdigest()[:16]

@@ -50,6 +50,11 @@ def two_epochs(loader, form=digest):
         return [[form(batch) for batch in loader] for _ in range(2)]
 
 
+def pickle_of(kind):
+    """The variants of a kind, such as "stream-large", have a folder."""
+    return f"pickles/{kind.replace('-', '/')}.pickle"
+
+
 def dump(value, path):
     class Pickler(pickle.Pickler):
         def reducer_override(self, one):
@@ -58,6 +63,7 @@ def dump(value, path):
             return NotImplemented
 
     Pickler(buffer := io.BytesIO()).dump(value)
+    Path(path).parent.mkdir(exist_ok=True)
     Path(path).write_bytes(buffer.getvalue())
 
 
@@ -88,7 +94,6 @@ def write_lines(path, facts):
 def record_loaders():
     """Each is stopped after two thirds of its first epoch."""
     kinds.write_files()
-    Path("pickles").mkdir()
     dump(kinds.descriptions(), "pickles/descriptions.pickle")
     facts = {}
     for kind, make in kinds.loaders().items():
@@ -96,7 +101,7 @@ def record_loaders():
         taken = len(epochs[0]) * 2 // 3
         with make() as loader:
             assert [digest(batch) for batch in islice(loader, taken)] == epochs[0][:taken] != []
-            dump(loader, f"pickles/{kind}.pickle")
+            dump(loader, pickle_of(kind))
             facts[kind] = {"taken": taken, "epochs": epochs, "state": loader.state_dict()}
     write_lines("expected.json", facts)
 

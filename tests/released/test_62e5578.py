@@ -49,7 +49,7 @@ def test_a_saved_state(kind):
 
 @each_kind
 def test_a_loader_pickled_in_mid_epoch(kind):
-    assert two_epochs(record.load(f"pickles/{kind}.pickle")) == rest(EXPECTED[kind])
+    assert two_epochs(record.load(record.pickle_of(kind))) == rest(EXPECTED[kind])
 
 
 @pytest.mark.parametrize("kind", ["parquet", "arrow", "compressed", "spark", "sql", "sql-url"])
@@ -67,7 +67,7 @@ class PublicOnly(pickle.Unpickler):
 
 @each_kind
 def test_what_is_stored_again_names_no_private_class(kind):
-    with record.load(f"pickles/{kind}.pickle") as migrated:
+    with record.load(record.pickle_of(kind)) as migrated:
         pickled, state = pickle.dumps(migrated), json.dumps(migrated.state_dict())
     assert b"internal" not in pickled + state.encode()
     copy = PublicOnly(io.BytesIO(pickled)).load()
