@@ -8,6 +8,10 @@ from .. import _torch
 from .._errors import BridgeTypeError, ClosedError
 from . import strings
 from .ragged import Ragged, move
+from .stored import readable
+
+#: Of its pickles. Those with no state are from before they had one.
+_FORMAT = 1
 
 
 class Batch(dict[str, Any]):
@@ -60,7 +64,10 @@ class Batch(dict[str, Any]):
         return {name: _to_numpy(name, value) for name, value in self.items()}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Batch, (dict(self),)
+        return Batch, (dict(self),), {"format": _FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        readable(state, _FORMAT)
 
     def __repr__(self) -> str:
         return f"Batch({', '.join(f'{name}: {describe(value)}' for name, value in self.items())})"

@@ -10,7 +10,10 @@ import torch
 
 from .._errors import BridgeTypeError, BridgeValueError, whole_number
 from . import dtypes, vocabulary
+from .stored import readable
 
+#: Of its pickles. A released one that names no format has this one, less ``hash`` and ``vocab``.
+_FORMAT = 1
 _MOST_DIMENSIONS = 31
 _MOST_ELEMENTS = 1 << 48
 _MOST_ID = (1 << 63) - 1
@@ -86,9 +89,10 @@ class Field:
         return f"Field({columns!r}{told})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"vocab": self.vocab and self.vocab.packed}
+        return vars(self) | {"format": _FORMAT, "vocab": self.vocab and self.vocab.packed}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = readable({"format": 1} | state, _FORMAT)
         packed = state.get("vocab")
         vars(self).update(state, vocab=packed and vocabulary.unpack(packed))
 

@@ -7,6 +7,10 @@ import torch
 
 from .. import _torch
 from .._errors import BridgeIndexError, BridgeTypeError, whole_number
+from .stored import readable
+
+#: Of its pickles. Those with no state are from before they had one.
+_FORMAT = 1
 
 
 class Ragged:
@@ -33,7 +37,10 @@ class Ragged:
         return f"Ragged({len(self)} rows, {len(self.values)} values, {self.values.dtype})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ragged, (self.values, self.offsets)
+        return Ragged, (self.values, self.offsets), {"format": _FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        readable(state, _FORMAT)
 
     # Loops use this too. With an __iter__, Lightning would take a row's length for the batch size.
     def __getitem__(self, index: Any) -> Any:

@@ -21,6 +21,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from .._data.stored import readable as readable
 from .._distributed import checkpoints
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError
@@ -113,16 +114,6 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     state |= {"args": args, "ids": ids}
     identity, place = ({name: state[name] for name in part if name in state} for part in names)
     return version, Identity(**identity), Place(**place)
-
-
-def readable(stored: Mapping[str, Any], newest: int) -> dict[str, Any]:
-    """Returns a state or what was pickled, without its version, unless that is too new."""
-    if stored["format"] > newest:
-        raise BridgeValueError(
-            f"The state has format {stored['format']}, which is newer than the format {newest} "
-            "that this version reads. Upgrade pybridge."
-        )
-    return {key: value for key, value in stored.items() if key != "format"}
 
 
 def if_ranks_were_mixed() -> str:
