@@ -69,7 +69,7 @@ public final class Batch implements AutoCloseable {
    */
   public Tensor empty(String name, DType dtype, long... shape) {
     checkVacant(name);
-    Tensor tensor = allocate(dtype, shape);
+    Tensor tensor = Tensor.allocate(allocator, dtype, shape);
     tensor.owner = this;
     addOrRelease(name, tensor);
     return tensor;
@@ -274,9 +274,9 @@ public final class Batch implements AutoCloseable {
     Claim claim = tensor.block().claim();
     if (claim != null) {
       expectClaims();
-    }
-    if (claim != null && !claim.renew(claimant)) {
-      throw Overwritten.of("The field \"" + name + "\"");
+      if (!claim.renew(claimant)) {
+        throw Overwritten.of("The field \"" + name + "\"");
+      }
     }
     return claim;
   }
@@ -360,21 +360,9 @@ public final class Batch implements AutoCloseable {
     return field instanceof Tensor tensor && tensor.owner == this ? List.of(tensor) : List.of();
   }
 
-  private Tensor allocate(DType dtype, long[] shape) {
-    return safeguarded(Tensor.allocate(allocator, dtype, shape).trackedFor(allocator));
-  }
-
   private Tensor growing(String name, Allocator.RaggedPart part, DType dtype, long numel) {
     Block block = allocator.allocateGrowing(name, part, numel * dtype.width);
-    return safeguarded(new Tensor(dtype, new long[] {numel}, numel, block).zeroed());
-  }
-
-  /** Outside a loader a batch may be dropped unclosed, so there the collector is a safety net. */
-  private Tensor safeguarded(Tensor tensor) {
-    if (allocator == Allocator.UNLIMITED) {
-      tensor.releaseWhenUnreachable();
-    }
-    return tensor;
+    return new Tensor(dtype, new long[] {numel}, numel, block).zeroed().safeguarded(allocator);
   }
 
   private synchronized void add(String name, Object field) {

@@ -99,18 +99,8 @@ final class Insides implements Access {
   }
 
   @Override
-  public Tensor allocate(Allocator allocator, DType dtype, long[] shape) {
-    return Tensor.allocate(allocator, dtype, shape);
-  }
-
-  @Override
   public Tensor newTensor(DType dtype, long[] shape, long numel, Block block) {
     return new Tensor(dtype, shape, numel, block);
-  }
-
-  @Override
-  public Tensor over(long address, DType dtype, long[] shape, AutoCloseable owner) {
-    return Tensor.over(address, dtype, shape, owner);
   }
 
   @Override
@@ -177,11 +167,6 @@ final class Insides implements Access {
   @Override
   public void guard(Tensor tensor) {
     tensor.guard();
-  }
-
-  @Override
-  public void releaseWhenUnreachable(Tensor tensor) {
-    tensor.releaseWhenUnreachable();
   }
 
   @Override

@@ -2,6 +2,8 @@ package org.pybridge;
 
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
+import java.lang.reflect.Array;
+import java.util.Objects;
 import org.pybridge.internal.Elements;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
@@ -145,6 +147,7 @@ abstract class Region {
   }
 
   final void write(Primitive type, long offset, Object array, int from, int length) {
+    Objects.checkFromIndexSize(from, length, Array.getLength(array));
     type.checkWrite(dtype);
     long at = enter(offset, length, true);
     try {
@@ -177,6 +180,7 @@ abstract class Region {
   }
 
   final void read(Primitive type, long offset, Object array, int from, int length) {
+    Objects.checkFromIndexSize(from, length, Array.getLength(array));
     type.checkRead(dtype);
     long at = enter(offset, length, false);
     try {

@@ -57,9 +57,7 @@ public final class Tensor extends Region implements AutoCloseable {
    * @return the tensor
    */
   public static Tensor empty(DType dtype, long... shape) {
-    Tensor tensor = allocate(Allocator.UNLIMITED, dtype, shape).trackedFor(Allocator.UNLIMITED);
-    tensor.releaseWhenUnreachable();
-    return tensor;
+    return allocate(Allocator.UNLIMITED, dtype, shape);
   }
 
   /**
@@ -100,15 +98,12 @@ public final class Tensor extends Region implements AutoCloseable {
    * @return a tensor over the same bytes
    */
   public static Tensor wrap(long address, DType dtype, long[] shape, AutoCloseable owner) {
-    Tensor tensor = over(address, dtype, shape.clone(), owner);
+    long[] sizes = shape.clone();
+    long numel = Shapes.numel(dtype, sizes);
+    checkAddress(address, dtype, numel);
+    Tensor tensor = new Tensor(dtype, sizes, numel, new Block(address, numel * dtype.width, owner));
     tensor.releaseWhenUnreachable();
     return tensor;
-  }
-
-  static Tensor over(long address, DType dtype, long[] shape, AutoCloseable owner) {
-    long numel = Shapes.numel(dtype, shape);
-    checkAddress(address, dtype, numel);
-    return new Tensor(dtype, shape, numel, new Block(address, numel * dtype.width, owner));
   }
 
   static void checkAddress(long address, DType dtype, long numel) {
@@ -134,7 +129,13 @@ public final class Tensor extends Region implements AutoCloseable {
   static Tensor allocate(Allocator allocator, DType dtype, long[] shape) {
     long[] sizes = shape.clone();
     long numel = Shapes.numel(dtype, sizes);
-    return new Tensor(dtype, sizes, numel, allocator.allocate(numel * dtype.width));
+    Tensor tensor = new Tensor(dtype, sizes, numel, allocator.allocate(numel * dtype.width));
+    if (allocator.tracksWrites()) {
+      tensor.track();
+    } else {
+      tensor.mark();
+    }
+    return tensor.safeguarded(allocator);
   }
 
   /**
@@ -172,7 +173,13 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param rows the new size of the first dimension, at most the present one
    */
   public void truncate(long rows) {
-    checkTruncate(rows);
+    checkUsable();
+    if (shape.length == 0) {
+      throw new IllegalStateException("A 0-d tensor has no rows to truncate.");
+    } else if (rows < 0 || rows > shape[0]) {
+      throw new IllegalArgumentException(
+          "Cannot truncate %s to %d rows. Pass 0 to %d.".formatted(this, rows, shape[0]));
+    }
     shape[0] = rows;
     resize(Shapes.numel(dtype, shape));
   }
@@ -376,7 +383,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, boolean[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.BOOLEAN, offset, src, from, length);
   }
 
@@ -399,7 +405,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, byte[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.BYTE, offset, src, from, length);
   }
 
@@ -422,7 +427,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, char[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.CHAR, offset, src, from, length);
   }
 
@@ -445,7 +449,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, short[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.SHORT, offset, src, from, length);
   }
 
@@ -468,7 +471,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, int[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.INT, offset, src, from, length);
   }
 
@@ -491,7 +493,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, long[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.LONG, offset, src, from, length);
   }
 
@@ -514,7 +515,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, float[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.FLOAT, offset, src, from, length);
   }
 
@@ -537,7 +537,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void put(long offset, double[] src, int from, int length) {
-    Objects.checkFromIndexSize(from, length, src.length);
     write(Primitive.DOUBLE, offset, src, from, length);
   }
 
@@ -560,7 +559,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, boolean[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.BOOLEAN, offset, dst, from, length);
   }
 
@@ -583,7 +581,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, byte[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.BYTE, offset, dst, from, length);
   }
 
@@ -606,7 +603,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, char[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.CHAR, offset, dst, from, length);
   }
 
@@ -629,7 +625,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, short[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.SHORT, offset, dst, from, length);
   }
 
@@ -652,7 +647,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, int[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.INT, offset, dst, from, length);
   }
 
@@ -675,7 +669,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, long[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.LONG, offset, dst, from, length);
   }
 
@@ -698,7 +691,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, float[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.FLOAT, offset, dst, from, length);
   }
 
@@ -721,7 +713,6 @@ public final class Tensor extends Region implements AutoCloseable {
    * @param length the number of elements
    */
   public void get(long offset, double[] dst, int from, int length) {
-    Objects.checkFromIndexSize(from, length, dst.length);
     read(Primitive.DOUBLE, offset, dst, from, length);
   }
 
@@ -746,11 +737,10 @@ public final class Tensor extends Region implements AutoCloseable {
     return shape;
   }
 
-  Tensor trackedFor(Allocator allocator) {
-    if (allocator.tracksWrites()) {
-      track();
-    } else {
-      mark();
+  /** Outside a loader it may be dropped unclosed, so there the collector is a safety net. */
+  Tensor safeguarded(Allocator allocator) {
+    if (allocator == Allocator.UNLIMITED) {
+      releaseWhenUnreachable();
     }
     return this;
   }
@@ -758,16 +748,6 @@ public final class Tensor extends Region implements AutoCloseable {
   Tensor zeroed() {
     zero();
     return this;
-  }
-
-  void checkTruncate(long rows) {
-    checkUsable();
-    if (shape.length == 0) {
-      throw new IllegalStateException("A 0-d tensor has no rows to truncate.");
-    } else if (rows < 0 || rows > shape[0]) {
-      throw new IllegalArgumentException(
-          "Cannot truncate %s to %d rows. Pass 0 to %d.".formatted(this, rows, shape[0]));
-    }
   }
 
   /** Lengthens a 1-d tensor into reserved room, and returns the new elements' address. */

@@ -77,18 +77,10 @@ public interface Access {
   /** Throws unless the offsets end where the values do. */
   void checkWhole(Ragged ragged);
 
-  /** Returns a tensor with arbitrary contents. The caller must close it: the collector will not. */
-  Tensor allocate(Allocator allocator, DType dtype, long[] shape);
-
   /**
    * Returns a tensor that takes over a hold on the block, and keeps the array. Nothing is checked.
    */
   Tensor newTensor(DType dtype, long[] shape, long numel, Block block);
-
-  /**
-   * As {@code Tensor.wrap}, but it keeps the array, and the collector will not close the result.
-   */
-  Tensor over(long address, DType dtype, long[] shape, AutoCloseable owner);
 
   /** Throws if the address is null, misaligned or a GPU's, unless there are no elements. */
   void checkAddress(long address, DType dtype, long numel);
@@ -133,9 +125,6 @@ public interface Access {
    * must be called before another thread can see the tensor.
    */
   void guard(Tensor tensor);
-
-  /** Has the collector release the tensor if it is dropped unclosed. */
-  void releaseWhenUnreachable(Tensor tensor);
 
   /** Releases the tensor, whoever owns it. Later use throws with the reason. */
   void release(Tensor tensor, String reason);

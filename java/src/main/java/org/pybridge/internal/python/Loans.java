@@ -57,7 +57,6 @@ public final class Loans {
   public static Tensor lend(byte[] terms) {
     Tensor tensor = borrow(terms);
     INSIDES.guard(tensor);
-    INSIDES.releaseWhenUnreachable(tensor);
     return tensor;
   }
 
@@ -124,7 +123,7 @@ public final class Loans {
   static Tensor borrow(byte[] terms) {
     Terms loan = Terms.read(terms);
     Claim.Lender python = () -> end(loan.key);
-    Tensor tensor = INSIDES.over(loan.address, loan.dtype, loan.shape, python);
+    Tensor tensor = Tensor.wrap(loan.address, loan.dtype, loan.shape, python);
     OPEN.incrementAndGet();
     return tensor;
   }

@@ -59,17 +59,12 @@ public final class PythonFunction implements BatchFunction {
 
     /** Takes the terms of a loan, as {@link Loans#borrow} reads them. */
     public void addTensor(String name, byte[] terms) {
-      try (Tensor tensor = Loans.borrow(terms)) {
-        INSIDES.releaseWhenUnreachable(tensor);
-        INSIDES.add(outputs, name, tensor);
-      }
+      Loans.addTensor(outputs, name, Loans.borrow(terms));
     }
 
     public void addRagged(String name, byte[] values, byte[] offsets) {
       try (Tensor flat = Loans.borrow(values);
           Tensor starts = Loans.borrow(offsets)) {
-        INSIDES.releaseWhenUnreachable(flat);
-        INSIDES.releaseWhenUnreachable(starts);
         INSIDES.addRagged(outputs, name, flat, starts);
       }
     }

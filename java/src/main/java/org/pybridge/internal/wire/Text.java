@@ -42,7 +42,9 @@ public final class Text {
       longest = Math.max(longest, header[i + 1]);
     }
     int[] points = new int[longest];
-    Tensor tensor = INSIDES.allocate(allocator, DType.INT32, new long[] {total});
+    Tensor tensor =
+        INSIDES.newTensor(
+            DType.INT32, new long[] {total}, total, allocator.allocate(total * Integer.BYTES));
     tensor.put(0, prefix);
     tensor.put(prefix.length, header);
     long at = (long) prefix.length + header.length;
