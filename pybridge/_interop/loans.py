@@ -56,8 +56,30 @@ def to_java(tensor: Any) -> AbstractContextManager[Any]:
     return _DeviceLoan(tensor) if is_cuda else _Loan(tensor)
 
 
-class _Loan:
-    __slots__ = ("_handle", "_key", "_lendable", "_loans", "_tensor")
+class _Handle:
+    """Java's handle on lent memory, which ends with the ``with`` block."""
+
+    __slots__ = ("_handle", "_key", "_loans")
+
+    def _open(self, lender: str, lendable: "Lendable", *more: int) -> Any:
+        """``lender`` is the method of Java's ``Loans``, which gets ``more`` after the terms."""
+        self._loans = runtime.java_class("org.pybridge.internal.python.Loans")
+        self._key = new_key()
+        try:
+            self._handle = getattr(self._loans, lender)(lendable.lend(self._key), *more)
+        except BaseException:
+            give_back(self._key)
+            with translated(BridgeValueError):
+                raise
+        return self._handle
+
+    def __exit__(self, kind: object, exception: object, traceback: object) -> None:
+        if not runtime.unavailable and self._loans.revoke(self._handle, self._key):
+            del kept[self._key]
+
+
+class _Loan(_Handle):
+    __slots__ = ("_lendable", "_tensor")
 
     def __init__(self, tensor: Any) -> None:
         self._tensor = tensor
@@ -70,19 +92,7 @@ class _Loan:
         tensor, self._tensor = self._tensor, None
         if isinstance(tensor, torch.Tensor) and tensor.data_ptr() != lendable.address:
             lendable = examine(tensor)  # It has moved since the call.
-        self._loans = runtime.java_class("org.pybridge.internal.python.Loans")
-        self._key = new_key()
-        try:
-            self._handle = self._loans.lend(lendable.lend(self._key))
-        except BaseException:
-            give_back(self._key)
-            with translated(BridgeValueError):
-                raise
-        return self._handle
-
-    def __exit__(self, *exception: object) -> None:
-        if not runtime.unavailable and self._loans.revoke(self._handle, self._key):
-            del kept[self._key]
+        return self._open("lend", lendable)
 
 
 class _BatchLoan:
@@ -158,7 +168,7 @@ def naming(noun: str, name: object) -> Iterator[None]:
         raise type(error)(f"{noun} {name!r}: {error}") from None
 
 
-class _DeviceLoan:
+class _DeviceLoan(_Handle):
     """Keeps the memory under two keys: one for Java's handle, and one for Java's queued work."""
 
     def __init__(self, tensor: torch.Tensor) -> None:
@@ -172,23 +182,15 @@ class _DeviceLoan:
         if tensor is None:
             raise _used()
         lendable = _examine_cuda(tensor)
-        self._loans = runtime.java_class("org.pybridge.internal.python.Loans")
-        self._key, work = new_key(), _Work(lendable, tensor.device)
-        try:
-            terms, index = lendable.lend(self._key), tensor.device.index
-            self._handle = self._loans.lendOnDevice(terms, index, work.stream.cuda_stream)
-        except BaseException:
-            give_back(self._key)
-            with translated(BridgeValueError):
-                raise
+        work = _Work(lendable, tensor.device)
+        self._open("lendOnDevice", lendable, tensor.device.index, work.stream.cuda_stream)
         self._storage, self._work = lendable.holder, work
         self._start = self._storage.data_ptr()
         return self._handle
 
     def __exit__(self, kind: object, exception: object, traceback: object) -> None:
         storage, work, self._storage, self._work = self._storage, self._work, None, None
-        if not runtime.unavailable and self._loans.revoke(self._handle, self._key):
-            del kept[self._key]
+        super().__exit__(kind, exception, traceback)
         if work and exception is None:  # After a GPU fault, its error would hide the first.
             work.fence(storage.nbytes())
         # torch has no way to forbid this on a GPU.
