@@ -1,7 +1,5 @@
 """Choosing the device, and what a loader needs of it."""
 
-from typing import Any, Protocol
-
 import torch
 
 from .._data.batch import Batch
@@ -10,33 +8,21 @@ from .._errors import BridgeValueError
 from .cuda import Cuda
 
 
-class Backend(Protocol):
-    """One loader's way to its device. It outlives any one epoch."""
-
-    def supply(self) -> Any:
-        """The Java ``Supply`` of the loader's pool, or None for the C heap."""
-
-    def batches(self, host: Batches) -> Batches:
-        """An epoch's batches on the device."""
-
-    def drain(self) -> None:
-        """Waits for all copies, and lets go of their host memory. Any thread may call it."""
-
-
 class Blocking:
-    """Any device but CUDA: an ordinary, blocking copy."""
+    """A loader's way to any device but CUDA: an ordinary, blocking copy. It outlives an epoch."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
 
     def supply(self) -> None:
-        return None
+        """The loader's pool takes its memory from the C heap."""
 
     def batches(self, host: Batches) -> Batches:
+        """An epoch's batches on the device."""
         return _Moved(host, self._device)
 
     def drain(self) -> None:
-        pass
+        """No copy outlasts its call."""
 
 
 class _Moved:
@@ -83,5 +69,5 @@ def parse(device: torch.device | str | int | None) -> torch.device | None:
     return None if found.type == "cpu" else found
 
 
-def backend_for(device: torch.device) -> Backend:
+def backend_for(device: torch.device) -> Cuda | Blocking:
     return Cuda(device) if device.type == "cuda" else Blocking(device)

@@ -40,7 +40,7 @@ _POLL_SECONDS = 0.0002
 
 
 class Cuda:
-    """The ``Backend`` for a GPU."""
+    """A loader's way to its GPU. It outlives an epoch."""
 
     def __init__(self, device: torch.device) -> None:
         self._index = torch.cuda.current_device() if device.index is None else device.index
@@ -60,6 +60,7 @@ class Cuda:
         weakref.finalize(self, self._in_flight.close).atexit = False
 
     def supply(self) -> Any:
+        """The Java ``Supply`` of the loader's pool."""
         memory = self._memory
         return runtime.java_class("org.pybridge.internal.python.PythonSupply")(
             jpype.JProxy("java.util.function.LongUnaryOperator", {"applyAsLong": memory.allocate}),
@@ -70,6 +71,7 @@ class Cuda:
         return _Transfer(host, self)
 
     def drain(self) -> None:
+        """Waits for all copies, and lets go of their host memory. Any thread may call it."""
         self._in_flight.drain()
         self._unpacker = Unpacker(self._device)  # The old one has a staging buffer.
 
