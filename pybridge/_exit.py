@@ -3,21 +3,13 @@
 import atexit
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
 
-_steps: list[tuple[int, Callable[[], None]]] = []
+_steps = ExitStack()
+atexit.register(_steps.close)
 
 
 def at_exit(step: Callable[[], None]) -> None:
     """Runs ``step`` when this process exits, latest first, and not in a forked child."""
-    _steps.append((os.getpid(), step))
-
-
-@atexit.register
-def _run() -> None:
-    if _steps:
-        process, step = _steps.pop()
-        try:
-            if process == os.getpid():
-                step()
-        finally:
-            _run()
+    process = os.getpid()
+    _steps.callback(lambda: step() if process == os.getpid() else None)
