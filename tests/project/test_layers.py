@@ -1,5 +1,7 @@
 """Imports point one way, as the contracts in pyproject.toml say, and folders stay small."""
 
+import os
+import subprocess
 from collections import Counter
 
 from importlinter.cli import lint_imports
@@ -11,7 +13,7 @@ def test_each_folder_imports_only_what_it_may():
     assert lint_imports(config_filename=str(ROOT / "pyproject.toml"), no_cache=True) == 0
 
 
-def test_no_folder_of_the_source_has_more_than_twenty_files():
-    sources = [*ROOT.glob("pybridge/**/*.py"), *ROOT.glob("java/**/src/main/**/*.java")]
-    [(folder, files)] = Counter(path.parent for path in sources).most_common(1)
+def test_no_folder_has_more_than_twenty_files():
+    tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+    [(folder, files)] = Counter(map(os.path.dirname, tracked)).most_common(1)
     assert files <= 20, folder
