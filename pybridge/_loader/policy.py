@@ -44,7 +44,7 @@ def plan_epoch(
     start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
     end, batches = (int(plan.end()), int(plan.batches())) if engine.by_row else (None, None)
     progress = Progress(start, int(plan.stride()), end, batches)
-    progress.leg = (leg := plan.text(plan.standing)) and str(leg)
+    progress.leg = (leg := plan.text(None)) and str(leg)
     return plan, progress, votes
 
 

@@ -87,7 +87,7 @@ class Progress:
     reader: Reader | None = None
     #: Java's ``Trail``.
     trail: Any = None
-    #: The leg as it was at the start.
+    #: The leg as it was at the start, for a process that can no longer ask Java.
     leg: str | None = None
 
     def place(self) -> Place:
@@ -112,7 +112,8 @@ class Progress:
         start = self.start
         if start.rank is None:
             return Place(start.epoch + 1)
-        return Place(start.epoch + 1, 0, start.world_size, start.workers, start.rank, leg=self.leg)
+        leg = self.leg if runtime.unavailable else self.leg and str(self.trail.leg())
+        return Place(start.epoch + 1, 0, start.world_size, start.workers, start.rank, leg=leg)
 
 
 class Position:

@@ -91,8 +91,8 @@ public final class Plan {
     if (standing == null && !leg.isDealable() && !isSpent()) {
       throw new LoaderException(
           LoaderException.Kind.SHARDING,
-          "Rank %d has the state of rank %d, from an epoch that was resumed with other ranks, workers or batch size. From then on only rank 0's serves all. Load that, each rank's own, or a list of them all."
-              .formatted(rank, found.rank()));
+          "Rank %d has a state that is not its own, from an epoch that was resumed with other ranks, workers or batch size. From then on only rank 0's serves all. Load that, each rank's own, or a list of them all."
+              .formatted(rank));
     }
   }
 

@@ -78,6 +78,11 @@ public final class Trail {
     return plan.text(remembers(batches) ? marks.after(batches, sums[slot(batches)]) : null);
   }
 
+  /** The same, with nothing of how far this rank has come. */
+  public String leg() {
+    return plan.text(null);
+  }
+
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
   public synchronized long rowsAfter(long batches) {
     return counted && remembers(batches) ? rows[slot(taken.get())] - rows[slot(batches)] : -1;
