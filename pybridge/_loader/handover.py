@@ -56,7 +56,8 @@ def fitted(engine: Engine, ranks: Ranks, workers: int, start: Place) -> Place:
         return start if start.leg == RELEASED else replace(start, leg=None)
     parts = start.parts if isinstance(start, Places) else (start,)
     legs = [None if part.leg == RELEASED else part.leg for part in parts]
-    if any(legs):
+    in_step = engine.by_row and len(parts) == 1 and start.rank is None
+    if any(legs) and not in_step:
         with translated():
             fresh = engine.plan(ranks, Place(start.epoch))
             leg = fresh.following(legs, [part.position for part in parts])

@@ -204,7 +204,7 @@ class Loader:
         if job and not owner and self._settings.world_size == 1:
             if not checkpoints.is_same_everywhere(self, state):
                 saved_state.sign(state, job.rank)
-            self._template = state
+        self._template = state if job else None
         return state
 
     def load_state_dict(self, state: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> None:

@@ -61,6 +61,9 @@ def place_of(
         if moved_on or (restoring and told is not None and told < place.epoch):
             return None
         raise
+    if parsed[0][1].rows is not None and not is_list and (from_checkpoint or "ranks" not in state):
+        # Rows that are read by row have one order, in which such a state stands for every rank.
+        return replace(place, rank=None)
     return place
 
 

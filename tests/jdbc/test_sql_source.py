@@ -117,7 +117,7 @@ def test_an_ordered_query_resumes_in_silence(make):
 )
 def test_another_order_is_an_error(make):
     _, state = interrupted(make)
-    with pytest.raises(ShardingError, match=r"first 3 batches are not .* ORDER BY"):
+    with pytest.raises(ShardingError, match=r"are not the ones that came before .* ORDER BY"):
         resumed(make, state)
     assert len(resumed(make, {**state, "order": "any"})) == 700
 

@@ -165,8 +165,8 @@ def test_any_damage_is_refused():
         for bad in damaged:
             with pytest.raises(BridgeError, match="damaged"):
                 loader.load_state_dict(bad)
-        with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
-            loader.load_state_dict({**state, "format": 3})
+        with pytest.raises(ValueError, match=r"format 4.*Upgrade"):
+            loader.load_state_dict({**state, "format": 4})
         assert ids(loader) == list(range(10))
 
 
@@ -256,7 +256,7 @@ def test_format_1_opens_for_good(saved):
 )
 def test_args_that_only_look_like_secrets_are_compared(saved, other):
     state = state_after(numbers(10, saved), 2)
-    assert state["format"] == 2
+    assert state["format"] == 3
     with numbers(10, other) as loader, pytest.raises(ValueError, match="other args"):
         loader.load_state_dict(state)
 

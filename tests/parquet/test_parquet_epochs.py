@@ -85,6 +85,8 @@ def test_the_order_is_part_of_the_states_format(tmp_path):
     source = write_ids(tmp_path, [12], row_group_size=3)
     options = {"batch_size": 2, "shuffle": True, "shuffle_buffer": 1, "workers": 2}
     pinned = [[[4, 5], [11, 0], [9, 10]], [[1, 2], [8, 3], [6, 7]]]
+    assert epoch_of_each_rank(source, 2, interleave=1, **options) == pinned
+    pinned = [[[7, 8], [11, 0], [9, 10]], [[1, 2], [5, 6], [3, 4]]]
     assert epoch_of_each_rank(source, 2, **options) == pinned
 
 
@@ -131,37 +133,34 @@ def test_a_resume_at_each_batch_gives_what_an_unbroken_run_does(tmp_path, option
 
 
 @pytest.mark.filterwarnings("ignore:The last 1 row")
-@pytest.mark.parametrize("even", [True, False])
-def test_a_resume_needs_the_same_even_where_that_changes_a_ranks_rows(tmp_path, even):
-    def resumed(rows):
-        (folder := tmp_path / str(rows)).mkdir()
-        source = write_ids(folder, [rows])
-        options = {"batch_size": 4, "shuffle": True, "rank": 1, "world_size": 2}
-        with Loader(source, even=even, **options) as first:
-            before, state = ids(islice(first, 5)), first.state_dict()
-        with Loader(source, even=not even, **options) as second:
-            second.load_state_dict(state)
-            return sorted(before + ids(second))
-
-    assert len(set(rows := resumed(82))) == len(rows) == 41
-    with pytest.raises(ShardingError, match=f"with even={even}"):
-        resumed(81)
+def test_a_resume_with_even_off_gives_the_row_that_even_ranks_would_drop(tmp_path):
+    source, found = write_ids(tmp_path, [81]), []
+    for rank in range(2):
+        options = {"batch_size": 4, "shuffle": True, "rank": rank, "world_size": 2}
+        with Loader(source, **options) as first, Loader(source, even=False, **options) as second:
+            found += ids(islice(first, 5))
+            second.load_state_dict(first.state_dict())
+            found += ids(second)
+    assert sorted(found) == list(range(81))
 
 
-def test_a_resume_with_default_windows_whose_rows_grow(tmp_path):
+@pytest.mark.parametrize("interleave", [1, None])
+def test_a_resume_with_default_windows_whose_rows_grow(tmp_path, interleave):
     """Padding makes 32 KiB of each row, so a span has 4,095. Later rows end their windows early."""
     rows = 9000
     columns = {"id": range(rows), "x": [[1]] * rows}
     columns["raw"] = [b"" if row < 1100 else bytes(8000) for row in range(rows)]
     source = sources.parquet(write(tmp_path / "a.parquet", columns))
     fields = {"id": "id", "x": Field("x", shape=4096, pad=0), "raw": "raw"}
-    with Loader(source, batch_size=100, shuffle=True, fields=fields) as loader:
+    with Loader(
+        source, batch_size=100, shuffle=True, fields=fields, interleave=interleave
+    ) as loader:
         whole, states = [], []
         for batch in loader:
             whole.append(batch["id"].tolist())
             states.append(loader.state_dict())
         assert sorted(flat(whole)) == list(range(rows))
-        assert max(flat(whole[:30])) < 4000
+        assert (max(flat(whole[:30])) < 4000) == (interleave == 1)
         for done in 5, 40, 41, 79, 85:
             loader.load_state_dict(states[done - 1])
             assert [batch["id"].tolist() for batch in islice(loader, 3)] == whole[done : done + 3]
@@ -173,6 +172,7 @@ def test_a_resume_does_not_read_what_came_before(tmp_path, shuffle):
     options["compression"] = "none"
     path = write(tmp_path / "a.parquet", {"id": range(100)}, write_page_checksum=True, **options)
     settings = {"batch_size": 10, "shuffle": shuffle, "shuffle_buffer": 20 if shuffle else None}
+    settings["interleave"] = 1
     with Loader(sources.parquet(path), **settings) as loader:
         list(islice(loader, 8))
         state = loader.state_dict()

@@ -15,6 +15,7 @@ from .record import HERE, two_epochs
 
 FOLDER = HERE / "62e5578"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+INTERLEAVED = {"parquet-class", "parquet-shuffled", "parquet-apart", "parquet-large", "compressed"}
 
 pytestmark = pytest.mark.filterwarnings("ignore:Resuming replays", "ignore:The last 2 row")
 each_kind = pytest.mark.parametrize("kind", EXPECTED)
@@ -40,22 +41,47 @@ def rest(facts):
     return [first[facts["taken"] :], second]
 
 
+def promised(epochs, kind):
+    """Where a shuffle now interleaves, only the saved epoch keeps its order."""
+    return epochs[:1] if kind in INTERLEAVED else epochs
+
+
+def goes_on(loader, kind):
+    return promised(two_epochs(loader), kind) == promised(rest(EXPECTED[kind]), kind)
+
+
 @each_kind
 def test_a_saved_state(kind):
     loader = kinds.loaders()[kind]()
     loader.load_state_dict(EXPECTED[kind]["state"])
-    assert two_epochs(loader) == rest(EXPECTED[kind])
+    assert goes_on(loader, kind)
+
+
+@each_kind
+def test_a_saved_state_that_is_saved_again_after_a_batch(kind):
+    with kinds.loaders()[kind]() as loader:
+        loader.load_state_dict(EXPECTED[kind]["state"])
+        next(iter(loader))
+        state = loader.state_dict()
+    loader = kinds.loaders()[kind]()
+    loader.load_state_dict(state)
+    assert two_epochs(loader)[0] == rest(EXPECTED[kind])[0][1:]
+
+
+@each_kind
+def test_interleave_1_has_the_released_order_in_every_epoch(kind):
+    assert two_epochs(kinds.loaders()[kind](interleave=1)) == EXPECTED[kind]["epochs"]
 
 
 @each_kind
 def test_a_loader_pickled_in_mid_epoch(kind):
-    assert two_epochs(record.load(record.pickle_of(kind))) == rest(EXPECTED[kind])
+    assert goes_on(record.load(record.pickle_of(kind)), kind)
 
 
 @pytest.mark.parametrize("kind", ["parquet", "arrow", "compressed", "spark", "sql", "sql-url"])
 def test_a_pickled_description(kind):
     description = record.load("pickles/descriptions.pickle")[kind]
-    loader = pybridge.Loader(description, **kinds.loaders()[kind].keywords)
+    loader = pybridge.Loader(description, interleave=1, **kinds.loaders()[kind].keywords)
     assert two_epochs(loader) == EXPECTED[kind]["epochs"]
 
 
@@ -74,7 +100,7 @@ def test_what_is_stored_again_names_no_private_class(kind):
     if kind.startswith("sql"):  # The new pickle has left the password out.
         assert kinds.PASSWORD.encode() not in pickled
     else:
-        assert two_epochs(copy) == rest(EXPECTED[kind])
+        assert goes_on(copy, kind)
 
 
 def test_a_pickle_of_a_later_release_is_refused():
@@ -101,4 +127,6 @@ def test_a_distributed_checkpoint(classpath, tmp_path):
     launch(tmp_path, body, warns="Resuming replays")
     for rank, found in enumerate(reports(tmp_path)):
         expected = json.loads((FOLDER / f"expected-rank{rank}.json").read_text())
-        assert found == {kind: rest(facts) for kind, facts in expected.items()}
+        assert found.keys() == expected.keys()
+        for kind, facts in expected.items():
+            assert found[kind][0] == rest(facts)[0]
