@@ -20,7 +20,10 @@ def read(source, state=None, steps=None, **settings):
         if state is not None:
             loader.load_state_dict(state)
         batches = [
-            {name: values.tolist() for name, values in batch.items()}
+            {
+                name: values if isinstance(values, list) else values.tolist()
+                for name, values in batch.items()
+            }
             for batch in itertools.islice(loader, steps)
         ]
         return batches, json.loads(json.dumps(loader.state_dict()))

@@ -24,7 +24,7 @@ def table(tmp_path_factory):
 
 def test_one_rank_of_splits_cannot_say_what_other_ranks_have_left():
     _, states = read_all(STREAMS, 2, steps=3, **SHUFFLED)
-    with pytest.raises(ShardingError, match="a list of the states of them all"):
+    with pytest.raises(ShardingError, match="list of the states of all 2 ranks"):
         read_all(STREAMS, 3, states[0], **SHUFFLED)
 
 
