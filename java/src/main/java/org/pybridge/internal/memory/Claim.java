@@ -1,6 +1,5 @@
 package org.pybridge.internal.memory;
 
-import java.util.Comparator;
 import java.util.Iterator;
 import java.util.Queue;
 import java.util.TreeSet;
@@ -32,10 +31,10 @@ public final class Claim {
   private static final long LENDERS_PATIENCE_NANOS = 1_000_000_000;
 
   /** Its monitor guards every range and claim. */
-  private static final TreeSet<Range> RANGES =
-      new TreeSet<>(
-          Comparator.<Range>comparingLong(range -> range.start)
-              .thenComparingLong(range -> range.end));
+  private static final TreeSet<Range> RANGES = new TreeSet<>();
+
+  /** No range has more bytes, so one that starts this far before some memory ends before it. */
+  private static long longest;
 
   /** The claims whose lenders wait, earliest first. */
   private static final Queue<Claim> OVERDUE = new ConcurrentLinkedQueue<>();
@@ -50,11 +49,14 @@ public final class Claim {
   }
 
   /** What the claims on exactly the same bytes share. */
-  private static final class Range {
+  private static final class Range implements Comparable<Range> {
     final long start;
     final long end;
-    final Sample sample;
+
+    // Both are null until it is claimed.
+    Sample sample;
     long[] words;
+
     int claims;
     boolean sealed;
 
@@ -64,7 +66,11 @@ public final class Claim {
     Range(long start, long end) {
       this.start = start;
       this.end = end;
-      sample = new Sample(start, end - start);
+    }
+
+    @Override
+    public int compareTo(Range other) {
+      return start == other.start ? Long.compare(end, other.end) : Long.compare(start, other.start);
     }
   }
 
@@ -111,8 +117,11 @@ public final class Claim {
 
   /** Keeps the claim, unless it has ended or its owner may be waited for. Says whether it did. */
   public boolean keep() {
+    if (!keepable) {
+      return false;
+    }
     synchronized (RANGES) {
-      kept |= keepable && !ended;
+      kept |= !ended;
       return kept;
     }
   }
@@ -157,8 +166,13 @@ public final class Claim {
       }
       Iterator<Range> before =
           RANGES.headSet(new Range(range.end, range.end), false).descendingIterator();
+      boolean current = range.sealed;
       for (int seen = 0; seen < NEIGHBOURS && before.hasNext(); seen++) {
         Range other = before.next();
+        if (other.start + longest <= range.start) {
+          break;
+        }
+        current |= other == range;
         if (other.end > range.start && other.sample.differs(other.words, range.start, range.end)) {
           if (other.sealed || (!counted && other.batch != batch)) {
             return false;
@@ -168,8 +182,8 @@ public final class Claim {
       }
       if (!counted) {
         join(batch);
-      } else if (!range.sealed) {
-        range.sample.read(range.words, range.start, range.end); // It may be beyond the neighbours.
+      } else if (!current) {
+        range.sample.read(range.words, range.start, range.end); // It is beyond the neighbours.
       }
       return true;
     }
@@ -180,9 +194,11 @@ public final class Claim {
     if (same != null && same.start == range.start && same.end == range.end) {
       range = same;
     } else {
+      range.sample = new Sample(range.start, range.end - range.start);
       range.words = new long[range.sample.count];
       range.sample.read(range.words, range.start, range.end);
       range.batch = batch;
+      longest = Math.max(RANGES.isEmpty() ? 0 : longest, range.end - range.start);
       RANGES.add(range);
     }
     range.claims++;

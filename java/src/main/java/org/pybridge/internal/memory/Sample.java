@@ -25,7 +25,7 @@ public final class Sample {
     this.address = address;
     this.bytes = bytes;
     width = bytes < Long.BYTES ? 1 : Long.BYTES;
-    count = (int) Math.min((bytes + width - 1) / width, words);
+    count = (int) Math.min(width == 1 ? bytes : (bytes + Long.BYTES - 1) / Long.BYTES, words);
     stretch = Math.max(bytes / words, width);
   }
 
