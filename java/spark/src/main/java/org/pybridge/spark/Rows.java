@@ -15,7 +15,9 @@ import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Utf8;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
 
@@ -58,10 +60,8 @@ final class Rows implements AutoCloseable {
     plan.columns.forEach(
         (reading, column) -> {
           if (!column.isPlain()) {
-            ColumnBuilder values =
-                ColumnBuilder.of(column.type().withElement(reading.element()), space);
-            values.checkText(); // Spark's strings may hold any bytes.
-            built.add(new Built(reading, column, values));
+            ColumnType type = column.type().withElement(reading.element());
+            built.add(new Built(reading, column, ColumnBuilder.of(type, space)));
           }
         });
   }
@@ -105,7 +105,9 @@ final class Rows implements AutoCloseable {
     Map<Reading, Column> columns = new HashMap<>();
     for (Built one : built) {
       try {
-        columns.put(one.reading(), one.values().view());
+        Column column = one.values().view();
+        Utf8.check(column); // Spark's strings may hold any bytes.
+        columns.put(one.reading(), column);
       } catch (DataException e) {
         throw e.in(one.reading().title(), nameOf(e.index));
       }

@@ -28,7 +28,6 @@ public final class ColumnBuilder implements AutoCloseable {
   private ColumnBuilder items;
 
   private boolean text;
-  private boolean checksText;
 
   /** Whether the buffer has codes of text. The items are then empty. */
   private boolean coded;
@@ -88,11 +87,6 @@ public final class ColumnBuilder implements AutoCloseable {
    */
   public ColumnBuilder holdLists(long fixed) {
     return hold(null, new ColumnBuilder(space), fixed);
-  }
-
-  /** Has {@link #view} check that its text, at any depth, is UTF-8. */
-  public void checkText() {
-    checksText = true;
   }
 
   /**
@@ -476,10 +470,6 @@ public final class ColumnBuilder implements AutoCloseable {
       }
     }
     Column.Lists lists = new Column.Lists(items.column(given), size, length, address(0), own, home);
-    Column column = text ? new Column.Text(lists) : lists;
-    if (checksText) {
-      Utf8.check(column);
-    }
-    return column;
+    return text ? new Column.Text(lists) : lists;
   }
 }

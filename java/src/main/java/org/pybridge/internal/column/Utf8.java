@@ -74,7 +74,7 @@ public final class Utf8 {
   }
 
   /** Throws, with the index of the row, unless a column's text at any depth is UTF-8. */
-  static void check(Column column) {
+  public static void check(Column column) {
     if (!(column.innermost() instanceof Column.Text text)) {
       return;
     }

@@ -41,7 +41,7 @@ final class Utf8Test {
   @Test
   void bytesAreRefusedJustWhereJavaRefusesThem() {
     try (ColumnBuilder builder = new ColumnBuilder(new Workspace()).holdText()) {
-      builder.checkText();
+
       for (int i = 0; i < 30_000; i++) {
         byte[] bytes = new byte[1 + random.nextInt(4)];
         for (int k = 0; k < bytes.length; k++) {
@@ -59,7 +59,7 @@ final class Utf8Test {
   void aCharacterMayNotSpanTwoValues() {
     ColumnType type = ColumnType.of(Element.TEXT).inLists(ColumnType.ANY, "");
     try (ColumnBuilder lists = ColumnBuilder.of(type, new Workspace())) {
-      lists.checkText();
+
       lists.addNulls(2);
       lists.startList();
       lists.items().addBytes("é".getBytes(UTF_8), 0, 1);
@@ -70,7 +70,7 @@ final class Utf8Test {
 
   private static long badRow(ColumnBuilder builder) {
     try {
-      builder.view();
+      Utf8.check(builder.view());
       return -1;
     } catch (DataException e) {
       return e.index;

@@ -16,6 +16,7 @@ import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Utf8;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile.Handle;
 import org.pybridge.internal.footer.ParquetLeaf;
@@ -136,10 +137,10 @@ final class LeafReader implements AutoCloseable {
       }
       builder.reserve(rows);
       advance(rows);
-      if (values.needsTextCheck) {
-        builder.checkText();
-      }
       Column column = builder.finish(chunk);
+      if (values.needsTextCheck) {
+        Utf8.check(column);
+      }
       Column inner = column;
       for (int level = 0; level < depth; level++) {
         inner = ((Column.Lists) inner).items();
