@@ -104,7 +104,7 @@ public final class Copies {
   }
 
   /** Copies the items of a table that have these numbers, and lays them side by side. */
-  static void lookUp(long table, long stride, int[] ids, int count, long to, int width) {
+  public static void lookUp(long table, long stride, int[] ids, int count, long to, int width) {
     if (width == Long.BYTES) {
       for (int i = 0; i < count; i++) {
         RawMemory.putLong(to + 8L * i, RawMemory.getLong(table + stride * ids[i]));

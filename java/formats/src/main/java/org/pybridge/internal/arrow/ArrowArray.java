@@ -270,8 +270,9 @@ public final class ArrowArray {
     for (; index + Long.SIZE <= length; index += Long.SIZE) {
       nulls -= Long.bitCount(RawMemory.getLong(bitmap + index / Byte.SIZE));
     }
-    for (; index < length; index++) {
-      nulls -= bit(bitmap, index) ? 1 : 0;
+    for (; index < length; index += Byte.SIZE) {
+      int mask = (1 << Math.min(length - index, Byte.SIZE)) - 1;
+      nulls -= Integer.bitCount(RawMemory.getByte(bitmap + index / Byte.SIZE) & mask);
     }
     Faults.throwPending();
     if (nulls != claimed && claimed != UNCOUNTED) {

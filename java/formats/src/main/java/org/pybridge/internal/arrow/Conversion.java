@@ -236,9 +236,9 @@ public record Conversion(
     Buffer out = allocate(in.size(), width);
     BitSet nulls = in.nulls() == null ? null : new BitSet();
     for (long first = 0; first < in.size(); first += size) {
-      for (int i = 0; i < size; i++) {
-        Copies.one(in.at(first + sources[i]), out.address() + (first + i) * width, width);
-        if (nulls != null && in.nulls().get(Math.toIntExact(first + sources[i]))) {
+      Copies.lookUp(in.at(first), in.stride(), sources, size, out.address() + first * width, width);
+      for (int i = 0; nulls != null && i < size; i++) {
+        if (in.nulls().get(Math.toIntExact(first + sources[i]))) {
           nulls.set(Math.toIntExact(first + i));
         }
       }
