@@ -1,10 +1,8 @@
 package org.pybridge.arrow;
 
-import java.io.IOException;
 import java.util.Objects;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.ipc.ArrowReader;
-import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.internal.vectors.ReaderBatches;
 
@@ -16,44 +14,29 @@ import org.pybridge.internal.vectors.ReaderBatches;
  * reader's root, so a tensor outlives both the next batch and the reader. Memory that something
  * else holds too, or that Arrow did not allocate, is copied instead. Lists become ragged rows and
  * text becomes strings, both copied. A null is NaN in floats, null in text, and otherwise an error.
+ *
+ * <p>{@code skip} loads record batches and converts none. {@code close} closes the reader, and
+ * tensors stay valid. A second {@code close} does nothing.
  */
-public final class ArrowBatches implements BatchIterator {
-  private final ReaderBatches batches;
+public final class ArrowBatches extends ReaderBatches implements BatchIterator {
 
   /**
    * Takes ownership of a reader. Its allocator stays the caller's, and cannot be closed until the
    * last tensor is gone, which may be after this iterator is.
    *
-   * @param reader the reader, which {@link #close} closes
+   * @param reader the reader, which {@code close} closes
    */
   public ArrowBatches(ArrowReader reader) {
-    batches = new ReaderBatches(reader, null);
+    super(reader, null);
   }
 
   /**
    * Takes ownership of a reader and of its allocator.
    *
-   * @param reader the reader, which {@link #close} closes
+   * @param reader the reader, which {@code close} closes
    * @param allocator closed once, on any thread, when this iterator and its last tensor are gone
    */
   public ArrowBatches(ArrowReader reader, BufferAllocator allocator) {
-    batches = new ReaderBatches(reader, Objects.requireNonNull(allocator, "allocator"));
-  }
-
-  @Override
-  public boolean nextBatch(Batch batch) throws IOException {
-    return batches.nextBatch(batch);
-  }
-
-  /** Loads record batches and converts none. */
-  @Override
-  public long skip(long batches) throws IOException {
-    return this.batches.skip(batches);
-  }
-
-  /** Closes the reader. Tensors stay valid. A second call does nothing. */
-  @Override
-  public void close() throws IOException {
-    batches.close();
+    super(reader, Objects.requireNonNull(allocator, "allocator"));
   }
 }

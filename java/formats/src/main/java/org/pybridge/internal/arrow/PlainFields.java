@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.pybridge.Tensor;
 import org.pybridge.internal.Access;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.Casts;
@@ -24,7 +25,11 @@ import org.pybridge.internal.schema.Choice;
 
 /**
  * The rules of {@code ArrowFile} and {@code ArrowBatches}, whose fields no {@code Field} shapes:
- * which types they take, and what a null becomes.
+ * which types they take, and what a null becomes. The values take every source's way, through
+ * {@link Conversion} and the pipeline's shaping.
+ *
+ * <p>Neither is a {@code Dataset}. A reader's vectors must move to tensors, and a table is counted
+ * first, is shared out by rows, and keeps its nulls for a loader's {@code fill}.
  *
  * @param place starts an error by saying where the record batch is from
  */
@@ -102,18 +107,25 @@ public record PlainFields(Supplier<String> place) {
     return column;
   }
 
-  /** Adds what {@link #take} returned. A null fixed-size list of floats is all NaN. */
-  public static void add(ArrowLeaf leaf, Column column, Chunk chunk, Filler filler) {
+  /**
+   * Adds what {@link #take} returned. A null fixed-size list of floats is all NaN.
+   *
+   * @param shared a tensor that has the column's memory already, or null
+   */
+  public static void add(ArrowLeaf leaf, Column column, Tensor shared, Chunk chunk, Filler filler) {
     String name = leaf.name();
+    Element element = leaf.type().element();
     if (column instanceof Column.Text text) {
       filler.batch().putStrings(name, Utf8.strings(text, 0, text.size()));
       return;
+    } else if (shared != null) {
+      filler.batch().put(name, shared);
+    } else {
+      Double fill = element.dtype() != null && Casts.isFloat(element.dtype()) ? Double.NaN : null;
+      chunk.add(
+          new Field(name, List.of(name), false, null, fill, null, null, false), List.of(column));
+      filler.add(chunk);
     }
-    Element element = leaf.layout().innermost().element();
-    Double fill = element.dtype() != null && Casts.isFloat(element.dtype()) ? Double.NaN : null;
-    chunk.add(
-        new Field(name, List.of(name), false, null, fill, null, null, false), List.of(column));
-    filler.add(chunk);
     Access.INSIDES.noteType(filler.batch(), name, element);
     if (element.kind() == Element.Kind.DECIMAL) {
       Access.INSIDES.markRounded(filler.batch(), name);

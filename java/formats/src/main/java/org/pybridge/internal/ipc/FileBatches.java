@@ -12,6 +12,7 @@ import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.PlainFields;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.LocalFile;
@@ -90,13 +91,13 @@ public final class FileBatches implements BatchIterator {
 
   private void add(ArrowLeaf leaf, ColumnReader reader, BatchMessage message, Filler filler)
       throws IOException {
-    Workspace space =
-        leaf.layout().innermost().element().dtype() == null ? uncounted : filler.space();
+    Workspace space = leaf.type().element().dtype() == null ? uncounted : filler.space();
     try (Chunk chunk = new Chunk(row -> "row " + row)) {
       Body body = new Body.Read(file, space, chunk, true);
       ArrowArray array =
           file.checked(() -> reader.read(file, leaf, message, scanner.dictionaries(), body));
-      PlainFields.add(leaf, plain.take(leaf, array, message.rows, chunk, space), chunk, filler);
+      Column column = plain.take(leaf, array, message.rows, chunk, space);
+      PlainFields.add(leaf, column, null, chunk, filler);
     } catch (DataException bad) {
       throw file.damaged(bad);
     }

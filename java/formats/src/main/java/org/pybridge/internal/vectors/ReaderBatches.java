@@ -15,7 +15,6 @@ import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Tensor;
-import org.pybridge.internal.Access;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowLeaf;
@@ -26,7 +25,7 @@ import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.pipeline.Filler;
 
 /** All that stands behind {@code ArrowBatches}. */
-public final class ReaderBatches implements BatchIterator {
+public abstract class ReaderBatches implements BatchIterator {
   private final ArrowReader reader;
   private final AllocatorHolds holds;
   private final PlainFields plain = new PlainFields(() -> "");
@@ -39,7 +38,7 @@ public final class ReaderBatches implements BatchIterator {
   private boolean closed;
 
   /** A null allocator is one that somebody else closes. */
-  public ReaderBatches(ArrowReader reader, BufferAllocator allocator) {
+  protected ReaderBatches(ArrowReader reader, BufferAllocator allocator) {
     this.reader = Objects.requireNonNull(reader, "reader");
     holds = new AllocatorHolds(allocator);
     vectors = new Vectors(reader);
@@ -110,12 +109,7 @@ public final class ReaderBatches implements BatchIterator {
     try (Chunk chunk = new Chunk(row -> "row " + row)) {
       Column column = plain.take(leaf, array, rows, chunk, filler.space());
       try (Tensor tensor = sharing.take(vector, column)) {
-        if (tensor == null) {
-          PlainFields.add(leaf, column, chunk, filler);
-        } else {
-          filler.batch().put(leaf.name(), tensor);
-          Access.INSIDES.noteType(filler.batch(), leaf.name(), leaf.type().element());
-        }
+        PlainFields.add(leaf, column, tensor, chunk, filler);
       }
     }
   }
