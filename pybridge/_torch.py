@@ -1,6 +1,7 @@
 """Every use of torch's private names. If one goes away, its user here falls back or raises."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -52,13 +53,13 @@ def may_be_profiling() -> bool:
         return True
 
 
-def start_all_gather(group: Any, output: torch.Tensor, own: torch.Tensor) -> Any:
-    """Starts gathering every rank's ``own`` into ``output``, and returns torch's ``Work``."""
+def all_gather_call(group: Any, output: torch.Tensor, own: torch.Tensor) -> Callable[[], Any]:
+    """What starts gathering every rank's ``own`` into ``output``, and returns torch's ``Work``."""
     if hasattr(group, "_allgather_base"):
-        return group._allgather_base(output, own)
+        return partial(group._allgather_base, output, own)
     # The views live as long as output: a gloo thread that freed one would need the GIL.
     parts = vars(output)["parts"] = list(output.chunk(len(output) // len(own)))
-    return group.allgather([parts], [own])
+    return partial(group.allgather, [parts], [own])
 
 
 def default_store() -> Any:

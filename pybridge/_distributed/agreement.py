@@ -14,7 +14,7 @@ from typing import Any
 
 from .._errors import ShardingError
 from . import channels
-from .ranks import Ranks, process_group
+from .ranks import Ranks
 
 # Loaders with even=True and with even=False are counted apart.
 _made = {True: itertools.count(), False: itertools.count()}
@@ -78,7 +78,7 @@ class Agreement:
 
     def check_for(self, terms: Callable[[], Terms], ranks: Ranks) -> Callable[[], None] | None:
         """Returns the check for an epoch, or None if it is done or the ranks cannot talk."""
-        channel = None if self._settled else _channel_of(ranks)
+        channel = None if self._settled else channels.among(ranks)
         return partial(self._compare, channel, terms) if channel else None
 
     def _compare(self, channel: channels.Channel, terms: Callable[[], Terms]) -> None:
@@ -135,7 +135,7 @@ def arrivals(channel: channels.Channel, key: str) -> int:
 def other_rank_with(key: str, ranks: Ranks) -> int | None:
     """Takes a key for this rank, and returns the rank that had taken it before, if another had."""
     first = ranks.rank
-    if channel := _channel_of(ranks):
+    if channel := channels.among(ranks):
         with suppress(RuntimeError):  # The store's host has finished and gone.
             first = int(channel.store.compare_set(key, "", str(ranks.rank)))
     return None if first == ranks.rank else first
@@ -172,7 +172,7 @@ def restarted(ranks: Ranks, epoch: int, size: int) -> Callable[[], None] | None:
     A rank that alone looked at a batch would be an epoch ahead from then on, and so shuffle
     differently. For other sources the vote finds that out, but one that is read by row has no vote.
     """
-    if (channel := _channel_of(ranks)) is None:
+    if (channel := channels.among(ranks)) is None:
         return None
     key = f"restart/{size}/{epoch}"
     channel.store.add(key, 1)
@@ -192,8 +192,3 @@ def restarted(ranks: Ranks, epoch: int, size: int) -> Callable[[], None] | None:
                 time.sleep(0.05)
 
     return check
-
-
-def _channel_of(ranks: Ranks) -> channels.Channel | None:
-    """None unless the loader is shared out among exactly the ranks of the process group."""
-    return channels.current() if ranks.size > 1 and ranks == process_group() else None

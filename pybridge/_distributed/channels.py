@@ -1,21 +1,21 @@
 """A gloo group of pybridge's own, so that a vote is never matched with a user's collective."""
 
 import ctypes
+import hashlib
 import itertools
 import os
 import threading
 import weakref
-from array import array
 from collections import deque
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-import torch
 import torch.distributed
 
 from .. import _exit, _torch
 from .._errors import ShardingError
+from .messages import Message
+from .ranks import Ranks
 
 #: torch's type stubs leave out most of its stores and groups.
 dist: Any = torch.distributed
@@ -32,37 +32,21 @@ NETWORK_REMEDY = (
 _LEAST_TIMEOUT = timedelta(minutes=1)
 
 
-class Message:
-    """Numbers that each rank sends to all. An all-gather takes half an all-reduce's round trips."""
-
-    def __init__(self, numbers: list[int], ranks: int) -> None:
-        self._all = array("q", numbers) * ranks
-        self._width = len(numbers)
-        self._tensors = [
-            torch.frombuffer(words, dtype=torch.int64) for words in (self._all, array("q", numbers))
-        ]
-        self.work: Any = None
-
-    def start(self, group: Any) -> None:
-        self.work = _torch.start_all_gather(group, *self._tensors)
-
-    def columns(self) -> list[Sequence[int]]:
-        """For each number of the message, every rank's value. Valid once ``work`` is done."""
-        return [self._all[index :: self._width] for index in range(self._width)]
-
-
 class Channel:
-    """The gloo group and its store. There is one for each default process group.
+    """The gloo group and its store. There is one for each set of ranks that shares a loader.
 
     Closing a group waits for messages that a rank which has left will never answer, so it is never
     closed. It connects on a background thread, because connecting waits for every rank.
     """
 
-    def __init__(self, default_store: Any, generation: int) -> None:
+    def __init__(self, default_store: Any, generation: int, members: tuple[int, ...]) -> None:
+        """``members`` are the job's ranks, in their order here; none stands for all."""
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-        self.store = dist.PrefixStore(f"pybridge/{attempt}/{generation}", default_store)
+        name = hashlib.sha256(repr(members).encode()).hexdigest()[:16]
+        self.store = dist.PrefixStore(f"pybridge/{attempt}/{generation}/{name}", default_store)
         self.timeout = max(default_store.timeout, _LEAST_TIMEOUT)
-        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self.rank = members.index(dist.get_rank()) if members else dist.get_rank()
+        self.size = len(members) or dist.get_world_size()
         #: Counts the epochs that have voted, so that every rank has the same number for each.
         self.passes = itertools.count()
         self._failure: Exception | None = None
@@ -76,20 +60,20 @@ class Channel:
         # Never freed, not even at exit: that would close the group.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
-    def send(self, numbers: list[int]) -> Message:
-        """Starts sending, or queues the message until the group is connected. It never waits."""
-        message = Message(numbers, self.size)
+    def send(self, message: Message) -> None:
+        """Starts a message once, or queues it until the group is connected. It never waits."""
         with self._lock:
-            self._recent.append(message)
             if self._group is not None:
+                self._recent.append(message)
                 message.start(self._group)
-                return message
-            self._unsent.append(message)
+                return
+            if message not in self._unsent:
+                self._recent.append(message)
+                self._unsent.append(message)
             if self._connecting is None:
                 self._connecting = threading.Thread(target=self._connect, daemon=True)
                 self._connecting.start()
                 _exit.at_exit(self._stop_connecting)
-        return message
 
     def check_connected(self) -> None:
         """Raises if connecting has failed. It may still be under way."""
@@ -124,27 +108,35 @@ class Channel:
 
 
 _generations = itertools.count()
-_current: tuple[Any, Channel | None] | None = None
+#: The default process group, its generation, and the channel for each set of its ranks.
+_current: tuple[Any, int, dict[tuple[int, ...], Channel | None]] | None = None
 
 
-def current() -> Channel | None:
-    """The channel for the default process group, which must be initialised.
+def current(members: tuple[int, ...] = ()) -> Channel | None:
+    """The channel among some ranks of the default process group, which must be initialised, or all.
 
     None if that group has no store. MPI's has a bare ``Store``, all of whose methods raise.
     """
     global _current
     if _current is None or _current[0]() is not dist.group.WORLD:
+        _current = (weakref.ref(dist.group.WORLD), next(_generations), {})
+    _, generation, known = _current
+    if members not in known:
         store = inner = _torch.default_store()
         while isinstance(inner, dist.PrefixStore):
             inner = inner.underlying_store
         usable = type(inner) is not dist.Store
-        channel = Channel(store, next(_generations)) if usable else None
-        _current = (weakref.ref(dist.group.WORLD), channel)
-    return _current[1]
+        known[members] = Channel(store, generation, members) if usable else None
+    return known[members]
 
 
-def required() -> Channel:
-    channel = current()
+def among(ranks: Ranks) -> Channel | None:
+    """None unless the loader is shared out among exactly the ranks of a process group."""
+    return current(ranks.members) if ranks.can_talk() else None
+
+
+def required(ranks: Ranks) -> Channel:
+    channel = current(ranks.members)
     if channel is None:
         raise ShardingError(
             "even=True stops the ranks together through the store of the default process group, "

@@ -2,23 +2,72 @@
 
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import torch.distributed as dist
 from torch.utils.data import get_worker_info
 
-from .._errors import ShardingError, warn
+from .._errors import BridgeTypeError, ShardingError, warn
 
 
 @dataclass(frozen=True)
 class Ranks:
     rank: int
     size: int
+    #: The job's ranks that share the data, in this order, unless they are all of them.
+    members: tuple[int, ...] = ()
+
+    def can_talk(self) -> bool:
+        """Whether they are several, and are exactly the ranks of a process group."""
+        return self.size > 1 and (bool(self.members) or self == process_group())
 
 
 def process_group() -> Ranks | None:
     if dist.is_available() and dist.is_initialized():
         return Ranks(dist.get_rank(), dist.get_world_size())
     return None
+
+
+def members_of(group: Any) -> tuple[int, ...]:
+    """The job's ranks in a process group. Unlike the group, they can be pickled."""
+    if getattr(group, "ndim", None) == 1 and hasattr(group, "get_group"):  # A DeviceMesh.
+        group = group.get_group()
+    if process_group() and isinstance(group, int) and group == dist.GroupMember.NON_GROUP_MEMBER:
+        raise _outside("that group")
+    if not (dist.is_available() and isinstance(group, dist.ProcessGroup)):
+        raise BridgeTypeError(
+            f"group must be a process group, not {group!r}. Pass the data-parallel one, as from "
+            "mesh.get_group('dp') or torch.distributed.new_group()."
+        )
+    try:
+        return tuple(dist.get_process_group_ranks(group))
+    except (KeyError, ValueError) as error:
+        raise ShardingError(
+            "group has been destroyed, or torch.distributed did not make it. Pass one from "
+            "torch.distributed.new_group() or a DeviceMesh."
+        ) from error
+
+
+def ranks_in(members: tuple[int, ...]) -> Ranks:
+    """This process's place among the job's ranks that ``members_of`` gave."""
+    _check_dataloader_worker(None, None)
+    job = process_group()
+    if job is None or job.size <= max(members):
+        raise ShardingError(
+            f"This loader's group has the ranks {list(members)}, and the job has "
+            f"{job.size if job else 'no process group'}. Make the Loader in the job that reads it."
+        )
+    if job.rank not in members:
+        raise _outside(f"this loader's group, which has the ranks {list(members)}")
+    whole = members == tuple(range(job.size))
+    return job if whole else Ranks(members.index(job.rank), len(members), members)
+
+
+def _outside(group: str) -> ShardingError:
+    return ShardingError(
+        f"Rank {dist.get_rank()} is not in {group}. Give each rank's Loader the data-parallel "
+        "group that the rank is in."
+    )
 
 
 def resolve_ranks(rank: int | None, world_size: int | None) -> Ranks:
@@ -77,9 +126,10 @@ def can_vote(ranks: Ranks) -> bool:
             "initialised: this rank gives all its batches. Start it first, or pass even=False."
         )
         return False
-    if group.size != ranks.size:
+    if group.size != ranks.size and not ranks.members:
         raise ShardingError(
             f"even=True votes among all {group.size} ranks of the job, and this loader has "
-            f"world_size={ranks.size}. Pass even=False, and give each rank as many batches."
+            f"world_size={ranks.size}. Pass the data-parallel process group as group, in place of "
+            "rank and world_size, or pass even=False."
         )
     return True

@@ -1,147 +1,269 @@
-"""The vote: how ranks agree, at each step, that every one of them has a batch.
+"""The vote: how ranks make sure, at each step, that every one of them has a batch.
 
 When a rank hands out a batch, it sends the others the ``Head`` of its next one, without waiting.
-The answers are then usually there by the next step. If some rank's head was still ``PENDING``, all
-wait for their own batch and send again: the second round. Each message carries the epoch and the
-step, which exposes a rank that is out of step.
+The answers are then usually there by the next step, and if all are ``READY`` that is the whole
+vote. If some head was still ``PENDING``, all wait for their own batch and send another round. If
+some rank has run out, ``dealing`` asks others for more, round after round, until there is a batch
+for everyone or all have run out. A ``Delivery`` then takes the spare ones where they are needed.
+
+Each round carries the epoch and the step, which exposes a rank that is out of step. A step's state
+is its messages and the batches taken for it, so deciding can start over after any exception.
 """
 
-import os
 import time
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from .._data.stream import Head
-from .._errors import BridgeTimeoutError, ShardingError
-from . import channels
+from .._data.batch import Batch
+from .._data.stream import Batches, Head
+from .._errors import OrderError, ShardingError
+from . import channels, dealing, packing
+from .line import PEEK_ADVICE, Line
+from .messages import Delivery, Numbers
+from .ranks import Ranks
+from .tally import Tally
 
-_STORE_CHECK_SECONDS = 0.5
-_PEEK_ADVICE = (
-    "Every rank must take the same batches from a loader. To look at one on a single rank, use "
-    "loader.peek(); for ranks that run apart, pass even=False."
-)
+# The numbers of a round. The count is of the batches that the rank has for the step, and the size
+# that of its longest spare one. The digests are of its batches up to those, and before the start.
+_EPOCH, _STEP, _ROUND, _RANK, _HEAD, _COUNT, _SIZE, _DIGEST, _START = range(9)
+
+_ALL_READY = {Head.READY}
+
+
+class Feed(Protocol):
+    """This rank's own batches, before they go to a device."""
+
+    batch: Batch | None
+
+    def digest(self, batches: int) -> int:
+        """Of those that were replayed and so many since, of which the last may be the head."""
+
+
+@dataclass(slots=True)
+class _Step:
+    #: The steps, the batches taken from the feed and the messages sent before it, since the start.
+    index: int
+    taken: int
+    sent: int
+    messages: list[Any] = field(default_factory=list)
+    verdict: Head | None = None
+    #: The batches that it takes from the feed, once there is a verdict.
+    count: int = 0
+    #: Whether it takes them out of the stream: the first as ``own``, and the others to give away.
+    deals: bool = False
+    own: Batch | None = None
+    spare: list[bytes] = field(default_factory=list)
+    #: Whether this rank gave up waiting for the others, and whether it has since used its batch.
+    hurried: bool = False
+    handed_out: bool = False
+
+    def held(self) -> int:
+        return (self.handed_out or self.own is not None) + len(self.spare)
 
 
 class Vote:
     """One epoch's votes. Dropping it tells the other ranks that this one has left the epoch."""
 
-    def __init__(self, epoch: int, first_step: int) -> None:
-        self._over = True  # If the next line raises, __del__ must find nothing to do.
-        self._channel = channels.required()
-        self._pass = next(self._channel.passes)
-        self._epoch = epoch
-        self._step = self._first_step = first_step
-        self._sent = 0
-        #: Unread messages, oldest first, each with its number in this epoch and its step.
-        self._unread: deque[tuple[int, int, channels.Message]] = deque()
-        #: The head that this rank sent in the first round for the current step.
-        self.own_head = Head.PENDING
-        self._over = False
-        self._process = os.getpid()
-        self._verdict: bool | None = None
+    def __init__(
+        self, ranks: Ranks, epoch: int, position: int, tally: Tally, feed: Feed, batches: Batches
+    ) -> None:
+        self._channel = channels.required(ranks)
+        self._rank, self._epoch, self._position = ranks.rank, epoch, position
+        self._tally, self._feed, self._batches = tally, feed, batches
+        self._step = _Step(0, 0, 0)
+        self._line = Line(self._channel, epoch)
+        self.name = self._line.name
 
     def __del__(self) -> None:
-        self.leave()
+        if hasattr(self, "_line"):
+            self.leave()
 
     @property
     def is_decided(self) -> bool:
         """Whether the current step is decided, and ``advance`` has not been called since."""
-        return self._verdict is not None
+        step = self._step
+        return (step.verdict is not None or step.hurried) and not step.handed_out
 
-    def all_have_batch(self, head: Head, deadline: float) -> bool:
-        """Waits for the current step's verdict. After a ``TimeoutError`` it may be called again."""
-        while self._verdict is None:
-            if not self._unread:
-                self._send(head, second_round=True)
-            number, step, message = self._unread[0]
-            # At the first step the others may never come, as when only this rank peeks.
-            first = self._step == self._first_step and head == Head.READY
-            patience = channels.GRACE_SECONDS if first else None
-            if not self._arrives(number, message, deadline, patience):
-                self._verdict = True
-                break
-            self._unread.popleft()
-            self._verdict = self._read(step, message.columns())
-        return self._verdict
+    @property
+    def is_dealing(self) -> bool:
+        """Whether a batch that waits in the stream is the vote's, and not the caller's."""
+        return self._step.deals and self._step.verdict is None
 
-    def advance(self, following: Head) -> None:
-        """Moves to the next step, and sends its first round."""
-        self._step += 1
-        self._verdict, self.own_head = None, following
-        self._send(following, second_round=False)
+    @property
+    def is_ahead(self) -> bool:
+        """Whether this rank has gone on from the first step without the others."""
+        return self._step.hurried and self._step.verdict is None
 
-    def report_failure(self) -> None:
-        """Tells the other ranks that this one's source has failed, so that they raise too."""
-        with suppress(ShardingError, TimeoutError):
-            self.all_have_batch(Head.FAILED, time.monotonic() + channels.GRACE_SECONDS)
+    @property
+    def can_catch_up(self) -> bool:
+        """Whether they have come to that step by now."""
+        return self._step.handed_out and self._step.messages[0].is_done()
+
+    @property
+    def left_out(self) -> int:
+        """This rank's batches that the end of the epoch leaves unused."""
+        return self._step.count
+
+    def decide(self, await_head: Callable[[], Head], deadline: float) -> Head:
+        """Waits for the step's verdict. If that is ``READY``, the stream has this rank's batch."""
+        if self._step.handed_out and (head := self.catch_up(await_head, deadline)) != Head.READY:
+            return head
+        step = self._step
+        if step.verdict is not None:
+            return step.verdict
+        return Head.READY if step.hurried else self._settle(step, await_head, deadline)
+
+    def catch_up(self, await_head: Callable[[], Head], deadline: float) -> Head:
+        """Finishes a step whose batch this rank has used: another may be waiting for a spare."""
+        step = self._step
+        head = self._settle(step, await_head, deadline) if step.verdict is None else step.verdict
+        if head == Head.END:
+            raise ShardingError(
+                "Another rank came late, after this one had begun an epoch that has fewer batches "
+                "than there are ranks. Lower batch_size, or pass even=False."
+            )
+        if head == Head.READY:
+            self._step = _after(step)
+        return head
+
+    def advance(self) -> None:
+        """Call it when the step's batch is taken. It sends the first round of the next."""
+        step = self._step
+        if step.hurried:
+            step.handed_out = True
+            return
+        self._step = following = _after(step)
+        if step.index:  # A rank that has hurried could not send it in the same order as the others.
+            head = self._batches.peek()
+            known = head if head in (Head.READY, Head.END) else Head.PENDING
+            self._send(following, known, head == Head.READY)
+
+    def make_room(self) -> None:
+        """Replaces the batch that it keeps in Java's memory, if any, with a copy."""
+        if (own := self._step.own) is not None:
+            self._step.own = packing.cloned(own)
 
     def leave(self) -> None:
-        # A forked child shares the store's connection, and must not speak for its parent.
-        if not self._over and self._process == os.getpid():
-            self._over = True
-            with suppress(RuntimeError):  # The store's host has gone, which the others notice too.
-                self._channel.store.set(f"left/{self._pass}/{self._sent}", "")
+        self._line.leave(self._step.sent + len(self._step.messages))
 
-    def _send(self, head: Head, second_round: bool) -> None:
-        message = self._channel.send([self._epoch, self._step, second_round, head])
-        self._unread.append((self._sent, self._step, message))
-        self._sent += 1
+    def _settle(self, step: _Step, await_head: Callable[[], Head], deadline: float) -> Head:
+        wanted, turn = 1, 0
+        while True:
+            if turn == len(step.messages):
+                head, count = self._gather(step, wanted, await_head)
+                if head == Head.CANCELLED:
+                    return head
+                self._send(step, head, count)
+            answers = step.messages[turn]
+            if answers.own[_HEAD] == Head.FAILED:
+                with suppress(ShardingError, TimeoutError):
+                    self._arrives(step, turn, time.monotonic() + channels.GRACE_SECONDS)
+                return Head.FAILED
+            # At the first step the others may never come, as when only this rank peeks.
+            first = not (step.index or turn or step.hurried) and answers.own[_HEAD] == Head.READY
+            if not self._arrives(step, turn, deadline, channels.GRACE_SECONDS if first else None):
+                step.hurried = True
+                return Head.READY
+            turn += 1
+            if (heads := self._read(step, answers)) == _ALL_READY:
+                self._tally.record(step.index + 1, answers.column(_DIGEST), ())
+                step.count, step.verdict = 1, Head.READY
+                return Head.READY
+            if Head.PENDING in heads:
+                continue
+            counts = answers.column(_COUNT)
+            if sum(counts) == len(counts):
+                return self._deliver(step, turn, deadline)
+            live = [rank for rank, head in enumerate(answers.column(_HEAD)) if head == Head.READY]
+            if not live:
+                self._line.is_over = True
+                step.count, step.own, step.spare, step.verdict = step.held(), None, [], Head.END
+                return Head.END
+            wanted = dealing.asked(counts, live, self._position + step.index)[self._channel.rank]
 
-    def _read(self, step: int, columns: list[Sequence[int]]) -> bool | None:
-        """Whether all ranks have a batch; None if that takes another message."""
-        epochs, steps, rounds, heads = map(set, columns)
-        if len(epochs) > 1 or len(steps) > 1 or len(rounds) > 1:
-            raise ShardingError(
-                f"The ranks are out of step: they are in epochs {sorted(epochs)}, at batches "
-                f"{sorted(steps)}. {_PEEK_ADVICE}"
-            )
-        ended, unknown = Head.END in heads, heads != {Head.READY}
-        # Only a second round's FAILED counts: by then the failed rank has reached that step too.
-        if Head.FAILED in heads and rounds == {True}:
-            self._over = True
-            raise ShardingError(f"The source failed on another rank at batch {step}: see its log.")
-        if step < self._step and ended:
-            raise ShardingError(
-                "Another rank came late and has no batch in this epoch, after this rank had begun "
-                "it. Give every rank some data, or pass even=False."
-            )
-        if ended:
-            self._over = True
-            return False
-        return None if unknown or step < self._step else True
+    def _gather(self, step: _Step, wanted: int, await_head: Callable[[], Head]) -> tuple[Head, int]:
+        """Returns ``READY`` if this rank has so many batches for the step, and how many it has."""
+        if step.messages and step.messages[-1].own[_HEAD] == Head.END:
+            return Head.END, step.held()
+        if wanted == 1 and not step.handed_out:
+            head = await_head()
+            return head, head == Head.READY
+        step.deals, batches = True, self._batches
+        while step.held() < wanted:
+            if (head := await_head()) != Head.READY:
+                return head, step.held()
+            if not batches.take() or batches.batch is None:
+                continue
+            if step.held() == 0:
+                step.own, batches.batch = batches.batch, None
+            else:  # As bytes, the spare ones count toward no memory_limit, however many they are.
+                step.spare, batches.batch = [*step.spare, packing.pack(batches.batch)], None
+        return Head.READY, wanted
+
+    def _send(self, step: _Step, head: Head, count: int) -> None:
+        known = head in (Head.READY, Head.END)
+        numbers = (
+            *(self._epoch, self._position + step.index, len(step.messages), self._rank),
+            *(head, count, max(map(len, step.spare)) if step.spare else 0),
+            self._feed.digest(step.taken + count) if known else 0,
+            self._feed.digest(0) if known and not (step.index or step.messages) else 0,
+        )
+        step.messages.append(Numbers(numbers, self._channel.size))
+        self._channel.send(step.messages[-1])
 
     def _arrives(
-        self, number: int, message: channels.Message, deadline: float, patience: float | None
+        self, step: _Step, turn: int, deadline: float, patience: float | None = None
     ) -> bool:
-        """False once ``patience`` runs out. It polls, since a blocking wait would ignore Ctrl-C."""
-        began = checked = time.monotonic()
-        try:
-            while message.work is None or not message.work.is_completed():
-                now = time.monotonic()
-                self._channel.check_connected()
-                if now - checked > _STORE_CHECK_SECONDS:
-                    checked = now
-                    self._check_nobody_left(number)
-                if patience is not None and now - began > patience:
-                    return False
-                if now > deadline or now - began > self._channel.timeout.total_seconds():
-                    raise BridgeTimeoutError(
-                        f"Another rank has not reached batch {self._step} of epoch "
-                        f"{self._epoch} after {now - began:.1f} s. {_PEEK_ADVICE}"
-                    )
-                time.sleep(min((now - began) / 8, 0.005))
-            message.work.wait()
-        except RuntimeError as error:
-            raise ShardingError(
-                f"Another rank has died or exited before batch {self._step} of epoch "
-                f"{self._epoch}: see its log. If it has not, the ranks cannot reach each "
-                f"other: {channels.NETWORK_REMEDY}"
-            ) from error
-        return True
+        number, position = step.sent + turn, self._position + step.index
+        return self._line.arrives(step.messages[turn], number, position, deadline, patience)
 
-    def _check_nobody_left(self, number: int) -> None:
-        if self._channel.store.check([f"left/{self._pass}/{number}"]):
+    def _read(self, step: _Step, answers: Numbers) -> set[int]:
+        """Returns the heads of a round, unless it shows that the epoch cannot go on."""
+        epochs, steps = set(answers.column(_EPOCH)), set(answers.column(_STEP))
+        if len(epochs) > 1 or len(steps) > 1 or len(set(answers.column(_ROUND))) > 1:
             raise ShardingError(
-                f"Another rank left epoch {self._epoch} before batch {self._step}. " + _PEEK_ADVICE
+                f"The ranks are out of step: they are in epochs {sorted(epochs)}, at batches "
+                f"{sorted(steps)}. {PEEK_ADVICE}"
             )
+        if Head.FAILED in (heads := set(answers.column(_HEAD))):
+            self._line.is_over = True
+            raise ShardingError(
+                f"The source failed on another rank at batch {steps.pop()}: see its log."
+            )
+        is_first = not step.index and answers is step.messages[0]
+        if is_first and not self._tally.starts_with(answers.column(_START)):
+            raise OrderError(
+                f"On some rank, the batches of the first {self._position} steps are not the ones "
+                "that came before the state was saved: its source gives another order or other "
+                "values, so samples would be repeated and lost. Keep the data as it was, give a "
+                "query an ORDER BY, and seed any random numbers. To go on anyway, set "
+                "state['order'] = 'any' on every rank before loading it."
+            )
+        return heads
+
+    def _deliver(self, step: _Step, turn: int, deadline: float) -> Head:
+        answers, rank = step.messages[turn - 1], self._channel.rank
+        counts = answers.column(_COUNT)
+        if turn == len(step.messages):
+            routes = dealing.routes(counts)
+            step.messages.append(Delivery(rank, routes, answers.column(_SIZE), step.spare))
+            self._channel.send(step.messages[turn])
+        step.spare = []
+        self._arrives(step, turn, deadline)
+        taken = zip(answers.column(_RANK), counts, strict=True)
+        self._tally.record(step.index + 1, answers.column(_DIGEST), taken)
+        received, step.count = step.messages[turn].received(), counts[rank]
+        # No call comes between these lines, so no signal handler can run between them.
+        if received is not None:
+            self._feed.batch = received
+        elif step.own is not None:
+            self._batches.batch = step.own
+        step.own, step.verdict = None, Head.READY
+        step.messages[turn].release()
+        return Head.READY
+
+
+def _after(step: _Step) -> _Step:
+    return _Step(step.index + 1, step.taken + step.count, step.sent + len(step.messages))

@@ -118,7 +118,7 @@ class Engine:
         """Returns Java's ``Plan``, which alone knows what a position counts."""
         runtime.check_available()
         rows = self.size() if self.counted else -1
-        place = start.epoch, ranks.rank, ranks.size, start.position, start.order
+        place = start.epoch, ranks.rank, ranks.size, start.own_position(ranks.rank), start.order
         plan = runtime.java_class("org.pybridge.internal.dataset.Plan")
         return plan(self._asked, self.traits, rows, *place, exact)
 

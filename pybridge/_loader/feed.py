@@ -1,6 +1,5 @@
 """Python's end of the hand-off: it takes one epoch's batches from Java's ``HandOff``."""
 
-import time
 from array import array
 from typing import Any
 
@@ -11,7 +10,6 @@ from .._data.stream import Head
 from .._errors import BridgeError
 from .._interop.layout import layout_of
 from .._interop.leases import Part, wrap
-from .._jvm import runtime
 
 # Statuses that HandOff.take writes into word 0. Python resets it to 0 once it has the batch.
 _NEW_SHAPES = 2
@@ -20,7 +18,6 @@ _NEW_LAYOUT_WAITS = 3
 
 
 _HEADS: tuple[Head, ...] = tuple(Head)
-_COUNTING_SECONDS = 2.0
 
 
 def _spoiled() -> bool:
@@ -42,6 +39,7 @@ class Feed:
         self.batch: Batch | None = None
         self.java = hand_off
         self._take = hand_off.take
+        self._digest = hand_off.digest
         self._parts: list[Part] = []
         self._use_layout("[]")
 
@@ -83,18 +81,9 @@ class Feed:
             return Head.READY
         return _HEADS[int(self.java.waitUpTo(int(seconds * 1e9)))]
 
-    def count_rest(self, received: int) -> str:
-        """Reads on for a short while, to say how many rows there are after those received.
-
-        It is empty for a source's own batches: making more of them may have effects.
-        """
-        if (rows := int(self.java.trail().rowsAfter(received))) < 0:
-            return ""
-        deadline, more = time.monotonic() + _COUNTING_SECONDS, -1
-        while more < 0 and time.monotonic() < deadline and not runtime.unavailable:
-            more = int(self.java.discard(50_000_000))
-            rows += max(more, ~more)
-        return f" ({'at least ' * (more < 0)}{rows} row{'s' * (rows != 1)})"
+    def digest(self, batches: int) -> int:
+        """Of the replayed batches and so many since, of which the last may be the head."""
+        return int(self._digest(batches))
 
     def _finish(self, wrapped: Batch) -> bool:
         """The general path, for a new layout, inference mode, and a batch that is half wrapped."""

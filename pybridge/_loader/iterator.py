@@ -1,11 +1,14 @@
 """The iterator that a ``for`` loop over a loader gets."""
 
 import gc
+import math
 import threading
 import time
+import weakref
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from jpype import JException
@@ -22,6 +25,7 @@ from .feed import Feed
 from .position import Progress
 
 _NOTHING = nullcontext()
+_STAND_IN_SECONDS = 0.02
 
 
 @dataclass
@@ -41,6 +45,10 @@ class Run:
     last_check: Callable[[], None] | None = None
     #: Called when the epoch ends, for whatever reason.
     on_end: Callable[[], object] | None = None
+
+    def has_batch_waiting(self) -> bool:
+        """Whether the next batch is taken already, as by a ``next()`` that was interrupted."""
+        return self.batches.batch is not None and not (self.vote and self.vote.is_dealing)
 
 
 class EpochIterator:
@@ -89,7 +97,7 @@ class EpochIterator:
         """Waits, if need be, to learn whether another batch follows, and raises as ``next()``."""
         with translated(), self._lock:
             run = self.run
-            if run is None or run.batches.batch is not None:
+            if run is None or run.has_batch_waiting():
                 return False
             if run.progress.batches is not None:
                 return run.progress.received == run.progress.batches
@@ -117,16 +125,15 @@ class EpochIterator:
         run = self.run
         if run is None and self._over is None:
             run = self._begin(self)
-            self._may_replay = run.progress.start.position > 0
+            self._may_replay = run.progress.start.own_position(run.progress.rank) > 0
         if run is None or self._over:
             raise self._why_over()
-        # A next() that was interrupted leaves its batch here, and the ranks have voted on it.
-        if left_behind := run.batches.batch is not None:
+        if left_behind := run.has_batch_waiting():
             run.batches.adopt()
         head = Head.READY if left_behind else self._next_head(run)
         if left_behind or (head == Head.READY and run.batches.take()):
             if run.vote and run.vote.is_decided:
-                run.vote.advance(run.batches.peek())
+                run.vote.advance()
             elif not (run.vote or run.agree or self._over):
                 self._direct = run
             return run
@@ -166,8 +173,6 @@ class EpochIterator:
         Raise it at once. In a local variable it would form a reference cycle with its traceback,
         which keeps the caller's batches alive.
         """
-        if run.vote:
-            run.vote.report_failure()
         self.end("ended")
         return to_error(run.feed.java.failure())
 
@@ -177,42 +182,53 @@ class EpochIterator:
             run.agree = None
 
     def _decide(self, run: Run, deadline: float) -> Head:
-        known = run.vote is not None and run.vote.own_head == Head.READY
-        head = Head.READY if known else self._await_head(run, deadline)
-        if not (run.vote and head in (Head.READY, Head.END)):
-            return head
-        is_news = not run.vote.is_decided
-        if run.vote.all_have_batch(head, deadline):
-            return head
-        if head == Head.READY and is_news:
-            place, amount = run.progress.place(), run.feed.count_rest(run.progress.received)
-            warn(
-                f"Another rank ran out after {place.position} batches of epoch {place.epoch}, so "
-                f"this rank's remaining data{amount} is dropped to keep the ranks even. Balance "
-                "the shards, or pass even=False to get every sample."
-            )
-        return Head.END
+        vote = run.vote
+        if vote is None:
+            return self._await_head(run, deadline)
+        is_news = not vote.is_decided
+        head = vote.decide(partial(self._await_head, run, deadline), deadline)
+        if is_news and vote.is_ahead and head == Head.READY:
+            threading.Thread(target=_stand_in, args=[weakref.ref(self)], daemon=True).start()
+        elif is_news and head == Head.END and vote.left_out:
+            _warn_of_rest(run.progress, vote.left_out)
+        return head
+
+    def _catch_up(self) -> bool:
+        """Finishes the vote's first step, if late ranks have come. False if they still may."""
+        run = self.run
+        if not (run and run.vote and run.vote.is_ahead):
+            return True
+        if not run.vote.can_catch_up:
+            return False
+        # The caller's next batch takes up the step again, and so meets the same error.
+        with self._lock, suppress(Exception):
+            if run.vote.is_ahead and run.batches.batch is None:
+                run.vote.catch_up(partial(self._await_head, run, math.inf), math.inf)
+            return not run.vote.is_ahead
+        return True
 
     def _await_head(self, run: Run, deadline: float) -> Head:
-        collected = False
+        # Batches in reference cycles may be what fills the limit, or one that the vote keeps.
+        remedies: list[Callable[[], object]] = [gc.collect]
+        remedies += [run.vote.make_room] if run.vote else []
         seconds = 0.001
         while True:
             head = run.batches.wait(max(min(seconds, deadline - time.monotonic()), 0))
             runtime.check_available()
             if self._may_replay and run.feed.java.isReplaying():
                 self._may_replay = False
+                count = run.progress.start.own_position(run.progress.rank)
                 warn(
-                    f"Resuming replays {run.progress.start.position} batches, because the source's "
-                    "iterator does not override skip(). Override it to seek instead."
+                    f"Resuming replays {count} batches, because the source's iterator does not "
+                    "override skip(). Override it to seek instead."
                 )
             if head != Head.PENDING:
                 self._may_replay = False
                 return head
             if message := run.feed.java.starvation():
-                if collected:
+                if not remedies:
                     raise MemoryLimitError(str(message))
-                gc.collect()  # Batches in reference cycles may be what fills the limit.
-                collected = True
+                remedies.pop()()
             elif time.monotonic() >= deadline:
                 raise BridgeTimeoutError(
                     f"No batch came within timeout={run.patience:g} s. The source is still at "
@@ -230,3 +246,22 @@ class EpochIterator:
                 "validation, make a second Loader."
             )
         return StopIteration()
+
+
+def _stand_in(reference: "weakref.ref[EpochIterator]") -> None:
+    """Answers a late rank that needs a batch, while this one waits for it in the training step."""
+    while (iterator := reference()) and not iterator._catch_up():
+        del iterator
+        time.sleep(_STAND_IN_SECONDS)
+
+
+def _warn_of_rest(progress: Progress, batches: int) -> None:
+    rows = int(progress.trail.rowsAfter(progress.taken_in(progress.received)))
+    amount = f"{rows} row{'s' * (rows != 1)}"
+    if rows < 0:
+        amount = f"{batches} batch{'es' * (batches != 1)}"
+    warn(
+        f"Another rank ran out after {progress.start.position + progress.received} batches of "
+        f"epoch {progress.start.epoch}, and too few are left to give every rank one, so this "
+        f"rank's remaining data ({amount}) is dropped. Pass even=False to get every sample."
+    )

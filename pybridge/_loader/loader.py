@@ -13,7 +13,7 @@ from .._data.batch import Batch
 from .._data.field import Fields
 from .._distributed import checkpoints
 from .._distributed.agreement import FIRST_EXAMPLES, IDS, STEPS, Agreement, Terms
-from .._distributed.ranks import Ranks, process_group, resolve_ranks
+from .._distributed.ranks import Ranks, process_group, ranks_in, resolve_ranks
 from .._distributed.vote import Vote
 from .._errors import (
     BridgeTypeError,
@@ -64,7 +64,10 @@ class Loader:
         fields: The columns to keep, or for each field of a batch a column's name or a ``Field``.
         rank: By default from ``torch.distributed``, else from the environment.
         world_size: Likewise. 1 means all the data and no collective.
-        even: Stop all ranks at the same step. False delivers every sample.
+        group: The data-parallel process group, in place of those two, where several ranks need
+            the same batches.
+        even: Give all ranks as many batches, by sending some where a rank runs out. False delivers
+            every sample.
         device: Where batches arrive. A GPU's are copied from pinned memory.
         check: Look for any element that a source never wrote, and for shards that repeat. Slower.
     """
@@ -98,10 +101,11 @@ class Loader:
         shuffle_buffer: int | None = None,
         fields: Fields | None = None,
         check: bool = False,
+        group: Any = None,
     ) -> None:
         settings = Settings(
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
-            *(rank, world_size, even, device, shuffle_buffer, fields, check),
+            *(rank, world_size, even, device, shuffle_buffer, fields, check, group),
         )
         if isinstance(source, Source) and source.ready_made and batch_size is None:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
@@ -210,7 +214,12 @@ class Loader:
         self._check_open()
         told, filled_in = self._position.told, state is self._template
         if place := resuming.place_of(
-            state, self._identity, self._source._summary, told, filled_in
+            state,
+            self._identity,
+            self._source._summary,
+            told,
+            filled_in,
+            bool(self._settings.group),
         ):
             self._position.choose(place, "state")
 
@@ -326,6 +335,8 @@ class Loader:
         return summary.digest if summary else arguments.digest(self._source.args)
 
     def _ranks(self) -> Ranks:
+        if self._settings.group:
+            return ranks_in(self._settings.group)
         return resolve_ranks(self._settings.rank, self._settings.world_size)
 
     def _batches_before(self, place: Place) -> int:
@@ -358,7 +369,8 @@ class Loader:
                 self._iterator = weakref.ref(iterator)
             feed, batches = engine.begin(plan, iterator)
             progress.reader, progress.trail = reader, feed.java.trail()
-            vote = Vote(start.epoch, start.position) if votes else None
+            place = start.epoch, start.position, progress.tally
+            vote = Vote(ranks, *place, feed, batches) if votes else None
             agree = self._agreement.check_for(partial(self._terms, engine, progress), ranks)
             on_end = accelerate.announce(iterator)
             run = Run(progress, feed, batches, settings.patience, vote, agree, check, on_end)

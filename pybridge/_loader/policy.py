@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from .._distributed.agreement import other_rank_with, restarted
-from .._distributed.ranks import Ranks, can_vote, process_group
+from .._distributed.ranks import Ranks, can_vote
+from .._distributed.tally import Tally
 from .._errors import BridgeValueError, ShardingError, warn
 from . import resuming
 from .engine import Engine
@@ -27,7 +28,7 @@ def plan_epoch(
     if engine.counted:
         even = bool(settings.even)
         # The ranks are even with no vote. It still shows one that has failed, or is out of step.
-        votes = even and not engine.by_row and ranks.size > 1 and ranks == process_group()
+        votes = even and not engine.by_row and ranks.can_talk()
         plan = plan_counted(engine, settings, ranks, start)
         if not engine.by_row and 0 < engine.size() % int(plan.stepRows()) < ranks.size:
             resuming.check_even(start, even)
@@ -44,7 +45,8 @@ def plan_epoch(
     own = ranks.rank if ranks.size > 1 and not (engine.by_row or even) else None
     start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
     batches = int(plan.batches()) if engine.by_row else None
-    return plan, Progress(start, int(plan.stride()), engine.rows, batches), votes
+    tally = Tally(start.tally)
+    return plan, Progress(start, int(plan.stride()), engine.rows, batches, ranks.rank, tally), votes
 
 
 def plan_counted(engine: Engine, settings: Settings, ranks: Ranks, start: Place) -> Any:

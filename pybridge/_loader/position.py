@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from .._distributed.tally import Tally
 from .._jvm import runtime
 
 
@@ -20,7 +21,7 @@ class Place:
     rank: int | None = None
     #: What Java's ``Trail`` noted of the batches before this place, and checks in a resume.
     order: str | None = field(default=None, compare=False)
-    #: What the vote noted of all the ranks.
+    #: What the vote noted of all the ranks: the text of a ``Tally``.
     tally: str | None = field(default=None, compare=False)
     #: Java's ``Leg``, which says what the position counts from and what is left.
     leg: str | None = field(default=None, compare=False)
@@ -29,6 +30,10 @@ class Place:
     def next_start(self) -> int:
         """The first epoch that starts here or later."""
         return self.epoch + (self.position > 0)
+
+    def own_position(self, rank: int) -> int:
+        """The position in a rank's own feed, which differs where ranks have sent batches."""
+        return self.position + Tally(self.tally).surplus(rank)
 
 
 class Reader(Protocol):
@@ -51,11 +56,18 @@ class Progress:
     end: int | None
     #: For such a source, the batches from the start to the end.
     batches: int | None
+    #: This rank, and what each has taken from its own feed.
+    rank: int
+    tally: Tally
     received: int = 0
     finished: bool = False
     reader: Reader | None = None
     #: Java's ``Trail``.
     trail: Any = None
+
+    def taken_in(self, steps: int) -> int:
+        """How many batches this rank took from its own feed in so many steps from the start."""
+        return steps + self.tally.surplus(self.rank, steps) - self.tally.surplus(self.rank)
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
@@ -67,8 +79,9 @@ class Progress:
             return self.start
         position = self.start.position + used * self.stride
         position = min(position, self.end or position)
-        order = None if runtime.unavailable else self.trail.order(used)
-        return replace(self.start, position=position, order=order and str(order))
+        order = None if runtime.unavailable else self.trail.order(self.taken_in(used))
+        tally = self.tally.text(used)
+        return replace(self.start, position=position, order=order and str(order), tally=tally)
 
 
 class Position:

@@ -19,6 +19,7 @@ def place_of(
     files: Summary | None,
     told: int | None,
     from_checkpoint: bool,
+    grouped: bool,
 ) -> Place | None:
     """Returns where to go on, or None if the state is passed over.
 
@@ -27,6 +28,7 @@ def place_of(
         told: The epoch that ``set_epoch`` has chosen. Under Lightning, which loads the state by
             itself, that can only come first, and so it counts for more there.
         from_checkpoint: Whether ``torch.distributed.checkpoint`` may have filled the state in.
+        grouped: Whether the loader has a ``group``, so that a replica's state may serve too.
     """
     restoring = lightning.is_restoring()
     if restoring and state is None:  # An earlier loader has taken it.
@@ -41,7 +43,8 @@ def place_of(
         if lightning.reloads_data():
             return place
     try:
-        _check_owner(state, place)
+        if not grouped:
+            _check_owner(state, place)
         if from_checkpoint:
             _check_signer(state, place)
         if files:

@@ -21,7 +21,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from .._distributed import checkpoints
+from .._distributed import checkpoints, tally
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError
 from .files import ARROW
@@ -114,6 +114,7 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     state |= {name: note for name, note in notes if note}
     if unchecked:
         state.pop("order", None)
+        state["tally"] = tally.unchecked(state.get("tally"))
     if state["source"] == _COMPRESSED_ARROW:
         state["source"] = ARROW
     state |= {"args": args, "ids": ids}

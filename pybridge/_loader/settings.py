@@ -12,6 +12,7 @@ import torch
 from .. import _machine
 from .._data.field import parse_fields
 from .._device import backends
+from .._distributed.ranks import members_of
 from .._errors import BridgeValueError, whole_number
 from .._interop.fields import java_field
 from .._jvm.runtime import java_class
@@ -40,6 +41,8 @@ class Settings:
     shuffle_buffer: int | None = None
     fields: Any = None
     check: bool = False
+    #: Kept as the job's ranks that are in it.
+    group: Any = None
 
     def __post_init__(self) -> None:
         self.workers = whole_number("workers", self.workers, 1, _MOST_WORKERS)
@@ -59,6 +62,10 @@ class Settings:
             raise BridgeValueError(
                 f"rank must be below world_size={self.world_size}, not {self.rank}."
             )
+        if self.group is not None:
+            if self.rank is not None or self.world_size is not None:
+                raise BridgeValueError("group decides rank and world_size. Leave those out.")
+            self.group = members_of(self.group)
         if self.timeout is not None and not (isinstance(self.timeout, Real) and self.timeout > 0):
             raise BridgeValueError(
                 f"timeout must be a number of seconds above 0, or None, not {self.timeout!r}."

@@ -55,21 +55,21 @@ def free_port():
         return server.getsockname()[1]
 
 
-def launch(folder, body, nodes=1, status=0, warns=None):
-    """Runs two ranks, and returns what each node printed."""
+def launch(folder, body, nodes=1, status=0, warns=None, ranks=2):
+    """Runs the ranks, and returns what each node printed."""
     script = support.write_script(folder, JOB + textwrap.dedent(body))
     meeting = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", f"--nnodes={nodes}"]
 
     def node(number):
-        flags = [*meeting, f"--node-rank={number}", f"--nproc-per-node={2 // nodes}"]
+        flags = [*meeting, f"--node-rank={number}", f"--nproc-per-node={ranks // nodes}"]
         return support.run([*TORCHRUN, *flags, script], 150, status, folder, warns, **LOOPBACK)
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(node, range(nodes)))
 
 
-def reports(folder):
-    return [json.loads((folder / f"rank{rank}.json").read_text()) for rank in range(2)]
+def reports(folder, ranks=2):
+    return [json.loads((folder / f"rank{rank}.json").read_text()) for rank in range(ranks)]
 
 
 @pytest.mark.parametrize("nodes", [1, 2])
@@ -111,11 +111,11 @@ def test_a_whole_job(tmp_path, nodes):
     zero, one = reports(tmp_path)
     assert sorted(zero["rows"] + one["rows"]) == list(range(103))
     assert sorted(zero["every"] + one["every"]) == list(range(103))
-    assert zero["short"] == [[0, 2, 4], [0, 2, 4], [], [0, 2, 4]]
-    assert one["short"] == [[1, 3, 5], [1, 3, 5], [], [1, 3, 5]]
+    assert zero["short"] == [[0, 2, 4, 6], [0, 2, 4, 6], [0, 4], [0, 2, 4]]
+    assert one["short"] == [[1, 3, 5, 8], [1, 3, 5, 8], [2, 6], [1, 3, 5]]
     assert (zero["warnings"] > 0, one["warnings"]) == (True, 0)
     assert zero["alone"] == [0, 1, 2, 3, 4]
-    assert zero["resumed"] == one["resumed"] == 17
+    assert zero["resumed"] == one["resumed"] == 23
     assert zero["weights"][0] == pytest.approx(zero["weights"][1], abs=1e-6)
 
 

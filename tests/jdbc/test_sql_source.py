@@ -123,7 +123,7 @@ def test_another_order_is_an_error(make):
 
 
 @pytest.mark.slow
-def test_two_ranks_say_what_they_drop_and_drop_other_rows_next_time(tmp_path):
+def test_two_ranks_lose_no_row_of_uneven_partitions(tmp_path):
     # An odd number of equal partitions leaves one rank with 20 rows more.
     body = f"""
         bounds = [(start, start + 20) for start in range(0, 180, 20)]
@@ -138,8 +138,6 @@ def test_two_ranks_say_what_they_drop_and_drop_other_rows_next_time(tmp_path):
     launch(tmp_path, body)
     first, second = reports(tmp_path)
     seen = [a + b for a, b in zip(first["epochs"], second["epochs"], strict=True)]
-    assert [(len(rows), len(set(rows))) for rows in seen] == [(160, 160)] * 2
-    assert set(seen[0]) != set(seen[1])
+    assert [(len(rows), len(set(rows))) for rows in seen] == [(180, 180)] * 2
     assert set(first["epochs"][0]) & set(second["epochs"][1]), "no partition changed its rank"
-    amounts = re.findall(r"remaining data \((.*?)\)", " ".join(first["warned"] + second["warned"]))
-    assert amounts == ["20 rows"] * 2
+    assert first["warned"] == second["warned"] == []

@@ -50,7 +50,7 @@ def group(monkeypatch):
 
 def test_without_the_flat_all_gather(group):
     output, own = torch.zeros(2, dtype=torch.int64), torch.tensor([3, 4])
-    _torch.start_all_gather(SimpleNamespace(allgather=group.allgather), output, own).wait()
+    _torch.all_gather_call(SimpleNamespace(allgather=group.allgather), output, own)().wait()
     assert output.tolist() == [3, 4]
 
 

@@ -66,6 +66,16 @@ public final class Trail {
     return order.isEmpty() ? null : plan.rank() + ":" + order;
   }
 
+  /**
+   * What the {@link #order} says, as a number that the ranks add up; 0 if it says nothing.
+   *
+   * @param next the fingerprint of the last of the batches, if that has yet to be taken
+   */
+  public synchronized long digest(long batches, long next) {
+    long sum = batches > taken.get() ? sums[slot(batches - 1)] + next : sums[slot(batches)];
+    return sum + filesHash(batches);
+  }
+
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
   public synchronized long rowsAfter(long batches) {
     return counted && remembers(batches) ? rows[slot(taken.get())] - rows[slot(batches)] : -1;
@@ -130,11 +140,16 @@ public final class Trail {
   }
 
   private String filesAfter(long batches) {
+    long hash = filesHash(batches);
+    return hash == 0 ? "" : "+" + hex(hash);
+  }
+
+  private long filesHash(long batches) {
     long hash = 0;
     for (int lane = 0; lane < Math.min(files.length, plan.position() + batches); lane++) {
       hash += files[lane] == 0 ? 0 : Permutation.derive(files[lane], lane);
     }
-    return hash == 0 ? "" : "+" + hex(hash);
+    return hash;
   }
 
   private boolean remembers(long batches) {

@@ -129,24 +129,10 @@ public final class HandOff {
     return epoch.trail;
   }
 
-  /**
-   * Discards batches for a while, to count them. Returns their rows, or the complement of that
-   * number ({@code ~rows}) if the epoch has more.
-   */
-  public long discard(long nanos) {
-    long deadline = System.nanoTime() + nanos;
-    long rows = 0;
-    Epoch.Head head = epoch.await(deadline, false);
-    for (;
-        head == Epoch.Head.READY && deadline - System.nanoTime() > 0;
-        head = epoch.await(deadline, false)) {
-      Parcel parcel = epoch.peek();
-      if (parcel != null && epoch.take(parcel)) {
-        rows += parcel.rows();
-        parcel.discard();
-      }
-    }
-    return head == Epoch.Head.END ? rows : ~rows;
+  /** As {@link Trail#digest}. The last of the batches may be the head, if that is ready. */
+  public long digest(long batches) {
+    Parcel head = epoch.peek();
+    return epoch.trail.digest(batches, head == null ? 0 : head.fingerprint());
   }
 
   public void cancel() {
