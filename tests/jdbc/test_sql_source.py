@@ -2,7 +2,6 @@
 
 import itertools
 import pickle
-import re
 import traceback
 
 import pytest
