@@ -78,6 +78,11 @@ public final class Trail {
     return plan.text(remembers(batches) ? marks.after(batches, sums[slot(batches)]) : null);
   }
 
+  /** The same, with nothing of how far this rank has come. */
+  public String leg() {
+    return plan.text(null);
+  }
+
   /**
    * What the {@link #order} says, as a number that the ranks add up; 0 if it says nothing.
    *
