@@ -1,135 +1,175 @@
-"""What ranks must agree on, compared through the process group's store.
+"""What ranks must agree on, and when they compare it. No check here is a collective."""
 
-No check here is a collective, and each waits only a few seconds, so a rank that reads alone is
-never stuck.
-"""
-
+import hashlib
 import itertools
-import json
+import os
+import sys
 import time
+import traceback
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
 from .._errors import ShardingError
-from . import channels
+from . import channels, meetings
+from .differences import EXAMPLES, FILES, SETTINGS, TYPES, Terms, difference
 from .ranks import Ranks
 
-# Loaders with even=True and with even=False are counted apart.
-_made = {True: itertools.count(), False: itertools.count()}
-_read = {True: itertools.count(), False: itertools.count()}
+#: How many loaders this process has made and read, by several keys.
+_counts: Counter[tuple[object, ...]] = Counter()
 
-#: Among the terms, a hash of the first examples of a stream that every rank reads whole.
-FIRST_EXAMPLES = "first_examples"
-#: Likewise, the source's maps, filters and slices.
-STEPS = "steps"
-#: Likewise, a digest of how fields turn values into ids.
-IDS = "ids"
-
-_STREAM_REMEDY = (
-    "Each rank reads the whole stream and keeps its share, so the stream must give the same "
-    "examples in the same order everywhere. Sort its input and seed its random numbers, or take a "
-    "Shard as the method's first parameter and split the data by it."
-)
-_SETTINGS_REMEDY = (
-    "Give every rank the same settings and data: each takes its own share of one order. For a "
-    "loader that only some ranks read, or whose data is this rank's own, pass world_size=1."
-)
-_STEPS_REMEDY = (
-    "Give every rank the same map(), filter() and slice() calls, with the same args: the loader "
-    "shares out the rows itself. An argument that is meant to differ can be a Path, or come from "
-    "sources.env(). For data that is this rank's own, pass world_size=1."
-)
-_FILES_REMEDY = (
-    "Give every rank the same files. If each has called sources.frame(), its rows or their order "
-    "differ: sort them, or write them once, with a path, and read that with sources.arrow(). For "
-    "data that is this rank's own, pass world_size=1."
-)
-_IDS_REMEDY = (
-    "Give each Field the same hash and vocab on every rank. Sort words that come from a set, whose "
-    "order differs between processes."
-)
-_PLACE_REMEDY = (
-    "The ranks are out of step. Load the same state and call set_epoch() alike on every rank, and "
-    "use loader.peek() to look at a batch."
-)
-
-
-#: What one rank tells the others about a loader. Its ``source`` and the digest of its ``args`` tell
-#: one loader from another, and ``shared`` has by name the values that every rank must have.
-Terms = dict[str, Any]
+#: The batches after which ranks that vote compare again, for a stream that is not read to its end.
+_LATER_STEPS = frozenset(8**power for power in range(2, 16))
 
 
 class Agreement:
-    """Compares one loader's terms with those of the same loader on the other ranks, once.
+    """Compares one loader with the same loader on the other ranks.
 
-    A loader has no name across processes, so it is identified by two counts: it is the n-th loader
-    that its process made, and the m-th that it read. A loader counts as read when it is asked for a
-    second batch, so that looking at only the first (a peek) never waits. If the counts differ
-    between ranks, these may be different loaders, and nothing is compared.
+    A loader has no name across processes. The vote shows which ones belong together. Those that do
+    not vote are paired in two ways, of which either is enough: by the lines of code that made them,
+    which an extra loader on one rank does not upset; and as the n-th that their process made and
+    the m-th that it read, for ranks that run different lines. A loader counts as read when it is
+    asked for a second batch, so that looking at only the first (a peek) never waits.
     """
 
     def __init__(self, even: bool, sharded: bool) -> None:
-        self._even = even
-        self._made = next(_made[even]) if sharded else None
-        self._read: int | None = None
-        self._settled = False
+        self._even, self._site = even, _call_site() if sharded else ""
+        self._made = self._count("made") if sharded else (0, 0)
+        self._read: tuple[int, int] | None = None
+        self.epochs = itertools.count()
+        self.is_settled = False
+        #: Whether every rank has turned out to have this loader, and to read it at the same time.
+        self.is_attended = False
+        #: Where a rank that was late would have told of a difference.
+        self.unattended: list[str] = []
 
-    def check_for(self, terms: Callable[[], Terms], ranks: Ranks) -> Callable[[], None] | None:
-        """Returns the check for an epoch, or None if it is done or the ranks cannot talk."""
-        channel = None if self._settled else channels.among(ranks)
-        return partial(self._compare, channel, terms) if channel else None
+    @property
+    def name(self) -> str:
+        """By its lines of code, once it is read. With even=False the order of reading is free."""
+        return f"terms/{self._site}/{(self._read if self._even and self._read else self._made)[1]}"
 
-    def _compare(self, channel: channels.Channel, terms: Callable[[], Terms]) -> None:
-        if self._read is None:
-            self._read = next(_read[self._even])
-        # With even=False the ranks may read their loaders in any order.
-        key = f"terms/read/{self._read}" if self._even else f"terms/made/{self._made}"
-        own = {"rank": channel.rank, "made": self._made, "read": self._read, **terms()}
-        problem, _ = compare(channel, key, own, partial(self._judge, own), channels.GRACE_SECONDS)
+    def settle(self, channel: channels.Channel, terms: Terms) -> str | None:
+        """Compares the settings of a loader that does not vote, and returns any problem."""
+        self._read = self._read or self._count("read")
+        own = {**terms, "site": self._site, "made": list(self._made), "read": list(self._read)}
+        by_order = f"terms/read/{self._read[0]}" if self._even else f"terms/made/{self._made[0]}"
+        keys, problem, doubt = [], None, None
+        for key in self.name, by_order:
+            first = meetings.first_at(channel, key, own)
+            if not self._is_same_loader(first, own, key == by_order):
+                continue
+            if first["site"] != self._site and channel.store.check([f"{key}/alone"]):
+                doubt = difference(SETTINGS, first, own)  # That may have been an extra loader.
+            else:
+                keys.append(key)
+                problem = problem or difference(SETTINGS, first, own)
+        problem, self.is_attended = meetings.meet(channel, keys, problem, channels.GRACE_SECONDS)
+        if not (problem or self.is_attended):
+            channel.store.set(f"{by_order}/alone", "")
+            problem, self.unattended = doubt, keys
         if problem:
             self._read = None  # The user may correct the positions, and try again.
-            raise ShardingError(problem)
-        self._settled = True
+        return problem
 
-    def _judge(self, own: Terms, first: Terms) -> str | None:
+    def _is_same_loader(self, first: Terms, own: Terms, by_order: bool) -> bool:
         # Equal arguments cannot be required, since a path may differ between machines.
-        same = {name for name in own if first[name] == own[name]}
-        if same >= {"source", "made"} and ("read" in same or (not self._even and "args" in same)):
-            return _difference(first, own)
-        return None
+        same_args = first["args"] == own["args"]
+        if first["source"] != own["source"]:
+            return False
+        if not by_order:
+            return bool(first["made"][1] == own["made"][1] or same_args)
+        same_turn = first["read"][0] == own["read"][0] or (not self._even and same_args)
+        return bool(first["made"][0] == own["made"][0] and same_turn)
+
+    def _count(self, event: str) -> tuple[int, int]:
+        """Counts it among all loaders with its ``even``, and among those of its lines of code."""
+        keys = (event, self._even), (event, self._even, self._site)
+        _counts.update(keys)
+        return _counts[keys[0]], _counts[keys[1]]
 
 
-def compare(
-    channel: channels.Channel,
-    key: str,
-    own: Any,
-    judge: Callable[[Any], str | None],
-    patience: float,
-) -> tuple[str | None, int]:
-    """Has each rank judge what the first one gave for a key.
+class Comparison:
+    """One epoch's checks: the loader's settings until they are settled, and what it finds to read.
 
-    Returns a problem that any has found, and how many ranks have come.
+    ``terms`` gives this rank's for a topic, and ``vote`` is the name of the epoch's vote, if any.
     """
-    store, deadline = channel.store, time.monotonic() + patience
-    with suppress(RuntimeError):  # The store's host has finished and gone.
-        if problem := judge(json.loads(store.compare_set(key, "", json.dumps(own)))):
-            store.set(f"{key}/problem", problem)
-        arrived, pause = store.add(f"{key}/arrived", 1), 0.001
-        # A rank that comes after the deadline still sees the first one's value, and judges it.
-        while not problem and arrived < channel.size and time.monotonic() < deadline:
-            time.sleep(pause)
-            arrived, pause = arrivals(channel, key), min(2 * pause, 0.1)
-        if not problem and store.check([f"{key}/problem"]):
-            problem = store.get(f"{key}/problem").decode()
-        return problem, arrived
-    return None, 0
+
+    def __init__(
+        self,
+        agreement: Agreement,
+        channel: channels.Channel,
+        terms: Callable[[str], Terms],
+        epoch: int,
+        vote: str | None,
+    ) -> None:
+        self._agreement, self._channel, self._terms = agreement, channel, terms
+        self._epoch, self._vote = epoch, vote
+        self._key: str | None = None
+        #: The last step that was checked; -1 after the end.
+        self._checked: int | None = None
+
+    @property
+    def has_begun(self) -> bool:
+        return self._checked is not None
+
+    def after(self, batches: int) -> None:
+        """Call it before each further batch until it ``has_begun``, and always under a vote."""
+        if self._checked is None or (
+            batches in _LATER_STEPS and self._vote and batches != self._checked
+        ):
+            self._check(batches)
+
+    def at_end(self) -> None:
+        if self._checked is None:  # Other ranks may have more batches, and check before the second.
+            self._check(0)
+        if self._checked != -1:
+            self._check(-1)
+
+    def _check(self, step: int) -> None:
+        agreement, problem = self._agreement, None
+        with suppress(RuntimeError):  # The store's host has finished and gone.
+            if not (agreement.is_settled or self._vote):
+                problem = agreement.settle(self._channel, self._own(SETTINGS))
+            elif step < 0:
+                problem = meetings.problem_at(self._channel, agreement.unattended)
+            problem = problem or self._compare(step)
+        if problem:
+            agreement.unattended = []
+            raise ShardingError(problem)
+        agreement.is_settled, self._checked = True, step
+
+    def _compare(self, step: int) -> str | None:
+        agreement, topics = self._agreement, [FILES, EXAMPLES]
+        if not agreement.is_settled:
+            topics = [SETTINGS, *topics, TYPES] if self._vote else [*topics, TYPES]
+        if self._key is None:
+            self._key = self._vote or f"{agreement.name}/{next(agreement.epochs)}/{self._epoch}"
+        # Ctrl-C may have put off this rank's first check by a step.
+        key = f"{self._key}/{step if step < 0 or self.has_begun else 'start'}"
+        found = {topic: own for topic in topics if (own := self._own(topic))["shared"]}
+        problem = None
+        for topic, own in found.items():
+            first = meetings.first_at(self._channel, f"{key}/{topic}", own)
+            problem = problem or difference(topic, first, own)
+        # Ranks with no vote may run apart, and so wait only where they are likely to be together.
+        together = agreement.is_attended and (step < 0 or not agreement.is_settled)
+        waits = self._vote or (together and (found or not agreement.is_settled))
+        problem, _ = meetings.meet(
+            self._channel, [key], problem, channels.GRACE_SECONDS * bool(waits)
+        )
+        return problem
+
+    def _own(self, topic: str) -> Terms:
+        return {"rank": self._channel.rank, **self._terms(topic)}
 
 
-def arrivals(channel: channels.Channel, key: str) -> int:
-    """How many ranks have come to ``compare`` a key by now."""
-    return int(channel.store.add(f"{key}/arrived", 0))
+def _call_site() -> str:
+    """A hash of the calls under way. Machines may keep the same files in different folders."""
+    calls = [
+        (os.path.basename(frame.f_code.co_filename), line)
+        for frame, line in traceback.walk_stack(sys._getframe())
+    ]
+    return hashlib.sha256(ascii(calls).encode()).hexdigest()[:16]
 
 
 def other_rank_with(key: str, ranks: Ranks) -> int | None:
@@ -139,31 +179,6 @@ def other_rank_with(key: str, ranks: Ranks) -> int | None:
         with suppress(RuntimeError):  # The store's host has finished and gone.
             first = int(channel.store.compare_set(key, "", str(ranks.rank)))
     return None if first == ranks.rank else first
-
-
-def _difference(first: Terms, own: Terms) -> str | None:
-    theirs, ours = first["shared"], own["shared"]
-    names = [name for name in ours if theirs.get(name, ours[name]) != ours[name]]
-    if not names:
-        return None
-    told = [
-        f"rank {side['rank']} has " + ", ".join(f"{name}={values[name]}" for name in names)
-        for side, values in ((first, theirs), (own, ours))
-    ]
-    remedy = _PLACE_REMEDY if {"epoch", "position"}.issuperset(names) else _SETTINGS_REMEDY
-    if STEPS in names:  # Other steps also make another size, or other first examples.
-        remedy = _STEPS_REMEDY
-    elif names == [FIRST_EXAMPLES]:
-        remedy = _STREAM_REMEDY
-    elif "files" in names:
-        remedy = _FILES_REMEDY
-    harm = "samples would be repeated and lost"
-    if names == [IDS]:
-        harm, remedy = "a value would have different ids", _IDS_REMEDY
-    return (
-        f"The ranks' loaders of {own['source'] or 'a live object'} differ, so {harm}: "
-        f"{' and '.join(sorted(told))}. {remedy}"
-    )
 
 
 def restarted(ranks: Ranks, epoch: int, size: int) -> Callable[[], None] | None:

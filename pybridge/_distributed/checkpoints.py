@@ -8,11 +8,11 @@ A state that is not known to be equal names its rank, and no other takes it from
 import sys
 import traceback
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from .._errors import ShardingError
-from . import channels
-from .agreement import arrivals, compare
+from . import channels, meetings
 
 REMEDY = (
     "Where each rank reads data of its own, with world_size=1, pass even=False too: only then does "
@@ -47,12 +47,15 @@ def is_same_everywhere(loader: object, state: dict[str, Any]) -> bool:
 
     own = [channel.rank, ascii(state)]
     # Ranks that did not come last time have no such loader, or have it under another key.
-    alone = _saves[name] > 1 and arrivals(channel, f"{name}/{_saves[name] - 1}") == 1
+    alone = _saves[name] > 1 and meetings.arrivals(channel, f"{name}/{_saves[name] - 1}") == 1
     patience = 0 if alone else channels.GRACE_SECONDS
-    problem, arrived = compare(channel, f"{name}/{_saves[name]}", own, judge, patience)
+    key, problem, all_came = f"{name}/{_saves[name]}", None, False
+    with suppress(RuntimeError):  # The store's host has finished and gone.
+        problem = judge(meetings.first_at(channel, key, own))
+        problem, all_came = meetings.meet(channel, [key], problem, patience)
     if problem and keys:
         raise ShardingError(problem)
-    return not problem and arrived == channel.size
+    return not problem and all_came
 
 
 def _keys_in_checkpoint(loader: object) -> list[str] | None:

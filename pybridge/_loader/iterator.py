@@ -16,6 +16,7 @@ from jpype import JException
 from .. import _torch
 from .._data.batch import Batch
 from .._data.stream import Batches, Head
+from .._distributed.agreement import Comparison
 from .._distributed.vote import Vote
 from .._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
 from .._interop.failures import from_thrown, to_error, translated
@@ -39,8 +40,8 @@ class Run:
     #: The loader's timeout in seconds; infinite if it has none.
     patience: float
     vote: Vote | None = None
-    #: Compares the loader with those of the other ranks; None once that is done.
-    agree: Callable[[], None] | None = None
+    #: Compares the loader with those of the other ranks.
+    comparison: Comparison | None = None
     #: It may raise once the data has ended.
     last_check: Callable[[], None] | None = None
     #: Called when the epoch ends, for whatever reason.
@@ -134,7 +135,7 @@ class EpochIterator:
         if left_behind or (head == Head.READY and run.batches.take()):
             if run.vote and run.vote.is_decided:
                 run.vote.advance()
-            elif not (run.vote or run.agree or self._over):
+            elif not (run.vote or self._over) and (not run.comparison or run.comparison.has_begun):
                 self._direct = run
             return run
         if head == Head.READY:
@@ -153,13 +154,13 @@ class EpochIterator:
     def _next_head(self, run: Run) -> Head:
         """Waits for the head, and for the vote on it. It takes no batch, so it can be repeated."""
         try:
-            if run.progress.received:
-                self._agree(run)
             profiles = _torch.may_be_profiling()
             with torch.profiler.record_function("pybridge.wait") if profiles else _NOTHING:
                 head = self._decide(run, time.monotonic() + run.patience)
-            if head == Head.END:
-                self._agree(run)
+            if run.comparison and head == Head.END:
+                run.comparison.at_end()
+            elif run.comparison and head == Head.READY and run.progress.received:
+                run.comparison.after(run.progress.received)
         except ShardingError:
             self.end("ended")
             raise
@@ -175,11 +176,6 @@ class EpochIterator:
         """
         self.end("ended")
         return to_error(run.feed.java.failure())
-
-    def _agree(self, run: Run) -> None:
-        if run.agree:
-            run.agree()
-            run.agree = None
 
     def _decide(self, run: Run, deadline: float) -> Head:
         vote = run.vote

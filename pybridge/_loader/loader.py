@@ -12,8 +12,9 @@ import torch
 
 from .._data.batch import Batch
 from .._data.field import Fields
-from .._distributed import checkpoints
-from .._distributed.agreement import FIRST_EXAMPLES, IDS, STEPS, Agreement, Terms
+from .._distributed import channels, checkpoints
+from .._distributed.agreement import Agreement, Comparison
+from .._distributed.differences import FIRST_EXAMPLES, IDS, SETTINGS, STEPS, Terms
 from .._distributed.ranks import Ranks, process_group, ranks_in, resolve_ranks
 from .._distributed.vote import Vote
 from .._errors import (
@@ -386,11 +387,13 @@ class Loader:
                 self._iterator = weakref.ref(iterator)
             feed, batches = engine.begin(plan, iterator)
             progress.reader, progress.trail = reader, feed.java.trail()
-            place = start.epoch, start.position, progress.tally
+            place = start.epoch, progress.start.position, progress.tally
             vote = Vote(ranks, *place, feed, batches) if votes else None
-            agree = self._agreement.check_for(partial(self._terms, engine, progress), ranks)
+            terms, channel = partial(self._terms, engine, progress), channels.among(ranks)
+            when = start.epoch, vote.name if vote else None
+            comparison = Comparison(self._agreement, channel, terms, *when) if channel else None
             on_end = accelerate.announce(iterator)
-            run = Run(progress, feed, batches, settings.patience, vote, agree, check, on_end)
+            run = Run(progress, feed, batches, settings.patience, vote, comparison, check, on_end)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)
         return run
@@ -424,7 +427,13 @@ class Loader:
             iterator.run = Run(progress, feed, batches, settings.patience)
             return iterator.run
 
-    def _terms(self, engine: Engine, progress: Progress) -> Terms:
+    def _terms(self, engine: Engine, progress: Progress, topic: str) -> Terms:
+        if topic != SETTINGS:
+            words = [str(word) for word in progress.trail.findings(topic)]
+            return {
+                "source": engine.name,
+                "shared": dict(zip(words[::2], words[1::2], strict=True)),
+            }
         shared = policy.shared_settings(engine, self._settings, progress.start)
         if self._source._summary:
             shared["files"] = self._source._summary.digest

@@ -85,8 +85,10 @@ def end_check(
 def shared_settings(engine: Engine, settings: Settings, start: Place) -> dict[str, object]:
     """The values that would repeat or drop samples if they differed between ranks."""
     if not engine.by_row:
-        names = ("seed", "workers", "batch_size", "shuffle", "interleave")
-        return {name: getattr(settings, name) for name in names}
+        names = ["seed", "workers", "batch_size", "drop_last"]
+        names += ["shuffle", "shuffle_buffer", "interleave"]
+        size = {"size": engine.size()} if engine.counted else {}
+        return {name: getattr(settings, name) for name in names} | size
     # Workers never change the order of such rows, and the seed and epoch only a shuffled one.
     shared: dict[str, object] = {"size": engine.rows, "batch_size": settings.batch_size}
     shared |= {"shuffle": settings.shuffle, "drop_last": settings.drop_last}

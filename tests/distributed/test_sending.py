@@ -93,7 +93,7 @@ BODY = """
     with lopsided(MIXED) as loader:
         time.sleep(0.7 * (rank == 2))
         same["late"] = train(loader)
-    channels.GRACE_SECONDS = 30
+    channels.GRACE_SECONDS = 10
 
     with pytest.MonkeyPatch.context() as patch:
         gpu = SimulatedGpu(patch)
@@ -133,9 +133,10 @@ BODY = """
         loader._position.current.reader = Behind()
         facts["same state"] &= from_rank_0(loader.state_dict()) == states[2]
     with lopsided(MIXED, even=False) as loader:
-        loader.load_state_dict(states[2])
-        head, state = facts["mixed"][:3] + checked(islice(loader, 1)), loader.state_dict()
-    facts["no vote"] = head + (outcome(lopsided(MIXED, even=False), state) if head[3:] else [])
+        loader.load_state_dict(states[0])
+        head, state = facts["mixed"][:1] + checked(islice(loader, 2)), loader.state_dict()
+    rest = outcome(lopsided(MIXED, even=False), state)
+    facts["no vote"] = head + rest * (state["epoch"] == 0)
 
     changed = lambda: lopsided(MIXED, {"reversed": 1} if rank == 3 else {})
     facts["changed"] = outcome(changed(), states[1] | {"args": "any"})

@@ -14,6 +14,7 @@ import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Findings;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Leases;
@@ -35,6 +36,11 @@ final class Pass implements Resume.Skipper, AutoCloseable {
   private final Quarantine quarantine;
   private final Shard shard;
   private final Inspection inspection;
+
+  /** Null unless there are other ranks to compare with. */
+  private final Findings findings;
+
+  private boolean hasMadeBatch;
   private ChunkReader reader;
 
   /** Null if the source's batches go to Python as they are. */
@@ -61,6 +67,7 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     // The user's code or query decides which rows such a shard has.
     boolean mayRepeat = epoch.plan.traits.takesWorkers() && !epoch.plan.traits.counted();
     inspection = new Inspection(epoch.trail.check, mayRepeat ? shard : null);
+    findings = epoch.trail.findings.length == 0 ? null : epoch.trail.findings[index];
   }
 
   /** Waits until the next batch may be started. Returns false if the epoch is cancelled. */
@@ -77,6 +84,13 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     Workspace space = new Workspace(epoch.budget, epoch.lanes.length);
     Scan scan = new Scan(shard, selection, true, space, inspection);
     Provenance.noteFiles(dataset.identity());
+    if (findings != null) {
+      findings.belongTo(shard);
+      if (!plan.settings.described()) { // Python compares those files itself.
+        findings.noteShared(dataset);
+        findings.noteUnits(dataset, scan);
+      }
+    }
     reader = staging.naming(() -> dataset.open(scan, plan));
     iterator = reader.batches();
     if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
@@ -102,6 +116,9 @@ final class Pass implements Resume.Skipper, AutoCloseable {
         count++;
       }
     } else {
+      if (findings != null) {
+        findings.noteSkip();
+      }
       count = iterator.skip(batches);
       ticket += count * epoch.lanes.length;
     }
@@ -173,6 +190,13 @@ final class Pass implements Resume.Skipper, AutoCloseable {
       inspection.after(batch, filled);
     } else {
       epoch.trail.noteOpening(reader.opening());
+    }
+    if (findings != null && !filled) {
+      findings.noteEnd();
+    } else if (findings != null && !hasMadeBatch) {
+      hasMadeBatch = true;
+      findings.noteFields(batch);
+      epoch.staging.types.forEach(findings::noteUnit);
     }
     return filled;
   }

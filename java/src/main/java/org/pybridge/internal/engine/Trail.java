@@ -1,5 +1,6 @@
 package org.pybridge.internal.engine;
 
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
@@ -8,6 +9,7 @@ import org.pybridge.internal.Check;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.Provenance;
+import org.pybridge.internal.dataset.Findings;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.pipeline.Staging;
 import org.pybridge.internal.place.Walk;
@@ -41,6 +43,9 @@ public final class Trail {
 
   final Marks marks;
 
+  /** Each worker's, if there are several ranks; else none. */
+  final Findings[] findings;
+
   private final Plan plan;
   private final Provenance[] workers;
   private final long[] files;
@@ -64,6 +69,8 @@ public final class Trail {
     check = new Check(plan.settings.label(), plan.settings.thorough());
     workers = new Provenance[lanes];
     files = new long[lanes];
+    findings = new Findings[plan.geometry.ranks() > 1 ? lanes : 0];
+    Arrays.setAll(findings, Findings::new);
   }
 
   /** The order after the batches that were replayed and so many taken since, or null. */
@@ -101,6 +108,14 @@ public final class Trail {
   /** A hash of the first examples of a stream that every rank reads whole, or null. */
   public String opening() {
     return opening.isPresent() ? hex(opening.getAsLong()) : null;
+  }
+
+  /** Names and values in turn. The types are those of the first worker that has made a batch. */
+  public String[] findings(String topic) {
+    Findings.Topic asked = Findings.Topic.valueOf(topic);
+    Stream<String[]> each = Stream.of(findings).map(one -> one.list(asked));
+    long most = asked == Findings.Topic.TYPES ? 1 : findings.length;
+    return each.filter(one -> one.length > 0).limit(most).flatMap(Stream::of).toArray(String[]::new);
   }
 
   /** A worker calls it once its shard is open. */

@@ -40,7 +40,7 @@ public final class Staging {
   final AtomicReference<List<Form>> forms = new AtomicReference<>();
 
   /** Likewise the type that was noted for each column. */
-  final Map<String, Element> types = new ConcurrentHashMap<>();
+  public final Map<String, Element> types = new ConcurrentHashMap<>();
 
   /** The rows that {@code drop_last} has left out. Python reads it. */
   public final AtomicLong dropped = new AtomicLong();

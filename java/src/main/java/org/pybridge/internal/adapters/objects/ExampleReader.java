@@ -77,6 +77,9 @@ final class ExampleReader implements ChunkReader {
 
   private OptionalLong openingHash = OptionalLong.empty();
 
+  /** Null unless other ranks read the same examples. */
+  private final RunningHash all;
+
   /** How many examples are other ranks' before the next one of this rank's. */
   private int passing;
 
@@ -109,6 +112,7 @@ final class ExampleReader implements ChunkReader {
     chain = calls.isEmpty() ? null : new Chain(calls, shard.seed(), () -> nameOf(given - 1, run()));
     this.calls = calls;
     selection = scan.selection();
+    all = ranks > 1 ? new RunningHash(scan, calls) : null;
   }
 
   /**
@@ -146,6 +150,9 @@ final class ExampleReader implements ChunkReader {
     }
     if (!Quarantine.returnedHere()) {
       throw new CancellationException("The worker was interrupted");
+    }
+    if (ended && all != null) {
+      all.end();
     }
     if (opening != null) {
       try (Opening closing = opening) {
@@ -208,6 +215,9 @@ final class ExampleReader implements ChunkReader {
 
   /** Returns whether the chunk takes more. */
   private boolean take(Object example) {
+    if (all != null) {
+      all.add(example);
+    }
     if (passing > 0) {
       passing--;
       return true;

@@ -32,8 +32,7 @@ final class Opening implements AutoCloseable {
   Opening(Selection selection, List<RowMethod.Call> calls, long examples) {
     collector = new Collector(selection, space);
     collector.begin(MOST_EXAMPLES, row -> "example " + row);
-    boolean mapped = calls.stream().anyMatch(call -> !call.method().filter());
-    sketch = calls.isEmpty() ? null : new Sketch(mapped, selection);
+    sketch = calls.isEmpty() ? null : new Sketch(calls, false, selection);
     left = Math.min(examples, MOST_EXAMPLES);
   }
 

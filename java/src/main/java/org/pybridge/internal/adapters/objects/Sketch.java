@@ -1,12 +1,21 @@
 package org.pybridge.internal.adapters.objects;
 
 import java.io.File;
+import java.lang.reflect.Array;
 import java.net.URI;
 import java.net.URL;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.adapters.values.ClassMembers;
 import org.pybridge.internal.adapters.values.Members.Member;
@@ -15,6 +24,7 @@ import org.pybridge.internal.adapters.values.Scalar;
 import org.pybridge.internal.adapters.values.ValueType;
 import org.pybridge.internal.adapters.values.ValueType.Kind;
 import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.RowMethod;
 
 /**
  * A hash of objects of any kind, which is the same in every JVM. What a map gets need not make
@@ -25,67 +35,120 @@ final class Sketch {
   private static final int MOST_VALUES = 1024;
   private static final int MOST_ITEMS = 64;
 
+  private static final int MOST_SHAPES = 64;
+  private static final long ODD = 0x9e3779b97f4a7c15L;
+
+  private static final ClassValue<Boolean> IS_SET =
+      new ClassValue<>() {
+        @Override
+        protected Boolean computeValue(Class<?> type) {
+          return Set.class.isAssignableFrom(type) || Reflection.is(type, "scala.collection.Set");
+        }
+      };
+
   /** Whether the objects go to a map. If not, the selection tells which of their members count. */
   private final boolean mapped;
 
+  /** Whether it calls only getters that return a field. Others may do costly work, or use up data. */
+  private final boolean storedOnly;
+
   private final Selection selection;
+  private final Scope root = new Scope("");
   private long hash;
   private int left;
 
-  Sketch(boolean mapped, Selection selection) {
-    this.mapped = mapped;
+  Sketch(List<RowMethod.Call> calls, boolean storedOnly, Selection selection) {
+    mapped = calls.stream().anyMatch(call -> !call.method().filter());
+    this.storedOnly = storedOnly || mapped;
     this.selection = selection;
   }
 
   void add(Object example) {
     left = MOST_VALUES;
-    attempt(() -> example, "", 0);
+    hash = Permutation.derive(hash, attempt(UnaryOperator.identity(), example, root, 0));
   }
 
   long hash() {
     return hash;
   }
 
-  /** {@code prefix} is what the names of its columns start with. */
-  private void visit(Object given, String prefix, int depth) {
-    Object value = ValueType.unwrap(given);
-    if (value == null || depth == ValueType.DEEPEST || left-- <= 0) {
-      mix(0);
-      return;
-    }
-    ValueType type = ValueType.of(value);
-    if (mapped
-        && depth > 0
-        && type.kind() == Kind.NUMBER
-        && !type.scalar().isPlain()
-        && type.scalar() != Scalar.DATE) {
-      mix(4); // It may be the time of reading, or how long that took.
-    } else if (type.kind() == Kind.NUMBER || type.kind() == Kind.TEXT) {
-      mix(String.valueOf(type.view().apply(value)).hashCode());
-    } else if (value instanceof Set || Reflection.is(value.getClass(), "scala.collection.Set")) {
-      mix(3); // Its order may differ from one JVM to the next.
-    } else if (type.kind() == Kind.LIST) {
-      Iterator<?> rest = ValueType.itemsOf(value);
-      for (int i = 0; i < MOST_ITEMS && rest.hasNext(); i++) {
-        visit(rest.next(), prefix, depth + 1);
-      }
-      mix(1);
-    } else if (type.hasMembers()) {
-      Object record = type.kind() == Kind.MAP ? type.view().apply(value) : value;
-      for (Member member : type.membersOf(value).byName().values()) {
-        String inner = prefix + member.name() + ".";
-        if (mapped ? isStored(member, value, type) : isRead(inner)) {
-          attempt(() -> member.getter().apply(record), inner, depth + 1);
-        }
-      }
-    } else {
-      mix(nameOf(value).hashCode());
+  private long attempt(UnaryOperator<Object> getter, Object owner, Scope scope, int depth) {
+    try {
+      return visit(getter.apply(owner), scope, depth);
+    } catch (Exception unreadable) {
+      return 2; // The method may never call this getter.
     }
   }
 
-  /** Any other getter may do the map's costly work, or use up what the map is to read. */
-  private static boolean isStored(Member member, Object value, ValueType type) {
-    return type.kind() != Kind.RECORD || ClassMembers.hasField(value.getClass(), member.name());
+  private long visit(Object given, Scope scope, int depth) {
+    if (given == null || depth == ValueType.DEEPEST || left-- <= 0) {
+      return 0;
+    } else if (given instanceof Long whole) {
+      return whole;
+    } else if (given instanceof String
+        || given instanceof Integer
+        || given instanceof Float
+        || given instanceof Double) {
+      return given.hashCode();
+    }
+    ValueType type = ValueType.of(given);
+    return switch (type.kind()) {
+      case OPTION -> visit(type.view().apply(given), scope, depth);
+      case NUMBER, TEXT -> ofScalar(given, type, depth);
+      case LIST -> ofList(given, type, scope, depth);
+      case RECORD, SCHEMA, MAP -> ofMembers(given, type, scope, depth);
+      default -> nameOf(given).hashCode();
+    };
+  }
+
+  private long ofScalar(Object value, ValueType type, int depth) {
+    boolean isTime =
+        type.kind() == Kind.NUMBER && !type.scalar().isPlain() && type.scalar() != Scalar.DATE;
+    if (mapped && depth > 0 && isTime) {
+      return 4; // It may be the time of reading, or how long that took.
+    }
+    Object view = type.view().apply(value);
+    boolean hashesByValue =
+        view instanceof Instant || view instanceof LocalDate || view instanceof LocalDateTime;
+    return (hashesByValue ? view : String.valueOf(view)).hashCode();
+  }
+
+  private long ofList(Object list, ValueType type, Scope scope, int depth) {
+    Object view = type.view().apply(list);
+    Class<?> items = view.getClass().getComponentType();
+    if (items != null && items.isPrimitive()) {
+      return ofPrimitives(view, items);
+    } else if (IS_SET.get(list.getClass())) {
+      return 3; // Its order may differ from one JVM to the next.
+    }
+    long sum = 1;
+    Iterator<?> rest = ValueType.itemsOf(list);
+    for (int i = 0; i < MOST_ITEMS && rest.hasNext(); i++) {
+      sum = sum * ODD + visit(rest.next(), scope, depth + 1);
+    }
+    return sum;
+  }
+
+  /** Of a long array it reads the start and the middle. */
+  private static long ofPrimitives(Object array, Class<?> items) {
+    int length = Array.getLength(array);
+    Object sample = array;
+    if (length > MOST_ITEMS) {
+      sample = Array.newInstance(items, MOST_ITEMS);
+      System.arraycopy(array, 0, sample, 0, MOST_ITEMS / 2);
+      System.arraycopy(array, length / 2, sample, MOST_ITEMS / 2, MOST_ITEMS / 2);
+    }
+    return length * ODD + Arrays.deepHashCode(new Object[] {sample});
+  }
+
+  /** The order of the members does not count. */
+  private long ofMembers(Object value, ValueType type, Scope scope, int depth) {
+    Object record = type.kind() == Kind.MAP ? type.view().apply(value) : value;
+    long sum = 0;
+    for (Chosen one : scope.chosen(value, type)) {
+      sum += Permutation.derive(one.name, attempt(one.getter, record, one.scope, depth + 1));
+    }
+    return sum;
   }
 
   private boolean isRead(String prefix) {
@@ -93,14 +156,6 @@ final class Sketch {
         || selection.declared().stream()
             .flatMap(field -> field.columns().stream())
             .anyMatch(column -> (column + ".").startsWith(prefix));
-  }
-
-  private void attempt(Supplier<Object> value, String prefix, int depth) {
-    try {
-      visit(value.get(), prefix, depth);
-    } catch (Exception unreadable) {
-      mix(2); // The method may never call this getter.
-    }
   }
 
   /** Machines may keep the same files in different folders. */
@@ -115,7 +170,42 @@ final class Sketch {
     return "";
   }
 
-  private void mix(long word) {
-    hash = Permutation.derive(hash, word);
+  private record Chosen(long name, UnaryOperator<Object> getter, Scope scope) {}
+
+  /** A place within the examples. It remembers which members count there, which is slow to find. */
+  private final class Scope {
+    /** What the names of its columns start with. */
+    private final String prefix;
+
+    /** By a record's class, a schema, or a map's keys. */
+    private final Map<Object, List<Chosen>> known = new HashMap<>();
+
+    Scope(String prefix) {
+      this.prefix = prefix;
+    }
+
+    List<Chosen> chosen(Object value, ValueType type) {
+      Object shape = type.kind() == Kind.RECORD ? value.getClass() : type.view().apply(value);
+      shape = shape instanceof Map<?, ?> map ? new ArrayList<>(map.keySet()) : shape;
+      if (known.size() > MOST_SHAPES) {
+        known.clear();
+      }
+      return known.computeIfAbsent(shape, key -> choose(value, type));
+    }
+
+    private List<Chosen> choose(Object value, ValueType type) {
+      List<Chosen> chosen = new ArrayList<>();
+      for (Member member : type.membersOf(value).byName().values()) {
+        String inner = prefix + member.name() + ".";
+        boolean isSafe =
+            !storedOnly
+                || type.kind() != Kind.RECORD
+                || ClassMembers.hasField(value.getClass(), member.name());
+        if (isSafe && (mapped || isRead(inner))) {
+          chosen.add(new Chosen(member.name().hashCode(), member.getter(), new Scope(inner)));
+        }
+      }
+      return chosen;
+    }
   }
 }

@@ -176,7 +176,7 @@ final class SplitFeed implements Feed {
       throw new CancellationException("The worker was interrupted");
     }
     Sketch sketch =
-        new Sketch(splits.calls().stream().anyMatch(c -> !c.method().filter()), selection);
+        new Sketch(splits.calls(), false, selection);
     sketch.add(example);
     return Permutation.derive(Permutation.derive(split, row), sketch.hash());
   }

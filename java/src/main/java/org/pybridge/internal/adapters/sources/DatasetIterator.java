@@ -8,13 +8,16 @@ import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Provenance;
+import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Findings;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.pipeline.Stage;
 import org.pybridge.internal.pipeline.Staging;
@@ -32,6 +35,10 @@ public final class DatasetIterator implements BatchIterator {
   private final Shard shard;
   private volatile Dataset.Reader reader;
   private Stage stage;
+
+  /** Null until it has opened, and if only reading shows the columns. */
+  private Schema schema;
+
   private boolean gaveBatch;
   private volatile boolean closed;
 
@@ -45,6 +52,7 @@ public final class DatasetIterator implements BatchIterator {
     this.shard = shard;
     shard.index(); // It counts as asked from now on, though no row may ever be read.
     Provenance.noteFiles(dataset.identity());
+    Findings.of(shard).noteShared(dataset);
   }
 
   @Override
@@ -56,6 +64,7 @@ public final class DatasetIterator implements BatchIterator {
       boolean filled = open.nextBatch(batch);
       checkOpen(); // A read that was cancelled may look like the end of the data.
       markRounded(reader, batch, earlier);
+      noteTypes(batch, earlier);
       return filled;
     } catch (Exception | Error e) {
       failure = e;
@@ -90,6 +99,7 @@ public final class DatasetIterator implements BatchIterator {
 
   /** The shard's chunks, for a loader's scan. Closing them is all that the loader must do. */
   ChunkReader chunks(Scan loader) throws Exception {
+    Findings.of(loader.shard()).noteUnits(dataset, loader);
     return open(new Scan(shard, loader.selection(), loader.everyRow(), loader.space(), null));
   }
 
@@ -103,8 +113,20 @@ public final class DatasetIterator implements BatchIterator {
     }
   }
 
+  /** So that a loader which gets the batch through a user's code can compare units. */
+  private void noteTypes(Batch batch, int earlier) {
+    List<String> names = schema == null ? List.of() : batch.names();
+    for (int i = earlier; i < names.size(); i++) {
+      ColumnType type = schema.types().get(names.get(i));
+      if (type != null && !type.isUntyped()) {
+        INSIDES.noteType(batch, names.get(i), type.element());
+      }
+    }
+  }
+
   private ChunkReader open(Scan scan) throws Exception {
-    reader = dataset.reader(scan.resolved(dataset.schema()));
+    schema = dataset.schema();
+    reader = dataset.reader(scan.resolved(schema));
     return Planner.open(dataset, scan, reader, null);
   }
 
