@@ -17,8 +17,11 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.Holds;
+import org.pybridge.internal.files.Holds.Hold;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.ipc.Catalog.Block;
+import org.pybridge.internal.ipc.Scanner.Version;
 
 /** Files that cannot be mapped, since some are compressed. Each record batch is a split. */
 @SuppressWarnings("try")
@@ -53,43 +56,90 @@ public final class CompressedFiles extends TableFace {
     @Override
     public Reader reader(Scan scan) {
       ChosenColumns chosen = new ChosenColumns(catalog, catalog.table.choose(scan, null));
-      return new BlockReader(
-          catalog, chosen, scan.space(), new HashMap<>(), ChosenColumns.dictionariesFor(scan));
+      return new BlockReader(catalog, chosen, scan);
     }
   }
 
-  /** Reads the chosen columns of one record batch at a time into a worker's memory. */
-  private record BlockReader(
-      Catalog catalog,
-      ChosenColumns chosen,
-      Workspace space,
-      Map<String, ColumnReader> readers,
-      TextDictionaries dictionaries)
-      implements Dataset.Reader {
+  /** The chosen columns of a record batch. {@code memory} also holds their dictionaries. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  private record Loaded(ArrowArray[] arrays, Chunk memory, Dictionaries dictionaries) {}
+
+  /** Each column's dictionary, and copies of those that are text, or null for no copies. */
+  private record Dictionaries(Map<String, ColumnReader> readers, TextDictionaries copies) {
+    void close() {
+      readers.values().forEach(ColumnReader::close);
+      if (copies != null) {
+        copies.close();
+      }
+    }
+  }
+
+  /**
+   * Reads the chosen columns of whole record batches into a worker's memory. Open splits share a
+   * record batch, and record batches share their dictionaries.
+   */
+  private static final class BlockReader implements Dataset.Reader {
+    private final Catalog catalog;
+    private final ChosenColumns chosen;
+    private final Scan scan;
+    private final Workspace space;
+    private final Holds<Integer, Loaded> batches = new Holds<>(loaded -> loaded.memory.close());
+
+    /** By their versions, so that none is replaced while a record batch refers to it. */
+    private final Holds<Map<Long, Version>, Dictionaries> inUse = new Holds<>(this::keep);
+
+    /** Those that fell out of use last, which the next record batch mostly needs; or null. */
+    private Dictionaries spare;
+
+    BlockReader(Catalog catalog, ChosenColumns chosen, Scan scan) {
+      this.catalog = catalog;
+      this.chosen = chosen;
+      this.scan = scan;
+      space = scan.space();
+    }
+
     @Override
     public ChunkReader open(int split, long row) throws IOException {
       Block block = catalog.blocks.get(split);
+      return rowsOf(block, batches.hold(split, () -> load(block)), row);
+    }
+
+    @Override
+    public void close() {
+      keep(null);
+    }
+
+    private Loaded load(Block block) throws IOException {
       Chunk memory = new Chunk(block::rowName);
       try (IpcFile file = new IpcFile(block.file().input())) {
+        Dictionaries own = memory.own(inUse.hold(block.dictionaries(), this::takeSpare)).value;
+        keep(null);
         Body body = new Body.Read(file, space, memory, true);
-        ArrowArray[] arrays = chosen.read(file, block, readers, space, body);
+        ArrowArray[] arrays = chosen.read(file, block, own.readers, space, body);
         file.handle.checkUnwritten();
-        return rowsOf(block, arrays, memory, row);
+        return new Loaded(arrays, memory, own);
       } catch (IOException | RuntimeException | Error e) {
         memory.close();
         throw e;
       }
     }
 
-    @Override
-    public void close() {
-      readers.values().forEach(ColumnReader::close);
-      if (dictionaries != null) {
-        dictionaries.close();
-      }
+    private Dictionaries takeSpare() {
+      Dictionaries taken = spare;
+      spare = null;
+      return taken != null
+          ? taken
+          : new Dictionaries(new HashMap<>(), ChosenColumns.dictionariesFor(scan));
     }
 
-    private ChunkReader rowsOf(Block block, ArrowArray[] arrays, Chunk memory, long start) {
+    private void keep(Dictionaries unused) {
+      if (spare != null) {
+        spare.close();
+      }
+      spare = unused;
+    }
+
+    private ChunkReader rowsOf(Block block, Hold<Loaded> batch, long start) {
       return new ChunkReader() {
         private long position = start;
 
@@ -100,8 +150,8 @@ public final class CompressedFiles extends TableFace {
           Chunk chunk = new Chunk(row -> block.rowName(first + row));
           try {
             chosen.convert(
-                new Conversion(chunk, space, true, dictionaries),
-                column -> range.over(arrays[column]));
+                new Conversion(chunk, space, true, batch.value.dictionaries.copies),
+                column -> range.over(batch.value.arrays[column]));
           } catch (RuntimeException | Error e) {
             chunk.close();
             throw e;
@@ -112,7 +162,7 @@ public final class CompressedFiles extends TableFace {
 
         @Override
         public void close() {
-          memory.close();
+          batch.close();
         }
       };
     }

@@ -18,6 +18,7 @@ import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.parquet.Pages.Loaded;
 import org.pybridge.internal.parquet.Pages.Page;
 
 /**
@@ -117,15 +118,14 @@ final class DictionaryPage implements AutoCloseable {
     }
     Workspace space = plain.space;
     if (key != null) {
-      space = space.forAllWorkers(sharedBytes(), "The dictionaries in use", Scratch.REMEDY);
+      space = space.forAllWorkers(sharedBytes(), "The dictionaries in use", Pages.REMEDY);
       memory.own(space::end);
     }
-    Scratch room = memory.own(new Scratch(space));
-    try (Scratch packed = new Scratch(space)) {
-      plain.begin(Encoding.PLAIN, plain.pages.load(page, room, packed), room.address(), count);
-    }
+    Loaded room = memory.own(plain.pages.load(page, space));
+    long start = room.buffer().address();
+    plain.begin(Encoding.PLAIN, room.bytes(), start, count);
     if (plain.values.areBytes()) {
-      values = inPlace(plain, count, room.address(), space);
+      values = inPlace(plain, count, start, space);
     } else {
       try (room) {
         Element element = plain.values.digits ? Element.TEXT : plain.leaf.type();

@@ -18,6 +18,7 @@ import org.pybridge.internal.column.Dictionary;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
@@ -27,7 +28,10 @@ import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
 
-/** Reads the chosen columns of one row group. It holds a page and a dictionary of each. */
+/**
+ * Reads the chosen columns of one row group. It holds a page of each, and the dictionary that the
+ * page needs. A worker's other readers of that row group share those.
+ */
 @SuppressWarnings("try")
 final class GroupReader implements ChunkReader {
   private final Group group;
@@ -35,7 +39,8 @@ final class GroupReader implements ChunkReader {
   private final Choice choice;
   private final Workspace space;
   private final InputFile.Handle handle;
-  private final Scratch packed;
+  private final Holds<SharedLeaf.Key, SharedLeaf> shared;
+  private final int[] block = new int[PageValues.BLOCK];
 
   /** For each input, one for each leaf that the file stores it in. */
   private final IdentityHashMap<Input, List<LeafReader>> readers = new IdentityHashMap<>();
@@ -45,13 +50,19 @@ final class GroupReader implements ChunkReader {
 
   private long row;
 
-  GroupReader(Group group, long row, Choice choice, Workspace space) throws IOException {
+  GroupReader(
+      Group group,
+      long row,
+      Choice choice,
+      Holds<SharedLeaf.Key, SharedLeaf> shared,
+      Workspace space)
+      throws IOException {
     this.group = group;
     this.row = row;
     this.choice = choice;
+    this.shared = shared;
     this.space = space;
     file = group.file();
-    packed = new Scratch(space);
     try {
       handle = file.file.open();
     } catch (IOException e) {
@@ -103,7 +114,6 @@ final class GroupReader implements ChunkReader {
     readers.values().forEach(own -> own.forEach(LeafReader::close));
     partitions.values().forEach(Dictionary::close);
     partitions.clear();
-    packed.close();
     handle.close();
   }
 
@@ -115,9 +125,10 @@ final class GroupReader implements ChunkReader {
       for (int i = 0; stored != null && i < stored.leaves().size(); i++) {
         ParquetLeaf leaf = stored.leaves().get(i);
         leaf = leaf.as(leaf.type().readAs(input.dtype()));
+        SharedLeaf.Key key = new SharedLeaf.Key(group, leaf, input.wantsDigits());
         own.add(
             new LeafReader(
-                group, new LeafValues(leaf, input.wantsDigits()), handle, packed, space));
+                group, shared.hold(key, () -> new SharedLeaf(key)), handle, block, space));
         own.get(i).skip(row);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {

@@ -3,6 +3,7 @@ package org.pybridge.internal.parquet;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.function.IntConsumer;
 import org.apache.parquet.bytes.ByteBufferInputStream;
 import org.apache.parquet.bytes.BytesUtils;
 import org.apache.parquet.column.values.bitpacking.BytePacker;
@@ -91,10 +92,7 @@ final class HybridRuns {
   }
 
   void read(int[] to, int count) throws IOException {
-    if (count > left) {
-      throw DataException.corrupt("a page has fewer levels or dictionary ids than it claims");
-    }
-    left -= count;
+    claim(count);
     for (int done = 0; done < count; ) {
       if (at < end) {
         int some = Math.min(end - at, count - done);
@@ -112,6 +110,38 @@ final class HybridRuns {
         beginRun();
       }
     }
+  }
+
+  /** Reads that many values, and tells the index of each that is 0. Other runs take one step. */
+  void findZeros(int count, IntConsumer zeros) throws IOException {
+    claim(count);
+    for (int done = 0; done < count; ) {
+      if (at < end) {
+        for (; at < end && done < count; at++, done++) {
+          if (unpacked[at] == 0) {
+            zeros.accept(done);
+          }
+        }
+      } else if (repeats > 0) {
+        int some = Math.min(repeats, count - done);
+        for (int i = 0; repeated == 0 && i < some; i++) {
+          zeros.accept(done + i);
+        }
+        repeats -= some;
+        done += some;
+      } else if (groups > 0) {
+        unpack();
+      } else {
+        beginRun();
+      }
+    }
+  }
+
+  private void claim(int count) {
+    if (count > left) {
+      throw DataException.corrupt("a page has fewer levels or dictionary ids than it claims");
+    }
+    left -= count;
   }
 
   private void beginRun() throws IOException {

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import org.apache.parquet.format.DataPageHeader;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.Encoding;
+import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageType;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Chunk;
@@ -17,8 +18,10 @@ import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.files.Holds.Hold;
 import org.pybridge.internal.files.InputFile.Handle;
 import org.pybridge.internal.footer.ParquetLeaf;
+import org.pybridge.internal.parquet.Pages.Loaded;
 import org.pybridge.internal.parquet.Pages.Page;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 
@@ -40,15 +43,16 @@ final class LeafReader implements AutoCloseable {
   private final int defined;
   private final int[] present;
   private final Pages pages;
-  private final Scratch room;
-  private final Scratch packed;
+  private final PageMarks marks;
+  private final Hold<SharedLeaf> shared;
   private final PageValues values;
   private final RowStarts rowStarts = new RowStarts();
 
   /** The rows that the current call has still to start. */
   private long wanted;
 
-  // The current page: its entries, and how many are taken.
+  // The current page: its bytes or null, its entries, and how many are taken.
+  private Hold<Loaded> current;
   private int entries;
   private int taken;
 
@@ -60,9 +64,9 @@ final class LeafReader implements AutoCloseable {
 
   private int nextStart;
 
-  // Decoded levels, of which those from `at` to `end` are not taken.
-  private final int[] repetition;
-  private final int[] definition = new int[BLOCK];
+  // Decoded levels, of which those from `at` to `end` are not taken. Many pages need none.
+  private int[] repetition;
+  private int[] definition;
   private int at;
   private int end;
 
@@ -81,34 +85,31 @@ final class LeafReader implements AutoCloseable {
   private int pending;
   private int nulls;
 
-  /** {@code packed} holds a page until it is decompressed, so several leaves may share it. */
-  LeafReader(Group group, LeafValues stored, Handle handle, Scratch packed, Workspace space) {
-    leaf = stored.leaf;
+  /**
+   * Takes over the hold. {@code block} is for its own use during a call, so several may share it.
+   */
+  LeafReader(Group group, Hold<SharedLeaf> shared, Handle handle, int[] block, Workspace space) {
+    this.shared = shared;
+    leaf = shared.value.values().leaf;
     this.space = space;
     groupRows = group.file().rows.get(group.index());
-    pages = new Pages(handle, group.file().extent(group.index(), leaf), space.limit());
-    this.packed = packed;
+    pages = new Pages(handle, group.file().extent(group.index(), leaf), space);
     depth = leaf.depth();
+    marks = new PageMarks(group.file().file, pages.extent, depth);
     defined = leaf.defined();
     present = leaf.present().stream().mapToInt(Integer::intValue).toArray();
-    repetition = new int[depth == 0 ? 0 : BLOCK];
-    room = new Scratch(space);
-    values = new PageValues(group.file(), leaf, stored, pages, space);
+    values = new PageValues(group.file(), shared.value, pages, block, space);
   }
 
-  /** Called once, before any read. A page of plain values that is passed over is not loaded. */
+  /**
+   * Called once, before any read. Of earlier pages it loads only levels of lists, and only once.
+   */
   void skip(long rows) throws IOException {
-    wanted = rows;
-    while (depth == 0 && wanted > 0 && entries == 0) {
-      Page page = pages.next();
-      if (page.entries() > wanted) {
-        begin(page);
-      } else {
-        wanted -= page.entries();
-      }
-    }
-    if (wanted > 0) {
-      advance(wanted);
+    if (rows > 0) {
+      long before = pages.seek(rows, marks, this::rowsIn);
+      // The page may start within a row.
+      open = before == 0 ? 0 : depth;
+      advance(rows - before);
     }
   }
 
@@ -195,28 +196,57 @@ final class LeafReader implements AutoCloseable {
   @Override
   public void close() {
     values.close();
-    room.close();
+    release();
+    shared.close();
+  }
+
+  private void release() {
+    if (current != null) {
+      current.close();
+    }
+  }
+
+  private int rowsIn(Page page) throws IOException {
+    if (depth == 0) {
+      return page.entries();
+    }
+    int[] rows = {0};
+    try (Loaded loaded = pages.loadLevels(page)) {
+      new HybridRuns(repetitionsOf(page, loaded.bytes()), getWidthFromMaxInt(depth), page.entries())
+          .findZeros(page.entries(), entry -> rows[0]++);
+    }
+    return rows[0];
+  }
+
+  /** Moves a page's bytes past its repetition levels, and returns those. */
+  private ByteBuffer repetitionsOf(Page page, ByteBuffer bytes) {
+    PageHeader header = page.header();
+    if (header.type == PageType.DATA_PAGE_V2) {
+      return HybridRuns.take(bytes, header.data_page_header_v2.repetition_levels_byte_length);
+    }
+    return depth == 0 ? null : levels(bytes, header.data_page_header.repetition_level_encoding);
   }
 
   private void begin(Page page) throws IOException {
-    ByteBuffer bytes = pages.load(page, room, packed);
-    ByteBuffer repeated;
+    release();
+    current = shared.value.pages().hold(page.start(), () -> pages.load(page, space));
+    ByteBuffer bytes = current.value.bytes();
+    ByteBuffer repeated = repetitionsOf(page, bytes);
     ByteBuffer defines;
     Encoding encoding;
     if (page.header().type == PageType.DATA_PAGE) {
       DataPageHeader header = page.header().data_page_header;
-      repeated = depth == 0 ? null : levels(bytes, header.repetition_level_encoding);
       defines = defined == 0 ? null : levels(bytes, header.definition_level_encoding);
       encoding = header.encoding;
     } else {
       DataPageHeaderV2 header = page.header().data_page_header_v2;
-      repeated = HybridRuns.take(bytes, header.repetition_levels_byte_length);
       defines = HybridRuns.take(bytes, header.definition_levels_byte_length);
       encoding = header.encoding;
     }
     entries = page.entries();
     taken = at = end = nextStart = 0;
-    values.begin(encoding, bytes.slice(), room.address() + bytes.position(), entries);
+    values.begin(
+        encoding, bytes.slice(), current.value.buffer().address() + bytes.position(), entries);
     definitions =
         defined == 0 ? null : new HybridRuns(defines, getWidthFromMaxInt(defined), entries);
     if (definitions != null && definitions.areAll(defined, entries)) {
@@ -224,9 +254,13 @@ final class LeafReader implements AutoCloseable {
     }
     repetitions = null;
     if (depth == 1 && definitions == null && entries <= RowStarts.MOST_ENTRIES) {
-      rowStarts.find(repeated, entries, repetition);
+      rowStarts.find(repeated, entries);
     } else if (depth > 0) {
       repetitions = new HybridRuns(repeated, getWidthFromMaxInt(depth), entries);
+    }
+    if (definition == null && (definitions != null || repetitions != null)) {
+      repetition = new int[depth == 0 ? 0 : BLOCK];
+      definition = new int[BLOCK];
     }
   }
 

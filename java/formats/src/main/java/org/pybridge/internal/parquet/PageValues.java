@@ -15,6 +15,7 @@ import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.files.Holds.Hold;
 import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.memory.RawMemory;
@@ -31,10 +32,11 @@ final class PageValues implements AutoCloseable {
   final ParquetFile file;
   final Pages pages;
   final Workspace space;
-  private final int[] block = new int[BLOCK];
+  private final SharedLeaf shared;
+  private final int[] block;
 
-  /** Null until a page needs it. */
-  private DictionaryPage dictionary;
+  /** Null unless the last page that gave values needs it. */
+  private Hold<DictionaryPage> dictionary;
 
   /** Whether it has given values that are not known to be UTF-8. */
   boolean needsTextCheck;
@@ -48,10 +50,13 @@ final class PageValues implements AutoCloseable {
   private HybridRuns ids;
   private ValuesReader reader;
 
-  PageValues(ParquetFile file, ParquetLeaf leaf, LeafValues values, Pages pages, Workspace space) {
+  /** {@code block} is for its own use during a call, so several may share it. */
+  PageValues(ParquetFile file, SharedLeaf shared, Pages pages, int[] block, Workspace space) {
     this.file = file;
-    this.leaf = leaf;
-    this.values = values;
+    this.shared = shared;
+    this.block = block;
+    values = shared.values();
+    leaf = values.leaf;
     this.pages = pages;
     this.space = space;
   }
@@ -99,7 +104,7 @@ final class PageValues implements AutoCloseable {
 
   /** Whether the last page that gave values has them as codes of text. */
   boolean isCoded() {
-    return ids != null && dictionary != null && dictionary.text != null;
+    return ids != null && dictionary != null && dictionary.value.text != null;
   }
 
   /** That of the next text or binary in a plain page. */
@@ -154,10 +159,10 @@ final class PageValues implements AutoCloseable {
       for (int i = 0; i < count; i++) {
         RawMemory.putByte(out + i, (byte) (block[i] & 1));
       }
-    } else if (to != null && dictionary.text != null) {
-      to.gather(dictionary.text, block, count);
+    } else if (to != null && dictionary.value.text != null) {
+      to.gather(dictionary.value.text, block, count);
     } else if (to != null) {
-      to.gather(dictionary.values, block, count);
+      to.gather(dictionary.value.values, block, count);
     }
   }
 
@@ -165,12 +170,17 @@ final class PageValues implements AutoCloseable {
     opened = true;
     ids = null;
     reader = null;
+    if (!encoding.usesDictionary()) {
+      close(); // Writers do not go back to a dictionary that has become too large.
+    }
     Element.Kind kind = leaf.type().kind();
     if (kind == Element.Kind.NULL) {
       throw DataException.corrupt("a column of the null type has a value");
     } else if (encoding.usesDictionary()) {
       if (dictionary == null) {
-        dictionary = DictionaryPage.open(new PageValues(file, leaf, values, pages, space));
+        PageValues plain = new PageValues(file, shared, pages, block, space);
+        dictionary =
+            shared.dictionary().hold(pages.dictionary().start(), () -> DictionaryPage.open(plain));
       }
       ids = new HybridRuns(bytes.slice(1, bytes.limit() - 1), bytes.get(0), most);
     } else if (encoding == Encoding.RLE && kind == Element.Kind.BOOL) {

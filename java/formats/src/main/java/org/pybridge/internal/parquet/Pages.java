@@ -2,16 +2,22 @@ package org.pybridge.internal.parquet;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import java.util.zip.CRC32;
 import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageType;
+import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Codec;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.footer.ParquetFile.Extent;
 import org.pybridge.internal.footer.ThriftStream;
+import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.parquet.PageMarks.Mark;
+import org.pybridge.internal.parquet.PageMarks.Spot;
 import shaded.parquet.org.apache.thrift.TException;
 
 /** Walks the pages of one leaf in one row group, and loads those that are asked for. */
@@ -25,6 +31,28 @@ final class Pages {
     }
   }
 
+  /** Bytes of a page, off the heap, which count under the loader's limit. */
+  record Loaded(Buffer buffer, ByteBuffer whole) implements AutoCloseable {
+    /** Returns a view with a position of its own. */
+    ByteBuffer bytes() {
+      return whole.slice();
+    }
+
+    @Override
+    public void close() {
+      buffer.close();
+    }
+  }
+
+  interface RowCounter {
+    /** How many rows start in a page. */
+    int rowsIn(Page page) throws IOException;
+  }
+
+  private interface Writer {
+    void write(Loaded room) throws IOException;
+  }
+
   /** A page of an unknown type is passed over, as an index page is. */
   @SuppressWarnings("serial")
   private static final class AnyHeader extends PageHeader {
@@ -35,6 +63,8 @@ final class Pages {
     }
   }
 
+  static final String REMEDY = "Write smaller pages, use fewer workers";
+
   private static final int HEADER_BYTES = 256;
 
   /** Some writers get the footer's uncompressed size wrong, so only larger pages are held to it. */
@@ -43,7 +73,7 @@ final class Pages {
   final Extent extent;
 
   private final InputFile.Handle file;
-  private final long limit;
+  private final Workspace space;
 
   /** Whether a page has been loaded since this was last cleared. */
   boolean loaded;
@@ -52,11 +82,10 @@ final class Pages {
   private long entriesLeft;
   private Page dictionary;
 
-  /** {@code limit} is the loader's memory_limit. */
-  Pages(InputFile.Handle file, Extent extent, long limit) {
+  Pages(InputFile.Handle file, Extent extent, Workspace space) {
     this.file = file;
     this.extent = extent;
-    this.limit = limit;
+    this.space = space;
     position = extent.start();
     entriesLeft = extent.entries();
   }
@@ -88,6 +117,27 @@ final class Pages {
     return null;
   }
 
+  /**
+   * Called before {@link #next}, which then gives the page in which a row starts. Returns how many
+   * rows start in earlier pages.
+   */
+  long seek(long row, PageMarks marks, RowCounter counter) throws IOException {
+    Spot start = new Spot(0, position, entriesLeft, null);
+    Mark mark = Objects.requireNonNullElse(marks.find(row), new Mark(start, start));
+    while (mark.after().rows() <= row) {
+      moveTo(mark.after());
+      Page page = next();
+      if (page == null) {
+        throw DataException.corrupt("it has fewer rows than its row group");
+      }
+      long rows = mark.after().rows() + counter.rowsIn(page);
+      mark = new Mark(mark.after(), new Spot(rows, position, entriesLeft, dictionary));
+      marks.add(mark);
+    }
+    moveTo(mark.before());
+    return mark.before().rows();
+  }
+
   Page dictionary() {
     if (dictionary == null) {
       throw DataException.corrupt("a page needs a dictionary, and there is none");
@@ -95,11 +145,8 @@ final class Pages {
     return dictionary;
   }
 
-  /**
-   * Returns a page's bytes, decompressed, from the start of {@code room}. {@code packed} is for its
-   * own use.
-   */
-  ByteBuffer load(Page page, Scratch room, Scratch packed) throws IOException {
+  /** Returns a page's bytes, decompressed, in memory of {@code home}. The caller closes them. */
+  Loaded load(Page page, Workspace home) throws IOException {
     loaded = true;
     PageHeader header = page.header;
     DataPageHeaderV2 second =
@@ -114,31 +161,76 @@ final class Pages {
         extent.codec() == CompressionCodec.UNCOMPRESSED
             || (second != null && !second.is_compressed)
             || header.compressed_page_size == levels;
-    ByteBuffer stored = (plain ? room : packed).take(header.compressed_page_size);
-    file.read(page.start, stored);
-    if (header.isSetCrc()) {
-      CRC32 sum = new CRC32();
-      sum.update(stored.clear());
-      if ((int) sum.getValue() != header.crc) {
-        throw DataException.corrupt("the page at byte %d fails its checksum", page.start);
-      }
-    }
     if (plain) {
-      return stored.clear();
+      return read(page, header.compressed_page_size, home);
     }
+    try (Loaded stored = read(page, header.compressed_page_size, home)) {
+      return fill(header.uncompressed_page_size, home, room -> decompress(stored, levels, room));
+    }
+  }
+
+  /**
+   * Returns at least the repetition levels of a page. The second version has them first and
+   * uncompressed, but its checksum is of the whole page.
+   */
+  Loaded loadLevels(Page page) throws IOException {
+    PageHeader header = page.header;
+    if (header.type == PageType.DATA_PAGE || header.isSetCrc()) {
+      return load(page, space);
+    }
+    loaded = true;
+    int length = header.data_page_header_v2.repetition_levels_byte_length;
+    return read(page, Math.max(0, Math.min(length, header.compressed_page_size)), space);
+  }
+
+  private void moveTo(Spot spot) {
+    position = spot.position();
+    entriesLeft = spot.entriesLeft();
+    dictionary = spot.dictionary();
+  }
+
+  private Loaded read(Page page, int size, Workspace home) throws IOException {
+    return fill(
+        size,
+        home,
+        room -> {
+          file.read(page.start, room.bytes());
+          if (page.header.isSetCrc()) {
+            CRC32 sum = new CRC32();
+            sum.update(room.bytes());
+            if ((int) sum.getValue() != page.header.crc) {
+              throw DataException.corrupt("the page at byte %d fails its checksum", page.start);
+            }
+          }
+        });
+  }
+
+  private void decompress(Loaded stored, int levels, Loaded room) throws IOException {
     // This copy also checks that the levels lie within both buffers.
-    ByteBuffer bytes = room.take(header.uncompressed_page_size).put(0, stored, 0, levels);
-    long from = packed.address() + levels;
-    long to = room.address() + levels;
+    room.bytes().put(0, stored.bytes(), 0, levels);
+    long from = stored.buffer.address() + levels;
+    long to = room.buffer.address() + levels;
     if (extent.codec() == null || extent.codec() == CompressionCodec.LZO) {
       throw DataException.corrupt("its codec is LZO or unknown, and is not supported");
     }
     Codec codec = Codec.valueOf(extent.codec().name());
-    if (!codec.decompress(from, stored.capacity() - levels, to, bytes.capacity() - levels)) {
+    if (!codec.decompress(from, stored.whole.limit() - levels, to, room.whole.limit() - levels)) {
       throw DataException.corrupt(
-          "a page does not have the %d bytes that its header claims", bytes.capacity());
+          "a page does not have the %d bytes that its header claims", room.whole.limit());
     }
-    return bytes;
+  }
+
+  private static Loaded fill(int size, Workspace home, Writer writer) throws IOException {
+    home.checkShare(size, "A page of a column", REMEDY);
+    Buffer buffer = home.adopt(home.allocator().allocateUnpinned(size));
+    Loaded room = new Loaded(buffer, RawMemory.asBuffer(buffer.address(), size, buffer));
+    try {
+      writer.write(room);
+      return room;
+    } catch (IOException | RuntimeException | Error e) {
+      room.close();
+      throw e;
+    }
   }
 
   private void checkSizes(Page page) {
@@ -151,11 +243,11 @@ final class Pages {
     } else if (stored < 0 || stored > extent.end() - page.start) {
       throw DataException.corrupt(
           "a page claims %d bytes, and the column has %d left", stored, extent.end() - page.start);
-    } else if (Math.max(stored, unpacked) > limit) {
+    } else if (Math.max(stored, unpacked) > space.limit()) {
       throw DataException.corrupt(
           "a page claims %d bytes, and the loader's memory_limit is %d (raise that, if the page is"
               + " sound)",
-          Math.max(stored, unpacked), limit);
+          Math.max(stored, unpacked), space.limit());
     }
   }
 }

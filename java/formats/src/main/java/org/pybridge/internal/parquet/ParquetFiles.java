@@ -16,6 +16,7 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.files.SharedCache;
@@ -96,10 +97,11 @@ public final class ParquetFiles implements Dataset {
   @Override
   public Reader reader(Scan scan) {
     Choice choice = footers.schema.choose(scan, columns);
+    Holds<SharedLeaf.Key, SharedLeaf> shared = new Holds<>(unused -> {});
     return new Reader() {
       @Override
       public ChunkReader open(int split, long row) throws Exception {
-        return new GroupReader(footers.groups.get(split), row, choice, scan.space());
+        return new GroupReader(footers.groups.get(split), row, choice, shared, scan.space());
       }
 
       @Override

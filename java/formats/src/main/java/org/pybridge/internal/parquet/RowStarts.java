@@ -18,27 +18,21 @@ final class RowStarts {
   private byte[] lastLevels = {};
   private int lastEntries = -1;
 
-  /** {@code block} is for its own use. */
-  void find(ByteBuffer levels, int entries, int[] block) throws IOException {
+  void find(ByteBuffer levels, int entries) throws IOException {
     if (entries == lastEntries && levels.equals(ByteBuffer.wrap(lastLevels))) {
       return;
     }
     count = 0;
-    HybridRuns runs = new HybridRuns(levels, 1, entries);
-    for (int done = 0; done < entries; done += block.length) {
-      int size = Math.min(block.length, entries - done);
-      runs.read(block, size);
-      if (starts.length - count < size) {
-        starts = Arrays.copyOf(starts, 2 * count + size);
-      }
-      for (int i = 0; i < size; i++) {
-        if (block[i] == 0) {
-          starts[count++] = done + i;
-        }
-      }
-    }
+    new HybridRuns(levels, 1, entries).findZeros(entries, this::add);
     lastEntries = entries;
     lastLevels = new byte[levels.remaining()];
     levels.get(0, lastLevels);
+  }
+
+  private void add(int entry) {
+    if (count == starts.length) {
+      starts = Arrays.copyOf(starts, 2 * count);
+    }
+    starts[count++] = entry;
   }
 }
