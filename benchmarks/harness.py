@@ -84,9 +84,11 @@ def row_text(row: dict[str, Any]) -> str:
     spread = f"({time_text(row['min_s'])} to {time_text(row['max_s'])})"
     text = f"{row['work']:28} {row['way']:31} {time_text(row['median_s']):>9} {spread:22}"
     if "p99_wait_s" in row:
-        text += (
-            f" p99 wait {time_text(row['p99_wait_s']):>9}  peak {row['peak_bytes'] / 1e6:5.0f} MB"
-        )
+        text += f" p99 wait {time_text(row['p99_wait_s']):>9} "
+    if "peak_bytes" in row:
+        text += f" peak {row['peak_bytes'] / 1e6:5.0f} MB"
+    if "accuracy" in row:
+        text += f" accuracy {row['accuracy']:.1%}"
     return text.rstrip()
 
 

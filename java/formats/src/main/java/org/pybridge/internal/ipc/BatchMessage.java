@@ -15,6 +15,7 @@ import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Entries;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 
 /**
@@ -82,6 +83,26 @@ final class BatchMessage {
       throw ArrowArray.corrupt(name, "has %d rows in a record batch of %d", length, rows);
     }
     return array(name, layout, dictionary, body);
+  }
+
+  /** The values of a column's innermost array, which may be indices into a dictionary. */
+  long values(String name, ArrayLayout layout) {
+    boolean last = layout.kind().isEncoded() || layout.child() == null;
+    return last ? nodeOf(name, layout).length() : values(name, layout.child());
+  }
+
+  /** What a column's buffers claim to have uncompressed. It reads only those claims. */
+  double plainBytes(ArrayLayout layout, InputFile.Handle file) throws IOException {
+    boolean last = layout.kind().isEncoded() || layout.child() == null;
+    double bytes = last ? 0 : plainBytes(layout.child(), file);
+    int end = buffersIn(layout.start().plus(layout.kind()));
+    for (int i = buffersIn(layout.start()); i < end; i++) {
+      Buffer buffer = batch.buffers(i);
+      boolean claims = frame.codec() != IpcFile.PLAIN && buffer.length() >= Long.BYTES;
+      long claim = claims ? file.bytes(frame.body() + buffer.offset(), Long.BYTES).getLong() : 0;
+      bytes += (double) Math.max(claim, buffer.length());
+    }
+    return bytes;
   }
 
   private ArrowArray array(String name, ArrayLayout layout, Entries dictionary, Body body)

@@ -41,6 +41,16 @@ final class Catalog {
     String rowName(long row) {
       return "row " + (first + row) + " of " + file.input();
     }
+
+    /** Reads its header again from its file. */
+    BatchMessage message(IpcFile open) throws IOException {
+      ArrowSchema schema = file.schema();
+      BatchMessage message = new BatchMessage(open.revisit(position), schema.whole(), schema.swapped);
+      if (message.rows != rows) {
+        throw open.input.changed();
+      }
+      return message;
+    }
   }
 
   private static final SharedCache<Catalog> CACHE = new SharedCache<>();

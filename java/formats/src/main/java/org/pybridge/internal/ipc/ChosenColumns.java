@@ -9,7 +9,6 @@ import java.util.function.IntFunction;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowLeaf;
-import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.arrow.TextDictionaries;
@@ -50,12 +49,7 @@ final class ChosenColumns {
       throws IOException {
     return file.checked(
         () -> {
-          ArrowSchema schema = block.file().schema();
-          BatchMessage message =
-              new BatchMessage(file.revisit(block.position()), schema.whole(), schema.swapped);
-          if (message.rows != block.rows()) {
-            throw file.input.changed();
-          }
+          BatchMessage message = block.message(file);
           ArrowArray[] arrays = new ArrowArray[names.size()];
           for (int i = 0; i < arrays.length; i++) {
             ArrowLeaf leaf = block.file().columns().stored(names.get(i));

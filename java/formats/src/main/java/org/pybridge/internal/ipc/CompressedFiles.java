@@ -2,11 +2,14 @@ package org.pybridge.internal.ipc;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.pybridge.internal.adapters.sources.TableFace;
 import org.pybridge.internal.arrow.ArrowArray;
+import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.arrow.TextDictionaries;
@@ -22,6 +25,8 @@ import org.pybridge.internal.files.Holds.Hold;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.ipc.Scanner.Version;
+import org.pybridge.internal.schema.Choice;
+import org.pybridge.internal.schema.RowBytes;
 
 /** Files that cannot be mapped, since some are compressed. Each record batch is a split. */
 @SuppressWarnings("try")
@@ -79,6 +84,9 @@ public final class CompressedFiles extends TableFace {
    * record batch, and record batches share their dictionaries.
    */
   private static final class BlockReader implements Dataset.Reader {
+    /** How many record batches an estimate looks at. */
+    private static final int SAMPLE = 8;
+
     private final Catalog catalog;
     private final ChosenColumns chosen;
     private final Scan scan;
@@ -104,9 +112,46 @@ public final class CompressedFiles extends TableFace {
       return rowsOf(block, batches.hold(split, () -> load(block)), row);
     }
 
+    //@Override
+    public long rowBytes() throws IOException {
+      RowBytes estimate = new RowBytes(chosen.choice);
+      long rows = 0;
+      for (Block block : RowBytes.sample(catalog.blocks, SAMPLE)) {
+        measure(block, estimate);
+        rows += block.rows();
+      }
+      return estimate.mean(rows);
+    }
+
+    //@Override
+    public long openBytes() throws IOException {
+      Block longest = Collections.max(catalog.blocks, Comparator.comparingInt(Block::rows));
+      return measure(longest, new RowBytes(chosen.choice));
+    }
+
     @Override
     public void close() {
       keep(null);
+    }
+
+    /** Adds a record batch to an estimate, and returns the chosen columns' uncompressed bytes. */
+    private long measure(Block block, RowBytes estimate) throws IOException {
+      try (IpcFile file = new IpcFile(block.file().input())) {
+        return file.checked(
+            () -> {
+              BatchMessage message = block.message(file);
+              double total = 0;
+              for (Choice.Input input : chosen.choice.inputs) {
+                ArrowLeaf leaf = block.file().columns().stored(input.name());
+                if (leaf != null) {
+                  double bytes = message.plainBytes(leaf.layout(), file.handle);
+                  estimate.add(input, message.values(leaf.name(), leaf.layout()), (long) bytes);
+                  total += bytes;
+                }
+              }
+              return (long) total;
+            });
+      }
     }
 
     private Loaded load(Block block) throws IOException {

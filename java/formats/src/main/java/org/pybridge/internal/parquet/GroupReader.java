@@ -63,11 +63,7 @@ final class GroupReader implements ChunkReader {
     this.shared = shared;
     this.space = space;
     file = group.file();
-    try {
-      handle = file.file.open();
-    } catch (IOException e) {
-      throw changed(e);
-    }
+    handle = group.open();
     try {
       for (Input input : choice.inputs) {
         start(input);
@@ -132,7 +128,7 @@ final class GroupReader implements ChunkReader {
         own.get(i).skip(row);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
-      throw failure(input, e);
+      throw group.failure(input, e);
     }
   }
 
@@ -154,7 +150,7 @@ final class GroupReader implements ChunkReader {
         ColumnType type =
             stored.isUntyped() || input.wantsDigits() ? all : all.withElement(stored.element());
         leaves.add(reader.read(rows, vector ? stored : type, mixed ? input.dtype() : null, chunk));
-        if (row + rows == file.rows.get(group.index())) {
+        if (row + rows == group.rows()) {
           reader.checkEnd();
         }
       }
@@ -163,7 +159,7 @@ final class GroupReader implements ChunkReader {
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw e instanceof DataException bad && bad.lacksPlace()
           ? bad.in(input.title(), chunk.rowName(bad.index))
-          : failure(input, e);
+          : group.failure(input, e);
     }
   }
 
@@ -191,15 +187,10 @@ final class GroupReader implements ChunkReader {
     return new Dictionary(Column.Text.of(List.of(value), memory, space), memory::close);
   }
 
-  private static DataException changed(IOException e) throws ClosedChannelException {
+  static DataException changed(IOException e) throws ClosedChannelException {
     if (e instanceof ClosedChannelException interrupted) {
       throw interrupted;
     }
     return new DataException(e.getMessage());
-  }
-
-  private RuntimeException failure(Input input, Throwable thrown) throws ClosedChannelException {
-    String where = "in the column \"%s\" of row group %d".formatted(input.name(), group.index());
-    return ParquetFile.unreadable(file.file, where, thrown);
   }
 }

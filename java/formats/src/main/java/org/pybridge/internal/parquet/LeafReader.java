@@ -92,7 +92,7 @@ final class LeafReader implements AutoCloseable {
     this.shared = shared;
     leaf = shared.value.values().leaf;
     this.space = space;
-    groupRows = group.file().rows.get(group.index());
+    groupRows = group.rows();
     pages = new Pages(handle, group.file().extent(group.index(), leaf), space);
     depth = leaf.depth();
     marks = new PageMarks(group.file().file, pages.extent, depth);
@@ -233,20 +233,15 @@ final class LeafReader implements AutoCloseable {
     ByteBuffer bytes = current.value.bytes();
     ByteBuffer repeated = repetitionsOf(page, bytes);
     ByteBuffer defines;
-    Encoding encoding;
-    if (page.header().type == PageType.DATA_PAGE) {
-      DataPageHeader header = page.header().data_page_header;
-      defines = defined == 0 ? null : levels(bytes, header.definition_level_encoding);
-      encoding = header.encoding;
+    PageHeader header = page.header();
+    if (header.type == PageType.DATA_PAGE) {
+      defines = defined == 0 ? null : levels(bytes, header.data_page_header.definition_level_encoding);
     } else {
-      DataPageHeaderV2 header = page.header().data_page_header_v2;
-      defines = HybridRuns.take(bytes, header.definition_levels_byte_length);
-      encoding = header.encoding;
+      defines = HybridRuns.take(bytes, header.data_page_header_v2.definition_levels_byte_length);
     }
     entries = page.entries();
     taken = at = end = nextStart = 0;
-    values.begin(
-        encoding, bytes.slice(), current.value.buffer().address() + bytes.position(), entries);
+    values.begin(page.encoding(), bytes.slice(), current.value.buffer().address() + bytes.position(), entries);
     definitions =
         defined == 0 ? null : new HybridRuns(defines, getWidthFromMaxInt(defined), entries);
     if (definitions != null && definitions.areAll(defined, entries)) {

@@ -6,6 +6,7 @@ import java.util.Objects;
 import java.util.zip.CRC32;
 import org.apache.parquet.format.CompressionCodec;
 import org.apache.parquet.format.DataPageHeaderV2;
+import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageType;
 import org.pybridge.internal.column.Buffer;
@@ -28,6 +29,13 @@ final class Pages {
       return header.type == PageType.DATA_PAGE
           ? header.data_page_header.num_values
           : header.data_page_header_v2.num_values;
+    }
+
+    /** That of a data page's values. */
+    Encoding encoding() {
+      return header.type == PageType.DATA_PAGE
+          ? header.data_page_header.encoding
+          : header.data_page_header_v2.encoding;
     }
   }
 

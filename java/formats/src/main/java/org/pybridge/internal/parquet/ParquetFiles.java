@@ -1,6 +1,7 @@
 package org.pybridge.internal.parquet;
 
 import java.io.IOException;
+import java.nio.channels.ClosedChannelException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,7 +32,24 @@ import org.pybridge.internal.schema.TableSchema;
 @SuppressWarnings("try")
 public final class ParquetFiles implements Dataset {
   /** A row group of a file, which has {@code before} rows in the groups before it. */
-  record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {}
+  record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {
+    long rows() {
+      return file.rows.get(index);
+    }
+
+    InputFile.Handle open() throws ClosedChannelException {
+      try {
+        return file.file.open();
+      } catch (IOException e) {
+        throw GroupReader.changed(e);
+      }
+    }
+
+    RuntimeException failure(Choice.Input input, Throwable thrown) throws ClosedChannelException {
+      String where = "in the column \"%s\" of row group %d".formatted(input.name(), index);
+      return ParquetFile.unreadable(file.file, where, thrown);
+    }
+  }
 
   /** What the footers of some files say. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
@@ -104,6 +122,16 @@ public final class ParquetFiles implements Dataset {
         return new GroupReader(footers.groups.get(split), row, choice, shared, scan.space());
       }
 
+      //@Override
+      public long rowBytes() {
+        return GroupSizes.ofRow(footers.groups, choice);
+      }
+
+      //@Override
+      public long openBytes() throws IOException {
+        return GroupSizes.ofReader(footers.groups, choice);
+      }
+
       @Override
       public boolean isRounded(String column) {
         return choice.isRounded(column);
@@ -139,7 +167,7 @@ public final class ParquetFiles implements Dataset {
         groups.add(new Group(file, index, before, values));
       }
     }
-    long[] sizes = groups.stream().mapToLong(group -> group.file.rows.get(group.index)).toArray();
+    long[] sizes = groups.stream().mapToLong(Group::rows).toArray();
     return new Footers(groups, sizes, new TableSchema(members, partitions), digest);
   }
 }
