@@ -5,6 +5,7 @@ import java.util.Map;
 import org.pybridge.Batch;
 import org.pybridge.DType;
 import org.pybridge.DeviceTensor;
+import org.pybridge.JdbcSource;
 import org.pybridge.Ragged;
 import org.pybridge.Shard;
 import org.pybridge.Tensor;
@@ -77,18 +78,10 @@ public interface Access {
   /** Throws unless the offsets end where the values do. */
   void checkWhole(Ragged ragged);
 
-  /** Returns a tensor with arbitrary contents. The caller must close it: the collector will not. */
-  Tensor allocate(Allocator allocator, DType dtype, long[] shape);
-
   /**
    * Returns a tensor that takes over a hold on the block, and keeps the array. Nothing is checked.
    */
   Tensor newTensor(DType dtype, long[] shape, long numel, Block block);
-
-  /**
-   * As {@code Tensor.wrap}, but it keeps the array, and the collector will not close the result.
-   */
-  Tensor over(long address, DType dtype, long[] shape, AutoCloseable owner);
 
   /** Throws if the address is null, misaligned or a GPU's, unless there are no elements. */
   void checkAddress(long address, DType dtype, long numel);
@@ -134,9 +127,6 @@ public interface Access {
    */
   void guard(Tensor tensor);
 
-  /** Has the collector release the tensor if it is dropped unclosed. */
-  void releaseWhenUnreachable(Tensor tensor);
-
   /** Releases the tensor, whoever owns it. Later use throws with the reason. */
   void release(Tensor tensor, String reason);
 
@@ -156,4 +146,7 @@ public interface Access {
           e);
     }
   }
+
+  /** Its {@code Dataset}. */
+  Object dataset(JdbcSource source);
 }
