@@ -88,11 +88,11 @@ def test_the_rows_in_a_page_of_lists_are_counted_once(tmp_path, version, first_e
 @pytest.mark.parametrize("workers", [1, 3])
 @pytest.mark.parametrize("text", [False, True])
 def test_places_give_way_under_a_limit_that_one_place_nearly_fills(tmp_path, text, workers):
-    """Only the later files have a large dictionary, which comes while other places wait."""
+    """Only the later files have a large page or dictionary, which comes while other places wait."""
     for number in range(12):
         values = RANDOM.integers(0, 10 if number < 8 else 1 << 60, 4000)
         column = [f"{one:250}" for one in values] if text else vectors(4000, 1 + number // 8 * 60)
-        write(tmp_path / str(number), {"x": column}, compression="none")
+        write(tmp_path / str(number), {"x": column}, compression="none", use_dictionary=text)
     limit = workers * 1400_000
     for places in 1, 12:
         with shuffled(tmp_path, 50, 200, places, workers=workers, memory_limit=limit) as loader:

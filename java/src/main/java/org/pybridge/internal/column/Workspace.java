@@ -1,5 +1,7 @@
 package org.pybridge.internal.column;
 
+import java.util.ArrayList;
+import java.util.List;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
@@ -14,6 +16,15 @@ import org.pybridge.internal.memory.Bytes;
  * worker can wait for those to be freed, so each worker may keep only an equal share of the limit.
  */
 public final class Workspace {
+  /** Buffers that are kept only to save time. They give way once half the share is in use. */
+  public interface Spare {
+    /** Closes some, and returns false if there were none. It is called within an allocation. */
+    boolean giveWay();
+  }
+
+  /** Whoever adds one removes it. */
+  public final List<Spare> spares = new ArrayList<>();
+
   private final Budget budget;
   private final int workers;
   private Allocator allocator = Allocator.UNLIMITED;
@@ -41,7 +52,22 @@ public final class Workspace {
 
   /** Returns a buffer with arbitrary contents, which the caller closes. */
   public Buffer allocate(long bytes) {
+    makeRoom(bytes);
     return adopt(allocator().allocate(bytes));
+  }
+
+  /** As {@link #allocate}, for memory that no batch takes over. */
+  public Buffer allocateUnpinned(long bytes) {
+    makeRoom(bytes);
+    return adopt(allocator().allocateUnpinned(bytes));
+  }
+
+  /** Closes spare buffers until so many more bytes fit half the share, or there are none. */
+  public void makeRoom(long bytes) {
+    boolean more = true;
+    while (more && bytes > share() / 2 - live) {
+      more = spares.stream().anyMatch(Spare::giveWay);
+    }
   }
 
   /** The loader's limit, beyond which no allocation succeeds. */
@@ -110,7 +136,7 @@ public final class Workspace {
           "The shuffle window needs more than " + Bytes.format(window),
           "Pass a smaller shuffle_buffer (the default makes 128 MiB)");
     }
-    Buffer buffer = adopt(allocator().allocateUnpinned(bytes));
+    Buffer buffer = allocateUnpinned(bytes);
     window += bytes;
     keep(window);
     return buffer;

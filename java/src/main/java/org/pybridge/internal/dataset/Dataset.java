@@ -112,7 +112,12 @@ public interface Dataset extends AutoCloseable {
     }
 
     /** An estimate of a row's bytes from the metadata alone, or 0. It is the same on every rank. */
-    default long rowBytes() {
+    default long rowBytes() throws Exception {
+      return 0;
+    }
+
+    /** Likewise, what an open split holds. It is asked only of a table that has rows. */
+    default long openBytes() throws Exception {
       return 0;
     }
 

@@ -1,17 +1,17 @@
 package org.pybridge.internal.dataset;
 
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BooleanSupplier;
 import org.pybridge.internal.column.Closing;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.place.Stretch;
 import org.pybridge.internal.place.Walk;
 
 /** The reader of a walk's head, and those that wait for their next turn. It closes them all. */
 @SuppressWarnings("try")
-public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable {
+public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable, Workspace.Spare {
   /** The row that a reader gives next. */
   private record Key(int split, long row) {
     static Key of(Stretch stretch) {
@@ -25,8 +25,11 @@ public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable 
   }
 
   private final Walk walk;
-  private final BooleanSupplier crowded;
-  private final Map<Key, T> waiting = new HashMap<>();
+  private final int mostWaiting;
+
+  /** In the order of their next turns. */
+  private final Map<Key, T> waiting = new LinkedHashMap<>();
+
   private T current;
 
   /** Null if the current reader will give no more. Its last chunk may still need it. */
@@ -34,10 +37,10 @@ public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable 
 
   private int task;
 
-  /** While memory is {@code crowded}, waiting readers are closed, and open anew for their turn. */
-  public OpenSplits(Walk walk, BooleanSupplier crowded) {
+  /** Beyond {@code mostWaiting}, a reader is closed after its turn and opens anew for the next. */
+  public OpenSplits(Walk walk, int mostWaiting) {
     this.walk = walk;
-    this.crowded = crowded;
+    this.mostWaiting = mostWaiting;
   }
 
   /** Returns the head's reader, which is not used again unless {@link #keep} follows. */
@@ -48,6 +51,9 @@ public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable 
       setAside();
       current = waiting.remove(wanted);
       closeUnwanted();
+      if (waiting.size() > mostWaiting) {
+        giveWay();
+      }
       current = current == null ? opener.open(head) : current;
     }
     next = null;
@@ -64,6 +70,17 @@ public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable 
     next = null;
     try (T closing = current) {
       current = null;
+    }
+  }
+
+  /** Closes the reader whose turn comes last, so that the same ones stay open round after round. */
+  @Override
+  public boolean giveWay() {
+    Key last = waiting.keySet().stream().reduce(null, (earlier, later) -> later);
+    try (T closing = waiting.remove(last)) {
+      return closing != null;
+    } catch (Exception e) {
+      throw new IllegalStateException("A split failed to close", e);
     }
   }
 
@@ -86,9 +103,9 @@ public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable 
   private void closeUnwanted() throws Exception {
     boolean newTask = task != walk.at().task();
     task = walk.at().task();
-    if (newTask || crowded.getAsBoolean()) {
+    if (newTask) {
       for (Key key : List.copyOf(waiting.keySet())) {
-        if (crowded.getAsBoolean() || !isWanted(key)) {
+        if (!isWanted(key)) {
           waiting.remove(key).close();
         }
       }

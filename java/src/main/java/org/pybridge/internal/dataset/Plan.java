@@ -122,7 +122,7 @@ public final class Plan {
     }
     Extent extent = was.extent();
     if (extent == null && traits.counted()) {
-      extent = new Extent(traits.byRow() ? Extent.Kind.ROWS : Extent.Kind.TABLE, rows, 0, 0);
+      extent = new Extent(traits.byRow() ? Extent.Kind.ROWS : Extent.Kind.TABLE, rows, 0, 0, 0);
     }
     Leg known = was.with(extent, was.spread());
     Remainder remainder =
@@ -241,7 +241,7 @@ public final class Plan {
     Spread spread = leg.spread() == null ? spreadOf(found) : leg.spread();
     leg =
         leg.with(
-            new Extent(known.kind(), known.size(), found.identity(), known.rowBytes()), spread);
+            new Extent(known.kind(), known.size(), found.identity(), known.rowBytes(), known.openBytes()), spread);
     return leg;
   }
 

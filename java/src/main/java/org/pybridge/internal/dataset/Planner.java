@@ -8,6 +8,7 @@ import org.pybridge.internal.place.Deal;
 import org.pybridge.internal.place.Extent;
 import org.pybridge.internal.place.Leg;
 import org.pybridge.internal.place.Share;
+import org.pybridge.internal.place.Spread;
 import org.pybridge.internal.place.Stretch;
 import org.pybridge.internal.place.Task;
 import org.pybridge.internal.place.Tour;
@@ -56,7 +57,7 @@ public final class Planner {
     return starts;
   }
 
-  private static ChunkReader planned(Dataset dataset, Scan scan, Dataset.Reader reader, Plan plan) {
+  private static ChunkReader planned(Dataset dataset, Scan scan, Dataset.Reader reader, Plan plan) throws Exception {
     Traits traits = dataset.traits();
     long size = traits.counted() ? rowsOf(dataset) : dataset.splits().length;
     if (plan.traits.counted() && size != plan.rows) {
@@ -71,7 +72,11 @@ public final class Planner {
             ? Extent.Kind.ROWS
             : traits.counted() ? Extent.Kind.TABLE : Extent.Kind.SPLITS;
     long identity = plan.settings.described() ? 0 : dataset.identity();
-    Leg leg = plan.open(new Extent(kind, size, identity, rowBytes(reader, plan.settings)));
+    boolean mixes = plan.settings.shuffle() && plan.settings.interleave() != 1;
+    long rowBytes = mixes ? rowBytes(reader, plan.settings) : GUESSED_ROW_BYTES;
+    // Places share what they hold, so together they hold about the whole table at most.
+    long openBytes = mixes && size > Spread.OPEN_BYTES / rowBytes ? reader.openBytes() : 0;
+    Leg leg = plan.open(new Extent(kind, size, identity, rowBytes, openBytes));
     List<Task> tasks = plan.tasks(scan.shard().index() / plan.geometry.ranks());
     Walk walk = new Walk(tasks, plan.start.isChecked());
     return switch (kind) {
@@ -103,7 +108,7 @@ public final class Planner {
   }
 
   /** A field's shape shows where a map or a pad makes rows much larger than they are stored. */
-  private static long rowBytes(Dataset.Reader reader, Settings settings) {
+  private static long rowBytes(Dataset.Reader reader, Settings settings) throws Exception {
     List<Field> fields = settings.selection().declared();
     double shaped = 0;
     for (Field field : fields == null ? List.<Field>of() : fields) {

@@ -32,7 +32,11 @@ final class RangeReader implements ChunkReader {
     }
   }
 
+  /** Each open split may hold a file. */
+  private static final int MOST_WAITING = 63;
+
   private final Dataset.Reader reader;
+  private final Workspace space;
   private final Walk walk;
   private final OpenSplits<Opened> open;
   private final int batchRows;
@@ -67,8 +71,8 @@ final class RangeReader implements ChunkReader {
     this.reader = reader;
     this.walk = walk;
     rows = walk.rows();
-    Workspace space = scan.space();
-    open = new OpenSplits<>(walk, () -> space.bytes() > space.share() / 2);
+    space = scan.space();
+    open = new OpenSplits<>(walk, MOST_WAITING);
     batchRows = dataset.batchRows();
     joins = scan.selection().declared() == null;
     Shard shard = scan.shard();
@@ -84,6 +88,7 @@ final class RangeReader implements ChunkReader {
     boolean rotates = shard.shuffled() && (!permuted || shards > 1) && splits.length > 0;
     rotation =
         rotates ? Math.floorMod(Permutation.derive(shard.seed(), -1), starts[splits.length]) : 0;
+    space.spares.add(open);
   }
 
   @Override
@@ -128,6 +133,7 @@ final class RangeReader implements ChunkReader {
 
   @Override
   public void close() throws Exception {
+    space.spares.remove(open);
     try (reader) {
       open.close();
     }

@@ -73,8 +73,13 @@ final class Slice implements Dataset {
       }
 
       @Override
-      public long rowBytes() {
+      public long rowBytes() throws Exception {
         return whole.rowBytes();
+      }
+
+      @Override
+      public long openBytes() throws Exception {
+        return whole.openBytes();
       }
 
       @Override

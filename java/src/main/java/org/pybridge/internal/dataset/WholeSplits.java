@@ -36,7 +36,7 @@ final class WholeSplits implements ChunkReader {
     this.walk = walk;
     this.batchRows = batchRows;
     this.marks = marks;
-    open = new OpenSplits<>(walk, () -> false);
+    open = new OpenSplits<>(walk, Integer.MAX_VALUE);
   }
 
   @Override

@@ -8,8 +8,9 @@ import org.pybridge.internal.LoaderException;
  * @param size its rows if they are counted, and else its splits
  * @param identity a hash of its files or of its splits' names, or 0
  * @param rowBytes an estimate of a row's size
+ * @param openBytes an estimate of what each open place holds, or 0 if that sets no bound
  */
-public record Extent(Kind kind, long size, long identity, long rowBytes) {
+public record Extent(Kind kind, long size, long identity, long rowBytes, long openBytes) {
   /** Its ordinal is saved. */
   public enum Kind {
     /** Counted rows, which are read in any order. */

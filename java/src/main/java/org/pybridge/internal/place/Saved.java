@@ -73,7 +73,7 @@ public record Saved(Leg leg, Standing standing) {
 
     @SuppressWarnings("EnumOrdinal")
     void extent(Extent one) {
-      put(one.kind().ordinal(), one.size(), one.identity(), one.rowBytes());
+      put(one.kind().ordinal(), one.size(), one.identity(), one.rowBytes(), one.openBytes());
     }
 
     void remainder(Remainder one) {
@@ -125,7 +125,7 @@ public record Saved(Leg leg, Standing standing) {
           geometry(),
           geometry(),
           next(),
-          optional(() -> new Extent(Extent.Kind.values()[small()], next(), next(), next())),
+          optional(() -> new Extent(Extent.Kind.values()[small()], next(), next(), next(), next())),
           optional(() -> new Spread(next() == 1, small(), next())),
           optional(() -> new Remainder(list(() -> (Task.Refill) task()), list(this::stretch))),
           next());

@@ -17,6 +17,9 @@ public record Spread(boolean permuted, int places, long turn) {
   /** A shuffle window's default size. */
   public static final long WINDOW_BYTES = 128L << 20;
 
+  /** What a worker's places may hold by default. */
+  public static final long OPEN_BYTES = 1L << 30;
+
   /** Over all shards. With half as many, a model learns less from sorted data. */
   private static final int PLACES = 32;
 
@@ -38,6 +41,7 @@ public record Spread(boolean permuted, int places, long turn) {
     }
     long most = extent.kind() == Extent.Kind.SPLITS ? MOST_OPEN_SPLITS : PLACES;
     most = window == 0 ? most : Math.min(most, Math.max(window / SHORTEST_TURN, 1));
+    most = Math.min(most, Math.max(OPEN_BYTES / Math.max(extent.openBytes(), 1), 1));
     int places = asked > 0 ? asked : (int) Math.min((PLACES + shards - 1) / shards, most);
     long fitting = Long.highestOneBit(WINDOW_BYTES / extent.rowBytes() / places);
     long turn = window > 0 ? window / places : fitting;

@@ -83,7 +83,7 @@ public final class CompressedFiles extends TableFace {
    * Reads the chosen columns of whole record batches into a worker's memory. Open splits share a
    * record batch, and record batches share their dictionaries.
    */
-  private static final class BlockReader implements Dataset.Reader {
+  private static final class BlockReader implements Dataset.Reader, Workspace.Spare {
     /** How many record batches an estimate looks at. */
     private static final int SAMPLE = 8;
 
@@ -104,6 +104,7 @@ public final class CompressedFiles extends TableFace {
       this.chosen = chosen;
       this.scan = scan;
       space = scan.space();
+      space.spares.add(this);
     }
 
     @Override
@@ -112,7 +113,7 @@ public final class CompressedFiles extends TableFace {
       return rowsOf(block, batches.hold(split, () -> load(block)), row);
     }
 
-    //@Override
+    @Override
     public long rowBytes() throws IOException {
       RowBytes estimate = new RowBytes(chosen.choice);
       long rows = 0;
@@ -123,14 +124,22 @@ public final class CompressedFiles extends TableFace {
       return estimate.mean(rows);
     }
 
-    //@Override
+    @Override
     public long openBytes() throws IOException {
       Block longest = Collections.max(catalog.blocks, Comparator.comparingInt(Block::rows));
       return measure(longest, new RowBytes(chosen.choice));
     }
 
     @Override
+    public boolean giveWay() {
+      boolean any = spare != null;
+      keep(null);
+      return any;
+    }
+
+    @Override
     public void close() {
+      space.spares.remove(this);
       keep(null);
     }
 
@@ -158,7 +167,6 @@ public final class CompressedFiles extends TableFace {
       Chunk memory = new Chunk(block::rowName);
       try (IpcFile file = new IpcFile(block.file().input())) {
         Dictionaries own = memory.own(inUse.hold(block.dictionaries(), this::takeSpare)).value;
-        keep(null);
         Body body = new Body.Read(file, space, memory, true);
         ArrowArray[] arrays = chosen.read(file, block, own.readers, space, body);
         file.handle.checkUnwritten();

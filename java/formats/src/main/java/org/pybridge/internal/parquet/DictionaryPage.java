@@ -58,8 +58,12 @@ final class DictionaryPage implements AutoCloseable {
     int size = page.header().uncompressed_page_size;
     boolean large = space.share() < space.limit() && size > space.share() / 8;
     Key key = new Key(space.budget(), plain.file.file, page.start(), size);
-    DictionaryPage dictionary =
-        large && plain.values.areBytes() ? join(key) : new DictionaryPage(null);
+    boolean shared = large && plain.values.areBytes();
+    if (shared) {
+      // It counts toward no worker's share, so places that wait must not pile up more of them.
+      space.makeRoom(Long.MAX_VALUE);
+    }
+    DictionaryPage dictionary = shared ? join(key) : new DictionaryPage(null);
     try {
       dictionary.load(page, plain);
       return dictionary;

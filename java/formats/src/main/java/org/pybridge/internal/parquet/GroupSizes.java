@@ -17,7 +17,7 @@ import org.pybridge.internal.schema.RowBytes;
 
 /** Estimates from the metadata of the chosen columns, which depend on nothing but the files. */
 final class GroupSizes {
-  private static final int SAMPLE = 64;
+  private static final int SAMPLE = 16;
 
   private GroupSizes() {}
 

@@ -230,7 +230,7 @@ final class Pages {
 
   private static Loaded fill(int size, Workspace home, Writer writer) throws IOException {
     home.checkShare(size, "A page of a column", REMEDY);
-    Buffer buffer = home.adopt(home.allocator().allocateUnpinned(size));
+    Buffer buffer = home.allocateUnpinned(size);
     Loaded room = new Loaded(buffer, RawMemory.asBuffer(buffer.address(), size, buffer));
     try {
       writer.write(room);

@@ -122,12 +122,12 @@ public final class ParquetFiles implements Dataset {
         return new GroupReader(footers.groups.get(split), row, choice, shared, scan.space());
       }
 
-      //@Override
+      @Override
       public long rowBytes() {
         return GroupSizes.ofRow(footers.groups, choice);
       }
 
-      //@Override
+      @Override
       public long openBytes() throws IOException {
         return GroupSizes.ofReader(footers.groups, choice);
       }

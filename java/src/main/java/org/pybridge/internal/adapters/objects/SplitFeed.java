@@ -64,7 +64,7 @@ final class SplitFeed implements Feed {
     this.splits = splits;
     this.walk = walk;
     this.selection = selection;
-    open = new OpenSplits<>(walk, () -> false);
+    open = new OpenSplits<>(walk, Integer.MAX_VALUE);
   }
 
   /** While the taker has an example, the run that it is in. */
