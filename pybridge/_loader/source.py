@@ -22,7 +22,7 @@ from .._jvm.runtime import java_class
 from . import arguments, files, saved_state
 from .engine import Engine
 from .launch import Launch
-from .steps import Step, of_slice
+from .steps import Step, of_pack, of_slice
 
 Method = str | os.PathLike[str]
 
@@ -39,8 +39,8 @@ _OTHER_BRIDGES = {
 class Source:
     """A description of data, and a ``Loader``'s first argument. Make one with ``pybridge.sources``.
 
-    It never changes: ``map``, ``filter`` and ``slice`` each return another. It brings its class
-    path, and pickles without its passwords, unless it holds Java objects.
+    It never changes: ``map``, ``filter``, ``slice`` and ``pack`` each return another. It brings its
+    class path, and pickles without its passwords, unless it holds Java objects.
     """
 
     __module__ = "pybridge.sources"
@@ -90,6 +90,14 @@ class Source:
     def slice(self, start: int, stop: int | None = None) -> "Source":
         """The rows from ``start`` up to ``stop`` or the end, in stored order. It needs a count."""
         return replace(self, steps=(*self.steps, of_slice(start, stop)))
+
+    def pack(self, column: str, length: int, *, pad: float = 0) -> "Source":
+        """Joins a column's lists within each split, and cuts them into rows of ``length``.
+
+        The only other column is ``"position"``: each item's index in its own list, and -1 where a
+        split's last row is filled up with ``pad``.
+        """
+        return replace(self, steps=(*self.steps, of_pack(column, length, pad)))
 
     def count(self) -> int | None:
         """The number of rows, or None if only reading them would tell. It starts the JVM."""

@@ -1,7 +1,8 @@
-"""The ``map``, ``filter`` and ``slice`` calls of a source, and what identifies them."""
+"""The ``map``, ``filter``, ``slice`` and ``pack`` calls of a source, and what identifies them."""
 
 import os
 from collections.abc import Sequence
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,16 +13,17 @@ from . import arguments
 from .secrets import Absent
 
 _JAVA_LONG_MAX = (1 << 63) - 1
+_MOST_PACKED = 1 << 30
 
 
 class Step(NamedTuple):
     """It is pickled as a plain dict."""
 
-    #: ``"map"``, ``"filter"`` or ``"slice"``, as Java's ``SourceFactory`` names them too.
+    #: ``"map"``, ``"filter"``, ``"slice"`` or ``"pack"``, as in Java's ``SourceFactory``.
     verb: str
-    #: For a slice, its start and stop.
+    #: For a slice, its start and stop; for a pack, its column, length and pad.
     args: list[Any]
-    #: The method's class, as a name or a ``.java`` file; None for a slice.
+    #: The method's class, as a name or a ``.java`` file; None for those two.
     target: str | Path | None = None
     method: str | None = None
 
@@ -29,7 +31,7 @@ class Step(NamedTuple):
         return self.spelt(self.target.name if isinstance(self.target, Path) else self.target)
 
     def spelt(self, owner: str | None) -> str:
-        inner = f"{owner}::{self.method}" if self.method else ", ".join(map(str, self.args))
+        inner = f"{owner}::{self.method}" if self.method else ", ".join(map(repr, self.args))
         return f".{self.verb}({inner})"
 
     def apply(self, factory: Any, paths: list[Path]) -> tuple[Any, str]:
@@ -37,6 +39,9 @@ class Step(NamedTuple):
 
         That has the class's full name, so a ``.java`` file and its compiled class are the same.
         """
+        if self.verb == "pack":
+            column, length, pad = self.args
+            return factory.pack(column, length, arguments.boxed(pad)), str(self)
         if self.target is None:
             start, stop = self.args
             with translated(BridgeValueError):
@@ -54,6 +59,18 @@ def of_slice(start: int, stop: int | None) -> Step:
     start = whole_number("start", start, 0, _JAVA_LONG_MAX)
     stop = None if stop is None else whole_number("stop", stop, start, _JAVA_LONG_MAX)
     return Step("slice", arguments.snapshot([start, stop]))
+
+
+def of_pack(column: str, length: int, pad: float) -> Step:
+    if not isinstance(column, str):
+        raise BridgeTypeError(f"pack() takes the name of a column of lists, not {column!r}.")
+    if column == "position":
+        raise BridgeValueError("pack() adds the column 'position'. Rename yours with a map.")
+    length = whole_number("length", length, 1, _MOST_PACKED)
+    if isinstance(pad, Real) and not isinstance(pad, Integral):
+        return Step("pack", arguments.snapshot([column, length, float(pad)]))
+    pad = whole_number("pad", pad, -_JAVA_LONG_MAX - 1, _JAVA_LONG_MAX)
+    return Step("pack", arguments.snapshot([column, length, pad]))
 
 
 def digest(base: str, steps: Sequence[Step]) -> str:

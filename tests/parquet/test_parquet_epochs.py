@@ -6,7 +6,7 @@ from itertools import islice
 
 import pytest
 
-from pybridge import Field, Loader, ShardingError, sources
+from pybridge import Field, Loader, sources
 from tests.support import ids
 
 from .parquet_support import rows_of, write, write_ids

@@ -6,6 +6,12 @@ import warnings
 
 from pybridge import Loader
 
+#: The splits of each kind of source in ``conftest``, and the ids that its filter keeps.
+SIZES = (130, 0, 7, 420, 64, 1, 255, 123)
+ROWS = sum(SIZES)
+KEEP, DRAW = "fixtures.Splits::keep", "fixtures.Splits::draw"
+KEPT = [one for one in range(ROWS) if one % 3 and one // 100 % 5 != 2]
+
 
 def ranges(*sizes):
     """Splits for ``fixtures.Splits``, which together have the ids from 0 up."""

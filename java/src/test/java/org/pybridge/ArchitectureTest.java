@@ -41,6 +41,7 @@ final class ArchitectureTest {
           "place",
           "column",
           "dataset",
+          "packing",
           "pipeline",
           "values",
           "objects",

@@ -36,6 +36,11 @@ public interface ChunkReader extends AutoCloseable {
     return OptionalLong.empty();
   }
 
+  /** Just after a chunk with rows, what a stretch needs to start at the next row; or null. */
+  default String position() {
+    return null;
+  }
+
   /** The rows to join into a batch where no loader says; 0 for a batch from each chunk. */
   default int batchRows() {
     return 0;

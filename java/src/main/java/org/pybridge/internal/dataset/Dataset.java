@@ -1,5 +1,6 @@
 package org.pybridge.internal.dataset;
 
+import org.pybridge.internal.place.Stretch;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.place.Walk;
 
@@ -47,6 +48,11 @@ public interface Dataset extends AutoCloseable {
     return traits().byRow() && schema() != null ? this : null;
   }
 
+  /** The dataset beneath any maps and filters. */
+  default Dataset base() {
+    return this;
+  }
+
   /** The rows from {@code start} up to {@code stop}, if it is counted. It stays the caller's. */
   default Dataset slice(long start, long stop) {
     return new Slice(this, start, stop);
@@ -79,6 +85,11 @@ public interface Dataset extends AutoCloseable {
      */
     default ChunkReader open(int split, long row) throws Exception {
       throw new UnsupportedOperationException("It is read by row");
+    }
+
+    /** For splits that are not counted, starts at a stretch's {@link Stretch#since}. */
+    default ChunkReader open(Stretch head) throws Exception {
+      return open(head.split(), 0);
     }
 
     /** For a dataset that is read by row: those rows, in that order. The caller closes them. */

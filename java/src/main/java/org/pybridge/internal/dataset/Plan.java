@@ -1,5 +1,6 @@
 package org.pybridge.internal.dataset;
 
+import org.pybridge.internal.place.Tour;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -103,6 +104,24 @@ public final class Plan {
     return new Plan(settings, traits, rows, 0, 1, 1, Start.of(0));
   }
 
+  /** For the rows of one stretch, in their stored order. */
+  private Plan(Plan whole, Stretch stretch) {
+    settings = whole.settings.inOrder();
+    traits = whole.traits;
+    rows = whole.rows;
+    rank = 0;
+    workers = 1;
+    start = new Start(whole.start.epoch, 0, whole.start.order, null, false);
+    geometry = new Geometry(1, 1, settings.batchSize(), false, false);
+    leg = Leg.starting(geometry, Spread.NONE);
+    standing = new Standing(0, 0, 0, 0, List.of(List.of(new Task.Rest(Tour.of(List.of(stretch)), 0))));
+  }
+
+  /** The plan by which a {@code pack} reads a stretch of the data beneath it. */
+  public Plan only(Stretch stretch) {
+    return new Plan(this, stretch);
+  }
+
   /** Whether a place in this epoch can go on with other ranks, workers and batch size. */
   public boolean isElastic() {
     return traits.isPlanned() && settings.batchSize() > 0;
@@ -151,7 +170,7 @@ public final class Plan {
 
   /** Whether readers start elsewhere than in an unbroken run, with no seek or replay. */
   public boolean startsLate() {
-    return traits.byRow() ? start.position > 0 : standing != null || leg().base() > 0;
+    return start.position > 0 && (traits.byRow() || standing != null || leg().base() > 0);
   }
 
   /** Whether this rank has finished the epoch, though others have not. */

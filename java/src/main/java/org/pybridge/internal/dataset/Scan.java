@@ -18,6 +18,10 @@ public record Scan(
     return new Scan(shard, other, everyRow, space, inspection);
   }
 
+  public Scan in(Shard other) {
+    return new Scan(other, selection, everyRow, space, inspection);
+  }
+
   /** The same, for a reader of whose rows some may be left out. */
   public Scan ofSomeRows() {
     return new Scan(shard, selection, false, space, inspection);

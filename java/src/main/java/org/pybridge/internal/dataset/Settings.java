@@ -24,4 +24,8 @@ public record Settings(
     boolean even,
     long seed,
     boolean thorough,
-    boolean described) {}
+    boolean described) {
+  Settings inOrder() {
+    return new Settings(label, selection, batchSize, false, 0, 0, dropLast, even, seed, thorough, described);
+  }
+}

@@ -47,6 +47,10 @@ final class WholeSplits implements ChunkReader {
       if (passed >= 0 && passOver(split, head)) {
         return Chunk.none(); // The caller can now see whether the epoch was abandoned.
       }
+      String position = head.from() > walk.at().head().since() ? split.position() : null;
+      if (position != null) {
+        walk.notePosition(position);
+      }
       Chunk chunk = split.next((int) Math.min(wanted, walk.room()));
       if (chunk != null) {
         return placed(chunk, head);
@@ -71,8 +75,9 @@ final class WholeSplits implements ChunkReader {
   }
 
   private ChunkReader open(Stretch head) throws Exception {
-    passed = check = 0;
-    return reader.open(head.split(), 0);
+    passed = head.since();
+    check = 0;
+    return reader.open(head);
   }
 
   /** Reads one chunk of the rows before the head. Returns false once there are no more. */
@@ -86,7 +91,7 @@ final class WholeSplits implements ChunkReader {
         return true;
       }
     }
-    walk.verify(passed, check, "partition " + head.split());
+    walk.verify(passed, check, "the partition or split " + head.split());
     passed = -1;
     return false;
   }
@@ -101,7 +106,7 @@ final class WholeSplits implements ChunkReader {
   }
 
   private static int rowsOf(Chunk chunk) {
-    return chunk.inputs.isEmpty() ? 0 : (int) chunk.inputs.get(0).rows();
+    return (int) chunk.rows();
   }
 
   /** The sum of the rows' hashes before each row, and after the last. */

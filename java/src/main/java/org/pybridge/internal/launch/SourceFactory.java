@@ -1,5 +1,6 @@
 package org.pybridge.internal.launch;
 
+import org.pybridge.internal.packing.Packed;
 import java.lang.reflect.Proxy;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
@@ -27,7 +28,7 @@ import org.pybridge.internal.methods.Transforms;
  * object, which the user constructed and all workers share. With a method, it is what that returns:
  * examples in each epoch, or else a source for each worker.
  *
- * <p>{@link #map}, {@link #filter} and {@link #slice} each return another factory, with one more
+ * <p>{@link #map}, {@link #filter}, {@link #slice} and {@link #pack} each return another factory, with one more
  * <em>step</em>.
  */
 @SuppressWarnings("try")
@@ -51,6 +52,8 @@ public final class SourceFactory {
   private record Calling(ResolvedMethod method) implements Step {}
 
   private record Slicing(long start, long stop) implements Step {}
+
+  private record Joining(Packed.Packing packing) implements Step {}
 
   private final List<Step> steps;
 
@@ -190,12 +193,20 @@ public final class SourceFactory {
     return new SourceFactory(this, new Slicing(start, stop), Arguments.NONE, classLoader);
   }
 
+  /** {@code pad} is a {@code Long} or a {@code Double}. */
+  public SourceFactory pack(String column, int length, Number pad) {
+    Step step = new Joining(new Packed.Packing(column, length, pad));
+    return new SourceFactory(this, step, Arguments.NONE, classLoader);
+  }
+
   /** Those of its dataset, known before the source is constructed. */
   public Traits traits() {
     Traits traits = adapter.traits();
     for (Step step : steps) {
       if (step instanceof Calling calling) {
         traits = Transforms.traits(traits, calling.method.method);
+      } else if (step instanceof Joining) {
+        traits = Packed.traits(traits);
       }
     }
     return traits;
@@ -263,16 +274,19 @@ public final class SourceFactory {
       while (calls.size() < methods.size()) {
         calls.add(methods.get(calls.size()).method.open(calls.size(), owned));
       }
-      if (adapter.givesExamples()) {
-        return adapter.adapt().apply(source(), List.copyOf(calls));
-      }
-      Dataset dataset = adapter.adapt().apply(source(), List.of());
-      Iterator<RowMethod.Call> call = calls.iterator();
-      for (Step step : steps) {
-        dataset =
-            step instanceof Slicing slice
-                ? Transforms.slice(dataset, slice.start, slice.stop)
-                : Transforms.apply(dataset, call.next());
+      // The methods that get objects run within the source's reader.
+      int onObjects =
+          adapter.givesExamples() ? (int) steps.stream().takeWhile(Calling.class::isInstance).count() : 0;
+      Dataset dataset = adapter.adapt().apply(source(), List.copyOf(calls.subList(0, onObjects)));
+      Iterator<RowMethod.Call> call = calls.listIterator(onObjects);
+      for (Step step : steps.subList(onObjects, steps.size())) {
+        if (step instanceof Slicing slice) {
+          dataset = Transforms.slice(dataset, slice.start, slice.stop);
+        } else if (step instanceof Joining joining) {
+          dataset = new Packed(dataset, joining.packing);
+        } else {
+          dataset = Transforms.apply(dataset, call.next());
+        }
       }
       return dataset;
     }

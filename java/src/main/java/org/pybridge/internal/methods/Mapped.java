@@ -43,6 +43,11 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
   }
 
   @Override
+  public Dataset base() {
+    return parent.base();
+  }
+
+  @Override
   public Dataset slice(long start, long stop) {
     return new Mapped(parent.slice(start, stop), call);
   }

@@ -20,6 +20,11 @@ public record Bookmark(int task, long inputs, long check, Tour tour) {
     return tour.open().get(0);
   }
 
+  /** In a tour of one stretch, what is left of that. */
+  public Stretch rest() {
+    return tour.open().isEmpty() ? Stretch.of(Stretch.ALL, 0, 0) : head();
+  }
+
   /** After some rows of one turn, whose hashes have that sum. */
   public Bookmark after(long rows, long hash) {
     return new Bookmark(task, inputs + rows, check + hash, tour.after(rows, hash));

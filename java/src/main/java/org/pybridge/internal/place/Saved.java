@@ -1,5 +1,6 @@
 package org.pybridge.internal.place;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -22,6 +23,21 @@ import org.pybridge.internal.place.Leg.Standing;
  * @param standing null if the rows are counted, or the rank is at the leg's start
  */
 public record Saved(Leg leg, Standing standing) {
+  /** A point so many items into the list of a stretch's first row. */
+  public record Within(Stretch stretch, long items) {
+    public static Within parse(String text) {
+      In in = new In(ByteBuffer.wrap(text.getBytes(ISO_8859_1)));
+      return new Within(in.stretch(), in.next());
+    }
+
+    public String text() {
+      Out out = new Out();
+      out.stretch(stretch);
+      out.put(items);
+      return out.bytes.toString(ISO_8859_1);
+    }
+  }
+
   public static Saved parse(String text) {
     var bytes = new ByteArrayInputStream(Base64.getUrlDecoder().decode(text));
     try (InflaterInputStream inflated = new InflaterInputStream(bytes)) {

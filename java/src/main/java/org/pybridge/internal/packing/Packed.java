@@ -1,0 +1,113 @@
+package org.pybridge.internal.packing;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.pybridge.internal.column.Field;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.place.Saved;
+import org.pybridge.internal.place.Stretch;
+
+/**
+ * A dataset after {@code pack}. Each split of the data beneath is packed by itself, with readers of
+ * its own, so the rows are the same for any ranks and workers.
+ */
+@SuppressWarnings("try")
+public final class Packed implements Dataset {
+  /** What Python has asked for. {@code pad} is a {@code Long} or a {@code Double}. */
+  public record Packing(String column, int length, Number pad) {}
+
+  /** Counted rows make splits of at most this many. Saved states depend on it. */
+  private static final int MOST_ROWS = 8192;
+
+  /** To reach a row, a resume reads so many at a time. */
+  private static final int SKIPPED_ROWS = 16;
+
+  private final Dataset parent;
+  private final Packing packing;
+
+  /** What each split has of the data beneath any filter. */
+  private final List<Stretch> splits = new ArrayList<>();
+
+  /** The plan that it is being opened for. */
+  private Plan plan;
+
+  /** For one thread. */
+  public Packed(Dataset parent, Packing packing) {
+    this.parent = parent;
+    this.packing = packing;
+    long first = 0;
+    for (long rows : parent.base().splits()) {
+      if (rows == UNKNOWN) {
+        splits.add(Stretch.whole(splits.size()));
+      }
+      for (long end = first + rows; first < end; first = Math.min(first + MOST_ROWS, end)) {
+        splits.add(Stretch.of(Stretch.ALL, first, Math.min(first + MOST_ROWS, end)));
+      }
+    }
+  }
+
+  public static Traits traits(Traits parent) {
+    return new Traits(Traits.Reads.REPLAY, parent.sharing(), false);
+  }
+
+  @Override
+  public Traits traits() {
+    return traits(parent.traits());
+  }
+
+  @Override
+  public long[] splits() {
+    return LongStream.generate(() -> UNKNOWN).limit(splits.size()).toArray();
+  }
+
+  @Override
+  public long identity() {
+    return parent.identity();
+  }
+
+  @Override
+  public int batchRows() {
+    return SKIPPED_ROWS;
+  }
+
+  @Override
+  public ChunkReader open(Scan scan, Plan opening) throws Exception {
+    plan = opening;
+    return Dataset.super.open(scan, opening);
+  }
+
+  @Override
+  public Reader reader(Scan scan) {
+    Plan own = plan;
+    Scan beneath = scan.ofSomeRows().of(new Selection(List.of(Field.of(packing.column))));
+    return new Reader() {
+      /** A source that shares itself out has one split, which is the shard. */
+      @Override
+      public ChunkReader open(int split, long row) throws Exception {
+        return new Packer(parent.open(beneath, own), packing, scan, null, 0);
+      }
+
+      @Override
+      public ChunkReader open(Stretch head) throws Exception {
+        Saved.Within start =
+            head.position() == null
+                ? new Saved.Within(splits.get(head.split()), 0)
+                : Saved.Within.parse(head.position());
+        Plan part = own.only(start.stretch());
+        ChunkReader lists = parent.open(beneath.in(part.shard(0, 1)), part);
+        return new Packer(lists, packing, scan, start.stretch(), start.items());
+      }
+
+      @Override
+      public long rowBytes() {
+        return 2L * Long.BYTES * packing.length;
+      }
+    };
+  }
+}
