@@ -46,7 +46,8 @@ class Agreement:
     @property
     def name(self) -> str:
         """By its lines of code, once it is read. With even=False the order of reading is free."""
-        return f"terms/{self._site}/{(self._read if self._even and self._read else self._made)[1]}"
+        _, count = self._read if self._even and self._read else self._made
+        return f"terms/{self._even}/{self._site}/{count}"
 
     def settle(self, channel: channels.Channel, terms: Terms) -> str | None:
         """Compares the settings of a loader that does not vote, and returns any problem."""

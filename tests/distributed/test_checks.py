@@ -6,6 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests import support
+
 from .test_distributed import launch, reports
 
 pytestmark = pytest.mark.slow
@@ -58,7 +60,7 @@ public class Data {
     };
   }
 
-  static BatchSource direct(List<Path> files) { return new ParquetSource(files); }
+  static ParquetSource direct(List<Path> files) { return new ParquetSource(files); }
 
   static BatchSource wrapped(List<Path> files) {
     return shard -> new ParquetSource(files).open(shard);
@@ -106,10 +108,11 @@ BODY = """
     from tests.distributed.scenarios import outcome
 
     channels.GRACE_SECONDS = 20
+    pybridge.start([os.environ["FIXTURES"], "classes"])
     refused, allowed = {}, {}
 
     def data(method, *args, **options):
-        return Loader(f"Data.java::{method}", args, **{"batch_size": 4} | options)
+        return Loader(f"Data::{method}", args, **{"batch_size": 4} | options)
 
     def files(method, names, **options):
         return data(method, [Path(f"{name}.parquet") for name in names], **options)
@@ -141,9 +144,9 @@ BODY = """
     allowed["nothing to select"] = outcome(files("selected", "a", workers=2)), 16
     cast = {"id": pybridge.Field("id", dtype="int64")}
     allowed["cast"] = outcome(files("selected", "an", fields=cast)), 32
-    mapping = sources.java("Data.java::stream", [600, -1]).map("Data.java::counted")
+    mapping = sources.java("Data::stream", [600, -1]).map("Data::counted")
     allowed["mapped"] = outcome(Loader(mapping, batch_size=4)), 600
-    mapped = int(pybridge.java_class("Data.java").mapped)
+    mapped = int(pybridge.java_class("Data").mapped)
 
     # An extra loader on rank 0 that is only made, is peeked at, or is read.
     kinds = {
@@ -172,6 +175,8 @@ BODY = """
 
 def write_files(folder):
     (folder / "Data.java").write_text(SOURCES)
+    formats = support.ROOT / "pybridge" / "pybridge-arrow.jar"
+    support.javac(folder / "classes", folder / "Data.java", classpath=[formats])
     for name, first, kind, unit in [
         ("a", 0, pa.int64(), "ms"),
         ("b", 16, pa.int64(), "ms"),

@@ -221,7 +221,12 @@ def test_one_rank_feeds_the_others(ranks):
 
 
 def test_the_order_that_saved_states_depend_on(ranks):
-    assert each(ranks, "mixed") == [[0, 1, 3, 4, 6], [100, 101, 2, 5, 7], [301, 2, 3, 4, 5], []]
+    assert each(ranks, "mixed") == [
+        [0, 2, 3, 5, 7],
+        [100, 101, 4, 6, 8],
+        [1, 302, 304, 306, 308],
+        [300, 301, 303, 305, 307],
+    ]
     seen = [number for ids in each(ranks, "workers") for number in ids]
     assert len(set(seen)) == len(seen) == 16
 
