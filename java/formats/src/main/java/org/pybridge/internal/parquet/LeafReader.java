@@ -17,6 +17,7 @@ import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Utf8;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Holds.Hold;
 import org.pybridge.internal.files.InputFile.Handle;
@@ -137,10 +138,10 @@ final class LeafReader implements AutoCloseable {
       }
       builder.reserve(rows);
       advance(rows);
-      if (values.needsTextCheck) {
-        builder.checkText();
-      }
       Column column = builder.finish(chunk);
+      if (values.needsTextCheck) {
+        Utf8.check(column);
+      }
       Column inner = column;
       for (int level = 0; level < depth; level++) {
         inner = ((Column.Lists) inner).items();
