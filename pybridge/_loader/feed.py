@@ -15,6 +15,7 @@ from .._interop.leases import Part, wrap
 _NEW_SHAPES = 2
 _TAKEN = (1, _NEW_SHAPES)
 _NEW_LAYOUT_WAITS = 3
+_MOST_NAMED = 20
 
 
 _HEADS: tuple[Head, ...] = tuple(Head)
@@ -84,6 +85,15 @@ class Feed:
     def digest(self, batches: int) -> int:
         """Of the replayed batches and so many since, of which the last may be the head."""
         return int(self._digest(batches))
+
+    def activity(self) -> str:
+        """Says why no batch has come."""
+        quiet = [repr(str(name)) for name in self.java.trail().quietSplits()]
+        more = f" and {len(quiet) - _MOST_NAMED} more" * (len(quiet) > _MOST_NAMED)
+        named = (
+            f"These splits have no new rows: {', '.join(quiet[:_MOST_NAMED])}{more}. Wait for them"
+        )
+        return named if quiet else "The source is still at work"
 
     def _finish(self, wrapped: Batch) -> bool:
         """The general path, for a new layout, inference mode, and a batch that is half wrapped."""

@@ -227,8 +227,8 @@ class EpochIterator:
                 remedies.pop()()
             elif time.monotonic() >= deadline:
                 raise BridgeTimeoutError(
-                    f"No batch came within timeout={run.patience:g} s. The source is still at "
-                    "work: call next() again, or raise timeout."
+                    f"No batch came within timeout={run.patience:g} s. {run.feed.activity()}: call "
+                    "next() again, or raise timeout."
                 )
             seconds = min(4 * seconds, SLICE_SECONDS)
 

@@ -113,11 +113,25 @@ def test_a_split_source_resumes_near_its_position(counts, name):
     assert counts.READ.get() <= 10_000 + 1024
 
 
-def test_a_split_source_with_other_splits_refuses_the_state():
+def test_a_split_source_refuses_the_state_if_a_split_is_gone():
     _, state = read(sources.java("fixtures.Splits$Seeking", [ranges(9, 9)]), steps=1, batch_size=4)
-    other = sources.java("fixtures.Splits$Seeking", [ranges(9, 9)[::-1]])
+    other = sources.java("fixtures.Splits$Seeking", [ranges(9, 8)])
     with pytest.raises(ShardingError, match="splits are not those that the state was saved with"):
         read(other, state | {"args": "any"}, batch_size=4)
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_a_resume_picks_up_a_split_sources_new_splits_wherever_they_stand(ranks):
+    old, new = ranges(40, 40, 40, 40, 40)[1::2], ranges(40, 40, 40, 40, 40)
+    settings = {"batch_size": 7, "shuffle": True, "shuffle_buffer": 10}
+    first, states = read_all(sources.java("fixtures.Splits$Seeking", [old]), 2, None, 2, **settings)
+    grown, states = (
+        sources.java("fixtures.Splits$Seeking", [new]),
+        [s | {"args": "any"} for s in states],
+    )
+    second, states = read_all(grown, ranks, states, [1, 0, 1][:ranks], **settings)
+    third, _ = read_all(grown, 1, states, **settings)
+    assert sorted(ids_of(*first, *second, *third)) == list(range(200))
 
 
 def test_other_splits_refuse_the_state():

@@ -10,7 +10,8 @@ public interface SplitReader<T> extends AutoCloseable {
   /**
    * Returns the next example. The loader has copied the one before, so it may be the same object.
    *
-   * @return an example, or null at the end
+   * @return an example, or null at the end. If the source is {@linkplain SplitSource#endless
+   *     endless}, null at once when there is none for now
    * @throws Exception on any failure; Python raises it after the batches that came before
    */
   T next() throws Exception;

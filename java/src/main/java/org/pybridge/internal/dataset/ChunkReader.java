@@ -41,6 +41,11 @@ public interface ChunkReader extends AutoCloseable {
     return null;
   }
 
+  /** After a chunk with no rows, whether an endless source has none for now. */
+  default boolean isQuiet() {
+    return false;
+  }
+
   /** The rows to join into a batch where no loader says; 0 for a batch from each chunk. */
   default int batchRows() {
     return 0;

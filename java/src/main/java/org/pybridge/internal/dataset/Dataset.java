@@ -1,5 +1,6 @@
 package org.pybridge.internal.dataset;
 
+import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Stretch;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.place.Walk;
@@ -46,6 +47,11 @@ public interface Dataset extends AutoCloseable {
    */
   default Dataset stored() {
     return traits().byRow() && schema() != null ? this : null;
+  }
+
+  /** The splits of a {@code SplitSource}, in the order of their numbers; or null. */
+  default Roster roster() {
+    return null;
   }
 
   /** The dataset beneath any maps and filters. */

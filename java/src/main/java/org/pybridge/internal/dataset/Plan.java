@@ -1,5 +1,9 @@
 package org.pybridge.internal.dataset;
 
+import java.util.ArrayList;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Tour;
 import java.util.List;
 import java.util.Objects;
@@ -59,11 +63,16 @@ public final class Plan {
   /** Those of the whole dataset, if they are counted and cut to a {@code batch_size}. */
   final long rows;
 
+  /** The splits of an endless source that had no row when they were last asked. */
+  final Set<Integer> quiet = ConcurrentHashMap.newKeySet();
+
   private final int workers;
 
   // Guarded by this. The first worker to open the data completes the leg.
   private Leg leg;
-  private Deal deal;
+  private List<List<Task>> tasks;
+  private Extent first;
+  private Roster roster;
 
   /** The start's leg has this geometry: see {@link #following}. */
   public Plan(
@@ -141,7 +150,7 @@ public final class Plan {
     }
     Extent extent = was.extent();
     if (extent == null && traits.counted()) {
-      extent = new Extent(traits.byRow() ? Extent.Kind.ROWS : Extent.Kind.TABLE, rows, 0, 0, 0);
+      extent = new Extent(traits.byRow() ? Extent.Kind.ROWS : Extent.Kind.TABLE, rows, 0, 0, 0, false, List.of());
     }
     Leg known = was.with(extent, was.spread());
     Remainder remainder =
@@ -152,7 +161,7 @@ public final class Plan {
                 : left.ofUncounted(
                     extent != null && was.isDealable() ? dealOf(was) : null, geometry);
     Spread spread = traits.counted() ? was.spread() : spreadOf(extent).inOrderOf(was.spread());
-    Leg next = new Leg(was.first(), geometry, left.base(), was.extent(), spread, remainder, 0);
+    Leg next = new Leg(was.first(), geometry, left.base(), was.extent() == null ? null : was.extent().withAllSplits(), spread, remainder, 0);
     return new Saved(next.identified(), null).text();
   }
 
@@ -231,37 +240,79 @@ public final class Plan {
 
   /** A worker's tasks. If the plan {@link #isElastic}, some worker must have opened the data. */
   public synchronized List<Task> tasks(int worker) {
-    int shard = worker * geometry.ranks() + rank;
-    if (standing != null) {
-      return standing.lanes().get(worker);
-    } else if (!isElastic() || traits.byRow()) {
-      return List.of(new Task.Rest(null, Permutation.derive(epochSeed(), shard)));
-    }
-    deal = deal == null ? dealOf(leg) : deal;
-    return deal.tasks(shard);
+    long seed = Permutation.derive(epochSeed(), worker * geometry.ranks() + rank);
+    return tasks == null ? List.of(new Task.Rest(null, seed)) : tasks.get(worker);
   }
 
-  /** Each worker's tasks, or null if none has opened the data. */
+  /** Each worker's tasks, or null if they are not known until one has opened the data. */
   public synchronized List<List<Task>> tasks() {
-    return leg.extent() == null ? null : IntStream.range(0, workers).mapToObj(this::tasks).toList();
+    return tasks == null && standing != null ? standing.lanes() : tasks;
   }
 
-  /** Takes what a worker has found, and returns the leg, which is now complete. */
-  synchronized Leg open(Extent found) {
-    Extent known = Objects.requireNonNullElse(leg.extent(), found);
-    boolean same =
-        known.identity() == found.identity()
-            || known.identity() == 0
-            || found.identity() == 0
-            || !start.isChecked();
-    if (known.kind() != found.kind() || known.size() != found.size() || !same) {
-      throw start.position == 0 ? found.differsFromWorkers(known) : found.differsFromState(known);
+  /** Whether the source never ends, once a worker has opened it. */
+  public synchronized boolean isEndless() {
+    return leg.extent() != null && leg.extent().endless();
+  }
+
+  /** The names of the endless splits that have no rows for now. */
+  public synchronized String[] quietSplits() {
+    return quiet.stream().sorted().map(split -> roster.name(split)).toArray(String[]::new);
+  }
+
+  /**
+   * Takes what a worker has found, and returns the leg, which is now complete.
+   *
+   * @param own its splits, which this arranges; or null
+   */
+  synchronized Leg open(Extent found, Roster own) {
+    if (first != null && !first.matches(found, true)) {
+      throw found.differsFromWorkers(first);
     }
-    Spread spread = leg.spread() == null ? spreadOf(found) : leg.spread();
-    leg =
-        leg.with(
-            new Extent(known.kind(), known.size(), found.identity(), known.rowBytes(), known.openBytes()), spread);
+    Extent saved = leg.extent();
+    boolean byName = own != null && saved != null && !saved.names().isEmpty() && own.arrange(saved.names());
+    if (first == null) {
+      if (saved != null && !byName && !saved.matches(found, start.isChecked())) {
+        throw found.differsFromState(saved);
+      }
+      Extent extent = saved == null ? found : saved.updatedBy(found, byName ? own.allHashes() : found.names());
+      checkEndless(extent);
+      leg = leg.with(extent, leg.spread() == null ? spreadOf(extent) : leg.spread());
+      roster = own;
+      tasks = dealTasks(standing == null || saved == null ? extent.size() : saved.known());
+      first = found;
+    }
     return leg;
+  }
+
+  /** Splits from the number {@code known} on are new. */
+  private List<List<Task>> dealTasks(long known) {
+    Deal deal = standing == null ? dealOf(leg) : null;
+    List<List<Task>> all = new ArrayList<>();
+    for (int worker = 0; worker < workers; worker++) {
+      int shard = worker * geometry.ranks() + rank;
+      List<Task> own = new ArrayList<>(deal == null ? standing.lanes().get(worker) : deal.tasks(shard));
+      if (roster != null && own.remove(own.size() - 1) instanceof Task.Rest rest) {
+        List<Stretch> added = leg.extent().newSplits(known, shard, geometry.shards());
+        List<Stretch> stretches = Stream.concat(rest.tour().stretches(), added.stream()).map(roster::started).toList();
+        own.add(new Task.Rest(leg.spread().tour(stretches), rest.seed(), rest.start(), rest.span()));
+      }
+      all.add(own);
+    }
+    return all;
+  }
+
+  private void checkEndless(Extent extent) {
+    if (extent.endless() && extent.known() < geometry.ranks()) {
+      throw new LoaderException(
+          LoaderException.Kind.SHARDING,
+          "The source never ends, and has %d split(s), such as partitions, for %d ranks. Some would never get a row. Add splits, or use fewer ranks."
+              .formatted(extent.known(), geometry.ranks()));
+    } else if (extent.endless() && batchesToSkip() > 0) {
+      throw new LoaderException(
+          LoaderException.Kind.SHARDING,
+          "Rank %d has a state that is not its own, and the batches of a source that never ends cannot be replayed. Load each rank's own state, or a list of them all."
+              .formatted(rank));
+    }
   }
 
   long epochSeed() {
@@ -285,6 +336,9 @@ public final class Plan {
   }
 
   private Spread spreadOf(Extent extent) {
+    if (extent.endless()) {
+      return Spread.ALL;
+    }
     return settings.shuffle()
         ? Spread.of(settings.interleave(), settings.shuffleBuffer(), geometry.shards(), extent)
         : Spread.NONE;

@@ -1,5 +1,6 @@
 package org.pybridge.internal.dataset;
 
+import org.pybridge.internal.place.Roster;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.pybridge.Shard;
@@ -76,9 +77,12 @@ public final class Planner {
     long rowBytes = mixes ? rowBytes(reader, plan.settings) : GUESSED_ROW_BYTES;
     // Places share what they hold, so together they hold about the whole table at most.
     long openBytes = mixes && size > Spread.OPEN_BYTES / rowBytes ? reader.openBytes() : 0;
-    Leg leg = plan.open(new Extent(kind, size, identity, rowBytes, openBytes));
+    Roster roster = dataset.roster();
+    boolean endless = roster != null && roster.endless;
+    List<Long> names = roster == null ? List.of() : roster.hashes();
+    Leg leg = plan.open(new Extent(kind, size, identity, rowBytes, openBytes, endless, names), roster);
     List<Task> tasks = plan.tasks(scan.shard().index() / plan.geometry.ranks());
-    Walk walk = new Walk(tasks, plan.start.isChecked());
+    Walk walk = new Walk(tasks, plan.start.isChecked(), endless ? plan.quiet : null);
     return switch (kind) {
       case ROWS -> new PickedRows(reader, walk, plan, size, scan.space());
       case TABLE ->
@@ -104,7 +108,7 @@ public final class Planner {
   }
 
   private static Walk walkOver(List<Stretch> stretches) {
-    return new Walk(List.of(new Task.Rest(Tour.of(stretches), 0)), false);
+    return new Walk(List.of(new Task.Rest(Tour.of(stretches), 0)), false, null);
   }
 
   /** A field's shape shows where a map or a pad makes rows much larger than they are stored. */

@@ -30,6 +30,7 @@ final class WholeSplits implements ChunkReader {
   private long passed = -1;
 
   private long check;
+  private boolean quiet;
 
   WholeSplits(Dataset.Reader reader, Walk walk, int batchRows, boolean marks) {
     this.reader = reader;
@@ -45,6 +46,7 @@ final class WholeSplits implements ChunkReader {
       ChunkReader split = open.take(this::open);
       open.keep(head.split(), head.from());
       if (passed >= 0 && passOver(split, head)) {
+        quiet = false;
         return Chunk.none(); // The caller can now see whether the epoch was abandoned.
       }
       String position = head.from() > walk.at().head().since() ? split.position() : null;
@@ -52,13 +54,22 @@ final class WholeSplits implements ChunkReader {
         walk.notePosition(position);
       }
       Chunk chunk = split.next((int) Math.min(wanted, walk.room()));
-      if (chunk != null) {
+      quiet = false;
+      if (chunk != null && chunk.isNone() && split.isQuiet()) {
+        quiet = walk.passTurn();
+        return chunk;
+      } else if (chunk != null) {
         return placed(chunk, head);
       }
       open.drop();
       walk.endSplit();
     }
     return null;
+  }
+
+  @Override
+  public boolean isQuiet() {
+    return quiet;
   }
 
   @Override
@@ -85,6 +96,9 @@ final class WholeSplits implements ChunkReader {
     int most = (int) Math.min(head.from() - passed, batchRows);
     try (Chunk chunk = most == 0 ? null : split.next(most)) {
       if (chunk != null) {
+        if (chunk.isNone() && split.isQuiet()) {
+          Walk.nap();
+        }
         long[] sums = sums(chunk, head.split(), passed);
         passed += sums.length - 1;
         check += sums[sums.length - 1];

@@ -1,5 +1,6 @@
 package org.pybridge.internal.engine;
 
+import java.util.stream.Stream;
 import java.util.concurrent.locks.LockSupport;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.memory.Budget;
@@ -13,7 +14,8 @@ import org.pybridge.internal.wire.Parcel;
  *
  * <p>Each worker queues its batches in a <em>lane</em>. With W lanes, lane i's k-th batch has the
  * <em>ticket</em> {@code k·W + i}. Python takes tickets in order, passing over those of lanes that
- * have ended, so the order never depends on timing. The <em>cursor</em> is the ticket that Python
+ * have ended, so the order never depends on timing; only an endless source forgoes
+ * tickets. The <em>cursor</em> is the ticket that Python
  * takes next, and that batch is the <em>head</em>. A worker may start any ticket below {@code
  * cursor + depth}.
  *
@@ -39,6 +41,8 @@ public final class Epoch {
 
   private static final int LEAST_FOR_EACH_LANE = 2;
   private static final int MOST_IN_ALL = 128;
+
+  private static final long NAP_NANOS = 5_000_000;
 
   public final Trail trail;
 
@@ -70,6 +74,7 @@ public final class Epoch {
 
   private volatile boolean cancelled;
   private volatile boolean anyEnded;
+  private volatile boolean anyForgone;
   private volatile Throwable aborted;
 
   /** A negative {@code prefetch} chooses the depth by the batches' size. */
@@ -167,6 +172,26 @@ public final class Epoch {
       Leases.sweep();
     }
     LockSupport.unpark(consumer);
+    for (int i = 0; anyForgone && i < lanes.length; i++) {
+      if (lanes[i].napping) {
+        LockSupport.unpark(lanes[i].thread);
+      }
+    }
+  }
+
+  /**
+   * Gives up a ticket for which an endless source has no rows, so that it holds up no other lane.
+   * The worker then rests a moment, unless a batch waits behind its next ticket.
+   */
+  void forgo(Lane lane, long ticket) {
+    anyForgone = true;
+    lane.forgone.add(ticket);
+    LockSupport.unpark(consumer);
+    lane.napping = true;
+    if (Stream.of(lanes).allMatch(one -> one.ready.isEmpty())) {
+      LockSupport.parkNanos(this, NAP_NANOS);
+    }
+    lane.napping = false;
   }
 
   /** Ends a lane, with a failure or null. It allocates nothing, as the heap may be full. */
@@ -213,7 +238,11 @@ public final class Epoch {
       Lane lane = laneOf(ticket);
       boolean ended = lane.ended;
       boolean ready = !lane.ready.isEmpty();
-      if (ticket != cursor || !(ready || ended)) {
+      Long forgone = anyForgone ? lane.forgone.peek() : null;
+      if (forgone != null && forgone == ticket && !cancelled && lane.forgone.remove(forgone)) {
+        advance();
+        passed = -1;
+      } else if (ticket != cursor || !(ready || ended)) {
         head = Head.PENDING;
       } else if (ready) {
         head = Head.READY;
@@ -252,7 +281,7 @@ public final class Epoch {
     }
     trail.addTaken(parcel.fingerprint(), parcel.rows());
     advance();
-    if (anyEnded) {
+    if (anyEnded || anyForgone) {
       // Passing over ended lanes now lets the other workers start their next tickets.
       head();
     }

@@ -14,6 +14,12 @@ final class Lane {
   final Stopwatch idle;
   final Queue<Parcel> ready = new ConcurrentLinkedQueue<>();
 
+  /** The tickets for which an endless source had no batch. Each precedes any later parcel. */
+  final Queue<Long> forgone = new ConcurrentLinkedQueue<>();
+
+  /** Whether the worker rests, as no lane has a batch. */
+  volatile boolean napping;
+
   /** Set after the last parcel is queued, and after {@link #failure}. */
   volatile boolean ended;
 

@@ -134,7 +134,12 @@ final class Pass implements Resume.Skipper, AutoCloseable {
         new BatchAllocator(epoch, lane, pool, replayed ? BatchAllocator.REPLAYED : ticket);
     try (Batch batch = INSIDES.newBatch(allocator)) {
       if (!fill(batch, allocator, replayed)) {
-        return false;
+        if (!isQuiet()) {
+          return false;
+        }
+        epoch.forgo(lane, ticket);
+        ticket += epoch.lanes.length;
+        return true;
       }
       long fingerprint = replays ? fingerprintOf(batch) : 0;
       Task.Left left = epoch.staging.marks ? stage.left() : null;
@@ -191,14 +196,18 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     } else {
       epoch.trail.noteOpening(reader.opening());
     }
-    if (findings != null && !filled) {
+    if (findings != null && !filled && !isQuiet()) {
       findings.noteEnd();
-    } else if (findings != null && !hasMadeBatch) {
+    } else if (findings != null && filled && !hasMadeBatch) {
       hasMadeBatch = true;
       findings.noteFields(batch);
       epoch.staging.types.forEach(findings::noteUnit);
     }
     return filled;
+  }
+
+  private boolean isQuiet() {
+    return stage != null && stage.isQuiet();
   }
 
   private long fingerprintOf(Batch batch) {

@@ -100,6 +100,10 @@ public final class Trail {
     return sum + filesHash(batches);
   }
 
+  public String[] quietSplits() {
+    return plan.quietSplits();
+  }
+
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
   public synchronized long rowsAfter(long batches) {
     return counted && remembers(batches) ? rows[slot(taken.get())] - rows[slot(batches)] : -1;

@@ -48,7 +48,9 @@ record SplitCalls(Construction method, Arguments splits) {
     List<Object> others = method.values();
     List<String> names = splits.values().stream().map(String::valueOf).toList();
     return new ExampleSplits(
-        names,
+        names.size(),
+        names::get,
+        null,
         0,
         (split, position) -> method.call(receiver, convert(method, splits, split), others),
         calls);

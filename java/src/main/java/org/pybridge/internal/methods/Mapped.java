@@ -1,5 +1,6 @@
 package org.pybridge.internal.methods;
 
+import org.pybridge.internal.place.Roster;
 import java.util.List;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -43,6 +44,11 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
   }
 
   @Override
+  public Roster roster() {
+    return parent.roster();
+  }
+
+  @Override
   public Dataset base() {
     return parent.base();
   }
@@ -76,7 +82,7 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
     boolean byRow = parent.traits().byRow();
     MethodReader reader = new MethodReader(rows, call, routes, scan, drops && byRow);
     try {
-      if (routes.isOpen() && plan != null && plan.startsLate()) {
+      if (routes.isOpen() && plan != null && plan.startsLate() && !plan.isEndless()) {
         reader.learnFrom(parent.open(beneath, plan.fromStart()));
       }
       return reader;

@@ -151,6 +151,11 @@ final class MethodReader implements ChunkReader {
   }
 
   @Override
+  public boolean isQuiet() {
+    return opening == null && !backlog.isReady() && parent.isQuiet();
+  }
+
+  @Override
   public boolean isInspected() {
     return parent.isInspected();
   }

@@ -1,5 +1,6 @@
 package org.pybridge.internal.methods;
 
+import org.pybridge.internal.place.Walk;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
@@ -96,6 +97,9 @@ public final class Transforms {
         try (Chunk chunk = next) {
           if (!Quarantine.returnedHere()) {
             throw new CancellationException("The worker was interrupted");
+          }
+          if (chunk.isNone() && reader.isQuiet()) {
+            Walk.nap();
           }
           types.note(chunk);
           for (Chunk.Input input : chunk.inputs) {

@@ -1,5 +1,6 @@
 package org.pybridge.internal.packing;
 
+import org.pybridge.internal.place.Roster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -72,6 +73,12 @@ public final class Packed implements Dataset {
   }
 
   @Override
+  public Roster roster() {
+    Roster own = parent.roster();
+    return own == null ? null : own.withStarts((split, start) -> new Saved.Within(Stretch.whole(split).at(start), 0).text());
+  }
+
+  @Override
   public int batchRows() {
     return SKIPPED_ROWS;
   }
@@ -90,7 +97,7 @@ public final class Packed implements Dataset {
       /** A source that shares itself out has one split, which is the shard. */
       @Override
       public ChunkReader open(int split, long row) throws Exception {
-        return new Packer(parent.open(beneath, own), packing, scan, null, 0);
+        return new Packer(parent.open(beneath, own), packing, scan, null, 0, false);
       }
 
       @Override
@@ -101,7 +108,7 @@ public final class Packed implements Dataset {
                 : Saved.Within.parse(head.position());
         Plan part = own.only(start.stretch());
         ChunkReader lists = parent.open(beneath.in(part.shard(0, 1)), part);
-        return new Packer(lists, packing, scan, start.stretch(), start.items());
+        return new Packer(lists, packing, scan, start.stretch(), start.items(), part.isEndless());
       }
 
       @Override

@@ -29,6 +29,10 @@ final class Packer implements ChunkReader {
   private final ChunkReader parent;
   private final Packing packing;
   private final Scan scan;
+
+  /** If so a chunk has one row, so that none waits for more. */
+  private final boolean endless;
+
   private final String title;
   private final long shard;
 
@@ -55,7 +59,8 @@ final class Packer implements ChunkReader {
   private boolean ended;
 
   /** Takes over the parent, and leaves out so many items of its first list. */
-  Packer(ChunkReader parent, Packing packing, Scan scan, Stretch start, long offset) {
+  Packer(ChunkReader parent, Packing packing, Scan scan, Stretch start, long offset, boolean endless) {
+    this.endless = endless;
     this.parent = parent;
     this.packing = packing;
     this.scan = scan;
@@ -72,7 +77,7 @@ final class Packer implements ChunkReader {
   @Override
   public Chunk next(int wanted) throws Exception {
     Workspace space = scan.space();
-    long fitting = space.share() / 16 / (2L * Long.BYTES * packing.length());
+    long fitting = endless ? 1 : space.share() / 16 / (2L * Long.BYTES * packing.length());
     long full = Math.max(Math.min(wanted, fitting), 1) * packing.length();
     if (lists == null && !ended) {
       read(full - positions.size());
@@ -89,6 +94,11 @@ final class Packer implements ChunkReader {
   @Override
   public String position() {
     return new Saved.Within(list == 0 ? before : lists.after(list - 1).rest(), offset).text();
+  }
+
+  @Override
+  public boolean isQuiet() {
+    return lists == null && parent.isQuiet();
   }
 
   @Override

@@ -15,6 +15,9 @@ import org.pybridge.internal.place.Bookmark;
 
 /** Gives a reader's rows as fields, a few at a time, and checks that the fields stay the same. */
 final class Cursor implements AutoCloseable {
+  /** After this long with no rows from an endless source, a worker gives out what it has. */
+  private static final long PATIENCE_NANOS = 1_000_000_000;
+
   private final ChunkReader reader;
   private final Workspace space;
   private final Staging staging;
@@ -35,6 +38,10 @@ final class Cursor implements AutoCloseable {
 
   private long first;
   private boolean ended;
+  private boolean quiet;
+
+  /** The time since which an endless source has given no rows, or 0. */
+  private long quietSince;
 
   Cursor(ChunkReader reader, Workspace space, Staging staging, RowSum sum) {
     this.reader = reader;
@@ -43,13 +50,16 @@ final class Cursor implements AutoCloseable {
     this.sum = sum;
   }
 
-  /** Returns from 1 to {@code most} rows, valid until the next call; null at the end. */
+  /** Returns from 1 to {@code most} rows, valid until the next call; null at the end or if quiet. */
   Table take(int most) throws Exception {
     release();
-    while (chunk == null && next(most)) {
+    quiet = false;
+    while (chunk == null && !quiet && next(most)) {
       rows = chunk.rows();
       release();
+      quiet = chunk == null && reader.isQuiet();
     }
+    quietSince = !quiet ? 0 : quietSince == 0 ? System.nanoTime() | 1 : quietSince;
     if (chunk == null) {
       return null;
     }
@@ -74,6 +84,16 @@ final class Cursor implements AutoCloseable {
     } while (chunk.isNone());
     table = Shaper.shape(chunk, 0, -1, space);
     return summed(table);
+  }
+
+  /** Whether {@link #take} last gave no rows because an endless source has none for now. */
+  boolean isQuiet() {
+    return quiet;
+  }
+
+  /** Whether it is quiet, and has not been so for long. */
+  boolean mayHaveMoreSoon() {
+    return quiet && System.nanoTime() - quietSince < PATIENCE_NANOS;
   }
 
   /** The point after one of the rows last taken, or null: see {@link Chunk#after}. */

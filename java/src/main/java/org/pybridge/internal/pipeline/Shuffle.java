@@ -1,5 +1,6 @@
 package org.pybridge.internal.pipeline;
 
+import java.util.Arrays;
 import java.util.List;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Workspace;
@@ -61,6 +62,9 @@ final class Shuffle implements AutoCloseable {
   private Bookmark before;
   private Bookmark after;
 
+  /** For an endless source, the split of each row of that window; else null. */
+  private int[] splits;
+
   // The window that is being given out, up to the row `stop`.
   private long size;
   private long given;
@@ -77,6 +81,7 @@ final class Shuffle implements AutoCloseable {
     shuffleBuffer = staging.shuffleBuffer;
     marks = staging.marks;
     checks = staging.checks;
+    splits = staging.endless.getAsBoolean() ? new int[0] : null;
     longestStep = Math.max(staging.batchSize, 256);
     begin(0);
   }
@@ -178,8 +183,13 @@ final class Shuffle implements AutoCloseable {
     Task own = tasks.get(task);
     if (own instanceof Task.Refill refill && checks && !refill.endsAt(after, task, next.rows())) {
       throw Walk.changed("The rows of a shuffle window are");
-    } else if (next.rows() == 0) {
+    } else if (next.rows() == 0 || (next.room() > 0 && cursor.mayHaveMoreSoon())) {
       return false;
+    }
+    boolean regroups = splits != null && own instanceof Task.Rest;
+    if (regroups) {
+      Bookmark end = after;
+      window.sort(next.rows(), row -> Task.Refill.rankOf(splits[row], end));
     }
     window.turn();
     long start = next.start();
@@ -192,7 +202,9 @@ final class Shuffle implements AutoCloseable {
       left = tasks.subList(task, tasks.size());
     } else if (after != null && own instanceof Task.Rest) {
       Task rest = new Task.Rest(after.tour(), own.seed(), start + size, next.span());
-      left = List.of(Task.Refill.between(before, after, windowSeed, size), rest);
+      Task read =
+          regroups ? Task.Refill.bySplit(before, after, windowSeed, size) : Task.Refill.between(before, after, windowSeed, size);
+      left = List.of(read, rest);
       before = after;
     }
     draw(Math.min(from - start, size));
@@ -254,6 +266,9 @@ final class Shuffle implements AutoCloseable {
       long offered = Math.min(pending.rows() - stored, most - place);
       long count = next.admit(pending, stored, offered, window.rowBytes());
       window.store(pending, stored, count, place);
+      if (splits != null) {
+        noteSplits(place, count);
+      }
       stored += count;
       after = marks ? cursor.after(stored - 1) : null;
       if (stored == pending.rows()) {
@@ -263,11 +278,20 @@ final class Shuffle implements AutoCloseable {
     }
   }
 
+  private void noteSplits(long place, long count) {
+    if (splits.length < place + count) {
+      splits = Arrays.copyOf(splits, Math.toIntExact(2 * (place + count)));
+    }
+    for (int row = 0; row < count; row++) {
+      splits[(int) place + row] = cursor.after(stored + row).split();
+    }
+  }
+
   private boolean take(int rows) throws Exception {
     pending = cursor.take(rows);
     stored = 0;
-    ended = pending == null;
-    if (ended) {
+    ended = pending == null && !cursor.isQuiet();
+    if (pending == null) {
       return false;
     } else if (window == null) {
       window =

@@ -73,6 +73,11 @@ public final class Stage implements BatchIterator {
     }
   }
 
+  /** After a call that made no batch, whether an endless source may have rows later. */
+  public boolean isQuiet() {
+    return cursor.isQuiet();
+  }
+
   /** Whether a resume must make and discard the batches before its place. */
   public boolean replays() throws Exception {
     return size > 0 ? reader.rows() < 0 : !reader.skips();
@@ -103,58 +108,66 @@ public final class Stage implements BatchIterator {
     if (shuffle != null) {
       all.add(shuffle);
     }
+    if (joiner != null) {
+      all.add(joiner);
+    }
     Closing.all(all);
   }
 
   private boolean fillInOrder(Batch batch) throws Exception {
-    Table rows = size == 0 ? cursor.takeChunk() : cursor.take(size);
-    if (rows == null) {
-      return false;
-    } else if (size == 0 || rows.rows() == size) {
+    Table rows = size == 0 ? cursor.takeChunk() : cursor.take(lacking());
+    if (rows != null && (size == 0 || rows.rows() == size)) {
       taken = size;
       Output.addAll(rows, batch);
       cursor.release();
       return true;
     }
-    try (Joiner out = joinerOf(rows.forms())) {
-      out.begin();
-      while (rows != null) {
-        taken = rows.rows();
-        out.append(rows);
-        rows = out.rows < size ? cursor.take((int) (size - out.rows)) : null;
-      }
-      cursor.release();
-      return finish(batch);
+    while (rows != null) {
+      taken = rows.rows();
+      joinerOf(rows.forms()).append(rows);
+      rows = lacking() > 0 ? cursor.take(lacking()) : null;
     }
+    cursor.release();
+    return finish(batch);
   }
 
   private boolean fillShuffled(Batch batch) throws Exception {
     if (joiner != null) {
       shuffle.readAhead();
     }
-    if (!shuffle.hasNext()) {
-      return false;
+    while (lacking() > 0 && shuffle.hasNext()) {
+      shuffle.moveTo(joinerOf(shuffle.forms()), lacking());
     }
-    try (Joiner out = joinerOf(shuffle.forms())) {
-      out.begin();
-      while (out.rows < size && shuffle.hasNext()) {
-        shuffle.moveTo(out, size - out.rows);
-      }
-      return finish(batch);
-    }
+    return finish(batch);
+  }
+
+  /** The rows that the batch still needs. */
+  private int lacking() {
+    return joiner == null ? size : (int) (size - joiner.rows);
   }
 
   private Joiner joinerOf(List<Form> forms) {
     joiner = joiner == null ? new Joiner(forms, size, space) : joiner;
+    if (joiner.rows == 0) {
+      joiner.begin();
+    }
     return joiner;
   }
 
+  /** While an endless source is quiet, the rows of a short batch stay for the next call. */
   private boolean finish(Batch batch) {
-    if (staging.dropLast && joiner.rows < size) {
-      staging.dropped.addAndGet(joiner.rows);
+    boolean isShort = lacking() > 0;
+    boolean waits = isShort && (staging.dropLast ? cursor.isQuiet() : cursor.mayHaveMoreSoon());
+    if (lacking() == size || waits) {
       return false;
     }
-    joiner.finish(batch);
-    return true;
+    try (Joiner out = joiner) {
+      if (staging.dropLast && isShort) {
+        staging.dropped.addAndGet(out.rows);
+        return false;
+      }
+      out.finish(batch);
+      return true;
+    }
   }
 }

@@ -33,6 +33,9 @@ public final class Staging {
   /** Whether a window that is filled again must be as it was. */
   final boolean checks;
 
+  /** Whether the source never ends, once it is open. */
+  final BooleanSupplier endless;
+
   /** Whether the epoch has been abandoned. */
   final BooleanSupplier cancelled;
 
@@ -50,6 +53,7 @@ public final class Staging {
     Settings asked = plan.settings;
     boolean byRow = plan.traits.byRow();
     marks = plan.isElastic() && !plan.traits.counted();
+    endless = plan::isEndless;
     checks = plan.start.isChecked();
     this.cancelled = cancelled;
     source = asked.label();

@@ -1,5 +1,8 @@
 package org.pybridge.internal.pipeline;
 
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.IntUnaryOperator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -128,6 +131,28 @@ final class Window implements AutoCloseable {
   void turn() {
     reading = writing;
     writing = new Arena();
+  }
+
+  /** Orders the first so many places by their keys, of which there are few. Ties keep their order. */
+  void sort(long rows, IntUnaryOperator keys) {
+    Map<Integer, long[]> next = new TreeMap<>();
+    for (int row = 0; row < rows; row++) {
+      next.computeIfAbsent(keys.applyAsInt(row), key -> new long[1])[0]++;
+    }
+    long start = 0;
+    for (long[] count : next.values()) {
+      start += count[0];
+      count[0] = start - count[0];
+    }
+    try (Buffer sorted = space.allocate(rows * Long.BYTES)) {
+      for (int row = 0; row < rows; row++) {
+        long place = next.get(keys.applyAsInt(row))[0]++;
+        RawMemory.putLong(sorted.address() + place * Long.BYTES, RawMemory.getLong(entry(row)));
+      }
+      for (long row = 0; row < rows; row++) {
+        RawMemory.putLong(entry(row), RawMemory.getLong(sorted.address() + row * Long.BYTES));
+      }
+    }
   }
 
   /** Swaps each of up to {@link #BLOCK} consecutive places with another, in turn. */

@@ -9,10 +9,11 @@ import java.util.List;
  * @param inputs that task's rows before it
  * @param check the sum of their hashes
  * @param tour what is left of the task's
+ * @param split that of the row before it
  */
-public record Bookmark(int task, long inputs, long check, Tour tour) {
+public record Bookmark(int task, long inputs, long check, Tour tour, int split) {
   public static Bookmark startOf(List<Task> tasks, int task) {
-    return new Bookmark(task, 0, 0, tasks.get(task).tour());
+    return new Bookmark(task, 0, 0, tasks.get(task).tour(), 0);
   }
 
   /** The stretch that has the next row. */
@@ -27,10 +28,10 @@ public record Bookmark(int task, long inputs, long check, Tour tour) {
 
   /** After some rows of one turn, whose hashes have that sum. */
   public Bookmark after(long rows, long hash) {
-    return new Bookmark(task, inputs + rows, check + hash, tour.after(rows, hash));
+    return new Bookmark(task, inputs + rows, check + hash, tour.after(rows, hash), head().split());
   }
 
   Bookmark with(Tour other) {
-    return new Bookmark(task, inputs, check, other);
+    return new Bookmark(task, inputs, check, other, split);
   }
 }

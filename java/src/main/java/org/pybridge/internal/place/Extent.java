@@ -1,5 +1,7 @@
 package org.pybridge.internal.place;
 
+import java.util.List;
+import java.util.stream.IntStream;
 import org.pybridge.internal.LoaderException;
 
 /**
@@ -9,8 +11,9 @@ import org.pybridge.internal.LoaderException;
  * @param identity a hash of its files or of its splits' names, or 0
  * @param rowBytes an estimate of a row's size
  * @param openBytes an estimate of what each open place holds, or 0 if that sets no bound
+ * @param names see {@link Roster#hashes}. Those beyond {@code size} are new since the leg began
  */
-public record Extent(Kind kind, long size, long identity, long rowBytes, long openBytes) {
+public record Extent(Kind kind, long size, long identity, long rowBytes, long openBytes, boolean endless, List<Long> names) {
   /** Its ordinal is saved. */
   public enum Kind {
     /** Counted rows, which are read in any order. */
@@ -19,6 +22,35 @@ public record Extent(Kind kind, long size, long identity, long rowBytes, long op
     TABLE,
     /** Splits whose rows are not counted. */
     SPLITS
+  }
+
+  /** Whether another is the same data. Unless {@code byIdentity}, it only has to be as large. */
+  public boolean matches(Extent other, boolean byIdentity) {
+    boolean same = identity == other.identity || identity == 0 || other.identity == 0;
+    return kind == other.kind && endless == other.endless && known() == other.known() && (same || !byIdentity);
+  }
+
+  /** The same, with what a worker has found that may rightly have changed. */
+  public Extent updatedBy(Extent found, List<Long> arranged) {
+    return new Extent(kind, size, found.identity, rowBytes, openBytes, endless, arranged);
+  }
+
+  /** For a leg that begins with all the splits that are known. */
+  public Extent withAllSplits() {
+    return new Extent(kind, known(), identity, rowBytes, openBytes, endless, names);
+  }
+
+  /** Its size, with any splits that are new since the leg began. */
+  public long known() {
+    return Math.max(size, names.size());
+  }
+
+  /** The splits from the number {@code first} on that go to one of so many shards. */
+  public List<Stretch> newSplits(long first, int shard, int shards) {
+    return IntStream.range((int) Math.min(first, names.size()), names.size())
+        .filter(split -> split % shards == shard)
+        .mapToObj(Stretch::whole)
+        .toList();
   }
 
   /** The error for a worker that finds this, where another has found something else. */
@@ -44,7 +76,7 @@ public record Extent(Kind kind, long size, long identity, long rowBytes, long op
 
   @Override
   public String toString() {
-    return size + (kind == Kind.SPLITS ? " splits" : " rows");
+    return known() + (kind == Kind.SPLITS ? " splits" : " rows");
   }
 
   private String beside(Extent other) {

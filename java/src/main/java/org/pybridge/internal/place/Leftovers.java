@@ -29,12 +29,16 @@ public final class Leftovers {
     this.states = states;
     this.positions = positions;
     List<Leg> legs = states.stream().filter(Objects::nonNull).map(Saved::leg).toList();
-    leg =
+    Leg most =
         legs.stream()
             .max(
                 Comparator.comparing((Leg one) -> one.remainder() != null)
                     .thenComparing(one -> one.extent() != null))
             .orElseThrow();
+    leg =
+        most.with(
+            legs.stream().map(Leg::extent).filter(Objects::nonNull).max(Comparator.comparing(Extent::known)).orElse(null),
+            most.spread());
     if (!legs.stream().allMatch(leg::isSameAs)
         || LongStream.of(positions).anyMatch(position -> position < leg.base())) {
       throw new LoaderException(
@@ -91,6 +95,10 @@ public final class Leftovers {
       } else if (position != FINISHED) {
         throw lacks(rank, next);
       }
+      Saved own = states.get(positions.length == 1 ? 0 : rank);
+      boolean hasBegun = own != null && own.leg().extent() != null && (standings[rank] != null || position == FINISHED);
+      long known = hasBegun ? own.leg().extent().known() : leg.extent().size();
+      stretches.addAll(leg.extent().newSplits(known, shard, was.shards()));
       for (Task task : tasks) {
         if (task instanceof Task.Refill window) {
           windows.add(window);

@@ -90,6 +90,8 @@ public record Saved(Leg leg, Standing standing) {
     @SuppressWarnings("EnumOrdinal")
     void extent(Extent one) {
       put(one.kind().ordinal(), one.size(), one.identity(), one.rowBytes(), one.openBytes());
+      put(one.endless() ? 1 : 0);
+      list(one.names(), name -> put(name));
     }
 
     void remainder(Remainder one) {
@@ -141,7 +143,7 @@ public record Saved(Leg leg, Standing standing) {
           geometry(),
           geometry(),
           next(),
-          optional(() -> new Extent(Extent.Kind.values()[small()], next(), next(), next(), next())),
+          optional(() -> new Extent(Extent.Kind.values()[small()], next(), next(), next(), next(), next() == 1, list(this::next))),
           optional(() -> new Spread(next() == 1, small(), next())),
           optional(() -> new Remainder(list(() -> (Task.Refill) task()), list(this::stretch))),
           next());

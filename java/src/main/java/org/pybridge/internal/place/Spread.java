@@ -14,6 +14,9 @@ public record Spread(boolean permuted, int places, long turn) {
   /** That of {@code interleave=1}, and of states of formats 1 and 2. */
   public static final Spread NONE = new Spread(true, 1, Long.MAX_VALUE);
 
+  /** A worker has all its splits of an endless source open. */
+  public static final Spread ALL = new Spread(true, Integer.MAX_VALUE, 1024);
+
   /** A shuffle window's default size. */
   public static final long WINDOW_BYTES = 128L << 20;
 
@@ -53,7 +56,7 @@ public record Spread(boolean permuted, int places, long turn) {
     return new Spread(earlier.permuted, places, turn);
   }
 
-  Tour tour(List<Stretch> stretches) {
+  public Tour tour(List<Stretch> stretches) {
     return Tour.of(stretches, places, turn);
   }
 

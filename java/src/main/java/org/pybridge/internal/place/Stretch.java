@@ -36,6 +36,10 @@ public record Stretch(int split, long from, long to, long since, String position
     return new Stretch(split, from, to, from, here, 0);
   }
 
+  Stretch upTo(long end) {
+    return new Stretch(split, from, end, since, position, check);
+  }
+
   Stretch after(long rows, long hash) {
     return new Stretch(split, from + rows, to, since, position, check + hash);
   }

@@ -1,5 +1,8 @@
 package org.pybridge.internal.place;
 
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -29,6 +32,27 @@ public sealed interface Task permits Task.Counted, Task.Refill, Task.Rest {
       long inputs = after.inputs() - before.inputs();
       Tour tour = before.tour().upTo(after.tour());
       return new Refill(tour, inputs, seed, rows, 0, after.check() - before.check());
+    }
+
+    /**
+     * The same for an endless source, where timing decided the turns. So the window has its rows
+     * split by split, as {@link #rankOf} orders them.
+     */
+    public static Refill bySplit(Bookmark before, Bookmark after, long seed, long rows) {
+      Map<Integer, Long> ends = new HashMap<>();
+      after.tour().open().forEach(one -> ends.put(one.split(), one.from()));
+      List<Stretch> read =
+          before.tour().open().stream()
+              .map(one -> one.upTo(ends.get(one.split())))
+              .sorted(Comparator.comparingInt(one -> rankOf(one.split(), after)))
+              .toList();
+      long inputs = after.inputs() - before.inputs();
+      return new Refill(Tour.of(read), inputs, seed, rows, 0, after.check() - before.check());
+    }
+
+    /** The last row's split comes last, so that the window still ends with its last input. */
+    public static int rankOf(int split, Bookmark end) {
+      return split == end.split() ? Integer.MAX_VALUE : split;
     }
 
     /** Whether it has been filled as before, by so many rows up to a point of that task. */

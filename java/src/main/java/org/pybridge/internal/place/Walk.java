@@ -1,5 +1,6 @@
 package org.pybridge.internal.place;
 
+import java.util.Set;
 import java.util.List;
 import org.pybridge.internal.LoaderException;
 
@@ -9,11 +10,26 @@ public final class Walk {
   private final boolean checks;
   private Bookmark at;
 
-  /** {@code checks} is whether rows that are read again must be as they were. */
-  public Walk(List<Task> tasks, boolean checks) {
+  /** The splits that had no row when they were last asked; null unless the source is endless. */
+  private final Set<Integer> quiet;
+
+  /** How many have had none, one after another. */
+  private int passedTurns;
+
+  /**
+   * @param checks whether rows that are read again must be as they were
+   * @param quiet for an endless source, a set that it keeps up to date for other threads; else null
+   */
+  public Walk(List<Task> tasks, boolean checks, Set<Integer> quiet) {
     this.tasks = tasks;
     this.checks = checks;
+    this.quiet = quiet;
     at = Bookmark.startOf(tasks, 0);
+  }
+
+  /** Waits a moment for an endless split's rows. */
+  public static void nap() throws InterruptedException {
+    Thread.sleep(2);
   }
 
   /** The error for data that is not as it was. {@code what} is the subject of its sentence. */
@@ -50,6 +66,29 @@ public final class Walk {
   /** Passes at most {@link #room} rows, whose hashes have that sum. */
   public void pass(long rows, long hash) {
     at = at.after(rows, hash);
+    if (quiet != null && rows > 0) {
+      passedTurns = 0;
+      quiet.remove(at.split());
+    }
+  }
+
+  public boolean isEndless() {
+    return quiet != null;
+  }
+
+  /**
+   * An endless head has no row for now. Returns whether no split has had one since the last time
+   * that this returned true. A window that is filled again waits for its rows, and never does.
+   */
+  public boolean passTurn() throws InterruptedException {
+    quiet.add(at.head().split());
+    if (tasks.get(at.task()) instanceof Task.Refill) {
+      nap();
+      return false;
+    }
+    at = at.with(at.tour().withHead(at.head(), true));
+    passedTurns = (passedTurns + 1) % at.tour().open().size();
+    return passedTurns == 0;
   }
 
   /** The head's split has no more rows. */

@@ -1,5 +1,7 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.util.function.Predicate;
+import org.pybridge.internal.place.Walk;
 import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.ArrayList;
@@ -34,6 +36,8 @@ final class ExampleReader implements ChunkReader {
 
   /** A schema is that of so many examples, unless their class declares it all. */
   private static final int DESCRIBED_ROWS = 1_000;
+
+  private static final int MOST_NAPS = 5_000;
 
   /** A shuffle asks for little at a time, which is not worth waking a thread for. */
   private static final long SWITCHED_BYTES = 2 << 20;
@@ -169,6 +173,11 @@ final class ExampleReader implements ChunkReader {
   }
 
   @Override
+  public boolean isQuiet() {
+    return splits != null && splits.isQuiet();
+  }
+
+  @Override
   public OptionalLong opening() {
     return openingHash;
   }
@@ -205,11 +214,15 @@ final class ExampleReader implements ChunkReader {
   /** Reads the first examples, and returns the columns that they show. */
   Map<String, ColumnType> columns() throws Exception {
     Columns columns = new Columns(true);
-    examples.giveTo(
+    Predicate<Object> describing =
         example -> {
           Object result = resultOf(example);
           return result == Chain.DROPPED || (columns.add(result) && ++kept < DESCRIBED_ROWS);
-        });
+        };
+    // An endless source may need a moment for its first example.
+    for (int naps = 0; examples.giveTo(describing) && isQuiet() && given == 0 && naps < MOST_NAPS; naps++) {
+      Walk.nap();
+    }
     return columns.types();
   }
 
@@ -311,7 +324,7 @@ final class ExampleReader implements ChunkReader {
     long rows = collector.rows();
     if (rows == 0) {
       collector.close();
-      return null;
+      return isQuiet() ? Chunk.none() : null;
     }
     kept += rows;
     rowBytes = collector.used() / rows + 1;

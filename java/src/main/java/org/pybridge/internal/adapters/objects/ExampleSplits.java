@@ -1,5 +1,8 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.util.ArrayList;
+import java.util.function.IntFunction;
+import org.pybridge.internal.place.Roster;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.LongStream;
@@ -17,13 +20,14 @@ import org.pybridge.internal.place.Walk;
 /**
  * Examples in splits: a {@code SplitSource}, or a method with {@code splits=}.
  *
- * @param names one for each split, for errors
- * @param identity a hash of them, or 0 if Python compares them
+ * @param names gives a split's name, for errors
+ * @param roster null for {@code splits=}, which Python compares
+ * @param identity that of the roster as it came, or 0
  * @param calls the maps and filters, in order
  */
 @SuppressWarnings("try")
 public record ExampleSplits(
-    List<String> names, long identity, SplitOpener opening, List<RowMethod.Call> calls)
+    int count, IntFunction<String> names, Roster roster, long identity, SplitOpener opening, List<RowMethod.Call> calls)
     implements Dataset {
 
   /** Calls the user's code. */
@@ -38,13 +42,16 @@ public record ExampleSplits(
     if (names == null || names.stream().anyMatch(Objects::isNull)) {
       throw new NullPointerException("splits() gave null. Return a name for each split.");
     }
-    List<String> own = List.copyOf(names);
-    long identity = own.stream().mapToLong(String::hashCode).reduce(1, Permutation::derive);
+    List<Roster.Entry> entries = new ArrayList<>();
+    for (String name : names) {
+      entries.add(new Roster.Entry(name, source.start(name)));
+    }
+    Roster roster = new Roster(entries, source.endless());
     SplitOpener opening =
         (split, position) ->
             Objects.<SplitReader<?>>requireNonNull(
-                source.open(own.get(split), position), "open() returned null. Return a reader.");
-    return new ExampleSplits(own, identity, opening, calls);
+                source.open(roster.name(split), position), "open() returned null. Return a reader.");
+    return new ExampleSplits(roster.size(), roster::name, roster, roster.identity(), opening, calls);
   }
 
   @Override
@@ -54,13 +61,13 @@ public record ExampleSplits(
 
   @Override
   public long[] splits() {
-    return LongStream.generate(() -> UNKNOWN).limit(names.size()).toArray();
+    return LongStream.generate(() -> UNKNOWN).limit(count).toArray();
   }
 
   @Override
   public ChunkReader open(Scan scan, Plan plan) throws Exception {
     ExampleReader reader = (ExampleReader) Dataset.super.open(scan, plan);
-    if (plan.startsLate()) {
+    if (plan.startsLate() && !plan.isEndless()) {
       reader.learnFrom((ExampleReader) Dataset.super.open(scan, plan.fromStart()));
     }
     return reader;
@@ -78,6 +85,6 @@ public record ExampleSplits(
   }
 
   String nameOf(int split) {
-    return "the split \"" + names.get(split) + "\"";
+    return "the split \"" + names.apply(split) + "\"";
   }
 }

@@ -28,6 +28,9 @@ public final class Examples implements Feed {
   /** Whether the taker must get no example once it has returned false. */
   private boolean exact;
 
+  /** Whether it may have more after it has had none. */
+  private boolean endless;
+
   private boolean ended;
 
   // One of these is set by the first read.
@@ -59,9 +62,10 @@ public final class Examples implements Feed {
   }
 
   /** Takes over a {@code SplitReader}, or an instance of a class that {@link #areGivenBy}. */
-  static Examples ofSplit(Object split) {
+  static Examples ofSplit(Object split, boolean endless) {
     Examples examples = new Examples(split, true);
     examples.exact = true;
+    examples.endless = endless;
     return examples;
   }
 
@@ -94,8 +98,9 @@ public final class Examples implements Feed {
 
   @Override
   public boolean giveTo(Predicate<Object> taker) throws Exception {
-    ended = ended || !giveMore(taker);
-    return !ended;
+    boolean more = !ended && giveMore(taker);
+    ended = !more && !endless;
+    return more;
   }
 
   private boolean giveMore(Predicate<Object> taker) throws Exception {

@@ -15,7 +15,8 @@ import org.pybridge.internal.place.Walk;
  *
  * <p>To start within a split it passes over the examples before, which reach no map. A sample of
  * them is hashed, to show that they are those that a state was saved after. Which ones is part of
- * the state's format: the first 16, and then ever fewer, down to one in 256.
+ * the state's format: the first 16, and then ever fewer, down to one in 256, or in 8 if
+ * the split is endless.
  */
 @SuppressWarnings("try")
 final class SplitFeed implements Feed {
@@ -38,6 +39,8 @@ final class SplitFeed implements Feed {
   /** A {@code SplitReader} is asked for its position less often still, by this factor. */
   private static final int SAMPLES_A_POSITION = 4;
 
+  private static final int ENDLESS_GAP = 8;
+
   private final ExampleSplits splits;
   private final Walk walk;
   private final Selection selection;
@@ -47,6 +50,7 @@ final class SplitFeed implements Feed {
   private Examples current;
   private Predicate<Object> taker;
   private boolean wanted;
+  private boolean quiet;
 
   /** Null once the walk has passed it. */
   private Run run;
@@ -72,6 +76,11 @@ final class SplitFeed implements Feed {
     return run;
   }
 
+  /** Whether it last stopped because no endless split had an example. */
+  boolean isQuiet() {
+    return quiet;
+  }
+
   String nameOf(Run of, long index) {
     Stretch head = of.before.head();
     return "example %d of %s"
@@ -81,14 +90,20 @@ final class SplitFeed implements Feed {
   @Override
   public boolean giveTo(Predicate<Object> next) throws Exception {
     taker = next;
-    for (wanted = true; wanted; ) {
+    quiet = false;
+    for (wanted = true; wanted && !quiet; ) {
       if (given == stayEnd && !beginStay()) {
         return false;
       } else if (!current.giveTo(passing)) {
         endRun();
         stayEnd = runEnd = given;
-        open.drop();
-        walk.endSplit();
+        if (walk.isEndless()) {
+          open.keep(walk.at().head().split(), walk.at().head().from());
+          quiet = walk.passTurn();
+        } else {
+          open.drop();
+          walk.endSplit();
+        }
       }
     }
     return true;
@@ -134,16 +149,17 @@ final class SplitFeed implements Feed {
   private Examples open(Stretch head) throws Exception {
     reached = head.since();
     check = 0;
-    return Examples.ofSplit(splits.opening().open(head.split(), head.position()));
+    return Examples.ofSplit(splits.opening().open(head.split(), head.position()), walk.isEndless());
   }
 
   private void passOver(Stretch head) throws Exception {
-    if (reached < head.from()) {
-      current.giveTo(
-          example -> {
-            check += hash(example, head.split(), reached);
-            return ++reached < head.from();
-          });
+    Predicate<Object> skipping =
+        example -> {
+          check += hash(example, head.split(), reached);
+          return ++reached < head.from();
+        };
+    while (reached < head.from() && !current.giveTo(skipping) && walk.isEndless()) {
+      Walk.nap();
     }
     walk.verify(reached, check, splits.nameOf(head.split()));
   }
@@ -153,7 +169,7 @@ final class SplitFeed implements Feed {
       endRun();
       Stretch head = walk.at().head();
       run = new Run(given, walk.at(), hash(example, head.split(), head.from()));
-      long gap = gapAt(head.from());
+      long gap = sampleGap(head.from());
       runEnd = Math.min(given + gap - head.from() % gap, stayEnd);
     }
     given++;
@@ -170,7 +186,7 @@ final class SplitFeed implements Feed {
 
   /** Returns 0 for a row that is not in the sample. */
   private long hash(Object example, int split, long row) {
-    if (row % gapAt(row) != 0) {
+    if (row % sampleGap(row) != 0) {
       return 0;
     } else if (Thread.currentThread().isInterrupted()) {
       throw new CancellationException("The worker was interrupted");
@@ -179,6 +195,11 @@ final class SplitFeed implements Feed {
         new Sketch(splits.calls(), false, selection);
     sketch.add(example);
     return Permutation.derive(Permutation.derive(split, row), sketch.hash());
+  }
+
+  /** An endless split's examples are read again only since its last position, which is near. */
+  private long sampleGap(long row) {
+    return walk.isEndless() ? Math.min(gapAt(row), ENDLESS_GAP) : gapAt(row);
   }
 
   /** How far apart the sampled rows are, around a row. */
