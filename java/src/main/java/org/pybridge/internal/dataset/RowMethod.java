@@ -3,6 +3,7 @@ package org.pybridge.internal.dataset;
 import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Type;
 import java.util.concurrent.atomic.AtomicReference;
+import org.pybridge.internal.column.DataException;
 
 /**
  * The user's method behind a {@code map} or a {@code filter}. All the workers of a loader share it.
@@ -40,6 +41,12 @@ public record RowMethod(
   /** What to throw for an exception of the method's. {@code rowName} is as "row 7 of a.parquet". */
   public RuntimeException failure(String rowName, Throwable thrown) {
     return new RuntimeException("%s failed on %s: %s".formatted(title, rowName, thrown), thrown);
+  }
+
+  public DataException nullResult(String rowName) {
+    String remedy =
+        filter ? "Return true or false." : "To leave a row out, return an empty Optional.";
+    return new DataException("%s returned null for %s. %s".formatted(title, rowName, remedy));
   }
 
   /**

@@ -36,7 +36,7 @@ public final class ClassFinder {
           return Class.forName(candidate, false, new OwnFirst(urls, shared));
         }
         Class<?> found = Class.forName(candidate, false, shared);
-        ClassFolders.checkUnchanged(List.of(candidate.replace('.', '/')), shared);
+        ClassFolders.checkUnchanged(List.of(candidate), shared);
         return found;
       } catch (ClassNotFoundException e) {
         int dot = candidate.lastIndexOf('.');
@@ -67,12 +67,16 @@ public final class ClassFinder {
   }
 
   private static boolean isShadowed(String name, URL[] own, ClassLoader shared) throws IOException {
-    String resource = name.replace('.', '/') + ".class";
     try (URLClassLoader alone = new URLClassLoader(own, null)) {
-      URL mine = alone.findResource(resource);
-      URL winner = shared.getResource(resource);
+      URL mine = alone.findResource(fileOf(name));
+      URL winner = shared.getResource(fileOf(name));
       return mine != null && winner != null && !Arrays.equals(read(mine), read(winner));
     }
+  }
+
+  /** The name of a class's file, as a resource. */
+  static String fileOf(String name) {
+    return name.replace('.', '/') + ".class";
   }
 
   static byte[] read(URL url) throws IOException {
@@ -95,11 +99,10 @@ public final class ClassFinder {
       if (loaded != null) {
         return loaded;
       }
-      String resource = name.replace('.', '/') + ".class";
       boolean mine =
           !name.startsWith("org.pybridge.")
-              && findResource(resource) != null
-              && getPlatformClassLoader().getResource(resource) == null;
+              && findResource(fileOf(name)) != null
+              && getPlatformClassLoader().getResource(fileOf(name)) == null;
       return mine ? findClass(name) : super.loadClass(name, resolve);
     }
 

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.net.URL;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -22,13 +23,13 @@ import java.util.zip.CRC32;
  * following what each one refers to.
  */
 final class ClassFolders {
-  /** The checksum of each class when a source first used it, by its name with slashes. */
+  /** The checksum of each class when a source first used it, by its name. */
   private static final Map<String, Long> FIRST_USED = new HashMap<>();
 
   private ClassFolders() {}
 
-  /** For these classes on the class path, named with slashes, and all that they use. */
-  static synchronized void checkUnchanged(List<String> names, ClassLoader shared)
+  /** For these classes on the class path, and all that they use. */
+  static synchronized void checkUnchanged(Collection<String> names, ClassLoader shared)
       throws IOException {
     if (ClassFinder.ownOf(shared) != null) {
       return; // That class loader is new, and has read the files as they are.
@@ -36,7 +37,7 @@ final class ClassFolders {
     Set<String> seen = new HashSet<>();
     for (Deque<String> waiting = new ArrayDeque<>(names); !waiting.isEmpty(); ) {
       String name = waiting.pop();
-      URL file = seen.add(name) ? shared.getResource(name + ".class") : null;
+      URL file = seen.add(name) ? shared.getResource(ClassFinder.fileOf(name)) : null;
       if (file == null || !file.getProtocol().equals("file")) {
         continue;
       }
@@ -61,7 +62,7 @@ final class ClassFolders {
       for (int index = 1, count = in.readUnsignedShort(); index < count; index++) {
         // The tags are those of the JVM's specification, section 4.4.
         switch (in.readUnsignedByte()) {
-          case 1 -> texts.put(index, in.readUTF());
+          case 1 -> texts.put(index, in.readUTF().replace('/', '.'));
           case 7 -> classes.add(in.readUnsignedShort());
           case 8, 16, 19, 20 -> in.skipNBytes(2);
           case 15 -> in.skipNBytes(3);

@@ -3,10 +3,7 @@ package org.pybridge.internal.launch;
 import java.io.File;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
-import java.lang.reflect.GenericArrayType;
-import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
-import java.lang.reflect.TypeVariable;
 import java.lang.reflect.WildcardType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -19,7 +16,9 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.function.UnaryOperator;
 import org.pybridge.internal.WorkingFolder;
+import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.adapters.values.Scala;
 
 /**
@@ -48,7 +47,7 @@ final class Coercion {
       Type[] lower = wildcard.getLowerBounds();
       return convert(value, lower.length > 0 ? lower[0] : wildcard.getUpperBounds()[0]);
     }
-    Class<?> declared = rawClass(type);
+    Class<?> declared = Reflection.raw(type);
     Class<?> boxed = MethodType.methodType(declared).wrap().returnType();
     if (value == null) {
       return accept(!declared.isPrimitive(), null, 0);
@@ -136,13 +135,9 @@ final class Coercion {
 
   private Object items(List<Object> values, Type type, Class<?> declared) throws Mismatch {
     if (declared.isArray()) {
-      Type element =
-          type instanceof GenericArrayType generic
-              ? generic.getGenericComponentType()
-              : declared.getComponentType();
       Object array = Array.newInstance(declared.getComponentType(), values.size());
       for (int i = 0; i < values.size(); i++) {
-        Array.set(array, i, convert(values.get(i), element));
+        Array.set(array, i, convert(values.get(i), Reflection.component(type)));
       }
       return accept(true, array, 1);
     }
@@ -150,11 +145,11 @@ final class Coercion {
     boolean scala = declared.getName().startsWith("scala.");
     Collection<Object> result = list || scala ? new ArrayList<>() : new LinkedHashSet<>();
     for (Object value : values) {
-      result.add(convert(value, typeArgument(type, 0)));
+      result.add(convert(value, Reflection.argument(type, 0)));
     }
     if (scala) {
-      Object collection = Scala.collection(declared, new ArrayList<>(result));
-      return accept(collection != null, collection, 2);
+      UnaryOperator<Object> maker = Scala.collectionMaker(declared);
+      return accept(maker != null, maker == null ? null : maker.apply(result), 2);
     }
     int distance = declared == Object.class ? SUPERTYPE : list ? 0 : 2;
     return accept(declared.isInstance(result), result, distance);
@@ -171,29 +166,12 @@ final class Coercion {
             !(value instanceof Collection || value instanceof Map || value instanceof Record);
         value = accept(value != null && scalar, meaning(String.valueOf(value), String.class), 0);
       } else {
-        value = convert(value, typeArgument(type, 1));
+        value = convert(value, Reflection.argument(type, 1));
       }
-      result.put(convert(entry.getKey(), properties ? String.class : typeArgument(type, 0)), value);
+      result.put(
+          convert(entry.getKey(), properties ? String.class : Reflection.argument(type, 0)), value);
     }
     int distance = declared == Object.class ? SUPERTYPE : properties ? 1 : 0;
     return accept(declared.isInstance(result), result, distance);
-  }
-
-  private static Type typeArgument(Type type, int index) {
-    return type instanceof ParameterizedType generic
-            && index < generic.getActualTypeArguments().length
-        ? generic.getActualTypeArguments()[index]
-        : Object.class;
-  }
-
-  private static Class<?> rawClass(Type type) {
-    if (type instanceof ParameterizedType generic) {
-      return (Class<?>) generic.getRawType();
-    } else if (type instanceof GenericArrayType array) {
-      return rawClass(array.getGenericComponentType()).arrayType();
-    } else if (type instanceof TypeVariable<?> variable) {
-      return rawClass(variable.getBounds()[0]);
-    }
-    return (Class<?>) type;
   }
 }

@@ -49,12 +49,10 @@ final class CompiledClasses extends URLClassLoader {
       throws IOException {
     Set<String> borrowed = new HashSet<>();
     for (Output output : compiled.values()) {
-      ClassFolders.references(output.bytes().toByteArray())
-          .forEach(name -> borrowed.add(name.replace('/', '.')));
+      borrowed.addAll(ClassFolders.references(output.bytes().toByteArray()));
     }
     borrowed.removeAll(compiled.keySet());
-    ClassFolders.checkUnchanged(
-        borrowed.stream().map(name -> name.replace('.', '/')).toList(), parent);
+    ClassFolders.checkUnchanged(borrowed, parent);
 
     List<CompiledClasses> open = new ArrayList<>();
     for (SoftReference<CompiledClasses> reference : OPEN.getOrDefault(root, List.of())) {

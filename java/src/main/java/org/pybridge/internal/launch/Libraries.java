@@ -86,7 +86,7 @@ public final class Libraries {
       boolean own =
           !name.startsWith("org.pybridge.")
               || (name.startsWith("org.pybridge.internal.")
-                  && findResource(name.replace('.', '/') + ".class") != null);
+                  && findResource(ClassFinder.fileOf(name)) != null);
       return own ? super.findClass(name) : Libraries.class.getClassLoader().loadClass(name);
     }
   }

@@ -1,14 +1,15 @@
 package org.pybridge.internal.launch;
 
-import static java.lang.invoke.MethodType.methodType;
-
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Set;
 import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.dataset.RowMethod;
 
 /** The method of a {@code map} or a {@code filter}, and how each worker comes to call it. */
@@ -38,33 +39,25 @@ final class ResolvedMethod {
             filter,
             filter || OPTIONS.contains(target.getReturnType().getName()),
             random,
-            handle(target, random, named.constructs()));
+            handle(target, random));
   }
 
   /**
-   * Prepares one worker's calls. Their state is a new instance, which joins {@code toClose} if it
-   * can be closed; or else an array of the receiver, if any, and the arguments.
+   * Prepares one worker's calls. Their state is an array of the receiver and the arguments. A new
+   * instance joins {@code toClose} if it can be closed.
    */
   RowMethod.Call open(int index, List<AutoCloseable> toClose) throws Exception {
     Object receiver = named.receiver().call();
-    if (named.constructs()) {
-      if (receiver instanceof AutoCloseable closeable) {
-        toClose.add(closeable);
-      }
-      return new RowMethod.Call(method, receiver, index);
+    if (named.constructs() && receiver instanceof AutoCloseable closeable) {
+      toClose.add(closeable);
     }
     List<Object> state = named.invocation().values();
     state.add(0, receiver);
     return new RowMethod.Call(method, state.toArray(), index);
   }
 
-  private static MethodHandle handle(Method target, boolean random, boolean constructs) {
-    MethodHandle handle;
-    try {
-      handle = MethodHandles.lookup().unreflect(target).asFixedArity();
-    } catch (IllegalAccessException e) {
-      throw new LinkageError(target + " was made accessible, and is not", e);
-    }
+  private static MethodHandle handle(Method target, boolean random) {
+    MethodHandle handle = Reflection.handle(target).asFixedArity();
     if (Modifier.isStatic(target.getModifiers())) {
       handle = MethodHandles.dropArguments(handle, 0, Object.class);
     }
@@ -74,29 +67,16 @@ final class ResolvedMethod {
               handle, handle.type().parameterCount(), RandomGenerator.class);
     }
     // It now takes the receiver, the row, the arguments and the generator.
-    int last = handle.type().parameterCount() - 1;
-    int[] sources = new int[last + 1];
-    sources[1] = 1;
-    sources[last] = 2;
-    for (int i = 0; i < last; i++) {
-      if (i != 1) {
-        MethodHandle part =
-            constructs ? MethodHandles.identity(Object.class) : item(Math.max(0, i - 1));
-        Class<?> parameter = handle.type().parameterType(i);
-        handle =
-            MethodHandles.filterArguments(
-                handle, i, part.asType(methodType(parameter, Object.class)));
-      }
-    }
-    Class<?> row = target.getParameterTypes()[0];
-    return MethodHandles.permuteArguments(
-        handle,
-        methodType(target.getReturnType(), Object.class, row, RandomGenerator.class),
-        sources);
+    int state = handle.type().parameterCount() - 2;
+    handle = swapped(swapped(handle).asSpreader(1, Object[].class, state));
+    return handle.asType(handle.type().changeParameterType(0, Object.class));
   }
 
-  private static MethodHandle item(int index) {
-    return MethodHandles.insertArguments(
-        MethodHandles.arrayElementGetter(Object[].class), 1, index);
+  /** The same, with its first two parameters in the other order. */
+  private static MethodHandle swapped(MethodHandle handle) {
+    MethodType own = handle.type();
+    MethodType type = own.dropParameterTypes(0, 1).insertParameterTypes(1, own.parameterType(0));
+    int[] order = IntStream.range(0, own.parameterCount()).map(i -> i < 2 ? 1 - i : i).toArray();
+    return MethodHandles.permuteArguments(handle, type, order);
   }
 }

@@ -84,8 +84,7 @@ public record SourceCompiler(JavaCompiler javac, Path file, ClassLoader parent, 
   }
 
   private boolean needsLombok(Unit unit) {
-    return unit.mentions("lombok")
-        && parent.getResource(LOMBOK.replace('.', '/') + ".class") != null;
+    return unit.mentions("lombok") && parent.getResource(ClassFinder.fileOf(LOMBOK)) != null;
   }
 
   private boolean run(

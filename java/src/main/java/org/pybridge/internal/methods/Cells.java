@@ -1,13 +1,10 @@
 package org.pybridge.internal.methods;
 
 import static java.lang.invoke.MethodType.methodType;
+import static org.pybridge.internal.adapters.values.Reflection.argument;
 
 import java.lang.invoke.MethodHandle;
-import java.lang.reflect.GenericArrayType;
-import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
-import java.lang.reflect.TypeVariable;
-import java.lang.reflect.WildcardType;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -23,7 +20,6 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.adapters.values.Scala;
-import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
@@ -45,7 +41,7 @@ final class Cells {
 
   /** Returns the cell of a whole row, or throws a {@link DataException}. */
   static RecordCell of(Type row, Set<String> columns) {
-    Class<?> type = raw(row);
+    Class<?> type = Reflection.raw(row);
     RowClass made = RowClass.of(type);
     if (made == null) {
       throw new DataException(
@@ -120,9 +116,9 @@ final class Cells {
   }
 
   private Cell cell(Type declared, Target target) {
-    Class<?> type = raw(declared);
+    Class<?> type = Reflection.raw(declared);
     if (type == Optional.class) {
-      return new Wrapped(cell(argument(declared, 0), target), Optional::ofNullable, true);
+      return wrapped(cell(argument(declared, 0), target), Optional::ofNullable, true);
     } else if (type == OptionalInt.class) {
       return optional(Integer.class, target, OptionalInt.empty(), OptionalInt::of);
     } else if (type == OptionalLong.class) {
@@ -131,7 +127,7 @@ final class Cells {
       return optional(Double.class, target, OptionalDouble.empty(), OptionalDouble::of);
     } else if (type.getName().equals("scala.Option")) {
       MethodHandle option = Reflection.method(type, "apply", Object.class);
-      return new Wrapped(cell(argument(declared, 0), target), Reflection.function(option), true);
+      return wrapped(cell(argument(declared, 0), target), Reflection.function(option), true);
     }
     Cell container = container(declared, type, target);
     if (container != null) {
@@ -155,24 +151,19 @@ final class Cells {
   private Cell container(Type declared, Class<?> type, Target outer) {
     Target target = within(outer, "");
     if (type.isArray()) {
-      Type items =
-          declared instanceof GenericArrayType array
-              ? array.getGenericComponentType()
-              : type.getComponentType();
-      return new ListCell(cell(items, target), type.getComponentType());
+      return new ListCell(cell(Reflection.component(declared), target), type.getComponentType());
     } else if (type == ByteBuffer.class) {
-      return new Wrapped(
-          cell(byte[].class, outer), bytes -> ByteBuffer.wrap((byte[]) bytes), false);
+      return wrapped(cell(byte[].class, outer), bytes -> ByteBuffer.wrap((byte[]) bytes), false);
     } else if (Iterable.class.isAssignableFrom(type) && type.isAssignableFrom(ArrayList.class)) {
       return new ListCell(cell(argument(declared, 0), target), null);
     } else if (Map.class.isAssignableFrom(type) && type.isAssignableFrom(LinkedHashMap.class)) {
-      return new Wrapped(entries(declared, outer), Cells::mapOf, false);
+      return wrapped(entries(declared, outer), Cells::mapOf, false);
     }
     UnaryOperator<Object> seq =
         Reflection.is(type, "scala.collection.Seq") ? Scala.collectionMaker(type) : null;
     return seq == null
         ? null
-        : new Wrapped(new ListCell(cell(argument(declared, 0), target), null), seq, false);
+        : wrapped(new ListCell(cell(argument(declared, 0), target), null), seq, false);
   }
 
   private Cell entries(Type map, Target target) {
@@ -203,7 +194,7 @@ final class Cells {
   }
 
   private <T> Cell optional(Class<T> box, Target target, Object empty, Function<T, Object> of) {
-    return new Wrapped(
+    return wrapped(
         cell(box, target), value -> value == null ? empty : of.apply(box.cast(value)), true);
   }
 
@@ -217,63 +208,18 @@ final class Cells {
     return new Target(list.name(), list.declared(), list.column() + suffix, list.lists() + 1);
   }
 
-  private static Type argument(Type type, int index) {
-    if (type instanceof WildcardType wildcard) {
-      return argument(wildcard.getUpperBounds()[0], index);
-    }
-    return type instanceof ParameterizedType generic
-        ? generic.getActualTypeArguments()[index]
-        : Object.class;
-  }
-
-  private static Class<?> raw(Type type) {
-    if (type instanceof ParameterizedType generic) {
-      return raw(generic.getRawType());
-    } else if (type instanceof GenericArrayType array) {
-      return raw(array.getGenericComponentType()).arrayType();
-    } else if (type instanceof WildcardType wildcard) {
-      return raw(wildcard.getUpperBounds()[0]);
-    }
-    return type instanceof TypeVariable<?> variable
-        ? raw(variable.getBounds()[0])
-        : (Class<?>) type;
-  }
-
   private static String nameOf(Type type) {
     return type.getTypeName().replaceAll("(\\w+[.$])+", "");
   }
 
   /** Converts another cell's values, and if {@code withNulls} its nulls too. */
-  private static final class Wrapped extends Cell {
-    private final Cell inner;
-    private final UnaryOperator<Object> wrapper;
-    private final boolean withNulls;
-
-    Wrapped(Cell inner, UnaryOperator<Object> wrapper, boolean withNulls) {
-      this.inner = inner;
-      this.wrapper = wrapper;
-      this.withNulls = withNulls;
-    }
-
-    @Override
-    List<ColumnCell> leaves() {
-      return inner.leaves();
-    }
-
-    @Override
-    void bind(Function<ColumnCell, Column> columns) {
-      inner.bind(columns);
-    }
-
-    @Override
-    boolean isNull(long index) {
-      return inner.isNull(index);
-    }
-
-    @Override
-    Object get(long index) {
-      Object value = inner.get(index);
-      return value == null && !withNulls ? null : wrapper.apply(value);
-    }
+  private static Cell wrapped(Cell inner, UnaryOperator<Object> wrapper, boolean withNulls) {
+    return new Cell(inner) {
+      @Override
+      Object get(long index) {
+        Object value = inner.get(index);
+        return value == null && !withNulls ? null : wrapper.apply(value);
+      }
+    };
   }
 }

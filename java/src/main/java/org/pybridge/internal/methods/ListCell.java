@@ -16,15 +16,11 @@ final class ListCell extends Cell {
   private final Class<?> component;
 
   ListCell(Cell items, Class<?> component) {
+    super(items);
     this.items = items;
     this.component = component;
     leaves = items.leaves();
     columns = new Column[leaves.size()];
-  }
-
-  @Override
-  List<ColumnCell> leaves() {
-    return leaves;
   }
 
   @Override

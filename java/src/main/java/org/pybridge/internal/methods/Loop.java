@@ -43,17 +43,6 @@ abstract class Loop {
           ? new DataException(call.method().title() + ": " + bad.predicate(chunk.rowName(row)))
           : call.method().failure(chunk.rowName(row), thrown);
     }
-
-    DataException nullResult(int row) {
-      return new DataException(
-          "%s returned null for %s. %s"
-              .formatted(
-                  call.method().title(),
-                  chunk.rowName(row),
-                  call.method().filter()
-                      ? "Return true or false."
-                      : "To leave a row out, return an empty Optional."));
-    }
   }
 
   /** {@code maker} is that of the method's {@link RowClass}. */
@@ -147,7 +136,7 @@ abstract class Loop {
         throw run.failure(t, row);
       }
       if (result == null) {
-        throw run.nullResult(row);
+        throw run.call().method().nullResult(run.chunk().rowName(row));
       }
       return result;
     }

@@ -10,6 +10,7 @@ import java.util.Set;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.objects.Columns;
 import org.pybridge.internal.adapters.objects.WantedKeys;
+import org.pybridge.internal.adapters.values.Members;
 import org.pybridge.internal.adapters.values.Scalar;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
@@ -27,6 +28,9 @@ import org.pybridge.internal.dataset.Schema;
  * for a stack some columns from each. The parent is asked for those, and for the method's row.
  *
  * <p>The parent calls {@link #choose} once it knows its columns, which may be on its first read.
+ * Usually the result's class tells the rest, and each side then reads its fields whole. Where only
+ * the results tell, as with a {@code Map}, each side gives single columns, of which {@link Late}
+ * makes the fields.
  */
 final class Routes implements Selection.Chooser {
   private final RowMethod method;
@@ -36,29 +40,32 @@ final class Routes implements Selection.Chooser {
   /** The columns of the results, or null if only their values tell. */
   private final Map<String, ColumnType> declared;
 
+  private final WantedKeys keys;
+
   // The parent's columns, and all that follows from them.
   private Map<String, ColumnType> columns;
+  private final Map<String, Field> asked = new LinkedHashMap<>();
+  private final Set<String> digits = new HashSet<>();
   private Selection ofParent;
   private Selection ofResults;
-  private WantedKeys keys;
   private RecordCell row;
   private final Map<ColumnCell, String> inputs = new LinkedHashMap<>();
 
-  /** The parent's columns that pass by unless the results turn out to have them. */
-  private Set<String> passing;
-
-  /** Null if the fields can be known only beside each chunk's results. */
+  // One of these is null.
   private List<Field> fields;
+  private Late late;
 
   /** {@code everyRow} is false if a later method may leave rows out. */
   Routes(RowMethod method, Selection wanted, boolean everyRow) {
     this.everyRow = everyRow;
     this.method = method;
     this.wanted = wanted;
-    declared =
-        method.filter()
-            ? Map.of()
-            : withKeys(Columns.declaredBy(method.result()), wanted.declared());
+    declared = method.filter() ? Map.of() : Columns.declaredBy(method.result());
+    if (declared != null && wanted.declared() != null) {
+      // The loader's fields may name the keys of a member that turns out to be a map.
+      wanted.declared().forEach(field -> field.columns().forEach(this::declareKey));
+    }
+    keys = declared == null && isNamed() ? new WantedKeys(wanted.declared()) : null;
   }
 
   /** The columns after a method, or null if only its results tell. It checks the row's class. */
@@ -87,8 +94,6 @@ final class Routes implements Selection.Chooser {
 
   /** Null unless the results may be maps, and the loader's fields alone choose among their keys. */
   WantedKeys keys() {
-    boolean named = wanted.declared() != null && wanted.chooser() == null;
-    keys = declared == null && named ? new WantedKeys(wanted.declared(), columns.keySet()) : null;
     return keys;
   }
 
@@ -106,19 +111,34 @@ final class Routes implements Selection.Chooser {
     return columns.get(column);
   }
 
+  /** Whether a column that the parent gives may turn out to be replaced. */
+  boolean mayReplace() {
+    return declared == null;
+  }
+
+  /** Whether only values tell some of the results' columns or types. */
+  boolean isOpen() {
+    return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
+  }
+
   @Override
   public Selection choose(Map<String, ColumnType> offered, List<String> implied) {
-    if (!offered.equals(columns)) {
-      if (keys != null) {
-        keys.checkNotStored(offered.keySet());
-      }
-      Map<String, Field> asked = new LinkedHashMap<>();
-      Set<String> digits = new HashSet<>();
-      askForRow(offered, asked, digits);
-      askForFields(offered, implied, asked, digits);
-      ofParent = new Selection(List.copyOf(asked.values()), digits, null);
-      columns = offered;
+    if (offered.equals(columns)) {
+      return ofParent;
+    } else if (keys != null) {
+      keys.require(offered.keySet());
     }
+    asked.clear();
+    digits.clear();
+    askForRow(offered);
+    if (declared == null || (wanted.declared() == null && (wanted.chooser() == null || isOpen()))) {
+      late = new Late(offered, implied);
+      ofResults = method.filter() ? new Selection(List.of()) : Selection.ALL;
+    } else {
+      askForFields(offered, implied);
+    }
+    ofParent = new Selection(List.copyOf(asked.values()), Set.copyOf(digits), null);
+    columns = offered;
     return ofParent;
   }
 
@@ -130,71 +150,29 @@ final class Routes implements Selection.Chooser {
    */
   void assemble(
       Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, SeenTypes types, Chunk chunk) {
-    if (fields == null) {
-      for (Field field : lateFields(made.keySet())) {
-        chunk.inputs.add(late(field, read, made, types, chunk));
+    if (late != null) {
+      for (Field field : late.fields(made.keySet())) {
+        chunk.inputs.add(late.input(field, read, made, types, chunk));
       }
       return;
     }
     for (Field field : fields) {
-      // The parent may have given its field the dtype that the columns have in all files.
-      if (!made.containsKey(field.name()) && read.containsKey(field.name())) {
-        chunk.inputs.add(read.get(field.name()));
-      } else if (made.containsKey(field.name())) {
+      if (made.containsKey(field.name())) {
         chunk.add(field, made.get(field.name()).columns());
+      } else if (read.containsKey(field.name())) {
+        // The parent may have given its field the dtype that the columns have in all files.
+        chunk.inputs.add(read.get(field.name()));
       } else {
         List<Column> own = new ArrayList<>();
-        for (int i = 0; i < field.columns().size(); i++) {
-          String part = part(field, i).name();
-          own.add(made.getOrDefault(part, read.get(part)).columns().get(0));
+        for (Field part : parts(field)) {
+          own.addAll(made.getOrDefault(part.name(), read.get(part.name())).columns());
         }
         chunk.add(field, own);
       }
     }
   }
 
-  /** Whether a column that the parent gives may turn out to be replaced. */
-  boolean mayReplace() {
-    return declared == null;
-  }
-
-  /** A field that was chosen once the results were known, which are then named as their columns. */
-  private Chunk.Input late(
-      Field field,
-      Map<String, Chunk.Input> read,
-      Map<String, Chunk.Input> made,
-      SeenTypes types,
-      Chunk chunk) {
-    List<Column> own = new ArrayList<>();
-    Chunk.Input one = null;
-    for (String column : field.columns()) {
-      one = made.get(column);
-      try {
-        if (one != null && field.isWhole() && isRounded(types.noted(column))) {
-          throw new DataException(
-              "a BigDecimal that a Map has passed on as a float64",
-              "Return a record, put a long in the Map, or give the Field a float dtype.");
-        }
-        ColumnType type =
-            one == null ? columns.get(column) : types.of(column, one.columns().get(0));
-        if (field.ids() != null && type != null) {
-          field.ids().check(type.element());
-        }
-      } catch (DataException bad) {
-        throw bad.in(field.title(own.size()), chunk.rowName(0));
-      }
-      if (one == null) {
-        String name = asStored(field, column, columns.get(column)).name();
-        one = read.getOrDefault(name, read.get(asStored(column, null, true).name()));
-      }
-      own.add(one.columns().get(0));
-    }
-    boolean inherits = field.dtype() == null && own.size() == 1;
-    return new Chunk.Input(inherits ? field.as(one.field().dtype()) : field, own, one.rowless());
-  }
-
-  private void askForRow(
-      Map<String, ColumnType> offered, Map<String, Field> asked, Set<String> digits) {
+  private void askForRow(Map<String, ColumnType> offered) {
     inputs.clear();
     try {
       row = Cells.of(method.row(), offered.keySet());
@@ -204,9 +182,7 @@ final class Routes implements Selection.Chooser {
         if (offered.get(column) != null) {
           leaf.expect(offered.get(column));
         }
-        // With a fill, a file that lacks the column gives nulls. No one applies it.
-        asked.put(
-            name, new Field(name, List.of(column), false, null, Double.NaN, null, null, false));
+        asked.put(name, reading(name, column, null, true));
         inputs.put(leaf, name);
         if (leaf.wantsDigits()) {
           digits.add(name);
@@ -217,32 +193,18 @@ final class Routes implements Selection.Chooser {
     }
   }
 
-  private void askForFields(
-      Map<String, ColumnType> offered,
-      List<String> implied,
-      Map<String, Field> asked,
-      Set<String> digits) {
-    boolean named = wanted.declared() != null && wanted.chooser() == null;
-    if (declared == null || (wanted.declared() == null && (wanted.chooser() == null || isOpen()))) {
-      // All the results' columns are collected, and all of the parent's that might be needed.
-      fields = null;
-      ofResults = method.filter() ? new Selection(List.of()) : Selection.ALL;
-      askForAny(offered, implied, asked);
-      return;
-    }
+  private void askForFields(Map<String, ColumnType> offered, List<String> implied) {
     Map<String, ColumnType> all = new LinkedHashMap<>(offered);
     declared.forEach((name, type) -> all.put(name, type.isUntyped() ? null : type));
     Set<String> given = new LinkedHashSet<>(implied);
     given.addAll(declared.keySet());
-    Selection chosen = named ? wanted : wanted.chooser().choose(all, List.copyOf(given));
+    Selection chosen = isNamed() ? wanted : wanted.chooser().choose(all, List.copyOf(given));
     fields = chosen.among(all.keySet());
     digits.addAll(chosen.digits());
     List<Field> collected = new ArrayList<>();
     for (Field field : fields) {
-      long made = field.columns().stream().filter(declared::containsKey).count();
-      boolean mixed = made > 0 && made < field.columns().size();
-      for (int i = 0; i < (mixed ? field.columns().size() : 1); i++) {
-        Field own = mixed ? part(field, i) : field;
+      boolean mixed = field.columns().stream().map(declared::containsKey).distinct().count() > 1;
+      for (Field own : mixed ? parts(field) : List.of(field)) {
         if (declared.containsKey(own.columns().get(0))) {
           collected.add(everyRow || !canWait(own) ? own : own.as(null));
         } else {
@@ -253,70 +215,17 @@ final class Routes implements Selection.Chooser {
     ofResults = new Selection(collected, chosen.digits(), null);
   }
 
-  /** Asks for each column that a field or a later method may need, if the results lack it. */
-  private void askForAny(
-      Map<String, ColumnType> offered, List<String> implied, Map<String, Field> asked) {
-    List<Field> readings = new ArrayList<>();
-    Set<String> available = new LinkedHashSet<>(offered.keySet());
-    for (Field field :
-        wanted.declared() == null ? Selection.ALL.among(implied) : wanted.declared()) {
-      for (String column : field.columns()) {
-        readings.add(asStored(field, column, offered.get(column)));
+  private void declareKey(String column) {
+    for (String start : Members.startsOf(column)) {
+      if (declared.containsKey(start) && declared.get(start).isUntyped()) {
+        declared.putIfAbsent(column, declared.get(start));
       }
     }
-    if (wanted.chooser() != null) {
-      Set<String> needed = new LinkedHashSet<>(implied);
-      readings.forEach(reading -> needed.addAll(reading.columns()));
-      for (String column : needed) {
-        ColumnType type = offered.get(column);
-        if (type == null
-            ? implied.stream().noneMatch(inner -> inner.startsWith(column + "."))
-            : type.element().kind() != Element.Kind.REFUSED) {
-          readings.add(asStored(column, null, true));
-        }
-      }
-    }
-    if (wanted.declared() == null || wanted.chooser() != null) {
-      Set<String> read = new HashSet<>();
-      readings.forEach(reading -> read.addAll(reading.columns()));
-      available.retainAll(read);
-    }
-    if (declared != null) {
-      available.removeAll(declared.keySet());
-    }
-    passing = available;
-    readings.stream()
-        .filter(reading -> available.contains(reading.columns().get(0)))
-        .forEach(reading -> asked.putIfAbsent(reading.name(), reading));
   }
 
-  private List<Field> lateFields(Set<String> made) {
-    Map<String, ColumnType> all = new LinkedHashMap<>();
-    for (String column : columns.keySet()) {
-      if (made.contains(column) || passing.contains(column)) {
-        all.put(column, columns.get(column));
-      }
-    }
-    made.forEach(column -> all.put(column, null));
-    Selection.Chooser next = wanted.chooser();
-    return (next == null ? wanted : next.choose(all, List.copyOf(all.keySet())))
-        .among(all.keySet());
-  }
-
-  /** Adds the columns that the loader's fields name within a member that may be a map. */
-  private static Map<String, ColumnType> withKeys(
-      Map<String, ColumnType> members, List<Field> named) {
-    if (members == null || named == null) {
-      return members;
-    }
-    Map<String, ColumnType> all = new LinkedHashMap<>(members);
-    members.forEach(
-        (member, type) ->
-            named.stream()
-                .flatMap(field -> field.columns().stream())
-                .filter(column -> type.isUntyped() && column.startsWith(member + "."))
-                .forEach(column -> all.putIfAbsent(column, type)));
-    return all;
+  /** Whether the loader's fields alone say what is wanted. */
+  private boolean isNamed() {
+    return wanted.declared() != null && wanted.chooser() == null;
   }
 
   /** Whether a field's cast can wait for a later filter, whose rows need not fit its dtype. */
@@ -330,49 +239,128 @@ final class Routes implements Selection.Chooser {
     return Scalar.DECIMAL.type.equals(element);
   }
 
-  boolean isOpen() {
-    return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
-  }
-
-  /**
-   * Reads a column that the results may replace, and so with only as much of its field as no later
-   * cast could make up for.
-   */
-  private static Field asStored(Field field, String column, ColumnType type) {
-    Element element = type == null ? null : type.element();
-    boolean lossy =
-        element == null
-            || element.isDecimal()
-            || element.kind() == Element.Kind.MIXED
-            || isRounded(element);
-    return asStored(column, lossy ? field.dtype() : null, field.fill() != null);
-  }
-
-  /** Its name tells it from every other reading, whatever the fields are called. */
-  private static Field asStored(String column, DType dtype, boolean fills) {
-    String name =
-        column + (dtype == null ? "" : " as " + Casts.name(dtype)) + (fills ? " or null" : "");
+  /** With a fill, a file that lacks the column gives nulls. No one applies it. */
+  private static Field reading(String name, String column, DType dtype, boolean fills) {
     return new Field(
         name, List.of(column), false, dtype, fills ? Double.NaN : null, null, null, false);
   }
 
-  /** The field that reads one column of a stack as the stack would. */
-  private static Field part(Field field, int index) {
-    if (field.columns().size() == 1) {
-      return field;
+  /** The fields that each read one column of a stack as the stack would. */
+  private static List<Field> parts(Field stack) {
+    List<Field> parts = new ArrayList<>();
+    Field.Ids ids = stack.ids();
+    for (int i = 0; i < stack.columns().size(); i++) {
+      parts.add(
+          new Field(
+              stack.name() + "[" + i + "]",
+              List.of(stack.columns().get(i)),
+              true,
+              stack.dtype(),
+              stack.fill(),
+              stack.shape(),
+              stack.pad(),
+              stack.cut(),
+              ids == null
+                  ? null
+                  : new Field.Ids(List.of(ids.hash().get(i)), ids.vocab(), ids.dtype())));
     }
-    Field.Ids ids = field.ids();
-    return new Field(
-        field.name() + "[" + index + "]",
-        List.of(field.columns().get(index)),
-        true,
-        field.dtype(),
-        field.fill(),
-        field.shape(),
-        field.pad(),
-        field.cut(),
-        ids == null
-            ? null
-            : new Field.Ids(List.of(ids.hash().get(index)), ids.vocab(), ids.dtype()));
+    return parts;
+  }
+
+  /** Chooses the fields beside each chunk's results, all of whose columns are collected. */
+  private final class Late {
+    /** The parent's columns that pass by unless the results turn out to have them. */
+    private final Set<String> passing = new HashSet<>();
+
+    /** Asks the parent for each column that a field or a later method may need. */
+    Late(Map<String, ColumnType> offered, List<String> implied) {
+      Set<String> needed = new LinkedHashSet<>(implied);
+      for (Field field :
+          wanted.declared() == null ? Selection.ALL.among(implied) : wanted.declared()) {
+        field.columns().forEach(column -> ask(asStored(field, column, offered), offered));
+        needed.addAll(field.columns());
+      }
+      for (String column : wanted.chooser() == null ? Set.<String>of() : needed) {
+        ColumnType type = offered.get(column);
+        if (type == null
+            ? implied.stream().noneMatch(inner -> inner.startsWith(column + "."))
+            : type.element().kind() != Element.Kind.REFUSED) {
+          ask(asStored(column, null, true), offered);
+        }
+      }
+    }
+
+    private void ask(Field reading, Map<String, ColumnType> offered) {
+      String column = reading.columns().get(0);
+      if (offered.containsKey(column) && (declared == null || !declared.containsKey(column))) {
+        passing.add(column);
+        asked.putIfAbsent(reading.name(), reading);
+      }
+    }
+
+    List<Field> fields(Set<String> made) {
+      Map<String, ColumnType> all = new LinkedHashMap<>(columns);
+      // For the loader's own fields, an error lists all the columns that they could name.
+      all.keySet().removeIf(own -> !isNamed() && !made.contains(own) && !passing.contains(own));
+      made.forEach(column -> all.put(column, null));
+      Selection.Chooser next = wanted.chooser();
+      return (next == null ? wanted : next.choose(all, List.copyOf(all.keySet())))
+          .among(all.keySet());
+    }
+
+    /** The results' fields are named as their columns. */
+    Chunk.Input input(
+        Field field,
+        Map<String, Chunk.Input> read,
+        Map<String, Chunk.Input> made,
+        SeenTypes types,
+        Chunk chunk) {
+      List<Column> own = new ArrayList<>();
+      Chunk.Input one = null;
+      for (String column : field.columns()) {
+        one = made.get(column);
+        try {
+          if (one != null && field.isWhole() && isRounded(types.noted(column))) {
+            throw new DataException(
+                "a BigDecimal that a Map has passed on as a float64",
+                "Return a record, put a long in the Map, or give the Field a float dtype.");
+          }
+          ColumnType type =
+              one == null ? columns.get(column) : types.of(column, one.columns().get(0));
+          if (field.ids() != null && type != null) {
+            field.ids().check(type.element());
+          }
+        } catch (DataException bad) {
+          throw bad.in(field.title(own.size()), chunk.rowName(0));
+        }
+        if (one == null) {
+          String name = asStored(field, column, columns).name();
+          one = read.getOrDefault(name, read.get(asStored(column, null, true).name()));
+        }
+        own.add(one.columns().get(0));
+      }
+      boolean inherits = field.dtype() == null && own.size() == 1;
+      return new Chunk.Input(inherits ? field.as(one.field().dtype()) : field, own, one.rowless());
+    }
+
+    /**
+     * Reads a column that the results may replace, and so with only as much of its field as no
+     * later cast could make up for.
+     */
+    private static Field asStored(Field field, String column, Map<String, ColumnType> types) {
+      Element element = types.get(column) == null ? null : types.get(column).element();
+      boolean lossy =
+          element == null
+              || element.isDecimal()
+              || element.kind() == Element.Kind.MIXED
+              || isRounded(element);
+      return asStored(column, lossy ? field.dtype() : null, field.fill() != null);
+    }
+
+    /** Its name tells it from every other reading, whatever the fields are called. */
+    private static Field asStored(String column, DType dtype, boolean fills) {
+      String as = dtype == null ? "" : " as " + Casts.name(dtype);
+      return reading(column + as + (fills ? " or null" : ""), column, dtype, fills);
+    }
   }
 }

@@ -5,7 +5,6 @@ import static java.lang.invoke.MethodType.methodType;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
@@ -16,12 +15,14 @@ import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.pybridge.internal.adapters.values.ClassMembers;
 import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.adapters.values.ValueType;
 
@@ -35,38 +36,31 @@ import org.pybridge.internal.adapters.values.ValueType;
  * @param maker takes a cell for each member, and an index
  */
 record RowClass(Map<String, Type> members, MethodHandle maker) {
-  private static final MethodHandles.Lookup LOOKUP = MethodHandles.lookup();
   private static final MethodType MAKER = methodType(Object.class, Cell[].class, long.class);
 
   private static final ClassValue<Optional<RowClass>> KNOWN =
-      new ClassValue<>() {
-        @Override
-        protected Optional<RowClass> computeValue(Class<?> type) {
-          try {
-            return Optional.ofNullable(find(type)).filter(found -> !found.members.isEmpty());
-          } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException(
-                "%s is in a module that does not open it. Put its jar in classpath, or pass --add-opens in jvm_args."
-                    .formatted(type.getName()),
-                e);
-          }
-        }
-      };
+      Reflection.perClass(
+          type -> Optional.ofNullable(find(type)).filter(found -> !found.members.isEmpty()));
 
   /** Null if the class is no such thing, or has no members. */
   static RowClass of(Class<?> type) {
     return KNOWN.get(type).orElse(null);
   }
 
-  private static RowClass find(Class<?> type) throws ReflectiveOperationException {
+  private static RowClass find(Class<?> type) {
     if (Modifier.isAbstract(type.getModifiers()) || Reflection.isPlatform(type)) {
       return null;
     } else if (type.isRecord()) {
       RecordComponent[] parts = type.getRecordComponents();
-      Class<?>[] types = Stream.of(parts).map(RecordComponent::getType).toArray(Class<?>[]::new);
+      Object[] types = Stream.of(parts).map(RecordComponent::getType).toArray();
+      Constructor<?> canonical =
+          Stream.of(type.getDeclaredConstructors())
+              .filter(constructor -> Arrays.equals(constructor.getParameterTypes(), types))
+              .findAny()
+              .orElseThrow();
       List<Type> declared = Stream.of(parts).map(RecordComponent::getGenericType).toList();
-      List<String> names = Stream.of(parts).map(RecordComponent::getName).toList();
-      return constructed(type.getDeclaredConstructor(types), names, declared);
+      return constructed(
+          canonical, Stream.of(parts).map(RecordComponent::getName).toList(), declared);
     }
     ValueType value = ValueType.declared(type);
     List<String> names =
@@ -105,10 +99,9 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
   }
 
   private static RowClass constructed(
-      Constructor<?> constructor, List<String> names, List<Type> types)
-      throws ReflectiveOperationException {
+      Constructor<?> constructor, List<String> names, List<Type> types) {
     Map<String, Type> members = new LinkedHashMap<>();
-    MethodHandle maker = LOOKUP.unreflectConstructor(opened(constructor));
+    MethodHandle maker = Reflection.handle(constructor);
     // Parameter by parameter, so that the handle never needs many more than the constructor has.
     maker = MethodHandles.dropArguments(maker, names.size(), MAKER.parameterList());
     for (int i = names.size() - 1; i >= 0; i--) {
@@ -121,66 +114,50 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
   }
 
   /** A bean's members are those that can be set: by a setter, or else as a field. */
-  private static RowClass bean(Constructor<?> constructor, List<String> properties)
-      throws ReflectiveOperationException {
+  private static RowClass bean(Constructor<?> constructor, List<String> properties) {
     Class<?> type = constructor.getDeclaringClass();
     Map<String, Type> members = new LinkedHashMap<>();
     List<MethodHandle> setters = new ArrayList<>();
+    Map<String, Field> fields = new HashMap<>();
+    ClassMembers.fieldsOf(type).forEach(field -> fields.put(field.getName(), field));
     for (String name : properties) {
-      Field field = fieldOf(type, name);
+      Field field = fields.get(name);
       Method setter = setterOf(type, name, field, properties);
       if (setter != null) {
         members.put(name, setter.getGenericParameterTypes()[0]);
-        setters.add(LOOKUP.unreflect(opened(setter)));
+        setters.add(fed(Reflection.handle(setter), setters.size()));
       } else if (field != null && !Modifier.isFinal(field.getModifiers())) {
         members.put(name, field.getGenericType());
-        setters.add(LOOKUP.unreflectSetter(opened(field)));
+        setters.add(fed(Reflection.setter(field), setters.size()));
       }
     }
     MethodHandle maker = MethodHandles.identity(Object.class);
     maker = MethodHandles.dropArguments(maker, 1, MAKER.parameterList());
     if (!setters.isEmpty()) {
-      maker = MethodHandles.foldArguments(maker, setAll(setters, 0, setters.size()));
+      maker = MethodHandles.foldArguments(maker, Reflection.inTurn(setters));
     }
-    MethodHandle empty = LOOKUP.unreflectConstructor(opened(constructor));
+    MethodHandle empty = Reflection.handle(constructor);
     return new RowClass(
         members, MethodHandles.foldArguments(maker, empty.asType(methodType(Object.class))));
   }
 
-  /** Returns a handle that takes the bean, the cells and an index. A tree stays shallow. */
-  private static MethodHandle setAll(List<MethodHandle> setters, int from, int end)
-      throws ReflectiveOperationException {
-    if (end - from > 1) {
-      int middle = (from + end) / 2;
-      return MethodHandles.foldArguments(
-          setAll(setters, middle, end), setAll(setters, from, middle));
-    }
-    Class<?> member = setters.get(from).type().parameterType(1);
-    MethodHandle setter = setters.get(from).asType(methodType(void.class, Object.class, member));
-    return MethodHandles.collectArguments(setter, 1, reader(from, member));
+  /** Returns a handle that takes the bean, the cells and an index, and sets one member. */
+  private static MethodHandle fed(MethodHandle setter, int member) {
+    Class<?> type = setter.type().parameterType(1);
+    return MethodHandles.collectArguments(
+        setter.asType(methodType(void.class, Object.class, type)), 1, reader(member, type));
   }
 
   /** Returns a handle that takes the cells and an index, and gives one member's value. */
-  private static MethodHandle reader(int member, Class<?> type)
-      throws ReflectiveOperationException {
+  private static MethodHandle reader(int member, Class<?> type) {
     MethodHandle get =
         NumberCell.DTYPES.containsKey(type)
-            ? LOOKUP.findVirtual(NumberCell.class, type + "At", methodType(type, long.class))
-            : LOOKUP.findVirtual(Cell.class, "get", methodType(Object.class, long.class));
+            ? Reflection.own(NumberCell.class, type + "At", long.class)
+            : Reflection.own(Cell.class, "get", long.class);
     MethodHandle cell =
         MethodHandles.insertArguments(MethodHandles.arrayElementGetter(Cell[].class), 1, member);
     return MethodHandles.filterArguments(
         get.asType(methodType(type, Cell.class, long.class)), 0, cell);
-  }
-
-  private static Field fieldOf(Class<?> type, String name) {
-    return type == null
-        ? null
-        : Stream.of(type.getDeclaredFields())
-            .filter(field -> field.getName().equals(name))
-            .filter(field -> !Modifier.isStatic(field.getModifiers()))
-            .findAny()
-            .orElseGet(() -> fieldOf(type.getSuperclass(), name));
   }
 
   /**
@@ -207,10 +184,5 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
   private static boolean sets(Method setter, String property) {
     return setter.getName().equalsIgnoreCase("set" + property)
         && setter.getName().endsWith(property.substring(1));
-  }
-
-  private static <T extends AccessibleObject> T opened(T member) {
-    member.trySetAccessible();
-    return member;
   }
 }

@@ -8,10 +8,6 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
-import java.time.OffsetDateTime;
-import java.time.OffsetTime;
-import java.time.ZonedDateTime;
-import java.time.temporal.ChronoField;
 import java.util.Map;
 import org.pybridge.internal.column.Element;
 
@@ -31,30 +27,6 @@ final class TimeCell extends NumberCell {
   /** {@code kind} is how the unit of a column that fits begins. */
   private record Face(String kind, Making making) {}
 
-  /** By name, as the module of the last two may be absent. */
-  private static final Map<String, Face> FACES =
-      Map.of(
-          Instant.class.getName(),
-          new Face("timestamp", Instant::ofEpochSecond),
-          LocalDateTime.class.getName(),
-          new Face("timestamp", (s, n) -> LocalDateTime.ofEpochSecond(s, (int) n, UTC)),
-          OffsetDateTime.class.getName(),
-          new Face("timestamp", (s, n) -> Instant.ofEpochSecond(s, n).atOffset(UTC)),
-          ZonedDateTime.class.getName(),
-          new Face("timestamp", (s, n) -> Instant.ofEpochSecond(s, n).atZone(UTC)),
-          LocalDate.class.getName(),
-          new Face("date", TimeCell::date),
-          LocalTime.class.getName(),
-          new Face("time", TimeCell::time),
-          OffsetTime.class.getName(),
-          new Face("time", (s, n) -> time(s, n).atOffset(UTC)),
-          Duration.class.getName(),
-          new Face("duration", Duration::ofSeconds),
-          "java.sql.Timestamp",
-          new Face("timestamp", (s, n) -> Sql.timestamp(Instant.ofEpochSecond(s, n))),
-          "java.sql.Date",
-          new Face("date", (s, n) -> Sql.date(date(s, n))));
-
   private final Class<?> type;
   private final Face face;
 
@@ -64,11 +36,31 @@ final class TimeCell extends NumberCell {
   TimeCell(Target target, Class<?> type) {
     super(target, Long.class);
     this.type = type;
-    face = FACES.get(type.getName());
+    face = faceOf(type);
   }
 
   static boolean makes(Class<?> type) {
-    return FACES.containsKey(type.getName());
+    return faceOf(type) != null;
+  }
+
+  /** By name, as the module of the last two may be absent. Null for any other class. */
+  private static Face faceOf(Class<?> type) {
+    return switch (type.getName()) {
+      case "java.time.Instant" -> new Face("timestamp", Instant::ofEpochSecond);
+      case "java.time.LocalDateTime" ->
+          new Face("timestamp", (s, n) -> LocalDateTime.ofEpochSecond(s, (int) n, UTC));
+      case "java.time.OffsetDateTime" ->
+          new Face("timestamp", (s, n) -> Instant.ofEpochSecond(s, n).atOffset(UTC));
+      case "java.time.ZonedDateTime" ->
+          new Face("timestamp", (s, n) -> Instant.ofEpochSecond(s, n).atZone(UTC));
+      case "java.time.LocalDate" -> new Face("date", TimeCell::date);
+      case "java.time.LocalTime" -> new Face("time", TimeCell::time);
+      case "java.time.OffsetTime" -> new Face("time", (s, n) -> time(s, n).atOffset(UTC));
+      case "java.time.Duration" -> new Face("duration", Duration::ofSeconds);
+      case "java.sql.Timestamp" -> new Face("timestamp", Sql::timestamp);
+      case "java.sql.Date" -> new Face("date", (s, n) -> Sql.date(date(s, n)));
+      default -> null;
+    };
   }
 
   @Override
@@ -115,10 +107,11 @@ final class TimeCell extends NumberCell {
 
   /** The types that case classes for Spark often have. */
   private static final class Sql {
-    static Object timestamp(Instant instant) {
+    static Object timestamp(long seconds, long nanos) {
       // Timestamp.from would overflow in silence.
-      java.sql.Timestamp made = new java.sql.Timestamp(instant.toEpochMilli());
-      made.setNanos(instant.get(ChronoField.NANO_OF_SECOND));
+      java.sql.Timestamp made =
+          new java.sql.Timestamp(Instant.ofEpochSecond(seconds, nanos).toEpochMilli());
+      made.setNanos((int) nanos);
       return made;
     }
 

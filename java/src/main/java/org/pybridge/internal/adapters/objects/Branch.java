@@ -6,6 +6,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.values.Maps;
 import org.pybridge.internal.adapters.values.Members;
@@ -76,12 +77,8 @@ final class Branch {
     Object value = ValueType.unwrap(given);
     if (value == null && depth == 0) {
       throw new DataException("The source gave null as %s. Filter it out.".formatted(rowName()));
-    } else if (value == null && named != null) {
-      named.forEach(leaf -> leaf.put(null));
-    } else if (value == null && children == null) {
-      former.put(null);
     } else if (value == null) {
-      children.forEach(child -> child.put(null));
+      forEachLeaf(leaf -> leaf.put(null));
     } else {
       putValue(value, ValueType.of(value));
     }
@@ -114,7 +111,7 @@ final class Branch {
     if (type.hasMembers() || depth == 0) {
       putRecord(value, type);
     } else if (type.kind() == Kind.LIST) {
-      startList();
+      forEachLeaf(Leaf::startList);
       enterList();
       for (Iterator<?> rest = ValueType.itemsOf(value); rest.hasNext(); ) {
         put(rest.next());
@@ -131,13 +128,14 @@ final class Branch {
     }
   }
 
-  private void startList() {
+  /** For the columns within it, at any depth. */
+  private void forEachLeaf(Consumer<Leaf> action) {
     if (named != null) {
-      named.forEach(Leaf::startList);
+      named.forEach(action);
     } else if (children == null) {
-      former.startList();
+      action.accept(former);
     } else {
-      children.forEach(Child::startList);
+      children.forEach(child -> child.forEachLeaf(action));
     }
   }
 
@@ -236,7 +234,8 @@ final class Branch {
     for (Leaf leaf : leaves) {
       String start = members.startOf(restOf(leaf));
       if (start == null && record instanceof Map && hasFill(leaf)) {
-        awaited.add(new Awaited(leaf));
+        awaited.add(
+            new Awaited(leaf, Members.startsOf(restOf(leaf)).stream().map(Maps::key).toList()));
         leaf.absence = missing(leaf, members, record);
       } else if (start == null) {
         throw missing(leaf, members, record);
@@ -280,10 +279,9 @@ final class Branch {
   }
 
   private DataException lacks(Child child, Members members, Object record) {
-    if (named == null) {
-      return otherColumns(members);
-    }
-    return missing(child.needy() == null ? child.leaf : child.needy(), members, record);
+    return named == null
+        ? otherColumns(members)
+        : missing(child.needy() == null ? child.leaf : child.needy(), members, record);
   }
 
   private DataException missing(Leaf leaf, Members members, Object record) {
@@ -337,22 +335,11 @@ final class Branch {
     return prefix.substring(0, prefix.length() - 1);
   }
 
-  /** A column, and a getter for each key that its name may start with. */
-  private final class Awaited {
-    final Leaf leaf;
-    private final List<UnaryOperator<Object>> starts = new ArrayList<>();
-
-    Awaited(Leaf leaf) {
-      this.leaf = leaf;
-      String rest = restOf(leaf);
-      for (int end = rest.length(); end >= 0; end = rest.lastIndexOf('.', end - 1)) {
-        starts.add(Maps.key(rest.substring(0, end)).getter());
-      }
-    }
-
+  /** A column, and each key that its name may start with. */
+  private record Awaited(Leaf leaf, List<Member> starts) {
     boolean isIn(Map<?, ?> map) {
-      for (UnaryOperator<Object> start : starts) {
-        if (start.apply(map) != Members.MISSING) {
+      for (Member start : starts) {
+        if (start.getter().apply(map) != Members.MISSING) {
           return true;
         }
       }
@@ -387,11 +374,11 @@ final class Branch {
       }
     }
 
-    void startList() {
+    void forEachLeaf(Consumer<Leaf> action) {
       if (branch == null) {
-        leaf.startList();
+        action.accept(leaf);
       } else {
-        branch.startList();
+        branch.forEachLeaf(action);
       }
     }
 

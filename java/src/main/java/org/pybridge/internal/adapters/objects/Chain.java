@@ -107,14 +107,7 @@ final class Chain {
         throw method.failure(name.get(), t);
       }
       if (result == null) {
-        throw new DataException(
-            "%s returned null for %s. %s"
-                .formatted(
-                    method.title(),
-                    name.get(),
-                    method.filter()
-                        ? "Return true or false."
-                        : "To leave a row out, return an empty Optional."));
+        throw method.nullResult(name.get());
       } else if (method.filter()) {
         return (Boolean) result ? example : DROPPED;
       } else if (!method.drops()) {

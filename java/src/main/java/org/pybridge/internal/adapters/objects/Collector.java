@@ -64,23 +64,19 @@ public final class Collector implements AutoCloseable {
   final Selection selection;
 
   Collector(Selection selection, Workspace space) {
-    this(selection, Object.class, null, space, false);
+    this(selection, null, null, space);
   }
 
   /**
    * For a method's results of a declared type, or what its option holds. A subclass adds nothing.
+   * The type is null for a source's examples.
    */
   public Collector(Selection selection, Type declared, WantedKeys keys, Workspace space) {
-    this(selection, declared, keys, space, selection.declared() == null);
-  }
-
-  private Collector(
-      Selection selection, Type declared, WantedKeys keys, Workspace space, boolean passesBlanks) {
     this.keys = keys;
-    this.passesBlanks = passesBlanks;
+    passesBlanks = declared != null && selection.declared() == null;
     this.space = space;
     this.selection = selection;
-    this.declared = ValueType.declared(declared);
+    this.declared = declared == null ? ValueType.OPEN : ValueType.declared(declared);
     boolean named = selection.declared() != null;
     for (Field field : named ? selection.declared() : List.<Field>of()) {
       field.columns().forEach(column -> leaves.add(newLeaf(field, column)));

@@ -155,10 +155,7 @@ public final class Columns {
 
   private static Element elementOf(ValueType type, String unit) {
     return switch (type.kind()) {
-      case NUMBER ->
-          unit == null || unit.isEmpty() || !type.scalar().isPlain()
-              ? type.scalar().type
-              : Element.time(unit, Long.SIZE);
+      case NUMBER -> type.scalar().typeIn(unit);
       case TEXT -> Element.TEXT;
       case UNFIT -> Element.refused("is a " + type.name() + ", for which there is no tensor");
       default -> UNTYPED;

@@ -201,10 +201,7 @@ final class Leaf {
   /** Gives its values to a chunk, and its type too if that is news. */
   Column finish(Chunk chunk) {
     Leaf inner = innermost();
-    Element type = inner.scalar == null ? Element.TEXT : inner.scalar.type;
-    if (unit != null && !unit.isEmpty() && inner.scalar != null && inner.scalar.isPlain()) {
-      type = Element.time(unit, Long.SIZE);
-    }
+    Element type = inner.scalar == null ? Element.TEXT : inner.scalar.typeIn(unit);
     boolean digits = inner.kind == Kind.TEXT && collector.selection.wantsDigits(field);
     if (!inner.assumed && !digits && !type.equals(noted)) {
       chunk.noteType(name, type, UNIT_REMEDY);

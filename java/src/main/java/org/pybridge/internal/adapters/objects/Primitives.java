@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.pybridge.DType;
 import org.pybridge.internal.adapters.values.Members.Member;
 import org.pybridge.internal.adapters.values.Reflection;
@@ -31,12 +32,10 @@ final class Primitives {
 
   /** By the name, dtype and stride of each member in a group. */
   private static final ClassValue<Map<List<Object>, MethodHandle>> HANDLES =
-      new ClassValue<>() {
-        @Override
-        protected Map<List<Object>, MethodHandle> computeValue(Class<?> type) {
-          return new ConcurrentHashMap<>();
-        }
-      };
+      Reflection.perClass(type -> new ConcurrentHashMap<>());
+
+  private static final MethodHandle ADDRESS =
+      Reflection.own(Primitives.class, "address", int.class, long.class, long[].class, long.class);
 
   /** A member, and where it goes. */
   record Copy(Member member, Leaf leaf) {}
@@ -99,35 +98,24 @@ final class Primitives {
     for (Copy copy : group) {
       key.add(List.of(copy.member.name(), copy.leaf.builder.dtype(), copy.leaf.builder.stride()));
     }
-    return HANDLES.get(owner).computeIfAbsent(key, unused -> join(group, 0, group.size()));
+    return HANDLES.get(owner).computeIfAbsent(key, unused -> join(group));
   }
 
   /** Returns a handle that takes a record, the group's places and the row. */
-  private static MethodHandle join(List<Copy> group, int from, int end) {
-    if (end - from > 1) {
-      int middle = (from + end) / 2;
-      return MethodHandles.foldArguments(join(group, middle, end), join(group, from, middle));
-    }
-    MethodHandle getter = group.get(from).member.primitive();
+  private static MethodHandle join(List<Copy> group) {
+    return Reflection.inTurn(
+        IntStream.range(0, group.size()).mapToObj(i -> copier(group.get(i), i)).toList());
+  }
+
+  private static MethodHandle copier(Copy copy, int place) {
+    ColumnBuilder numbers = copy.leaf.builder;
+    MethodHandle getter = copy.member.primitive();
     Class<?> own = getter.type().returnType();
     MethodHandle store =
         MethodHandles.explicitCastArguments(
-            storer(own, group.get(from).leaf.builder.dtype()),
-            methodType(void.class, long.class, own));
+            storer(own, numbers.dtype()), methodType(void.class, long.class, own));
     store = MethodHandles.filterArguments(store, 1, getter.asType(methodType(own, Object.class)));
-    MethodHandle address =
-        MethodHandles.insertArguments(
-            find(
-                Primitives.class,
-                "address",
-                long.class,
-                int.class,
-                long.class,
-                long[].class,
-                long.class),
-            0,
-            from,
-            group.get(from).leaf.builder.stride());
+    MethodHandle address = MethodHandles.insertArguments(ADDRESS, 0, place, numbers.stride());
     return MethodHandles.permuteArguments(
         MethodHandles.collectArguments(store, 0, address),
         methodType(void.class, Object.class, long[].class, long.class),
@@ -140,31 +128,22 @@ final class Primitives {
   private static MethodHandle storer(Class<?> own, DType dtype) {
     boolean real = own == float.class || own == double.class;
     if (dtype == DType.FLOAT32 && own == double.class) {
-      return find(Primitives.class, "putNarrowed", void.class, long.class, double.class);
+      return Reflection.own(Primitives.class, "putNarrowed", long.class, double.class);
     } else if (dtype == DType.FLOAT32) {
-      return find(RawMemory.class, "putFloat", void.class, long.class, float.class);
+      return Reflection.own(RawMemory.class, "putFloat", long.class, float.class);
     } else if (dtype == DType.FLOAT64) {
-      return find(Primitives.class, "putDouble", void.class, long.class, double.class);
+      return Reflection.own(Primitives.class, "putDouble", long.class, double.class);
     } else if (dtype == DType.INT64 && !real) {
-      return find(RawMemory.class, "putLong", void.class, long.class, long.class);
+      return Reflection.own(RawMemory.class, "putLong", long.class, long.class);
     } else if (dtype == Scalar.of(own).type.dtype()) {
       return switch (dtype) {
-        case INT32 -> find(RawMemory.class, "putInt", void.class, long.class, int.class);
-        case INT16 -> find(RawMemory.class, "putShort", void.class, long.class, short.class);
-        default -> find(RawMemory.class, "putByte", void.class, long.class, byte.class);
+        case INT32 -> Reflection.own(RawMemory.class, "putInt", long.class, int.class);
+        case INT16 -> Reflection.own(RawMemory.class, "putShort", long.class, short.class);
+        default -> Reflection.own(RawMemory.class, "putByte", long.class, byte.class);
       };
     }
     Class<?> wide = real ? double.class : long.class;
-    return find(Casts.class, "put", void.class, DType.class, long.class, wide).bindTo(dtype);
-  }
-
-  private static MethodHandle find(
-      Class<?> owner, String name, Class<?> result, Class<?>... parameters) {
-    try {
-      return MethodHandles.lookup().findStatic(owner, name, methodType(result, parameters));
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError(name, e);
-    }
+    return Reflection.own(Casts.class, "put", DType.class, long.class, wide).bindTo(dtype);
   }
 
   static long address(int place, long stride, long[] places, long row) {

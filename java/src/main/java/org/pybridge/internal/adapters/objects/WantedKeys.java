@@ -1,6 +1,7 @@
 package org.pybridge.internal.adapters.objects;
 
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -22,7 +23,8 @@ public final class WantedKeys implements UnaryOperator<Object> {
   /** A getter for each name that a wanted column has or starts with. */
   private final Map<String, UnaryOperator<Object>> getters = new LinkedHashMap<>();
 
-  private final Set<String> optional = new LinkedHashSet<>();
+  /** The columns that a result may lack, each with the keys that could hold it. */
+  private final Map<String, List<String>> optional = new LinkedHashMap<>();
 
   /** The optional keys whose fields tell no type, until a result has a value for them. */
   private final Set<String> untyped = new LinkedHashSet<>();
@@ -30,31 +32,31 @@ public final class WantedKeys implements UnaryOperator<Object> {
   /** Whether it has cut a map. Results may also be records. */
   private boolean used;
 
-  /** {@code stored} has the columns that pass by if the results lack them. */
-  public WantedKeys(List<Field> fields, Collection<String> stored) {
+  public WantedKeys(List<Field> fields) {
+    Set<String> required = new HashSet<>();
     for (Field field : fields) {
       for (String column : field.columns()) {
-        for (int end = column.length(); end > 0; end = column.lastIndexOf('.', end - 1)) {
-          getters.computeIfAbsent(column.substring(0, end), name -> Maps.key(name).getter());
-        }
-        if (field.fill() != null && !stored.contains(column)) {
-          optional.add(column);
-          if (field.dtype() == null && !field.impliesText()) {
-            untyped.add(column);
-          }
+        List<String> starts = Members.startsOf(column);
+        starts.forEach(name -> getters.put(name, Maps.key(name).getter()));
+        optional.put(column, starts);
+        if (field.fill() == null) {
+          required.add(column);
+        } else if (field.dtype() == null && !field.impliesText()) {
+          untyped.add(column);
         }
       }
     }
-    fields.stream()
-        .filter(f -> f.fill() == null)
-        .forEach(f -> f.columns().forEach(optional::remove));
-    untyped.retainAll(optional);
+    require(required);
   }
 
-  /** Throws if a column that the source has only now would be hidden by a key's nulls. */
-  public void checkNotStored(Collection<String> stored) {
-    for (String column : optional) {
-      if (used && stored.contains(column)) {
+  /**
+   * Takes columns that no null may stand in for, such as the source's own, which it would hide.
+   * Throws if one has been taken for a key already.
+   */
+  public void require(Collection<String> columns) {
+    for (String column : columns) {
+      untyped.remove(column);
+      if (optional.remove(column) != null && used) {
         throw new DataException(
             "The column \"%s\" is not in the source's first batch, so it was taken for a key of the map's result. Give every batch that column."
                 .formatted(column));
@@ -88,17 +90,18 @@ public final class WantedKeys implements UnaryOperator<Object> {
             wanted.put(name, value);
           }
         });
-    for (String column : optional) {
-      int end = column.length();
-      while (end > 0 && !wanted.containsKey(column.substring(0, end))) {
-        end = column.lastIndexOf('.', end - 1);
-      }
-      if (end <= 0) {
-        wanted.put(column, null);
-      } else if (!untyped.isEmpty() && wanted.get(column.substring(0, end)) != null) {
-        untyped.remove(column);
-      }
-    }
+    optional.forEach(
+        (column, starts) -> {
+          int start = 0;
+          while (start < starts.size() && !wanted.containsKey(starts.get(start))) {
+            start++;
+          }
+          if (start == starts.size()) {
+            wanted.put(column, null);
+          } else if (!untyped.isEmpty() && wanted.get(starts.get(start)) != null) {
+            untyped.remove(column);
+          }
+        });
     return wanted;
   }
 }

@@ -1,6 +1,6 @@
 package org.pybridge.internal.adapters.values;
 
-import static java.lang.invoke.MethodType.methodType;
+import static java.lang.invoke.MethodType.genericMethodType;
 import static org.pybridge.internal.adapters.values.Reflection.ask;
 
 import java.lang.invoke.MethodHandle;
@@ -8,7 +8,6 @@ import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,13 +21,8 @@ final class Avro {
 
   /** One for all schemas, so that the JIT compiles it once. */
   private static final ClassValue<MethodHandle> GET =
-      new ClassValue<>() {
-        @Override
-        protected MethodHandle computeValue(Class<?> face) {
-          return Reflection.method(face, "get", int.class)
-              .asType(methodType(Object.class, Object.class, int.class));
-        }
-      };
+      Reflection.perClass(
+          face -> Reflection.method(face, "get", int.class).asType(genericMethodType(2)));
 
   private Avro() {}
 
@@ -39,8 +33,7 @@ final class Avro {
     if (record != null) {
       return ValueType.viewed(Kind.SCHEMA, type, Reflection.function(record, "getSchema"));
     } else if (fixed != null) {
-      UnaryOperator<Object> bytes = Reflection.function(fixed, "bytes");
-      return ValueType.bytes(type.getName(), value -> ByteBuffer.wrap((byte[]) bytes.apply(value)));
+      return ValueType.bytes(type, Reflection.function(fixed, "bytes"));
     } else if (Reflection.is(type, GENERIC + "GenericEnumSymbol")) {
       return ValueType.viewed(Kind.TEXT, type, Object::toString);
     }
@@ -52,51 +45,34 @@ final class Avro {
     MethodHandle get = GET.get(Reflection.supertype(type, RECORD));
     List<Members.Member> members = new ArrayList<>();
     for (Object field : (List<?>) ask(schema, "getFields")) {
-      int position = members.size();
-      Object own = withoutNull(ask(field, "schema"));
-      UnaryOperator<Object> getter = record -> get(get, record, position);
-      UnaryOperator<Object> decoder = decoder(own);
-      members.add(
-          new Members.Member(
-              (String) ask(field, "name"),
-              () -> declared(type, own),
-              decoder == null ? getter : record -> decoder.apply(getter.apply(record)),
-              null));
+      Integer position = members.size();
+      String name = (String) ask(field, "name");
+      Content content = contentOf(type, ask(field, "schema"));
+      members.add(content.member(name, record -> Reflection.call(get, record, position)));
     }
     return Members.of(null, members);
   }
 
-  private static Object get(MethodHandle get, Object record, int position) {
-    try {
-      return (Object) get.invokeExact(record, position);
-    } catch (Throwable t) {
-      throw Reflection.rethrow(t);
-    }
-  }
-
-  private static ValueType declared(Class<?> type, Object schema) {
+  private static Content contentOf(Class<?> type, Object nullable) {
+    Object schema = withoutNull(nullable);
     String kind = ask(schema, "getType").toString();
-    if (isDecimal(schema)) {
-      return ValueType.number(Scalar.DECIMAL);
-    } else if (ask(schema, "getLogicalType") != null && !kind.equals("STRING")) {
+    Object logical = ask(schema, "getLogicalType");
+    if (logical != null && ask(logical, "getName").equals("decimal")) {
+      int scale = (Integer) ask(logical, "getScale");
+      return Content.number(Scalar.DECIMAL, value -> decimal(value, scale));
+    } else if (logical != null && !kind.equals("STRING")) {
       // The reader decides whether it is converted, as to an Instant.
-      return ValueType.inUnit((String) ask(ask(schema, "getLogicalType"), "getName"));
+      return new Content(ValueType.inUnit((String) ask(logical, "getName")), null);
     }
     return switch (kind) {
-      case "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE" -> ValueType.number(Scalar.valueOf(kind));
-      case "STRING", "ENUM" -> ValueType.declared(String.class);
-      case "BYTES", "FIXED" -> ValueType.declared(ByteBuffer.class);
-      case "ARRAY" ->
-          ValueType.list(
-              "array", null, () -> declared(type, withoutNull(ask(schema, "getElementType"))));
-      case "RECORD" ->
-          ValueType.ofSchema((String) ask(schema, "getFullName"), () -> members(type, schema));
-      case "MAP" ->
-          ValueType.map(
-              Kind.OPEN,
-              () -> ValueType.declared(String.class),
-              () -> declared(type, withoutNull(ask(schema, "getValueType"))));
-      default -> ValueType.OPEN;
+      case "BOOLEAN", "INT", "LONG", "FLOAT", "DOUBLE" ->
+          Content.number(Scalar.valueOf(kind), null);
+      case "STRING", "ENUM" -> Content.of(String.class);
+      case "BYTES", "FIXED" -> Content.of(ByteBuffer.class);
+      case "ARRAY" -> contentOf(type, ask(schema, "getElementType")).inList("array");
+      case "RECORD" -> Content.record(schema, () -> members(type, schema));
+      case "MAP" -> mapOf(contentOf(type, ask(schema, "getValueType")));
+      default -> Content.of(Object.class);
     };
   }
 
@@ -111,42 +87,28 @@ final class Avro {
     return others.size() == 1 ? others.get(0) : schema;
   }
 
-  private static boolean isDecimal(Object schema) {
-    Object logical = ask(schema, "getLogicalType");
-    return logical != null && ask(logical, "getName").equals("decimal");
-  }
-
-  /** Decodes the decimals of a value, in arrays and maps too; null if the schema has none. */
-  private static UnaryOperator<Object> decoder(Object schema) {
-    String kind = ask(schema, "getType").toString();
-    if (!kind.equals("ARRAY") && !kind.equals("MAP")) {
-      return isDecimal(schema) ? decimalDecoder(schema) : null;
-    }
-    UnaryOperator<Object> inner =
-        decoder(withoutNull(ask(schema, kind.equals("MAP") ? "getValueType" : "getElementType")));
-    return inner == null ? null : value -> decodeEach(value, inner);
-  }
-
-  private static Object decodeEach(Object value, UnaryOperator<Object> decoder) {
-    if (value instanceof Map<?, ?> map) {
-      Map<Object, Object> decoded = new HashMap<>();
-      map.forEach((key, item) -> decoded.put(key, decoder.apply(item)));
-      return decoded;
-    }
-    return value instanceof Collection<?> items ? items.stream().map(decoder).toList() : value;
+  private static Content mapOf(Content values) {
+    UnaryOperator<Object> each =
+        value -> {
+          if (!(value instanceof Map<?, ?> map)) {
+            return value;
+          }
+          Map<Object, Object> decoded = new HashMap<>();
+          map.forEach((key, item) -> decoded.put(key, values.decode(item)));
+          return decoded;
+        };
+    ValueType type = ValueType.map(Kind.OPEN, Content.of(String.class)::type, values::type);
+    return new Content(type, values.decoder() == null ? null : each);
   }
 
   /** A reader with no conversions leaves a decimal as the bytes of its digits. */
-  private static UnaryOperator<Object> decimalDecoder(Object schema) {
-    int scale = (Integer) ask(ask(schema, "getLogicalType"), "getScale");
-    return value -> {
-      if (value == null || ValueType.of(value).kind() != Kind.LIST) {
-        return value;
-      }
-      ByteBuffer buffer = (ByteBuffer) ValueType.of(value).view().apply(value);
-      byte[] digits = new byte[buffer.remaining()];
-      buffer.get(buffer.position(), digits);
-      return new BigDecimal(new BigInteger(digits), scale);
-    };
+  private static Object decimal(Object value, int scale) {
+    if (ValueType.of(value).kind() != Kind.LIST) {
+      return value;
+    }
+    ByteBuffer buffer = (ByteBuffer) ValueType.of(value).view().apply(value);
+    byte[] digits = new byte[buffer.remaining()];
+    buffer.get(buffer.position(), digits);
+    return new BigDecimal(new BigInteger(digits), scale);
   }
 }

@@ -121,7 +121,7 @@ public final class ClassMembers {
       int modifiers = field.getModifiers();
       if (Modifier.isPublic(modifiers) || (plain && !Modifier.isPrivate(modifiers))) {
         members.computeIfAbsent(
-            field.getName(), key -> member(key, field::getGenericType, Reflection.handle(field)));
+            field.getName(), key -> member(key, field::getGenericType, Reflection.getter(field)));
       }
     }
     return members.values().stream()
@@ -149,7 +149,7 @@ public final class ClassMembers {
   }
 
   /** The instance fields that were written in the source, a superclass's first. */
-  private static List<Field> fieldsOf(Class<?> type) {
+  public static List<Field> fieldsOf(Class<?> type) {
     Class<?> parent = type.getSuperclass();
     boolean inherits = parent != null && !Reflection.isPlatform(parent);
     List<Field> fields = inherits ? fieldsOf(parent) : new ArrayList<>();

@@ -3,7 +3,6 @@ package org.pybridge.internal.adapters.values;
 import static java.lang.invoke.MethodType.genericMethodType;
 
 import java.lang.invoke.MethodHandle;
-import java.nio.ByteBuffer;
 import java.util.AbstractSet;
 import java.util.Iterator;
 import java.util.Map;
@@ -45,10 +44,7 @@ final class Jackson {
       case "DecimalNode" -> number(Scalar.DECIMAL, type, "decimalValue");
       case "NullNode", "MissingNode" -> ValueType.viewed(Kind.OPTION, type, node -> null);
       case "POJONode" -> ValueType.viewed(Kind.OPTION, type, Reflection.function(type, "getPojo"));
-      case "BinaryNode" -> {
-        UnaryOperator<Object> bytes = Reflection.function(type, "binaryValue");
-        yield ValueType.bytes(type.getName(), node -> ByteBuffer.wrap((byte[]) bytes.apply(node)));
-      }
+      case "BinaryNode" -> ValueType.bytes(type, Reflection.function(type, "binaryValue"));
       default -> null;
     };
   }
@@ -67,11 +63,7 @@ final class Jackson {
         new Maps.Document() {
           @Override
           public Object get(Object key) {
-            try {
-              return (Object) get.invokeExact(node, key);
-            } catch (Throwable t) {
-              throw Reflection.rethrow(t);
-            }
+            return Reflection.call(get, node, key);
           }
 
           @Override

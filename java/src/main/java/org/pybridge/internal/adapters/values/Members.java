@@ -59,11 +59,16 @@ public record Members(Class<?> owner, Map<String, Member> byName, Map<String, Me
 
   /** The longest start of a dotted name that is a member's, or null. A key may have dots too. */
   public String startOf(String dotted) {
-    int end = dotted.length();
-    while (end >= 0 && find(dotted.substring(0, end)) == null) {
-      end = dotted.lastIndexOf('.', end - 1);
+    return startsOf(dotted).stream().filter(start -> find(start) != null).findFirst().orElse(null);
+  }
+
+  /** A dotted name and what comes before each of its dots, the longest first. */
+  public static List<String> startsOf(String dotted) {
+    List<String> starts = new ArrayList<>();
+    for (int end = dotted.length(); end >= 0; end = dotted.lastIndexOf('.', end - 1)) {
+      starts.add(dotted.substring(0, end));
     }
-    return end < 0 ? null : dotted.substring(0, end);
+    return starts;
   }
 
   /** These and the others, which win where a name is in both. */

@@ -1,7 +1,9 @@
 package org.pybridge.internal.adapters.values;
 
 import static java.lang.invoke.MethodType.genericMethodType;
+import static org.pybridge.internal.adapters.values.Content.number;
 import static org.pybridge.internal.adapters.values.Reflection.ask;
+import static org.pybridge.internal.adapters.values.Reflection.call;
 
 import java.lang.invoke.MethodHandle;
 import java.math.BigInteger;
@@ -9,11 +11,9 @@ import java.nio.ByteBuffer;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.pybridge.internal.adapters.values.Members.Member;
 import org.pybridge.internal.adapters.values.ValueType.Kind;
@@ -23,13 +23,6 @@ import org.pybridge.internal.column.DataException;
 final class Protobuf {
   private static final String MESSAGE = "protobuf.MessageOrBuilder";
 
-  /** A field's values: their type, and what turns one into that, or null if it is that already. */
-  private record Content(Supplier<ValueType> type, UnaryOperator<Object> decoder) {
-    Object decode(Object value) {
-      return decoder == null ? value : decoder.apply(value);
-    }
-  }
-
   /** The interface of all messages, and its methods that take a field's descriptor. */
   private final Class<?> face;
 
@@ -37,18 +30,14 @@ final class Protobuf {
   private final MethodHandle has;
 
   /** One for each copy of the library, so that the JIT compiles its handles once. */
-  private static final ClassValue<Protobuf> LIBRARIES =
-      new ClassValue<>() {
-        @Override
-        protected Protobuf computeValue(Class<?> face) {
-          return new Protobuf(face);
-        }
-      };
+  private static final ClassValue<Protobuf> LIBRARIES = Reflection.perClass(Protobuf::new);
 
   private Protobuf(Class<?> face) {
     this.face = face;
-    get = Reflection.method(face, "getField", fieldClass(face)).asType(genericMethodType(2));
-    has = Reflection.method(face, "hasField", fieldClass(face)).asType(genericMethodType(2));
+    Class<?> field =
+        Reflection.beside(face, face.getPackageName() + ".Descriptors$FieldDescriptor");
+    get = Reflection.method(face, "getField", field).asType(genericMethodType(2));
+    has = Reflection.method(face, "hasField", field).asType(genericMethodType(2));
   }
 
   /** What a class of Protobuf's holds; null for any other class. */
@@ -56,8 +45,7 @@ final class Protobuf {
     Class<?> face = Reflection.shaded(type, MESSAGE);
     Class<?> bytes = Reflection.shaded(type, "protobuf.ByteString");
     if (bytes != null) {
-      UnaryOperator<Object> copy = Reflection.function(bytes, "toByteArray");
-      return ValueType.bytes(bytes.getName(), value -> ByteBuffer.wrap((byte[]) copy.apply(value)));
+      return ValueType.bytes(bytes, Reflection.function(bytes, "toByteArray"));
     } else if (type.getName().endsWith("protobuf.Descriptors$EnumValueDescriptor")) {
       return ValueType.viewed(Kind.TEXT, type, Reflection.function(type, "getName"));
     } else if (Reflection.shaded(type, "protobuf.MessageLiteOrBuilder") == null) {
@@ -86,15 +74,6 @@ final class Protobuf {
     return LIBRARIES.get(Reflection.shaded(type, MESSAGE)).membersOf(descriptor);
   }
 
-  private static Class<?> fieldClass(Class<?> face) {
-    try {
-      String name = face.getPackageName() + ".Descriptors$FieldDescriptor";
-      return Class.forName(name, false, face.getClassLoader());
-    } catch (ClassNotFoundException e) {
-      throw new LinkageError("pybridge does not know this version of Protobuf", e);
-    }
-  }
-
   private Members membersOf(Object descriptor) {
     Map<String, Member> byName = new LinkedHashMap<>();
     Map<String, Member> parts = new LinkedHashMap<>();
@@ -102,29 +81,18 @@ final class Protobuf {
       String name = (String) ask(field, "getName");
       boolean repeated = (Boolean) ask(field, "isRepeated");
       Content one = contentOf(field);
-      Content content = isMap(field) ? mapOf(field) : repeated ? listOf(one) : one;
+      Content content = isMap(field) ? mapOf(field) : repeated ? one.inList("list") : one;
       UnaryOperator<Object> raw = getter(field, !repeated && mayBeUnset(field));
-      byName.put(name, member(name, content, raw));
-      if (!repeated && one.decoder != null && isMessageField(field)) {
+      byName.put(name, content.member(name, raw));
+      if (!repeated && one.decoder() != null && isMessageField(field)) {
         // A Timestamp is one column, and its own fields can still be named.
         for (Object part : fieldsOf(ask(field, "getMessageType"))) {
           String dotted = name + "." + ask(part, "getName");
-          Content inner = contentOf(part);
-          Content within = new Content(inner.type, own -> inner.decode(call(get, own, part)));
-          parts.put(dotted, member(dotted, within, raw));
+          parts.put(dotted, within(part).member(dotted, raw));
         }
       }
     }
     return new Members(null, byName, parts);
-  }
-
-  private static Member member(String name, Content content, UnaryOperator<Object> raw) {
-    UnaryOperator<Object> decoded =
-        message -> {
-          Object value = raw.apply(message);
-          return value == null ? null : content.decoder.apply(value);
-        };
-    return new Member(name, content.type, content.decoder == null ? raw : decoded, null);
   }
 
   private UnaryOperator<Object> getter(Object field, boolean mayBeUnset) {
@@ -141,8 +109,8 @@ final class Protobuf {
       case "UINT64", "FIXED64" -> number(Scalar.UNSIGNED_LONG, Protobuf::unsigned);
       case "FLOAT" -> number(Scalar.FLOAT, null);
       case "DOUBLE" -> number(Scalar.DOUBLE, null);
-      case "STRING", "ENUM" -> new Content(() -> ValueType.declared(String.class), null);
-      case "BYTES" -> new Content(() -> ValueType.declared(ByteBuffer.class), null);
+      case "STRING", "ENUM" -> Content.of(String.class);
+      case "BYTES" -> Content.of(ByteBuffer.class);
       default -> messageOf(ask(field, "getMessageType"));
     };
   }
@@ -160,43 +128,29 @@ final class Protobuf {
                   (Long) call(get, message, fields.get(0)),
                   (Integer) call(get, message, fields.get(1))));
     } else if (name.matches("google\\.protobuf\\.(U?Int..|Float|Double|Bool|String|Bytes)Value")) {
-      Content inner = contentOf(fields.get(0));
-      return new Content(inner.type, message -> inner.decode(call(get, message, fields.get(0))));
+      return within(fields.get(0));
     }
-    return new Content(() -> ValueType.ofSchema(name, () -> members(face, descriptor)), null);
+    return Content.record(descriptor, () -> members(face, descriptor));
   }
 
-  private static Content listOf(Content items) {
-    UnaryOperator<Object> each =
-        value -> {
-          List<Object> decoded = new ArrayList<>(((List<?>) value).size());
-          ((List<?>) value).forEach(item -> decoded.add(items.decoder.apply(item)));
-          return decoded;
-        };
-    return new Content(
-        () -> ValueType.list("list", null, items.type), items.decoder == null ? null : each);
+  /** That of messages which stand for this field of theirs. */
+  private Content within(Object field) {
+    Content inner = contentOf(field);
+    return new Content(inner.type(), message -> inner.decode(call(get, message, field)));
   }
 
   /** The library gives a map as a list of entries, of which the last with a key counts. */
   private Content mapOf(Object field) {
     List<?> parts = fieldsOf(ask(field, "getMessageType"));
-    Content keys = contentOf(parts.get(0));
-    Content values = contentOf(parts.get(1));
+    Content keys = within(parts.get(0));
+    Content values = within(parts.get(1));
     return new Content(
-        () -> ValueType.map(Kind.MAP, keys.type, values.type),
+        ValueType.map(Kind.MAP, keys::type, values::type),
         entries -> {
           Map<Object, Object> map = new LinkedHashMap<>();
-          for (Object entry : (List<?>) entries) {
-            map.put(
-                keys.decode(call(get, entry, parts.get(0))),
-                values.decode(call(get, entry, parts.get(1))));
-          }
+          ((List<?>) entries).forEach(entry -> map.put(keys.decode(entry), values.decode(entry)));
           return map;
         });
-  }
-
-  private static Content number(Scalar scalar, UnaryOperator<Object> decoder) {
-    return new Content(() -> ValueType.number(scalar), decoder);
   }
 
   private static Object unsigned(Object bits) {
@@ -236,13 +190,5 @@ final class Protobuf {
 
   private static List<?> fieldsOf(Object descriptor) {
     return (List<?>) ask(descriptor, "getFields");
-  }
-
-  private static Object call(MethodHandle method, Object message, Object field) {
-    try {
-      return (Object) method.invokeExact(message, field);
-    } catch (Throwable t) {
-      throw Reflection.rethrow(t);
-    }
   }
 }

@@ -5,16 +5,75 @@ import static java.lang.invoke.MethodType.genericMethodType;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
+import java.lang.reflect.GenericArrayType;
 import java.lang.reflect.Member;
 import java.lang.reflect.Method;
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.Type;
+import java.lang.reflect.TypeVariable;
+import java.lang.reflect.WildcardType;
 import java.util.Arrays;
+import java.util.List;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
 /** Finds types and members by name, once, and makes functions of them. */
 public final class Reflection {
+  private interface Unreflection<T> {
+    MethodHandle of(MethodHandles.Lookup lookup, T member) throws IllegalAccessException;
+  }
+
   private Reflection() {}
+
+  /** Keeps what is computed for a class as long as that class lasts. */
+  public static <T> ClassValue<T> perClass(Function<Class<?>, T> compute) {
+    return new ClassValue<>() {
+      @Override
+      protected T computeValue(Class<?> type) {
+        return compute.apply(type);
+      }
+    };
+  }
+
+  /** The class that a declaration erases to. */
+  public static Class<?> raw(Type type) {
+    if (type instanceof ParameterizedType generic) {
+      return raw(generic.getRawType());
+    } else if (type instanceof GenericArrayType) {
+      return raw(component(type)).arrayType();
+    } else if (type instanceof WildcardType wildcard) {
+      return raw(wildcard.getUpperBounds()[0]);
+    }
+    return type instanceof TypeVariable<?> named ? raw(named.getBounds()[0]) : (Class<?>) type;
+  }
+
+  /** The declared type of an array's items. */
+  public static Type component(Type array) {
+    return array instanceof GenericArrayType generic
+        ? generic.getGenericComponentType()
+        : raw(array).getComponentType();
+  }
+
+  /** One of a generic type's arguments; {@code Object} if the declaration lacks it. */
+  public static Type argument(Type type, int index) {
+    if (type instanceof WildcardType wildcard) {
+      return argument(wildcard.getUpperBounds()[0], index);
+    }
+    Type[] all = type instanceof ParameterizedType own ? own.getActualTypeArguments() : new Type[0];
+    return index < all.length ? all[index] : Object.class;
+  }
+
+  /** Another class of the library that has {@code neighbour}. */
+  static Class<?> beside(Class<?> neighbour, String name) {
+    try {
+      return Class.forName(name, false, neighbour.getClassLoader());
+    } catch (ClassNotFoundException e) {
+      throw unknownVersion(neighbour, e);
+    }
+  }
 
   /** The class or interface of that name which the type is or extends, or null. */
   public static Class<?> supertype(Class<?> type, String name) {
@@ -59,7 +118,7 @@ public final class Reflection {
       method.setAccessible(true);
       return method.invoke(target);
     } catch (ReflectiveOperationException e) {
-      throw new LinkageError("pybridge does not know this version of " + owner.getName(), e);
+      throw unknownVersion(owner, e);
     }
   }
 
@@ -77,17 +136,40 @@ public final class Reflection {
     try {
       return handle(owner.getMethod(name, parameters));
     } catch (NoSuchMethodException e) {
-      throw new LinkageError("pybridge does not know this version of " + owner.getName(), e);
+      throw unknownVersion(owner, e);
     }
   }
 
-  /** Calls a method, or reads a field. */
-  public static <T extends AccessibleObject & Member> MethodHandle handle(T member) {
+  /** A method of pybridge's own, which need not be public. */
+  public static MethodHandle own(Class<?> owner, String name, Class<?>... parameters) {
+    try {
+      return handle(owner.getDeclaredMethod(name, parameters));
+    } catch (NoSuchMethodException e) {
+      throw new LinkageError(name, e);
+    }
+  }
+
+  public static MethodHandle handle(Method method) {
+    return open(method, MethodHandles.Lookup::unreflect);
+  }
+
+  public static MethodHandle handle(Constructor<?> constructor) {
+    return open(constructor, MethodHandles.Lookup::unreflectConstructor);
+  }
+
+  static MethodHandle getter(Field field) {
+    return open(field, MethodHandles.Lookup::unreflectGetter);
+  }
+
+  public static MethodHandle setter(Field field) {
+    return open(field, MethodHandles.Lookup::unreflectSetter);
+  }
+
+  private static <T extends AccessibleObject & Member> MethodHandle open(
+      T member, Unreflection<T> unreflection) {
     try {
       member.trySetAccessible();
-      return member instanceof Method method
-          ? MethodHandles.lookup().unreflect(method)
-          : MethodHandles.lookup().unreflectGetter((Field) member);
+      return unreflection.of(MethodHandles.lookup(), member);
     } catch (IllegalAccessException e) {
       throw new IllegalStateException(
           "%s is in a module that does not open it. Put its jar in classpath, or pass --add-opens in jvm_args."
@@ -110,6 +192,28 @@ public final class Reflection {
 
   public static UnaryOperator<Object> function(Class<?> owner, String getter) {
     return function(method(owner, getter));
+  }
+
+  /** Calls a handle that takes and gives {@code Object}s, and throws whatever it does. */
+  static Object call(MethodHandle generic, Object target, Object argument) {
+    try {
+      return (Object) generic.invokeExact(target, argument);
+    } catch (Throwable t) {
+      throw rethrow(t);
+    }
+  }
+
+  /** Calls one or more void handles of one type in turn. A tree stays shallow enough to inline. */
+  public static MethodHandle inTurn(List<MethodHandle> steps) {
+    int middle = steps.size() / 2;
+    return middle == 0
+        ? steps.get(0)
+        : MethodHandles.foldArguments(
+            inTurn(steps.subList(middle, steps.size())), inTurn(steps.subList(0, middle)));
+  }
+
+  private static LinkageError unknownVersion(Class<?> type, Exception cause) {
+    return new LinkageError("pybridge does not know this version of " + type.getName(), cause);
   }
 
   /** Throws a source's own exception as it is, checked or not. */

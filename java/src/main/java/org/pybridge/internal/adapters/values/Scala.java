@@ -18,12 +18,6 @@ public final class Scala {
 
   private Scala() {}
 
-  /** Returns the items as a Scala collection of the declared type, or null if there is none. */
-  public static Object collection(Class<?> declared, List<Object> items) {
-    UnaryOperator<Object> maker = collectionMaker(declared);
-    return maker == null ? null : maker.apply(items);
-  }
-
   /** Makes a Scala collection of the declared type from a {@code List}; null if it cannot. */
   public static UnaryOperator<Object> collectionMaker(Class<?> declared) {
     Class<?> iterable = Reflection.supertype(declared, ITERABLE);
@@ -87,12 +81,7 @@ public final class Scala {
 
   /** {@code neighbour} is any class of the library. */
   private static MethodHandle converter(Class<?> neighbour, String name, Class<?> parameter) {
-    try {
-      String converters = "scala.collection.JavaConverters";
-      return Reflection.method(
-          Class.forName(converters, true, neighbour.getClassLoader()), name, parameter);
-    } catch (ClassNotFoundException e) {
-      throw new LinkageError("pybridge does not know this version of Scala", e);
-    }
+    Class<?> converters = Reflection.beside(neighbour, "scala.collection.JavaConverters");
+    return Reflection.method(converters, name, parameter);
   }
 }

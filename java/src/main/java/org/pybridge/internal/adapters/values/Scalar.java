@@ -74,6 +74,11 @@ public enum Scalar {
     return type.unit().isEmpty();
   }
 
+  /** Its type where a schema says what plain numbers count. That unit may be null or "". */
+  public Element typeIn(String unit) {
+    return unit == null || unit.isEmpty() || !isPlain() ? type : Element.time(unit, Long.SIZE);
+  }
+
   public String title() {
     return switch (this) {
       case UNSIGNED_BYTE -> "unsigned byte";

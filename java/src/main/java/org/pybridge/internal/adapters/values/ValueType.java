@@ -62,23 +62,9 @@ public record ValueType(
 
   public static final ValueType OPEN = viewed(Kind.OPEN, Object.class, null);
 
-  private static final ClassValue<ValueType> OF_CLASS =
-      new ClassValue<>() {
-        @Override
-        protected ValueType computeValue(Class<?> type) {
-          return classify(type);
-        }
-      };
+  private static final ValueType BYTE = number(Scalar.UNSIGNED_BYTE);
 
-  private ValueType(
-      Kind kind,
-      String name,
-      Scalar scalar,
-      UnaryOperator<Object> view,
-      Supplier<ValueType> items,
-      Supplier<Members> members) {
-    this(kind, name, scalar, view, items, members, null);
-  }
+  private static final ClassValue<ValueType> OF_CLASS = Reflection.perClass(ValueType::classify);
 
   /** The type of a value that is not null. It is never open. */
   public static ValueType of(Object value) {
@@ -161,11 +147,11 @@ public record ValueType(
   }
 
   public static ValueType number(Scalar scalar, UnaryOperator<Object> view) {
-    return new ValueType(Kind.NUMBER, scalar.title(), scalar, view, null, null);
+    return new ValueType(Kind.NUMBER, scalar.title(), scalar, view, null, null, null);
   }
 
   public static ValueType list(String name, UnaryOperator<Object> view, Supplier<ValueType> items) {
-    return new ValueType(Kind.LIST, name, null, view, items, null);
+    return new ValueType(Kind.LIST, name, null, view, items, null, null);
   }
 
   /** A declared map. As an open one its columns are its keys, unless fields name its entries. */
@@ -175,12 +161,12 @@ public record ValueType(
 
   static ValueType record(Class<?> type, Members members) {
     return new ValueType(
-        Kind.RECORD, type.getTypeName(), null, UnaryOperator.identity(), null, () -> members);
+        Kind.RECORD, type.getTypeName(), null, UnaryOperator.identity(), null, () -> members, null);
   }
 
   /** A record that a schema declares. */
   static ValueType ofSchema(String name, Supplier<Members> members) {
-    return new ValueType(Kind.SCHEMA, name, null, null, null, members);
+    return new ValueType(Kind.SCHEMA, name, null, null, null, members, null);
   }
 
   /** The same, but that a declared map's columns are its entries. */
@@ -193,21 +179,22 @@ public record ValueType(
     return kind == Kind.LIST ? items.get().innermost() : this;
   }
 
-  public static ValueType bytes(String name, UnaryOperator<Object> view) {
-    return list(name, view, () -> number(Scalar.UNSIGNED_BYTE));
+  /** For a class whose getter gives a {@code byte[]}, which counts from 0 to 255. */
+  static ValueType bytes(Class<?> type, UnaryOperator<Object> getter) {
+    return list(type.getName(), of -> ByteBuffer.wrap((byte[]) getter.apply(of)), () -> BYTE);
   }
 
   /** A declaration that leaves the type to the value, and says what a plain number would count. */
   public static ValueType inUnit(String unit) {
-    return new ValueType(Kind.OPEN, unit, null, null, null, null);
+    return new ValueType(Kind.OPEN, unit, null, null, null, null, null);
   }
 
   public static ValueType unfit(String name) {
-    return new ValueType(Kind.UNFIT, name, null, null, null, null);
+    return new ValueType(Kind.UNFIT, name, null, null, null, null, null);
   }
 
   public static ValueType viewed(Kind kind, Class<?> type, UnaryOperator<Object> view) {
-    return new ValueType(kind, type.getTypeName(), null, view, () -> OPEN, null);
+    return new ValueType(kind, type.getTypeName(), null, view, () -> OPEN, null, null);
   }
 
   /** What its numbers, or a list's, were declared to count: "" for nothing, null if not known. */
@@ -254,7 +241,7 @@ public record ValueType(
     } else if (Collection.class.isAssignableFrom(type)) {
       return viewed(Kind.LIST, type, UnaryOperator.identity());
     } else if (ByteBuffer.class.isAssignableFrom(type)) {
-      return bytes(name, UnaryOperator.identity());
+      return list(name, UnaryOperator.identity(), () -> BYTE);
     } else if (Map.class.isAssignableFrom(type)) {
       return viewed(Kind.MAP, type, UnaryOperator.identity());
     } else if (type == Optional.class) {
@@ -280,6 +267,6 @@ public record ValueType(
     UnaryOperator<Object> get = Reflection.function(handle);
     UnaryOperator<Object> view = value -> (Boolean) isEmpty.apply(value) ? null : get.apply(value);
     ValueType content = declared(handle.type().returnType());
-    return new ValueType(Kind.OPTION, type.getName(), null, view, () -> content, null);
+    return new ValueType(Kind.OPTION, type.getName(), null, view, () -> content, null, null);
   }
 }
