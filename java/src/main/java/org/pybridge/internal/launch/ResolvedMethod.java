@@ -6,7 +6,6 @@ import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
-import java.util.Set;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import org.pybridge.internal.adapters.values.Reflection;
@@ -14,13 +13,7 @@ import org.pybridge.internal.dataset.RowMethod;
 
 /** The method of a {@code map} or a {@code filter}, and how each worker comes to call it. */
 final class ResolvedMethod {
-  private static final Set<String> OPTIONS =
-      Set.of(
-          "java.util.Optional",
-          "java.util.OptionalInt",
-          "java.util.OptionalLong",
-          "java.util.OptionalDouble",
-          "scala.Option");
+  private static final String OPTION = "java\\.util\\.Optional(Int|Long|Double)?|scala\\.Option";
 
   final RowMethod method;
   private final NamedMethod named;
@@ -37,7 +30,7 @@ final class ResolvedMethod {
             target.getGenericParameterTypes()[0],
             target.getGenericReturnType(),
             filter,
-            filter || OPTIONS.contains(target.getReturnType().getName()),
+            filter || target.getReturnType().getName().matches(OPTION),
             random,
             handle(target, random));
   }

@@ -12,9 +12,6 @@ import org.pybridge.internal.column.Utf8;
 
 /** Reads a decimal or an integer exactly, as a big number of Java's or Scala's. */
 final class DecimalCell extends NumberCell {
-  private static final String SCALA_DECIMAL = "scala.math.BigDecimal";
-  private static final String SCALA_INTEGER = "scala.math.BigInt";
-
   private final boolean whole;
 
   /** Wraps Java's number in Scala's, if that is wanted. */
@@ -22,7 +19,7 @@ final class DecimalCell extends NumberCell {
 
   DecimalCell(Target target, Class<?> type) {
     super(target, Long.class);
-    whole = type == BigInteger.class || type.getName().equals(SCALA_INTEGER);
+    whole = !type.getSimpleName().equals("BigDecimal");
     wrapper =
         Number.class.equals(type.getSuperclass())
             ? number -> number
@@ -33,10 +30,7 @@ final class DecimalCell extends NumberCell {
   }
 
   static boolean makes(Class<?> type) {
-    return type == BigDecimal.class
-        || type == BigInteger.class
-        || type.getName().equals(SCALA_DECIMAL)
-        || type.getName().equals(SCALA_INTEGER);
+    return type.getName().matches("(java|scala)\\.math\\.Big(Decimal|Integer|Int)");
   }
 
   @Override
