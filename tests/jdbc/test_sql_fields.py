@@ -190,6 +190,16 @@ def test_large_rows_are_not_gathered_beyond_the_memory_limit():
             list(loader)
 
 
+def test_the_rows_that_are_being_read_count_toward_the_memory_limit():
+    """The batch fits the smaller limit, but not beside the reader's copy of its row."""
+    sql = "SELECT range(400000) AS x"
+    with load("duckdb", sql, memory_limit="16MiB") as loader:
+        assert [len(batch["x"].values) for _ in range(8) for batch in loader] == [400_000] * 8
+    with load("duckdb", sql, batch_size=1, memory_limit="5MiB") as loader:
+        with pytest.raises(MemoryLimitError, match="unbatched rows"):
+            list(loader)
+
+
 def test_a_batch_of_large_rows_is_joined_from_short_chunks():
     rows = numbers("h2", 100, '"id" >= ?')
     sql = f"""SELECT "id", CONCAT(REPEAT('x', 100000), "id") AS "s" FROM ({rows})"""

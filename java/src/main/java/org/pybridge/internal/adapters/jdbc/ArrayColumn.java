@@ -3,6 +3,7 @@ package org.pybridge.internal.adapters.jdbc;
 import java.sql.Array;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.Map;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.ColumnType;
@@ -10,7 +11,10 @@ import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
 
-/** A column of arrays. Each level of its builder gets a type only once it must have one. */
+/**
+ * A column of arrays, or the keys or the values of one of maps. Each level of its builder gets a
+ * type only once it must have one.
+ */
 final class ArrayColumn extends ResultColumn {
   /** In an array's result set, the first column holds the positions. */
   private static final int ELEMENT = 2;
@@ -20,19 +24,26 @@ final class ArrayColumn extends ResultColumn {
   /** There, the type of every dimension is that of the innermost, and a value has its own shape. */
   private final boolean postgresql;
 
+  private final boolean ofMap;
+
   /** For PostgreSQL it is 0 until an array has elements. */
   private int dimensions;
 
   ArrayColumn(Heading heading, Reading reading, Session session, Workspace space) {
     super(heading, reading, session, space);
     this.space = space;
+    ofMap = heading.isOfMap();
     postgresql = session.dialect == Dialect.POSTGRESQL;
     dimensions = postgresql ? 0 : heading.dimensions();
   }
 
   @Override
   void append(ResultSet rows) throws SQLException {
-    append(values, 1, rows.getArray(index));
+    Object value = ofMap ? rows.getObject(index) : rows.getArray(index);
+    if (value instanceof Map<?, ?> map) {
+      value = (heading.label().endsWith(Heading.KEY) ? map.keySet() : map.values()).toArray();
+    }
+    append(values, 1, value);
   }
 
   @Override

@@ -27,12 +27,17 @@ import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Reading;
 import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.memory.Allocator;
+import org.pybridge.internal.memory.Block;
+import org.pybridge.internal.memory.Budget;
 
 /**
  * Runs the query for one partition after another, on one connection, and reads the rows into
  * columns. One thread reads and closes it; any may stop, cancel or abort it.
  *
  * <p>That thread may outlast the loader, so the columns' memory is its own, and no batch takes it.
+ * It counts toward the loader's limit, but nothing could end a wait for room there. So it is taken
+ * at once, and the batches wait instead.
  */
 final class Results {
   private final Query query;
@@ -40,9 +45,9 @@ final class Results {
   /** The first result resolves it. */
   private Selection selection;
 
-  private final Workspace space = new Workspace();
+  private final Workspace space;
 
-  /** No budget counts that memory, so a chunk ends once it has more than this. */
+  /** A chunk ends once its columns have more than this, which leaves room for batches. */
   private final long mostBytes;
 
   private volatile Session session;
@@ -66,7 +71,16 @@ final class Results {
   Results(Query query, Scan scan) {
     this.query = query;
     selection = scan.selection();
-    mostBytes = scan.space().share();
+    mostBytes = scan.space().share() / 8;
+    Budget budget = scan.space().budget();
+    space = new Workspace(budget, 1);
+    space.beginBatch(
+        bytes -> {
+          Block block = Allocator.UNLIMITED.allocate(bytes);
+          budget.overdraw(block.bytes());
+          block.chargedTo(budget);
+          return block;
+        });
   }
 
   /** Returns up to {@code most} rows, valid until the next call, or null at a partition's end. */
@@ -90,6 +104,7 @@ final class Results {
         finished.close();
       }
     }
+    space.endBatch();
     if (row == first) {
       return null;
     }
@@ -139,6 +154,7 @@ final class Results {
   /** Returns null, so as to be a {@code Callable}. */
   synchronized Void close() throws SQLException {
     Arrays.stream(columns).forEach(column -> column.values.close());
+    space.end();
     if (session != null) {
       session.close(statement);
     }
@@ -245,8 +261,6 @@ final class Results {
     Heading heading = headings.get(reading.column());
     if (session.dialect == Dialect.SQLITE) {
       return new SqliteColumn(heading, reading, session, space);
-    } else if (heading.isOfMap()) {
-      return new MapColumn(heading, reading, session, space);
     }
     return heading.dimensions() > 0
         ? new ArrayColumn(heading, reading, session, space)
