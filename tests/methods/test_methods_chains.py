@@ -253,6 +253,11 @@ def test_a_column_that_comes_late_is_not_hidden_by_a_missing_key():
         read(source, fields={"w": Field("w", fill=0, dtype="int64")})
 
 
+def test_it_passes_by_if_no_earlier_row_was_kept():
+    source = sources.java("fixtures.Methods$Widening").map("fixtures.Methods$Later::keyed")
+    assert read(source, fields={"w": Field("w", fill=0, dtype="int64")}) == {"w": [7]}
+
+
 def test_a_method_after_a_map_result_reads_a_part_of_a_vector(tmp_path):
     rows = [{"type": 0, "size": 3, "indices": at, "values": [1.0] * len(at)} for at in ([2], [])]
     source = parquet(tmp_path, id=[0, 1], v=pa.array(rows, VECTOR)).map(method("keyed"))
