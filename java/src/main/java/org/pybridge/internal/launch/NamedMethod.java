@@ -27,12 +27,18 @@ import org.pybridge.internal.launch.Construction.Role;
 record NamedMethod(Construction invocation, Callable<Object> receiver, boolean constructs) {
   /** What a method is named for. */
   enum Use {
-    SOURCE,
-    MAP,
-    FILTER;
+    SOURCE(Role.SOURCE, "", "only a Shard"),
+    MAP(Role.ROW, "take a row and return a value", "only the row and a RandomGenerator"),
+    FILTER(Role.ROW, "take a row and return a boolean", "only the row and a RandomGenerator");
 
-    private Role role() {
-      return this == SOURCE ? Role.SOURCE : Role.ROW;
+    private final Role role;
+    private final String shape;
+    private final String parameters;
+
+    Use(Role role, String shape, String parameters) {
+      this.role = role;
+      this.shape = shape;
+      this.parameters = parameters;
     }
 
     /** Whether to suggest it. */
@@ -62,16 +68,14 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
     List<Method> statics = own.stream().filter(m -> Modifier.isStatic(m.getModifiers())).toList();
     if (!statics.isEmpty()) {
       return new NamedMethod(
-          Construction.choose(statics, use.role(), "overload", title, arguments),
-          () -> null,
-          false);
+          Construction.choose(statics, use.role, "overload", title, arguments), () -> null, false);
     }
     for (Field holder : singletons(type)) {
       List<Method> methods = named(holder.getType(), name, use);
       if (!methods.isEmpty()) {
         holder.setAccessible(true);
         return new NamedMethod(
-            Construction.choose(methods, use.role(), "overload", title, arguments),
+            Construction.choose(methods, use.role, "overload", title, arguments),
             () -> holder.get(null),
             false);
       }
@@ -80,16 +84,14 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
       throw new IllegalArgumentException(absence(type, name, use));
     }
     List<Method> callable =
-        own.stream().filter(m -> m.getParameterCount() == use.role().filled(m)).toList();
+        own.stream().filter(m -> m.getParameterCount() == use.role.filled(m)).toList();
     if (callable.isEmpty()) {
       throw new IllegalArgumentException(
           "%s is not static, so args go to the constructor, and it may take %s. Make it static, or move its parameters to the constructor."
-              .formatted(
-                  title,
-                  use == Use.SOURCE ? "only a Shard" : "only the row and a RandomGenerator"));
+              .formatted(title, use.parameters));
     }
     return new NamedMethod(
-        Construction.choose(callable, use.role(), "overload", title, Arguments.NONE),
+        Construction.choose(callable, use.role, "overload", title, Arguments.NONE),
         Construction.of(type, arguments),
         true);
   }
@@ -170,16 +172,15 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
             .distinct()
             .sorted()
             .collect(joining(", "));
-    String shape =
-        use == Use.SOURCE
-            ? "give examples"
-            : "take a row and return a " + (use == Use.MAP ? "value" : "boolean");
-    String others = "Those that %s are: %s.".formatted(shape, names.isEmpty() ? "none" : names);
+    String others =
+        "Those that %s are: %s."
+            .formatted(
+                use == Use.SOURCE ? "give examples" : use.shape, names.isEmpty() ? "none" : names);
     List<Method> unfit = all.stream().filter(method -> method.getName().equals(name)).toList();
     return unfit.isEmpty()
         ? "%s has no method %s that is not private. %s".formatted(type.getName(), name, others)
         : "%s::%s must %s, and it is:%s\n%s"
             .formatted(
-                type.getName(), name, shape, Construction.signatures(unfit.stream()), others);
+                type.getName(), name, use.shape, Construction.signatures(unfit.stream()), others);
   }
 }
