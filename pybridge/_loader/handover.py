@@ -42,7 +42,11 @@ def gathered(places: Sequence[Place]) -> Place:
         replace(place, epoch=first.epoch, position=FINISHED) if is_over else place
         for place, is_over in zip(places, finished, strict=True)
     ]
-    model = max(parts, key=lambda place: (place.rank is not None, place.position))
+    if all(place.position == FINISHED for place in parts):
+        return Place(first.epoch + 1)
+    model = max(parts, key=lambda one: (one.position > 0, one.rank is not None, one.position))
+    # A rank that has not begun must read in the others' order, and may hold an earlier epoch's leg.
+    parts = [place if place.position else replace(place, leg=model.leg) for place in parts]
     if not uneven and len(parts) >= model.world_size and len(set(map(repr, parts))) == 1:
         return model
     position = max(place.position for place in parts if place.position != FINISHED)
@@ -74,8 +78,7 @@ def fitted(engine: Engine, ranks: Ranks, workers: int, start: Place) -> Place:
     elif (start.world_size, start.workers) != (ranks.size, workers):
         remedy = _RELEASED_REMEDY if engine.is_elastic else _SPLITS_REMEDY
         raise _refused(start, ranks, workers, remedy)
-    own = parts[ranks.rank if len(parts) == ranks.size else 0]
-    return own if own.position else fitted(engine, ranks, workers, own)
+    return parts[ranks.rank if len(parts) == ranks.size else 0]
 
 
 def to_go_on(place: Place) -> str:

@@ -206,9 +206,9 @@ class Loader:
         job = group if group and group.size > 1 else None
         owner = None if self._settings.even else job
         state = saved_state.save(self._identity(), self._own_place(), owner)
-        if job and not owner and self._settings.world_size == 1:
-            if not checkpoints.is_same_everywhere(self, state):
-                saved_state.sign(state, job.rank)
+        is_apart = not owner and self._settings.world_size == 1
+        if job and is_apart and not checkpoints.is_same_everywhere(self, state):
+            saved_state.sign(state, job.rank)
         self._template = state if job else None
         return state
 
@@ -228,6 +228,7 @@ class Loader:
             bool(self._settings.group),
         ):
             self._position.choose(place, "state")
+            self._position.stays_released = place.leg == RELEASED and not self._settings.even
 
     def stats(self) -> LoaderStats:
         """Returns ``batches``, ``bytes``, ``wait_seconds`` and ``idle_seconds`` of all epochs."""

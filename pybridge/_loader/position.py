@@ -137,6 +137,9 @@ class Position:
         self._received_when_chosen = 0
         #: Who chose it: a saved ``"state"``, ``"set_epoch"``, or None for the loader itself.
         self._chooser: str | None = chooser
+        #: Whether every epoch has the released order. Uneven ranks may have saved their released
+        #: states in different epochs, and would not change to the new order in the same one.
+        self.stays_released = False
 
     @property
     def is_chosen(self) -> bool:
@@ -159,7 +162,8 @@ class Position:
         return self._chosen.epoch if self._chosen and self._chooser == "set_epoch" else None
 
     def upcoming(self) -> Place:
-        return self._chosen or Place(self.current.start.epoch + 1 if self.current else 0)
+        place = self._chosen or Place(self.current.start.epoch + 1 if self.current else 0)
+        return replace(place, leg=RELEASED) if self.stays_released and not place.position else place
 
     def choose(self, place: Place, chooser: str | None = None) -> None:
         self._received_when_chosen = self.current.received if self.current else 0

@@ -158,6 +158,13 @@ def test_a_resume_gives_maps_the_types_of_an_unbroken_run():
     assert rest == [{"x": [None] * 10}] * 2
 
 
+def test_a_source_that_reuses_one_map_resumes_with_the_right_row():
+    _, state = read(streams(40, 40, method="reusing"), steps=5, batch_size=10)
+    assert ids_of(read(streams(40, 40, method="reusing"), state, batch_size=10)[0]) == list(
+        range(50, 80)
+    )
+
+
 def test_a_map_that_fails_names_the_example_and_its_split(counts):
     source = streams(10, 10).map("fixtures.Splits::refuse", [13])
     with pytest.raises(JavaError, match='failed on example 3 of the split "10-20"'):

@@ -1,5 +1,6 @@
 """Which states may go on where, and how large they are."""
 
+import itertools
 import json
 import pickle
 
@@ -8,7 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from pybridge import Loader, ShardingError, sources
+from pybridge._jvm import runtime
+from pybridge._loader import saved_state
 
+from .. import support
 from .ranks import ids_of, ranges, read, read_all
 
 STREAMS = sources.java("fixtures.Splits::stream", splits=ranges(*[60] * 10))
@@ -104,6 +108,58 @@ def test_the_saved_epoch_keeps_its_places_whatever_interleave_is_now(table):
     whole, _ = read(table, interleave=5, **SHUFFLED)
     _, state = read(table, steps=9, interleave=5, **SHUFFLED)
     assert read(table, state, interleave=2, **SHUFFLED)[0] == whole[9:]
+
+
+def test_a_rank_that_had_not_begun_reads_in_the_order_of_the_others(table):
+    before, states = read_all(table, 2, steps=[0, 5], even=False, interleave=5, **SHUFFLED)
+    after, _ = read_all(table, 2, states, even=False, interleave=2, **SHUFFLED)
+    assert sorted(ids_of(*before, *after)) == list(range(600))
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_a_rank_that_has_finished_an_epoch_leaves_its_order_behind(table, ranks):
+    uneven = SHUFFLED | {"even": False}
+    _, states = read_all(table, 3, steps=2, interleave=5, **uneven)
+    _, states = read_all(table, 2, states, **uneven)
+    before, states[1] = read(table, states[1], 5, rank=1, world_size=2, **uneven)
+    after, _ = read_all(table, ranks, states, **uneven)
+    assert sorted(ids_of(before, *after)) == list(range(600))
+
+
+def test_a_list_of_ranks_that_have_all_finished_starts_the_next_epoch(table):
+    uneven = SHUFFLED | {"even": False}
+    _, states = read_all(table, 2, steps=[None, 3], **uneven)
+    _, states = read_all(table, 2, states, steps=[0, None], **uneven)
+    assert read(table, states, 0, **uneven)[1]["epoch"] == 1
+
+
+def test_a_state_taken_with_no_jvm_in_reach_goes_on_with_other_workers(table, monkeypatch):
+    settings = {"batch_size": 8, "shuffle": True}
+    with Loader(table, interleave=7, **settings) as loader:
+        before = [batch["id"].tolist() for batch in itertools.islice(loader, 9)]
+        with monkeypatch.context() as forked:
+            forked.setattr(runtime, "unavailable", "as in a forked child")
+            state = loader.state_dict()
+    after, _ = read(table, state, workers=2, **settings)
+    assert sorted(sum(before, ids_of(after))) == list(range(600))
+
+
+def test_uneven_ranks_with_released_states_from_different_epochs_keep_one_order(table):
+    uneven = SHUFFLED | {"even": False, "world_size": 2}
+    states = [
+        read(table, None, steps, rank=rank, interleave=1, **uneven)[1]
+        for rank, steps in enumerate([None, 3])
+    ]
+    found = []
+    for rank, state in enumerate(states):
+        state["format"] = 2
+        state["checksum"] = saved_state._checksum(state)
+        with Loader(table, rank=rank, **uneven) as loader:
+            loader.load_state_dict(state)
+            for _ in range(state["epoch"], 2):
+                last = support.ids(loader)
+        found += last
+    assert sorted(found) == list(range(600))
 
 
 @pytest.mark.parametrize("kind", ["counted", "filter", "splits"])

@@ -1,8 +1,8 @@
 package org.pybridge.internal.dataset;
 
+import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Stretch;
-import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.place.Walk;
 
 /**

@@ -100,18 +100,21 @@ public final class Findings {
       } else {
         scan.selection().declared().forEach(field -> read.addAll(field.columns()));
       }
-      schema.types().forEach(
-          (column, type) -> {
-            if (read.contains(column) && type != null && !type.isUntyped()) {
-              noteUnit(column, type.element());
-            }
-          });
+      schema
+          .types()
+          .forEach(
+              (column, type) -> {
+                if (read.contains(column) && type != null && !type.isUntyped()) {
+                  noteUnit(column, type.element());
+                }
+              });
     }
   }
 
   /** Two ranks' findings are then equal where {@link Element#meansSameAs} is true. */
   public void noteUnit(String column, Element type) {
-    note(Topic.TYPES, "the unit of \"" + column + '"', type.unit().isEmpty() ? "none" : type.unit());
+    note(
+        Topic.TYPES, "the unit of \"" + column + '"', type.unit().isEmpty() ? "none" : type.unit());
     if (!type.note().isEmpty()) {
       note(Topic.TYPES, "the meaning of \"" + column + '"', type.note());
     }

@@ -1,13 +1,9 @@
 package org.pybridge.internal.dataset;
 
 import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import org.pybridge.internal.place.Roster;
-import org.pybridge.internal.place.Tour;
-import java.util.List;
-import java.util.Objects;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.pybridge.Shard;
 import org.pybridge.internal.LoaderException;
@@ -20,11 +16,13 @@ import org.pybridge.internal.place.Leftovers;
 import org.pybridge.internal.place.Leg;
 import org.pybridge.internal.place.Leg.Remainder;
 import org.pybridge.internal.place.Leg.Standing;
+import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Saved;
 import org.pybridge.internal.place.Spread;
 import org.pybridge.internal.place.Stretch;
 import org.pybridge.internal.place.Stretches;
 import org.pybridge.internal.place.Task;
+import org.pybridge.internal.place.Tour;
 
 /** What one rank reads in one epoch. Any thread may call it. */
 public final class Plan {
@@ -93,7 +91,8 @@ public final class Plan {
             counted && settings.dropLast());
     boolean released = Start.RELEASED.equals(start.leg);
     Saved saved = start.leg == null || released ? null : Saved.parse(start.leg);
-    leg = saved == null ? Leg.starting(geometry, released ? Spread.NONE : null) : saved.leg();
+    leg =
+        saved == null ? Leg.starting(geometry, released ? 1 : settings.interleave()) : saved.leg();
     leg = leg.readBy(geometry);
     Standing found = saved == null ? null : saved.standing();
     standing =
@@ -122,8 +121,9 @@ public final class Plan {
     workers = 1;
     start = new Start(whole.start.epoch, 0, whole.start.order, null, false);
     geometry = new Geometry(1, 1, settings.batchSize(), false, false);
-    leg = Leg.starting(geometry, Spread.NONE);
-    standing = new Standing(0, 0, 0, 0, List.of(List.of(new Task.Rest(Tour.of(List.of(stretch)), 0))));
+    leg = Leg.starting(geometry, 1);
+    standing =
+        new Standing(0, 0, 0, 0, List.of(List.of(new Task.Rest(Tour.of(List.of(stretch)), 0))));
   }
 
   /** The plan by which a {@code pack} reads a stretch of the data beneath it. */
@@ -150,7 +150,15 @@ public final class Plan {
     }
     Extent extent = was.extent();
     if (extent == null && traits.counted()) {
-      extent = new Extent(traits.byRow() ? Extent.Kind.ROWS : Extent.Kind.TABLE, rows, 0, 0, 0, false, List.of());
+      extent =
+          new Extent(
+              traits.byRow() ? Extent.Kind.ROWS : Extent.Kind.TABLE,
+              rows,
+              0,
+              0,
+              0,
+              false,
+              List.of());
     }
     Leg known = was.with(extent, was.spread());
     Remainder remainder =
@@ -160,8 +168,17 @@ public final class Plan {
                 ? left.ofTable(dealOf(known), geometry)
                 : left.ofUncounted(
                     extent != null && was.isDealable() ? dealOf(was) : null, geometry);
-    Spread spread = traits.counted() ? was.spread() : spreadOf(extent).inOrderOf(was.spread());
-    Leg next = new Leg(was.first(), geometry, left.base(), was.extent() == null ? null : was.extent().withAllSplits(), spread, remainder, 0);
+    Spread spread = traits.counted() ? was.spread() : spreadOf(extent, was).inOrderOf(was.spread());
+    Leg next =
+        new Leg(
+            was.first(),
+            was.interleave(),
+            geometry,
+            left.base(),
+            was.extent() == null ? null : was.extent().withAllSplits(),
+            spread,
+            remainder,
+            0);
     return new Saved(next.identified(), null).text();
   }
 
@@ -249,6 +266,11 @@ public final class Plan {
     return tasks == null && standing != null ? standing.lanes() : tasks;
   }
 
+  /** The loader's {@code interleave} when the epoch began, or 0. */
+  public int interleave() {
+    return leg().interleave();
+  }
+
   /** Whether the source never ends, once a worker has opened it. */
   public synchronized boolean isEndless() {
     return leg.extent() != null && leg.extent().endless();
@@ -269,14 +291,16 @@ public final class Plan {
       throw found.differsFromWorkers(first);
     }
     Extent saved = leg.extent();
-    boolean byName = own != null && saved != null && !saved.names().isEmpty() && own.arrange(saved.names());
+    boolean byName =
+        own != null && saved != null && !saved.names().isEmpty() && own.arrange(saved.names());
     if (first == null) {
       if (saved != null && !byName && !saved.matches(found, start.isChecked())) {
         throw found.differsFromState(saved);
       }
-      Extent extent = saved == null ? found : saved.updatedBy(found, byName ? own.allHashes() : found.names());
+      Extent extent =
+          saved == null ? found : saved.updatedBy(found, byName ? own.allHashes() : found.names());
       checkEndless(extent);
-      leg = leg.with(extent, leg.spread() == null ? spreadOf(extent) : leg.spread());
+      leg = leg.with(extent, leg.spread() == null ? spreadOf(extent, leg) : leg.spread());
       roster = own;
       tasks = dealTasks(standing == null || saved == null ? extent.size() : saved.known());
       first = found;
@@ -290,11 +314,14 @@ public final class Plan {
     List<List<Task>> all = new ArrayList<>();
     for (int worker = 0; worker < workers; worker++) {
       int shard = worker * geometry.ranks() + rank;
-      List<Task> own = new ArrayList<>(deal == null ? standing.lanes().get(worker) : deal.tasks(shard));
+      List<Task> own =
+          new ArrayList<>(deal == null ? standing.lanes().get(worker) : deal.tasks(shard));
       if (roster != null && own.remove(own.size() - 1) instanceof Task.Rest rest) {
         List<Stretch> added = leg.extent().newSplits(known, shard, geometry.shards());
-        List<Stretch> stretches = Stream.concat(rest.tour().stretches(), added.stream()).map(roster::started).toList();
-        own.add(new Task.Rest(leg.spread().tour(stretches), rest.seed(), rest.start(), rest.span()));
+        List<Stretch> stretches =
+            Stream.concat(rest.tour().stretches(), added.stream()).map(roster::started).toList();
+        own.add(
+            new Task.Rest(leg.spread().tour(stretches), rest.seed(), rest.start(), rest.span()));
       }
       all.add(own);
     }
@@ -335,12 +362,14 @@ public final class Plan {
     return Stretches.rows(ranges());
   }
 
-  private Spread spreadOf(Extent extent) {
+  /** Counted rows keep the order of their first leg. */
+  private Spread spreadOf(Extent extent, Leg of) {
+    int shards = (traits.counted() ? of.first() : geometry).shards();
     if (extent.endless()) {
       return Spread.ALL;
     }
     return settings.shuffle()
-        ? Spread.of(settings.interleave(), settings.shuffleBuffer(), geometry.shards(), extent)
+        ? Spread.of(of.interleave(), settings.shuffleBuffer(), shards, extent)
         : Spread.NONE;
   }
 

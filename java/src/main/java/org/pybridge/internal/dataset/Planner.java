@@ -1,6 +1,5 @@
 package org.pybridge.internal.dataset;
 
-import org.pybridge.internal.place.Roster;
 import java.util.List;
 import java.util.stream.LongStream;
 import org.pybridge.Shard;
@@ -8,6 +7,7 @@ import org.pybridge.internal.column.Field;
 import org.pybridge.internal.place.Deal;
 import org.pybridge.internal.place.Extent;
 import org.pybridge.internal.place.Leg;
+import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Share;
 import org.pybridge.internal.place.Spread;
 import org.pybridge.internal.place.Stretch;
@@ -58,7 +58,8 @@ public final class Planner {
     return starts;
   }
 
-  private static ChunkReader planned(Dataset dataset, Scan scan, Dataset.Reader reader, Plan plan) throws Exception {
+  private static ChunkReader planned(Dataset dataset, Scan scan, Dataset.Reader reader, Plan plan)
+      throws Exception {
     Traits traits = dataset.traits();
     long size = traits.counted() ? rowsOf(dataset) : dataset.splits().length;
     if (plan.traits.counted() && size != plan.rows) {
@@ -73,14 +74,15 @@ public final class Planner {
             ? Extent.Kind.ROWS
             : traits.counted() ? Extent.Kind.TABLE : Extent.Kind.SPLITS;
     long identity = plan.settings.described() ? 0 : dataset.identity();
-    boolean mixes = plan.settings.shuffle() && plan.settings.interleave() != 1;
+    boolean mixes = plan.settings.shuffle() && plan.interleave() != 1;
     long rowBytes = mixes ? rowBytes(reader, plan.settings) : GUESSED_ROW_BYTES;
     // Places share what they hold, so together they hold about the whole table at most.
     long openBytes = mixes && size > Spread.OPEN_BYTES / rowBytes ? reader.openBytes() : 0;
     Roster roster = dataset.roster();
     boolean endless = roster != null && roster.endless;
     List<Long> names = roster == null ? List.of() : roster.hashes();
-    Leg leg = plan.open(new Extent(kind, size, identity, rowBytes, openBytes, endless, names), roster);
+    Leg leg =
+        plan.open(new Extent(kind, size, identity, rowBytes, openBytes, endless, names), roster);
     List<Task> tasks = plan.tasks(scan.shard().index() / plan.geometry.ranks());
     Walk walk = new Walk(tasks, plan.start.isChecked(), endless ? plan.quiet : null);
     return switch (kind) {

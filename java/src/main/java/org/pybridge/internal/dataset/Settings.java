@@ -26,6 +26,7 @@ public record Settings(
     boolean thorough,
     boolean described) {
   Settings inOrder() {
-    return new Settings(label, selection, batchSize, false, 0, 0, dropLast, even, seed, thorough, described);
+    return new Settings(
+        label, selection, batchSize, false, 0, 0, dropLast, even, seed, thorough, described);
   }
 }

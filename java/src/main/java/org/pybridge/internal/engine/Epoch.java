@@ -1,7 +1,7 @@
 package org.pybridge.internal.engine;
 
-import java.util.stream.Stream;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
@@ -14,10 +14,9 @@ import org.pybridge.internal.wire.Parcel;
  *
  * <p>Each worker queues its batches in a <em>lane</em>. With W lanes, lane i's k-th batch has the
  * <em>ticket</em> {@code k·W + i}. Python takes tickets in order, passing over those of lanes that
- * have ended, so the order never depends on timing; only an endless source forgoes
- * tickets. The <em>cursor</em> is the ticket that Python
- * takes next, and that batch is the <em>head</em>. A worker may start any ticket below {@code
- * cursor + depth}.
+ * have ended, so the order never depends on timing; only an endless source forgoes tickets. The
+ * <em>cursor</em> is the ticket that Python takes next, and that batch is the <em>head</em>. A
+ * worker may start any ticket below {@code cursor + depth}.
  *
  * <p>The two sides share no lock. No wake-up is lost, because a thread that is about to park first
  * announces it in a volatile field and then checks its condition again, while the other side first

@@ -119,7 +119,10 @@ public final class Trail {
     Findings.Topic asked = Findings.Topic.valueOf(topic);
     Stream<String[]> each = Stream.of(findings).map(one -> one.list(asked));
     long most = asked == Findings.Topic.TYPES ? 1 : findings.length;
-    return each.filter(one -> one.length > 0).limit(most).flatMap(Stream::of).toArray(String[]::new);
+    return each.filter(one -> one.length > 0)
+        .limit(most)
+        .flatMap(Stream::of)
+        .toArray(String[]::new);
   }
 
   /** A worker calls it once its shard is open. */

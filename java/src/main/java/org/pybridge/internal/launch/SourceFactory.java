@@ -1,6 +1,5 @@
 package org.pybridge.internal.launch;
 
-import org.pybridge.internal.packing.Packed;
 import java.lang.reflect.Proxy;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
@@ -20,6 +19,7 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.methods.Transforms;
+import org.pybridge.internal.packing.Packed;
 
 /**
  * Gives each worker of a loader its source, as a {@link Dataset}.
@@ -28,8 +28,8 @@ import org.pybridge.internal.methods.Transforms;
  * object, which the user constructed and all workers share. With a method, it is what that returns:
  * examples in each epoch, or else a source for each worker.
  *
- * <p>{@link #map}, {@link #filter}, {@link #slice} and {@link #pack} each return another factory, with one more
- * <em>step</em>.
+ * <p>{@link #map}, {@link #filter}, {@link #slice} and {@link #pack} each return another factory,
+ * with one more <em>step</em>.
  */
 @SuppressWarnings("try")
 public final class SourceFactory {
@@ -276,7 +276,9 @@ public final class SourceFactory {
       }
       // The methods that get objects run within the source's reader.
       int onObjects =
-          adapter.givesExamples() ? (int) steps.stream().takeWhile(Calling.class::isInstance).count() : 0;
+          adapter.givesExamples()
+              ? (int) steps.stream().takeWhile(Calling.class::isInstance).count()
+              : 0;
       Dataset dataset = adapter.adapt().apply(source(), List.copyOf(calls.subList(0, onObjects)));
       Iterator<RowMethod.Call> call = calls.listIterator(onObjects);
       for (Step step : steps.subList(onObjects, steps.size())) {

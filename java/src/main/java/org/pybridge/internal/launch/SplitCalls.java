@@ -52,6 +52,7 @@ record SplitCalls(Construction method, Arguments splits) {
         names::get,
         null,
         0,
+        (Method) method.target(),
         (split, position) -> method.call(receiver, convert(method, splits, split), others),
         calls);
   }

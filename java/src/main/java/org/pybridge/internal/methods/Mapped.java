@@ -1,6 +1,5 @@
 package org.pybridge.internal.methods;
 
-import org.pybridge.internal.place.Roster;
 import java.util.List;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -10,6 +9,7 @@ import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.place.Roster;
 
 /**
  * A dataset after a map or a filter. The parent's rows are shared out as if there were no method,

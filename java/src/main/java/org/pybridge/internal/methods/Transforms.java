@@ -1,6 +1,5 @@
 package org.pybridge.internal.methods;
 
-import org.pybridge.internal.place.Walk;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
@@ -23,6 +22,7 @@ import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.place.Walk;
 
 /** What Python's {@code Source} can do to a dataset. Each result leaves its parent open. */
 @SuppressWarnings("try")

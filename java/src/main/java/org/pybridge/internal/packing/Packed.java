@@ -1,6 +1,5 @@
 package org.pybridge.internal.packing;
 
-import org.pybridge.internal.place.Roster;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -11,6 +10,7 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Saved;
 import org.pybridge.internal.place.Stretch;
 
@@ -75,7 +75,10 @@ public final class Packed implements Dataset {
   @Override
   public Roster roster() {
     Roster own = parent.roster();
-    return own == null ? null : own.withStarts((split, start) -> new Saved.Within(Stretch.whole(split).at(start), 0).text());
+    return own == null
+        ? null
+        : own.withStarts(
+            (split, start) -> new Saved.Within(Stretch.whole(split).at(start), 0).text());
   }
 
   @Override

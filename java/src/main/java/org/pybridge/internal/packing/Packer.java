@@ -1,10 +1,10 @@
 package org.pybridge.internal.packing;
 
-import org.pybridge.internal.Permutation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
 import org.pybridge.DType;
+import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
@@ -59,7 +59,8 @@ final class Packer implements ChunkReader {
   private boolean ended;
 
   /** Takes over the parent, and leaves out so many items of its first list. */
-  Packer(ChunkReader parent, Packing packing, Scan scan, Stretch start, long offset, boolean endless) {
+  Packer(
+      ChunkReader parent, Packing packing, Scan scan, Stretch start, long offset, boolean endless) {
     this.endless = endless;
     this.parent = parent;
     this.packing = packing;
@@ -121,7 +122,9 @@ final class Packer implements ChunkReader {
     }
   }
 
-  /** Reads about as many lists as have so many items. A map runs on each, so more would be waste. */
+  /**
+   * Reads about as many lists as have so many items. A map runs on each, so more would be waste.
+   */
   private void read(long lacking) throws Exception {
     long count = itemsRead == 0 ? listsRead : (long) ((double) lacking * listsRead / itemsRead);
     lists = parent.next((int) Math.min(count + 1, MOST_LISTS));
@@ -168,14 +171,19 @@ final class Packer implements ChunkReader {
     if (!(column instanceof Column.Numbers numbers)) {
       throw notNumbers();
     } else if (Column.nextNull(numbers.nulls(), from, from + count) < from + count) {
-      throw new DataException("a null item", "Replace it with a map.").in(title, lists.rowName(list));
+      throw new DataException("a null item", "Replace it with a map.")
+          .in(title, lists.rowName(list));
     } else if (!items.isTyped()) {
       pad = padAs(numbers.dtype());
       items.holdNumbers(numbers.dtype());
     } else if (items.dtype() != numbers.dtype()) {
       throw new DataException(
           "%s is %s in %s, and %s before. Give it one type."
-              .formatted(title, Casts.name(numbers.dtype()), lists.rowName(list), Casts.name(items.dtype())));
+              .formatted(
+                  title,
+                  Casts.name(numbers.dtype()),
+                  lists.rowName(list),
+                  Casts.name(items.dtype())));
     }
     if (positions.size() == 0) {
       items.reserve(full);
@@ -224,7 +232,9 @@ final class Packer implements ChunkReader {
       Column packed = Column.Lists.fixed(items.finish(chunk), rows, packing.length(), null);
       Column places = Column.Lists.fixed(positions.finish(chunk), rows, packing.length(), null);
       for (Field field : scan.selection().among(List.of(packing.column(), POSITION))) {
-        chunk.add(field, field.columns().stream().map(name -> name.equals(POSITION) ? places : packed).toList());
+        chunk.add(
+            field,
+            field.columns().stream().map(name -> name.equals(POSITION) ? places : packed).toList());
       }
       chunk.types.addAll(types);
       types.clear();

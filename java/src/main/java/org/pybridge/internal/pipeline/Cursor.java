@@ -50,7 +50,9 @@ final class Cursor implements AutoCloseable {
     this.sum = sum;
   }
 
-  /** Returns from 1 to {@code most} rows, valid until the next call; null at the end or if quiet. */
+  /**
+   * Returns from 1 to {@code most} rows, valid until the next call; null at the end or if quiet.
+   */
   Table take(int most) throws Exception {
     release();
     quiet = false;

@@ -152,7 +152,11 @@ final class Shuffle implements AutoCloseable {
     task = index;
     Task own = index < tasks.size() ? tasks.get(index) : null;
     placed = own instanceof Task.Refill || own instanceof Task.Rest;
-    before = placed ? Bookmark.startOf(tasks, index) : null;
+    // Where the checks are waived, a window may have taken rows of this task.
+    before =
+        !placed
+            ? null
+            : after != null && after.task() == index ? after : Bookmark.startOf(tasks, index);
     if (own instanceof Task.Counted shard) {
       next = new WindowSizes(shuffleBuffer, 0, shard.inputs());
       from = shard.from();
@@ -203,7 +207,9 @@ final class Shuffle implements AutoCloseable {
     } else if (after != null && own instanceof Task.Rest) {
       Task rest = new Task.Rest(after.tour(), own.seed(), start + size, next.span());
       Task read =
-          regroups ? Task.Refill.bySplit(before, after, windowSeed, size) : Task.Refill.between(before, after, windowSeed, size);
+          regroups
+              ? Task.Refill.bySplit(before, after, windowSeed, size)
+              : Task.Refill.between(before, after, windowSeed, size);
       left = List.of(read, rest);
       before = after;
     }

@@ -1,11 +1,11 @@
 package org.pybridge.internal.pipeline;
 
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.IntUnaryOperator;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.IntUnaryOperator;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.ColumnBuilder;
 import org.pybridge.internal.column.Copies;
@@ -133,7 +133,9 @@ final class Window implements AutoCloseable {
     writing = new Arena();
   }
 
-  /** Orders the first so many places by their keys, of which there are few. Ties keep their order. */
+  /**
+   * Orders the first so many places by their keys, of which there are few. Ties keep their order.
+   */
   void sort(long rows, IntUnaryOperator keys) {
     Map<Integer, long[]> next = new TreeMap<>();
     for (int row = 0; row < rows; row++) {

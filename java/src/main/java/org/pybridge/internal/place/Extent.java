@@ -13,7 +13,14 @@ import org.pybridge.internal.LoaderException;
  * @param openBytes an estimate of what each open place holds, or 0 if that sets no bound
  * @param names see {@link Roster#hashes}. Those beyond {@code size} are new since the leg began
  */
-public record Extent(Kind kind, long size, long identity, long rowBytes, long openBytes, boolean endless, List<Long> names) {
+public record Extent(
+    Kind kind,
+    long size,
+    long identity,
+    long rowBytes,
+    long openBytes,
+    boolean endless,
+    List<Long> names) {
   /** Its ordinal is saved. */
   public enum Kind {
     /** Counted rows, which are read in any order. */
@@ -27,7 +34,10 @@ public record Extent(Kind kind, long size, long identity, long rowBytes, long op
   /** Whether another is the same data. Unless {@code byIdentity}, it only has to be as large. */
   public boolean matches(Extent other, boolean byIdentity) {
     boolean same = identity == other.identity || identity == 0 || other.identity == 0;
-    return kind == other.kind && endless == other.endless && known() == other.known() && (same || !byIdentity);
+    return kind == other.kind
+        && endless == other.endless
+        && known() == other.known()
+        && (same || !byIdentity);
   }
 
   /** The same, with what a worker has found that may rightly have changed. */

@@ -37,7 +37,11 @@ public final class Leftovers {
             .orElseThrow();
     leg =
         most.with(
-            legs.stream().map(Leg::extent).filter(Objects::nonNull).max(Comparator.comparing(Extent::known)).orElse(null),
+            legs.stream()
+                .map(Leg::extent)
+                .filter(Objects::nonNull)
+                .max(Comparator.comparing(Extent::known))
+                .orElse(null),
             most.spread());
     if (!legs.stream().allMatch(leg::isSameAs)
         || LongStream.of(positions).anyMatch(position -> position < leg.base())) {
@@ -96,7 +100,10 @@ public final class Leftovers {
         throw lacks(rank, next);
       }
       Saved own = states.get(positions.length == 1 ? 0 : rank);
-      boolean hasBegun = own != null && own.leg().extent() != null && (standings[rank] != null || position == FINISHED);
+      boolean hasBegun =
+          own != null
+              && own.leg().extent() != null
+              && (standings[rank] != null || position == FINISHED);
       long known = hasBegun ? own.leg().extent().known() : leg.extent().size();
       stretches.addAll(leg.extent().newSplits(known, shard, was.shards()));
       for (Task task : tasks) {

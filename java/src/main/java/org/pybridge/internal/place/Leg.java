@@ -11,6 +11,7 @@ import java.util.List;
  * rank knows how far it has come: that is its {@link Standing}.
  *
  * @param first the geometry of the epoch's first leg
+ * @param interleave the loader's at the epoch's start, or 0
  * @param base the position at which it began, which is 0 only for the first leg
  * @param extent null until a worker has opened the data; {@code spread} may be null until then
  * @param remainder what was left when it began; null for the first leg, and in a state that omits
@@ -19,6 +20,7 @@ import java.util.List;
  */
 public record Leg(
     Geometry first,
+    int interleave,
     Geometry geometry,
     long base,
     Extent extent,
@@ -44,12 +46,12 @@ public record Leg(
    */
   public record Standing(int rank, long position, long ticket, long sum, List<List<Task>> lanes) {}
 
-  public static Leg starting(Geometry geometry, Spread spread) {
-    return new Leg(geometry, geometry, 0, null, spread, null, 0);
+  public static Leg starting(Geometry geometry, int interleave) {
+    return new Leg(geometry, interleave, geometry, 0, null, null, null, 0);
   }
 
   public Leg with(Extent found, Spread chosen) {
-    return new Leg(first, geometry, base, found, chosen, remainder, id);
+    return new Leg(first, interleave, geometry, base, found, chosen, remainder, id);
   }
 
   /** Whether it says what it began with, so that any rank can find its part from the start. */
@@ -59,21 +61,24 @@ public record Leg(
 
   /** Rows that are read by row go on with any geometry, in the same leg. */
   public Leg readBy(Geometry readers) {
-    return new Leg(first, readers, base, extent, spread, remainder, id);
+    return new Leg(first, interleave, readers, base, extent, spread, remainder, id);
   }
 
   /** The same, with a hash of its other parts as its id. */
   public Leg identified() {
-    long hash = new Saved(this, null).text().hashCode();
-    return new Leg(first, geometry, base, extent, spread, remainder, hash);
+    long hash = new Saved(this, null).checksum();
+    return new Leg(first, interleave, geometry, base, extent, spread, remainder, hash);
   }
 
   Leg withoutRemainder() {
-    return new Leg(first, geometry, base, extent, spread, null, id);
+    return new Leg(first, interleave, geometry, base, extent, spread, null, id);
   }
 
   /** Whether two ranks' states are of one leg. */
   boolean isSameAs(Leg other) {
-    return geometry.equals(other.geometry) && base == other.base && id == other.id;
+    return geometry.equals(other.geometry)
+        && base == other.base
+        && id == other.id
+        && interleave == other.interleave;
   }
 }

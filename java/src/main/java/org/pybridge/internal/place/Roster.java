@@ -76,11 +76,14 @@ public final class Roster {
     return entries.stream().map(Entry::hash).toList();
   }
 
-  /** Puts the splits with these hashes first. Returns false, and changes nothing, if one is gone. */
+  /**
+   * Puts the splits with these hashes first. Returns false, and changes nothing, if one is gone.
+   */
   public boolean arrange(List<Long> first) {
     Map<Long, List<Integer>> byHash = new HashMap<>();
     IntStream.range(0, size())
-        .forEach(i -> byHash.computeIfAbsent(entries.get(i).hash(), key -> new ArrayList<>()).add(i));
+        .forEach(
+            i -> byHash.computeIfAbsent(entries.get(i).hash(), key -> new ArrayList<>()).add(i));
     List<Integer> order = new ArrayList<>();
     for (long hash : first) {
       if (byHash.getOrDefault(hash, List.of()).isEmpty()) {

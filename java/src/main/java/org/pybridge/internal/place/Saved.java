@@ -1,11 +1,13 @@
 package org.pybridge.internal.place;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.function.Consumer;
@@ -65,11 +67,19 @@ public record Saved(Leg leg, Standing standing) {
     return Base64.getUrlEncoder().withoutPadding().encodeToString(deflated.toByteArray());
   }
 
+  /** Of the leg's numbers before they are deflated, which libraries do in different ways. */
+  int checksum() {
+    Out out = new Out();
+    out.leg(leg);
+    return Arrays.hashCode(out.bytes.toByteArray());
+  }
+
   private static final class Out {
     final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
 
     void leg(Leg leg) {
       geometry(leg.first());
+      put(leg.interleave());
       geometry(leg.geometry());
       put(leg.base());
       optional(leg.extent(), this::extent);
@@ -141,9 +151,19 @@ public record Saved(Leg leg, Standing standing) {
     Leg leg() {
       return new Leg(
           geometry(),
+          small(),
           geometry(),
           next(),
-          optional(() -> new Extent(Extent.Kind.values()[small()], next(), next(), next(), next(), next() == 1, list(this::next))),
+          optional(
+              () ->
+                  new Extent(
+                      Extent.Kind.values()[small()],
+                      next(),
+                      next(),
+                      next(),
+                      next(),
+                      next() == 1,
+                      list(this::next))),
           optional(() -> new Spread(next() == 1, small(), next())),
           optional(() -> new Remainder(list(() -> (Task.Refill) task()), list(this::stretch))),
           next());

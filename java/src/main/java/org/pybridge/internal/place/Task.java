@@ -1,10 +1,10 @@
 package org.pybridge.internal.place;
 
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.Map;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** A tour for a worker to read, and how its rows are shuffled if the loader shuffles. */
 public sealed interface Task permits Task.Counted, Task.Refill, Task.Rest {

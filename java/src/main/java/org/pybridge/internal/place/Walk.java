@@ -1,7 +1,7 @@
 package org.pybridge.internal.place;
 
-import java.util.Set;
 import java.util.List;
+import java.util.Set;
 import org.pybridge.internal.LoaderException;
 
 /** Tells one reader which rows of a worker's tasks come next. */

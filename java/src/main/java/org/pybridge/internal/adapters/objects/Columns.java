@@ -58,14 +58,13 @@ public final class Columns {
     return columns.found;
   }
 
-  /** Whether other values than an example's, or than its result's, could give other columns. */
-  static boolean dependOnValues(Object example, List<RowMethod.Call> calls) {
-    List<RowMethod> maps =
-        calls.stream().map(RowMethod.Call::method).filter(m -> !m.filter()).toList();
-    if (maps.isEmpty()) {
-      return new Columns(false).add(example);
+  /** Whether values decide the columns of examples of a declared type, after some methods. */
+  static boolean dependOnValues(Type example, List<RowMethod.Call> calls) {
+    Type last = example;
+    for (RowMethod.Call call : calls) {
+      last = call.method().filter() ? last : call.method().result();
     }
-    Map<String, ColumnType> declared = declaredBy(maps.get(maps.size() - 1).result());
+    Map<String, ColumnType> declared = declaredBy(last);
     return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
   }
 

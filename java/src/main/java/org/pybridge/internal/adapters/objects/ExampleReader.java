@@ -1,7 +1,5 @@
 package org.pybridge.internal.adapters.objects;
 
-import java.util.function.Predicate;
-import org.pybridge.internal.place.Walk;
 import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.ArrayList;
@@ -10,9 +8,9 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import java.util.function.LongFunction;
+import java.util.function.Predicate;
 import org.pybridge.Shard;
 import org.pybridge.internal.LoaderException;
-import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
@@ -22,6 +20,7 @@ import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.place.Walk;
 
 /**
  * Decides which examples this rank keeps, and how many make each chunk.
@@ -72,7 +71,6 @@ final class ExampleReader implements ChunkReader {
   private long given;
 
   private Origins origins;
-  private LongFunction<String> names;
 
   private long ahead;
 
@@ -120,8 +118,8 @@ final class ExampleReader implements ChunkReader {
   }
 
   /**
-   * Takes over a reader from the epoch's start. Where values decide the columns' types, its first
-   * examples do so for this reader too, as in an unbroken run.
+   * Takes over a reader from the epoch's start, whose first examples then decide the columns'
+   * types, as in an unbroken run.
    */
   void learnFrom(ExampleReader start) {
     teacher = start;
@@ -134,6 +132,9 @@ final class ExampleReader implements ChunkReader {
     } else if (ended) {
       return null;
     }
+    if (teacher != null) {
+      learn();
+    }
     plan(wanted);
     if (kept == 0 && ranks > 1) {
       opening = new Opening(selection, calls, (long) Math.max(wanted, FIRST_ROWS) * ranks);
@@ -141,7 +142,8 @@ final class ExampleReader implements ChunkReader {
     long first = kept;
     Origins own = chain == null && splits == null ? null : new Origins(splits != null);
     origins = own;
-    names = row -> own == null ? nameOf(first + row, null) : nameOf(own.index(row), own.run(row));
+    LongFunction<String> names =
+        row -> own == null ? nameOf(first + row, null) : nameOf(own.index(row), own.run(row));
     collector.begin(mostRows, names);
     try {
       ended = !examples.giveTo(kept == 0 ? this::takeEarly : this::take);
@@ -220,7 +222,9 @@ final class ExampleReader implements ChunkReader {
           return result == Chain.DROPPED || (columns.add(result) && ++kept < DESCRIBED_ROWS);
         };
     // An endless source may need a moment for its first example.
-    for (int naps = 0; examples.giveTo(describing) && isQuiet() && given == 0 && naps < MOST_NAPS; naps++) {
+    for (int naps = 0;
+        examples.giveTo(describing) && isQuiet() && given == 0 && naps < MOST_NAPS;
+        naps++) {
       Walk.nap();
     }
     return columns.types();
@@ -284,20 +288,14 @@ final class ExampleReader implements ChunkReader {
 
   /** As {@link #take}, for the first chunk. */
   private boolean takeEarly(Object example) {
-    if (teacher != null) {
-      learn(example);
-    }
     boolean hashesMore = opening != null && opening.offer(example);
     take(example);
     return collector.rows() == 0 || hasRoom() || hashesMore || collector.awaitsTypes();
   }
 
-  private void learn(Object first) {
+  private void learn() throws Exception {
     try (ExampleReader start = teacher) {
       teacher = null;
-      if (!Columns.dependOnValues(first, calls)) {
-        return;
-      }
       collector.begin(FIRST_ROWS, row -> "an example at the start of the epoch");
       start.examples.giveTo(
           example -> {
@@ -310,9 +308,6 @@ final class ExampleReader implements ChunkReader {
       try (Chunk chunk = collector.rows() == 0 ? Chunk.none() : collector.finish()) {
         learnt.addAll(chunk.types);
       }
-      collector.begin(mostRows, names);
-    } catch (Exception e) {
-      throw Reflection.rethrow(e);
     }
   }
 

@@ -1,20 +1,22 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.lang.reflect.Method;
+import java.lang.reflect.ParameterizedType;
+import java.lang.reflect.Type;
 import java.util.ArrayList;
-import java.util.function.IntFunction;
-import org.pybridge.internal.place.Roster;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import java.util.stream.LongStream;
 import org.pybridge.SplitReader;
 import org.pybridge.SplitSource;
-import org.pybridge.internal.Permutation;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Walk;
 
 /**
@@ -23,11 +25,18 @@ import org.pybridge.internal.place.Walk;
  * @param names gives a split's name, for errors
  * @param roster null for {@code splits=}, which Python compares
  * @param identity that of the roster as it came, or 0
+ * @param method the user's, whose result declares the examples' type
  * @param calls the maps and filters, in order
  */
 @SuppressWarnings("try")
 public record ExampleSplits(
-    int count, IntFunction<String> names, Roster roster, long identity, SplitOpener opening, List<RowMethod.Call> calls)
+    int count,
+    IntFunction<String> names,
+    Roster roster,
+    long identity,
+    Method method,
+    SplitOpener opening,
+    List<RowMethod.Call> calls)
     implements Dataset {
 
   /** Calls the user's code. */
@@ -46,12 +55,15 @@ public record ExampleSplits(
     for (String name : names) {
       entries.add(new Roster.Entry(name, source.start(name)));
     }
+    Method method = source.getClass().getMethod("open", String.class, String.class);
     Roster roster = new Roster(entries, source.endless());
     SplitOpener opening =
         (split, position) ->
             Objects.<SplitReader<?>>requireNonNull(
-                source.open(roster.name(split), position), "open() returned null. Return a reader.");
-    return new ExampleSplits(roster.size(), roster::name, roster, roster.identity(), opening, calls);
+                source.open(roster.name(split), position),
+                "open() returned null. Return a reader.");
+    return new ExampleSplits(
+        roster.size(), roster::name, roster, roster.identity(), method, opening, calls);
   }
 
   @Override
@@ -67,7 +79,12 @@ public record ExampleSplits(
   @Override
   public ChunkReader open(Scan scan, Plan plan) throws Exception {
     ExampleReader reader = (ExampleReader) Dataset.super.open(scan, plan);
-    if (plan.startsLate() && !plan.isEndless()) {
+    Type example =
+        method.getGenericReturnType() instanceof ParameterizedType of
+                && of.getActualTypeArguments().length == 1
+            ? of.getActualTypeArguments()[0]
+            : Object.class;
+    if (plan.startsLate() && !plan.isEndless() && Columns.dependOnValues(example, calls)) {
       reader.learnFrom((ExampleReader) Dataset.super.open(scan, plan.fromStart()));
     }
     return reader;

@@ -49,7 +49,9 @@ final class Sketch {
   /** Whether the objects go to a map. If not, the selection tells which of their members count. */
   private final boolean mapped;
 
-  /** Whether it calls only getters that return a field. Others may do costly work, or use up data. */
+  /**
+   * Whether it calls only getters that return a field. Others may do costly work, or use up data.
+   */
   private final boolean storedOnly;
 
   private final Selection selection;

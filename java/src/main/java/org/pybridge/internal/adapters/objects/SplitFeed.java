@@ -15,8 +15,8 @@ import org.pybridge.internal.place.Walk;
  *
  * <p>To start within a split it passes over the examples before, which reach no map. A sample of
  * them is hashed, to show that they are those that a state was saved after. Which ones is part of
- * the state's format: the first 16, and then ever fewer, down to one in 256, or in 8 if
- * the split is endless.
+ * the state's format: the first 16, and then ever fewer, down to one in 256, or in 8 if the split
+ * is endless.
  */
 @SuppressWarnings("try")
 final class SplitFeed implements Feed {
@@ -191,8 +191,7 @@ final class SplitFeed implements Feed {
     } else if (Thread.currentThread().isInterrupted()) {
       throw new CancellationException("The worker was interrupted");
     }
-    Sketch sketch =
-        new Sketch(splits.calls(), false, selection);
+    Sketch sketch = new Sketch(splits.calls(), false, selection);
     sketch.add(example);
     return Permutation.derive(Permutation.derive(split, row), sketch.hash());
   }
