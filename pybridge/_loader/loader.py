@@ -435,7 +435,9 @@ class Loader:
                 "source": engine.name,
                 "shared": dict(zip(words[::2], words[1::2], strict=True)),
             }
-        shared = policy.shared_settings(engine, self._settings, progress.start)
+        shared = policy.shared_settings(
+            engine, self._settings, progress.start, int(progress.trail.interleave())
+        )
         if self._source._summary:
             shared["files"] = self._source._summary.digest
         if self._source.splits:

@@ -82,13 +82,18 @@ def end_check(
     return check
 
 
-def shared_settings(engine: Engine, settings: Settings, start: Place) -> dict[str, object]:
+def shared_settings(
+    engine: Engine, settings: Settings, start: Place, interleave: int
+) -> dict[str, object]:
     """The values that would repeat or drop samples if they differed between ranks."""
     if not engine.by_row:
-        names = ["seed", "workers", "batch_size", "drop_last"]
-        names += ["shuffle", "shuffle_buffer", "interleave"]
-        size = {"size": engine.size()} if engine.counted else {}
-        return {name: getattr(settings, name) for name in names} | size
+        names = ["seed", "workers", "batch_size", "drop_last", "shuffle", "shuffle_buffer"]
+        more: dict[str, object] = {"size": engine.size()} if engine.counted else {}
+        if engine.is_elastic and settings.shuffle:
+            more["interleave"] = (
+                interleave or None
+            )  # A loaded state's, which may not be the setting.
+        return {name: getattr(settings, name) for name in names} | more
     # Workers never change the order of such rows, and the seed and epoch only a shuffled one.
     shared: dict[str, object] = {"size": engine.rows, "batch_size": settings.batch_size}
     shared |= {"shuffle": settings.shuffle, "drop_last": settings.drop_last}

@@ -46,7 +46,8 @@ def test_after_a_quiet_second_a_worker_gives_what_it_has(append, order):
     with Loader(ENDLESS, batch_size=10, timeout=60, **order) as loader:
         batches = iter(loader)
         found = [next(batches)["id"].tolist() for _ in range(3)]
-    assert ([len(batch) for batch in found], sorted(sum(found, []))) == ([10, 10, 5], ids)
+    assert [len(batch) for batch in found] == [10, 10, 5]
+    assert sorted(one for batch in found for one in batch) == ids
 
 
 def test_drop_last_keeps_a_short_batch_until_it_is_full_and_a_timeout_names_the_splits(append):

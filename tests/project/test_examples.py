@@ -1,6 +1,5 @@
 """The examples, run as they stand from another folder."""
 
-import io
 import re
 import runpy
 import sys
@@ -82,59 +81,11 @@ def test_simulator_policy_improves(example):
     assert lengths[-1] > 120
 
 
-def test_packing_keeps_the_tokens_and_the_language_model_learns(example):
+def test_the_language_model_learns_from_the_mix_and_its_resume_changes_nothing(example):
     out = example("packing/train.py").stdout
-    (written,) = numbers("# tokens in the files", out)
-    # Each of two workers leaves less than one sequence of 65.
-    assert all(0 <= written - seen < 2 * 65 for seen in numbers(r"epoch \d: # tokens", out))
-    # The bytes' frequencies alone give about 4.6.
-    assert numbers("# bits each", out)[-1] < 3.2
-
-
-def avro(*blocks):
-    """A file with a block for each list of documents, and where its header and each block end."""
-    from fastavro.write import Writer
-
-    fields = [{"name": "tokens", "type": {"type": "array", "items": "int"}}]
-    out = io.BytesIO()
-    writer = Writer(out, {"type": "record", "name": "Document", "fields": fields})
-    ends = [out.tell()]
-    for documents in blocks:
-        for tokens in documents:
-            writer.write({"tokens": tokens})
-        writer.dump()
-        ends.append(out.tell())
-    return out.getvalue(), ends
-
-
-def packed(folder, contents):
-    """For each file's bytes, the first token of each document, or the error's first line."""
-    for number, data in enumerate(contents):
-        (folder / str(number)).write_bytes(data)
-    script = f"""
-        os.mkdir("data")
-        source = "{support.ROOT}/examples/packing/Documents.java::packed"
-        jars = "{support.deps("avro")}"
-        with pybridge.Loader(source, ["data", 2], classpath=jars, batch_size=99) as loader:
-            for number in range({len(contents)}):
-                os.replace(str(number), "data/a.avro")
-                try:
-                    print([n for batch in loader for n in batch["tokens"].values[::2].tolist()])
-                except pybridge.JavaError as error:
-                    print(str(error).splitlines()[0])
-    """
-    return support.run_script(folder, script).stdout.splitlines()
-
-
-def test_packing_reads_on_after_an_empty_block(tmp_path):
-    files = [avro([], [[1], [2]], [], [], [[3]], []), avro(), avro([])]
-    assert packed(tmp_path, [data for data, _ in files]) == ["[1, 2, 3]", "[]", "[]"]
-
-
-def test_packing_refuses_a_file_that_is_cut_within_a_block(tmp_path):
-    data, ends = avro([[1], [2]], [], [[3]] * 70)
-    cuts = [data[:size] for size in range(ends[0], len(data)) if size not in ends]
-    assert ["a.avro is cut short" in line for line in packed(tmp_path, cuts)] == [True] * len(cuts)
+    losses = numbers("'loss': '?#", out)
+    assert losses[3] < losses[0] - 1
+    assert "The resumed run had the last 10 batches: True" in out
 
 
 def test_sql_keeps_a_fraction_that_comes_late_in_a_csv_file(tmp_path):

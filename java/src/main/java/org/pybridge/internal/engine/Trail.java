@@ -100,6 +100,10 @@ public final class Trail {
     return sum + filesHash(batches);
   }
 
+  public int interleave() {
+    return plan.interleave();
+  }
+
   public String[] quietSplits() {
     return plan.quietSplits();
   }

@@ -26,6 +26,9 @@ public record Spread(boolean permuted, int places, long turn) {
   /** Over all shards. With half as many, a model learns less from sorted data. */
   private static final int PLACES = 32;
 
+  /** A shard of a table keeps its places if fewer workers finish the epoch. */
+  private static final int FEWEST_IN_A_TABLE = 4;
+
   /** Each open split that is not counted may hold a connection, a thread or a whole file. */
   private static final int MOST_OPEN_SPLITS = 4;
 
@@ -45,7 +48,9 @@ public record Spread(boolean permuted, int places, long turn) {
     long most = extent.kind() == Extent.Kind.SPLITS ? MOST_OPEN_SPLITS : PLACES;
     most = window == 0 ? most : Math.min(most, Math.max(window / SHORTEST_TURN, 1));
     most = Math.min(most, Math.max(OPEN_BYTES / Math.max(extent.openBytes(), 1), 1));
-    int places = asked > 0 ? asked : (int) Math.min((PLACES + shards - 1) / shards, most);
+    int least = extent.kind() == Extent.Kind.TABLE ? FEWEST_IN_A_TABLE : 1;
+    int aim = Math.max((PLACES + shards - 1) / shards, least);
+    int places = asked > 0 ? asked : (int) Math.min(aim, most);
     long fitting = Long.highestOneBit(WINDOW_BYTES / extent.rowBytes() / places);
     long turn = window > 0 ? window / places : fitting;
     return new Spread(false, places, places == 1 ? Long.MAX_VALUE : Math.max(turn, 1));
