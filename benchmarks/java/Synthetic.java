@@ -9,6 +9,13 @@ public record Synthetic(int count, int fields, long floats, boolean filled, long
     implements BatchSource {
   private static volatile long sink;
 
+  /** The first shard has all the batches. */
+  public static BatchSource onFirstShard(int count, int fields, long floats) {
+    return shard ->
+        new Synthetic(shard.index() == 0 ? count : 0, fields, floats, true, 0)
+            .open(Shard.of(0, 1, shard.epoch(), shard.seed()));
+  }
+
   @Override
   public BatchIterator open(Shard shard) {
     String[] names = IntStream.range(0, fields).mapToObj(i -> "x" + i).toArray(String[]::new);

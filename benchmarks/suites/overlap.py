@@ -29,6 +29,8 @@ def run(rounds: int) -> Report:
     times = report.add_times("a 10 ms step on two ranks", results.get())
     cost = 100 * (times["vote"] - times["no vote"]) / _STEP_SECONDS
     report.targets.append(Target("the vote: percent of a 10 ms step", cost, None, 2))
+    cost = 100 * (times["sending"] - times["no vote"]) / _STEP_SECONDS
+    report.targets.append(Target("sending a batch: percent of a 10 ms step", cost, None, 20))
     return report
 
 
@@ -84,6 +86,7 @@ def _rank(rank: int, store: str, rounds: int, results: Any) -> None:
         way: partial(epoch, pybridge.Loader("Synthetic", [160, 1, 512, True, 0], even=even))
         for way, even in (("vote", True), ("no vote", False))
     }
+    ways["sending"] = partial(epoch, pybridge.Loader("Synthetic::onFirstShard", [160, 1, 512]))
     times = interleave(ways, rounds)
     if rank == 0:
         results.put(times)

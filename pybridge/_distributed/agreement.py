@@ -52,35 +52,40 @@ class Agreement:
     def settle(self, channel: channels.Channel, terms: Terms) -> str | None:
         """Compares the settings of a loader that does not vote, and returns any problem."""
         self._read = self._read or self._count("read")
-        own = {**terms, "site": self._site, "made": list(self._made), "read": list(self._read)}
-        by_order = f"terms/read/{self._read[0]}" if self._even else f"terms/made/{self._made[0]}"
+        own = {**terms, "name": self.name, "site": self._site}
+        own |= {"made": list(self._made), "read": list(self._read)}
         keys, problem, doubt = [], None, None
-        for key in self.name, by_order:
-            first = meetings.first_at(channel, key, own)
-            if not self._is_same_loader(first, own, key == by_order):
-                continue
-            if first["site"] != self._site and channel.store.check([f"{key}/alone"]):
-                doubt = difference(SETTINGS, first, own)  # That may have been an extra loader.
-            else:
-                keys.append(key)
-                problem = problem or difference(SETTINGS, first, own)
+        first = meetings.first_at(channel, self.name, own)
+        # Equal arguments cannot be required, since a path may differ between machines.
+        if first["args"] == own["args"] or first["made"][1] == self._made[1]:
+            keys, problem = [self.name], difference(SETTINGS, first, own)
+
+        turn = f"terms/read/{self._read[0]}" if self._even else f"terms/made/{self._made[0]}"
+        first = meetings.first_at(channel, turn, own)
+        if self._has_turn_of(first, own):
+            if first["name"] == self.name or not channel.store.check([f"{turn}/over"]):
+                keys, problem = [*keys, turn], problem or difference(SETTINGS, first, own)
+            elif meetings.arrivals(channel, first["name"]) < channel.size:
+                doubt = difference(SETTINGS, first, own)  # This rank is late, or that one is extra.
+
         problem, self.is_attended = meetings.meet(channel, keys, problem, channels.GRACE_SECONDS)
+        if first["rank"] == channel.rank:
+            channel.store.set(f"{turn}/over", "")
         if not (problem or self.is_attended):
-            channel.store.set(f"{by_order}/alone", "")
             problem, self.unattended = doubt, keys
         if problem:
             self._read = None  # The user may correct the positions, and try again.
         return problem
 
-    def _is_same_loader(self, first: Terms, own: Terms, by_order: bool) -> bool:
-        # Equal arguments cannot be required, since a path may differ between machines.
-        same_args = first["args"] == own["args"]
-        if first["source"] != own["source"]:
+    def _has_turn_of(self, first: Terms, own: Terms) -> bool:
+        """Whether the order of making and reading pairs two loaders, and their lines allow it."""
+        if first["site"] == own["site"] and first["name"] != own["name"]:
             return False
-        if not by_order:
-            return bool(first["made"][1] == own["made"][1] or same_args)
-        same_turn = first["read"][0] == own["read"][0] or (not self._even and same_args)
-        return bool(first["made"][0] == own["made"][0] and same_turn)
+        same = {name for name in ("source", "args") if first[name] == own[name]}
+        same |= {name for name in ("made", "read") if first[name][0] == own[name][0]}
+        return same >= {"source", "made"} and (
+            "read" in same or (not self._even and "args" in same)
+        )
 
     def _count(self, event: str) -> tuple[int, int]:
         """Counts it among all loaders with its ``even``, and among those of its lines of code."""

@@ -30,7 +30,8 @@ public class Data {
 
   /** The example at {@code odd} has another value. */
   static Stream<Row> stream(long count, long odd) {
-    return LongStream.range(0, count).mapToObj(n -> new Row(n, new float[] {n == odd ? 1 : 0}, "a"));
+    return LongStream.range(0, count)
+        .mapToObj(n -> new Row(n, new float[] {n == odd ? 1 : 0}, "a"));
   }
 
   static Stream<Row> swapped(long at) {
@@ -125,7 +126,7 @@ BODY = """
             "the first files of worker 0": files("wrapped", "ab" if rank else "ac", even=even),
             "all files of worker 0": files("inTurn", "ab" if rank else "ac", even=even),
             'timestamp.us. as the unit of "at"': files("selected", "au", even=even),
-            'timestamp.ms. as the unit of "at"': files("passedOn", "au", even=even, batch_size=None),
+            "timestamp.ms. as the unit": files("passedOn", "au", even=even, batch_size=None),
             'int32 as the type of "id"': files("selected", "an", even=even),
             'with a zone as the meaning of "at"': data("times", rank == 0, even=even),
             'float64 as the type of "x"': data("rows", rank == 0, even=even),

@@ -114,7 +114,7 @@ def test_accelerate_steps_at_the_last_batch_as_with_a_dataloader(tmp_path):
         facts = {
             "rows": steps(fixture("Rows", 20, batch_size=2)),
             "stream": steps(fixture("Numbers", 10, {"jitter": 1}, prefetch=0)),
-            "uneven": steps(fixture("Numbers", 14, {"only1": 5})),
+            "uneven": steps(fixture("Numbers", 14, {"only1": 4})),
             "stopped": steps(fixture("Numbers", 10), stop=4),
             "forgotten": accelerator.gradient_state.dataloader_references == [None],
             "torch": steps(torch.utils.data.DataLoader(range(10))),
