@@ -19,7 +19,7 @@ from .ranks import Ranks
 _counts: Counter[tuple[object, ...]] = Counter()
 
 #: The batches after which ranks that vote compare again, for a stream that is not read to its end.
-_LATER_STEPS = frozenset(8**power for power in range(2, 16))
+LATER_STEPS = frozenset(8**power for power in range(2, 16))
 
 
 class Agreement:
@@ -121,7 +121,7 @@ class Comparison:
     def after(self, batches: int) -> None:
         """Call it before each further batch until it ``has_begun``, and always under a vote."""
         if self._checked is None or (
-            batches in _LATER_STEPS and self._vote and batches != self._checked
+            batches in LATER_STEPS and self._vote and batches != self._checked
         ):
             self._check(batches)
 

@@ -38,19 +38,35 @@ class Message:
 class Numbers(Message):
     """Numbers that each rank sends to all. An all-gather takes half an all-reduce's round trips."""
 
-    def __init__(self, numbers: Sequence[int], ranks: int) -> None:
-        self.works = []
-        self.own = array("q", numbers)
+    def __init__(self, width: int, ranks: int) -> None:
+        super().__init__()
+        self.own = array("q", bytes(8 * width))
         self._all = self.own * ranks
-        self._output = torch.frombuffer(self._all, dtype=torch.int64)
-        self._input = torch.frombuffer(self.own, dtype=torch.int64)
+        output, own = (torch.frombuffer(one, dtype=torch.int64) for one in (self._all, self.own))
+        self._tensors = output, own
+        self._call: Callable[[], Any] | None = None
+
+    def fill(self, numbers: Sequence[int]) -> None:
+        """Makes it a new message. It must be unused or done."""
+        self.own[:], self.works = array("q", numbers), []
+
+    def starts_alike(self, count: int) -> bool:
+        """Whether it is done, and all ranks have sent this one's first so many numbers."""
+        if not self.is_done():
+            return False
+        everyone, own, width = self._all, self.own, len(self.own)
+        for index in range(count):
+            if everyone[index::width].count(own[index]) * width != len(everyone):
+                return False
+        return True
 
     def column(self, index: int) -> Sequence[int]:
         """Every rank's value of one of the numbers, once it is done."""
         return self._all[index :: len(self.own)]
 
     def _starter(self, group: Any) -> Callable[[], Any]:
-        return _torch.all_gather_call(group, self._output, self._input)
+        self._call = self._call or _torch.all_gather_call(group, *self._tensors)
+        return self._call
 
 
 class Delivery(Message):

@@ -6,17 +6,13 @@ The digest is the sum of the ranks' digests of those batches. Saved states hold 
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 #: A trainer's saved place is fewer steps than this behind the last one that was decided.
 _REMEMBERED = 64
 
 
-class _Mark(NamedTuple):
-    #: By rank, for those that have one.
-    surplus: dict[int, int]
-    #: 0 if there is nothing to check.
-    digest: int
+#: The surplus of each rank that has one, and the digest, which is 0 if there is nothing to check.
+_Mark = tuple[dict[int, int], int]
 
 
 class Tally:
@@ -25,11 +21,11 @@ class Tally:
     def __init__(self, text: str | None) -> None:
         digest, _, listed = (text or "").partition(":")
         surplus = {rank: int(count) for rank, count in enumerate(listed.split(",")) if count}
-        self._start = self._latest = _Mark(surplus, int(digest or "0", 16))
+        self._start = self._latest = (surplus, int(digest or "0", 16))
         self._marks = {0: self._start}
 
     def surplus(self, rank: int, steps: int = 0) -> int:
-        return self._after(steps).surplus.get(rank, 0)
+        return self._after(steps)[0].get(rank, 0)
 
     def text(self, steps: int) -> str | None:
         surplus, digest = self._after(steps)
@@ -39,21 +35,21 @@ class Tally:
 
     def starts_with(self, digests: Iterable[int]) -> bool:
         """Whether the ranks, with these digests at the start, are where the tally was saved."""
-        return self._start.digest in (0, _total(digests))
+        return self._start[1] in (0, _total(digests))
 
     def record(self, steps: int, digests: Iterable[int], taken: Iterable[tuple[int, int]]) -> None:
         """Notes a step, for which some ranks have ``taken`` other than one batch. It may recur."""
-        surplus = self._marks[steps - 1].surplus
-        if changed := {rank: surplus.get(rank, 0) + count - 1 for rank, count in taken}:
-            surplus = surplus | changed
-        self._marks[steps] = self._latest = _Mark(surplus, _total(digests))
+        surplus, _ = self._marks[steps - 1]
+        if taken:
+            surplus = surplus | {rank: surplus.get(rank, 0) + count - 1 for rank, count in taken}
+        self._marks[steps] = self._latest = surplus, _total(digests)
         self._marks.pop(steps - _REMEMBERED, None)
 
     def _after(self, steps: int) -> _Mark:
         """With no vote, each rank takes one batch a step, and knows nothing of the others' data."""
         if steps == 0:
             return self._start
-        return self._marks.get(steps) or _Mark(self._latest.surplus, 0)
+        return self._marks.get(steps) or (self._latest[0], 0)
 
 
 def unchecked(text: str | None) -> str | None:

@@ -27,7 +27,8 @@ from .tally import Tally
 
 # The numbers of a round. The count is of the batches that the rank has for the step, and the size
 # that of its longest spare one. The digests are of its batches up to those, and before the start.
-_EPOCH, _STEP, _ROUND, _RANK, _HEAD, _COUNT, _SIZE, _DIGEST, _START = range(9)
+_WIDTH = 9
+_EPOCH, _STEP, _ROUND, _HEAD, _RANK, _COUNT, _SIZE, _DIGEST, _START = range(_WIDTH)
 
 _ALL_READY = {Head.READY}
 
@@ -106,6 +107,14 @@ class Vote:
         """This rank's batches that the end of the epoch leaves unused."""
         return self._step.count
 
+    def passes_at_once(self) -> bool:
+        """The fast path: decides the step if its early round has come, with a batch everywhere."""
+        step = self._step
+        early = step.messages[0] if step.index > 1 and step.messages else None
+        if early is None or early.own[_HEAD] != Head.READY or not early.starts_alike(_HEAD + 1):
+            return False
+        return self._pass(step, early) == Head.READY
+
     def decide(self, await_head: Callable[[], Head], deadline: float) -> Head:
         """Waits for the step's verdict. If that is ``READY``, the stream has this rank's batch."""
         if self._step.handed_out and (head := self.catch_up(await_head, deadline)) != Head.READY:
@@ -138,7 +147,8 @@ class Vote:
         if step.index:  # A rank that has hurried could not send it in the same order as the others.
             head = self._batches.peek()
             known = head if head in (Head.READY, Head.END) else Head.PENDING
-            self._send(following, known, head == Head.READY)
+            # Making a message costs more than sending it, so the last step's serves again.
+            self._send(following, known, head == Head.READY, step.messages[0])
 
     def make_room(self) -> None:
         """Replaces the batch that it keeps in Java's memory, if any, with a copy."""
@@ -168,9 +178,7 @@ class Vote:
                 return Head.READY
             turn += 1
             if (heads := self._read(step, answers)) == _ALL_READY:
-                self._tally.record(step.index + 1, answers.column(_DIGEST), ())
-                step.count, step.verdict = 1, Head.READY
-                return Head.READY
+                return self._pass(step, answers)
             if Head.PENDING in heads:
                 continue
             counts = answers.column(_COUNT)
@@ -182,6 +190,12 @@ class Vote:
                 step.count, step.own, step.spare, step.verdict = step.held(), None, [], Head.END
                 return Head.END
             wanted = dealing.asked(counts, live, self._position + step.index)[self._channel.rank]
+
+    def _pass(self, step: _Step, answers: Numbers) -> Head:
+        """Ends a step for which every rank has a batch of its own."""
+        self._tally.record(step.index + 1, answers.column(_DIGEST), ())
+        step.count, step.verdict = 1, Head.READY
+        return Head.READY
 
     def _gather(self, step: _Step, wanted: int, await_head: Callable[[], Head]) -> tuple[Head, int]:
         """Returns ``READY`` if this rank has so many batches for the step, and how many it has."""
@@ -202,16 +216,16 @@ class Vote:
                 step.spare, batches.batch = [*step.spare, packing.pack(batches.batch)], None
         return Head.READY, wanted
 
-    def _send(self, step: _Step, head: Head, count: int) -> None:
+    def _send(self, step: _Step, head: Head, count: int, spent: Numbers | None = None) -> None:
         known = head in (Head.READY, Head.END)
-        numbers = (
-            *(self._epoch, self._position + step.index, len(step.messages), self._rank),
-            *(head, count, max(map(len, step.spare)) if step.spare else 0),
-            self._feed.digest(step.taken + count) if known else 0,
-            self._feed.digest(0) if known and not (step.index or step.messages) else 0,
-        )
-        step.messages.append(Numbers(numbers, self._channel.size))
-        self._channel.send(step.messages[-1])
+        size = max(map(len, step.spare)) if step.spare else 0
+        digest = self._feed.digest(step.taken + count) if known else 0
+        start = self._feed.digest(0) if known and not (step.index or step.messages) else 0
+        position, turn = self._position + step.index, len(step.messages)
+        message = spent or Numbers(_WIDTH, self._channel.size)
+        message.fill((self._epoch, position, turn, head, self._rank, count, size, digest, start))
+        step.messages.append(message)
+        self._channel.send(message)
 
     def _arrives(
         self, step: _Step, turn: int, deadline: float, patience: float | None = None

@@ -16,7 +16,7 @@ from jpype import JException
 from .. import _torch
 from .._data.batch import Batch
 from .._data.stream import Batches, Head
-from .._distributed.agreement import Comparison
+from .._distributed.agreement import LATER_STEPS, Comparison
 from .._distributed.vote import Vote
 from .._errors import BridgeTimeoutError, ClosedError, MemoryLimitError, ShardingError, warn
 from .._interop.failures import from_thrown, to_error, translated
@@ -152,7 +152,9 @@ class EpochIterator:
         raise self._why_over()
 
     def _next_head(self, run: Run) -> Head:
-        """Waits for the head, and for the vote on it. It takes no batch, so it can be repeated."""
+        """Waits for the head, and for the vote on it. It hands out nothing, so it can recur."""
+        if run.vote and run.progress.received not in LATER_STEPS and run.vote.passes_at_once():
+            return Head.READY
         try:
             profiles = _torch.may_be_profiling()
             with torch.profiler.record_function("pybridge.wait") if profiles else _NOTHING:
