@@ -36,6 +36,16 @@ public interface ChunkReader extends AutoCloseable {
     return OptionalLong.empty();
   }
 
+  /** Just after a chunk with rows, what a stretch needs to start at the next row; or null. */
+  default String position() {
+    return null;
+  }
+
+  /** After a chunk with no rows, whether an endless source has none for now. */
+  default boolean isQuiet() {
+    return false;
+  }
+
   /** The rows to join into a batch where no loader says; 0 for a batch from each chunk. */
   default int batchRows() {
     return 0;

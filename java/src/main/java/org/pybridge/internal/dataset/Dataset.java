@@ -1,5 +1,7 @@
 package org.pybridge.internal.dataset;
 
+import org.pybridge.internal.place.Roster;
+import org.pybridge.internal.place.Stretch;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.place.Walk;
 
@@ -47,6 +49,16 @@ public interface Dataset extends AutoCloseable {
     return traits().byRow() && schema() != null ? this : null;
   }
 
+  /** The splits of a {@code SplitSource}, in the order of their numbers; or null. */
+  default Roster roster() {
+    return null;
+  }
+
+  /** The dataset beneath any maps and filters. */
+  default Dataset base() {
+    return this;
+  }
+
   /** The rows from {@code start} up to {@code stop}, if it is counted. It stays the caller's. */
   default Dataset slice(long start, long stop) {
     return new Slice(this, start, stop);
@@ -81,6 +93,11 @@ public interface Dataset extends AutoCloseable {
       throw new UnsupportedOperationException("It is read by row");
     }
 
+    /** For splits that are not counted, starts at a stretch's {@link Stretch#since}. */
+    default ChunkReader open(Stretch head) throws Exception {
+      return open(head.split(), 0);
+    }
+
     /** For a dataset that is read by row: those rows, in that order. The caller closes them. */
     default Chunk read(long[] rows) throws Exception {
       throw new UnsupportedOperationException("It is read by split");
@@ -112,7 +129,12 @@ public interface Dataset extends AutoCloseable {
     }
 
     /** An estimate of a row's bytes from the metadata alone, or 0. It is the same on every rank. */
-    default long rowBytes() {
+    default long rowBytes() throws Exception {
+      return 0;
+    }
+
+    /** Likewise, what an open split holds. It is asked only of a table that has rows. */
+    default long openBytes() throws Exception {
       return 0;
     }
 

@@ -1,6 +1,7 @@
 package org.pybridge.internal.parquet;
 
 import java.io.IOException;
+import java.nio.channels.ClosedChannelException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,6 +17,7 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.files.SharedCache;
@@ -30,7 +32,24 @@ import org.pybridge.internal.schema.TableSchema;
 @SuppressWarnings("try")
 public final class ParquetFiles implements Dataset {
   /** A row group of a file, which has {@code before} rows in the groups before it. */
-  record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {}
+  record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {
+    long rows() {
+      return file.rows.get(index);
+    }
+
+    InputFile.Handle open() throws ClosedChannelException {
+      try {
+        return file.file.open();
+      } catch (IOException e) {
+        throw GroupReader.changed(e);
+      }
+    }
+
+    RuntimeException failure(Choice.Input input, Throwable thrown) throws ClosedChannelException {
+      String where = "in the column \"%s\" of row group %d".formatted(input.name(), index);
+      return ParquetFile.unreadable(file.file, where, thrown);
+    }
+  }
 
   /** What the footers of some files say. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
@@ -96,10 +115,21 @@ public final class ParquetFiles implements Dataset {
   @Override
   public Reader reader(Scan scan) {
     Choice choice = footers.schema.choose(scan, columns);
+    Holds<SharedLeaf.Key, SharedLeaf> shared = new Holds<>(unused -> {});
     return new Reader() {
       @Override
       public ChunkReader open(int split, long row) throws Exception {
-        return new GroupReader(footers.groups.get(split), row, choice, scan.space());
+        return new GroupReader(footers.groups.get(split), row, choice, shared, scan.space());
+      }
+
+      @Override
+      public long rowBytes() {
+        return GroupSizes.ofRow(footers.groups, choice);
+      }
+
+      @Override
+      public long openBytes() throws IOException {
+        return GroupSizes.ofReader(footers.groups, choice);
       }
 
       @Override
@@ -137,7 +167,7 @@ public final class ParquetFiles implements Dataset {
         groups.add(new Group(file, index, before, values));
       }
     }
-    long[] sizes = groups.stream().mapToLong(group -> group.file.rows.get(group.index)).toArray();
+    long[] sizes = groups.stream().mapToLong(Group::rows).toArray();
     return new Footers(groups, sizes, new TableSchema(members, partitions), digest);
   }
 }
