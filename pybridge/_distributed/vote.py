@@ -41,6 +41,9 @@ class Feed(Protocol):
     def digest(self, batches: int) -> int:
         """Of those that were replayed and so many since, of which the last may be the head."""
 
+    def outlook(self, batches: int) -> tuple[Head, int]:
+        """What follows so many batches, and the digest that includes it."""
+
 
 @dataclass(slots=True)
 class _Step:
@@ -145,10 +148,11 @@ class Vote:
             return
         self._step = following = _after(step)
         if step.index:  # A rank that has hurried could not send it in the same order as the others.
-            head = self._batches.peek()
-            known = head if head in (Head.READY, Head.END) else Head.PENDING
+            head, digest = self._feed.outlook(following.taken)
+            if head > Head.END:  # A failure counts only once this rank has reached its step.
+                head = Head.PENDING
             # Making a message costs more than sending it, so the last step's serves again.
-            self._send(following, known, head == Head.READY, step.messages[0])
+            self._send(following, step.messages[0], head, head == Head.READY, 0, digest, 0)
 
     def make_room(self) -> None:
         """Replaces the batch that it keeps in Java's memory, if any, with a copy."""
@@ -165,7 +169,7 @@ class Vote:
                 head, count = self._gather(step, wanted, await_head)
                 if head == Head.CANCELLED:
                     return head
-                self._send(step, head, count)
+                self._send_round(step, head, count)
             answers = step.messages[turn]
             if answers.own[_HEAD] == Head.FAILED:
                 with suppress(ShardingError, TimeoutError):
@@ -216,14 +220,15 @@ class Vote:
                 step.spare, batches.batch = [*step.spare, packing.pack(batches.batch)], None
         return Head.READY, wanted
 
-    def _send(self, step: _Step, head: Head, count: int, spent: Numbers | None = None) -> None:
-        known = head in (Head.READY, Head.END)
-        size = max(map(len, step.spare)) if step.spare else 0
-        digest = self._feed.digest(step.taken + count) if known else 0
-        start = self._feed.digest(0) if known and not (step.index or step.messages) else 0
+    def _send_round(self, step: _Step, head: Head, count: int) -> None:
+        size = max(map(len, step.spare), default=0)
+        digest = self._feed.digest(step.taken + count)
+        start = 0 if step.index or step.messages else self._feed.digest(0)
+        self._send(step, Numbers(_WIDTH, self._channel.size), head, count, size, digest, start)
+
+    def _send(self, step: _Step, message: Numbers, head: Head, *rest: int) -> None:
         position, turn = self._position + step.index, len(step.messages)
-        message = spent or Numbers(_WIDTH, self._channel.size)
-        message.fill((self._epoch, position, turn, head, self._rank, count, size, digest, start))
+        message.fill((self._epoch, position, turn, head, self._rank, *rest))
         step.messages.append(message)
         self._channel.send(message)
 

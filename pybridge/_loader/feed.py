@@ -40,7 +40,7 @@ class Feed:
         self.batch: Batch | None = None
         self.java = hand_off
         self._take = hand_off.take
-        self._digest = hand_off.digest
+        self._outlook = hand_off.outlook
         self._parts: list[Part] = []
         self._use_layout("[]")
 
@@ -84,7 +84,12 @@ class Feed:
 
     def digest(self, batches: int) -> int:
         """Of the replayed batches and so many since, of which the last may be the head."""
-        return int(self._digest(batches))
+        return int(self.java.digest(batches))
+
+    def outlook(self, batches: int) -> tuple[Head, int]:
+        """What follows so many batches, and the ``digest`` that includes it. It never waits."""
+        both = int(self._outlook(batches))
+        return _HEADS[both & 7], both & ~7
 
     def activity(self) -> str:
         """Says why no batch has come."""

@@ -104,6 +104,11 @@ public final class Trail {
     return plan.quietSplits();
   }
 
+  /** The batches that Python has taken, or that a copy to a device has. */
+  public long taken() {
+    return taken.get();
+  }
+
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
   public synchronized long rowsAfter(long batches) {
     return counted && remembers(batches) ? rows[slot(taken.get())] - rows[slot(batches)] : -1;

@@ -129,10 +129,23 @@ public final class HandOff {
     return epoch.trail;
   }
 
-  /** As {@link Trail#digest}. The last of the batches may be the head, if that is ready. */
+  /**
+   * As {@link Trail#digest}, less its lowest three bits. The last of the batches may be the head,
+   * if that is ready.
+   */
   public long digest(long batches) {
     Parcel head = epoch.peek();
-    return epoch.trail.digest(batches, head == null ? 0 : head.fingerprint());
+    return epoch.trail.digest(batches, head == null ? 0 : head.fingerprint()) & ~7;
+  }
+
+  /**
+   * What the vote needs, in one call: the {@link #peek} that follows so many batches, added to the
+   * {@link #digest} of those and of the next, if that is ready.
+   */
+  @SuppressWarnings("EnumOrdinal")
+  public long outlook(long batches) {
+    Epoch.Head head = epoch.trail.taken() > batches ? Epoch.Head.READY : epoch.head();
+    return digest(head == Epoch.Head.READY ? batches + 1 : batches) | head.ordinal();
   }
 
   public void cancel() {
