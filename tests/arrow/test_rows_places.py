@@ -60,3 +60,14 @@ def test_the_default_window_has_rows_from_all_over(tmp_path):
             writer.write_table(pa.table({"part": [part] * 400, "x": zeros}))
     with loader(tmp_path / "a.arrow", shuffle=True) as batches:
         assert len(set(next(iter(batches))["part"].div(8).long().tolist())) == 8
+
+
+@pytest.mark.slow
+def test_the_default_takes_fewer_places_if_each_holds_much(tmp_path):
+    """A record batch has 240 MB, so four fit in 1 GiB. Each is in another quarter of its file."""
+    parts = np.repeat(np.arange(32), 30_000_000 // 32)
+    path = save(tmp_path / "0.arrow", {"part": parts}, compression="zstd")
+    for number in range(1, 5):
+        (tmp_path / f"{number}.arrow").hardlink_to(path)
+    with loader(tmp_path, 4096, shuffle=True, shuffle_buffer=4096, memory_limit="300MiB") as rows:
+        assert len(next(iter(rows))["part"].unique()) == 4

@@ -127,3 +127,15 @@ def test_the_default_window_has_rows_of_every_day(tmp_path):
         (tmp_path / f"day={day}" / "a").hardlink_to(path)
     with shuffled(tmp_path, 1000, None, None) as loader:
         assert len(next(iter(loader))["day"].unique()) > 15
+
+
+@pytest.mark.slow
+def test_the_default_takes_fewer_places_if_each_holds_much(tmp_path):
+    """A page has 240 MB, so four fit in 1 GiB."""
+    options = {"max_rows_per_page": 1 << 30, "data_page_size": 1 << 30, "use_dictionary": False}
+    path = write(tmp_path / "_file", {"x": np.zeros(30_000_000)}, row_group_size=1 << 25, **options)
+    for day in range(30):
+        (tmp_path / f"day={day}").mkdir()
+        (tmp_path / f"day={day}" / "a").hardlink_to(path)
+    with shuffled(tmp_path, 4096, 4096, None, memory_limit="300MiB") as loader:
+        assert len(next(iter(loader))["day"].unique()) == 4

@@ -241,7 +241,9 @@ public final class Plan {
     Spread spread = leg.spread() == null ? spreadOf(found) : leg.spread();
     leg =
         leg.with(
-            new Extent(known.kind(), known.size(), found.identity(), known.rowBytes(), known.openBytes()), spread);
+            new Extent(
+                known.kind(), known.size(), found.identity(), known.rowBytes(), known.openBytes()),
+            spread);
     return leg;
   }
 

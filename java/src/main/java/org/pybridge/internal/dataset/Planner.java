@@ -57,7 +57,8 @@ public final class Planner {
     return starts;
   }
 
-  private static ChunkReader planned(Dataset dataset, Scan scan, Dataset.Reader reader, Plan plan) throws Exception {
+  private static ChunkReader planned(Dataset dataset, Scan scan, Dataset.Reader reader, Plan plan)
+      throws Exception {
     Traits traits = dataset.traits();
     long size = traits.counted() ? rowsOf(dataset) : dataset.splits().length;
     if (plan.traits.counted() && size != plan.rows) {

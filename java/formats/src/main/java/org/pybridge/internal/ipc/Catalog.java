@@ -45,7 +45,8 @@ final class Catalog {
     /** Reads its header again from its file. */
     BatchMessage message(IpcFile open) throws IOException {
       ArrowSchema schema = file.schema();
-      BatchMessage message = new BatchMessage(open.revisit(position), schema.whole(), schema.swapped);
+      BatchMessage message =
+          new BatchMessage(open.revisit(position), schema.whole(), schema.swapped);
       if (message.rows != rows) {
         throw open.input.changed();
       }

@@ -6,8 +6,6 @@ import static org.pybridge.internal.parquet.PageValues.BLOCK;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import org.apache.parquet.format.DataPageHeader;
-import org.apache.parquet.format.DataPageHeaderV2;
 import org.apache.parquet.format.Encoding;
 import org.apache.parquet.format.PageHeader;
 import org.apache.parquet.format.PageType;
@@ -236,13 +234,18 @@ final class LeafReader implements AutoCloseable {
     ByteBuffer defines;
     PageHeader header = page.header();
     if (header.type == PageType.DATA_PAGE) {
-      defines = defined == 0 ? null : levels(bytes, header.data_page_header.definition_level_encoding);
+      defines =
+          defined == 0 ? null : levels(bytes, header.data_page_header.definition_level_encoding);
     } else {
       defines = HybridRuns.take(bytes, header.data_page_header_v2.definition_levels_byte_length);
     }
     entries = page.entries();
     taken = at = end = nextStart = 0;
-    values.begin(page.encoding(), bytes.slice(), current.value.buffer().address() + bytes.position(), entries);
+    values.begin(
+        page.encoding(),
+        bytes.slice(),
+        current.value.buffer().address() + bytes.position(),
+        entries);
     definitions =
         defined == 0 ? null : new HybridRuns(defines, getWidthFromMaxInt(defined), entries);
     if (definitions != null && definitions.areAll(defined, entries)) {
