@@ -42,7 +42,11 @@ def run(rounds: int) -> Report:
     source = documents(200, 5000).map(f"{DOCUMENTS}::tokenise")
     make = partial(Loader, source, batch_size=250, shuffle=True, shuffle_buffer=20_000, even=False)
     late_resume(report, "splits=", make, 200 * 5000 // 250, rounds)
+    large_cluster(report)
+    return report
 
+
+def large_cluster(report: Report) -> None:
     settings = {"batch_size": 32, "shuffle": True, "shuffle_buffer": 1024, "workers": WORKERS}
     with tempfile.TemporaryDirectory() as folder:
         pq.write_table(pa.table({"id": np.arange(FILE_ROWS)}), Path(folder, "0.parquet"))
@@ -52,7 +56,6 @@ def run(rounds: int) -> Report:
         state_sizes(report, "Parquet", make, counted=True)
     make = partial(Loader, documents(FILES, FILE_ROWS), even=False, **settings)
     state_sizes(report, "splits=", make, counted=False)
-    return report
 
 
 def documents(splits: int, rows: int) -> sources.Source:
@@ -93,19 +96,18 @@ def first_batch(make: Maker, state: Any, ranks: int) -> float:
 
 
 def state_sizes(report: Report, name: str, make: Maker, counted: bool) -> None:
-    """Each resume changes the number of ranks. Any one state of counted rows serves them all."""
+    """Each resume changes the number of ranks."""
     work = f"State, {name}"
     states, sizes = None, {}
     for resumes in range(11):
         ranks = RANKS * 3 // 4 if resumes % 2 else RANKS
-        measured = resumes in (2, 10)
+        # Counted rows give every rank the same state, so one rank stands for all.
+        playing = range(1 if counted else ranks)
         saved = states[0] if states and counted else states
-        playing = range(ranks if measured or not counted else 1)
         states = [state_after(make, saved, 5 * WORKERS, rank, ranks) for rank in playing]
-        if measured:
-            # Pickled one by one, so that they share nothing.
-            each = [len(pickle.dumps(state)) for state in states]
-            sizes[resumes] = {"one rank's": max(each), "all ranks'": sum(each)}
+        # Pickled one by one, so that they share nothing.
+        each = [len(pickle.dumps(state)) for state in states] * (ranks // len(states))
+        sizes[resumes] = {"one rank's": max(each), "all ranks'": sum(each)}
     for whose, late in sizes[10].items():
         report.targets += [
             Target(f"{work}: {whose} after ten resumes, in kB", late / 1000, at_most=1000),
