@@ -120,7 +120,7 @@ class Engine:
         """Returns Java's ``Plan``, which alone knows what a position counts."""
         runtime.check_available()
         rows = self.size() if self.counted else -1
-        place = start.epoch, start.position, start.order, start.leg, exact
+        place = start.epoch, start.own_position(ranks.rank), start.order, start.leg, exact
         shard = ranks.rank, ranks.size, self._settings.workers
         plans = runtime.java_class("org.pybridge.internal.dataset.Plan")
         with translated():

@@ -7,6 +7,7 @@ import org.pybridge.internal.column.Field;
 import org.pybridge.internal.place.Deal;
 import org.pybridge.internal.place.Extent;
 import org.pybridge.internal.place.Leg;
+import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Share;
 import org.pybridge.internal.place.Spread;
 import org.pybridge.internal.place.Stretch;
@@ -73,13 +74,17 @@ public final class Planner {
             ? Extent.Kind.ROWS
             : traits.counted() ? Extent.Kind.TABLE : Extent.Kind.SPLITS;
     long identity = plan.settings.described() ? 0 : dataset.identity();
-    boolean mixes = plan.settings.shuffle() && plan.settings.interleave() != 1;
+    boolean mixes = plan.settings.shuffle() && plan.interleave() != 1;
     long rowBytes = mixes ? rowBytes(reader, plan.settings) : GUESSED_ROW_BYTES;
     // Places share what they hold, so together they hold about the whole table at most.
     long openBytes = mixes && size > Spread.OPEN_BYTES / rowBytes ? reader.openBytes() : 0;
-    Leg leg = plan.open(new Extent(kind, size, identity, rowBytes, openBytes));
+    Roster roster = dataset.roster();
+    boolean endless = roster != null && roster.endless;
+    List<Long> names = roster == null ? List.of() : roster.hashes();
+    Leg leg =
+        plan.open(new Extent(kind, size, identity, rowBytes, openBytes, endless, names), roster);
     List<Task> tasks = plan.tasks(scan.shard().index() / plan.geometry.ranks());
-    Walk walk = new Walk(tasks, plan.start.isChecked());
+    Walk walk = new Walk(tasks, plan.start.isChecked(), endless ? plan.quiet : null);
     return switch (kind) {
       case ROWS -> new PickedRows(reader, walk, plan, size, scan.space());
       case TABLE ->
@@ -105,7 +110,7 @@ public final class Planner {
   }
 
   private static Walk walkOver(List<Stretch> stretches) {
-    return new Walk(List.of(new Task.Rest(Tour.of(stretches), 0)), false);
+    return new Walk(List.of(new Task.Rest(Tour.of(stretches), 0)), false, null);
   }
 
   /** A field's shape shows where a map or a pad makes rows much larger than they are stored. */

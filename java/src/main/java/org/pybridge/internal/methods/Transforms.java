@@ -22,6 +22,7 @@ import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.place.Walk;
 
 /** What Python's {@code Source} can do to a dataset. Each result leaves its parent open. */
 @SuppressWarnings("try")
@@ -96,6 +97,9 @@ public final class Transforms {
         try (Chunk chunk = next) {
           if (!Quarantine.returnedHere()) {
             throw new CancellationException("The worker was interrupted");
+          }
+          if (chunk.isNone() && reader.isQuiet()) {
+            Walk.nap();
           }
           types.note(chunk);
           for (Chunk.Input input : chunk.inputs) {
