@@ -118,6 +118,13 @@ def test_a_file_that_is_sorted_by_its_label_is_mixed_by_default(tmp_path, as_lis
         assert len(set().union(*found[step : step + workers])) == 10
 
 
+def test_a_short_last_window_has_rows_of_every_place(tmp_path):
+    """Its 5,000 rows are fewer than two whole turns."""
+    path = write(tmp_path / "a", {"y": np.arange(69_000) * 16 // 69_000})
+    with shuffled(path, 1000, 64_000) as loader:
+        assert len(list(loader)[-1]["y"].unique()) >= 14
+
+
 def test_the_default_window_has_rows_of_every_day(tmp_path):
     """The footers show the size of a row, from which follows that of a turn."""
     zeros = pa.FixedSizeListArray.from_arrays(np.zeros(4000 * 2000, np.int64), 2000)

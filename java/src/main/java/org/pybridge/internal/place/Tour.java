@@ -9,8 +9,16 @@ import java.util.stream.Stream;
  * An order in which to read stretches. A few are open at once, and take turns: the first gives rows
  * up to the next multiple of {@code turn}, and then goes to the back. When one ends, the first of
  * those that wait opens in its place, also at the back. It is immutable.
+ *
+ * <p>Toward a stretch's end its turns halve. The last window may be far shorter than a round of
+ * whole turns, and a model would otherwise end its epoch on the rows of a few places.
  */
 public record Tour(List<Stretch> open, List<Stretch> waiting, long turn) {
+  /** Turns halve so many times at most, and to no fewer rows than this. */
+  private static final int HALVINGS = 5;
+
+  private static final long LAST_TURN = 128;
+
   /** {@code places} is how many are open at once. */
   public static Tour of(List<Stretch> stretches, int places, long turn) {
     List<Stretch> all = stretches.stream().filter(stretch -> stretch.rows() > 0).toList();
@@ -30,13 +38,21 @@ public record Tour(List<Stretch> open, List<Stretch> waiting, long turn) {
   /** The rows that are left of the first stretch's turn. */
   long room() {
     Stretch head = open.get(0);
-    return Math.min(head.rows(), turn - head.from() % turn);
+    long kept = Long.highestOneBit(Math.min(head.rows() - 1, turn));
+    return Math.min(head.rows() - (pausesWith(kept) ? kept : 0), turn - head.from() % turn);
   }
 
   /** After at most {@link #room} rows, whose hashes have that sum. */
   Tour after(long rows, long hash) {
     Stretch head = open.get(0).after(rows, hash);
-    return head.rows() == 0 ? withoutHead() : withHead(head, rows > 0 && head.from() % turn == 0);
+    boolean ends = head.from() % turn == 0 || pausesWith(head.rows());
+    return head.rows() == 0 ? withoutHead() : withHead(head, rows > 0 && ends);
+  }
+
+  /** Whether a turn ends where its stretch has so many rows left. */
+  private boolean pausesWith(long left) {
+    long least = Math.max(turn >> HALVINGS, LAST_TURN);
+    return open.size() > 1 && left >= least && left <= turn && Long.bitCount(left) == 1;
   }
 
   Tour withHead(Stretch head, boolean toTheBack) {
