@@ -7,7 +7,7 @@ from .._distributed.ranks import Ranks
 from .._errors import BridgeValueError, ShardingError
 from .._interop.failures import translated
 from .engine import Engine
-from .position import ANY_ORDER, FINISHED, RELEASED, Place, Places
+from .position import ANY_ORDER, ENDED, FINISHED, RELEASED, Place, Places
 
 _LIST_REMEDY = (
     "Its ranks may be at different places, so with other ranks, workers, batch_size or even, pass "
@@ -28,7 +28,7 @@ def gathered(places: Sequence[Place]) -> Place:
     first = min(places, key=lambda place: (place.epoch, -place.position))
     uneven = any(place.rank is not None for place in places)
     if {(place.epoch, place.position) for place in places} == {(first.epoch, 0)}:
-        return replace(first, rank=None)
+        return first.anew()
     finished = [(place.epoch, place.position) == (first.epoch + 1, 0) for place in places]
     for place, is_over in zip(places, finished, strict=True):
         fits = (is_over or place.epoch == first.epoch) if uneven else place == first
@@ -39,14 +39,14 @@ def gathered(places: Sequence[Place]) -> Place:
                 "all the ranks saved at one step."
             )
     parts = [
-        replace(place, epoch=first.epoch, position=FINISHED) if is_over else place
+        _as_finished(place) if is_over else replace(place, leg=place.own_leg)
         for place, is_over in zip(places, finished, strict=True)
     ]
     if all(place.position == FINISHED for place in parts):
         return Place(first.epoch + 1)
     model = max(parts, key=lambda one: (one.position > 0, one.rank is not None, one.position))
-    # A rank that has not begun must read in the others' order, and may hold an earlier epoch's leg.
-    parts = [place if place.position else replace(place, leg=model.leg) for place in parts]
+    # A rank that has not begun must read in the others' order.
+    parts = [one if one.position or one.leg else replace(one, leg=model.leg) for one in parts]
     if not uneven and len(parts) >= model.world_size and len(set(map(repr, parts))) == 1:
         return model
     position = max(place.position for place in parts if place.position != FINISHED)
@@ -56,8 +56,8 @@ def gathered(places: Sequence[Place]) -> Place:
 
 def fitted(engine: Engine, ranks: Ranks, workers: int, start: Place) -> Place:
     """Returns this rank's place, from which it reads its share of what is left."""
-    if not start.position:
-        return start if start.leg == RELEASED else replace(start, leg=None)
+    if not start.position and start.own_leg in (None, RELEASED):
+        return replace(start, leg=start.own_leg)
     parts = start.parts if isinstance(start, Places) else (start,)
     legs = [None if part.leg == RELEASED else part.leg for part in parts]
     in_step = engine.by_row and len(parts) == 1 and start.rank is None
@@ -86,6 +86,12 @@ def to_go_on(place: Place) -> str:
         f"To start a new epoch instead, call set_epoch({place.next_start}); if a trainer loads the "
         "state, call that first."
     )
+
+
+def _as_finished(place: Place) -> Place:
+    """The start of an epoch, as the end of the one before."""
+    leg = place.leg.removeprefix(ENDED) if place.leg and not place.own_leg else None
+    return replace(place, epoch=place.epoch - 1, position=FINISHED, leg=leg)
 
 
 def _by_rank(places: Sequence[Place], size: int) -> tuple[Place, ...]:

@@ -10,6 +10,8 @@ from .._jvm import runtime
 ANY_ORDER = "any"
 #: As its leg, its epoch has the order of states of formats 1 and 2.
 RELEASED = "released"
+#: Starts the leg of a place at the start of an epoch, if it is that of the epoch before.
+ENDED = "ended:"
 #: As its position, this rank has finished an epoch that others have not.
 FINISHED = 1 << 62
 
@@ -54,6 +56,11 @@ class Place:
     def own_position(self, rank: int) -> int:
         """The position in a rank's own feed, which differs where ranks have sent batches."""
         return self.position + Tally(self.tally).surplus(rank)
+
+    @property
+    def own_leg(self) -> str | None:
+        """Its leg, unless that is of the epoch before."""
+        return None if (self.leg or "").startswith(ENDED) else self.leg
 
     def anew(self) -> "Place":
         """For a place at the start of an epoch, the same for any rank."""
@@ -109,7 +116,10 @@ class Progress:
         if (self.finished and not untrained) or (used and self.reader and self.reader.is_over()):
             return self._after_the_end()
         if not used:
-            return self.start
+            # Other ranks may have begun with the splits that there were, and there may be more later.
+            apart = self.start.rank is not None and not runtime.unavailable
+            is_dealt = apart and self.trail.hasRoster()
+            return replace(self.start, leg=str(self.trail.leg(0))) if is_dealt else self.start
         position = self.start.position + used * self.stride
         position = min(position, self.end or position)
         order, leg = None, self.leg
@@ -125,7 +135,9 @@ class Progress:
         if start.rank is None:
             return Place(start.epoch + 1)
         leg = self.leg if runtime.unavailable else self.leg and str(self.trail.leg())
-        return Place(start.epoch + 1, 0, start.world_size, start.workers, start.rank, leg=leg)
+        return Place(
+            start.epoch + 1, 0, start.world_size, start.workers, start.rank, leg=leg and ENDED + leg
+        )
 
 
 class Position:
@@ -174,7 +186,8 @@ class Position:
         if self._chosen is None or self._chosen.epoch != epoch:
             self.choose(Place(epoch), "set_epoch")
         elif not self._chosen.position:
-            self.choose(self._chosen.anew(), "set_epoch")
+            leg = self._chosen.own_leg
+            self.choose(self._chosen if leg else Place(epoch), "set_epoch")
 
     def drop_choice_of_current(self) -> None:
         """Takes a ``set_epoch`` that came just after its epoch began as if it had come before."""

@@ -1,11 +1,12 @@
 """A ``SplitSource`` that grows, and one that never ends."""
 
+import contextlib
 import random
 
 import jpype
 import pytest
 
-from pybridge import Loader, ShardingError, sources
+from pybridge import Loader, MemoryLimitError, ShardingError, sources
 
 from .ranks import KEEP, ids_of, read, read_all
 
@@ -104,6 +105,40 @@ def test_rows_that_have_changed_since_the_state_are_an_error(append, order):
     jpype.JClass("fixtures.Topic").shift = 1
     with pytest.raises(ShardingError, match="not the ones that came before"):
         read(ENDLESS, state, 1, batch_size=10, **order)
+
+
+def test_a_rank_that_has_had_no_batch_keeps_its_splits_when_more_come(append):
+    ids, states, seen = append(0, 70) + append(1, 0), [], []
+    settings = SHUFFLED | {"batch_size": 10, "world_size": 2, "even": False, "drop_last": True}
+    for rank in range(2):
+        with Loader(ENDLESS, rank=rank, timeout=1, **settings) as loader:
+            with contextlib.suppress(TimeoutError):
+                for batch in loader:
+                    seen += batch["id"].tolist()
+            states.append(loader.state_dict())
+    assert sorted(state["position"] for state in states) == [0, 7]
+    ids += [one for partition in range(6) for one in append(partition, 70)]
+    for rank, state in enumerate(states):
+        with Loader(ENDLESS, rank=rank, timeout=60, **settings) as loader:
+            loader.load_state_dict(state)
+            loader.set_epoch(0)
+            seen += rows_until(iter(loader), 210)
+    assert sorted(seen) == sorted(ids)
+
+
+def test_more_ranks_each_get_one_of_as_many_splits(append):
+    append(0, 700), append(1, 700)
+    settings = SHUFFLED | {"batch_size": 10, "timeout": 60}
+    _, states = read_all(ENDLESS, 2, steps=2, **settings)
+    append(2, 700), append(3, 700)
+    batches, _ = read_all(ENDLESS, 4, states, 20, **settings)
+    assert sorted(own[19]["id"][0] // 1_000_000 for own in batches) == [0, 1, 2, 3]
+
+
+def test_a_batch_that_a_quiet_worker_could_not_keep_is_refused_at_once(append):
+    append(0, 1_000_000)
+    with pytest.raises(MemoryLimitError, match=r"while its splits are quiet.*Lower batch_size"):
+        read(ENDLESS, steps=1, batch_size=100_000, workers=4, memory_limit=3_000_000)
 
 
 def test_fewer_endless_splits_than_ranks_are_an_error(append):

@@ -54,6 +54,11 @@ public interface Dataset extends AutoCloseable {
     return null;
   }
 
+  /** Whether opening a counted split at any row costs as much as reading all of it. */
+  default boolean opensWhole() {
+    return false;
+  }
+
   /** The dataset beneath any maps and filters. */
   default Dataset base() {
     return this;

@@ -271,6 +271,11 @@ public final class Plan {
     return leg().interleave();
   }
 
+  /** Whether a worker has found a source whose splits may be others at a resume. */
+  public synchronized boolean hasRoster() {
+    return roster != null;
+  }
+
   /** Whether the source never ends, once a worker has opened it. */
   public synchronized boolean isEndless() {
     return leg.extent() != null && leg.extent().endless();

@@ -52,6 +52,11 @@ final class Slice implements Dataset {
   }
 
   @Override
+  public boolean opensWhole() {
+    return parent.opensWhole();
+  }
+
+  @Override
   public int batchRows() {
     return parent.batchRows();
   }

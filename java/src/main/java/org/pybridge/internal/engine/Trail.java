@@ -82,7 +82,14 @@ public final class Trail {
 
   /** The text of the leg after the batches that were replayed and so many taken since, or null. */
   public synchronized String leg(long batches) {
-    return plan.text(remembers(batches) ? marks.after(batches, sums[slot(batches)]) : null);
+    synchronized (plan) { // A worker that opens the data changes the leg and the tasks together.
+      return plan.text(remembers(batches) ? marks.after(batches, sums[slot(batches)]) : null);
+    }
+  }
+
+  /** Whether a state must say which splits this rank has been dealt, even before any batch. */
+  public boolean hasRoster() {
+    return plan.hasRoster();
   }
 
   /** The same, with nothing of how far this rank has come. */

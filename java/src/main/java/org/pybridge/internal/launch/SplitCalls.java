@@ -51,7 +51,6 @@ record SplitCalls(Construction method, Arguments splits) {
         names.size(),
         names::get,
         null,
-        0,
         (Method) method.target(),
         (split, position) -> method.call(receiver, convert(method, splits, split), others),
         calls);

@@ -93,13 +93,14 @@ public final class Transforms {
         return ofExamples;
       }
       SeenTypes types = new SeenTypes();
+      int naps = 0;
       for (Chunk next; columns.isEmpty() && (next = reader.next(SAMPLE_ROWS)) != null; ) {
         try (Chunk chunk = next) {
           if (!Quarantine.returnedHere()) {
             throw new CancellationException("The worker was interrupted");
           }
           if (chunk.isNone() && reader.isQuiet()) {
-            Walk.nap();
+            Walk.napForSchema(naps++);
           }
           types.note(chunk);
           for (Chunk.Input input : chunk.inputs) {

@@ -47,8 +47,9 @@ public final class Packed implements Dataset {
       if (rows == UNKNOWN) {
         splits.add(Stretch.whole(splits.size()));
       }
-      for (long end = first + rows; first < end; first = Math.min(first + MOST_ROWS, end)) {
-        splits.add(Stretch.of(Stretch.ALL, first, Math.min(first + MOST_ROWS, end)));
+      long most = parent.base().opensWhole() ? rows : MOST_ROWS;
+      for (long end = first + rows; first < end; first = Math.min(first + most, end)) {
+        splits.add(Stretch.of(Stretch.ALL, first, Math.min(first + most, end)));
       }
     }
   }

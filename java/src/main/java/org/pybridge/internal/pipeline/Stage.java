@@ -20,6 +20,7 @@ public final class Stage implements BatchIterator {
   private final Workspace space;
   private final ChunkReader reader;
   private final Cursor cursor;
+  private final boolean endless;
 
   /** The rows of a batch; 0 for a batch from each chunk. */
   private final int size;
@@ -46,6 +47,7 @@ public final class Stage implements BatchIterator {
     this.staging = staging;
     this.space = space;
     this.reader = reader;
+    endless = staging.endless.getAsBoolean();
     size = staging.batchSize > 0 ? staging.batchSize : reader.batchRows();
     cursor = new Cursor(reader, space, staging, sum);
     boolean shuffles = staging.shuffle && !reader.isShuffled();
@@ -116,6 +118,9 @@ public final class Stage implements BatchIterator {
 
   private boolean fillInOrder(Batch batch) throws Exception {
     Table rows = size == 0 ? cursor.takeChunk() : cursor.take(lacking());
+    if (rows != null && joiner == null && endless) {
+      makeJoiner(rows.forms());
+    }
     if (rows != null && (size == 0 || rows.rows() == size)) {
       taken = size;
       Output.addAll(rows, batch);
@@ -147,11 +152,21 @@ public final class Stage implements BatchIterator {
   }
 
   private Joiner joinerOf(List<Form> forms) {
-    joiner = joiner == null ? new Joiner(forms, size, space) : joiner;
+    if (joiner == null) {
+      makeJoiner(forms);
+    }
     if (joiner.rows == 0) {
       joiner.begin();
     }
     return joiner;
+  }
+
+  private void makeJoiner(List<Form> forms) {
+    joiner = new Joiner(forms, size, space);
+    if (endless) { // Now, and not at the first lull, which may be hours away.
+      long bytes = size * forms.stream().mapToLong(Form::fixedBytes).sum();
+      space.checkShare(bytes, "A batch, which a worker keeps while its splits are quiet,", "Lower batch_size, use fewer workers");
+    }
   }
 
   /** While an endless source is quiet, the rows of a short batch stay for the next call. */

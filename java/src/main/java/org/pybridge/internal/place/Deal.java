@@ -63,9 +63,11 @@ public final class Deal {
     List<Task.Refill> windows = leg.remainder().windows();
     List<Task> tasks = new ArrayList<>(inTurn(windows, shard));
     // The turns go on from the windows, so that a worker with none is the first to get a split.
+    // Endless splits keep the turns that new ones go on with, or a rank could be left with none.
+    int turn = shard - (leg.extent().endless() ? 0 : windows.size());
     List<Stretch> stretches =
         dealt == null
-            ? inTurn(leg.remainder().stretches(), shard - windows.size())
+            ? inTurn(leg.remainder().stretches(), turn)
             : stretchesOfPlaces(shard);
     tasks.add(new Task.Rest(leg.spread().tour(stretches), Permutation.derive(own, leg.base())));
     return tasks;

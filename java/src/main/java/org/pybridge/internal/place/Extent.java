@@ -1,5 +1,6 @@
 package org.pybridge.internal.place;
 
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.pybridge.internal.LoaderException;
@@ -48,6 +49,11 @@ public record Extent(
   /** For a leg that begins with all the splits that are known. */
   public Extent withAllSplits() {
     return new Extent(kind, known(), identity, rowBytes, openBytes, endless, names);
+  }
+
+  /** Whether it has the splits of another under the same numbers, and perhaps more after them. */
+  boolean numbersAs(Extent other) {
+    return Collections.indexOfSubList(names, other.names) == 0;
   }
 
   /** Its size, with any splits that are new since the leg began. */

@@ -32,6 +32,16 @@ public final class Walk {
     Thread.sleep(2);
   }
 
+  /** As {@link #nap}, for a look at the first rows that has taken so many naps already. */
+  public static void napForSchema(int naps) throws InterruptedException {
+    if (naps == 5_000) {
+      throw new LoaderException(
+          LoaderException.Kind.DATA,
+          "The source gave no row within 10 s, so its columns are unknown. Try again once it has some.");
+    }
+    nap();
+  }
+
   /** The error for data that is not as it was. {@code what} is the subject of its sentence. */
   public static LoaderException changed(String what) {
     return new LoaderException(

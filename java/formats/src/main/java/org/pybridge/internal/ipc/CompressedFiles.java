@@ -54,6 +54,11 @@ public final class CompressedFiles extends TableFace {
     }
 
     @Override
+    public boolean opensWhole() {
+      return true;
+    }
+
+    @Override
     public Schema schema() {
       return catalog.table.describe(null);
     }

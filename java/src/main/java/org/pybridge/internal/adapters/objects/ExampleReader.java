@@ -36,8 +36,6 @@ final class ExampleReader implements ChunkReader {
   /** A schema is that of so many examples, unless their class declares it all. */
   private static final int DESCRIBED_ROWS = 1_000;
 
-  private static final int MOST_NAPS = 5_000;
-
   /** A shuffle asks for little at a time, which is not worth waking a thread for. */
   private static final long SWITCHED_BYTES = 2 << 20;
 
@@ -223,9 +221,9 @@ final class ExampleReader implements ChunkReader {
         };
     // An endless source may need a moment for its first example.
     for (int naps = 0;
-        examples.giveTo(describing) && isQuiet() && given == 0 && naps < MOST_NAPS;
+        examples.giveTo(describing) && isQuiet() && given == 0;
         naps++) {
-      Walk.nap();
+      Walk.napForSchema(naps);
     }
     return columns.types();
   }

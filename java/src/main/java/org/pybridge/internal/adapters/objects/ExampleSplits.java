@@ -24,7 +24,6 @@ import org.pybridge.internal.place.Walk;
  *
  * @param names gives a split's name, for errors
  * @param roster null for {@code splits=}, which Python compares
- * @param identity that of the roster as it came, or 0
  * @param method the user's, whose result declares the examples' type
  * @param calls the maps and filters, in order
  */
@@ -33,7 +32,6 @@ public record ExampleSplits(
     int count,
     IntFunction<String> names,
     Roster roster,
-    long identity,
     Method method,
     SplitOpener opening,
     List<RowMethod.Call> calls)
@@ -63,12 +61,17 @@ public record ExampleSplits(
                 source.open(roster.name(split), position),
                 "open() returned null. Return a reader.");
     return new ExampleSplits(
-        roster.size(), roster::name, roster, roster.identity(), method, opening, calls);
+        roster.size(), roster::name, roster, method, opening, calls);
   }
 
   @Override
   public Traits traits() {
     return Traits.SPLITS_OF_EXAMPLES;
+  }
+
+  @Override
+  public long identity() {
+    return roster == null ? 0 : roster.identity();
   }
 
   @Override
