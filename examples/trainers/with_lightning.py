@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import lightning
 import torch
@@ -25,6 +26,17 @@ class Module(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), lr=0.2)
 
 
+class SaveAllRanks(lightning.Callback):
+    """Saves the states of all the ranks, so that any number of ranks can resume."""
+
+    def on_save_checkpoint(self, trainer: lightning.Trainer, module: Any, checkpoint: dict) -> None:
+        loop = checkpoint["loops"]["fit_loop"]["state_dict"]
+        if trainer.world_size > 1 and "combined_loader" in loop:
+            ranks = [None] * trainer.world_size
+            torch.distributed.all_gather_object(ranks, loop["combined_loader"])
+            loop["combined_loader"] = [list(states) for states in zip(*ranks, strict=True)]
+
+
 def fit(folder: str, checkpoint: Path | None = None, max_steps: int = -1) -> list[int]:
     module = Module()
     saver = ModelCheckpoint(folder, "{step}", every_n_train_steps=5)
@@ -32,7 +44,7 @@ def fit(folder: str, checkpoint: Path | None = None, max_steps: int = -1) -> lis
         max_epochs=2,
         max_steps=max_steps,
         logger=False,
-        callbacks=saver,
+        callbacks=[saver, SaveAllRanks()],
         enable_progress_bar=sys.stdout.isatty(),
     )
     with make_loader() as loader:

@@ -26,8 +26,10 @@ def train(source: str | Path = SOURCE, checkpoint: str = "checkpoint.pt") -> dic
                     optimizer.zero_grad()
                     parallel(**batch)["loss"].backward()
                     optimizer.step()
+                states = [None] * dist.get_world_size()
+                dist.all_gather_object(states, loader.state_dict())
                 if dist.get_rank() == 0:
-                    state = {"model": model.state_dict(), "loader": loader.state_dict()}
+                    state = {"model": model.state_dict(), "loader": states}
                     torch.save(state, checkpoint + ".new")
                     os.replace(checkpoint + ".new", checkpoint)
     seen = [None] * dist.get_world_size()

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from accelerate.utils import gather_object
 from points import Regression, make_loader
 from transformers import Trainer, TrainerCallback, TrainingArguments
 
@@ -24,13 +25,16 @@ class LoaderTrainer(Trainer):
 
 
 class SaveLoader(TrainerCallback):
+    """Saves the states of all the ranks, so that any number of ranks can resume."""
+
     def __init__(self, loader: pybridge.Loader) -> None:
         self.loader = loader
 
     def on_save(self, args: TrainingArguments, state: Any, control: Any, **kwargs: Any) -> None:
+        states = gather_object([self.loader.state_dict()])
         if args.should_save:
             path = Path(args.output_dir, f"checkpoint-{state.global_step}", "loader.json")
-            path.write_text(json.dumps(self.loader.state_dict()))
+            path.write_text(json.dumps(states))
 
 
 def main(output: str, checkpoint: str | None = None) -> None:

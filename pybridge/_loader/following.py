@@ -68,8 +68,11 @@ class Following:
         length, had = self._fit.start()
         if length is not None:
             place = self._position.upcoming()
-            self._left = length - self._batches_before(place)
-            if self._left <= 0 and place.position > 0:
+            before = min(self._batches_before(place), length)
+            self._left = length - before
+            if place.position and (had or self._left):
+                self._fit.count_as_had(self._loader, before)
+            if not self._left and place.position > 0:
                 self._position.choose(place := Place(place.epoch + 1))
                 self._left = length
             if had and not place.position and not self._fit.recount():

@@ -133,6 +133,9 @@ class Loader:
         if (ranks := self._ranks()) not in self._lengths:
             plan = policy.plan_counted(engine, self._settings, ranks, Place(0))
             self._lengths[ranks] = int(plan.batches())
+        loaded = self._position.loaded
+        if loaded and (trainer := huggingface.calling_trainer(huggingface.PLANNING)):
+            self._trainer_epochs.align(trainer, self._lengths[ranks], partial(self._rest, loaded))
         return self._lengths[ranks]
 
     def __bool__(self) -> bool:
@@ -180,9 +183,10 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the next epoch's number. A position loaded for that same epoch is kept."""
-        epoch = whole_number("epoch", epoch, 0, JAVA_INT_MAX - 1)
-        loaded = self._position.loaded
-        if trainer := huggingface.calling_trainer():
+        trainer, loaded = huggingface.calling_trainer(), self._position.loaded
+        # A Trainer that needs one more epoch than it has planned counts from -1.
+        epoch = whole_number("epoch", epoch, -1 if trainer and loaded else 0, JAVA_INT_MAX - 1)
+        if trainer:
             saved = loaded.epoch if loaded else None
             epoch = self._trainer_epochs.translate(trainer, epoch, saved, self._position.told)
         elif loaded and epoch < loaded.epoch:
@@ -339,6 +343,11 @@ class Loader:
         engine, ranks = self._open(), self._ranks()
         own = handover.fitted(engine, ranks, self._settings.workers, place)
         return len(self) - int(engine.plan(ranks, own).batches())
+
+    def _rest(self, place: Place) -> tuple[int, int]:
+        """The first epoch with batches from a place on, and how many are left if it is begun."""
+        left = len(self) - self._batches_before(place) if place.position else 0
+        return place.epoch if left else place.next_start, left
 
     def _own_place(self) -> Place:
         """The place to save. One that was loaded is saved as this rank would go on from it."""

@@ -3,18 +3,21 @@
 With no length Lightning reads a batch ahead. With one it never asks for the batch after the last,
 and ``limit_train_batches`` shortens it. It never calls ``set_epoch``. It restores a loader's state
 only from a checkpoint that was taken in mid-epoch, and not at all if ``estimated_stepping_batches``
-has made it set up its data early.
+has made it set up its data early. It restores its count of the epoch's batches as it was saved,
+though other ranks or another batch size give the epoch another length.
 
 A callback cannot make up for that: no hook runs between Lightning's getting the loader and its
 first ``iter()`` and read-ahead, which ``FitLoop.setup_data`` does together. So this module looks up
 the call stack for Lightning's loops, and raises where they are not as it expects.
 """
 
+import math
 import sys
 import traceback
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import dropwhile, takewhile
 from types import FrameType
 from typing import Any
@@ -60,6 +63,18 @@ class Fit:
             if self._fetches and fetcher.length is None:
                 self.ahead = int(fetcher.prefetch_batches)
             return fetcher.length if self.is_direct else None, fetcher.fetched
+
+    def count_as_had(self, loader: object, batches: int) -> None:
+        """Call it where the loader goes on within an epoch, so that both end it at one batch."""
+        loop: Any = self._loop()
+        fetcher: Any = self._fetcher()
+        with _as_known():
+            combined = loop._combined_loader
+            limits = zip(combined.flattened, combined.limits, strict=True)
+            # Of several loaders, the one that is as long as Lightning's epoch decides.
+            if any(one is loader and limit == fetcher.length for one, limit in limits):
+                self._steps.current.increment_by(batches - fetcher.fetched)
+                fetcher.fetched = batches
 
     def recount(self) -> bool:
         """Call it where the loader starts an epoch, of which Lightning has had batches already.
@@ -121,7 +136,27 @@ def caller_of(loader: object) -> Fit | Evaluation | None:
     if "fit_loop" not in found:
         raise _changed("none of the known loops reads the data")
     with _as_known():
-        return Fit(found["fit_loop"], found["fetchers"], loader)
+        fit = Fit(found["fit_loop"], found["fetchers"], loader)
+        if fit.is_direct and "training_epoch_loop" not in found:
+            epochs = found["fit_loop"].epoch_loop
+            epochs.reset = partial(_reset_to_length, epochs, type(epochs).reset)
+        return fit
+
+
+def _reset_to_length(epochs: Any, reset: Callable[[Any], None]) -> None:
+    """Stands in for the epoch loop's next ``reset``, where a restored count first matters.
+
+    Lightning takes a count that equals the length for a finished epoch, and may then never call the
+    loader. So the count is made full if the saved epoch was finished, and only then.
+    """
+    del epochs.reset
+    with _as_known():
+        steps, length = epochs.batch_progress, epochs.trainer.num_training_batches
+        if epochs.restarting and length != math.inf:
+            had = steps.current.processed
+            finished = steps.is_last_batch and steps.current.ready == had
+            steps.current.increment_by((length if finished else min(had, length - 1)) - had)
+    reset(epochs)
 
 
 def check_not_missed() -> None:

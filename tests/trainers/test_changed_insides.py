@@ -34,7 +34,7 @@ def fit(fetchers="loops.fetchers", loop="loops.fit_loop", without=None):
     fitter = module(f"lightning.pytorch.{loop}", LOOP).Loop
     with Loader("fixtures.Numbers", [3]) as loader:
         fitter.trainer = SimpleNamespace(current_epoch=2)
-        fitter.epoch_loop = SimpleNamespace(batch_progress=None)
+        fitter.epoch_loop = type("Epochs", (), {"batch_progress": None, "reset": None})()
         fitter._combined_loader = SimpleNamespace(flattened=[loader])
         fitter._combined_loader_states_to_load = []
         if without:
@@ -75,10 +75,14 @@ def test_a_combined_loader_with_no_trainer_is_any_other_caller():
         assert ids(combined.read(loader)) == [0, 1, 2]
 
 
-def test_a_hugging_face_trainer_that_may_skip_batches_itself_is_refused(monkeypatch):
+@pytest.mark.parametrize(
+    "without", ["get_resumed_dataloader", "set_initial_training_values", "_init_training_state"]
+)
+def test_a_hugging_face_trainer_that_may_skip_batches_itself_is_refused(monkeypatch, without):
     code = """
 class Trainer:
-    get_resumed_dataloader = state = None
+    get_resumed_dataloader = set_initial_training_values = state = None
+    _init_training_state = _prepare_for_training = None
     def train(self, loader):
         loader.set_epoch(0)
         return [int(batch["epoch"]) for batch in loader]
@@ -91,9 +95,9 @@ class Trainer:
         state = loader.state_dict()
         loader.load_state_dict(state)
         assert trainer.Trainer().train(loader) == [4]
-        del trainer.Trainer.get_resumed_dataloader
+        delattr(trainer.Trainer, without)
         loader.load_state_dict(state)
-        with pytest.raises(BridgeError, match="no Trainer.get_resumed_dataloader"):
+        with pytest.raises(BridgeError, match=f"no Trainer.{without}"):
             trainer.Trainer().train(loader)
         trainer.Trainer.args.ignore_data_skip = True
         assert trainer.Trainer().train(loader) == [4]
