@@ -111,7 +111,7 @@ def _go_on(trainer: Any, length: int, left: int, epochs: int) -> tuple[int, int]
 
 
 def _updates(trainer: Any, batches: int) -> int:
-    return int(math.ceil(batches / trainer.args.gradient_accumulation_steps))
+    return math.ceil(batches / int(trainer.args.gradient_accumulation_steps))
 
 
 def _wrap_once(trainer: Any, name: str, wrapper: Callable[..., Any]) -> None:
