@@ -35,8 +35,9 @@ LAUNCH, RANK = int(sys.argv[1]), int(os.environ["RANK"])
 NEVER = 1000
 
 
-def make(kind, **settings):
-    settings |= {"batch_size": BATCH, "shuffle": True, "workers": 2, "fields": ["id"]}
+def make(kind):
+    settings = {"batch_size": BATCH, "shuffle": True, "workers": 2, "fields": ["id"]}
+    settings["even"] = kind != "uneven Parquet"
     if kind == "RowSource":
         return pybridge.Loader("fixtures.Splits$Indexed", [ROWS], **settings)
     source = sources.parquet("data/*.parquet")
@@ -178,16 +179,32 @@ def save_uncounted():
 
 
 def save_uneven():
-    with make("Parquet", even=False) as loader:
+    with make("uneven Parquet") as loader:
         lists(itertools.islice(loader, 1 + RANK))
         dcp.save({"loader": loader}, checkpoint_id="uneven")
 
 
-def rest_or_refusal(checkpoint, kind, **settings):
-    with make(kind, **settings) as loader:
+def rest_or_refusal(checkpoint, kind):
+    with make(kind) as loader:
         try:
             dcp.load({"loader": loader}, checkpoint_id=checkpoint)
             return lists(loader)
+        except pybridge.ShardingError as error:
+            return str(error)
+
+
+def refusal_of_lightning():
+    """From a checkpoint as it would be without the callback."""
+    run = Run("Lightning", "splits", "2 to 3")
+    checkpoint = torch.load(run.folder / f"step={run.start}.ckpt")
+    loop = checkpoint["loops"]["fit_loop"]["state_dict"]
+    loop["combined_loader"] = [states[0] for states in loop["combined_loader"]]
+    run.folder = Path(f"alone {RANK}")
+    run.folder.mkdir()
+    torch.save(checkpoint, run.folder / f"step={run.start}.ckpt")
+    with make("splits") as loader:
+        try:
+            return with_lightning(run, loader)
         except pybridge.ShardingError as error:
             return str(error)
 
@@ -204,8 +221,9 @@ def main():
         facts["uncounted"] = [rest_or_refusal(f"kept {name}", "splits") for name in ("any", 0, 1)]
     if LAUNCH == 1:
         save_uneven()
+        facts["Lightning"] = refusal_of_lightning()
     elif LAUNCH == 2:
-        facts["uneven"] = rest_or_refusal("uneven", "Parquet", even=False)
+        facts["uneven"] = rest_or_refusal("uneven", "uneven Parquet")
     trainers = {
         "torchrun": by_hand,
         "dcp": with_dcp,

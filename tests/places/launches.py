@@ -17,6 +17,7 @@ TRAINED = [
         for by in ("torchrun", "Lightning", "Hugging Face")
         for kind in ("Parquet", "splits")
     ],
+    ("Lightning", "uneven Parquet"),
     ("dcp", "Parquet"),
     ("dcp", "RowSource"),
 ]

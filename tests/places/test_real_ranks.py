@@ -59,8 +59,8 @@ def test_dcp_resumes_uncounted_data_on_the_same_ranks_from_any_ranks_value(facts
         assert resumed["uncounted"] == [saved["uncounted"]] * 3
 
 
-def test_dcp_refuses_other_ranks_where_one_state_does_not_say_what_is_left(facts):
-    refusals = [one for own in facts[1] for one in own["uncounted"]]
+def test_other_ranks_are_refused_where_one_state_does_not_say_what_is_left(facts):
+    refusals = [one for own in facts[1] for one in [*own["uncounted"], own["Lightning"]]]
     for message in *refusals, *(own["uneven"] for own in facts[2]):
         assert "samples would be repeated and lost" in message
         assert "a list of the states" in message
