@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+from .._distributed.tally import Tally
 from .._jvm import runtime
 
 #: As a place's order, the data before it is not checked.
@@ -27,7 +28,7 @@ class Place:
     rank: int | None = None
     #: What Java's ``Trail`` noted of the batches before this place, and checks in a resume.
     order: str | None = field(default=None, compare=False)
-    #: What the vote noted of all the ranks.
+    #: What the vote noted of all the ranks: the text of a ``Tally``.
     tally: str | None = field(default=None, compare=False)
     #: Java's ``Leg``, which says what the position counts from and what is left.
     leg: str | None = field(default=None, compare=False)
@@ -49,6 +50,10 @@ class Place:
         """The rank that was here, if it says."""
         rank, colon, _ = (self.order or "").partition(":")
         return int(rank) if colon else self.rank
+
+    def own_position(self, rank: int) -> int:
+        """The position in a rank's own feed, which differs where ranks have sent batches."""
+        return self.position + Tally(self.tally).surplus(rank)
 
     def anew(self) -> "Place":
         """For a place at the start of an epoch, the same for any rank."""
@@ -82,6 +87,9 @@ class Progress:
     end: int | None
     #: For such a source, the batches from the start to the end.
     batches: int | None
+    #: This rank, and what each has taken from its own feed.
+    rank: int
+    tally: Tally
     received: int = 0
     finished: bool = False
     reader: Reader | None = None
@@ -89,6 +97,10 @@ class Progress:
     trail: Any = None
     #: The leg as it was at the start, for a process that can no longer ask Java.
     leg: str | None = None
+
+    def taken_in(self, steps: int) -> int:
+        """How many batches this rank took from its own feed in so many steps from the start."""
+        return steps + self.tally.surplus(self.rank, steps) - self.tally.surplus(self.rank)
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
@@ -102,10 +114,10 @@ class Progress:
         position = min(position, self.end or position)
         order, leg = None, self.leg
         if not runtime.unavailable:
-            order, leg = self.trail.order(used), leg and self.trail.leg(used)
-        return replace(
-            self.start, position=position, order=order and str(order), leg=leg and str(leg)
-        )
+            taken = self.taken_in(used)
+            order, leg = self.trail.order(taken), leg and self.trail.leg(taken)
+        order, leg, tally = order and str(order), leg and str(leg), self.tally.text(used)
+        return replace(self.start, position=position, order=order, tally=tally, leg=leg)
 
     def _after_the_end(self) -> Place:
         """Where other ranks may not have ended, a list of all needs to know how this one read."""

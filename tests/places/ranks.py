@@ -6,6 +6,12 @@ import warnings
 
 from pybridge import Loader
 
+#: The splits of each kind of source in ``conftest``, and the ids that its filter keeps.
+SIZES = (130, 0, 7, 420, 64, 1, 255, 123)
+ROWS = sum(SIZES)
+KEEP, DRAW = "fixtures.Splits::keep", "fixtures.Splits::draw"
+KEPT = [one for one in range(ROWS) if one % 3 and one // 100 % 5 != 2]
+
 
 def ranges(*sizes):
     """Splits for ``fixtures.Splits``, which together have the ids from 0 up."""
@@ -20,7 +26,10 @@ def read(source, state=None, steps=None, **settings):
         if state is not None:
             loader.load_state_dict(state)
         batches = [
-            {name: values.tolist() for name, values in batch.items()}
+            {
+                name: values if isinstance(values, list) else values.tolist()
+                for name, values in batch.items()
+            }
             for batch in itertools.islice(loader, steps)
         ]
         return batches, json.loads(json.dumps(loader.state_dict()))

@@ -1,5 +1,6 @@
 package org.pybridge.internal.place;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -22,6 +23,21 @@ import org.pybridge.internal.place.Leg.Standing;
  * @param standing null if the rows are counted, or the rank is at the leg's start
  */
 public record Saved(Leg leg, Standing standing) {
+  /** A point so many items into the list of a stretch's first row. */
+  public record Within(Stretch stretch, long items) {
+    public static Within parse(String text) {
+      In in = new In(ByteBuffer.wrap(text.getBytes(ISO_8859_1)));
+      return new Within(in.stretch(), in.next());
+    }
+
+    public String text() {
+      Out out = new Out();
+      out.stretch(stretch);
+      out.put(items);
+      return out.bytes.toString(ISO_8859_1);
+    }
+  }
+
   public static Saved parse(String text) {
     var bytes = new ByteArrayInputStream(Base64.getUrlDecoder().decode(text));
     try (InflaterInputStream inflated = new InflaterInputStream(bytes)) {
@@ -73,7 +89,9 @@ public record Saved(Leg leg, Standing standing) {
 
     @SuppressWarnings("EnumOrdinal")
     void extent(Extent one) {
-      put(one.kind().ordinal(), one.size(), one.identity(), one.rowBytes());
+      put(one.kind().ordinal(), one.size(), one.identity(), one.rowBytes(), one.openBytes());
+      put(one.endless() ? 1 : 0);
+      list(one.names(), name -> put(name));
     }
 
     void remainder(Remainder one) {
@@ -125,7 +143,7 @@ public record Saved(Leg leg, Standing standing) {
           geometry(),
           geometry(),
           next(),
-          optional(() -> new Extent(Extent.Kind.values()[small()], next(), next(), next())),
+          optional(() -> new Extent(Extent.Kind.values()[small()], next(), next(), next(), next(), next() == 1, list(this::next))),
           optional(() -> new Spread(next() == 1, small(), next())),
           optional(() -> new Remainder(list(() -> (Task.Refill) task()), list(this::stretch))),
           next());

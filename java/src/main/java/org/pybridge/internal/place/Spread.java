@@ -14,8 +14,14 @@ public record Spread(boolean permuted, int places, long turn) {
   /** That of {@code interleave=1}, and of states of formats 1 and 2. */
   public static final Spread NONE = new Spread(true, 1, Long.MAX_VALUE);
 
+  /** A worker has all its splits of an endless source open. */
+  public static final Spread ALL = new Spread(true, Integer.MAX_VALUE, 1024);
+
   /** A shuffle window's default size. */
   public static final long WINDOW_BYTES = 128L << 20;
+
+  /** What a worker's places may hold by default. */
+  public static final long OPEN_BYTES = 1L << 30;
 
   /** Over all shards. With half as many, a model learns less from sorted data. */
   private static final int PLACES = 32;
@@ -38,6 +44,7 @@ public record Spread(boolean permuted, int places, long turn) {
     }
     long most = extent.kind() == Extent.Kind.SPLITS ? MOST_OPEN_SPLITS : PLACES;
     most = window == 0 ? most : Math.min(most, Math.max(window / SHORTEST_TURN, 1));
+    most = Math.min(most, Math.max(OPEN_BYTES / Math.max(extent.openBytes(), 1), 1));
     int places = asked > 0 ? asked : (int) Math.min((PLACES + shards - 1) / shards, most);
     long fitting = Long.highestOneBit(WINDOW_BYTES / extent.rowBytes() / places);
     long turn = window > 0 ? window / places : fitting;
@@ -49,7 +56,7 @@ public record Spread(boolean permuted, int places, long turn) {
     return new Spread(earlier.permuted, places, turn);
   }
 
-  Tour tour(List<Stretch> stretches) {
+  public Tour tour(List<Stretch> stretches) {
     return Tour.of(stretches, places, turn);
   }
 

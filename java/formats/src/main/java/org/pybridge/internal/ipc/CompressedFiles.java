@@ -2,11 +2,14 @@ package org.pybridge.internal.ipc;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.pybridge.internal.adapters.sources.TableFace;
 import org.pybridge.internal.arrow.ArrowArray;
+import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.arrow.TextDictionaries;
@@ -17,8 +20,13 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.Holds;
+import org.pybridge.internal.files.Holds.Hold;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.ipc.Catalog.Block;
+import org.pybridge.internal.ipc.Scanner.Version;
+import org.pybridge.internal.schema.Choice;
+import org.pybridge.internal.schema.RowBytes;
 
 /** Files that cannot be mapped, since some are compressed. Each record batch is a split. */
 @SuppressWarnings("try")
@@ -53,43 +61,138 @@ public final class CompressedFiles extends TableFace {
     @Override
     public Reader reader(Scan scan) {
       ChosenColumns chosen = new ChosenColumns(catalog, catalog.table.choose(scan, null));
-      return new BlockReader(
-          catalog, chosen, scan.space(), new HashMap<>(), ChosenColumns.dictionariesFor(scan));
+      return new BlockReader(catalog, chosen, scan);
     }
   }
 
-  /** Reads the chosen columns of one record batch at a time into a worker's memory. */
-  private record BlockReader(
-      Catalog catalog,
-      ChosenColumns chosen,
-      Workspace space,
-      Map<String, ColumnReader> readers,
-      TextDictionaries dictionaries)
-      implements Dataset.Reader {
+  /** The chosen columns of a record batch. {@code memory} also holds their dictionaries. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  private record Loaded(ArrowArray[] arrays, Chunk memory, Dictionaries dictionaries) {}
+
+  /** Each column's dictionary, and copies of those that are text, or null for no copies. */
+  private record Dictionaries(Map<String, ColumnReader> readers, TextDictionaries copies) {
+    void close() {
+      readers.values().forEach(ColumnReader::close);
+      if (copies != null) {
+        copies.close();
+      }
+    }
+  }
+
+  /**
+   * Reads the chosen columns of whole record batches into a worker's memory. Open splits share a
+   * record batch, and record batches share their dictionaries.
+   */
+  private static final class BlockReader implements Dataset.Reader, Workspace.Spare {
+    /** How many record batches an estimate looks at. */
+    private static final int SAMPLE = 8;
+
+    private final Catalog catalog;
+    private final ChosenColumns chosen;
+    private final Scan scan;
+    private final Workspace space;
+    private final Holds<Integer, Loaded> batches = new Holds<>(loaded -> loaded.memory.close());
+
+    /** By their versions, so that none is replaced while a record batch refers to it. */
+    private final Holds<Map<Long, Version>, Dictionaries> inUse = new Holds<>(this::keep);
+
+    /** Those that fell out of use last, which the next record batch mostly needs; or null. */
+    private Dictionaries spare;
+
+    BlockReader(Catalog catalog, ChosenColumns chosen, Scan scan) {
+      this.catalog = catalog;
+      this.chosen = chosen;
+      this.scan = scan;
+      space = scan.space();
+      space.spares.add(this);
+    }
+
     @Override
     public ChunkReader open(int split, long row) throws IOException {
       Block block = catalog.blocks.get(split);
+      return rowsOf(block, batches.hold(split, () -> load(block)), row);
+    }
+
+    @Override
+    public long rowBytes() throws IOException {
+      RowBytes estimate = new RowBytes(chosen.choice);
+      long rows = 0;
+      for (Block block : RowBytes.sample(catalog.blocks, SAMPLE)) {
+        measure(block, estimate);
+        rows += block.rows();
+      }
+      return estimate.mean(rows);
+    }
+
+    @Override
+    public long openBytes() throws IOException {
+      Block longest = Collections.max(catalog.blocks, Comparator.comparingInt(Block::rows));
+      return measure(longest, new RowBytes(chosen.choice));
+    }
+
+    @Override
+    public boolean giveWay() {
+      boolean any = spare != null;
+      keep(null);
+      return any;
+    }
+
+    @Override
+    public void close() {
+      space.spares.remove(this);
+      keep(null);
+    }
+
+    /** Adds a record batch to an estimate, and returns the chosen columns' uncompressed bytes. */
+    private long measure(Block block, RowBytes estimate) throws IOException {
+      try (IpcFile file = new IpcFile(block.file().input())) {
+        return file.checked(
+            () -> {
+              BatchMessage message = block.message(file);
+              double total = 0;
+              for (Choice.Input input : chosen.choice.inputs) {
+                ArrowLeaf leaf = block.file().columns().stored(input.name());
+                if (leaf != null) {
+                  double bytes = message.plainBytes(leaf.layout(), file.handle);
+                  estimate.add(input, message.values(leaf.name(), leaf.layout()), (long) bytes);
+                  total += bytes;
+                }
+              }
+              return (long) total;
+            });
+      }
+    }
+
+    private Loaded load(Block block) throws IOException {
       Chunk memory = new Chunk(block::rowName);
       try (IpcFile file = new IpcFile(block.file().input())) {
+        Dictionaries own = memory.own(inUse.hold(block.dictionaries(), this::takeSpare)).value;
         Body body = new Body.Read(file, space, memory, true);
-        ArrowArray[] arrays = chosen.read(file, block, readers, space, body);
+        ArrowArray[] arrays = chosen.read(file, block, own.readers, space, body);
         file.handle.checkUnwritten();
-        return rowsOf(block, arrays, memory, row);
+        return new Loaded(arrays, memory, own);
       } catch (IOException | RuntimeException | Error e) {
         memory.close();
         throw e;
       }
     }
 
-    @Override
-    public void close() {
-      readers.values().forEach(ColumnReader::close);
-      if (dictionaries != null) {
-        dictionaries.close();
-      }
+    private Dictionaries takeSpare() {
+      Dictionaries taken = spare;
+      spare = null;
+      return taken != null
+          ? taken
+          : new Dictionaries(new HashMap<>(), ChosenColumns.dictionariesFor(scan));
     }
 
-    private ChunkReader rowsOf(Block block, ArrowArray[] arrays, Chunk memory, long start) {
+    private void keep(Dictionaries unused) {
+      if (spare != null) {
+        spare.close();
+      }
+      spare = unused;
+    }
+
+    private ChunkReader rowsOf(Block block, Hold<Loaded> batch, long start) {
       return new ChunkReader() {
         private long position = start;
 
@@ -100,8 +203,8 @@ public final class CompressedFiles extends TableFace {
           Chunk chunk = new Chunk(row -> block.rowName(first + row));
           try {
             chosen.convert(
-                new Conversion(chunk, space, true, dictionaries),
-                column -> range.over(arrays[column]));
+                new Conversion(chunk, space, true, batch.value.dictionaries.copies),
+                column -> range.over(batch.value.arrays[column]));
           } catch (RuntimeException | Error e) {
             chunk.close();
             throw e;
@@ -112,7 +215,7 @@ public final class CompressedFiles extends TableFace {
 
         @Override
         public void close() {
-          memory.close();
+          batch.close();
         }
       };
     }

@@ -1,5 +1,7 @@
 package org.pybridge.internal.adapters.objects;
 
+import java.util.function.Predicate;
+import org.pybridge.internal.place.Walk;
 import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.ArrayList;
@@ -34,6 +36,8 @@ final class ExampleReader implements ChunkReader {
 
   /** A schema is that of so many examples, unless their class declares it all. */
   private static final int DESCRIBED_ROWS = 1_000;
+
+  private static final int MOST_NAPS = 5_000;
 
   /** A shuffle asks for little at a time, which is not worth waking a thread for. */
   private static final long SWITCHED_BYTES = 2 << 20;
@@ -77,6 +81,9 @@ final class ExampleReader implements ChunkReader {
 
   private OptionalLong openingHash = OptionalLong.empty();
 
+  /** Null unless other ranks read the same examples. */
+  private final RunningHash all;
+
   /** How many examples are other ranks' before the next one of this rank's. */
   private int passing;
 
@@ -109,6 +116,7 @@ final class ExampleReader implements ChunkReader {
     chain = calls.isEmpty() ? null : new Chain(calls, shard.seed(), () -> nameOf(given - 1, run()));
     this.calls = calls;
     selection = scan.selection();
+    all = ranks > 1 ? new RunningHash(scan, calls) : null;
   }
 
   /**
@@ -147,6 +155,9 @@ final class ExampleReader implements ChunkReader {
     if (!Quarantine.returnedHere()) {
       throw new CancellationException("The worker was interrupted");
     }
+    if (ended && all != null) {
+      all.end();
+    }
     if (opening != null) {
       try (Opening closing = opening) {
         opening = null;
@@ -159,6 +170,11 @@ final class ExampleReader implements ChunkReader {
   @Override
   public void mayReadAhead(long rows) {
     ahead = rows;
+  }
+
+  @Override
+  public boolean isQuiet() {
+    return splits != null && splits.isQuiet();
   }
 
   @Override
@@ -198,16 +214,23 @@ final class ExampleReader implements ChunkReader {
   /** Reads the first examples, and returns the columns that they show. */
   Map<String, ColumnType> columns() throws Exception {
     Columns columns = new Columns(true);
-    examples.giveTo(
+    Predicate<Object> describing =
         example -> {
           Object result = resultOf(example);
           return result == Chain.DROPPED || (columns.add(result) && ++kept < DESCRIBED_ROWS);
-        });
+        };
+    // An endless source may need a moment for its first example.
+    for (int naps = 0; examples.giveTo(describing) && isQuiet() && given == 0 && naps < MOST_NAPS; naps++) {
+      Walk.nap();
+    }
     return columns.types();
   }
 
   /** Returns whether the chunk takes more. */
   private boolean take(Object example) {
+    if (all != null) {
+      all.add(example);
+    }
     if (passing > 0) {
       passing--;
       return true;
@@ -301,7 +324,7 @@ final class ExampleReader implements ChunkReader {
     long rows = collector.rows();
     if (rows == 0) {
       collector.close();
-      return null;
+      return isQuiet() ? Chunk.none() : null;
     }
     kept += rows;
     rowBytes = collector.used() / rows + 1;
