@@ -354,6 +354,8 @@ class Loader:
         """How many batches of its epoch this rank has had at a place."""
         engine, ranks = self._open(), self._ranks()
         own = handover.fitted(engine, ranks, self._settings.workers, place)
+        if not engine.counted or self._settings.batch_size is None:
+            return own.position
         return len(self) - int(engine.plan(ranks, own).batches())
 
     def _rest(self, place: Place) -> tuple[int, int]:
