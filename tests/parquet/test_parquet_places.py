@@ -118,6 +118,13 @@ def test_a_file_that_is_sorted_by_its_label_is_mixed_by_default(tmp_path, as_lis
         assert len(set().union(*found[step : step + workers])) == 10
 
 
+def test_a_short_last_window_has_rows_of_every_place(tmp_path):
+    """Its 5,000 rows are fewer than two whole turns."""
+    path = write(tmp_path / "a", {"y": np.arange(69_000) * 16 // 69_000})
+    with shuffled(path, 1000, 64_000) as loader:
+        assert len(list(loader)[-1]["y"].unique()) >= 14
+
+
 def test_the_default_window_has_rows_of_every_day(tmp_path):
     """The footers show the size of a row, from which follows that of a turn."""
     zeros = pa.FixedSizeListArray.from_arrays(np.zeros(4000 * 2000, np.int64), 2000)
@@ -127,3 +134,15 @@ def test_the_default_window_has_rows_of_every_day(tmp_path):
         (tmp_path / f"day={day}" / "a").hardlink_to(path)
     with shuffled(tmp_path, 1000, None, None) as loader:
         assert len(next(iter(loader))["day"].unique()) > 15
+
+
+@pytest.mark.slow
+def test_the_default_takes_fewer_places_if_each_holds_much(tmp_path):
+    """A page has 240 MB, so four fit in 1 GiB."""
+    options = {"max_rows_per_page": 1 << 30, "data_page_size": 1 << 30, "use_dictionary": False}
+    path = write(tmp_path / "_file", {"x": np.zeros(30_000_000)}, row_group_size=1 << 25, **options)
+    for day in range(30):
+        (tmp_path / f"day={day}").mkdir()
+        (tmp_path / f"day={day}" / "a").hardlink_to(path)
+    with shuffled(tmp_path, 4096, 4096, None, memory_limit="300MiB") as loader:
+        assert len(next(iter(loader))["day"].unique()) == 4

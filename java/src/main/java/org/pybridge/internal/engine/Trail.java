@@ -100,8 +100,17 @@ public final class Trail {
     return sum + filesHash(batches);
   }
 
+  public int interleave() {
+    return plan.interleave();
+  }
+
   public String[] quietSplits() {
     return plan.quietSplits();
+  }
+
+  /** The batches that Python has taken, or that a copy to a device has. */
+  public long taken() {
+    return taken.get();
   }
 
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
@@ -119,7 +128,10 @@ public final class Trail {
     Findings.Topic asked = Findings.Topic.valueOf(topic);
     Stream<String[]> each = Stream.of(findings).map(one -> one.list(asked));
     long most = asked == Findings.Topic.TYPES ? 1 : findings.length;
-    return each.filter(one -> one.length > 0).limit(most).flatMap(Stream::of).toArray(String[]::new);
+    return each.filter(one -> one.length > 0)
+        .limit(most)
+        .flatMap(Stream::of)
+        .toArray(String[]::new);
   }
 
   /** A worker calls it once its shard is open. */
