@@ -111,7 +111,8 @@ class Loader:
     ) -> None:
         settings = Settings(
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
-            *(rank, world_size, even, device, shuffle_buffer, fields, check, interleave, group),
+            *(rank, world_size, even, device, shuffle_buffer, fields, check, interleave),
+            group=group,
         )
         if isinstance(source, Source) and source.ready_made and batch_size is None:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")

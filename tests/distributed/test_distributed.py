@@ -216,7 +216,7 @@ def test_distributed_checkpoint_resumes_each_rank(tmp_path):
 
         def as_format_1(state, args):
             old = {key: value for key, value in state.items() if key != "ranks"}
-            old |= {"format": 1, "args": arguments.format1_digest(args)}
+            old |= {"format": 1, "rank": None, "args": arguments.format1_digest(args)}
             return {**old, "checksum": saved_state._checksum(old)}
 
         same = {}
