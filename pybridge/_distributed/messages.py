@@ -91,8 +91,8 @@ class Delivery(Message):
 
     def release(self) -> None:
         """Frees the bytes, once it is done. The channel keeps the message for long after."""
-        self._output.set_(torch.UntypedStorage(0, device="cpu"))
-        self._input.set_(torch.UntypedStorage(0, device="cpu"))
+        for tensor in self._output, self._input:
+            tensor.set_()  # type: ignore[call-overload]
 
     def _starter(self, group: Any) -> Callable[[], Any]:
         dist: Any = torch.distributed
