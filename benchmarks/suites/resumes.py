@@ -7,7 +7,8 @@ import pickle
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -62,19 +63,19 @@ def documents(splits: int, rows: int) -> sources.Source:
     return sources.java(f"{DOCUMENTS}::read", [rows], splits=list(map(str, range(splits))))
 
 
-def state_after(make: Maker, state: Any, steps: int, rank: int, ranks: int) -> Any:
-    with make(rank=rank, world_size=ranks) as loader:
-        if state is not None:
-            loader.load_state_dict(state)
-        if sum(1 for _ in islice(loader, steps)) < steps:
-            raise AssertionError("The epoch ended too soon.")
-        return loader.state_dict()
+def state_after(loader: Loader, state: Any, steps: int) -> Any:
+    if state is not None:
+        loader.load_state_dict(state)
+    if sum(1 for _ in islice(loader, steps)) < steps:
+        raise AssertionError("The epoch ended too soon.")
+    return loader.state_dict()
 
 
 def late_resume(report: Report, name: str, make: Maker, batches: int, rounds: int) -> None:
     """Two ranks stop at 90% of their ``batches``. An epoch's first batch waits for one window."""
     work = f"Resume, {name}"
-    states = [state_after(make, None, batches // 2 * 9 // 10, rank, 2) for rank in range(2)]
+    with make(rank=0, world_size=2) as first, make(rank=1, world_size=2) as second:
+        states = [state_after(loader, None, batches // 2 * 9 // 10) for loader in (first, second)]
     ways = {
         "one window": partial(first_batch, make, None, 2),
         "at 90%, the same ranks": partial(first_batch, make, states[0], 2),
@@ -99,15 +100,18 @@ def state_sizes(report: Report, name: str, make: Maker, counted: bool) -> None:
     """Each resume changes the number of ranks."""
     work = f"State, {name}"
     states, sizes = None, {}
-    for resumes in range(11):
-        ranks = RANKS * 3 // 4 if resumes % 2 else RANKS
-        # Counted rows give every rank the same state, so one rank stands for all.
-        playing = range(1 if counted else ranks)
-        saved = states[0] if states and counted else states
-        states = [state_after(make, saved, 5 * WORKERS, rank, ranks) for rank in playing]
-        # Pickled one by one, so that they share nothing.
-        each = [len(pickle.dumps(state)) for state in states] * (ranks // len(states))
-        sizes[resumes] = {"one rank's": max(each), "all ranks'": sum(each)}
+    with ExitStack() as stack:
+        # A loader of so many splits takes longer to make than to resume.
+        loader = cache(lambda rank, ranks: stack.enter_context(make(rank=rank, world_size=ranks)))
+        for resumes in range(11):
+            ranks = RANKS * 3 // 4 if resumes % 2 else RANKS
+            # Counted rows give every rank the same state, so one rank stands for all.
+            playing = range(1 if counted else ranks)
+            saved = states[0] if states and counted else states
+            states = [state_after(loader(rank, ranks), saved, 5 * WORKERS) for rank in playing]
+            # Pickled one by one, so that they share nothing.
+            each = [len(pickle.dumps(state)) for state in states] * (ranks // len(states))
+            sizes[resumes] = {"one rank's": max(each), "all ranks'": sum(each)}
     for whose, late in sizes[10].items():
         report.targets += [
             Target(f"{work}: {whose} after ten resumes, in kB", late / 1000, at_most=1000),
