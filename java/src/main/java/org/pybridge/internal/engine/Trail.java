@@ -100,8 +100,17 @@ public final class Trail {
     return sum + filesHash(batches);
   }
 
+  public int interleave() {
+    return plan.interleave();
+  }
+
   public String[] quietSplits() {
     return plan.quietSplits();
+  }
+
+  /** The batches that Python has taken, or that a copy to a device has. */
+  public long taken() {
+    return taken.get();
   }
 
   /** The rows taken after the first {@code batches}, or -1 if rows are not counted. */
