@@ -15,8 +15,8 @@ public final class RowBytes {
   private static final int SHORT_TEXT = 16;
 
   private final Choice choice;
-  private final Map<Input, Double> values = new IdentityHashMap<>();
-  private final Map<Input, Double> stored = new IdentityHashMap<>();
+  private final IdentityHashMap<Input, Double> values = new IdentityHashMap<>();
+  private final IdentityHashMap<Input, Double> stored = new IdentityHashMap<>();
 
   public RowBytes(Choice choice) {
     this.choice = choice;
