@@ -83,6 +83,15 @@ public class Data {
     };
   }
 
+  /** Every shard reads its share of every file, but starts with another. */
+  static BatchSource rotated(List<Path> files) {
+    return shard -> {
+      List<Path> own = new ArrayList<>(files);
+      Collections.rotate(own, shard.index());
+      return inTurn(own).open(shard);
+    };
+  }
+
   /** Opens each file when the one before it has ended. */
   static BatchSource inTurn(List<Path> files) {
     return shard -> new BatchIterator() {
@@ -141,6 +150,7 @@ BODY = """
     allowed["maps"] = outcome(data("maps", rank == 1)), 600
     allowed["wrapped"] = outcome(files("wrapped", "ab", workers=2)), 32
     allowed["in turn"] = outcome(files("inTurn", "ab")), 32
+    allowed["rotated"] = outcome(files("rotated", "ab")), 32
     allowed["selected"] = outcome(files("selected", "ab")), 32
     allowed["nothing to select"] = outcome(files("selected", "a", workers=2)), 16
     cast = {"id": pybridge.Field("id", dtype="int64")}

@@ -73,9 +73,17 @@ public final class Findings {
 
   /** For a dataset of which this shard reads its share. */
   public synchronized void noteShared(Dataset dataset) {
-    if (dataset.identity() != 0 && !hasSkipped && shared.add(dataset.identity())) {
-      note(Topic.FILES, "the first files" + worker, Long.toHexString(dataset.identity()));
+    if (dataset.identity() != 0) {
+      shared.add(dataset.identity());
     }
+  }
+
+  /**
+   * For the return of the source's {@code open}. Shards may come to what they open later in any
+   * order, so only the end compares that.
+   */
+  public synchronized void noteOpen() {
+    noteSharedSoFar("the first files");
   }
 
   public synchronized void noteSkip() {
@@ -84,9 +92,13 @@ public final class Findings {
 
   /** For the end of the shard, when it has opened all that it will. */
   public synchronized void noteEnd() {
+    noteSharedSoFar("all files");
+  }
+
+  private void noteSharedSoFar(String name) {
     if (!hasSkipped && !shared.isEmpty()) {
       long sum = shared.stream().mapToLong(Long::longValue).sum();
-      note(Topic.FILES, "all files" + worker, Long.toHexString(sum));
+      note(Topic.FILES, name + worker, Long.toHexString(sum));
     }
   }
 

@@ -93,6 +93,9 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     }
     reader = staging.naming(() -> dataset.open(scan, plan));
     iterator = reader.batches();
+    if (findings != null) {
+      findings.noteOpen();
+    }
     if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
       // A user's batches are summed where they are inspected.
       RowSum sum = reader.isInspected() ? null : inspection.rows;
