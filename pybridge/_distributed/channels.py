@@ -20,7 +20,7 @@ from .ranks import Ranks
 #: torch's type stubs leave out most of its stores and groups.
 dist: Any = torch.distributed
 
-#: How long a rank waits for the others at the start of an epoch before it goes on without them.
+#: How long a rank waits for the others to begin an epoch before it goes on without them.
 #: If only this rank looks at a batch, they may be waiting for it in a collective of the user's.
 GRACE_SECONDS = 5.0
 

@@ -9,6 +9,7 @@ from . import channels
 from .messages import Message
 
 _STORE_CHECK_SECONDS = 0.5
+_ALONE, _TOGETHER = b"alone", b"together"
 PEEK_ADVICE = (
     "Every rank must take the same batches from a loader. To look at one on a single rank, use "
     "loader.peek(); for ranks that run apart, pass even=False."
@@ -23,6 +24,28 @@ class Line:
         #: Whether the other ranks know that this one will send no more.
         self.is_over = False
         self._process = os.getpid()
+        with suppress(RuntimeError):  # The store's host has gone, which the first message shows.
+            channel.store.add(f"{self.name}/begun", 1)
+
+    def goes_alone(self) -> bool:
+        """Whether this rank may take its first step without the others, who then learn of it.
+
+        One that has begun the epoch is sure to answer, however long it needs for its first batch.
+        """
+        with suppress(RuntimeError):
+            begun = self._channel.store.add(f"{self.name}/begun", 0)
+            return begun < self._channel.size and self._start(_ALONE) == _ALONE
+        return False
+
+    def stays_together(self) -> bool:
+        """Keeps every rank from going on alone from now on. False if one already has."""
+        with suppress(RuntimeError):
+            return self._start(_TOGETHER) == _TOGETHER
+        return True
+
+    def _start(self, way: bytes) -> bytes:
+        """How the ranks take the first step. The first to propose a way decides for all."""
+        return bytes(self._channel.store.compare_set(f"{self.name}/start", "", way.decode()))
 
     def leave(self, sent: int) -> None:
         """Tells any rank that waits for more than so many messages that they will not come."""

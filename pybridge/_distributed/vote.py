@@ -6,6 +6,11 @@ vote. If some head was still ``PENDING``, all wait for their own batch and send 
 some rank has run out, ``dealing`` asks others for more, round after round, until there is a batch
 for everyone or all have run out. A ``Delivery`` then takes the spare ones where they are needed.
 
+A rank that alone looks at a batch must not wait for ever. So at the first step, one with a batch
+goes on alone if another has not begun the epoch within some seconds. That step can then have no
+further round, which would deadlock with the training step, and would fall between another loader's
+messages on some ranks only. It passes with every rank's own batch, or is an error for all.
+
 Each round carries the epoch and the step, which exposes a rank that is out of step. A step's state
 is its messages and the batches taken for it, so deciding can start over after any exception.
 """
@@ -64,7 +69,7 @@ class _Step:
     handed_out: bool = False
 
     def held(self) -> int:
-        return (self.handed_out or self.own is not None) + len(self.spare)
+        return (self.own is not None) + len(self.spare)
 
 
 class Vote:
@@ -96,16 +101,6 @@ class Vote:
         return self._step.deals and self._step.verdict is None
 
     @property
-    def is_ahead(self) -> bool:
-        """Whether this rank has gone on from the first step without the others."""
-        return self._step.hurried and self._step.verdict is None
-
-    @property
-    def can_catch_up(self) -> bool:
-        """Whether they have come to that step by now."""
-        return self._step.handed_out and self._step.messages[0].is_done()
-
-    @property
     def left_out(self) -> int:
         """This rank's batches that the end of the epoch leaves unused."""
         return self._step.count
@@ -120,25 +115,14 @@ class Vote:
 
     def decide(self, await_head: Callable[[], Head], deadline: float) -> Head:
         """Waits for the step's verdict. If that is ``READY``, the stream has this rank's batch."""
-        if self._step.handed_out and (head := self.catch_up(await_head, deadline)) != Head.READY:
-            return head
         step = self._step
+        if step.handed_out:  # It went on alone, and has yet to hear the others.
+            if step.verdict is None:
+                self._settle(step, await_head, deadline)
+            self._step = step = _after(step)
         if step.verdict is not None:
             return step.verdict
         return Head.READY if step.hurried else self._settle(step, await_head, deadline)
-
-    def catch_up(self, await_head: Callable[[], Head], deadline: float) -> Head:
-        """Finishes a step whose batch this rank has used: another may be waiting for a spare."""
-        step = self._step
-        head = self._settle(step, await_head, deadline) if step.verdict is None else step.verdict
-        if head == Head.END:
-            raise ShardingError(
-                "Another rank came late, after this one had begun an epoch that has fewer batches "
-                "than there are ranks. Lower batch_size, or pass even=False."
-            )
-        if head == Head.READY:
-            self._step = _after(step)
-        return head
 
     def advance(self) -> None:
         """Call it when the step's batch is taken. It sends the first round of the next."""
@@ -175,14 +159,16 @@ class Vote:
                 with suppress(ShardingError, TimeoutError):
                     self._arrives(step, turn, time.monotonic() + channels.GRACE_SECONDS)
                 return Head.FAILED
-            # At the first step the others may never come, as when only this rank peeks.
-            first = not (step.index or turn or step.hurried) and answers.own[_HEAD] == Head.READY
-            if not self._arrives(step, turn, deadline, channels.GRACE_SECONDS if first else None):
+            is_first = not (step.index or turn)
+            if is_first and not step.hurried and self._goes_alone(step, deadline):
                 step.hurried = True
                 return Head.READY
+            self._arrives(step, turn, deadline)
             turn += 1
             if (heads := self._read(step, answers)) == _ALL_READY:
                 return self._pass(step, answers)
+            if is_first and (step.hurried or not self._line.stays_together()):
+                raise self._too_late(answers)
             if Head.PENDING in heads:
                 continue
             counts = answers.column(_COUNT)
@@ -195,6 +181,24 @@ class Vote:
                 return Head.END
             wanted = dealing.asked(counts, live, self._position + step.index)[self._channel.rank]
 
+    def _goes_alone(self, step: _Step, deadline: float) -> bool:
+        """Waits for a while for the first round, to which the others may never come."""
+        if step.messages[0].own[_HEAD] != Head.READY:
+            self._line.stays_together()  # This rank needs a batch of theirs.
+            return False
+        arrived = self._arrives(step, 0, deadline, channels.GRACE_SECONDS)
+        return not arrived and self._line.goes_alone()
+
+    def _too_late(self, answers: Numbers) -> ShardingError:
+        self._line.is_over = True
+        empty = [rank for rank, count in enumerate(answers.column(_COUNT)) if not count]
+        return ShardingError(
+            f"Rank(s) {empty} have no batch for the first step of epoch {self._epoch}, and cannot "
+            f"be sent one: another rank went on alone, after waiting {channels.GRACE_SECONDS:g} s "
+            "for all to begin the epoch. Call torch.distributed.barrier() just before the loop, "
+            "give every rank some data, or pass even=False."
+        )
+
     def _pass(self, step: _Step, answers: Numbers) -> Head:
         """Ends a step for which every rank has a batch of its own."""
         self._tally.record(step.index + 1, answers.column(_DIGEST), ())
@@ -205,7 +209,7 @@ class Vote:
         """Returns ``READY`` if this rank has so many batches for the step, and how many it has."""
         if step.messages and step.messages[-1].own[_HEAD] == Head.END:
             return Head.END, step.held()
-        if wanted == 1 and not step.handed_out:
+        if wanted == 1:
             head = await_head()
             return head, head == Head.READY
         step.deals, batches = True, self._batches

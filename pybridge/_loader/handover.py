@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .._distributed.ranks import Ranks
+from .._distributed.tally import unchecked
 from .._errors import BridgeValueError, ShardingError
 from .._interop.failures import translated
 from .engine import Engine
@@ -38,6 +39,13 @@ def gathered(places: Sequence[Place]) -> Place:
                 f"{first.epoch} and at {place.position} of epoch {place.epoch}. Pass those that "
                 "all the ranks saved at one step."
             )
+    # Only the surpluses: a rank that took the first step alone has no digest of all the batches.
+    if not uneven and len({unchecked(place.tally) for place in places}) > 1:
+        raise BridgeValueError(
+            f"The list's states, at position {first.position} of epoch {first.epoch}, disagree on "
+            "the batches that ranks have sent each other, so samples would be repeated or lost. "
+            f"Pass those that all the ranks of one run saved at one step. {to_go_on(first)}"
+        )
     parts = [
         _as_finished(place) if is_over else replace(place, leg=place.own_leg)
         for place, is_over in zip(places, finished, strict=True)

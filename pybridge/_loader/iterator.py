@@ -1,12 +1,10 @@
 """The iterator that a ``for`` loop over a loader gets."""
 
 import gc
-import math
 import threading
 import time
-import weakref
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -26,7 +24,6 @@ from .feed import Feed
 from .position import Progress
 
 _NOTHING = nullcontext()
-_STAND_IN_SECONDS = 0.02
 
 
 @dataclass
@@ -46,6 +43,8 @@ class Run:
     last_check: Callable[[], None] | None = None
     #: Called when the epoch ends, for whatever reason.
     on_end: Callable[[], object] | None = None
+    #: It may raise once a worker has opened the data, and is called until the first batch is there.
+    first_check: Callable[[], None] | None = None
 
     def has_batch_waiting(self) -> bool:
         """Whether the next batch is taken already, as by a ``next()`` that was interrupted."""
@@ -185,25 +184,9 @@ class EpochIterator:
             return self._await_head(run, deadline)
         is_news = not vote.is_decided
         head = vote.decide(partial(self._await_head, run, deadline), deadline)
-        if is_news and vote.is_ahead and head == Head.READY:
-            threading.Thread(target=_stand_in, args=[weakref.ref(self)], daemon=True).start()
-        elif is_news and head == Head.END and vote.left_out:
+        if is_news and head == Head.END and vote.left_out:
             _warn_of_rest(run.progress, vote.left_out)
         return head
-
-    def _catch_up(self) -> bool:
-        """Finishes the vote's first step, if late ranks have come. False if they still may."""
-        run = self.run
-        if not (run and run.vote and run.vote.is_ahead):
-            return True
-        if not run.vote.can_catch_up:
-            return False
-        # The caller's next batch takes up the step again, and so meets the same error.
-        with self._lock, suppress(Exception):
-            if run.vote.is_ahead and run.batches.batch is None:
-                run.vote.catch_up(partial(self._await_head, run, math.inf), math.inf)
-            return not run.vote.is_ahead
-        return True
 
     def _await_head(self, run: Run, deadline: float) -> Head:
         # Batches in reference cycles may be what fills the limit, or one that the vote keeps.
@@ -213,6 +196,8 @@ class EpochIterator:
         while True:
             head = run.batches.wait(max(min(seconds, deadline - time.monotonic()), 0))
             runtime.check_available()
+            if run.first_check:
+                run.first_check()
             if self._may_replay and run.feed.java.isReplaying():
                 self._may_replay = False
                 count = run.progress.start.own_position(run.progress.rank)
@@ -221,7 +206,7 @@ class EpochIterator:
                     "override skip(). Override it to seek instead."
                 )
             if head != Head.PENDING:
-                self._may_replay = False
+                self._may_replay, run.first_check = False, None
                 return head
             if message := run.feed.java.starvation():
                 if not remedies:
@@ -244,13 +229,6 @@ class EpochIterator:
                 "validation, make a second Loader."
             )
         return StopIteration()
-
-
-def _stand_in(reference: "weakref.ref[EpochIterator]") -> None:
-    """Answers a late rank that needs a batch, while this one waits for it in the training step."""
-    while (iterator := reference()) and not iterator._catch_up():
-        del iterator
-        time.sleep(_STAND_IN_SECONDS)
 
 
 def _warn_of_rest(progress: Progress, batches: int) -> None:

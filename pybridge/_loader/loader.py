@@ -407,6 +407,7 @@ class Loader:
             comparison = Comparison(self._agreement, channel, terms, *when) if channel else None
             on_end = accelerate.announce(iterator)
             run = Run(progress, feed, batches, settings.patience, vote, comparison, check, on_end)
+            run.first_check = policy.replica_check(plan, ranks, repr(self._source))
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)
         return run

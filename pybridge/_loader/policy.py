@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._distributed.agreement import other_rank_with, restarted
-from .._distributed.ranks import Ranks, can_vote
+from .._distributed.ranks import Ranks, can_vote, process_group
 from .._distributed.tally import Tally
 from .._errors import BridgeValueError, ShardingError, warn
 from . import handover, resuming
@@ -56,6 +56,24 @@ def plan_counted(engine: Engine, settings: Settings, ranks: Ranks, start: Place)
             engine.size(), settings, f"each of {ranks.size} ranks" * (ranks.size > 1)
         )
     return plan
+
+
+def replica_check(plan: Any, ranks: Ranks, label: str) -> Callable[[], None] | None:
+    """Where other groups must get the same batches, the check to call once the data is open."""
+    job = process_group()
+    if not (ranks.members and job and ranks.size < job.size):
+        return None
+
+    def check() -> None:
+        if plan.isEndless():
+            raise ShardingError(
+                f"{label} is endless, so timing decides the order of its rows, and group has "
+                f"{ranks.size} of the job's {job.size} ranks: the ranks of a replica would get "
+                "different batches. Read it on one rank of each replica, with rank, world_size "
+                "and even=False in place of group, and broadcast each batch to the others."
+            )
+
+    return check
 
 
 def end_check(

@@ -13,6 +13,7 @@ BODY = """
     from itertools import islice
     from torch.distributed.device_mesh import init_device_mesh
     from pybridge._distributed import channels, messages
+    from pybridge._loader import saved_state
     from tests import leaks, support
     from tests.device.simulated import SimulatedGpu
     from tests.distributed.scenarios import from_rank_0, lopsided, outcome, plain
@@ -89,10 +90,49 @@ BODY = """
         looks = [(int(batch["id"]), batches.is_at_last_batch()) for batch in batches]
         same["looking ahead"], facts["last"] = zip(*looks)
 
-    channels.GRACE_SECONDS = 0.1
+    # The first step, at which rank 2 has no batch of MIXED. A barrier stands for training.
+    def in_step(*loaders):
+        steps = zip(*loaders)
+        return [[int(batch["id"]) for batch in step] for step in steps if not dist.barrier()]
+
+    def states_of(loader):
+        every = [None] * 4
+        dist.all_gather_object(every, loader.state_dict() | {"args": "any"})
+        return every
+
+    def first_step(steps):
+        # Rank 2 begins only when the others have gone on alone.
+        rank == 2 and dist.barrier()
+        try:
+            return [int(batch["id"]) for batch in next(steps)]
+        except pybridge.ShardingError as error:
+            return f"ShardingError: {error}"
+        finally:
+            rank == 2 or dist.barrier()
+
+    with lopsided(ONE) as first, lopsided(MIXED) as second:
+        facts["zipped"] = in_step(first, second)
+    channels.GRACE_SECONDS = 1
     with lopsided(MIXED) as loader:
-        time.sleep(0.7 * (rank == 2))
+        time.sleep([2, 0.5, 0, 0.5][rank])
         same["late"] = train(loader)
+    with lopsided(MIXED, {"openAfter": 1500 * (rank == 2)}) as loader:
+        head, sent = checked(islice(loader, 1)), states_of(loader)
+    facts["tallies"] = [saved_state.parse(state)[2].tally for state in sent]
+    same["slow to open"] = head + outcome(lopsided(MIXED), sent)
+
+    channels.GRACE_SECONDS = 0.1
+    with lopsided([3] * 4) as first, lopsided([1, 5, 3, 3]) as second:
+        head = first_step(zip(one := iter(first), two := iter(second)))
+        unsent = states_of(first)
+        facts["zipped late"] = [head, *in_step(one, two)]
+    facts["went alone"] = head[:1] + outcome(lopsided([3] * 4), unsent)
+    facts["two runs"] = outcome(lopsided(MIXED), [unsent[0], *sent[1:]])
+    with lopsided(MIXED) as loader:
+        head, every = first_step(steps := zip(loader)), states_of(loader)
+        facts["too late"] = head if rank == 2 else outcome(loader, read=lambda _: next(steps))
+    facts["list of too late"] = outcome(lopsided(MIXED), every)
+    del one, two, steps, first, second
     channels.GRACE_SECONDS = 10
 
     with pytest.MonkeyPatch.context() as patch:
@@ -164,6 +204,12 @@ BODY = """
             rests = [checked(loader), outcome(twin), outcome(make(), every[rank ^ 1])]
         assert rests == [rests[0]] * 3 and f"group={rank % 2, rank % 2 + 2}" in text, (rests, text)
         grouped[f"even={even}"] = head + rests[0]
+    for partition in range(2):
+        jpype.JClass("fixtures.Topic").append(partition, 50)
+    facts["endless"] = [
+        outcome(fixture("Topic", True, batch_size=2, group=one, even=even), read=next)
+        for one, even in [(group, True), (group, False), (dist.new_subgroups(1)[0], True)]
+    ]
     facts["other replica"] = outcome(make(), every[rank ^ 2])
     pickled = from_rank_0(pickle.dumps(lopsided([1, 1], group=group)))
     facts["other group"] = outcome(pickle.loads(pickled))
@@ -238,6 +284,36 @@ def test_nothing_else_changes_the_batches(ranks):
         assert facts["last"] == [False] * 4 + [True]
         assert facts["same state"]
         assert not facts["leaks"]
+
+
+def test_a_rank_that_has_begun_is_waited_for(ranks):
+    for tallies in each(ranks, "tallies"):
+        assert len(set(tallies)) == 1
+        assert tallies[0].endswith(":1,,-1")
+
+
+def test_a_step_that_was_taken_alone_loses_no_row(ranks):
+    for rank, facts in enumerate(ranks):
+        assert facts["went alone"] == [100 * rank + step for step in range(3)]
+        assert re.match(r"ShardingError: Rank\(s\) \[2\] have no batch", facts["too late"])
+        assert "The list mixes steps" in facts["list of too late"]
+        assert "disagree on the batches that ranks have sent" in facts["two runs"]
+
+
+def test_two_loaders_vote_in_turns(ranks):
+    for facts in ranks:
+        assert list(zip(*facts["zipped"], strict=True)) == [
+            tuple(facts["one"]),
+            tuple(facts["mixed"][:3]),
+        ]
+    steps = [step for steps in each(ranks, "zipped late") for step in steps]
+    assert [len(set(ids)) for ids in zip(*steps, strict=True)] == [12, 12]
+
+
+def test_an_endless_source_is_refused_for_replicas(ranks):
+    for messages in each(ranks, "endless"):
+        for message in messages:
+            assert re.match("ShardingError: .* is endless, .* of the job's 4 ranks", message)
 
 
 def test_a_tally_with_no_vote_gives_each_row_once(ranks):
