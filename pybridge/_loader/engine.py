@@ -53,7 +53,7 @@ class Engine:
         self._size: int | None = None
         self.closed = False
         self.device = settings.device and backends.backend_for(settings.device)
-        self._settings = settings
+        self.settings = settings
         self._last_stats = LoaderStats()
         group = process_group()
         limit = settings.memory_limit or _machine.default_memory_limit(group.size if group else 1)
@@ -96,7 +96,7 @@ class Engine:
 
     def _answered(self, what: str, ask: Callable[[], Any]) -> Any:
         """Asks a worker, and returns Java's ``Inquiry`` once it has the answer."""
-        deadline = time.monotonic() + self._settings.patience
+        deadline = time.monotonic() + self.settings.patience
         request = None
         while True:
             runtime.check_available()
@@ -112,7 +112,7 @@ class Engine:
                 raise to_error(failure)
             if time.monotonic() > deadline:
                 raise BridgeTimeoutError(
-                    f"{self.name} gave no {what} within timeout={self._settings.timeout} s. Try "
+                    f"{self.name} gave no {what} within timeout={self.settings.timeout} s. Try "
                     "again, or raise timeout."
                 )
 
@@ -121,7 +121,7 @@ class Engine:
         runtime.check_available()
         rows = self.size() if self.counted else -1
         place = start.epoch, start.own_position(ranks.rank), start.order, start.leg, exact
-        shard = ranks.rank, ranks.size, self._settings.workers
+        shard = ranks.rank, ranks.size, self.settings.workers
         plans = runtime.java_class("org.pybridge.internal.dataset.Plan")
         with translated():
             return plans(self._asked, self.traits, rows, *shard, plans.Start(*place))

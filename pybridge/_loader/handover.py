@@ -54,17 +54,21 @@ def gathered(places: Sequence[Place]) -> Place:
     return Places(first.epoch, position or 1, model.world_size, model.workers, parts=by_rank)
 
 
-def fitted(engine: Engine, ranks: Ranks, workers: int, start: Place) -> Place:
+def fitted(engine: Engine, ranks: Ranks, start: Place) -> Place:
     """Returns this rank's place, from which it reads its share of what is left."""
     if not start.position and start.own_leg in (None, RELEASED):
         return replace(start, leg=start.own_leg)
+    workers = engine.settings.workers
     parts = start.parts if isinstance(start, Places) else (start,)
     legs = [None if part.leg == RELEASED else part.leg for part in parts]
     in_step = engine.by_row and len(parts) == 1 and start.rank is None
     if any(legs) and not in_step:
+        positions = [part.position for part in parts]
+        # Ranks that vote must be at one step.
+        anew = bool(engine.settings.even) and ranks.can_talk() and len(set(positions)) > 1
         with translated():
             fresh = engine.plan(ranks, Place(start.epoch))
-            leg = fresh.following(legs, [part.position for part in parts])
+            leg = fresh.following(legs, positions, anew)
         if leg is not None and start.rank is not None:
             raise _refused(start, ranks, workers, _LIST_REMEDY)
         if leg is not None:

@@ -355,7 +355,7 @@ class Loader:
     def _batches_before(self, place: Place) -> int:
         """How many batches of its epoch this rank has had at a place."""
         engine, ranks = self._open(), self._ranks()
-        own = handover.fitted(engine, ranks, self._settings.workers, place)
+        own = handover.fitted(engine, ranks, place)
         if not engine.counted or self._settings.batch_size is None:
             return own.position
         return len(self) - int(engine.plan(ranks, own).batches())
@@ -371,7 +371,7 @@ class Loader:
         usable = not (self._closed or self._opening or runtime.unavailable)
         if place is self._position.loaded and place.position and engine and usable:
             with suppress(ShardingError):  # The process group may have yet to start.
-                return handover.fitted(engine, self._ranks(), self._settings.workers, place)
+                return handover.fitted(engine, self._ranks(), place)
         return place.parts[0] if isinstance(place, Places) else place
 
     def _check_files(self) -> None:

@@ -23,7 +23,7 @@ def plan_epoch(
     none, and gets no warning.
     """
     _check_shardable(engine, ranks.size, settings.workers)
-    start = handover.fitted(engine, ranks, settings.workers, start)
+    start = handover.fitted(engine, ranks, start)
     if engine.counted:
         even = bool(settings.even)
         # The ranks are even with no vote. It still shows one that has failed, or is out of step.

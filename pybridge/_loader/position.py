@@ -40,7 +40,8 @@ class Place:
         """From what ``asdict`` made of one."""
         if "parts" not in values:
             return Place(**values)
-        return Places(**values | {"parts": tuple(Place(**part) for part in values["parts"])})
+        parts = tuple(Place(**part) for part in values["parts"])
+        return replace(Places(**values), parts=parts)
 
     @property
     def next_start(self) -> int:

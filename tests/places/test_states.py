@@ -13,6 +13,7 @@ from pybridge._jvm import runtime
 from pybridge._loader import saved_state
 
 from .. import support
+from ..distributed.test_distributed import launch, reports
 from .ranks import ids_of, ranges, read, read_all
 
 STREAMS = sources.java("fixtures.Splits::stream", splits=ranges(*[60] * 10))
@@ -160,6 +161,23 @@ def test_uneven_ranks_with_released_states_from_different_epochs_keep_one_order(
                 last = support.ids(loader)
         found += last
     assert sorted(found) == list(range(600))
+
+
+@pytest.mark.slow
+def test_ranks_that_were_apart_go_on_evenly_from_the_list(tmp_path):
+    _, states = read_all(STREAMS, 2, steps=[2, 4], batch_size=10, even=False)
+    body = f"""
+        from tests import support
+        splits = {ranges(*[60] * 10)}
+        source = pybridge.sources.java("fixtures.Splits::stream", splits=splits)
+        with pybridge.Loader(source, classpath=support.FIXTURES, batch_size=10) as loader:
+            loader.load_state_dict({states})
+            report(ids=support.ids(loader))
+    """
+    launch(tmp_path, body)
+    first, second = (facts["ids"] for facts in reports(tmp_path))
+    assert len(first) == len(second)
+    assert sorted(first + second) == [*range(20, 60), *range(100, 600)]
 
 
 @pytest.mark.parametrize("kind", ["counted", "filter", "splits"])

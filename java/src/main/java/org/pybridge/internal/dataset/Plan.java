@@ -138,14 +138,16 @@ public final class Plan {
 
   /**
    * Returns the text of the leg in which this geometry goes on from some states, or null if it is
-   * theirs. The arguments are as for {@link Leftovers}.
+   * theirs. The first arguments are as for {@link Leftovers}.
+   *
+   * @param anew whether to start a leg even for the same geometry
    */
-  public String following(String[] legs, long[] positions) {
+  public String following(String[] legs, long[] positions, boolean anew) {
     List<Saved> states = Stream.of(legs).map(one -> one == null ? null : Saved.parse(one)).toList();
     Leftovers left = new Leftovers(states, positions);
     Leg was = left.leg;
     boolean inStep = was.geometry().even() || was.geometry().ranks() == 1;
-    if (was.geometry().equals(geometry) || (traits.byRow() && inStep)) {
+    if ((was.geometry().equals(geometry) && !anew) || (traits.byRow() && inStep)) {
       return null;
     }
     Extent extent = was.extent();

@@ -86,12 +86,12 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     Provenance.noteFiles(dataset.identity());
     if (findings != null) {
       findings.belongTo(shard);
-      if (!plan.settings.described()) { // Python compares those files itself.
-        findings.noteShared(dataset);
-        findings.noteUnits(dataset, scan);
-      }
     }
     reader = staging.naming(() -> dataset.open(scan, plan));
+    if (findings != null && !plan.settings.described()) { // Python compares those files itself.
+      findings.noteShared(dataset); // Only now are its splits numbered as a state has them.
+      findings.noteUnits(dataset, scan);
+    }
     iterator = reader.batches();
     if (iterator == null || staging.batchSize > 0 || selection.declared() != null) {
       // A user's batches are summed where they are inspected.
