@@ -165,7 +165,10 @@ public final class Stage implements BatchIterator {
     joiner = new Joiner(forms, size, space);
     if (endless) { // Now, and not at the first lull, which may be hours away.
       long bytes = size * forms.stream().mapToLong(Form::fixedBytes).sum();
-      space.checkShare(bytes, "A batch, which a worker keeps while its splits are quiet,", "Lower batch_size, use fewer workers");
+      space.checkShare(
+          bytes,
+          "A batch, which a worker keeps while its splits are quiet,",
+          "Lower batch_size, use fewer workers");
     }
   }
 

@@ -66,9 +66,7 @@ public final class Deal {
     // Endless splits keep the turns that new ones go on with, or a rank could be left with none.
     int turn = shard - (leg.extent().endless() ? 0 : windows.size());
     List<Stretch> stretches =
-        dealt == null
-            ? inTurn(leg.remainder().stretches(), turn)
-            : stretchesOfPlaces(shard);
+        dealt == null ? inTurn(leg.remainder().stretches(), turn) : stretchesOfPlaces(shard);
     tasks.add(new Task.Rest(leg.spread().tour(stretches), Permutation.derive(own, leg.base())));
     return tasks;
   }

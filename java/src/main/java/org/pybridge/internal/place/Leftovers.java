@@ -48,10 +48,12 @@ public final class Leftovers {
       throw new LoaderException(
           LoaderException.Kind.STATE,
           "The list mixes states from different runs of the epoch. Pass those of one checkpoint.");
-    } else if (!legs.stream().allMatch(one -> one.extent() == null || leg.extent().numbersAs(one.extent()))) {
+    } else if (!legs.stream()
+        .allMatch(one -> one.extent() == null || leg.extent().numbersAs(one.extent()))) {
       throw new LoaderException(
           LoaderException.Kind.STATE,
-          "The ranks found new splits in different runs, and their states number them differently. Pass those of an earlier checkpoint.");
+          "The ranks found new splits in different runs, and their states number them differently."
+              + " Pass those of an earlier checkpoint.");
     }
   }
 

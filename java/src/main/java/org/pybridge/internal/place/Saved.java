@@ -148,6 +148,7 @@ public record Saved(Leg leg, Standing standing) {
   }
 
   private record In(ByteBuffer bytes) {
+    @SuppressWarnings("EnumOrdinal")
     Leg leg() {
       return new Leg(
           geometry(),

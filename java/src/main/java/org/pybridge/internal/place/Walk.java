@@ -37,7 +37,8 @@ public final class Walk {
     if (naps == 5_000) {
       throw new LoaderException(
           LoaderException.Kind.DATA,
-          "The source gave no row within 10 s, so its columns are unknown. Try again once it has some.");
+          "The source gave no row within 10 s, so its columns are unknown. Try again once it has"
+              + " some.");
     }
     nap();
   }

@@ -220,9 +220,7 @@ final class ExampleReader implements ChunkReader {
           return result == Chain.DROPPED || (columns.add(result) && ++kept < DESCRIBED_ROWS);
         };
     // An endless source may need a moment for its first example.
-    for (int naps = 0;
-        examples.giveTo(describing) && isQuiet() && given == 0;
-        naps++) {
+    for (int naps = 0; examples.giveTo(describing) && isQuiet() && given == 0; naps++) {
       Walk.napForSchema(naps);
     }
     return columns.types();

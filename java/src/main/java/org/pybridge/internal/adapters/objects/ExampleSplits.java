@@ -60,8 +60,7 @@ public record ExampleSplits(
             Objects.<SplitReader<?>>requireNonNull(
                 source.open(roster.name(split), position),
                 "open() returned null. Return a reader.");
-    return new ExampleSplits(
-        roster.size(), roster::name, roster, method, opening, calls);
+    return new ExampleSplits(roster.size(), roster::name, roster, method, opening, calls);
   }
 
   @Override
