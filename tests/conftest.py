@@ -15,7 +15,7 @@ def pytest_terminal_summary(terminalreporter):
     reasons = [str(report.longrepr) for report in terminalreporter.stats.get("skipped", [])]
     if servers := [found[0] for text in reasons if (found := re.search(r"tools/\w+", text))]:
         terminalreporter.write_line(
-            f"{len(servers)} tests were skipped for want of a database server. To run them beside "
+            f"{len(servers)} tests were skipped for want of a server. To run them beside "
             f"throwaway ones: {' '.join(sorted(set(servers)))} make test"
         )
 

@@ -50,7 +50,7 @@ class Module(NamedTuple):
 CORE = Module("pybridge", ".", "java")
 MODULES = [
     CORE,
-    Module("pybridge-arrow", "java/formats", "java/formats", ("arrow", "parquet")),
+    Module("pybridge-arrow", "java/formats", "java/formats", ("arrow", "parquet", "kafka")),
     Module("pybridge-spark", "java/spark", "java/spark", ("spark",), standalone=True),
 ]
 

@@ -1,4 +1,4 @@
-# What tools/postgres and tools/mariadb share. Each sources this with its own arguments, and gets a
+# What tools/postgres, mariadb and kafka share. Each sources this with its own arguments, and gets a
 # folder, a free port and a password for its server. At exit its stop_server runs.
 set -euo pipefail
 name=$(basename "$0")
@@ -53,10 +53,17 @@ as_server() (
   exec "$@"
 )
 
+# free_ports COUNT
+free_ports() {
+  python3 -c 'import socket, sys
+held = [socket.create_server(("127.0.0.1", 0)) for _ in range(int(sys.argv[1]))]
+print(*(one.getsockname()[1] for one in held))' "$1"
+}
+
 # Not TMPDIR, which another user may be unable to enter.
 home=$(mktemp -d "/tmp/pybridge-$name.XXXXXX")
 trap 'stop_server; rm -rf "$home"' EXIT
 [ "$(id -u)" -ne 0 ] || chown nobody "$home"
 
 password=$(python3 -c 'import secrets; print(secrets.token_hex(12))')
-port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+port=$(free_ports 1)

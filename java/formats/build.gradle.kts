@@ -23,6 +23,8 @@ dependencies {
     implementation("com.github.luben:zstd-jni:1.5.7-6")
     implementation("at.yawk.lz4:lz4-java:1.14.1")
     implementation("org.brotli:dec:0.1.2")
+    // Users bring their own. It is the oldest that is tested, as in pins/kafka.sha256.
+    compileOnly("org.apache.kafka:kafka-clients:3.9.2")
     // The benchmark's peer.
     pythonJars("org.apache.arrow:arrow-c-data:$arrow")
 }
