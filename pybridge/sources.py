@@ -10,6 +10,7 @@ from ._files import frames as _frames
 from ._files.partitions import Where
 from ._files.paths import Paths
 from ._jvm.classpath.entries import ClassPath
+from ._kafka import describe as _describe_kafka
 from ._loader import arguments
 from ._loader import files as _files
 from ._loader.secrets import Absent
@@ -19,7 +20,7 @@ from ._loader.source import of as _of
 from ._loader.source import of_files as _of_files
 from ._spark.write import write as _write
 
-__all__ = ["Source", "arrow", "env", "frame", "java", "parquet", "spark", "sql"]
+__all__ = ["Source", "arrow", "env", "frame", "java", "kafka", "parquet", "spark", "sql"]
 
 _FETCH_ROWS = 4096
 
@@ -40,7 +41,8 @@ def env(name: str) -> Absent:
     """Stands for an environment variable's value, which is read where the source opens.
 
     It may take the place of any string in a source's or a method's ``args``, or in the
-    arguments of ``sql``. Pickles hold only the name, and errors mask the value.
+    arguments of ``sql``, or in ``kafka``'s servers and properties. Pickles hold only the name, and
+    errors mask the value.
     """
     if not (isinstance(name, str) and name and "=" not in name):
         raise BridgeTypeError("env() takes an environment variable's name, such as 'DB_PASSWORD'.")
@@ -81,6 +83,29 @@ def java(
     """
     whole = _of(source, args, classpath)
     return whole if splits is None else _in_splits(whole, splits)
+
+
+def kafka(
+    servers: str | Absent | Iterable[str],
+    topics: str | Iterable[str],
+    *,
+    follow: bool = False,
+    properties: Mapping[str, Any] | None = None,
+    classpath: ClassPath = (),
+) -> Source:
+    """The committed records of Kafka topics, each a ``ConsumerRecord``, from the earliest on.
+
+    The offsets are kept in the loader's ``state_dict()``, and none is committed to the broker.
+
+    Args:
+        servers: Brokers, as in ``"host1:9092,host2:9092"``.
+        topics: A name or a list of those. Workers and ranks split their partitions.
+        follow: Whether to wait for new records for ever. If not, this call starts the JVM and asks
+            for the offsets that there are now, and each epoch reads those.
+        properties: For the ``KafkaConsumer``, such as a login, or deserializers in place of bytes.
+        classpath: Has Kafka's client, such as ``"org.apache.kafka:kafka-clients:4.4.0"``.
+    """
+    return _describe_kafka(servers, topics, follow, properties, classpath)
 
 
 def parquet(paths: Paths, *, where: Where | None = None) -> Source:

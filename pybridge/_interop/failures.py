@@ -47,22 +47,27 @@ def to_error(failure: Any) -> BridgeError:
 
 
 @contextmanager
-def translated(bad_input: type[BridgeError] | None = None) -> Iterator[None]:
-    """Converts what a call into Java throws; an ``IllegalArgumentException`` to ``bad_input``."""
+def translated(bad_input: type[BridgeError] | None = None, mask: Any = None) -> Iterator[None]:
+    """Converts what a call into Java throws; an ``IllegalArgumentException`` to ``bad_input``.
+
+    ``mask`` is Java's ``Mask`` of the secrets that the call was given.
+    """
     try:
         yield
     except jpype.JException as thrown:
         if bad_input and isinstance(thrown, jpype.JClass("java.lang.IllegalArgumentException")):
             message = str(thrown.getMessage())
+            message = message if mask is None else str(mask.apply(message))
             error = bad_input(message + _advice(message))
         else:
-            error = from_thrown(thrown)
+            error = from_thrown(thrown, mask)
         raise error from error.__cause__
 
 
-def from_thrown(thrown: Any) -> BridgeError:
+def from_thrown(thrown: Any, mask: Any = None) -> BridgeError:
     """Converts a throwable that Python has caught."""
-    return to_error(runtime.java_class("org.pybridge.internal.wire.Failure").of(thrown))
+    failures = runtime.java_class("org.pybridge.internal.wire.Failure")
+    return to_error(failures.of(thrown) if mask is None else failures.of(thrown, mask))
 
 
 def _advice(text: str) -> str:

@@ -338,7 +338,7 @@ class Loader:
     def _own_digest(self) -> str:
         """Of the source's files or args, without its steps."""
         summary = self._source._summary
-        args, splits = self._source.args, self._source.splits
+        args, splits = self._source.args[: self._source.compared], self._source.splits
         return summary.digest if summary else arguments.digest([args, splits] if splits else args)
 
     def _ranks(self) -> Ranks:

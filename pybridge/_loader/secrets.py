@@ -75,6 +75,7 @@ def _is_secret(name: object, value: object) -> bool:
     rule, words = _rule(), _words(name)
     return bool(
         rule.ALWAYS.search(words)
+        or rule.LOGIN_SETTING.search(words)
         or (
             isinstance(value, str)
             and rule.PERHAPS.search(words)

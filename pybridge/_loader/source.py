@@ -64,6 +64,8 @@ class Source:
     steps: tuple[Step, ...] = ()
     #: What its method is called with, one at a time.
     splits: list[Any] | None = None
+    #: How many of the args say which data it is, and so count for states and ranks. None is all.
+    compared: int | None = None
 
     def map(
         self, method: Method, args: Iterable[Any] = (), *, classpath: entries.ClassPath = ()

@@ -72,6 +72,9 @@ public final class Mask {
           (name, item) -> {
             search(name, false);
             String text = item instanceof String own ? own : null;
+            if (Secrets.isLogin(String.valueOf(name))) {
+              search(item, true); // As a whole here, and for the passwords within it below.
+            }
             search(item, secret || Secrets.isSecret(String.valueOf(name), text));
           });
     } else if (value instanceof List<?> list) {

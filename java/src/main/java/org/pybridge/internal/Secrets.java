@@ -35,6 +35,11 @@ public final class Secrets {
             && !matcher("NO_PASSWORD", text).matches());
   }
 
+  /** Whether a setting holds a whole login, which errors and pickles treat as a secret. */
+  static boolean isLogin(String name) {
+    return matcher("LOGIN_SETTING", wordsOf(name)).find();
+  }
+
   /** Finds the values of the secret settings in a URL or a connection string. */
   private static List<MatchResult> settingsIn(String text) {
     List<MatchResult> found = new ArrayList<>();

@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.adapters.values.ClassMembers;
+import org.pybridge.internal.adapters.values.Kafka;
 import org.pybridge.internal.adapters.values.Members.Member;
 import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.adapters.values.Scalar;
@@ -201,7 +202,7 @@ final class Sketch {
             !storedOnly
                 || type.kind() != Kind.RECORD
                 || ClassMembers.hasField(value.getClass(), member.name());
-        if (isSafe && (mapped || isRead(inner))) {
+        if (isSafe && (mapped || isRead(inner) || Kafka.isOffset(value.getClass(), member.name()))) {
           chosen.add(new Chosen(member.name().hashCode(), member.getter(), new Scope(inner)));
         }
       }

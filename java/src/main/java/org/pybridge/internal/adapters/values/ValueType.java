@@ -266,6 +266,7 @@ public record ValueType(
     found = found == null ? Avro.typeOf(type) : found;
     found = found == null ? Protobuf.typeOf(type) : found;
     found = found == null ? Jackson.typeOf(type) : found;
+    found = found == null ? Kafka.typeOf(type) : found;
     if (found != null) {
       return found;
     }
