@@ -1,0 +1,115 @@
+"""Resumes, while the topic grows, expires and is compacted."""
+
+import random
+
+import pytest
+
+from pybridge import JavaError, Loader, ShardingError
+from tests import support
+from tests.places.ranks import ids_of, read, read_all
+
+from .topics import IDS, ids_until
+
+SHUFFLED = {"shuffle": True, "shuffle_buffer": 300}
+each_mode = pytest.mark.parametrize("follow", [False, True], ids=["finite", "follow"])
+
+
+@each_mode
+@pytest.mark.parametrize("seed", range(2))
+def test_any_ranks_and_workers_neither_repeat_nor_lose_a_row(broker, follow, seed):
+    draw = random.Random(seed)
+    topic = broker.topic(1500, 400, 900, 2500)
+    settings = {**IDS, **(SHUFFLED if seed else {}), "even": False}
+    ids, seen, states = list(topic.ids), [], None
+    for leg in range(3):
+        shape = {"workers": draw.randint(1, 3), "batch_size": draw.choice([7, 30])}
+        source = topic.source(follow=follow)
+        batches, states = read_all(source, draw.randint(1, 3), states, 4, **settings, **shape)
+        seen += ids_of(*batches)
+        # A finite read keeps the ends that it began with, and takes new partitions whole.
+        ids += topic.append(leg, 100) * follow
+        topic.grow(5 + leg)
+        ids += topic.append(4 + leg, 150)
+    with Loader(topic.source(follow=follow), batch_size=50, **settings) as loader:
+        loader.load_state_dict(states)
+        seen += ids_until(iter(loader), len(ids) - len(seen)) if follow else support.ids(loader)
+    assert sorted(seen) == sorted(ids)
+
+
+def test_a_later_call_resumes_with_the_same_batches_and_its_next_epoch_has_the_new_rows(broker):
+    topic = broker.topic(700, 500, 90)
+    settings = {"batch_size": 32, "workers": 2, **SHUFFLED, **IDS}
+    whole, _ = read(topic.source(), **settings)
+    before, state = read(topic.source(), steps=11, **settings)
+    topic.append(2, 40)
+    with Loader(topic.source({"max.poll.records": 50}), **settings) as loader:
+        loader.load_state_dict(state)
+        assert ids_of(before) + support.ids(loader) == ids_of(whole)
+        assert sorted(support.ids(loader)) == topic.ids
+
+
+def test_ranks_whose_calls_saw_other_ends_resume_together(broker):
+    topic = broker.topic(50, 50)
+    settings = {"batch_size": 10, "even": False, **IDS}
+    first, state0 = read(topic.source(), steps=1, rank=0, world_size=2, **settings)
+    topic.append(1, 20)
+    second, state1 = read(topic.source(), steps=1, rank=1, world_size=2, **settings)
+    rest, _ = read(topic.source(), [state0, state1], **settings)
+    assert sorted(ids_of(first, second, rest)) == topic.ids
+
+
+def test_a_state_of_another_topic_is_refused(broker):
+    _, state = read(broker.topic(20).source(), steps=1, batch_size=5, **IDS)
+    with pytest.raises(ValueError, match="with other args"):
+        read(broker.topic(20).source(), state, batch_size=5, **IDS)
+
+
+@each_mode
+def test_rows_that_expire_before_they_are_read_are_an_error(broker, follow):
+    topic = broker.topic(100)
+    _, state = read(topic.source(follow=follow), steps=1, batch_size=10, **IDS)
+    topic.expire(0, 60)
+    with pytest.raises(JavaError, match=f"{topic.name}-0 starts at offset 60, so the records"):
+        read(topic.source(follow=follow), state, 1, batch_size=10, **IDS)
+    anew, _ = read(topic.source(follow=follow), steps=4, batch_size=10, **IDS)
+    assert ids_of(anew) == topic.ids[60:]
+
+
+@each_mode
+def test_rows_that_expire_after_they_were_trained_on_are_no_error(broker, follow):
+    topic = broker.topic(5000)
+    _, state = read(topic.source(follow=follow), steps=4, batch_size=1000, **IDS)
+    topic.expire(0, 2000)
+    rest, _ = read(topic.source(follow=follow), state, 1, batch_size=1000, **IDS)
+    assert ids_of(rest) == topic.ids[4000:]
+
+
+def test_a_quiet_partition_may_expire_whole(broker):
+    topic = broker.topic(25)
+    source = topic.source(follow=True)
+    with Loader(source, batch_size=100, **IDS) as loader:
+        assert ids_until(iter(loader), 25) == topic.ids
+        state = loader.state_dict()
+    topic.expire(0, 25)
+    late = topic.append(0, 10)
+    assert ids_of(read(source, state, 1, batch_size=10, **IDS)[0]) == late
+
+
+@each_mode
+def test_compaction_is_no_loss_but_a_window_that_it_changes_is_an_error(broker, follow):
+    config = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
+    topic = broker.topic(0, config=config)
+    # The values are all the same, so that only the offsets can tell.
+    topic.send(0, [(str(key), bytes(8)) for key in range(1000)])
+    settings = {"batch_size": 10, **SHUFFLED, **IDS}
+    _, state = read(topic.source(follow=follow), steps=2, **settings)
+    topic.send(0, [(str(key), bytes(8)) for key in range(100, 110)])
+
+    def is_compacted():
+        topic.send(0, [("last", bytes(8))])  # The newest segment is never compacted.
+        (batch,), _ = read(topic.source(), batch_size=9999, fields={"offset": "offset"})
+        return batch["offset"][:990] == [*range(100), *range(110, 1000)]
+
+    support.eventually(is_compacted, 120)
+    with pytest.raises(ShardingError, match="not the ones that came before"):
+        read(topic.source(follow=follow), state, 1, **settings)
