@@ -23,6 +23,7 @@ ARROW_OPTIONS = (
 def class_path() -> list[str]:
     sets = "javacpp", "arrow", "netty"
     jars = [jar for name in sets for jar in sorted((DEPS / name).glob("*.jar"))]
+    jars += (DEPS / "kafka").glob("kafka-clients-*.jar")  # Arrow brings what it depends on.
     return list(map(str, [CLASSES, jdks.own_jar(), *jars]))
 
 

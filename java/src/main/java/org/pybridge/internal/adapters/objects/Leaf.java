@@ -56,6 +56,9 @@ final class Leaf {
   /** Whether the type is only what the field implies, as no value has shown one. */
   private boolean assumed;
 
+  /** Whether it was declared as {@link ValueType#OFTEN_NULL}. */
+  private boolean oftenNull;
+
   /** What a schema last declared plain numbers to count, which may be "". */
   private String unit;
 
@@ -138,7 +141,9 @@ final class Leaf {
   }
 
   /** Learns what a declaration says of the values from the current row on. */
+  @SuppressWarnings("ReferenceEquality")
   void declare(ValueType member) {
+    oftenNull |= member == ValueType.OFTEN_NULL;
     ValueType type = inLists(member, collector.lists);
     try {
       adopt(type);
@@ -179,7 +184,7 @@ final class Leaf {
     Leaf inner = innermost();
     if (!inner.isOpen()) {
       return;
-    } else if (field.impliesText()) {
+    } else if (field.impliesText() || (oftenNull && field.dtype() == null && field.fill() == null)) {
       inner.builder.holdText();
       inner.kind = Kind.TEXT;
     } else if (field.dtype() != null || assumesFloats) {

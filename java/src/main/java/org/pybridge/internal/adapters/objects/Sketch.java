@@ -69,6 +69,13 @@ final class Sketch {
     hash = Permutation.derive(hash, attempt(UnaryOperator.identity(), example, root, 0));
   }
 
+  /** The hash of one example alone. A new sketch would have to find its members again. */
+  long hashOf(Object example) {
+    hash = 0;
+    add(example);
+    return hash;
+  }
+
   long hash() {
     return hash;
   }

@@ -43,7 +43,7 @@ final class SplitFeed implements Feed {
 
   private final ExampleSplits splits;
   private final Walk walk;
-  private final Selection selection;
+  private final Sketch sketch;
   private final OpenSplits<Examples> open;
   private final Predicate<Object> passing = this::pass;
 
@@ -67,7 +67,7 @@ final class SplitFeed implements Feed {
   SplitFeed(ExampleSplits splits, Walk walk, Selection selection) {
     this.splits = splits;
     this.walk = walk;
-    this.selection = selection;
+    sketch = new Sketch(splits.calls(), false, selection);
     open = new OpenSplits<>(walk, Integer.MAX_VALUE);
   }
 
@@ -191,10 +191,7 @@ final class SplitFeed implements Feed {
     } else if (Thread.currentThread().isInterrupted()) {
       throw new CancellationException("The worker was interrupted");
     }
-    Sketch sketch =
-        new Sketch(splits.calls(), false, selection);
-    sketch.add(example);
-    return Permutation.derive(Permutation.derive(split, row), sketch.hash());
+    return Permutation.derive(Permutation.derive(split, row), sketch.hashOf(example));
   }
 
   /** An endless split's examples are read again only since its last position, which is near. */

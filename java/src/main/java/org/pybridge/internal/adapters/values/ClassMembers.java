@@ -49,12 +49,6 @@ public final class ClassMembers {
         || fieldsOf(type).stream().anyMatch(field -> squeezed(field.getName()).equals(name));
   }
 
-  /** For a public method that is named as its member, and is known to exist. */
-  static Member accessor(Class<?> type, String name) {
-    MethodHandle getter = Reflection.method(type, name);
-    return member(name, getter.type()::returnType, getter);
-  }
-
   static String squeezed(String name) {
     return name.replace("_", "").toLowerCase(Locale.ROOT);
   }

@@ -1,6 +1,8 @@
 package org.pybridge.internal.adapters.values;
 
+import java.lang.invoke.MethodHandle;
 import java.util.stream.Stream;
+import org.pybridge.internal.adapters.values.Members.Member;
 
 /** Kafka's {@code ConsumerRecord}, whose accessors are neither a record's nor a bean's. */
 public final class Kafka {
@@ -18,8 +20,17 @@ public final class Kafka {
       return null;
     }
     Stream<String> names = Stream.of("topic", "partition", "offset", "timestamp", "key", "value");
-    return ValueType.record(
-        type, Members.of(type, names.map(name -> ClassMembers.accessor(record, name)).toList()));
+    return ValueType.record(type, Members.of(type, names.map(n -> member(record, n)).toList()));
+  }
+
+  private static Member member(Class<?> record, String name) {
+    MethodHandle getter = Reflection.method(record, name);
+    Class<?> result = getter.type().returnType();
+    return new Member(
+        name,
+        () -> name.equals("key") ? ValueType.OFTEN_NULL : ValueType.declared(result),
+        Reflection.function(getter),
+        result.isPrimitive() ? getter : null);
   }
 
   private static Class<?> recordOf(Class<?> type) {

@@ -62,6 +62,9 @@ public record ValueType(
 
   public static final ValueType OPEN = viewed(Kind.OPEN, Object.class, null);
 
+  /** As {@link #OPEN}, for a member that may well be null throughout, and then counts as text. */
+  public static final ValueType OFTEN_NULL = viewed(Kind.OPEN, Object.class, null);
+
   private static final ClassValue<ValueType> OF_CLASS =
       new ClassValue<>() {
         @Override
