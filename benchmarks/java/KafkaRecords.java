@@ -29,6 +29,8 @@ public final class KafkaRecords {
             "bootstrap.servers", servers,
             "auto.offset.reset", "earliest",
             "isolation.level", "read_committed",
+            "max.poll.records", 4096,
+            "receive.buffer.bytes", -1,
             "fetch.max.wait.ms", 10);
     var bytes = new ByteArrayDeserializer();
     try (var consumer = new KafkaConsumer<>(settings, bytes, bytes)) {

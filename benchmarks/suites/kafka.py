@@ -1,7 +1,7 @@
 """Records of an id and 16 floats from Kafka: sources.kafka, a bare consumer and confluent-kafka.
 
-Each connects and decodes on one thread, inside the timed part. It needs tools/kafka, and measures
-nothing without.
+Each connects inside the timed part, and decodes on one thread unless its name says otherwise. It
+needs tools/kafka, and measures nothing without.
 """
 
 import os
@@ -58,10 +58,10 @@ def sum_of_ids(batches: Iterable[Any]) -> int:
     return sum(int(batch["id"].sum()) for batch in islice(batches, ROWS // BATCH_ROWS))
 
 
-def with_loader(topic: str, follow: bool) -> int:
-    rows = sources.kafka(SERVERS, topic, follow=follow).map("KafkaRecords::decode")
-    fields = {"id": "id", "x": Field("x", shape=16)}
-    with Loader(rows, batch_size=BATCH_ROWS, fields=fields, drop_last=True) as loader:
+def with_loader(records: sources.Source, workers: int = 1) -> int:
+    rows, fields = records.map("KafkaRecords::decode"), {"id": "id", "x": Field("x", shape=16)}
+    settings = {"batch_size": BATCH_ROWS, "drop_last": True, "workers": workers}
+    with Loader(rows, fields=fields, **settings) as loader:
         return sum_of_ids(loader)
 
 
@@ -98,15 +98,17 @@ def run(rounds: int) -> Report:
     jvm.start()
     topic, admin = f"benchmark-{uuid.uuid4().hex}", AdminClient({"bootstrap.servers": SERVERS})
     admin.create_topics([NewTopic(topic, PARTITIONS)])[topic].result()
-    ways = {
-        "sources.kafka": partial(with_loader, topic, False),
-        "sources.kafka, following": partial(with_loader, topic, True),
-        "KafkaConsumer": partial(bare, topic),
-        "confluent-kafka": partial(with_confluent, topic, False),
-        "confluent-kafka, whole batches": partial(with_confluent, topic, True),
-    }
     try:
         fill(topic)
+        finite, endless = (sources.kafka(SERVERS, topic, follow=one) for one in (False, True))
+        ways = {
+            "sources.kafka": partial(with_loader, finite),
+            "sources.kafka, following": partial(with_loader, endless),
+            "sources.kafka, 2 workers": partial(with_loader, finite, 2),
+            "KafkaConsumer": partial(bare, topic),
+            "confluent-kafka": partial(with_confluent, topic, False),
+            "confluent-kafka, whole batches": partial(with_confluent, topic, True),
+        }
         seconds = interleave({way: partial(timed, read) for way, read in ways.items()}, rounds)
     finally:
         admin.delete_topics([topic])[topic].result()

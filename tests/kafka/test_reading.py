@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from confluent_kafka import Producer
 
-from pybridge import BridgeError, JavaError, Loader, ShardingError, sources
+from pybridge import BridgeError, Field, JavaError, Loader, ShardingError, sources
 from tests import support
 from tests.places.ranks import ids_of, read, read_all
 
@@ -34,11 +34,26 @@ def test_a_record_has_six_columns_and_is_bytes_by_default(broker):
     assert batch["value"].values.tolist() == [1, 2, 3]
 
 
-def test_records_need_no_key(broker):
+@each_mode
+def test_records_need_no_key(broker, follow):
     topic = broker.topic(0)
     topic.send(0, [(None, b"one"), (None, b"two")])
-    (batch,), _ = read(topic.source({"value.deserializer": TEXT}), batch_size=10)
+    (batch,), _ = read(topic.source({"value.deserializer": TEXT}, follow=follow), None, 1, batch_size=2)
     assert (batch["key"], batch["value"]) == ([None, None], ["one", "two"])
+
+
+def test_a_fill_stands_for_a_missing_key_or_value(broker):
+    topic = broker.topic(0)
+    topic.send(0, [(None, bytes(8)), (b"k", None)])
+    fields = {"key": Field("key", shape=1, fill=9), "value": Field("value", fill=-1)}
+    (batch,), _ = read(topic.source(), batch_size=2, fields=fields)
+    assert batch == {"key": [[9], [ord("k")]], "value": [0, -1]}
+
+
+@each_mode
+def test_the_schema(broker, follow):
+    columns = broker.topic(3).source(follow=follow).schema()
+    assert [columns[name] for name in ("partition", "offset", "value")] == ["int32", "int64", "int64"]
 
 
 def test_a_map_takes_a_consumer_record(broker):
@@ -130,12 +145,13 @@ def test_an_unknown_topic_is_an_error_and_is_not_created(broker, follow):
 @each_mode
 def test_a_topic_that_is_deleted_meanwhile_is_an_error(broker, follow):
     topic = broker.topic(1, 1)
-    source = topic.source(follow=follow)
-    with Loader(source, batch_size=1, prefetch=0, **IDS) as loader:
-        list(loader) if not follow else ids_until(iter(loader), 2)
+    with Loader(topic.source(follow=follow), batch_size=1, prefetch=0, **IDS) as loader:
+        batches = iter(loader)
+        next(batches)
         topic.delete()
+        support.eventually(lambda: topic.name not in broker.admin.list_topics(timeout=60).topics)
         with pytest.raises(JavaError, match=f'has no topic "{topic.name}"'):
-            support.eventually(lambda: not list(loader))
+            list(batches)
 
 
 @each_mode

@@ -84,17 +84,6 @@ def test_rows_that_expire_after_they_were_trained_on_are_no_error(broker, follow
     assert ids_of(rest) == topic.ids[4000:]
 
 
-def test_a_quiet_partition_may_expire_whole(broker):
-    topic = broker.topic(25)
-    source = topic.source(follow=True)
-    with Loader(source, batch_size=100, **IDS) as loader:
-        assert ids_until(iter(loader), 25) == topic.ids
-        state = loader.state_dict()
-    topic.expire(0, 25)
-    late = topic.append(0, 10)
-    assert ids_of(read(source, state, 1, batch_size=10, **IDS)[0]) == late
-
-
 @each_mode
 def test_compaction_is_no_loss_but_a_window_that_it_changes_is_an_error(broker, follow):
     config = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}

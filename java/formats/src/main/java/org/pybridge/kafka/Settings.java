@@ -19,6 +19,9 @@ final class Settings {
           Map.entry("key.deserializer", BYTES),
           Map.entry("value.deserializer", BYTES),
           Map.entry(TIMEOUT, "15000"),
+          // With these the next fetch arrives while the last one's records are decoded.
+          Map.entry("max.poll.records", "4096"),
+          Map.entry("receive.buffer.bytes", "-1"),
           // A broker has one fetch in flight, so one for quiet partitions holds up the others.
           Map.entry("fetch.max.wait.ms", "10"));
 
