@@ -26,12 +26,18 @@ public final class KafkaRecords {
   public static long bare(String servers, String topic, int records, int batchSize) {
     Map<String, Object> settings =
         Map.of(
-            "bootstrap.servers", servers,
-            "auto.offset.reset", "earliest",
-            "isolation.level", "read_committed",
-            "max.poll.records", 4096,
-            "receive.buffer.bytes", -1,
-            "fetch.max.wait.ms", 10);
+            "bootstrap.servers",
+            servers,
+            "auto.offset.reset",
+            "earliest",
+            "isolation.level",
+            "read_committed",
+            "max.poll.records",
+            4096,
+            "receive.buffer.bytes",
+            -1,
+            "fetch.max.wait.ms",
+            10);
     var bytes = new ByteArrayDeserializer();
     try (var consumer = new KafkaConsumer<>(settings, bytes, bytes)) {
       consumer.assign(

@@ -38,7 +38,9 @@ def test_a_record_has_six_columns_and_is_bytes_by_default(broker):
 def test_records_need_no_key(broker, follow):
     topic = broker.topic(0)
     topic.send(0, [(None, b"one"), (None, b"two")])
-    (batch,), _ = read(topic.source({"value.deserializer": TEXT}, follow=follow), None, 1, batch_size=2)
+    (batch,), _ = read(
+        topic.source({"value.deserializer": TEXT}, follow=follow), None, 1, batch_size=2
+    )
     assert (batch["key"], batch["value"]) == ([None, None], ["one", "two"])
 
 
@@ -53,7 +55,11 @@ def test_a_fill_stands_for_a_missing_key_or_value(broker):
 @each_mode
 def test_the_schema(broker, follow):
     columns = broker.topic(3).source(follow=follow).schema()
-    assert [columns[name] for name in ("partition", "offset", "value")] == ["int32", "int64", "int64"]
+    assert [columns[name] for name in ("partition", "offset", "value")] == [
+        "int32",
+        "int64",
+        "int64",
+    ]
 
 
 def test_a_map_takes_a_consumer_record(broker):

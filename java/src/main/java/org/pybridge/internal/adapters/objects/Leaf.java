@@ -184,7 +184,8 @@ final class Leaf {
     Leaf inner = innermost();
     if (!inner.isOpen()) {
       return;
-    } else if (field.impliesText() || (oftenNull && field.dtype() == null && field.fill() == null)) {
+    } else if (field.impliesText()
+        || (oftenNull && field.dtype() == null && field.fill() == null)) {
       inner.builder.holdText();
       inner.kind = Kind.TEXT;
     } else if (field.dtype() != null || assumesFloats) {
