@@ -45,10 +45,10 @@ def describe(
     return replace(source, args=arguments.snapshot([*args[:-1], _ranges(source)]))
 
 
-def _names(what: str, given: object, example: str) -> list[str]:
+def _names(what: str, given: Any, example: str) -> list[str]:
     """In one order, whichever a rank gives them in."""
     many = isinstance(given, Iterable) and not isinstance(given, str | Absent)
-    names = list(given) if many else [given]  # type: ignore[call-overload]
+    names: list[Any] = list(given) if many else [given]
     if not all(isinstance(name, str) for name in names):
         raise BridgeTypeError(f"{what} must be a string, such as {example}, or a list of those.")
     if not (names and all(names)):

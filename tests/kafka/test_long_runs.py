@@ -23,7 +23,7 @@ def test_a_broker_that_restarts_is_waited_for(broker):
     for partition in [0, 1] * 20:
         topic.append(partition, 50)
     # Each fetch has only the records of one append.
-    small = {"max.partition.fetch.bytes": 1, "default.api.timeout.ms": 3000}
+    small = {"max.partition.fetch.bytes": 1}
     settings = {**IDS, "batch_size": 10, "timeout": 240}
     with (
         Loader(topic.source(small), **settings) as finite,

@@ -82,13 +82,15 @@ final class Client {
     consumer = construct();
     try {
       Duration wait = Duration.ofMillis(Long.parseLong(settings.get(Settings.TIMEOUT).toString()));
-      topics.forEach(topic -> partitionsOf(topic, wait));
+      // The leaders must answer too, at the addresses that they advertise.
+      topics.forEach(topic -> consumer.beginningOffsets(partitionsOf(topic, wait)));
       lastHeard = System.nanoTime();
     } catch (TimeoutException e) {
       close();
       throw new IllegalArgumentException(
-          ("No Kafka broker answered at %s within %s ms. Check the address, and security.protocol"
-                  + " in properties. To wait longer, raise %s there.")
+          ("No Kafka broker answered at %s within %s ms. Check the address, the brokers'"
+                  + " advertised.listeners, and security.protocol in properties. To wait longer,"
+                  + " raise %s there.")
               .formatted(
                   settings.get(Settings.SERVERS), settings.get(Settings.TIMEOUT), Settings.TIMEOUT),
           e);
