@@ -61,7 +61,8 @@ def java_api() -> Iterator[str]:
     for path in jars:
         with zipfile.ZipFile(path) as jar:
             names = (
-                re.fullmatch(r"(org/pybridge/(?:arrow/|kafka/)?\w+)\.class", n) for n in jar.namelist()
+                re.fullmatch(r"(org/pybridge/(?:arrow/|kafka/)?\w+)\.class", n)
+                for n in jar.namelist()
             )
             classes += [name[1] for name in names if name]
     javap = [
