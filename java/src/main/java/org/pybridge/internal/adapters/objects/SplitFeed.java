@@ -4,7 +4,6 @@ import java.util.concurrent.CancellationException;
 import java.util.function.Predicate;
 import org.pybridge.SplitReader;
 import org.pybridge.internal.Permutation;
-import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.OpenSplits;
 import org.pybridge.internal.place.Bookmark;
 import org.pybridge.internal.place.Stretch;
@@ -20,15 +19,28 @@ import org.pybridge.internal.place.Walk;
  */
 @SuppressWarnings("try")
 final class SplitFeed implements Feed {
-  /**
-   * Consecutive examples of one turn, of which only the first may be in the sample.
-   *
-   * @param first the examples that the feed had given before it
-   * @param hash that one's, or 0
-   */
-  record Run(long first, Bookmark before, long hash) {
+  /** Consecutive examples of one turn, of which only the first may be in the sample. */
+  static final class Run {
+    /** The examples that the feed had given before it. */
+    private final long first;
+
+    private final Bookmark before;
+
+    /** That of its first example, or 0. */
+    private final long hash;
+
+    /** The point after its last example, if the reader told its position there. */
+    private Bookmark end;
+
+    private Run(long first, Bookmark before, long hash) {
+      this.first = first;
+      this.before = before;
+      this.hash = hash;
+    }
+
     Bookmark after(long index) {
-      return before.after(index - first + 1, hash);
+      long rows = index - first + 1;
+      return end != null && end.inputs() == before.inputs() + rows ? end : before.after(rows, hash);
     }
 
     long placeOf(long index) {
@@ -36,14 +48,12 @@ final class SplitFeed implements Feed {
     }
   }
 
-  /** A {@code SplitReader} is asked for its position less often still, by this factor. */
-  private static final int SAMPLES_A_POSITION = 4;
-
   private static final int ENDLESS_GAP = 8;
 
   private final ExampleSplits splits;
   private final Walk walk;
-  private final Selection selection;
+  private final Sketch sketch;
+  private final boolean dense;
   private final OpenSplits<Examples> open;
   private final Predicate<Object> passing = this::pass;
 
@@ -64,10 +74,11 @@ final class SplitFeed implements Feed {
   private long reached;
   private long check;
 
-  SplitFeed(ExampleSplits splits, Walk walk, Selection selection) {
+  SplitFeed(ExampleSplits splits, Walk walk, Scan scan) {
+    dense = walk.isEndless() && scan.shard().shuffled();
     this.splits = splits;
     this.walk = walk;
-    this.selection = selection;
+    sketch = new Sketch(splits.calls(), false, scan.selection());
     open = new OpenSplits<>(walk, Integer.MAX_VALUE);
   }
 
@@ -94,7 +105,14 @@ final class SplitFeed implements Feed {
     for (wanted = true; wanted && !quiet; ) {
       if (given == stayEnd && !beginStay()) {
         return false;
-      } else if (!current.giveTo(passing)) {
+      }
+      boolean more = current.giveTo(passing);
+      if (run != null
+          && (more || walk.isEndless())
+          && current.source() instanceof SplitReader<?> reader) {
+        notePosition(reader.position());
+      }
+      if (!more) {
         endRun();
         stayEnd = runEnd = given;
         if (walk.isEndless()) {
@@ -119,7 +137,7 @@ final class SplitFeed implements Feed {
     open.close();
   }
 
-  /** Turns to the head's reader, until its turn ends or its position is due. */
+  /** Turns to the head's reader, until its turn ends. */
   private boolean beginStay() throws Exception {
     endRun();
     Stretch head = walk.head();
@@ -131,16 +149,7 @@ final class SplitFeed implements Feed {
     if (reached >= 0) {
       passOver(head);
     }
-    long rows = walk.room();
-    if (current.source() instanceof SplitReader<?> reader) {
-      long gap = SAMPLES_A_POSITION * Math.max(gapAt(head.from()), SAMPLES_A_POSITION);
-      rows = Math.min(rows, gap - head.from() % gap);
-      String position = head.from() > head.since() && reached < 0 ? reader.position() : null;
-      if (position != null) {
-        walk.notePosition(position);
-      }
-    }
-    rows = Math.min(rows, Integer.MAX_VALUE);
+    long rows = Math.min(walk.room(), Integer.MAX_VALUE);
     stayEnd = given + rows;
     open.keep(head.split(), head.from() + rows);
     return true;
@@ -177,6 +186,17 @@ final class SplitFeed implements Feed {
     return wanted && given < stayEnd;
   }
 
+  /** A resume from here reads no example again, which by then a log may have deleted. */
+  private void notePosition(String position) {
+    Run last = run;
+    endRun();
+    runEnd = given;
+    if (position != null) {
+      walk.notePosition(last.before.head().split(), position);
+      last.end = walk.at();
+    }
+  }
+
   private void endRun() {
     if (run != null) {
       walk.pass(given - run.first, run.hash);
@@ -191,14 +211,12 @@ final class SplitFeed implements Feed {
     } else if (Thread.currentThread().isInterrupted()) {
       throw new CancellationException("The worker was interrupted");
     }
-    Sketch sketch = new Sketch(splits.calls(), false, selection);
-    sketch.add(example);
-    return Permutation.derive(Permutation.derive(split, row), sketch.hash());
+    return Permutation.derive(Permutation.derive(split, row), sketch.hashOf(example));
   }
 
-  /** An endless split's examples are read again only since its last position, which is near. */
+  /** A log may lose any of a window's examples before the window is filled again. */
   private long sampleGap(long row) {
-    return walk.isEndless() ? Math.min(gapAt(row), ENDLESS_GAP) : gapAt(row);
+    return dense ? Math.min(gapAt(row), ENDLESS_GAP) : gapAt(row);
   }
 
   /** How far apart the sampled rows are, around a row. */
