@@ -110,7 +110,7 @@ def test_a_split_source_resumes_near_its_position(counts, name):
     assert 0 < counts.ASKED.get() < 200
     counts.reset()
     assert ids_of(read(source, state, batch_size=1000)[0]) == list(range(90_000, 100_000))
-    assert counts.READ.get() <= 10_000 + 1024
+    assert counts.READ.get() == 10_000
 
 
 def test_a_split_source_refuses_the_state_if_a_split_is_gone():

@@ -221,7 +221,7 @@ public final class Epoch {
   /** Called while every worker waits in {@link Resume}, so before any lane has a batch or ends. */
   private void resumeAt(long ticket) {
     trail.verify();
-    trail.marks.startAt(ticket);
+    trail.standings.startAt(ticket);
     secondRound = secondRound == 0 ? 0 : ticket + lanes.length;
     cursor = ticket;
     LockSupport.unpark(consumer);
@@ -276,7 +276,7 @@ public final class Epoch {
     }
     parcel.deliver();
     if (parcel.left() != null) {
-      trail.marks.addTaken(cursor, parcel.left());
+      trail.standings.addTaken(cursor, parcel.left());
     }
     trail.addTaken(parcel.fingerprint(), parcel.rows());
     advance();

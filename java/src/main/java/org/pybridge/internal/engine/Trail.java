@@ -41,7 +41,7 @@ public final class Trail {
   /** The rows that {@code drop_last} has left out. */
   public final AtomicLong dropped;
 
-  final Marks marks;
+  final Standings standings;
 
   /** Each worker's, if there are several ranks; else none. */
   final Findings[] findings;
@@ -63,7 +63,7 @@ public final class Trail {
   Trail(Plan plan, int lanes, Staging staging) {
     this.plan = plan;
     dropped = staging.dropped;
-    marks = new Marks(plan, lanes, staging.marks ? REMEMBERED : 0);
+    standings = new Standings(plan, lanes, staging.marks ? REMEMBERED : 0);
     sums[0] = plan.standing == null ? 0 : plan.standing.sum();
     fingerprinted = staging.marks;
     check = new Check(plan.settings.label(), plan.settings.thorough());
@@ -83,7 +83,7 @@ public final class Trail {
   /** The text of the leg after the batches that were replayed and so many taken since, or null. */
   public synchronized String leg(long batches) {
     synchronized (plan) { // A worker that opens the data changes the leg and the tasks together.
-      return plan.text(remembers(batches) ? marks.after(batches, sums[slot(batches)]) : null);
+      return plan.text(remembers(batches) ? standings.after(batches, sums[slot(batches)]) : null);
     }
   }
 
@@ -144,7 +144,7 @@ public final class Trail {
   /** A worker calls it once its shard is open. */
   synchronized void start(int lane, Provenance read, boolean withRows, boolean withFingerprints) {
     workers[lane] = read;
-    boolean known = plan.settings.described() || plan.traits.byRow() || marks.areKept();
+    boolean known = plan.settings.described() || plan.traits.byRow() || standings.areKept();
     files[lane] = known ? 0 : read.files();
     fingerprinted |= withFingerprints;
     counted |= withRows;

@@ -1,5 +1,6 @@
 package org.pybridge.internal.place;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.pybridge.internal.LoaderException;
@@ -107,9 +108,11 @@ public final class Walk {
     at = at.with(at.tour().withoutHead());
   }
 
-  /** Notes the position at which the head's reader is. */
-  public void notePosition(String position) {
-    at = at.with(at.tour().withHead(at.head().at(position), false));
+  /** Notes the position at which an open split's reader is. */
+  public void notePosition(int split, String position) {
+    List<Stretch> open = new ArrayList<>(at.tour().open());
+    open.replaceAll(one -> one.split() == split ? one.at(position) : one);
+    at = at.with(new Tour(open, at.tour().waiting(), at.tour().turn()));
   }
 
   /** Takes what a new reader of the head found on its way there: the row it got to, and a sum. */

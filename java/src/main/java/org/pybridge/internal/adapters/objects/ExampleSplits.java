@@ -97,7 +97,7 @@ public record ExampleSplits(
     return new Reader() {
       @Override
       public ChunkReader follow(Walk walk, int batchRows, boolean marks) {
-        SplitFeed feed = new SplitFeed(ExampleSplits.this, walk, scan.selection());
+        SplitFeed feed = new SplitFeed(ExampleSplits.this, walk, scan);
         return new ExampleReader(feed, false, scan, calls);
       }
     };

@@ -1,0 +1,39 @@
+package org.pybridge.internal.adapters.values;
+
+import java.lang.invoke.MethodHandle;
+import java.util.stream.Stream;
+import org.pybridge.internal.adapters.values.Members.Member;
+
+/** Kafka's {@code ConsumerRecord}, whose accessors are neither a record's nor a bean's. */
+public final class Kafka {
+  private Kafka() {}
+
+  /** Whether the member tells a record from every other of its partition, whatever they hold. */
+  public static boolean isOffset(Class<?> type, String member) {
+    return member.equals("offset") && recordOf(type) != null;
+  }
+
+  /** Null for any other class. */
+  static ValueType typeOf(Class<?> type) {
+    Class<?> record = recordOf(type);
+    if (record == null) {
+      return null;
+    }
+    Stream<String> names = Stream.of("topic", "partition", "offset", "timestamp", "key", "value");
+    return ValueType.record(type, Members.of(type, names.map(n -> member(record, n)).toList()));
+  }
+
+  private static Member member(Class<?> record, String name) {
+    MethodHandle getter = Reflection.method(record, name);
+    Class<?> result = getter.type().returnType();
+    return new Member(
+        name,
+        () -> name.equals("key") ? ValueType.OFTEN_NULL : ValueType.declared(result),
+        Reflection.function(getter),
+        result.isPrimitive() ? getter : null);
+  }
+
+  private static Class<?> recordOf(Class<?> type) {
+    return Reflection.shaded(type, "kafka.clients.consumer.ConsumerRecord");
+  }
+}
