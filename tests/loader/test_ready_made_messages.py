@@ -55,6 +55,7 @@ def test_no_refusal_speaks_of_java(make):
         (list, {"fields": ["missing"]}),
         (list, {"memory_limit": 1}),
         (resume, {"workers": 2}),
+        (resume, {"drop_last": True}),
         (resume, {"seed": 1, "shuffle": True}),
     ]:
         try:

@@ -209,7 +209,7 @@ def test_a_copy_names_what_it_lacks_and_stays_without_it():
 
 def test_a_released_pickle_that_holds_one_does_not_pass_it_on():
     folder, word = record.HERE / "62e5578/pickles", record.kinds.PASSWORD.encode()
-    for name in "sql", "sql-url", "descriptions":
+    for name in "sql", "sql/url", "descriptions":
         assert word in (folder / f"{name}.pickle").read_bytes()
         assert word not in pickle.dumps(record.load(folder / f"{name}.pickle"))
 

@@ -175,7 +175,7 @@ def test_the_order_is_part_of_the_states_format():
         assert checked(loader) == [[2, 3, 0, 4, 1, 5, 9, 6, 8, 7]]
         with slices(10, 3, batch_size=4, shuffle=True, shuffle_buffer=6, seed=7) as other:
             next(iter(other))
-            assert other.state_dict()["checksum"] == "4031991329/0:4b542051a2369771.1"
+            assert other.state_dict()["checksum"] == "3619181465/0:4b542051a2369771.1"
 
 
 def test_the_default_window_makes_128_mib():

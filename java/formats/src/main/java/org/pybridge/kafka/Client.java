@@ -81,7 +81,8 @@ final class Client {
     }
     consumer = construct();
     try {
-      Duration wait = Duration.ofMillis(Long.parseLong(settings.get(Settings.TIMEOUT).toString()));
+      Duration wait =
+          Duration.ofMillis(Long.parseLong(settings.get(ClientSettings.TIMEOUT).toString()));
       // The leaders must answer too, at the addresses that they advertise.
       topics.forEach(topic -> consumer.beginningOffsets(partitionsOf(topic, wait)));
       lastHeard = System.nanoTime();
@@ -92,7 +93,9 @@ final class Client {
                   + " advertised.listeners, and security.protocol in properties. To wait longer,"
                   + " raise %s there.")
               .formatted(
-                  settings.get(Settings.SERVERS), settings.get(Settings.TIMEOUT), Settings.TIMEOUT),
+                  settings.get(ClientSettings.SERVERS),
+                  settings.get(ClientSettings.TIMEOUT),
+                  ClientSettings.TIMEOUT),
           e);
     } catch (RuntimeException e) {
       close();
@@ -135,7 +138,7 @@ final class Client {
     if (count == 0) {
       throw new IllegalArgumentException(
           "Kafka at %s has no topic \"%s\". Check its name, or create it."
-              .formatted(settings.get(Settings.SERVERS), topic));
+              .formatted(settings.get(ClientSettings.SERVERS), topic));
     }
     return IntStream.range(0, count).mapToObj(i -> new TopicPartition(topic, i)).toList();
   }

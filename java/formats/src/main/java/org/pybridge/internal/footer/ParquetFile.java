@@ -30,14 +30,15 @@ public final class ParquetFile {
    * Where one leaf of one row group is, and its entries and uncompressed bytes. An unknown codec is
    * null.
    */
-  public record Extent(long start, long end, long entries, long unpacked, CompressionCodec codec) {}
+  public record ChunkBytes(
+      long start, long end, long entries, long unpacked, CompressionCodec codec) {}
 
   private static final String MAGIC = "PAR1";
 
   /** The footer's length and the magic. */
   private static final int TAIL_BYTES = 8;
 
-  /** The members of an {@link Extent}, which are kept as plain numbers. */
+  /** The members of an {@link ChunkBytes}, which are kept as plain numbers. */
   private static final int EXTENT_LONGS = 5;
 
   public final InputFile file;
@@ -149,10 +150,10 @@ public final class ParquetFile {
     return writer;
   }
 
-  public Extent extent(int group, ParquetLeaf leaf) {
+  public ChunkBytes extent(int group, ParquetLeaf leaf) {
     long[] all = extents.get(group);
     int at = leaf.index() * EXTENT_LONGS;
-    return new Extent(
+    return new ChunkBytes(
         all[at],
         all[at + 1],
         all[at + 2],
@@ -243,7 +244,7 @@ public final class ParquetFile {
     }
   }
 
-  private void check(Extent extent, ParquetLeaf leaf, long groupRows) {
+  private void check(ChunkBytes extent, ParquetLeaf leaf, long groupRows) {
     if (extent.start < MAGIC.length() || extent.end < extent.start || extent.end > dataEnd) {
       throw DataException.corrupt(
           "\"%s\" claims the bytes %d to %d, and the data ends at %d",

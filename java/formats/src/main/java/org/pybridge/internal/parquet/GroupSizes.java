@@ -7,7 +7,7 @@ import org.apache.parquet.format.Encoding;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.footer.ParquetFile;
-import org.pybridge.internal.footer.ParquetFile.Extent;
+import org.pybridge.internal.footer.ParquetFile.ChunkBytes;
 import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.parquet.Pages.Page;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
@@ -40,7 +40,7 @@ final class GroupSizes {
     try (InputFile.Handle handle = group.open()) {
       for (Input input : choice.inputs) {
         try {
-          for (Extent extent : extentsOf(group, input)) {
+          for (ChunkBytes extent : extentsOf(group, input)) {
             bytes += held(new Pages(handle, extent, new Workspace()));
           }
         } catch (IOException | RuntimeException | StackOverflowError e) {
@@ -64,7 +64,7 @@ final class GroupSizes {
     return bytes;
   }
 
-  private static List<Extent> extentsOf(Group group, Input input) {
+  private static List<ChunkBytes> extentsOf(Group group, Input input) {
     ParquetFile file = group.file();
     StoredColumn stored = file.schema.stored(input.name());
     return stored == null

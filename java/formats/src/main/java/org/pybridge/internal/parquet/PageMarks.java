@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeMap;
 import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.footer.ParquetFile.Extent;
+import org.pybridge.internal.footer.ParquetFile.ChunkBytes;
 import org.pybridge.internal.parquet.Pages.Page;
 
 /**
@@ -13,7 +13,7 @@ import org.pybridge.internal.parquet.Pages.Page;
  *
  * @param depth the leaf's, on which the count depends
  */
-record PageMarks(InputFile file, Extent extent, int depth) {
+record PageMarks(InputFile file, ChunkBytes extent, int depth) {
   /** A place between two pages, with the rows that start before it and any dictionary so far. */
   record Spot(long rows, long position, long entriesLeft, Page dictionary) {}
 

@@ -14,7 +14,7 @@ import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.Codec;
 import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.footer.ParquetFile.Extent;
+import org.pybridge.internal.footer.ParquetFile.ChunkBytes;
 import org.pybridge.internal.footer.ThriftStream;
 import org.pybridge.internal.memory.RawMemory;
 import org.pybridge.internal.parquet.PageMarks.Mark;
@@ -78,7 +78,7 @@ final class Pages {
   /** Some writers get the footer's uncompressed size wrong, so only larger pages are held to it. */
   private static final int HARMLESS_BYTES = 16 << 20;
 
-  final Extent extent;
+  final ChunkBytes extent;
 
   private final InputFile.Handle file;
   private final Workspace space;
@@ -90,7 +90,7 @@ final class Pages {
   private long entriesLeft;
   private Page dictionary;
 
-  Pages(InputFile.Handle file, Extent extent, Workspace space) {
+  Pages(InputFile.Handle file, ChunkBytes extent, Workspace space) {
     this.file = file;
     this.extent = extent;
     this.space = space;

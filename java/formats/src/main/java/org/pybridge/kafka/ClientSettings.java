@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A consumer's configuration, from the user's properties. */
-final class Settings {
+final class ClientSettings {
   static final String SERVERS = "bootstrap.servers";
   static final String TIMEOUT = "default.api.timeout.ms";
 
@@ -34,7 +34,7 @@ final class Settings {
           new Rule("allow.auto.create.topics", "false", "An unknown topic is an error"),
           new Rule("auto.offset.reset", "earliest", "Reading starts at the earliest offset"));
 
-  private Settings() {}
+  private ClientSettings() {}
 
   static Map<String, Object> of(String servers, Map<String, Object> properties) {
     Map<String, Object> all = new HashMap<>(DEFAULTS);
