@@ -98,13 +98,22 @@ def test_a_window_whose_rows_came_in_bursts_is_filled_again_as_it_was(append):
     assert ids_of(read(ENDLESS, state, 4, batch_size=10, **SHUFFLED)[0]) == rest
 
 
-@each_order
-def test_rows_that_have_changed_since_the_state_are_an_error(append, order):
+def test_a_window_whose_rows_have_changed_since_the_state_is_an_error(append):
     append(0, 5000)
-    _, state = read(ENDLESS, steps=305, batch_size=10, **order)
+    _, state = read(ENDLESS, steps=305, batch_size=10, **SHUFFLED)
     jpype.JClass("fixtures.Topic").shift = 1
     with pytest.raises(ShardingError, match="not the ones that came before"):
-        read(ENDLESS, state, 1, batch_size=10, **order)
+        read(ENDLESS, state, 1, batch_size=10, **SHUFFLED)
+
+
+@each_order
+def test_a_resume_needs_no_row_that_has_been_given(append, order):
+    append(0, 25)
+    _, state = read(ENDLESS, steps=3, batch_size=10, **order)
+    jpype.JClass("fixtures.Topic").shift = 1000
+    late = append(0, 10)
+    batches, _ = read(ENDLESS, state, 1, batch_size=10, **order)
+    assert sorted(ids_of(batches)) == [one + 1000 for one in late]
 
 
 def test_a_rank_that_has_had_no_batch_keeps_its_splits_when_more_come(append):

@@ -5,6 +5,7 @@ import java.util.function.Predicate;
 import org.pybridge.SplitReader;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.dataset.OpenSplits;
+import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.place.Bookmark;
 import org.pybridge.internal.place.Stretch;
 import org.pybridge.internal.place.Walk;
@@ -15,7 +16,7 @@ import org.pybridge.internal.place.Walk;
  * <p>To start within a split it passes over the examples before, which reach no map. A sample of
  * them is hashed, to show that they are those that a state was saved after. Which ones is part of
  * the state's format: the first 16, and then ever fewer, down to one in 256, or in 8 if the split
- * is endless.
+ * is endless and shuffled.
  */
 @SuppressWarnings("try")
 final class SplitFeed implements Feed {

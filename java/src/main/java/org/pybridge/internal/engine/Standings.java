@@ -10,7 +10,7 @@ import org.pybridge.internal.place.Task;
  * What each worker had left after each of the latest batches that Python took, where the rows are
  * not counted. Any thread may call it, and taking a batch needs no heap.
  */
-final class Marks {
+final class Standings {
   private final Plan plan;
 
   /** After each lane's last batch; null before its first. */
@@ -24,7 +24,7 @@ final class Marks {
   private long taken;
 
   /** It remembers so many batches, which is 0 where a state needs no marks. */
-  Marks(Plan plan, int lanes, int remembered) {
+  Standings(Plan plan, int lanes, int remembered) {
     this.plan = plan;
     latest = new Task.Left[lanes];
     tickets = new long[remembered];
