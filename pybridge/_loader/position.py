@@ -117,7 +117,7 @@ class Progress:
         if (self.finished and not untrained) or (used and self.reader and self.reader.is_over()):
             return self._after_the_end()
         if not used:
-            # Other ranks may have begun with the splits that there were, and there may be more later.
+            # Other ranks may have begun with the present splits, and there may be more later.
             apart = self.start.rank is not None and not runtime.unavailable
             is_dealt = apart and self.trail.hasRoster()
             return replace(self.start, leg=str(self.trail.leg(0))) if is_dealt else self.start
