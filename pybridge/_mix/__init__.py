@@ -1,0 +1,1 @@
+"""``Mix``: batches from several loaders, in fixed proportions."""
