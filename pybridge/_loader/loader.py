@@ -12,9 +12,10 @@ import torch
 
 from .._data.batch import Batch
 from .._data.field import Fields
-from .._distributed import checkpoints
-from .._distributed.agreement import FIRST_EXAMPLES, IDS, STEPS, Agreement, Terms
-from .._distributed.ranks import Ranks, process_group, resolve_ranks
+from .._distributed import channels, checkpoints
+from .._distributed.agreement import Agreement, Comparison
+from .._distributed.differences import FIRST_EXAMPLES, IDS, SETTINGS, STEPS, Terms
+from .._distributed.ranks import Ranks, process_group, ranks_in, resolve_ranks
 from .._distributed.vote import Vote
 from .._errors import (
     BridgeTypeError,
@@ -68,7 +69,10 @@ class Loader:
         fields: The columns to keep, or for each field of a batch a column's name or a ``Field``.
         rank: By default from ``torch.distributed``, else from the environment.
         world_size: Likewise. 1 means all the data and no collective.
-        even: Stop all ranks at the same step. False delivers every sample.
+        group: The data-parallel process group, in place of those two, where several ranks need
+            the same batches.
+        even: Give all ranks as many batches, by sending some where a rank runs out. False delivers
+            every sample.
         device: Where batches arrive. A GPU's are copied from pinned memory.
         check: Look for any element that a source never wrote, and for shards that repeat. Slower.
     """
@@ -103,10 +107,11 @@ class Loader:
         fields: Fields | None = None,
         check: bool = False,
         interleave: int | None = None,
+        group: Any = None,
     ) -> None:
         settings = Settings(
             *(workers, prefetch, memory_limit, timeout, seed, batch_size, shuffle, drop_last),
-            *(rank, world_size, even, device, shuffle_buffer, fields, check, interleave),
+            *(rank, world_size, even, device, shuffle_buffer, fields, check, interleave, group),
         )
         if isinstance(source, Source) and source.ready_made and batch_size is None:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
@@ -201,9 +206,9 @@ class Loader:
         job = group if group and group.size > 1 else None
         owner = None if self._settings.even else job
         state = saved_state.save(self._identity(), self._own_place(), owner)
-        if job and not owner and self._settings.world_size == 1:
-            if not checkpoints.is_same_everywhere(self, state):
-                saved_state.sign(state, job.rank)
+        is_apart = not owner and self._settings.world_size == 1
+        if job and is_apart and not checkpoints.is_same_everywhere(self, state):
+            saved_state.sign(state, job.rank)
         self._template = state if job else None
         return state
 
@@ -215,9 +220,15 @@ class Loader:
         self._check_open()
         told, filled_in = self._position.told, state is self._template
         if place := resuming.place_of(
-            state, self._identity, self._source._summary, told, filled_in
+            state,
+            self._identity,
+            self._source._summary,
+            told,
+            filled_in,
+            bool(self._settings.group),
         ):
             self._position.choose(place, "state")
+            self._position.stays_released = place.leg == RELEASED and not self._settings.even
 
     def stats(self) -> LoaderStats:
         """Returns ``batches``, ``bytes``, ``wait_seconds`` and ``idle_seconds`` of all epochs."""
@@ -332,6 +343,8 @@ class Loader:
         return summary.digest if summary else arguments.digest([args, splits] if splits else args)
 
     def _ranks(self) -> Ranks:
+        if self._settings.group:
+            return ranks_in(self._settings.group)
         return resolve_ranks(self._settings.rank, self._settings.world_size)
 
     def _batches_before(self, place: Place) -> int:
@@ -375,10 +388,13 @@ class Loader:
                 self._iterator = weakref.ref(iterator)
             feed, batches = engine.begin(plan, iterator)
             progress.reader, progress.trail = reader, feed.java.trail()
-            vote = Vote(start.epoch, start.position) if votes else None
-            agree = self._agreement.check_for(partial(self._terms, engine, progress), ranks)
+            place = start.epoch, progress.start.position, progress.tally
+            vote = Vote(ranks, *place, feed, batches) if votes else None
+            terms, channel = partial(self._terms, engine, progress), channels.among(ranks)
+            when = start.epoch, vote.name if vote else None
+            comparison = Comparison(self._agreement, channel, terms, *when) if channel else None
             on_end = accelerate.announce(iterator)
-            run = Run(progress, feed, batches, settings.patience, vote, agree, check, on_end)
+            run = Run(progress, feed, batches, settings.patience, vote, comparison, check, on_end)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)
         return run
@@ -412,8 +428,16 @@ class Loader:
             iterator.run = Run(progress, feed, batches, settings.patience)
             return iterator.run
 
-    def _terms(self, engine: Engine, progress: Progress) -> Terms:
-        shared = policy.shared_settings(engine, self._settings, progress.start)
+    def _terms(self, engine: Engine, progress: Progress, topic: str) -> Terms:
+        if topic != SETTINGS:
+            words = [str(word) for word in progress.trail.findings(topic)]
+            return {
+                "source": engine.name,
+                "shared": dict(zip(words[::2], words[1::2], strict=True)),
+            }
+        shared = policy.shared_settings(
+            engine, self._settings, progress.start, int(progress.trail.interleave())
+        )
         if self._source._summary:
             shared["files"] = self._source._summary.digest
         if self._source.splits:

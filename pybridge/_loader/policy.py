@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from .._distributed.agreement import other_rank_with, restarted
-from .._distributed.ranks import Ranks, can_vote, process_group
+from .._distributed.ranks import Ranks, can_vote
+from .._distributed.tally import Tally
 from .._errors import BridgeValueError, ShardingError, warn
 from . import handover, resuming
 from .engine import Engine
@@ -26,7 +27,7 @@ def plan_epoch(
     if engine.counted:
         even = bool(settings.even)
         # The ranks are even with no vote. It still shows one that has failed, or is out of step.
-        votes = even and not engine.by_row and ranks.size > 1 and ranks == process_group()
+        votes = even and not engine.by_row and ranks.can_talk()
         plan = plan_counted(engine, settings, ranks, start)
         if not engine.by_row and 0 < engine.size() % int(plan.stepRows()) < ranks.size:
             resuming.check_even(start, even)
@@ -43,7 +44,7 @@ def plan_epoch(
     own = ranks.rank if ranks.size > 1 and not even else None
     start = replace(start, world_size=ranks.size, workers=settings.workers, rank=own)
     end, batches = (int(plan.end()), int(plan.batches())) if engine.by_row else (None, None)
-    progress = Progress(start, int(plan.stride()), end, batches)
+    progress = Progress(start, int(plan.stride()), end, batches, ranks.rank, Tally(start.tally))
     progress.leg = (leg := plan.text(None)) and str(leg)
     return plan, progress, votes
 
@@ -81,11 +82,18 @@ def end_check(
     return check
 
 
-def shared_settings(engine: Engine, settings: Settings, start: Place) -> dict[str, object]:
+def shared_settings(
+    engine: Engine, settings: Settings, start: Place, interleave: int
+) -> dict[str, object]:
     """The values that would repeat or drop samples if they differed between ranks."""
     if not engine.by_row:
-        names = ("seed", "workers", "batch_size", "shuffle", "interleave")
-        return {name: getattr(settings, name) for name in names}
+        names = ["seed", "workers", "batch_size", "drop_last", "shuffle", "shuffle_buffer"]
+        more: dict[str, object] = {"size": engine.size()} if engine.counted else {}
+        if engine.is_elastic and settings.shuffle:
+            more["interleave"] = (
+                interleave or None
+            )  # A loaded state's, which may not be the setting.
+        return {name: getattr(settings, name) for name in names} | more
     # Workers never change the order of such rows, and the seed and epoch only a shuffled one.
     shared: dict[str, object] = {"size": engine.rows, "batch_size": settings.batch_size}
     shared |= {"shuffle": settings.shuffle, "drop_last": settings.drop_last}

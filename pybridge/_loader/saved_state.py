@@ -23,7 +23,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from .._data.stored import readable as readable
-from .._distributed import checkpoints
+from .._distributed import checkpoints, tally
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError
 from .files import ARROW
@@ -115,7 +115,7 @@ def parse(state: Any) -> tuple[int, Identity, Place]:
     notes = zip(_NOTES, state.pop("order", "").split("|"), strict=False)
     state |= {name: note for name, note in notes if note}
     if unchecked:
-        state["order"] = ANY_ORDER
+        state["order"], state["tally"] = ANY_ORDER, tally.unchecked(state.get("tally"))
     if state["format"] < 3:
         state["leg"] = RELEASED
     if state["source"] == _COMPRESSED_ARROW:

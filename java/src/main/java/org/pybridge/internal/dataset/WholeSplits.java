@@ -30,13 +30,14 @@ final class WholeSplits implements ChunkReader {
   private long passed = -1;
 
   private long check;
+  private boolean quiet;
 
   WholeSplits(Dataset.Reader reader, Walk walk, int batchRows, boolean marks) {
     this.reader = reader;
     this.walk = walk;
     this.batchRows = batchRows;
     this.marks = marks;
-    open = new OpenSplits<>(walk, () -> false);
+    open = new OpenSplits<>(walk, Integer.MAX_VALUE);
   }
 
   @Override
@@ -45,16 +46,30 @@ final class WholeSplits implements ChunkReader {
       ChunkReader split = open.take(this::open);
       open.keep(head.split(), head.from());
       if (passed >= 0 && passOver(split, head)) {
+        quiet = false;
         return Chunk.none(); // The caller can now see whether the epoch was abandoned.
       }
+      String position = head.from() > walk.at().head().since() ? split.position() : null;
+      if (position != null) {
+        walk.notePosition(position);
+      }
       Chunk chunk = split.next((int) Math.min(wanted, walk.room()));
-      if (chunk != null) {
+      quiet = false;
+      if (chunk != null && chunk.isNone() && split.isQuiet()) {
+        quiet = walk.passTurn();
+        return chunk;
+      } else if (chunk != null) {
         return placed(chunk, head);
       }
       open.drop();
       walk.endSplit();
     }
     return null;
+  }
+
+  @Override
+  public boolean isQuiet() {
+    return quiet;
   }
 
   @Override
@@ -71,8 +86,9 @@ final class WholeSplits implements ChunkReader {
   }
 
   private ChunkReader open(Stretch head) throws Exception {
-    passed = check = 0;
-    return reader.open(head.split(), 0);
+    passed = head.since();
+    check = 0;
+    return reader.open(head);
   }
 
   /** Reads one chunk of the rows before the head. Returns false once there are no more. */
@@ -80,13 +96,16 @@ final class WholeSplits implements ChunkReader {
     int most = (int) Math.min(head.from() - passed, batchRows);
     try (Chunk chunk = most == 0 ? null : split.next(most)) {
       if (chunk != null) {
+        if (chunk.isNone() && split.isQuiet()) {
+          Walk.nap();
+        }
         long[] sums = sums(chunk, head.split(), passed);
         passed += sums.length - 1;
         check += sums[sums.length - 1];
         return true;
       }
     }
-    walk.verify(passed, check, "partition " + head.split());
+    walk.verify(passed, check, "the partition or split " + head.split());
     passed = -1;
     return false;
   }
@@ -101,7 +120,7 @@ final class WholeSplits implements ChunkReader {
   }
 
   private static int rowsOf(Chunk chunk) {
-    return chunk.inputs.isEmpty() ? 0 : (int) chunk.inputs.get(0).rows();
+    return (int) chunk.rows();
   }
 
   /** The sum of the rows' hashes before each row, and after the last. */

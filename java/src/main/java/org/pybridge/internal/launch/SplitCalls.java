@@ -48,8 +48,11 @@ record SplitCalls(Construction method, Arguments splits) {
     List<Object> others = method.values();
     List<String> names = splits.values().stream().map(String::valueOf).toList();
     return new ExampleSplits(
-        names,
+        names.size(),
+        names::get,
+        null,
         0,
+        (Method) method.target(),
         (split, position) -> method.call(receiver, convert(method, splits, split), others),
         calls);
   }

@@ -9,6 +9,7 @@ import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.place.Roster;
 
 /**
  * A dataset after a map or a filter. The parent's rows are shared out as if there were no method,
@@ -43,6 +44,16 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
   }
 
   @Override
+  public Roster roster() {
+    return parent.roster();
+  }
+
+  @Override
+  public Dataset base() {
+    return parent.base();
+  }
+
+  @Override
   public Dataset slice(long start, long stop) {
     return new Mapped(parent.slice(start, stop), call);
   }
@@ -71,7 +82,7 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
     boolean byRow = parent.traits().byRow();
     MethodReader reader = new MethodReader(rows, call, routes, scan, drops && byRow);
     try {
-      if (routes.isOpen() && plan != null && plan.startsLate()) {
+      if (routes.isOpen() && plan != null && plan.startsLate() && !plan.isEndless()) {
         reader.learnFrom(parent.open(beneath, plan.fromStart()));
       }
       return reader;

@@ -14,11 +14,20 @@ public record Spread(boolean permuted, int places, long turn) {
   /** That of {@code interleave=1}, and of states of formats 1 and 2. */
   public static final Spread NONE = new Spread(true, 1, Long.MAX_VALUE);
 
+  /** A worker has all its splits of an endless source open. */
+  public static final Spread ALL = new Spread(true, Integer.MAX_VALUE, 1024);
+
   /** A shuffle window's default size. */
   public static final long WINDOW_BYTES = 128L << 20;
 
+  /** What a worker's places may hold by default. */
+  public static final long OPEN_BYTES = 1L << 30;
+
   /** Over all shards. With half as many, a model learns less from sorted data. */
   private static final int PLACES = 32;
+
+  /** A shard of a table keeps its places if fewer workers finish the epoch. */
+  private static final int FEWEST_IN_A_TABLE = 4;
 
   /** Each open split that is not counted may hold a connection, a thread or a whole file. */
   private static final int MOST_OPEN_SPLITS = 4;
@@ -38,7 +47,10 @@ public record Spread(boolean permuted, int places, long turn) {
     }
     long most = extent.kind() == Extent.Kind.SPLITS ? MOST_OPEN_SPLITS : PLACES;
     most = window == 0 ? most : Math.min(most, Math.max(window / SHORTEST_TURN, 1));
-    int places = asked > 0 ? asked : (int) Math.min((PLACES + shards - 1) / shards, most);
+    most = Math.min(most, Math.max(OPEN_BYTES / Math.max(extent.openBytes(), 1), 1));
+    int least = extent.kind() == Extent.Kind.TABLE ? FEWEST_IN_A_TABLE : 1;
+    int aim = Math.max((PLACES + shards - 1) / shards, least);
+    int places = asked > 0 ? asked : (int) Math.min(aim, most);
     long fitting = Long.highestOneBit(WINDOW_BYTES / extent.rowBytes() / places);
     long turn = window > 0 ? window / places : fitting;
     return new Spread(false, places, places == 1 ? Long.MAX_VALUE : Math.max(turn, 1));
@@ -49,7 +61,7 @@ public record Spread(boolean permuted, int places, long turn) {
     return new Spread(earlier.permuted, places, turn);
   }
 
-  Tour tour(List<Stretch> stretches) {
+  public Tour tour(List<Stretch> stretches) {
     return Tour.of(stretches, places, turn);
   }
 

@@ -130,23 +130,22 @@ public final class HandOff {
   }
 
   /**
-   * Discards batches for a while, to count them. Returns their rows, or the complement of that
-   * number ({@code ~rows}) if the epoch has more.
+   * As {@link Trail#digest}, less its lowest three bits. The last of the batches may be the head,
+   * if that is ready.
    */
-  public long discard(long nanos) {
-    long deadline = System.nanoTime() + nanos;
-    long rows = 0;
-    Epoch.Head head = epoch.await(deadline, false);
-    for (;
-        head == Epoch.Head.READY && deadline - System.nanoTime() > 0;
-        head = epoch.await(deadline, false)) {
-      Parcel parcel = epoch.peek();
-      if (parcel != null && epoch.take(parcel)) {
-        rows += parcel.rows();
-        parcel.discard();
-      }
-    }
-    return head == Epoch.Head.END ? rows : ~rows;
+  public long digest(long batches) {
+    Parcel head = epoch.peek();
+    return epoch.trail.digest(batches, head == null ? 0 : head.fingerprint()) & ~7;
+  }
+
+  /**
+   * What the vote needs, in one call: the {@link #peek} that follows so many batches, added to the
+   * {@link #digest} of those and of the next, if that is ready.
+   */
+  @SuppressWarnings("EnumOrdinal")
+  public long outlook(long batches) {
+    Epoch.Head head = epoch.trail.taken() > batches ? Epoch.Head.READY : epoch.head();
+    return digest(head == Epoch.Head.READY ? batches + 1 : batches) | head.ordinal();
   }
 
   public void cancel() {

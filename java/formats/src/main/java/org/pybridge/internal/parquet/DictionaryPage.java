@@ -18,6 +18,7 @@ import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.memory.RawMemory;
+import org.pybridge.internal.parquet.Pages.Loaded;
 import org.pybridge.internal.parquet.Pages.Page;
 
 /**
@@ -57,8 +58,12 @@ final class DictionaryPage implements AutoCloseable {
     int size = page.header().uncompressed_page_size;
     boolean large = space.share() < space.limit() && size > space.share() / 8;
     Key key = new Key(space.budget(), plain.file.file, page.start(), size);
-    DictionaryPage dictionary =
-        large && plain.values.areBytes() ? join(key) : new DictionaryPage(null);
+    boolean shared = large && plain.values.areBytes();
+    if (shared) {
+      // It counts toward no worker's share, so places that wait must not pile up more of them.
+      space.makeRoom(Long.MAX_VALUE);
+    }
+    DictionaryPage dictionary = shared ? join(key) : new DictionaryPage(null);
     try {
       dictionary.load(page, plain);
       return dictionary;
@@ -117,15 +122,14 @@ final class DictionaryPage implements AutoCloseable {
     }
     Workspace space = plain.space;
     if (key != null) {
-      space = space.forAllWorkers(sharedBytes(), "The dictionaries in use", Scratch.REMEDY);
+      space = space.forAllWorkers(sharedBytes(), "The dictionaries in use", Pages.REMEDY);
       memory.own(space::end);
     }
-    Scratch room = memory.own(new Scratch(space));
-    try (Scratch packed = new Scratch(space)) {
-      plain.begin(Encoding.PLAIN, plain.pages.load(page, room, packed), room.address(), count);
-    }
+    Loaded room = memory.own(plain.pages.load(page, space));
+    long start = room.buffer().address();
+    plain.begin(Encoding.PLAIN, room.bytes(), start, count);
     if (plain.values.areBytes()) {
-      values = inPlace(plain, count, room.address(), space);
+      values = inPlace(plain, count, start, space);
     } else {
       try (room) {
         Element element = plain.values.digits ? Element.TEXT : plain.leaf.type();

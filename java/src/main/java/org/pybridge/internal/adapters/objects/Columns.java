@@ -58,14 +58,13 @@ public final class Columns {
     return columns.found;
   }
 
-  /** Whether other values than an example's, or than its result's, could give other columns. */
-  static boolean dependOnValues(Object example, List<RowMethod.Call> calls) {
-    List<RowMethod> maps =
-        calls.stream().map(RowMethod.Call::method).filter(m -> !m.filter()).toList();
-    if (maps.isEmpty()) {
-      return new Columns(false).add(example);
+  /** Whether values decide the columns of examples of a declared type, after some methods. */
+  static boolean dependOnValues(Type example, List<RowMethod.Call> calls) {
+    Type last = example;
+    for (RowMethod.Call call : calls) {
+      last = call.method().filter() ? last : call.method().result();
     }
-    Map<String, ColumnType> declared = declaredBy(maps.get(maps.size() - 1).result());
+    Map<String, ColumnType> declared = declaredBy(last);
     return declared == null || declared.values().stream().anyMatch(ColumnType::isUntyped);
   }
 
@@ -167,10 +166,7 @@ public final class Columns {
 
   private static Element elementOf(ValueType type, String unit) {
     return switch (type.kind()) {
-      case NUMBER ->
-          unit == null || unit.isEmpty() || !type.scalar().isPlain()
-              ? type.scalar().type
-              : Element.time(unit, Long.SIZE);
+      case NUMBER -> type.scalar().typeIn(unit);
       case TEXT -> Element.TEXT;
       case UNFIT -> Element.refused("is a " + type.name() + ", for which there is no tensor");
       default -> UNTYPED;

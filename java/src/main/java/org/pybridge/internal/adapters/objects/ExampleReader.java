@@ -8,9 +8,9 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import java.util.function.LongFunction;
+import java.util.function.Predicate;
 import org.pybridge.Shard;
 import org.pybridge.internal.LoaderException;
-import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
@@ -20,6 +20,7 @@ import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.memory.Quarantine;
+import org.pybridge.internal.place.Walk;
 
 /**
  * Decides which examples this rank keeps, and how many make each chunk.
@@ -34,6 +35,8 @@ final class ExampleReader implements ChunkReader {
 
   /** A schema is that of so many examples, unless their class declares it all. */
   private static final int DESCRIBED_ROWS = 1_000;
+
+  private static final int MOST_NAPS = 5_000;
 
   /** A shuffle asks for little at a time, which is not worth waking a thread for. */
   private static final long SWITCHED_BYTES = 2 << 20;
@@ -68,7 +71,6 @@ final class ExampleReader implements ChunkReader {
   private long given;
 
   private Origins origins;
-  private LongFunction<String> names;
 
   private long ahead;
 
@@ -76,6 +78,9 @@ final class ExampleReader implements ChunkReader {
   private Opening opening;
 
   private OptionalLong openingHash = OptionalLong.empty();
+
+  /** Null unless other ranks read the same examples. */
+  private final RunningHash all;
 
   /** How many examples are other ranks' before the next one of this rank's. */
   private int passing;
@@ -109,11 +114,12 @@ final class ExampleReader implements ChunkReader {
     chain = calls.isEmpty() ? null : new Chain(calls, shard.seed(), () -> nameOf(given - 1, run()));
     this.calls = calls;
     selection = scan.selection();
+    all = ranks > 1 ? new RunningHash(scan, calls) : null;
   }
 
   /**
-   * Takes over a reader from the epoch's start. Where values decide the columns' types, its first
-   * examples do so for this reader too, as in an unbroken run.
+   * Takes over a reader from the epoch's start, whose first examples then decide the columns'
+   * types, as in an unbroken run.
    */
   void learnFrom(ExampleReader start) {
     teacher = start;
@@ -126,6 +132,9 @@ final class ExampleReader implements ChunkReader {
     } else if (ended) {
       return null;
     }
+    if (teacher != null) {
+      learn();
+    }
     plan(wanted);
     if (kept == 0 && ranks > 1) {
       opening = new Opening(selection, calls, (long) Math.max(wanted, FIRST_ROWS) * ranks);
@@ -133,7 +142,8 @@ final class ExampleReader implements ChunkReader {
     long first = kept;
     Origins own = chain == null && splits == null ? null : new Origins(splits != null);
     origins = own;
-    names = row -> own == null ? nameOf(first + row, null) : nameOf(own.index(row), own.run(row));
+    LongFunction<String> names =
+        row -> own == null ? nameOf(first + row, null) : nameOf(own.index(row), own.run(row));
     collector.begin(mostRows, names);
     try {
       ended = !examples.giveTo(kept == 0 ? this::takeEarly : this::take);
@@ -147,6 +157,9 @@ final class ExampleReader implements ChunkReader {
     if (!Quarantine.returnedHere()) {
       throw new CancellationException("The worker was interrupted");
     }
+    if (ended && all != null) {
+      all.end();
+    }
     if (opening != null) {
       try (Opening closing = opening) {
         opening = null;
@@ -159,6 +172,11 @@ final class ExampleReader implements ChunkReader {
   @Override
   public void mayReadAhead(long rows) {
     ahead = rows;
+  }
+
+  @Override
+  public boolean isQuiet() {
+    return splits != null && splits.isQuiet();
   }
 
   @Override
@@ -198,16 +216,25 @@ final class ExampleReader implements ChunkReader {
   /** Reads the first examples, and returns the columns that they show. */
   Map<String, ColumnType> columns() throws Exception {
     Columns columns = new Columns(true);
-    examples.giveTo(
+    Predicate<Object> describing =
         example -> {
           Object result = resultOf(example);
           return result == Chain.DROPPED || (columns.add(result) && ++kept < DESCRIBED_ROWS);
-        });
+        };
+    // An endless source may need a moment for its first example.
+    for (int naps = 0;
+        examples.giveTo(describing) && isQuiet() && given == 0 && naps < MOST_NAPS;
+        naps++) {
+      Walk.nap();
+    }
     return columns.types();
   }
 
   /** Returns whether the chunk takes more. */
   private boolean take(Object example) {
+    if (all != null) {
+      all.add(example);
+    }
     if (passing > 0) {
       passing--;
       return true;
@@ -261,20 +288,14 @@ final class ExampleReader implements ChunkReader {
 
   /** As {@link #take}, for the first chunk. */
   private boolean takeEarly(Object example) {
-    if (teacher != null) {
-      learn(example);
-    }
     boolean hashesMore = opening != null && opening.offer(example);
     take(example);
     return collector.rows() == 0 || hasRoom() || hashesMore || collector.awaitsTypes();
   }
 
-  private void learn(Object first) {
+  private void learn() throws Exception {
     try (ExampleReader start = teacher) {
       teacher = null;
-      if (!Columns.dependOnValues(first, calls)) {
-        return;
-      }
       collector.begin(FIRST_ROWS, row -> "an example at the start of the epoch");
       start.examples.giveTo(
           example -> {
@@ -287,9 +308,6 @@ final class ExampleReader implements ChunkReader {
       try (Chunk chunk = collector.rows() == 0 ? Chunk.none() : collector.finish()) {
         learnt.addAll(chunk.types);
       }
-      collector.begin(mostRows, names);
-    } catch (Exception e) {
-      throw Reflection.rethrow(e);
     }
   }
 
@@ -301,7 +319,7 @@ final class ExampleReader implements ChunkReader {
     long rows = collector.rows();
     if (rows == 0) {
       collector.close();
-      return null;
+      return isQuiet() ? Chunk.none() : null;
     }
     kept += rows;
     rowBytes = collector.used() / rows + 1;
