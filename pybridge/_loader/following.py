@@ -1,12 +1,56 @@
-"""A loader's epochs under Lightning's training loop, which decides where they start and end."""
+"""The epochs of a loader or a mix under a trainer, which decides where they start and end."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 from .._data.batch import Batch
+from .._errors import OrderError, whole_number
+from .._trainers import huggingface
 from .._trainers.lightning import Fit
-from .iterator import EpochIterator
 from .position import Place, Position
+from .settings import JAVA_INT_MAX
+
+
+class Epoch(Protocol):
+    def __next__(self) -> Batch: ...
+
+    def finish(self) -> None: ...
+
+
+def set_epoch(position: Position, epochs: huggingface.Epochs, epoch: int) -> None:
+    """Obeys the user, or translates the number if Hugging Face's Trainer is the caller."""
+    trainer, loaded = huggingface.calling_trainer(), position.loaded
+    # A Trainer that needs one more epoch than it has planned counts from -1.
+    epoch = whole_number("epoch", epoch, -1 if trainer and loaded else 0, JAVA_INT_MAX - 1)
+    if trainer:
+        saved = loaded.epoch if loaded else None
+        epoch = epochs.translate(trainer, epoch, saved, position.told)
+    elif loaded and epoch < loaded.epoch:
+        raise OrderError(
+            f"set_epoch({epoch}) would discard the loaded state, which is in epoch "
+            f"{loaded.epoch}, and repeat data. Count epochs from loader.state_dict()['epoch']. "
+            "To start over, make a new Loader and load no state."
+        )
+    position.set_epoch(epoch)
+
+
+def align(
+    position: Position,
+    epochs: huggingface.Epochs,
+    length: int,
+    batches_before: Callable[[Place], int],
+) -> None:
+    """Call it from ``__len__``, so that a Trainer which asks goes on where a loaded state does."""
+
+    def rest(place: Place) -> tuple[int, int]:
+        """The first epoch with batches from a place on, and how many are left if it is begun."""
+        left = max(length - batches_before(place), 0) if place.position else 0
+        return place.epoch if left else place.next_start, left
+
+    loaded = position.loaded
+    if loaded and (trainer := huggingface.calling_trainer(huggingface.PLANNING)):
+        epochs.align(trainer, length, partial(rest, loaded))
 
 
 def catch_up(loader: Any, position: Position, fit: Fit) -> None:
@@ -18,7 +62,7 @@ def catch_up(loader: Any, position: Position, fit: Fit) -> None:
 
 
 class Following:
-    """The iterator that the training loop gets.
+    """The iterator that Lightning's training loop gets.
 
     Lightning may make it, and read a batch ahead, before it has restored its checkpoint or run the
     hook that calls ``set_epoch``. So the place is settled only when training asks for a batch.
@@ -30,12 +74,12 @@ class Following:
         loader: Any,
         position: Position,
         fit: Fit,
-        new_epoch: Callable[[], EpochIterator],
+        new_epoch: Callable[[], Epoch],
         batches_before: Callable[[Place], int],
     ) -> None:
         self._loader, self._position, self._fit = loader, position, fit
         self._new_epoch, self._batches_before = new_epoch, batches_before
-        self._epoch: EpochIterator | None = None
+        self._epoch: Epoch | None = None
         #: The batches that Lightning's epoch has room for, if it has a length.
         self._left: int | None = None
         #: The batch that Lightning has read ahead, until it asks for the next.
@@ -63,7 +107,7 @@ class Following:
             self._left -= 1
         return next(self._epoch)
 
-    def _start(self) -> EpochIterator:
+    def _start(self) -> Epoch:
         catch_up(self._loader, self._position, self._fit)
         length, had = self._fit.start()
         if length is not None:

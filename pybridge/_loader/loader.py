@@ -4,7 +4,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -21,9 +21,7 @@ from .._errors import (
     BridgeTypeError,
     BridgeValueError,
     ClosedError,
-    OrderError,
     ShardingError,
-    whole_number,
 )
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
@@ -32,7 +30,7 @@ from . import arguments, following, full_heap, handover, policy, resuming, saved
 from .engine import Engine, closing_after
 from .iterator import EpochIterator, Run
 from .position import RELEASED, Place, Places, Position, Progress, Reader
-from .settings import JAVA_INT_MAX, Settings
+from .settings import Settings
 from .source import Source
 from .source import of as source_of
 from .stats import LoaderStats
@@ -139,10 +137,9 @@ class Loader:
         if (ranks := self._ranks()) not in self._lengths:
             plan = policy.plan_counted(engine, self._settings, ranks, Place(0))
             self._lengths[ranks] = int(plan.batches())
-        loaded = self._position.loaded
-        if loaded and (trainer := huggingface.calling_trainer(huggingface.PLANNING)):
-            self._trainer_epochs.align(trainer, self._lengths[ranks], partial(self._rest, loaded))
-        return self._lengths[ranks]
+        length = self._lengths[ranks]
+        following.align(self._position, self._trainer_epochs, length, self._batches_before)
+        return length
 
     def __bool__(self) -> bool:
         return True
@@ -189,28 +186,19 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the next epoch's number. A position loaded for that same epoch is kept."""
-        trainer, loaded = huggingface.calling_trainer(), self._position.loaded
-        # A Trainer that needs one more epoch than it has planned counts from -1.
-        epoch = whole_number("epoch", epoch, -1 if trainer and loaded else 0, JAVA_INT_MAX - 1)
-        if trainer:
-            saved = loaded.epoch if loaded else None
-            epoch = self._trainer_epochs.translate(trainer, epoch, saved, self._position.told)
-        elif loaded and epoch < loaded.epoch:
-            raise OrderError(
-                f"set_epoch({epoch}) would discard the loaded state, which is in epoch "
-                f"{loaded.epoch}, and repeat data. Count epochs from loader.state_dict()['epoch']. "
-                "To start over, make a new Loader and load no state."
-            )
-        self._position.set_epoch(epoch)
+        following.set_epoch(self._position, self._trainer_epochs, epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """Returns the place after the last batch received, as plain data."""
         if self._fit and not self._closed:
             following.catch_up(self, self._position, self._fit)
+        return self._state_at(None)
+
+    def _state_at(self, place: Place | None) -> dict[str, Any]:
         group = process_group()
         job = group if group and group.size > 1 else None
         owner = None if self._settings.even else job
-        state = saved_state.save(self._identity(), self._own_place(), owner)
+        state = saved_state.save(self._identity(), place or self._own_place(), owner)
         is_apart = not owner and self._settings.world_size == 1
         if job and is_apart and not checkpoints.is_same_everywhere(self, state):
             saved_state.sign(state, job.rank)
@@ -222,18 +210,24 @@ class Loader:
 
         A state that does not fit is an error, unless ``set_epoch`` has already moved on from it.
         """
+        if place := self._place_of(state):
+            self._go_to(place)
+
+    def _place_of(self, state: Any) -> Place | None:
         self._check_open()
         told, filled_in = self._position.told, state is self._template
-        if place := resuming.place_of(
+        return resuming.place_of(
             state,
             self._identity,
             self._source._summary,
             told,
             filled_in,
             bool(self._settings.group),
-        ):
-            self._position.choose(place, "state")
-            self._position.stays_released = place.leg == RELEASED and not self._settings.even
+        )
+
+    def _go_to(self, place: Place) -> None:
+        self._position.choose(place, "state")
+        self._position.stays_released = place.leg == RELEASED and not self._settings.even
 
     def stats(self) -> LoaderStats:
         """Returns ``batches``, ``bytes``, ``wait_seconds`` and ``idle_seconds`` of all epochs."""
@@ -254,15 +248,11 @@ class Loader:
             raise BridgeTypeError(
                 "A Loader of a live Java object cannot be pickled. Pass the class's name and args."
             )
-        started = self._position.current or self._position.is_chosen
-        start = self._position.reached() if started else None
-        from_state = start and (start.position or self._position.told != start.epoch)
         return {
             "format": _PICKLE_FORMAT,
             "source": self._source,
             "settings": dict(vars(self._settings)),
-            "place": start and asdict(start),
-            "chooser": "state" if from_state else "set_epoch",
+            **self._position.pickled(),
         }
 
     def __setstate__(self, state: Any) -> None:
@@ -360,11 +350,6 @@ class Loader:
             return own.position
         return len(self) - int(engine.plan(ranks, own).batches())
 
-    def _rest(self, place: Place) -> tuple[int, int]:
-        """The first epoch with batches from a place on, and how many are left if it is begun."""
-        left = len(self) - self._batches_before(place) if place.position else 0
-        return place.epoch if left else place.next_start, left
-
     def _own_place(self) -> Place:
         """The place to save. One that was loaded is saved as this rank would go on from it."""
         place, engine = self._position.reached(), self._engine
@@ -383,7 +368,7 @@ class Loader:
         if iterator := self._iterator and self._iterator():
             iterator.end(why)
 
-    def _begin(self, reader: Reader | None, iterator: EpochIterator) -> Run:
+    def _begin(self, reader: Reader | None, iterator: EpochIterator, announce: bool = True) -> Run:
         """Plans the next epoch, starts it in Java, and connects its parts."""
         self._check_files()
         engine, settings = self._open(), self._settings
@@ -405,7 +390,7 @@ class Loader:
             terms, channel = partial(self._terms, engine, progress), channels.among(ranks)
             when = start.epoch, vote.name if vote else None
             comparison = Comparison(self._agreement, channel, terms, *when) if channel else None
-            on_end = accelerate.announce(iterator)
+            on_end = accelerate.announce(iterator) if announce else None
             run = Run(progress, feed, batches, settings.patience, vote, comparison, check, on_end)
             # Last, so that a start that was interrupted can be tried again at the same place.
             self._position.begin(progress, iterator, run)

@@ -1,6 +1,6 @@
 """Where a loader is: the epoch under way, and where the next one starts."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from .._distributed.tally import Tally
@@ -100,7 +100,7 @@ class Progress:
     received: int = 0
     finished: bool = False
     reader: Reader | None = None
-    #: Java's ``Trail``.
+    #: Java's ``Trail``; None for an epoch of a mix.
     trail: Any = None
     #: The leg as it was at the start, for a process that can no longer ask Java.
     leg: str | None = None
@@ -123,7 +123,7 @@ class Progress:
         position = self.start.position + used * self.stride
         position = min(position, self.end or position)
         order, leg = None, self.leg
-        if not runtime.unavailable:
+        if self.trail is not None and not runtime.unavailable:
             taken = self.taken_in(used)
             order, leg = self.trail.order(taken), leg and self.trail.leg(taken)
         order, leg, tally = order and str(order), leg and str(leg), self.tally.text(used)
@@ -172,6 +172,12 @@ class Position:
     def told(self) -> int | None:
         """The epoch that ``set_epoch`` has chosen, until it has started."""
         return self._chosen.epoch if self._chosen and self._chooser == "set_epoch" else None
+
+    def pickled(self) -> dict[str, Any]:
+        """The arguments that make a position which goes on from this one, as plain data."""
+        start = self.reached() if self.current or self.is_chosen else None
+        from_state = start and (start.position or self.told != start.epoch)
+        return {"place": start and asdict(start), "chooser": "state" if from_state else "set_epoch"}
 
     def upcoming(self) -> Place:
         place = self._chosen or Place(self.current.start.epoch + 1 if self.current else 0)
