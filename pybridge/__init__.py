@@ -29,6 +29,7 @@ __all__ = [
     "JavaError",
     "Loader",
     "MemoryLimitError",
+    "Mix",
     "Ragged",
     "ShardingError",
     "from_java",
@@ -52,11 +53,13 @@ if _TYPE_CHECKING:
     from ._jvm.runtime import start
     from ._loader.loader import Loader
     from ._loader.stats import memory_stats
+    from ._mix.mix import Mix
 else:
     _HOMES = {
         "Batch": "_data.batch",
         "Field": "_data.field",
         "Loader": "_loader.loader",
+        "Mix": "_mix.mix",
         "Ragged": "_data.ragged",
         "from_java": "_interop.from_java",
         "function": "_interop.function",

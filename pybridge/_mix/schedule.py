@@ -51,7 +51,8 @@ class Schedule:
 
 def _exact(index: int, weight: Any) -> Fraction:
     """A float counts as the decimal that it prints as, so that 0.7 and 0.3 are 7 and 3."""
-    if isinstance(weight, bool) or not hasattr(weight, "__float__") or getattr(weight, "ndim", 0):
+    is_scalar = hasattr(weight, "__float__") and getattr(weight, "ndim", 0) == 0
+    if isinstance(weight, bool) or not is_scalar:
         raise BridgeTypeError(f"weights[{index}] must be a number, not {weight!r}.")
     if not 0 <= float(weight) < math.inf:
         raise BridgeValueError(f"weights[{index}] must be finite and at least 0, not {weight!r}.")
