@@ -62,6 +62,9 @@ public record ValueType(
 
   public static final ValueType OPEN = viewed(Kind.OPEN, Object.class, null);
 
+  /** As {@link #OPEN}, for a member that may well be null throughout, and then counts as text. */
+  public static final ValueType OFTEN_NULL = viewed(Kind.OPEN, Object.class, null);
+
   private static final ValueType BYTE = number(Scalar.UNSIGNED_BYTE);
 
   private static final ClassValue<ValueType> OF_CLASS = Reflection.perClass(ValueType::classify);
@@ -253,6 +256,7 @@ public record ValueType(
     found = found == null ? Avro.typeOf(type) : found;
     found = found == null ? Protobuf.typeOf(type) : found;
     found = found == null ? Jackson.typeOf(type) : found;
+    found = found == null ? Kafka.typeOf(type) : found;
     if (found != null) {
       return found;
     }
