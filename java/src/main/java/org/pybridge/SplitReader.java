@@ -17,8 +17,8 @@ public interface SplitReader<T> extends AutoCloseable {
   T next() throws Exception;
 
   /**
-   * Says where {@link SplitSource#open} would go on with the next example. The loader asks only now
-   * and then, and saves the answer in its state, so keep it short and free of secrets.
+   * Says where {@link SplitSource#open} would go on with the next example. The loader asks about
+   * once a batch, and saves the answer in its state, so keep it short and free of secrets.
    *
    * @return the position, such as an offset in a file
    * @throws Exception on any failure

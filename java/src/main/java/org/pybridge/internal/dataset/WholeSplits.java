@@ -51,7 +51,7 @@ final class WholeSplits implements ChunkReader {
       }
       String position = head.from() > walk.at().head().since() ? split.position() : null;
       if (position != null) {
-        walk.notePosition(position);
+        walk.notePosition(head.split(), position);
       }
       Chunk chunk = split.next((int) Math.min(wanted, walk.room()));
       quiet = false;

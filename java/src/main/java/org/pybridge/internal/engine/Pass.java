@@ -99,7 +99,10 @@ final class Pass implements Resume.Skipper, AutoCloseable {
       stage = new Stage(reader, staging, plan.tasks(index), space, sum);
       iterator = stage;
     }
-    replays = !plan.traits.byRow() && (stage == null ? !reader.skips() : stage.replays());
+    replays =
+        !plan.traits.byRow()
+            && !plan.isEndless()
+            && (stage == null ? !reader.skips() : stage.replays());
     epoch.trail.start(index, provenance, stage != null && !plan.traits.byRow(), replays);
   }
 
@@ -145,7 +148,7 @@ final class Pass implements Resume.Skipper, AutoCloseable {
       Task.Left left = epoch.staging.marks ? stage.left() : null;
       if (replayed) {
         epoch.trail.addReplayed(fingerprint);
-        epoch.trail.marks.addReplayed(index, left);
+        epoch.trail.standings.addReplayed(index, left);
       } else {
         long rows = stage == null ? 0 : INSIDES.rows(batch);
         Parcel parcel = Parcel.seal(batch, allocator, epoch.budget, epoch.layout);
