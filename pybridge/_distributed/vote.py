@@ -84,6 +84,8 @@ class Vote:
         self._step = _Step(0, 0, 0)
         self._line = Line(self._channel, epoch)
         self.name = self._line.name
+        #: False where the other ranks are sure to come, as for a loader in the middle of a mix.
+        self.may_go_alone = True
 
     def __del__(self) -> None:
         if hasattr(self, "_line"):
@@ -183,8 +185,8 @@ class Vote:
 
     def _goes_alone(self, step: _Step, deadline: float) -> bool:
         """Waits for a while for the first round, to which the others may never come."""
-        if step.messages[0].own[_HEAD] != Head.READY:
-            self._line.stays_together()  # This rank needs a batch of theirs.
+        if step.messages[0].own[_HEAD] != Head.READY or not self.may_go_alone:
+            self._line.stays_together()
             return False
         arrived = self._arrives(step, 0, deadline, channels.GRACE_SECONDS)
         return not arrived and self._line.goes_alone()

@@ -47,9 +47,7 @@ class Blend:
                 return None
             index = self.schedule.next_after(given.counts)
             member = self.members[index]
-            if given.last:
-                given.last.finish_vote()
-            batch, origin = member.fetch()
+            batch, origin = member.fetch(given.last is None)
             counts, recent = _added(given.counts, index, 1), (*given.recent, (index, origin))
             ahead = batch.copy() if is_ahead else None
             return member, Given(counts, member, recent[-_REMEMBERED:], ahead)

@@ -9,7 +9,7 @@ from .._data.batch import Batch
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError, ShardingError
 from .._loader import saved_state
-from .._loader.iterator import EpochIterator
+from .._loader.iterator import EpochIterator, Run
 from .._loader.loader import Loader
 from .._loader.position import Place, Progress
 
@@ -41,14 +41,17 @@ class Member:
         #: The batches that the loader has given and the mix has yet to.
         self.waiting: tuple[tuple[Batch, Origin], ...] = ()
 
-    def fetch(self) -> tuple[Batch, Origin]:
-        """Returns the first of ``waiting``. After any exception it can be called again."""
+    def fetch(self, is_first: bool) -> tuple[Batch, Origin]:
+        """Returns the first of ``waiting``. After any exception it can be called again.
+
+        ``is_first`` says that it is for the mix's first batch, which one rank may take alone.
+        """
         position = self._position
         while not (waiting := self.waiting):
             if self._epoch is None or position.is_chosen:
                 if position.current and not (position.current.finished or position.is_chosen):
                     position.choose(position.reached())  # It failed, or had another reader.
-                self._epoch = EpochIterator(partial(self.loader._begin, _Direct(), announce=False))
+                self._epoch = EpochIterator(partial(self._begin, is_first))
             # Unlike a call of next(), a loop lets no signal handler run before the batch is kept.
             for batch in self._epoch:
                 progress: Any = position.current
@@ -58,16 +61,6 @@ class Member:
                 self._epoch = None
                 self._check_not_empty()
         return waiting[0]
-
-    def finish_vote(self) -> None:
-        """Call it between a batch of this loader and the next of any.
-
-        A rank may take an epoch's first batch before late ranks have voted on it. It must finish
-        that vote before another loader's, since ranks pair their messages by order.
-        """
-        run = self._epoch and self._epoch.run
-        if self._epoch and run and run.vote and run.progress.received == 1:
-            self._epoch.is_at_last_batch()
 
     def even_ranks(self) -> Ranks | None:
         """The ranks that must read this loader in step."""
@@ -98,6 +91,12 @@ class Member:
         """It lets go of waiting batches, and keeps their origins for a last state."""
         self.waiting = tuple((Batch(), origin) for _, origin in self.waiting)
         self.loader._close(hurried)
+
+    def _begin(self, is_first: bool, iterator: EpochIterator) -> Run:
+        run = self.loader._begin(_Direct(), iterator, announce=False)
+        if run.vote:
+            run.vote.may_go_alone = is_first
+        return run
 
     def _check_not_empty(self) -> None:
         """An epoch that was resumed at its very end has rightly given nothing."""

@@ -54,12 +54,12 @@ BODY = """
     pair = dist.new_group([1, 2])
     facts["pair"] = rest(states[2], 63, group=pair, batch_size=1) if rank else []
 
-    # With no training step in between, a rank that has not waited goes on to another loader.
-    channels.GRACE_SECONDS = 0.1
+    # Rank 2 is late for epochs in which it has no batch. After the first step, all wait for it.
     with make(prefetch=0) as mix:
-        batches, facts["late"] = iter(mix), []
-        for step in range(12):
-            time.sleep(0.5 * (rank == 2 and step in (0, 1, 6)))
+        facts["late"] = ids(batches := iter(mix), 1)
+        channels.GRACE_SECONDS = 0.1
+        for step in range(1, 12):
+            time.sleep(0.5 * (rank == 2 and step in (1, 6)))
             facts["late"] += ids(batches, 1)
     channels.GRACE_SECONDS = 10
 
