@@ -110,6 +110,9 @@ class Progress:
         """How many batches this rank took from its own feed in so many steps from the start."""
         return steps + self.tally.surplus(self.rank, steps) - self.tally.surplus(self.rank)
 
+    def is_endless(self) -> bool:
+        return not runtime.unavailable and bool(self.trail.isEndless())
+
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
         untrained = self.reader.untrained(self.finished) if self.reader else 0
@@ -181,6 +184,8 @@ class Position:
         return {"place": start and asdict(start), "chooser": "state" if from_state else "set_epoch"}
 
     def upcoming(self) -> Place:
+        if self._chosen is None and self.current and self.current.is_endless():
+            return self.current.place()  # Another epoch would repeat all that it has given.
         place = self._chosen or Place(self.current.start.epoch + 1 if self.current else 0)
         return replace(place, leg=RELEASED) if self.stays_released and not place.position else place
 

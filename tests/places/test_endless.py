@@ -150,6 +150,13 @@ def test_a_batch_that_a_quiet_worker_could_not_keep_is_refused_at_once(append):
         read(ENDLESS, steps=1, batch_size=100_000, workers=4, memory_limit=3_000_000)
 
 
+@each_order
+def test_a_second_loop_over_an_endless_source_goes_on_where_the_first_stopped(append, order):
+    ids = append(0, 140) + append(1, 140)
+    with Loader(ENDLESS, batch_size=10, workers=2, timeout=60, **order) as loader:
+        assert sorted(rows_until(iter(loader), 30) + rows_until(iter(loader), 250)) == ids
+
+
 def test_fewer_endless_splits_than_ranks_are_an_error(append):
     append(0, 50), append(1, 50)
     with pytest.raises(ShardingError, match=r"2 split.* for 3 ranks"):

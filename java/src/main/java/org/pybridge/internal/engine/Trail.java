@@ -107,6 +107,10 @@ public final class Trail {
     return sum + filesHash(batches);
   }
 
+  public boolean isEndless() {
+    return plan.isEndless();
+  }
+
   public int interleave() {
     return plan.interleave();
   }

@@ -15,8 +15,8 @@ import org.pybridge.internal.place.Walk;
  *
  * <p>To start within a split it passes over the examples before, which reach no map. A sample of
  * them is hashed, to show that they are those that a state was saved after. Which ones is part of
- * the state's format: the first 16, and then ever fewer, down to one in 256, or in 8 if the split
- * is endless and shuffled.
+ * the state's format: the first 16, and then ever fewer, down to one in 256. Of a shuffled {@code
+ * SplitSource}, all are.
  */
 @SuppressWarnings("try")
 final class SplitFeed implements Feed {
@@ -49,8 +49,6 @@ final class SplitFeed implements Feed {
     }
   }
 
-  private static final int ENDLESS_GAP = 8;
-
   private final ExampleSplits splits;
   private final Walk walk;
   private final Sketch sketch;
@@ -76,7 +74,7 @@ final class SplitFeed implements Feed {
   private long check;
 
   SplitFeed(ExampleSplits splits, Walk walk, Scan scan) {
-    dense = walk.isEndless() && scan.shard().shuffled();
+    dense = splits.roster() != null && scan.shard().shuffled();
     this.splits = splits;
     this.walk = walk;
     sketch = new Sketch(splits.calls(), false, scan.selection());
@@ -217,7 +215,7 @@ final class SplitFeed implements Feed {
 
   /** A log may lose any of a window's examples before the window is filled again. */
   private long sampleGap(long row) {
-    return dense ? Math.min(gapAt(row), ENDLESS_GAP) : gapAt(row);
+    return dense ? 1 : gapAt(row);
   }
 
   /** How far apart the sampled rows are, around a row. */

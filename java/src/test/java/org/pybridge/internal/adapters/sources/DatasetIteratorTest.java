@@ -84,7 +84,8 @@ final class DatasetIteratorTest {
     dataset.letGo.countDown();
     close.get();
 
-    assertEquals(List.of("reading", "cancelled", "returned", "cancelled", "closed"), dataset.events);
+    assertEquals(
+        List.of("reading", "cancelled", "returned", "cancelled", "closed"), dataset.events);
     Throwable thrown = assertThrows(ExecutionException.class, read::get).getCause();
     assertTrue(thrown.getMessage().contains("is closed"), thrown.toString());
   }
