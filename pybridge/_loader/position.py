@@ -111,7 +111,7 @@ class Progress:
         return steps + self.tally.surplus(self.rank, steps) - self.tally.surplus(self.rank)
 
     def is_endless(self) -> bool:
-        return not runtime.unavailable and bool(self.trail.isEndless())
+        return self.trail is not None and not runtime.unavailable and bool(self.trail.isEndless())
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""

@@ -13,7 +13,7 @@ from pybridge import BridgeError, Field, JavaError, Loader, ShardingError, sourc
 from tests import support
 from tests.places.ranks import ids_of, read, read_all
 
-from .topics import IDS, LONGS, ids_until
+from .topics import IDS, LONGS, client, ids_until
 
 TEXT = "org.apache.kafka.common.serialization.StringDeserializer"
 PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule"
@@ -23,7 +23,7 @@ each_mode = pytest.mark.parametrize("follow", [False, True], ids=["finite", "fol
 def test_a_record_has_six_columns_and_is_bytes_by_default(broker):
     topic = broker.topic(0, 0)
     topic.send(1, [(b"a", b"\x01\x02"), (b"bc", b"\x03")])
-    source = sources.kafka([broker.servers], [topic.name], classpath=support.deps("kafka"))
+    source = sources.kafka([broker.servers], [topic.name], classpath=client())
     with Loader(source, batch_size=10) as loader:
         (batch,) = loader
     assert list(batch) == ["topic", "partition", "offset", "timestamp", "key", "value"]
@@ -70,7 +70,7 @@ def test_a_map_takes_a_consumer_record(broker):
 
 def test_ranks_and_workers_share_the_partitions_of_several_topics(broker):
     one, other = broker.topic(3000, 0, 1), broker.topic(700, 1200)
-    names, jars = [one.name, other.name], support.deps("kafka")
+    names, jars = [one.name, other.name], client()
     source = sources.kafka(broker.servers, names, properties=LONGS, classpath=jars)
     batches, _ = read_all(source, 2, batch_size=64, shuffle=True, workers=2, even=False, **IDS)
     assert sorted(ids_of(*batches)) == one.ids + other.ids
@@ -143,7 +143,7 @@ def test_nothing_is_committed_even_with_a_group(broker):
 @each_mode
 def test_an_unknown_topic_is_an_error_and_is_not_created(broker, follow):
     with pytest.raises(BridgeError, match='has no topic "missing"'):
-        jars = support.deps("kafka")
+        jars = client()
         read(sources.kafka(broker.servers, "missing", follow=follow, classpath=jars), batch_size=1)
     assert "missing" not in broker.admin.list_topics(timeout=60).topics
 
@@ -162,7 +162,7 @@ def test_a_topic_that_is_deleted_meanwhile_is_an_error(broker, follow):
 
 @each_mode
 def test_no_broker_in_reach_is_a_prompt_error(follow):
-    options = {"properties": {"default.api.timeout.ms": 300}, "classpath": support.deps("kafka")}
+    options = {"properties": {"default.api.timeout.ms": 300}, "classpath": client()}
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         servers = f"127.0.0.1:{unused.getsockname()[1]}"
@@ -188,7 +188,7 @@ def test_no_broker_in_reach_is_a_prompt_error(follow):
     ],
 )
 def test_bad_arguments(broker, change, message):
-    given = {"servers": broker.servers, "topics": "clicks", "classpath": support.deps("kafka")}
+    given = {"servers": broker.servers, "topics": "clicks", "classpath": client()}
     with pytest.raises(BridgeError, match=message):
         sources.kafka(**given | change)
 
@@ -199,7 +199,7 @@ def with_login(topic, login):
         os.environ["PYBRIDGE_KAFKA_SASL_SERVERS"],
         topic.name,
         properties=properties | {"sasl.jaas.config": login},
-        classpath=support.deps("kafka"),
+        classpath=client(),
     )
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import uuid
+from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
@@ -12,6 +13,12 @@ from tests import support
 LONGS = {"value.deserializer": "org.apache.kafka.common.serialization.LongDeserializer"}
 #: A record's value is its id.
 IDS = {"fields": {"id": "value"}, "timeout": 120}
+
+
+def client():
+    """Other tests give this JVM Arrow's versions of the client's libraries, and it can have one."""
+    kafka, arrow = (Path(support.deps(name)).parent for name in ("kafka", "arrow"))
+    return [*kafka.glob("kafka-clients-*.jar"), *arrow.glob("slf4j-api-*.jar")]
 
 
 class Broker:
@@ -36,7 +43,7 @@ class Topic:
             self.append(partition, size)
 
     def source(self, properties=None, **options):
-        options = {"classpath": support.deps("kafka"), **options}
+        options = {"classpath": client(), **options}
         properties = LONGS | (properties or {})
         return sources.kafka(self.broker.servers, self.name, properties=properties, **options)
 
