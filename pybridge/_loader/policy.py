@@ -108,9 +108,8 @@ def shared_settings(
         names = ["seed", "workers", "batch_size", "drop_last", "shuffle", "shuffle_buffer"]
         more: dict[str, object] = {"size": engine.size()} if engine.counted else {}
         if engine.is_elastic and settings.shuffle:
-            more["interleave"] = (
-                interleave or None
-            )  # A loaded state's, which may not be the setting.
+            # A loaded state's, which may not be the setting.
+            more["interleave"] = interleave or None
         return {name: getattr(settings, name) for name in names} | more
     # Workers never change the order of such rows, and the seed and epoch only a shuffled one.
     shared: dict[str, object] = {"size": engine.rows, "batch_size": settings.batch_size}

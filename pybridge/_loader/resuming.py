@@ -52,7 +52,7 @@ def place_of(
             _check_owner(state, place)
         if from_checkpoint:
             _check_signer(state, place)
-        owns = {version: identity(version) for version, _, _ in parsed}
+        owns = {version: identity(version) for version in {one[0] for one in parsed}}
         # Ranks may have different args, as for a folder, and this loader needs those of one.
         fits = any(saved.args in (owns[version].args, ANY_ARGS) for version, saved, _ in parsed)
         for version, saved, _ in {repr(one[:2]): one for one in parsed}.values():

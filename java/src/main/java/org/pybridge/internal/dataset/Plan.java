@@ -146,8 +146,8 @@ public final class Plan {
     List<Saved> states = Stream.of(legs).map(one -> one == null ? null : Saved.parse(one)).toList();
     Leftovers left = new Leftovers(states, positions);
     Leg was = left.leg;
-    boolean inStep = was.geometry().even() || was.geometry().ranks() == 1;
-    if ((was.geometry().equals(geometry) && !anew) || (traits.byRow() && inStep)) {
+    if ((was.geometry().equals(geometry) && !anew)
+        || (traits.byRow() && was.geometry().isInStep())) {
       return null;
     }
     Extent extent = was.extent();
@@ -186,8 +186,7 @@ public final class Plan {
 
   /** The text of its leg, for a state. {@code reached} is null where the rows are counted. */
   public synchronized String text(Standing reached) {
-    boolean inStep = geometry.even() || geometry.ranks() == 1;
-    boolean positionSaysAll = traits.byRow() && leg.base() == 0 && inStep;
+    boolean positionSaysAll = traits.byRow() && leg.base() == 0 && geometry.isInStep();
     return isElastic() && !positionSaysAll ? new Saved(leg, reached).text() : null;
   }
 
@@ -355,10 +354,7 @@ public final class Plan {
 
   /** For rows that are read by row, the ranges of the epoch's order that this leg reads. */
   List<Stretch> ranges() {
-    Leg now = leg();
-    return now.base() == 0
-        ? List.of(Stretch.of(Stretch.ALL, 0, rows))
-        : now.remainder().stretches();
+    return leg().ranges(rows);
   }
 
   private synchronized Leg leg() {

@@ -20,6 +20,9 @@ public final class Deal {
   /** In a later leg, the counted stretches of each shard, or of each of its places. */
   private final List<List<Stretch>> dealt;
 
+  /** In the first leg, the splits that are not counted, in the epoch's order; else null. */
+  private final List<Stretch> splits;
+
   /**
    * @param leg one that has its extent and, unless it is the first, its remainder
    * @param counted whether the rows are counted, with no filter
@@ -32,7 +35,12 @@ public final class Deal {
     this.seed = seed;
     geometry = leg.geometry();
     size = leg.extent().size();
-    if (leg.base() == 0 || leg.extent().kind() == Extent.Kind.SPLITS) {
+    boolean inSplits = leg.extent().kind() == Extent.Kind.SPLITS;
+    splits =
+        inSplits && leg.base() == 0
+            ? order((int) size, shuffled, seed).mapToObj(Stretch::whole).toList()
+            : null;
+    if (leg.base() == 0 || inSplits) {
       dealt = null;
     } else {
       List<Stretch> left = leg.remainder().stretches();
@@ -112,8 +120,7 @@ public final class Deal {
     if (leg.extent().kind() != Extent.Kind.SPLITS) {
       return leg.spread().tour(geometry.share(size, shard), size);
     }
-    List<Integer> splits = inTurn(order((int) size, shuffled, seed).boxed().toList(), shard);
-    return leg.spread().tour(splits.stream().map(Stretch::whole).toList());
+    return leg.spread().tour(inTurn(splits, shard));
   }
 
   /** The first stretch of each of a shard's places, and then their others. */

@@ -11,6 +11,11 @@ public record Geometry(int ranks, int workers, int batchSize, boolean even, bool
     return ranks * workers;
   }
 
+  /** Whether one rank's position in counted rows is that of all. */
+  public boolean isInStep() {
+    return even || ranks == 1;
+  }
+
   public long stepRows() {
     return (long) batchSize * ranks;
   }

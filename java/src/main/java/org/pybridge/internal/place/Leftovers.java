@@ -65,8 +65,7 @@ public final class Leftovers {
   /** For so many rows that are read by row. Each rank reads its share of each step. */
   public Remainder ofRows(long rows, Geometry next) {
     Geometry was = leg.geometry();
-    List<Stretch> before =
-        leg.base() == 0 ? List.of(Stretch.of(Stretch.ALL, 0, rows)) : leg.remainder().stretches();
+    List<Stretch> before = leg.ranges(rows);
     long total = Stretches.rows(before);
     long[] done = LongStream.of(done(next)).map(own -> Math.min(own, total)).toArray();
     long furthest = LongStream.of(done).max().orElseThrow();

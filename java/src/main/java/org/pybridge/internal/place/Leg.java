@@ -70,6 +70,11 @@ public record Leg(
     return new Leg(first, interleave, geometry, base, extent, spread, remainder, hash);
   }
 
+  /** Of so many rows that are read by row, the ranges of the epoch's order that it reads. */
+  public List<Stretch> ranges(long rows) {
+    return base == 0 ? List.of(Stretch.of(Stretch.ALL, 0, rows)) : remainder.stretches();
+  }
+
   Leg withoutRemainder() {
     return new Leg(first, interleave, geometry, base, extent, spread, null, id);
   }
