@@ -124,7 +124,9 @@ def test_a_refilled_pointer_is_an_error_and_gives_no_wrong_value(classpath):
         with pytest.raises(JavaError, match="still held"):
             next(iterator)
     assert first["data"][0] == 0
-    with Loader("Legacy", [50, 7, 3]) as loader, pytest.raises(JavaError, match="still held"):
+    # Either side may be first to notice: the worker by the pointer, or the hand-off by the bytes.
+    refilled = pytest.raises(JavaError, match=r"overwritten.*prefetch=0")
+    with Loader("Legacy", [50, 7, 3]) as loader, refilled:
         list(loader)
 
 
