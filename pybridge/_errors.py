@@ -83,7 +83,7 @@ class BridgeExistsError(BridgeError, FileExistsError):
 
 
 class StorageError(BridgeError, OSError):
-    """Files cannot be written, or are not all there."""
+    """Files cannot be fetched or written, or are not all there."""
 
 
 class BridgeTimeoutError(BridgeError, TimeoutError):

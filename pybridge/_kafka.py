@@ -9,8 +9,8 @@ from ._errors import BridgeTypeError, BridgeValueError
 from ._interop.failures import translated
 from ._jvm.classpath.entries import ClassPath
 from ._jvm.runtime import java_class
+from ._jvm.secrets import Absent
 from ._loader import arguments
-from ._loader.secrets import Absent
 from ._loader.source import Source
 
 _SOURCE = "org.pybridge.kafka.KafkaSource"

@@ -10,10 +10,10 @@ from ._files import frames as _frames
 from ._files.partitions import Where
 from ._files.paths import Paths
 from ._jvm.classpath.entries import ClassPath
+from ._jvm.secrets import Absent
 from ._kafka import describe as _describe_kafka
 from ._loader import arguments
 from ._loader import files as _files
-from ._loader.secrets import Absent
 from ._loader.source import Source
 from ._loader.source import in_splits as _in_splits
 from ._loader.source import of as _of
@@ -25,24 +25,30 @@ __all__ = ["Source", "arrow", "env", "frame", "java", "kafka", "parquet", "spark
 _FETCH_ROWS = 4096
 
 
-def arrow(paths: Paths, *, where: Where | None = None) -> Source:
+def arrow(
+    paths: Paths,
+    *,
+    where: Where | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    cache: str | os.PathLike[str] | None = None,
+) -> Source:
     """The rows of Arrow IPC files, such as Feather's or those of Hugging Face's ``datasets``.
 
     They are mapped and shuffled whole. If any is compressed, all are read as Parquet is.
 
     Args:
-        paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
-        where: Picks files by their ``name=value`` folders, as for ``parquet``.
+        paths: As for ``parquet``, like the other arguments.
+        cache: Uncompressed files in a bucket need it.
     """
-    return _of_files("sources.arrow(…)", _files.ARROW, paths, where)
+    return _of_files("sources.arrow(…)", _files.ARROW, paths, where, storage_options, cache)
 
 
 def env(name: str) -> Absent:
     """Stands for an environment variable's value, which is read where the source opens.
 
     It may take the place of any string in a source's or a method's ``args``, or in the
-    arguments of ``sql``, or in ``kafka``'s servers and properties. Pickles hold only the name, and
-    errors mask the value.
+    arguments of ``sql``, in ``kafka``'s servers and properties, or in ``storage_options``.
+    Pickles hold only the name, and errors mask the value.
     """
     if not (isinstance(name, str) and name and "=" not in name):
         raise BridgeTypeError("env() takes an environment variable's name, such as 'DB_PASSWORD'.")
@@ -108,15 +114,24 @@ def kafka(
     return _describe_kafka(servers, topics, follow, properties, classpath)
 
 
-def parquet(paths: Paths, *, where: Where | None = None) -> Source:
+def parquet(
+    paths: Paths,
+    *,
+    where: Where | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    cache: str | os.PathLike[str] | None = None,
+) -> Source:
     """The rows of Parquet files, with a column for each of theirs and each ``name=value`` folder.
 
     Args:
-        paths: A file, a folder, a glob or a list of those. The files are fixed by this call.
+        paths: A file, a folder, a glob or a list of those, here or at ``s3://``, ``gs://`` or
+            ``az://`` URLs. The files are fixed by this call.
         where: Gets a dict of each folder's partition values, during this call, and returns whether
             to read its files. A value is an int, a str or None, as its column has it.
+        storage_options: For URLs, the options of obstore's ``from_url``, such as a region or keys.
+        cache: A folder in which to keep a whole copy of each object, and read that.
     """
-    return _of_files("sources.parquet(…)", _files.PARQUET, paths, where)
+    return _of_files("sources.parquet(…)", _files.PARQUET, paths, where, storage_options, cache)
 
 
 def spark(

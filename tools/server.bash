@@ -1,4 +1,4 @@
-# What tools/postgres, mariadb and kafka share. Each sources this with its own arguments, and gets a
+# What the scripts that start a server share. Each sources this with its own arguments, and gets a
 # folder, a free port and a password for its server. At exit its stop_server runs.
 set -euo pipefail
 name=$(basename "$0")
@@ -21,11 +21,11 @@ find_program() {
   return 1
 }
 
-# install_package DEBIAN_PACKAGE [CONDA_PACKAGE]
+# install_package DEBIAN_PACKAGE [CONDA_PACKAGE]: the first is empty where Debian has none.
 install_package() {
   local as_root=(env DEBIAN_FRONTEND=noninteractive) conda
   [ "$(id -u)" -eq 0 ] || as_root=(sudo --non-interactive "${as_root[@]}")
-  if command -v apt-get >/dev/null && "${as_root[@]}" apt-get update --quiet &&
+  if [ -n "$1" ] && command -v apt-get >/dev/null && "${as_root[@]}" apt-get update --quiet &&
     "${as_root[@]}" apt-get install --quiet --yes --no-install-recommends "$1"; then
     return
   fi
@@ -42,7 +42,7 @@ require() {
   find_program "$1" "$2" && return
   install_package "${@:3}" >&2 || true
   find_program "$1" "$2" && return
-  echo "The package $3 could not be installed. Put its $1 on the PATH." >&2
+  echo "The package ${3:-$4} could not be installed. Put its $1 on the PATH." >&2
   return 1
 }
 

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from .._errors import BridgeFileError, BridgeTypeError, BridgeValueError
 from .paths import Search
+from .tree import Tree
 
 Values = dict[str, int | str | None]
 Where = Callable[[Values], object]
@@ -67,13 +68,13 @@ class Pick:
         except (KeyError, TypeError):  # It asks about a partition further down.
             return True
 
-    def narrowed(self, searches: list[Search]) -> list[Search]:
+    def narrowed(self, searches: list[Search], tree: Tree) -> list[Search]:
         """What Java's ``Listing`` is to judge: a folder that is left out may be unfinished."""
 
         def counts(folder: Path) -> bool:
             if folder in self._entered:  # A stream's log also has the files that are left out.
-                return not (folder / "_spark_metadata").is_dir()
-            return (folder / "_temporary").is_dir() and self.may_take(folder)
+                return not tree.is_folder(folder / "_spark_metadata")
+            return tree.is_folder(folder / "_temporary") and self.may_take(folder)
 
         picked = set(self.files)
         return [

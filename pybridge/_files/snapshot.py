@@ -20,6 +20,8 @@ class File(NamedTuple):
     content: int
     inode: int
     modified: int
+    #: Only an object has one. It then stands for the content, which is not read.
+    tag: str = ""
 
 
 class Snapshot:
@@ -60,19 +62,27 @@ class Snapshot:
             self.files[index] = now
 
 
+def samples_of(size: int) -> list[tuple[int, int]]:
+    """Where each part starts that tells a file's content, and its length."""
+    sample = _SAMPLE_BYTES
+    parts = [(0, sample), (size // 2, sample), (size - 2 * sample, 2 * sample)]
+    return parts if size > 4 * sample else [(0, size)]
+
+
+def content_of(size: int, samples: Iterable[bytes]) -> int:
+    digest = hashlib.sha256(b"".join([str(size).encode(), *samples])).digest()
+    return int.from_bytes(digest[:8], "big")
+
+
 def _read(path: Path) -> File:
     try:
         with path.open("rb", buffering=0) as file:
             status = os.fstat(file.fileno())
-            size, sample = status.st_size, _SAMPLE_BYTES
-            parts = [(0, sample), (size // 2, sample), (size - 2 * sample, 2 * sample)]
-            sha = hashlib.sha256(str(size).encode())
-            for start, length in parts if size > 4 * sample else [(0, size)]:
-                sha.update(os.pread(file.fileno(), length, start))
+            size = status.st_size
+            parts = [os.pread(file.fileno(), length, start) for start, length in samples_of(size)]
     except OSError as error:
         raise _unreadable(path, error) from error
-    content = int.from_bytes(sha.digest()[:8], "big")
-    return File(path, size, content, status.st_ino, status.st_mtime_ns)
+    return File(path, size, content_of(size, parts), status.st_ino, status.st_mtime_ns)
 
 
 def _unreadable(path: Path, error: OSError) -> BridgeFileError:

@@ -43,6 +43,11 @@ class Summary:
                 return self._explain(first, sums, names)
         return f"the files in {self._root} are in another order"
 
+    def differs_only_in_content(self, saved: str) -> bool:
+        """Whether another summary's ``text`` seems to be of the same names, with other hashes."""
+        own, other = (json.loads(text) for text in (self.text, saved))
+        return own != other and [run[:2] for run in own[1]] == [run[:2] for run in other[1]]
+
     def _explain(self, first: str, saved: list[int], names: list[str]) -> str:
         if first not in self._hashes:
             return f"{self._root / first} is no longer among the files"

@@ -15,6 +15,7 @@ from .._errors import (
     MemoryLimitError,
     OrderError,
     ShardingError,
+    StorageError,
 )
 from .._jvm import native, runtime
 from .._jvm.classpath.running import class_path
@@ -25,6 +26,7 @@ _REFUSALS = {
     "ORDER": OrderError,
     "SHARDING": ShardingError,
     "STATE": BridgeValueError,
+    "STORAGE": StorageError,
 }
 _FIRST_CLASS_FILE_VERSION = 44
 

@@ -1,21 +1,19 @@
 """A source's ``args``: copied, converted for Java's ``Coercion``, and digested for saved state."""
 
-import copy
 import enum
 import hashlib
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
-from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any
 
 import jpype
 
 from .._errors import BridgeTypeError
+from .._jvm import secrets
 from .._jvm.runtime import java_class
-from . import secrets
 
 _ONE_VALUE = (str, bytes, os.PathLike, Mapping, secrets.Absent)
 _TEXTS = (str, jpype.JString, secrets.Absent)
@@ -30,27 +28,15 @@ _URL = re.compile(r"jdbc:|[\w+.-]+://")
 _FORMAT1_SECRET = r"pass|pwd|secret|token|credential|access.?key|api.?key"
 
 
-class _Snapshot(list[Any]):
+class _Snapshot(secrets.Guarded):
     """The args, and the working folder of that moment, for strings that are relative paths.
 
-    It is pickled as a plain list, since another process has a working folder of its own. That has
-    no secrets, unless ``multiprocessing`` sends it to a process of the same program.
+    No pickle has that, since another process has a working folder of its own.
     """
 
     def __init__(self, values: Iterable[Any]) -> None:
         super().__init__(values)
         self.folder = _working_folder()
-
-    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        return list, (secrets.stored(self),)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "_Snapshot":
-        twin = _Snapshot(copy.deepcopy(value, memo) for value in self)
-        twin.folder = self.folder
-        return twin
-
-
-ForkingPickler.register(_Snapshot, lambda values: (list, (list(values),)))
 
 
 def unpickled(values: list[Any]) -> list[Any]:

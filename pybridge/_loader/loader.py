@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import torch
@@ -23,6 +23,7 @@ from .._errors import (
     ClosedError,
     ShardingError,
 )
+from .._files.summary import Summary
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
@@ -219,7 +220,7 @@ class Loader:
         return resuming.place_of(
             state,
             self._identity,
-            self._source._summary,
+            self._summary_like,
             told,
             filled_in,
             bool(self._settings.group),
@@ -274,6 +275,7 @@ class Loader:
         self._trainer_epochs = huggingface.Epochs()
         self._fit = None
         self._template = None
+        self._summary = source._summary
         self._known_digest: str | None = None
         #: Kept, since a forked child may ask and has no JVM.
         self._lengths: dict[Ranks, int] = {}
@@ -320,20 +322,25 @@ class Loader:
             seed=self._settings.seed,
             shuffle=self._settings.shuffle,
             stage=self._settings.stage() if engine and not engine.by_row else None,
-            files=self._source._summary.text if self._source._summary else None,
+            files=self._summary.text if self._summary else None,
         )
+
+    def _summary_like(self, saved: str | None) -> Summary | None:
+        """From now on it tells its files as that state does."""
+        self._summary, self._known_digest = self._source._summary_like(saved), None
+        return self._summary
 
     def _digest(self) -> str:
         """Of args and steps. It needs a JVM, which a loader that was never read may lack."""
-        if self._source._summary and not self._source.steps:
-            return self._source._summary.digest
+        if self._summary and not self._source.steps:
+            return self._summary.digest
         if self._known_digest is None and runtime.is_ready() and not runtime.unavailable:
             self._known_digest = steps.digest(self._own_digest(), self._source.steps)
         return self._known_digest or saved_state.ANY_ARGS
 
     def _own_digest(self) -> str:
         """Of the source's files or args, without its steps."""
-        summary = self._source._summary
+        summary = self._summary
         args, splits = self._source.args[: self._source.compared], self._source.splits
         return summary.digest if summary else arguments.digest([args, splits] if splits else args)
 

@@ -8,6 +8,7 @@ from .._distributed import checkpoints
 from .._distributed.ranks import process_group
 from .._errors import BridgeValueError, ShardingError, warn
 from .._files.summary import Summary
+from .._files.tree import with_urls
 from .._trainers import lightning
 from . import handover, saved_state
 from .handover import to_go_on
@@ -18,7 +19,7 @@ from .saved_state import ANY_ARGS, Identity, if_ranks_were_mixed
 def place_of(
     state: Any,
     identity: Callable[[int], Identity],
-    files: Summary | None,
+    summary_like: Callable[[str | None], Summary | None],
     told: int | None,
     from_checkpoint: bool,
     grouped: bool,
@@ -28,6 +29,7 @@ def place_of(
     Args:
         state: One, or a list of those of all the ranks.
         identity: The loader's, for a version of the format.
+        summary_like: That of the loader's files, if it has any, to compare with a saved one.
         told: The epoch that ``set_epoch`` has chosen. Under Lightning, which loads the state by
             itself, that can only come first, and so it counts for more there.
         from_checkpoint: Whether ``torch.distributed.checkpoint`` may have filled the state in.
@@ -52,6 +54,7 @@ def place_of(
             _check_owner(state, place)
         if from_checkpoint:
             _check_signer(state, place)
+        files = summary_like(parsed[0][1].files)
         owns = {version: identity(version) for version in {one[0] for one in parsed}}
         # Ranks may have different args, as for a folder, and this loader needs those of one.
         fits = any(saved.args in (owns[version].args, ANY_ARGS) for version, saved, _ in parsed)
@@ -128,7 +131,8 @@ def _check_files(saved: Identity, place: Place, files: Summary) -> None:
     """Refuses a state of other files, and names one of them."""
     if saved.files and saved.args != ANY_ARGS and (problem := files.difference(saved.files)):
         raise BridgeValueError(
-            f"The files are not those that the state was saved with: {problem}. Restore them. If "
+            f"The files are not those that the state was saved with: {with_urls(problem)}. "
+            "Restore them. If "
             f"the rows and their order are the same, set state['args'] = {ANY_ARGS!r} before "
             f"loading it. {to_go_on(place)}"
         )

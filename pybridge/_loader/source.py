@@ -19,6 +19,8 @@ from .._interop.failures import translated
 from .._jvm import runtime
 from .._jvm.classpath import entries
 from .._jvm.runtime import java_class
+from .._jvm.secrets import Guarded, restored
+from .._stores.objects import Objects
 from . import arguments, files, saved_state
 from .engine import Engine
 from .launch import Launch
@@ -136,6 +138,8 @@ class Source:
         if self.files:
             state["files"] = [tuple(file) for file in self.files.files]
             state["keeper"] = self.files._keeper  # It must learn that it was pickled.
+        if isinstance(self.files, Objects):
+            state["store"] = self.files.stored()
         return {"format": _FORMAT, **state}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -144,6 +148,8 @@ class Source:
             state = {**state, "ready_made": state["label"].endswith("(…)"), "steps": []}
         state = saved_state.readable(state, _FORMAT)
         snapshot = Snapshot((), state.pop("keeper", None))
+        if store := state.pop("store", None):
+            snapshot = Objects(**store | {"options": Guarded(restored(store["options"]))})
         snapshot.files = [File(*file) for file in state["files"] or ()]
         state["files"] = snapshot if snapshot.files else None
         state["classpath"] = tuple(state["classpath"])
@@ -156,6 +162,14 @@ class Source:
     @cached_property
     def _summary(self) -> Summary | None:
         return Summary(self.files) if self.files else None
+
+    def _summary_like(self, saved: str | None) -> Summary | None:
+        """A state that was saved from files on a disk tells them by content, and not by tags."""
+        own = self._summary
+        if isinstance(self.files, Objects) and own and saved and own.differs_only_in_content(saved):
+            by_content = Summary(self.files.as_on_disk())
+            return own if by_content.difference(saved) else by_content
+        return own
 
     def _with_classpath(self, classpath: entries.ClassPath) -> "Source":
         joined = dict.fromkeys([*self.classpath, *entries.parse(classpath)])
@@ -179,8 +193,13 @@ class Source:
         paths = entries.resolve(list(self.classpath))
         runtime.start_for(self.target if isinstance(self.target, str) else None, paths)
         factories = java_class("org.pybridge.internal.launch.SourceFactory")
-        with translated(BridgeValueError):
-            found = None if self.live else self._find_class(paths)
+        args = self.args
+        if self.files:
+            self.files.check_unchanged(self.label)
+            found, args = files.reader_of(self.target, self.files, args, self.searches)
+        elif not self.live:
+            with translated(BridgeValueError):
+                found = self._find_class(paths)
         with translated(BridgeTypeError):
             if self.live:
                 factory = factories.ofObject(self.target)
@@ -188,7 +207,7 @@ class Source:
                 given = map(arguments.to_java, (self.args, self.splits))
                 factory = factories.ofSplits(found, self.method, *given)
             else:
-                factory = factories.ofClass(found, self.method, arguments.to_java(self.args))
+                factory = factories.ofClass(found, self.method, arguments.to_java(args))
         # Saved states hold it, so that of files is the public class, whichever reads them.
         name, chain = str(self.target if self.files else factory.name), ""
         for step in self.steps:
@@ -198,10 +217,6 @@ class Source:
         return Launch(factory, self.label, name, chain, bool(self.files), held)
 
     def _find_class(self, paths: list[Path]) -> Any:
-        if self.files:
-            self.files.check_unchanged(self.label)
-            picked = len(self.args) > 1
-            return files.class_for(self.target, self.files.paths(), self.searches, picked)
         if not isinstance(self.target, str | Path):
             return self.target
         shared = any(step.method for step in self.steps)
@@ -262,12 +277,18 @@ def in_splits(source: Source, splits: Iterable[Any]) -> Source:
 
 
 def of_files(
-    label: str, face: str, paths: Paths, where: Where | None = None, keeper: object = None
+    label: str,
+    face: str,
+    paths: Paths,
+    where: Where | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    keeper: object = None,
 ) -> Source:
-    found, others, searches = files.find_for(face, paths, where)
+    snapshot, others, searches = files.describe(face, paths, where, storage_options, cache, keeper)
     # The others keep a partition's column the type that it has in the whole table.
-    args = [found, others] if others and face == files.PARQUET else [found]
-    values, snapshot = arguments.snapshot(args), Snapshot(found, keeper)
+    found = snapshot.paths()
+    values = arguments.snapshot([found, others] if others and face == files.PARQUET else [found])
     return Source(label, face, values, files=snapshot, searches=searches, ready_made=True)
 
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from .._errors import BridgeTypeError, BridgeValueError, whole_number
 from .._interop import classes
 from .._interop.failures import translated
+from .._jvm.secrets import Absent
 from . import arguments
-from .secrets import Absent
 
 _JAVA_LONG_MAX = (1 << 63) - 1
 _MOST_PACKED = 1 << 30

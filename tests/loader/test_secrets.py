@@ -10,8 +10,8 @@ import jpype
 import pytest
 
 from pybridge import BridgeError, Loader, sources
+from pybridge._jvm.secrets import stored
 from pybridge._loader.arguments import java_list
-from pybridge._loader.secrets import stored
 from tests import support
 from tests.released import record
 from tests.support import ids

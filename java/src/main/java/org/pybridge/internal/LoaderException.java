@@ -13,7 +13,8 @@ public final class LoaderException extends RuntimeException {
     MEMORY_LIMIT,
     ORDER,
     SHARDING,
-    STATE
+    STATE,
+    STORAGE
   }
 
   public final Kind kind;

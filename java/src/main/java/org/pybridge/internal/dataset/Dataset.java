@@ -1,5 +1,6 @@
 package org.pybridge.internal.dataset;
 
+import java.util.Iterator;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Stretch;
@@ -102,6 +103,14 @@ public interface Dataset extends AutoCloseable {
     default ChunkReader open(Stretch head) throws Exception {
       return open(head.split(), 0);
     }
+
+    /**
+     * Tells which counted splits will be opened from now on, in order, so that their bytes can be
+     * fetched ahead. None is open at this call.
+     *
+     * @param places how many will be open at once
+     */
+    default void expect(Iterator<Opening> openings, int places) {}
 
     /** For a dataset that is read by row: those rows, in that order. The caller closes them. */
     default Chunk read(long[] rows) throws Exception {

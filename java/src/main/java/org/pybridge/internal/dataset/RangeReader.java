@@ -1,6 +1,10 @@
 package org.pybridge.internal.dataset;
 
 import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.NoSuchElementException;
+import java.util.Set;
 import java.util.stream.IntStream;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
@@ -62,6 +66,8 @@ final class RangeReader implements ChunkReader {
   /** The next of the walk's rows. */
   private long position;
 
+  private boolean foretold;
+
   /**
    * @param permuted whether a shuffled epoch reorders the splits
    * @param shards how many began the epoch
@@ -98,6 +104,10 @@ final class RangeReader implements ChunkReader {
       open.close();
       return null;
     }
+    if (!foretold) {
+      foretold = true;
+      reader.expect(new Forecast(walk.scout()), walk.at().tour().open().size());
+    }
     Opened split = open.take(this::open);
     long most = Math.min(wanted == 0 ? batchRows : wanted, walk.room());
     int count = (int) Math.min(most, split.end - head.from());
@@ -128,6 +138,7 @@ final class RangeReader implements ChunkReader {
       open.close();
       walk.seek(row);
       position = row;
+      foretold = false;
     }
   }
 
@@ -139,14 +150,69 @@ final class RangeReader implements ChunkReader {
     }
   }
 
-  private Opened open(Stretch head) throws Exception {
-    long row = (head.from() + rotation) % starts[splits.length];
+  /** The number of a row in the epoch's order of splits. */
+  private long rotated(long row) {
+    return (row + rotation) % starts[splits.length];
+  }
+
+  /** The place in that order of the split that has such a row. */
+  private int indexOf(long row) {
     int found = Arrays.binarySearch(starts, row);
-    int index = found >= 0 ? found : -found - 2;
+    return found >= 0 ? found : -found - 2;
+  }
+
+  private Opened open(Stretch head) throws Exception {
+    long row = rotated(head.from());
+    int index = indexOf(row);
     long within = row - starts[index];
     return new Opened(
         reader.open(splits[index], within),
         head.from() + starts[index + 1] - row,
         origin + stored[splits[index]] + within - head.from());
+  }
+
+  /** The splits that {@link #next} will open, unless one has to give way and is opened again. */
+  private final class Forecast implements Iterator<Opening> {
+    private final Walk scout;
+
+    /** The row that each open split gives next. */
+    private final Set<Long> open = new HashSet<>();
+
+    Forecast(Walk scout) {
+      this.scout = scout;
+    }
+
+    @Override
+    public boolean hasNext() {
+      for (Stretch head; (head = scout.head()) != null; pass(head)) {
+        if (!open.remove(head.from())) {
+          return true;
+        }
+      }
+      return false;
+    }
+
+    @Override
+    public Opening next() {
+      if (!hasNext()) {
+        throw new NoSuchElementException();
+      }
+      Stretch head = scout.head();
+      long row = rotated(head.from());
+      int index = indexOf(row);
+      pass(head);
+      boolean whole = row == starts[index] && head.rows() >= starts[index + 1] - row;
+      return new Opening(splits[index], row - starts[index], whole);
+    }
+
+    private void pass(Stretch head) {
+      long row = rotated(head.from());
+      long left = starts[indexOf(row) + 1] - row;
+      long count = Math.min(scout.room(), left);
+      if (count < Math.min(left, head.rows())) {
+        open.add(head.from() + count);
+      }
+      scout.pass(count, 0);
+    }
   }
 }

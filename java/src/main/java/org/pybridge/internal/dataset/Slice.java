@@ -1,5 +1,7 @@
 package org.pybridge.internal.dataset;
 
+import java.util.Iterator;
+
 /** Some consecutive rows of a counted dataset, in its stored order. It has the same splits. */
 @SuppressWarnings("try")
 final class Slice implements Dataset {
@@ -69,7 +71,29 @@ final class Slice implements Dataset {
     return new Reader() {
       @Override
       public ChunkReader open(int split, long row) throws Exception {
-        return whole.open(split, row + Math.max(start - before[split], 0));
+        return whole.open(split, stored(split, row));
+      }
+
+      @Override
+      public void expect(Iterator<Opening> openings, int places) {
+        whole.expect(
+            new Iterator<>() {
+              @Override
+              public boolean hasNext() {
+                return openings.hasNext();
+              }
+
+              @Override
+              public Opening next() {
+                Opening own = openings.next();
+                return new Opening(own.split(), stored(own.split(), own.row()), own.whole());
+              }
+            },
+            places);
+      }
+
+      private long stored(int split, long row) {
+        return row + Math.max(start - before[split], 0);
       }
 
       @Override

@@ -124,6 +124,13 @@ public final class Walk {
     at = at.with(at.tour().withHead(head.after(0, check - head.check()), false));
   }
 
+  /** Another that goes on from here, to look ahead over counted rows. */
+  public Walk scout() {
+    Walk scout = new Walk(tasks, false, null);
+    scout.at = at;
+    return scout;
+  }
+
   /** All the rows of counted tasks. */
   public long rows() {
     return tasks.stream().flatMap(task -> task.tour().stretches()).mapToLong(Stretch::rows).sum();

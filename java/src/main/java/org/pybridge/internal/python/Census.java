@@ -27,9 +27,9 @@ public final class Census {
     return Leases.count();
   }
 
-  /** The tensors lent by Python whose memory Java still holds. */
+  /** The tensors and the fetched ranges whose memory Python keeps for Java. */
   public static int loans() {
-    return Loans.count();
+    return Loans.count() + Fetch.count();
   }
 
   /**

@@ -1,7 +1,6 @@
 package org.pybridge.internal.files;
 
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -17,16 +16,14 @@ import java.util.stream.Collectors;
 import org.pybridge.internal.column.DataException;
 
 /** Refuses folders of Hugging Face's hub or {@code datasets} that mix data sets or lack a part. */
-final class HubFolders {
+record HubFolders(Tree tree) {
   private static final Pattern SHARD = Pattern.compile("(.+)-(\\d{5})-of-(\\d{5})([-.].*)?");
   private static final String WORDS = "(train|test|validation|valid|val|dev|eval)";
   private static final Pattern SPLIT = Pattern.compile(WORDS);
   private static final Pattern HAS_SPLIT = Pattern.compile("(.*[-_.])?" + WORDS + "([-_.\\d].*)?");
   private static final String OUTRIGHT = "To read just these files, name them in a list.";
 
-  private HubFolders() {}
-
-  static void check(List<Path> files, Set<Path> whole) throws IOException {
+  void check(List<Path> files, Set<Path> whole) throws IOException {
     Map<Path, List<Path>> byFolder =
         files.stream()
             .collect(
@@ -35,7 +32,7 @@ final class HubFolders {
     checkOneSplit(byFolder);
     for (Path folder : byFolder.keySet()) {
       List<Path> own = byFolder.get(folder);
-      checkShards(folder, own, whole.contains(folder) ? own : Listing.list(folder));
+      checkShards(folder, own, whole.contains(folder) ? own : tree.list(folder));
     }
   }
 
@@ -52,7 +49,7 @@ final class HubFolders {
   }
 
   /** Names that differ are splits if one is a split's usual name, or if datasets wrote them. */
-  private static void checkOneSplit(Map<Path, List<Path>> byFolder) throws IOException {
+  private void checkOneSplit(Map<Path, List<Path>> byFolder) throws IOException {
     Map<String, Path> byName = new TreeMap<>();
     Map<String, Path> byPlace = new TreeMap<>();
     boolean splits = false;
@@ -61,14 +58,14 @@ final class HubFolders {
       Path folder = group.getKey();
       for (Path above = folder; !above.equals(root); above = above.getParent()) {
         if (SPLIT.matcher(nameOf(above)).matches()
-            || (above.equals(folder) && Files.exists(above.resolveSibling("dataset_dict.json")))) {
+            || (above.equals(folder) && tree.isFile(above.resolveSibling("dataset_dict.json")))) {
           byPlace.putIfAbsent(nameOf(above), above);
           break;
         }
       }
       Path info = folder.resolve("dataset_info.json");
-      boolean cache = Files.exists(info);
-      splits |= cache && Json.parse(Files.readString(info)).path("splits").size() > 1;
+      boolean cache = tree.isFile(info);
+      splits |= cache && Json.parse(tree.text(info)).path("splits").size() > 1;
       for (Path file : group.getValue()) {
         Matcher shard = SHARD.matcher(nameOf(file));
         String name = shard.matches() ? shard.group(1) : stemOf(file);

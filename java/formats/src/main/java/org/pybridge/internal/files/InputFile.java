@@ -6,6 +6,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.List;
 import org.pybridge.internal.memory.Mapping;
 
 /**
@@ -13,7 +14,15 @@ import org.pybridge.internal.memory.Mapping;
  * have the same bytes. Several threads may call it.
  */
 public interface InputFile {
+  /** The bytes from {@code start} up to {@code end}. */
+  record Range(long start, long end) {}
+
   long length();
+
+  /** Whether each read that was not foreseen waits for a request. */
+  default boolean isRemote() {
+    return false;
+  }
 
   /** Throws if the file has changed. The caller closes the result. */
   Handle open() throws IOException;
@@ -29,6 +38,17 @@ public interface InputFile {
   interface Handle extends Closeable {
     /** Fills the rest of a buffer. It is corruption if the file has shrunk. */
     void read(long position, ByteBuffer into) throws IOException;
+
+    /**
+     * Returns bytes off the heap with no copy, if it holds them in one piece; else null. They must
+     * not be changed, and last until the thread next uses any handle, or allocates.
+     */
+    default ByteBuffer lend(long position, int length) {
+      return null;
+    }
+
+    /** Says that some short ranges will be read soon. */
+    default void expect(List<Range> ranges) {}
 
     /** Returns a copy on the heap, whose numbers are little-endian. */
     default ByteBuffer bytes(long position, int length) throws IOException {

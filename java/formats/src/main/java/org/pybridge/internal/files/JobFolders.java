@@ -3,7 +3,6 @@ package org.pybridge.internal.files;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.net.URI;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -11,14 +10,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 import org.pybridge.internal.column.DataException;
 
 /** Refuses the folder of a Hadoop or Spark job whose files are not just those that it committed. */
-final class JobFolders {
-  private JobFolders() {}
-
-  static void check(List<Path> files, List<Path> whole) throws IOException {
+record JobFolders(Tree tree) {
+  void check(List<Path> files, List<Path> whole) throws IOException {
     Map<Path, Set<Path>> byRoot = new LinkedHashMap<>();
     Set<Path> folders = new LinkedHashSet<>(whole);
     for (Path file : files) {
@@ -28,43 +24,50 @@ final class JobFolders {
     folders.addAll(byRoot.keySet());
     for (Path folder : folders) {
       checkCommitted(folder);
-      if (Files.isDirectory(folder.resolve("_spark_metadata"))) {
+      if (tree.isFolder(folder.resolve("_spark_metadata"))) {
         checkSink(folder, byRoot.getOrDefault(folder, Set.of()), whole.contains(folder));
       }
     }
   }
 
   /** A stream may write into a folder that is itself named like a partition. */
-  private static Path sinkOrRootOf(Path file) {
+  private Path sinkOrRootOf(Path file) {
     Path folder = file.getParent();
-    while (Listing.isPartition(folder) && !Files.exists(folder.resolve("_spark_metadata"))) {
+    while (Listing.isPartition(folder) && !tree.isFolder(folder.resolve("_spark_metadata"))) {
       folder = folder.getParent();
     }
     return folder;
   }
 
-  private static void checkCommitted(Path folder) throws IOException {
+  private void checkCommitted(Path folder) throws IOException {
     Path temporary = folder.resolve("_temporary");
-    if (Files.isDirectory(temporary) && !Files.exists(folder.resolve("_SUCCESS"))) {
-      try (Stream<Path> within = Files.walk(temporary)) {
-        if (within.anyMatch(Files::isRegularFile)) {
-          throw new DataException(
-              "%s has data in _temporary and no _SUCCESS, so the job that writes there failed or is still running. Wait for it, or write it again. If no rows are missing, remove _temporary."
-                  .formatted(folder));
-        }
+    if (tree.isFolder(temporary)
+        && !tree.isFile(folder.resolve("_SUCCESS"))
+        && hasFile(temporary)) {
+      throw new DataException(
+          "%s has data in _temporary and no _SUCCESS, so the job that writes there failed or is still running. Wait for it, or write it again. If no rows are missing, remove _temporary."
+              .formatted(folder));
+    }
+  }
+
+  private boolean hasFile(Path folder) throws IOException {
+    for (Path entry : tree.list(folder)) {
+      if (tree.isFolder(entry) ? hasFile(entry) : tree.isFile(entry)) {
+        return true;
       }
     }
+    return false;
   }
 
   /**
    * A stream that tries a batch again leaves the first files, and only its log tells them apart.
    */
-  private static void checkSink(Path root, Set<Path> files, boolean whole) throws IOException {
+  private void checkSink(Path root, Set<Path> files, boolean whole) throws IOException {
     Set<Path> logged = new TreeSet<>();
-    for (Path log : Listing.list(root.resolve("_spark_metadata"))) {
+    for (Path log : tree.list(root.resolve("_spark_metadata"))) {
       if (log.getFileName().toString().matches("\\d+(\\.compact)?")) {
         // The first line is the version.
-        Files.readAllLines(log).stream().skip(1).forEach(line -> note(line, log, root, logged));
+        tree.text(log).lines().skip(1).forEach(line -> note(line, log, root, logged));
       }
     }
     String remedy = "Read the folder with Spark and sources.spark(), or name its files in a list.";
@@ -76,7 +79,7 @@ final class JobFolders {
       }
     }
     for (Path file : logged) {
-      if (whole ? !files.contains(file) : !Files.exists(file)) {
+      if (whole ? !files.contains(file) : !tree.isFile(file)) {
         throw new DataException(
             "%s is in its stream's _spark_metadata, and was not among the files. If the stream is running, make the source again. Otherwise restore it, or name the other files in a list."
                 .formatted(file));

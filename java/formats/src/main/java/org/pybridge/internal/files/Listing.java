@@ -1,6 +1,7 @@
 package org.pybridge.internal.files;
 
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -31,7 +32,7 @@ public final class Listing {
       List<Path> folders = new ArrayList<>();
       add(path.toAbsolutePath(), new HashSet<>(), files, folders);
       if (!folders.isEmpty()) {
-        checkSearch(files, folders);
+        checkSearch(Tree.DISK, files, folders);
       }
       if (files.isEmpty()) {
         throw new DataException(
@@ -39,16 +40,16 @@ public final class Listing {
       }
       all.addAll(files);
     }
-    checkDistinct(all);
+    checkDistinct(Tree.DISK, all);
     return all;
   }
 
   /** For Python. Each search is the files and the folders that {@link #checkSearch} takes. */
-  public static void judge(String[] files, String[][][] searches) throws IOException {
+  public static void judge(Tree tree, String[] files, String[][][] searches) throws IOException {
     for (String[][] search : searches) {
-      checkSearch(pathsOf(search[0]), pathsOf(search[1]));
+      checkSearch(tree, pathsOf(search[0]), pathsOf(search[1]));
     }
-    checkDistinct(pathsOf(files));
+    checkDistinct(tree, pathsOf(files));
   }
 
   /** The innermost folder that is or holds each of these. */
@@ -76,33 +77,34 @@ public final class Listing {
   }
 
   /** Judges what one folder or glob gave. {@code folders} are those that were taken whole. */
-  private static void checkSearch(List<Path> files, List<Path> folders) throws IOException {
-    HubFolders.check(files, Set.copyOf(folders));
-    JobFolders.check(files, folders);
+  private static void checkSearch(Tree tree, List<Path> files, List<Path> folders)
+      throws IOException {
+    new HubFolders(tree).check(files, Set.copyOf(folders));
+    new JobFolders(tree).check(files, folders);
   }
 
   /** Throws if a file is within a table of a format that deletes rows, however it was named. */
-  public static void refuseTables(List<Path> files) throws IOException {
+  public static void refuseTables(Tree tree, List<Path> files) throws IOException {
     Set<Path> folders = new HashSet<>();
     Map<Path, Path> realFolders = new HashMap<>();
     for (Path file : files) {
       // A link may lead into a table, or out of one.
-      Path real = Files.isSymbolicLink(file) ? file.toRealPath() : placeOf(file, realFolders);
+      Path real = Files.isSymbolicLink(file) ? tree.real(file) : placeOf(tree, file, realFolders);
       for (Path name : List.of(real, file.normalize())) {
         for (Path above = name.getParent();
             above != null && folders.add(above);
             above = above.getParent()) {
-          refuseTable(above);
+          refuseTable(tree, above);
         }
       }
     }
   }
 
-  private static void checkDistinct(List<Path> files) throws IOException {
+  private static void checkDistinct(Tree tree, List<Path> files) throws IOException {
     Map<Path, Path> realFolders = new HashMap<>();
     Map<Path, Path> places = new HashMap<>();
     for (Path file : files) {
-      Path other = places.put(placeOf(file, realFolders), file);
+      Path other = places.put(placeOf(tree, file, realFolders), file);
       if (other != null) {
         throw new DataException(
             "%s is named twice%s, which would repeat its rows. Name it once."
@@ -112,9 +114,10 @@ public final class Listing {
   }
 
   /** A folder has other names through ".." and through links, such as "latest". */
-  private static Path placeOf(Path file, Map<Path, Path> realFolders) throws IOException {
+  private static Path placeOf(Tree tree, Path file, Map<Path, Path> realFolders)
+      throws IOException {
     if (!realFolders.containsKey(file.getParent())) {
-      realFolders.put(file.getParent(), file.getParent().toRealPath());
+      realFolders.put(file.getParent(), tree.real(file.getParent()));
     }
     return realFolders.get(file.getParent()).resolve(file.getFileName());
   }
@@ -130,7 +133,7 @@ public final class Listing {
         return; // A link to a folder that holds it.
       }
       folders.add(path);
-      for (Path entry : list(path)) {
+      for (Path entry : Tree.DISK.list(path)) {
         if (isData(entry)) {
           add(entry, above, files, folders);
         }
@@ -149,16 +152,13 @@ public final class Listing {
         || name.endsWith("_$folder$"));
   }
 
-  private static void refuseTable(Path folder) throws IOException {
-    Path metadata = folder.resolve("metadata");
+  private static void refuseTable(Tree tree, Path folder) throws IOException {
     String format = null;
-    if (Files.isDirectory(folder.resolve("_delta_log"))) {
+    if (tree.isFolder(folder.resolve("_delta_log"))) {
       format = "a Delta";
-    } else if (Files.isDirectory(folder.resolve(".hoodie"))) {
+    } else if (tree.isFolder(folder.resolve(".hoodie"))) {
       format = "a Hudi";
-    } else if (Files.isDirectory(metadata)
-        && Files.isReadable(metadata)
-        && list(metadata).stream().anyMatch(file -> file.toString().contains(".metadata.json"))) {
+    } else if (hasIcebergMetadata(tree, folder.resolve("metadata"))) {
       format = "an Iceberg";
     }
     if (format != null) {
@@ -168,9 +168,12 @@ public final class Listing {
     }
   }
 
-  static List<Path> list(Path folder) throws IOException {
-    try (Stream<Path> entries = Files.list(folder)) {
-      return entries.sorted().toList();
+  private static boolean hasIcebergMetadata(Tree tree, Path folder) throws IOException {
+    try {
+      return tree.isFolder(folder)
+          && tree.list(folder).stream().anyMatch(one -> one.toString().contains(".metadata.json"));
+    } catch (AccessDeniedException anothersFolder) {
+      return false;
     }
   }
 }

@@ -1,10 +1,7 @@
 package org.pybridge.internal.files;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -23,23 +20,23 @@ public final class Manifests {
    *
    * @param write the id of its write, or null if it is not from Spark
    */
-  public record Found(Path path, String write, long rows) {}
+  public record Claimed(Path path, String write, long rows) {}
 
   private Manifests() {}
 
-  public static void check(List<Found> files) throws IOException {
-    Map<Path, List<Found>> byFolder = new TreeMap<>();
-    for (Found file : files) {
+  public static void check(Tree tree, List<Claimed> files) throws IOException {
+    Map<Path, List<Claimed>> byFolder = new TreeMap<>();
+    for (Claimed file : files) {
       Path folder = file.path().toAbsolutePath().getParent();
       byFolder.computeIfAbsent(folder, key -> new ArrayList<>()).add(file);
     }
     for (var group : byFolder.entrySet()) {
       Path folder = group.getKey();
-      if (Files.exists(folder.resolve(Manifest.FILE_NAME))) {
-        check(folder, group.getValue());
+      if (tree.isFile(folder.resolve(Manifest.FILE_NAME))) {
+        check(tree, folder, group.getValue());
         continue;
       }
-      for (Found file : group.getValue()) {
+      for (Claimed file : group.getValue()) {
         if (file.write() != null) {
           throw new IOException(
               "%s is from a Spark write, and its folder has no %s: the job failed or is still running, or the copy is partial. Write it again, or copy the whole folder."
@@ -51,9 +48,9 @@ public final class Manifests {
   }
 
   /** Each file matches its manifest by now, so its write and its name identify its rows. */
-  private static void checkDistinct(List<Found> files) throws IOException {
+  private static void checkDistinct(List<Claimed> files) throws IOException {
     Map<String, Path> seen = new HashMap<>();
-    for (Found file : files) {
+    for (Claimed file : files) {
       String key = file.write() + "/" + file.path().getFileName();
       Path twin = file.write() == null ? null : seen.putIfAbsent(key, file.path());
       if (twin != null) {
@@ -64,20 +61,19 @@ public final class Manifests {
     }
   }
 
-  private static void check(Path folder, List<Found> files) throws IOException {
+  private static void check(Tree tree, Path folder, List<Claimed> files) throws IOException {
     String label = folder.toString();
-    byte[] text = Files.readAllBytes(folder.resolve(Manifest.FILE_NAME));
-    Manifest manifest = Manifest.parse(new String(text, UTF_8), label);
+    Manifest manifest = Manifest.parse(tree.text(folder.resolve(Manifest.FILE_NAME)), label);
     Map<String, Long> sizes = new HashMap<>();
-    try (DirectoryStream<Path> entries = Files.newDirectoryStream(folder, "*.arrow")) {
-      for (Path entry : entries) {
-        sizes.put(entry.getFileName().toString(), Files.size(entry));
+    for (Path entry : tree.list(folder)) {
+      if (entry.toString().endsWith(".arrow")) {
+        sizes.put(entry.getFileName().toString(), tree.size(entry));
       }
     }
     manifest.check(sizes, label);
     Map<String, Manifest.Entry> listed = new HashMap<>();
     manifest.entries().forEach(entry -> listed.put(entry.name(), entry));
-    for (Found file : files) {
+    for (Claimed file : files) {
       String name = file.path().getFileName().toString();
       Manifest.Entry entry = listed.get(name);
       if (entry == null) {

@@ -2,8 +2,6 @@ package org.pybridge.internal.files;
 
 import java.io.IOException;
 import java.lang.ref.SoftReference;
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,11 +21,7 @@ public final class SharedCache<T> {
   private final ReentrantLock lock = new ReentrantLock();
 
   /** Any thread may call it. A file that has changed is parsed anew. */
-  public T get(List<Path> paths, Parser<T> parser) throws IOException {
-    List<InputFile> files = new ArrayList<>();
-    for (Path path : paths) {
-      files.add(new LocalFile(path));
-    }
+  public T get(List<InputFile> files, Parser<T> parser) throws IOException {
     try {
       lock.lockInterruptibly();
     } catch (InterruptedException e) {

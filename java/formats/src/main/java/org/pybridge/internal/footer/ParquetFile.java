@@ -98,7 +98,8 @@ public final class ParquetFile {
       throws IOException {
     this.file = file;
     dataEnd = findFooter(handle);
-    ThriftStream in = new ThriftStream(handle, dataEnd, file.length() - TAIL_BYTES, 64 << 10);
+    int block = file.isRemote() ? 1 << 20 : 64 << 10;
+    ThriftStream in = new ThriftStream(handle, dataEnd, file.length() - TAIL_BYTES, block);
     List<ParquetLeaf> leaves = null;
     Map<String, String> metadata = new HashMap<>();
     long claimedRows = -1;
@@ -259,9 +260,12 @@ public final class ParquetFile {
     long size = file.length();
     long room = size - TAIL_BYTES - MAGIC.length();
     String last = room < 0 ? "" : handle.text(size - MAGIC.length(), MAGIC.length());
+    // A look at the start would double the requests for a footer.
+    boolean trusted = file.isRemote() && last.equals(MAGIC);
     if (last.equals("PARE")) {
       throw encrypted();
-    } else if (!MAGIC.startsWith(handle.text(0, (int) Math.min(size, MAGIC.length())))) {
+    } else if (!trusted
+        && !MAGIC.startsWith(handle.text(0, (int) Math.min(size, MAGIC.length())))) {
       throw new DataException(
           "%s is not a Parquet file. %s it away, or name the others with a glob such as '*.parquet'."
               .formatted(

@@ -16,6 +16,7 @@ import org.pybridge.internal.arrow.ArrowArray.Entries;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.InputFile;
+import org.pybridge.internal.files.InputFile.Range;
 import org.pybridge.internal.ipc.IpcFile.Frame;
 
 /**
@@ -91,16 +92,32 @@ final class BatchMessage {
     return last ? nodeOf(name, layout).length() : values(name, layout.child());
   }
 
-  /** What a column's buffers claim to have uncompressed. It reads only those claims. */
-  double plainBytes(ArrayLayout layout, InputFile.Handle file) throws IOException {
-    boolean last = layout.kind().isEncoded() || layout.child() == null;
-    double bytes = last ? 0 : plainBytes(layout.child(), file);
+  /** Where in the file a column's buffers are, but for empty ones. */
+  List<Range> buffers(ArrayLayout layout) {
+    List<Range> ranges = new ArrayList<>();
     int end = buffersIn(layout.start().plus(layout.kind()));
+    requireMatch(end <= batch.buffersLength());
     for (int i = buffersIn(layout.start()); i < end; i++) {
       Buffer buffer = batch.buffers(i);
-      boolean claims = frame.codec() != IpcFile.PLAIN && buffer.length() >= Long.BYTES;
-      long claim = claims ? file.bytes(frame.body() + buffer.offset(), Long.BYTES).getLong() : 0;
-      bytes += (double) Math.max(claim, buffer.length());
+      long start = frame.body() + buffer.offset();
+      if (buffer.length() > 0) {
+        ranges.add(new Range(start, start + buffer.length()));
+      }
+    }
+    if (!layout.kind().isEncoded() && layout.child() != null) {
+      ranges.addAll(buffers(layout.child()));
+    }
+    return ranges;
+  }
+
+  /** What a column's buffers claim to have uncompressed. It reads only those claims. */
+  double plainBytes(ArrayLayout layout, InputFile.Handle file) throws IOException {
+    double bytes = 0;
+    for (Range buffer : buffers(layout)) {
+      long length = buffer.end() - buffer.start();
+      boolean claims = frame.codec() != IpcFile.PLAIN && length >= Long.BYTES;
+      long claim = claims ? file.bytes(buffer.start(), Long.BYTES).getLong() : 0;
+      bytes += (double) Math.max(claim, length);
     }
     return bytes;
   }

@@ -5,18 +5,22 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.ArrowSchema;
+import org.pybridge.internal.buckets.SideBySide;
+import org.pybridge.internal.files.Found;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Manifests;
 import org.pybridge.internal.files.SharedCache;
+import org.pybridge.internal.files.Tree;
 import org.pybridge.internal.ipc.Scanner.Version;
 import org.pybridge.internal.manifest.Manifest;
 import org.pybridge.internal.schema.FileSchema;
@@ -36,14 +40,24 @@ final class Catalog {
    *
    * @param position of its message in the file
    * @param first the number of its first row in the file
+   * @param header null unless the file is remote, and so cannot change
    */
-  record Block(Entry file, long position, long first, int rows, Map<Long, Version> dictionaries) {
+  record Block(
+      Entry file,
+      long position,
+      long first,
+      int rows,
+      Map<Long, Version> dictionaries,
+      BatchMessage header) {
     String rowName(long row) {
       return "row " + (first + row) + " of " + file.input();
     }
 
-    /** Reads its header again from its file. */
+    /** Reads its header again from a local file. */
     BatchMessage message(IpcFile open) throws IOException {
+      if (header != null) {
+        return header;
+      }
       ArrowSchema schema = file.schema();
       BatchMessage message =
           new BatchMessage(open.revisit(position), schema.whole(), schema.swapped);
@@ -53,6 +67,14 @@ final class Catalog {
       return message;
     }
   }
+
+  /** What one file has. {@code write} is the id of the Spark write that it is from, or null. */
+  private record Scanned(
+      Entry entry,
+      List<Block> blocks,
+      TableSchema.Member member,
+      String write,
+      boolean compressed) {}
 
   private static final SharedCache<Catalog> CACHE = new SharedCache<>();
 
@@ -71,25 +93,32 @@ final class Catalog {
   private final int[] hints;
 
   private final int shift;
-  private final List<TableSchema.Member> members = new ArrayList<>();
-  private final List<Manifests.Found> found = new ArrayList<>();
+  private final List<Scanned> scans;
 
   /** The first file with a compressed record batch or dictionary, or null. */
   InputFile compressed;
 
-  private Catalog(List<Path> paths, List<InputFile> inputs) throws IOException {
-    Map<Object, Entry> distinct = new HashMap<>();
-    for (InputFile input : inputs) {
-      try (IpcFile file = new IpcFile(input)) {
-        Scanner scanner = new Scanner(file);
-        files.add(file.checked(() -> scan(file, scanner, paths.get(files.size()), distinct)));
-      }
+  private Catalog(List<InputFile> inputs) throws IOException {
+    Map<Object, Entry> distinct = new ConcurrentHashMap<>();
+    scans =
+        SideBySide.each(
+            inputs,
+            number -> {
+              try (IpcFile file = new IpcFile(inputs.get(number))) {
+                Scanner scanner = new Scanner(file);
+                return file.checked(() -> scan(file, scanner, number, distinct));
+              }
+            });
+    for (Scanned scanned : scans) {
+      files.add(scanned.entry);
+      blocks.addAll(scanned.blocks);
+      compressed = compressed == null && scanned.compressed ? scanned.entry.input : compressed;
     }
     blocks.forEach(block -> schemas.add(block.file().columns()));
     if (blocks.isEmpty()) {
       files.forEach(file -> schemas.add(file.columns()));
     }
-    table = new TableSchema(members, Partitions.NONE);
+    table = new TableSchema(scans.stream().map(Scanned::member).toList(), Partitions.NONE);
     starts = new long[blocks.size() + 1];
     for (int i = 0; i < blocks.size(); i++) {
       starts[i + 1] = starts[i] + blocks.get(i).rows();
@@ -104,12 +133,22 @@ final class Catalog {
     }
   }
 
-  static Catalog of(List<Path> paths) throws IOException {
-    if (paths.isEmpty()) {
+  static Catalog of(Found found) throws IOException {
+    if (found.paths().isEmpty()) {
       throw new IllegalArgumentException("The list of paths is empty. Name at least one file.");
     }
-    Catalog catalog = CACHE.get(paths, inputs -> new Catalog(paths, inputs));
-    Manifests.check(catalog.found);
+    Catalog catalog = CACHE.get(found.inputs(), Catalog::new);
+    List<Manifests.Claimed> claims = new ArrayList<>();
+    for (Scanned file : catalog.scans) {
+      Path path = found.paths().get(file.entry.number);
+      claims.add(new Manifests.Claimed(path, file.write, file.member.rows()));
+    }
+    try {
+      Manifests.check(found.tree(), claims);
+    } catch (IOException e) {
+      String named = Tree.withUrls(e.getMessage());
+      throw named.equals(e.getMessage()) ? e : new IOException(named);
+    }
     return catalog;
   }
 
@@ -130,34 +169,49 @@ final class Catalog {
     return starts[block];
   }
 
-  private Entry scan(IpcFile file, Scanner scanner, Path path, Map<Object, Entry> distinct)
-      throws IOException {
+  private static Scanned scan(
+      IpcFile file, Scanner scanner, int number, Map<Object, Entry> distinct) throws IOException {
     ArrowSchema schema = scanner.schema;
     String features = schema.metadata.get(FileSchema.FEATURES);
     Object key = Arrays.asList(schema.swapped, schema.leaves, schema.whole(), features);
     Entry first =
         distinct.computeIfAbsent(
             key, absent -> new Entry(0, file.input, schema, columnsOf(schema, features)));
-    Entry entry = new Entry(files.size(), file.input, first.schema, first.columns);
+    Entry entry = new Entry(number, file.input, first.schema, first.columns);
     BitSet withNulls = new BitSet();
+    List<Block> blocks = new ArrayList<>();
+    boolean remote = file.input.isRemote();
     long rows = 0;
     for (BatchMessage message; (message = scanner.next()) != null; rows += message.rows) {
       if (message.rows > 0) {
+        if (remote && !scanner.sawCompression) {
+          throw new LoaderException(
+              LoaderException.Kind.DATA,
+              "It is uncompressed Arrow, which is mapped, and so must be on this machine. Pass"
+                  + " cache='some/folder' to keep copies there.");
+        }
         message.markNulls(withNulls);
+        long position = message.frame.position();
         blocks.add(
-            new Block(entry, message.frame.position(), rows, message.rows, scanner.dictionaries()));
+            new Block(
+                entry,
+                position,
+                rows,
+                message.rows,
+                scanner.dictionaries(),
+                remote ? message : null));
       }
     }
-    if (rows > 0 && scanner.sawCompression) {
-      compressed = compressed == null ? file.input : compressed;
+    boolean compressed = rows > 0 && scanner.sawCompression;
+    if (compressed) {
       // Any other may be mapped, and a copy's headers must never describe the old file's mapping.
       file.handle.allowCopies(file.input.length());
     }
     Predicate<String> hasNulls =
         name -> claimsNulls(entry.columns.stored(name).layout(), withNulls);
-    members.add(new TableSchema.Member(file.input, rows, entry.columns, Map.of(), hasNulls));
-    found.add(new Manifests.Found(path, file.noted(Manifest.WRITE_KEY), rows));
-    return entry;
+    TableSchema.Member member =
+        new TableSchema.Member(file.input, rows, entry.columns, Map.of(), hasNulls);
+    return new Scanned(entry, blocks, member, file.noted(Manifest.WRITE_KEY), compressed);
   }
 
   private static boolean claimsNulls(ArrayLayout layout, BitSet nodes) {

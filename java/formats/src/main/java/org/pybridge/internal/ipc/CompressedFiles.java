@@ -5,23 +5,31 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.pybridge.internal.adapters.sources.TableFace;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.arrow.TextDictionaries;
+import org.pybridge.internal.buckets.Bucket;
+import org.pybridge.internal.buckets.ReadAhead;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Opening;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.Found;
 import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.Holds.Hold;
+import org.pybridge.internal.files.InputFile;
+import org.pybridge.internal.files.InputFile.Range;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.ipc.Scanner.Version;
@@ -31,15 +39,15 @@ import org.pybridge.internal.schema.RowBytes;
 /** Files that cannot be mapped, since some are compressed. Each record batch is a split. */
 @SuppressWarnings("try")
 public final class CompressedFiles extends TableFace {
-  public CompressedFiles(List<Path> paths) throws IOException {
-    super("sources.arrow", new Blocks(Catalog.of(paths)));
+  /** {@code origin} is as for {@link Bucket#found}. */
+  public CompressedFiles(List<Path> paths, List<List<String>> origin) throws IOException {
+    super("sources.arrow", new Blocks(Catalog.of(Bucket.found(paths, origin))));
   }
 
-  /**
-   * Whether {@code sources.arrow} needs this class for some files, in place of {@code ArrowRows}.
-   */
-  public static boolean areAmong(String[] paths) throws IOException {
-    return Catalog.of(Listing.pathsOf(paths)).compressed != null;
+  /** Whether {@code sources.arrow} needs this class for some files, as they cannot be mapped. */
+  public static boolean areAmong(String[] paths, String[][] origin) throws IOException {
+    Found found = Bucket.found(Listing.pathsOf(paths), Stream.of(origin).map(List::of).toList());
+    return found.inputs().get(0).isRemote() || Catalog.of(found).compressed != null;
   }
 
   private record Blocks(Catalog catalog) implements Dataset {
@@ -70,6 +78,36 @@ public final class CompressedFiles extends TableFace {
     }
   }
 
+  /** Where the record batches of remote files have the chosen columns. */
+  private record BlockBytes(Catalog catalog, ChosenColumns chosen) implements ReadAhead.Locator {
+    @Override
+    public InputFile file(int split) {
+      return catalog.blocks.get(split).file().input();
+    }
+
+    @Override
+    public List<Range> extents(int split) {
+      Block block = catalog.blocks.get(split);
+      return chosen.names.stream()
+          .map(block.file().columns()::stored)
+          .filter(leaf -> leaf != null && block.header() != null)
+          .flatMap(leaf -> block.header().buffers(leaf.layout()).stream())
+          .toList();
+    }
+
+    @Override
+    public List<Range> start(int split, long row) {
+      return extents(split);
+    }
+
+    /** The start of each buffer, where it claims its length. */
+    List<Range> claims(int split) {
+      return extents(split).stream()
+          .map(all -> new Range(all.start(), all.start() + Long.BYTES))
+          .toList();
+    }
+  }
+
   /** The chosen columns of a record batch. {@code memory} also holds their dictionaries. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   private record Loaded(ArrowArray[] arrays, Chunk memory, Dictionaries dictionaries) {}
@@ -96,6 +134,8 @@ public final class CompressedFiles extends TableFace {
     private final ChosenColumns chosen;
     private final Scan scan;
     private final Workspace space;
+    private final BlockBytes bytes;
+    private final ReadAhead files;
     private final Holds<Integer, Loaded> batches = new Holds<>(loaded -> loaded.memory.close());
 
     /** By their versions, so that none is replaced while a record batch refers to it. */
@@ -109,13 +149,22 @@ public final class CompressedFiles extends TableFace {
       this.chosen = chosen;
       this.scan = scan;
       space = scan.space();
+      bytes = new BlockBytes(catalog, chosen);
+      files = new ReadAhead(bytes, space);
       space.spares.add(this);
     }
 
     @Override
     public ChunkReader open(int split, long row) throws IOException {
       Block block = catalog.blocks.get(split);
-      return rowsOf(block, batches.hold(split, () -> load(block)), row);
+      try (IpcFile file = new IpcFile(block.file().input(), files.open(split, row))) {
+        return rowsOf(block, batches.hold(split, () -> load(block, file)), row);
+      }
+    }
+
+    @Override
+    public void expect(Iterator<Opening> openings, int places) {
+      files.expect(openings, 1); // A record batch is read at once.
     }
 
     @Override
@@ -145,12 +194,15 @@ public final class CompressedFiles extends TableFace {
     @Override
     public void close() {
       space.spares.remove(this);
+      files.close();
       keep(null);
     }
 
     /** Adds a record batch to an estimate, and returns the chosen columns' uncompressed bytes. */
     private long measure(Block block, RowBytes estimate) throws IOException {
-      try (IpcFile file = new IpcFile(block.file().input())) {
+      int split = catalog.blocks.indexOf(block);
+      try (IpcFile file =
+          new IpcFile(block.file().input(), files.probe(split, bytes.claims(split)))) {
         return file.checked(
             () -> {
               BatchMessage message = block.message(file);
@@ -158,9 +210,9 @@ public final class CompressedFiles extends TableFace {
               for (Choice.Input input : chosen.choice.inputs) {
                 ArrowLeaf leaf = block.file().columns().stored(input.name());
                 if (leaf != null) {
-                  double bytes = message.plainBytes(leaf.layout(), file.handle);
-                  estimate.add(input, message.values(leaf.name(), leaf.layout()), (long) bytes);
-                  total += bytes;
+                  double plain = message.plainBytes(leaf.layout(), file.handle);
+                  estimate.add(input, message.values(leaf.name(), leaf.layout()), (long) plain);
+                  total += plain;
                 }
               }
               return (long) total;
@@ -168,9 +220,9 @@ public final class CompressedFiles extends TableFace {
       }
     }
 
-    private Loaded load(Block block) throws IOException {
+    private Loaded load(Block block, IpcFile file) throws IOException {
       Chunk memory = new Chunk(block::rowName);
-      try (IpcFile file = new IpcFile(block.file().input())) {
+      try {
         Dictionaries own = memory.own(inUse.hold(block.dictionaries(), this::takeSpare)).value;
         Body body = new Body.Read(file, space, memory, true);
         ArrowArray[] arrays = chosen.read(file, block, own.readers, space, body);

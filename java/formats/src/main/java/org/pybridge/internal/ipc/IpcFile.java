@@ -10,6 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CancellationException;
+import java.util.stream.IntStream;
 import org.apache.arrow.flatbuf.Block;
 import org.apache.arrow.flatbuf.CompressionType;
 import org.apache.arrow.flatbuf.DictionaryBatch;
@@ -24,6 +25,7 @@ import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.Formats;
 import org.pybridge.internal.files.InputFile;
+import org.pybridge.internal.files.InputFile.Range;
 
 /**
  * The messages of a file in either IPC format, found without reading their bodies. Each size is
@@ -84,6 +86,8 @@ final class IpcFile implements Closeable {
   /** Some writers pad the magic at the start to this many bytes. */
   private static final int MOST_ALIGNMENT = 64;
 
+  private static final int HEADERS_AT_ONCE = 32;
+
   final InputFile input;
   final InputFile.Handle handle;
   private final long size;
@@ -99,9 +103,14 @@ final class IpcFile implements Closeable {
   private long place;
 
   IpcFile(InputFile input) throws IOException {
+    this(input, input.open());
+  }
+
+  /** Takes over the handle. */
+  IpcFile(InputFile input, InputFile.Handle handle) {
     this.input = input;
+    this.handle = handle;
     size = input.length();
-    handle = input.open();
   }
 
   /** Whether this has the file format, whose footer lists the messages. */
@@ -130,6 +139,8 @@ final class IpcFile implements Closeable {
     // A stream from before Arrow 0.15 has no mark: only a schema tells it from any other file.
     try {
       return schemaOfStream();
+    } catch (LoaderException | CancellationException unread) {
+      throw unread;
     } catch (RuntimeException e) {
       throw new IOException(
           input
@@ -146,6 +157,14 @@ final class IpcFile implements Closeable {
     } else if (nextDictionary < footer.dictionariesLength()) {
       return listed(footer.dictionaries(nextDictionary++), MessageHeader.DictionaryBatch);
     } else if (nextRecordBatch < footer.recordBatchesLength()) {
+      if (input.isRemote() && nextRecordBatch % HEADERS_AT_ONCE == 0) {
+        handle.expect(
+            IntStream.range(nextRecordBatch, footer.recordBatchesLength())
+                .limit(HEADERS_AT_ONCE)
+                .mapToObj(i -> footer.recordBatches(i))
+                .map(block -> new Range(block.offset(), block.offset() + block.metaDataLength()))
+                .toList());
+      }
       return listed(footer.recordBatches(nextRecordBatch++), MessageHeader.RecordBatch);
     }
     return null;
@@ -172,7 +191,10 @@ final class IpcFile implements Closeable {
     try {
       return step.run();
     } catch (LoaderException refusal) {
-      throw new LoaderException(refusal.kind, input + ": " + refusal.getMessage());
+      boolean named = refusal.kind == LoaderException.Kind.STORAGE;
+      throw named
+          ? refusal
+          : new LoaderException(refusal.kind, input + ": " + refusal.getMessage());
     } catch (CancellationException e) {
       throw e;
     } catch (RuntimeException e) {
@@ -248,6 +270,8 @@ final class IpcFile implements Closeable {
         }
         found = frame.message().headerType() == MessageHeader.RecordBatch;
       }
+    } catch (LoaderException | CancellationException unread) {
+      throw unread;
     } catch (RuntimeException noMessage) {
       // Writers may leave anything between messages, and some leave a schema with no length.
       return;

@@ -15,6 +15,7 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.Found;
 import org.pybridge.internal.memory.Janitor;
 import org.pybridge.internal.schema.Choice;
 
@@ -34,7 +35,11 @@ public final class MappedRows implements Dataset {
 
   /** Null {@code columns} are all. */
   public MappedRows(List<Path> paths, List<String> columns) throws IOException {
-    catalog = Catalog.of(paths);
+    this(Catalog.of(Found.onDisk(paths)), columns);
+  }
+
+  MappedRows(Catalog catalog, List<String> columns) throws IOException {
+    this.catalog = catalog;
     if (catalog.compressed != null) {
       throw new IOException(
           catalog.compressed

@@ -22,7 +22,6 @@ import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
-import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.footer.StoredColumn.VectorPart;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
@@ -50,8 +49,10 @@ final class GroupReader implements ChunkReader {
 
   private long row;
 
+  /** Takes over the handle. */
   GroupReader(
       Group group,
+      InputFile.Handle handle,
       long row,
       Choice choice,
       Holds<SharedLeaf.Key, SharedLeaf> shared,
@@ -63,7 +64,7 @@ final class GroupReader implements ChunkReader {
     this.shared = shared;
     this.space = space;
     file = group.file();
-    handle = group.open();
+    this.handle = handle;
     try {
       for (Input input : choice.inputs) {
         start(input);
@@ -114,18 +115,16 @@ final class GroupReader implements ChunkReader {
   }
 
   private void start(Input input) throws IOException {
-    StoredColumn stored = file.schema.stored(input.name());
     List<LeafReader> own = new ArrayList<>();
     readers.put(input, own);
     try {
-      for (int i = 0; stored != null && i < stored.leaves().size(); i++) {
-        ParquetLeaf leaf = stored.leaves().get(i);
-        leaf = leaf.as(leaf.type().readAs(input.dtype()));
+      for (ParquetLeaf stored : group.leaves(input)) {
+        ParquetLeaf leaf = stored.as(stored.type().readAs(input.dtype()));
         SharedLeaf.Key key = new SharedLeaf.Key(group, leaf, input.wantsDigits());
         own.add(
             new LeafReader(
                 group, shared.hold(key, () -> new SharedLeaf(key)), handle, block, space));
-        own.get(i).skip(row);
+        own.get(own.size() - 1).skip(row);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw group.failure(input, e);

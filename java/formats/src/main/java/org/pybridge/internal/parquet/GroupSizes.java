@@ -4,11 +4,10 @@ import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.parquet.format.Encoding;
+import org.pybridge.internal.buckets.ReadAhead;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetFile.ChunkBytes;
-import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.parquet.Pages.Page;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
@@ -34,11 +33,13 @@ final class GroupSizes {
   }
 
   /** The pages and dictionaries that a reader of the longest row group holds, on average. */
-  static long ofReader(List<Group> groups, Choice choice) throws IOException {
+  static long ofReader(GroupBytes where, ReadAhead files) throws IOException {
+    List<Group> groups = where.groups();
     Group group = groups.stream().max(Comparator.comparingLong(Group::rows)).orElseThrow();
+    int split = groups.indexOf(group);
     double bytes = 0;
-    try (InputFile.Handle handle = group.open()) {
-      for (Input input : choice.inputs) {
+    try (InputFile.Handle handle = files.probe(split, where.extents(split))) {
+      for (Input input : where.choice().inputs) {
         try {
           for (ChunkBytes extent : extentsOf(group, input)) {
             bytes += held(new Pages(handle, extent, new Workspace()));
@@ -47,6 +48,8 @@ final class GroupSizes {
           throw group.failure(input, e);
         }
       }
+    } catch (IOException e) {
+      throw GroupReader.changed(e);
     }
     return (long) bytes;
   }
@@ -65,10 +68,6 @@ final class GroupSizes {
   }
 
   private static List<ChunkBytes> extentsOf(Group group, Input input) {
-    ParquetFile file = group.file();
-    StoredColumn stored = file.schema.stored(input.name());
-    return stored == null
-        ? List.of()
-        : stored.leaves().stream().map(leaf -> file.extent(group.index(), leaf)).toList();
+    return group.leaves(input).stream().map(group::extent).toList();
   }
 }

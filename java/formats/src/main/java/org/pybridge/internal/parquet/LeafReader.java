@@ -92,7 +92,7 @@ final class LeafReader implements AutoCloseable {
     leaf = shared.value.values().leaf;
     this.space = space;
     groupRows = group.rows();
-    pages = new Pages(handle, group.file().extent(group.index(), leaf), space);
+    pages = new Pages(handle, group.extent(leaf), space);
     depth = leaf.depth();
     marks = new PageMarks(group.file().file, pages.extent, depth);
     defined = leaf.defined();

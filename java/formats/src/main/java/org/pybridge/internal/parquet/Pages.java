@@ -172,9 +172,20 @@ final class Pages {
     if (plain) {
       return read(page, header.compressed_page_size, home);
     }
-    try (Loaded stored = read(page, header.compressed_page_size, home)) {
-      return fill(header.uncompressed_page_size, home, room -> decompress(stored, levels, room));
-    }
+    return fill(
+        header.uncompressed_page_size,
+        home,
+        room -> {
+          ByteBuffer lent = file.lend(page.start, header.compressed_page_size);
+          if (lent != null) {
+            checkSum(page, lent.slice());
+            decompress(lent, levels, room);
+            return;
+          }
+          try (Loaded stored = read(page, header.compressed_page_size, home)) {
+            decompress(stored.bytes(), levels, room);
+          }
+        });
   }
 
   /**
@@ -203,26 +214,30 @@ final class Pages {
         home,
         room -> {
           file.read(page.start, room.bytes());
-          if (page.header.isSetCrc()) {
-            CRC32 sum = new CRC32();
-            sum.update(room.bytes());
-            if ((int) sum.getValue() != page.header.crc) {
-              throw DataException.corrupt("the page at byte %d fails its checksum", page.start);
-            }
-          }
+          checkSum(page, room.bytes());
         });
   }
 
-  private void decompress(Loaded stored, int levels, Loaded room) throws IOException {
+  private static void checkSum(Page page, ByteBuffer bytes) {
+    if (page.header.isSetCrc()) {
+      CRC32 sum = new CRC32();
+      sum.update(bytes);
+      if ((int) sum.getValue() != page.header.crc) {
+        throw DataException.corrupt("the page at byte %d fails its checksum", page.start);
+      }
+    }
+  }
+
+  private void decompress(ByteBuffer stored, int levels, Loaded room) throws IOException {
     // This copy also checks that the levels lie within both buffers.
-    room.bytes().put(0, stored.bytes(), 0, levels);
-    long from = stored.buffer.address() + levels;
+    room.bytes().put(0, stored, 0, levels);
+    long from = RawMemory.addressOf(stored, 1) + levels;
     long to = room.buffer.address() + levels;
     if (extent.codec() == null || extent.codec() == CompressionCodec.LZO) {
       throw DataException.corrupt("its codec is LZO or unknown, and is not supported");
     }
     Codec codec = Codec.valueOf(extent.codec().name());
-    if (!codec.decompress(from, stored.whole.limit() - levels, to, room.whole.limit() - levels)) {
+    if (!codec.decompress(from, stored.limit() - levels, to, room.whole.limit() - levels)) {
       throw DataException.corrupt(
           "a page does not have the %d bytes that its header claims", room.whole.limit());
     }

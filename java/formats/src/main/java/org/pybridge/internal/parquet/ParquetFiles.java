@@ -4,24 +4,31 @@ import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.Permutation;
+import org.pybridge.internal.buckets.ReadAhead;
+import org.pybridge.internal.buckets.SideBySide;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Opening;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.Found;
 import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.files.SharedCache;
+import org.pybridge.internal.files.Tree;
 import org.pybridge.internal.footer.ParquetFile;
+import org.pybridge.internal.footer.ParquetFile.ChunkBytes;
+import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.FileSchema;
@@ -37,12 +44,14 @@ public final class ParquetFiles implements Dataset {
       return file.rows.get(index);
     }
 
-    InputFile.Handle open() throws ClosedChannelException {
-      try {
-        return file.file.open();
-      } catch (IOException e) {
-        throw GroupReader.changed(e);
-      }
+    /** Those that it stores a column in, which may be none. */
+    List<ParquetLeaf> leaves(Choice.Input input) {
+      StoredColumn stored = file.schema.stored(input.name());
+      return stored == null ? List.of() : stored.leaves();
+    }
+
+    ChunkBytes extent(ParquetLeaf leaf) {
+      return file.extent(index, leaf);
     }
 
     RuntimeException failure(Choice.Input input, Throwable thrown) throws ClosedChannelException {
@@ -51,11 +60,16 @@ public final class ParquetFiles implements Dataset {
     }
   }
 
-  /** What the footers of some files say. */
+  /** What the footers of some files say, and what the pages have shown of each choice. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
-  private record Footers(List<Group> groups, long[] sizes, TableSchema schema, long digest) {}
+  private record Footers(
+      List<Group> groups,
+      long[] sizes,
+      TableSchema schema,
+      long digest,
+      Map<Choice, Long> openBytes) {}
 
-  /** Some files, and what their footers say beside each list of files that were left out. */
+  /** Some files, and what their footers say with each list of their paths and of others. */
   private record Parsed(List<ParquetFile> files, Map<List<Path>, Footers> tables) {}
 
   private static final SharedCache<Parsed> CACHE = new SharedCache<>();
@@ -68,22 +82,22 @@ public final class ParquetFiles implements Dataset {
 
   /** Reads every footer, unless this process has. {@code columns} is null for all. */
   public ParquetFiles(List<Path> paths, List<String> columns) throws IOException {
-    this(paths, columns, List.of());
+    this(search(paths), columns, List.of());
   }
 
   /** {@code others} are never opened, but their folders have a say in the partitions' types. */
-  ParquetFiles(List<Path> paths, List<String> columns, List<Path> others) throws IOException {
+  ParquetFiles(Found found, List<String> columns, List<Path> others) throws IOException {
     this.columns = columns;
     try {
-      List<Path> found = Listing.filesOf(paths);
-      Listing.refuseTables(found); // A folder may have become a table while its files stayed.
-      parsed = CACHE.get(found, ParquetFiles::parse);
-      footers =
-          parsed.tables.computeIfAbsent(
-              List.copyOf(others), absent -> merge(found, parsed.files, others));
+      // A folder may have become a table while its files stayed.
+      Listing.refuseTables(found.tree(), found.paths());
+      parsed = CACHE.get(found.inputs(), ParquetFiles::parse);
+      List<Path> all =
+          Stream.concat(found.paths().stream(), others.stream().map(Path::toAbsolutePath)).toList();
+      footers = parsed.tables.computeIfAbsent(all, absent -> merge(all, parsed.files));
       footers.schema.checkColumns(columns);
     } catch (DataException bad) {
-      throw new LoaderException(LoaderException.Kind.DATA, bad.getMessage());
+      throw refusal(bad);
     }
   }
 
@@ -116,10 +130,24 @@ public final class ParquetFiles implements Dataset {
   public Reader reader(Scan scan) {
     Choice choice = footers.schema.choose(scan, columns);
     Holds<SharedLeaf.Key, SharedLeaf> shared = new Holds<>(unused -> {});
+    GroupBytes bytes = new GroupBytes(footers.groups, choice);
+    ReadAhead files = new ReadAhead(bytes, scan.space());
     return new Reader() {
       @Override
       public ChunkReader open(int split, long row) throws Exception {
-        return new GroupReader(footers.groups.get(split), row, choice, shared, scan.space());
+        InputFile.Handle handle;
+        try {
+          handle = files.open(split, row);
+        } catch (IOException e) {
+          throw GroupReader.changed(e);
+        }
+        return new GroupReader(
+            footers.groups.get(split), handle, row, choice, shared, scan.space());
+      }
+
+      @Override
+      public void expect(Iterator<Opening> openings, int places) {
+        files.expect(openings, places);
       }
 
       @Override
@@ -129,31 +157,48 @@ public final class ParquetFiles implements Dataset {
 
       @Override
       public long openBytes() throws IOException {
-        return GroupSizes.ofReader(footers.groups, choice);
+        if (!footers.openBytes.containsKey(choice)) {
+          footers.openBytes.put(choice, GroupSizes.ofReader(bytes, files));
+        }
+        return footers.openBytes.get(choice);
       }
 
       @Override
       public boolean isRounded(String column) {
         return choice.isRounded(column);
       }
+
+      @Override
+      public void close() {
+        files.close();
+      }
     };
   }
 
-  private static Parsed parse(List<InputFile> inputs) throws IOException {
-    List<ParquetFile> files = new ArrayList<>();
-    Map<Object, FileSchema<StoredColumn>> schemas = new HashMap<>();
-    for (InputFile input : inputs) {
-      files.add(ParquetFile.read(input, schemas));
+  private static Found search(List<Path> paths) throws IOException {
+    try {
+      return Found.onDisk(Listing.filesOf(paths));
+    } catch (DataException bad) {
+      throw refusal(bad);
     }
-    return new Parsed(files, new ConcurrentHashMap<>());
   }
 
-  private static Footers merge(List<Path> paths, List<ParquetFile> files, List<Path> others) {
+  private static LoaderException refusal(DataException bad) {
+    return new LoaderException(LoaderException.Kind.DATA, Tree.withUrls(bad.getMessage()));
+  }
+
+  private static Parsed parse(List<InputFile> inputs) throws IOException {
+    Map<Object, FileSchema<StoredColumn>> schemas = new ConcurrentHashMap<>();
+    return new Parsed(
+        SideBySide.each(inputs, file -> ParquetFile.read(inputs.get(file), schemas)),
+        new ConcurrentHashMap<>());
+  }
+
+  /** {@code paths} has those of the files, and then of any others. */
+  private static Footers merge(List<Path> paths, List<ParquetFile> files) {
     boolean allEmpty = files.stream().allMatch(file -> file.totalRows == 0);
     Partitions partitions =
-        new Partitions(
-            Stream.concat(paths.stream(), others.stream().map(Path::toAbsolutePath)).toList(),
-            i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
+        new Partitions(paths, i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
     List<Group> groups = new ArrayList<>();
     List<TableSchema.Member> members = new ArrayList<>();
     long digest = 0;
@@ -168,6 +213,7 @@ public final class ParquetFiles implements Dataset {
       }
     }
     long[] sizes = groups.stream().mapToLong(Group::rows).toArray();
-    return new Footers(groups, sizes, new TableSchema(members, partitions), digest);
+    return new Footers(
+        groups, sizes, new TableSchema(members, partitions), digest, new ConcurrentHashMap<>());
   }
 }

@@ -1,15 +1,17 @@
 """Keeps the secrets among a source's args out of pickles, by the patterns that Java masks by."""
 
+import copy
 import functools
 import os
 import re
 import zipfile
 from collections.abc import Iterator
+from multiprocessing.reduction import ForkingPickler
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 from .._errors import BridgeValueError
-from .._jvm import jdks
+from . import jdks
 
 _TEXT = "omitted", "a URL, query or other text with a password in it"
 
@@ -38,6 +40,42 @@ class Absent(NamedTuple):
                 "Set it on every machine that opens the source."
             )
         return os.environ[self.name]
+
+
+class Guarded(list[Any]):
+    """It is pickled as a plain list, which has no secrets.
+
+    They stay in a copy, and where ``multiprocessing`` sends it to a process of the same program.
+    """
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return list, (stored(self),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Guarded":
+        twin = type(self)(copy.deepcopy(value, memo) for value in self)
+        vars(twin).update(vars(self))
+        return twin
+
+    def __init_subclass__(cls) -> None:
+        ForkingPickler.register(cls, _whole)
+
+
+def _whole(values: Guarded) -> tuple[Any, ...]:
+    return list, (list(values),)
+
+
+ForkingPickler.register(Guarded, _whole)
+
+
+def revealed(value: Any, secret: bool = False) -> tuple[Any, list[str]]:
+    """Reads the environment variables within a dict. Also returns the texts that errors mask."""
+    if isinstance(value, Absent):
+        return value.read(), [value.read()]
+    if isinstance(value, dict):
+        own = {name: revealed(one, secret or _is_secret(name, one)) for name, one in value.items()}
+        hidden = [text for _, texts in own.values() for text in texts]
+        return {name: one for name, (one, _) in own.items()}, hidden
+    return value, ([value] if secret else [*_secrets_in(value)]) if isinstance(value, str) else []
 
 
 def stored(value: Any, setting: str | None = None) -> Any:

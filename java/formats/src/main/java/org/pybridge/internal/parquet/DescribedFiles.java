@@ -1,0 +1,20 @@
+package org.pybridge.internal.parquet;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.pybridge.internal.adapters.sources.TableFace;
+import org.pybridge.internal.buckets.Bucket;
+
+/** The files of {@code sources.parquet}, which Python has found, and has had judged. */
+@SuppressWarnings("try")
+public final class DescribedFiles extends TableFace {
+  /**
+   * @param origin as for {@link Bucket#found}
+   * @param others a file of each folder that {@code where} left out. They are never opened
+   */
+  public DescribedFiles(List<Path> paths, List<List<String>> origin, List<Path> others)
+      throws IOException {
+    super("sources.parquet", new ParquetFiles(Bucket.found(paths, origin), null, others));
+  }
+}

@@ -1,0 +1,1 @@
+"""Object stores, through obstore: listings, whole copies, and the ranges that Java asks for."""
