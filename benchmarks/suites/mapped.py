@@ -18,7 +18,7 @@ import torch
 
 from pybridge import Loader, sources
 
-from ..harness import Report, Target, interleave
+from ..harness import Report, Target, interleave, paired
 from ..tables import CLICKS, TABLES, Table
 from .parquet import BATCH, DATASETS, ShuffledGroups, Tensors, checksum, first_batches, timed
 
@@ -68,7 +68,7 @@ def compare(report: Report, table: Table, folder: Path, rounds: int) -> None:
         ways = {ONE: one.__iter__, TWO: two.__iter__, MEMORY: partial(selected, tensors)}
         if len({checksum(way(), table.rows) for way in ways.values()}) > 1:
             raise AssertionError(f"The contenders' rows of {table.name} differ.")
-        seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, rounds)
+        seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, 3 * rounds)
         seconds[DATASETS] = [with_datasets(files)]
         if table is CLICKS:
             apart = write(rows, folder / "columns", table.group_rows)
@@ -77,7 +77,7 @@ def compare(report: Report, table: Table, folder: Path, rounds: int) -> None:
         medians = report.add_times(work, seconds)
         first, resumed = report.add_times(work, first_batches(one, rounds)).values()
     report.targets += [
-        Target(f"{work}: one worker over {MEMORY}", medians[MEMORY] / medians[ONE], at_least=0.8),
+        paired(f"{work}: one worker over {MEMORY}", seconds[MEMORY], seconds[ONE], 1.0),
         Target(f"{work}: over {DATASETS}", medians[DATASETS] / medians[ONE], at_least=20),
         Target(
             f"{work}: a resume at 90% less a start, in epochs",

@@ -1,4 +1,4 @@
-"""Shuffled epochs from Parquet, against pyarrow and Hugging Face's datasets.
+"""Shuffled epochs from Parquet, against pyarrow, polars and Hugging Face's datasets.
 
 Every contender ends with the same stacked tensors. The files are in the page cache.
 """
@@ -22,12 +22,13 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from pybridge import Loader, sources
 
-from ..harness import Report, Target, interleave
+from ..harness import Report, Target, interleave, paired
 from ..tables import CLICKS, TABLES, Table
 
 BATCH = 4096
 ONE, TWO = "pybridge, 1 worker", "pybridge, 2 workers"
 LOOP, WORKERS, DATASETS = "pyarrow loop", "pyarrow, 2 DataLoader workers", "datasets"
+POLARS = "polars, 1 thread"
 
 #: datasets is timed on this many batches, and its time is scaled to an epoch.
 DATASETS_BATCHES = 3
@@ -37,6 +38,7 @@ Tensors = Mapping[str, torch.Tensor]
 
 def run(rounds: int) -> Report:
     torch.set_num_threads(1)
+    os.environ["POLARS_MAX_THREADS"] = "1"
     report = Report()
     for table in TABLES:
         with tempfile.TemporaryDirectory() as folder:
@@ -64,17 +66,18 @@ def compare(report: Report, table: Table, files: list[Path], folder: Path, round
             ONE: one.__iter__,
             TWO: two.__iter__,
             LOOP: partial(batches_of, groups),
+            POLARS: partial(batches_of_polars, table, groups.groups),
             WORKERS: partial(batches_of, pool),
         }
         if len({checksum(way(), table.rows) for way in ways.values()}) > 1:
             raise AssertionError(f"The contenders' rows of {table.name} differ.")
-        seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, rounds)
+        seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, 3 * rounds)
         seconds[DATASETS] = [with_datasets(table, files[0], folder)]
         medians = report.add_times(work, seconds)
         window, resumed = report.add_times(work, first_batches(one, rounds)).values()
     report.targets += [
-        Target(f"{work}: one worker over the {LOOP}", medians[LOOP] / medians[ONE], at_least=0.7),
-        Target(f"{work}: two workers over it", medians[LOOP] / medians[TWO], at_least=1.3),
+        paired(f"{work}: one worker over the {LOOP}", seconds[LOOP], seconds[ONE], 1.1),
+        paired(f"{work}: two workers over it", seconds[LOOP], seconds[TWO], 1.7),
         Target(f"{work}: and over two DataLoader workers", medians[WORKERS] / medians[TWO], 1),
         Target(
             f"{work}: a resume at 90% less one window, in epochs",
@@ -109,12 +112,11 @@ def scale(report: Report, table: Table, file: Path, folder: Path, rounds: int) -
 class ShuffledGroups(IterableDataset):
     """The pyarrow loop. A worker sends whole row groups, which is faster than sending batches."""
 
-    def __init__(self, table: Table, files: list[Path]) -> None:
+    def __init__(self, table: Table, files: list[Any], opener: Any = pq.ParquetFile) -> None:
+        self.open = opener
         self.fields = {name: (field.columns, field.shape) for name, field in table.fields.items()}
         self.groups = [
-            (file, group)
-            for file in files
-            for group in range(pq.read_metadata(file).num_row_groups)
+            (file, group) for file in files for group in range(opener(file).num_row_groups)
         ]
 
     def __iter__(self) -> Iterator[Tensors]:
@@ -122,7 +124,7 @@ class ShuffledGroups(IterableDataset):
         worker = get_worker_info()
         groups = self.groups[worker.id :: worker.num_workers] if worker else self.groups
         with ExitStack() as stack:
-            opened = {file: stack.enter_context(pq.ParquetFile(file)) for file in dict(groups)}
+            opened = {file: stack.enter_context(self.open(file)) for file in dict(groups)}
             for index in torch.randperm(len(groups)).tolist():
                 file, group = groups[index]
                 rows = opened[file].read_row_group(group, use_threads=False)
@@ -143,6 +145,24 @@ def batches_of(groups: Iterable[Tensors]) -> Iterator[Tensors]:
     for group in groups:
         for parts in zip(*(tensor.split(BATCH) for tensor in group.values()), strict=True):
             yield dict(zip(group, parts, strict=True))
+
+
+def batches_of_polars(table: Table, groups: list[tuple[Path, int]]) -> Iterator[Tensors]:
+    """As the pyarrow loop: one row group at a time, shuffled within itself."""
+    import polars as pl  # It reads its number of threads as it is imported.
+
+    def shuffled(file: Path, group: int) -> Tensors:
+        rows = pl.scan_parquet(file).slice(group * table.group_rows, table.group_rows).collect()
+        order, tensors = torch.randperm(len(rows)), {}
+        for name, field in table.fields.items():
+            if field.shape:
+                array = rows[field.columns].list.to_array(*field.shape).to_numpy()
+            else:
+                array = rows.select(field.columns).to_numpy(order="c")
+            tensors[name] = torch.from_numpy(array).index_select(0, order)
+        return tensors
+
+    return batches_of(shuffled(*groups[index]) for index in torch.randperm(len(groups)).tolist())
 
 
 def with_datasets(table: Table, file: Path, folder: Path) -> float:

@@ -2,7 +2,7 @@
 
 A code block that opens with a comment naming a file is that file. A page's files share a folder,
 which also has the README's files and lib/. A text block straight after a script is its output.
-A block that opens with "# From" and a path quotes that file, with ... for lines left out.
+A block whose comment is "From" and a path quotes that file, with ... for lines left out.
 """
 
 import re
@@ -15,7 +15,7 @@ from tests import support
 
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(
-    r"^```(?:java|python)\n(?!# From )(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S
+    r"^```(?:java|python)\n(?!(?://|#) From )(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S
 )
 NAME = re.compile(r"(?://|#) (\w+\.(?:java|py))\n")
 
@@ -59,7 +59,7 @@ def test_links(page):
 
 def test_quotations():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    quotations = re.findall(r"^```python\n# From (\S+)\n(.*?)^```", text, re.M | re.S)
+    quotations = re.findall(r"^```\w+\n(?://|#) From (\S+)\n(.*?)^```", text, re.M | re.S)
     assert quotations
     for name, code in quotations:
         lines = "\n".join(map(str.strip, code.splitlines()))

@@ -38,6 +38,10 @@ def test_digits_reach_95_percent_on_held_out_data(example):
     assert "Alpaydin" in result.stdout
 
 
+def test_the_readmes_model_learns_a_rule_that_needs_javas_features(example):
+    assert numbers("Right on #% of a batch", example("lake/train.py").stdout) == [100]
+
+
 def test_the_click_model_learns_from_people_and_its_resume_changes_nothing(tmp_path):
     def train(*steps):
         flags = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "--nproc-per-node=2"]

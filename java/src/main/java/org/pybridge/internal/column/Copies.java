@@ -70,39 +70,6 @@ public final class Copies {
     }
   }
 
-  /** As {@link #scatter}, for items of that many longs, which the records keep as ints. */
-  public static void scatterAsInts(long from, long longs, long[] records, int count, long offset) {
-    for (int i = 0; i < count; i++) {
-      long to = records[i] + offset;
-      long left = longs;
-      for (; left >= 2; left -= 2, from += 2 * Long.BYTES, to += Long.BYTES) {
-        long second = RawMemory.getLong(from + Long.BYTES) << Integer.SIZE;
-        RawMemory.putLong(to, second | Integer.toUnsignedLong(RawMemory.getInt(from)));
-      }
-      if (left > 0) {
-        RawMemory.putInt(to, RawMemory.getInt(from));
-        from += Long.BYTES;
-      }
-    }
-  }
-
-  /** The reverse of {@link #scatterAsInts}. */
-  public static void gatherAsLongs(long[] records, int count, long offset, long to, long longs) {
-    for (int i = 0; i < count; i++) {
-      long from = records[i] + offset;
-      long left = longs;
-      for (; left >= 2; left -= 2, from += Long.BYTES, to += 2 * Long.BYTES) {
-        long both = RawMemory.getLong(from);
-        RawMemory.putLong(to, both << Integer.SIZE >> Integer.SIZE);
-        RawMemory.putLong(to + Long.BYTES, both >> Integer.SIZE);
-      }
-      if (left > 0) {
-        RawMemory.putLong(to, RawMemory.getInt(from));
-        to += Long.BYTES;
-      }
-    }
-  }
-
   /** Copies the items of a table that have these numbers, and lays them side by side. */
   public static void lookUp(long table, long stride, int[] ids, int count, long to, int width) {
     if (width == Long.BYTES) {

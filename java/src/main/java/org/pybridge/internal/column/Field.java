@@ -1,7 +1,6 @@
 package org.pybridge.internal.column;
 
 import java.io.Serializable;
-import java.util.Collections;
 import java.util.List;
 import org.pybridge.DType;
 
@@ -44,12 +43,6 @@ public record Field(
   public record Ids(List<Long> hash, Vocabulary vocab, DType dtype) implements Serializable {
     public Ids {
       hash = List.copyOf(hash);
-    }
-
-    /** Whether an {@code int} holds every id. */
-    public boolean fitInt() {
-      long highest = (vocab == null ? -1 : vocab.highest()) + Collections.max(hash);
-      return highest == (int) highest && (vocab == null || vocab.lowest() >= Integer.MIN_VALUE);
     }
 
     /** Throws, with no place, unless values of this kind can become ids. */

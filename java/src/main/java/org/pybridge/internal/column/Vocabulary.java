@@ -65,10 +65,6 @@ public final class Vocabulary implements Serializable {
     return longAt(Long.BYTES) != 0;
   }
 
-  public long lowest() {
-    return longAt(ENTRY);
-  }
-
   public long highest() {
     return longAt(ENTRY * size);
   }

@@ -54,6 +54,15 @@ final class Cursor implements AutoCloseable {
    * Returns from 1 to {@code most} rows, valid until the next call; null at the end or if quiet.
    */
   Table take(int most) throws Exception {
+    return take(most, true);
+  }
+
+  /** As {@link #take}, for a window, which does its own stacking: see {@link Part#columns}. */
+  Table takeUnstacked(int most) throws Exception {
+    return take(most, sum != null);
+  }
+
+  private Table take(int most, boolean stacks) throws Exception {
     release();
     quiet = false;
     while (chunk == null && !quiet && next(most)) {
@@ -66,7 +75,7 @@ final class Cursor implements AutoCloseable {
       return null;
     }
     long count = Math.min(most, rows - position);
-    table = Shaper.shape(chunk, position, count, space);
+    table = Shaper.shape(chunk, position, count, space, stacks);
     if (!table.forms().equals(forms)) {
       conform();
     }

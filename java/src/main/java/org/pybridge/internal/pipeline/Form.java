@@ -14,9 +14,8 @@ import org.pybridge.internal.column.Workspace;
  * @param dtype of its values, which for text are bytes
  * @param cell the shape of one row, in which a size that varies is -1
  * @param pad the bits of the value that fills out a {@link Kind#PADDED} row
- * @param narrow whether it is dense, and its values are {@code INT64} that an {@code int} holds
  */
-public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pad, boolean narrow) {
+public record Form(String name, Kind kind, DType dtype, List<Long> cell, long pad) {
   public enum Kind {
     /** The fixed bytes are the row. */
     DENSE,

@@ -1,6 +1,7 @@
 package org.pybridge.internal.pipeline;
 
 import java.util.BitSet;
+import org.pybridge.DType;
 import org.pybridge.internal.RowSum;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Chunk;
@@ -12,8 +13,17 @@ import org.pybridge.internal.memory.RawMemory;
  * {@link Chunk} or a {@link Table}.
  *
  * @param offsets {@code rows + 1} longs, which count values and need not start at 0
+ * @param columns null, or in place of {@code fixed} where each column of a stack has these rows
  */
-public record Part(Form form, long rows, Span fixed, Span values, Span offsets) {
+@SuppressWarnings("ArrayRecordComponent") // It is never compared.
+public record Part(Form form, long rows, Span fixed, Span values, Span offsets, long[] columns) {
+  /** Longer rows are copied faster as they are. */
+  private static final int MOST_NARROWED = 256;
+
+  public Part(Form form, long rows, Span fixed, Span values, Span offsets) {
+    this(form, rows, fixed, values, offsets, null);
+  }
+
   /** Memory, and the buffer that a batch may take in place of a copy of it, or null. */
   public record Span(long address, Buffer home) {
     static final Span NONE = new Span(0, null);
@@ -79,6 +89,20 @@ public record Part(Form form, long rows, Span fixed, Span values, Span offsets) 
 
   private Column numbers(long size, long address) {
     return new Column.Numbers(form.dtype(), size, address, form.width(), null, null);
+  }
+
+  /** Whether it is dense longs, of which those in its first rows fit an {@code int}. */
+  boolean startsWithInts() {
+    long each = form.fixedBytes() / Long.BYTES;
+    boolean fit = !form.varies() && form.dtype() == DType.INT64 && each <= MOST_NARROWED;
+    for (long i = 0; fit && i < Math.min(rows, Window.BLOCK) * each; i++) {
+      long at =
+          columns == null
+              ? fixed.address() + i * Long.BYTES
+              : columns[(int) (i % each)] + i / each * Long.BYTES;
+      fit = RawMemory.getLong(at) == RawMemory.getInt(at);
+    }
+    return fit;
   }
 
   /** Of every byte of a row. */

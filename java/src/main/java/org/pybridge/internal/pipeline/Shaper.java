@@ -2,6 +2,7 @@ package org.pybridge.internal.pipeline;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Buffer;
 import org.pybridge.internal.column.Casts;
@@ -30,10 +31,15 @@ public final class Shaper {
    * @param count -1 for all of a chunk whose fields may differ in their numbers of rows
    */
   public static Table shape(Chunk chunk, long from, long count, Workspace space) {
+    return shape(chunk, from, count, space, true);
+  }
+
+  /** Unless it {@code stacks}, it leaves columns that need no other change where they are. */
+  static Table shape(Chunk chunk, long from, long count, Workspace space, boolean stacks) {
     Table table = new Table(space);
     try {
       for (Chunk.Input input : chunk.inputs) {
-        table.add(part(chunk, input, from, count < 0 ? input.rows() : count, table));
+        table.add(part(chunk, input, from, count < 0 ? input.rows() : count, table, stacks));
       }
       return table;
     } catch (RuntimeException | Error e) {
@@ -42,12 +48,13 @@ public final class Shaper {
     }
   }
 
-  private static Part part(Chunk chunk, Chunk.Input input, long from, long count, Table table) {
+  private static Part part(
+      Chunk chunk, Chunk.Input input, long from, long count, Table table, boolean stacks) {
     Field field = input.field();
     Column column = input.columns().get(0);
     try {
       if (field.stacked()) {
-        return stack(input, from, count, table);
+        return stack(input, from, count, table, stacks);
       } else if (field.ids() == null && column.innermost() instanceof Column.Textual) {
         TextShaper text = new TextShaper(field, from, count, table);
         return column instanceof Column.Lists lists
@@ -82,7 +89,7 @@ public final class Shaper {
     return Part.dense(values.form(kind, cell), count, values.span(from, count, table));
   }
 
-  private static Part stack(Chunk.Input input, long from, long count, Table table) {
+  private static Part stack(Chunk.Input input, long from, long count, Table table, boolean stacks) {
     Field field = input.field();
     List<Column> columns = input.columns();
     for (Column column : columns) {
@@ -106,6 +113,10 @@ public final class Shaper {
       if (stackedAlready) {
         return Part.dense(form, count, Span.of(first, from, count));
       }
+    }
+    if (!stacks && Stream.of(values).allMatch(one -> one.areReady(from, count, width))) {
+      long[] starts = columns.stream().mapToLong(one -> ((Column.Numbers) one).at(from)).toArray();
+      return new Part(form, count, Span.NONE, Span.NONE, Span.NONE, starts);
     }
     Buffer out = table.allocate(count * step);
     long block = Math.max((field.ids() == null ? STACK_BYTES : IDS_BYTES) / step, 16);

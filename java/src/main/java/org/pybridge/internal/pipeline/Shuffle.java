@@ -294,14 +294,13 @@ final class Shuffle implements AutoCloseable {
   }
 
   private boolean take(int rows) throws Exception {
-    pending = cursor.take(rows);
+    pending = cursor.takeUnstacked(rows);
     stored = 0;
     ended = pending == null && !cursor.isQuiet();
     if (pending == null) {
       return false;
     } else if (window == null) {
-      window =
-          new Window(pending.forms(), shuffleBuffer == 0 ? Long.MAX_VALUE : shuffleBuffer, space);
+      window = new Window(pending, shuffleBuffer == 0 ? Long.MAX_VALUE : shuffleBuffer, space);
     }
     long rowBytes = pending.bytes() / pending.rows() + 1;
     long bytes = Math.min(Math.max(STEP_BYTES, cursor.columns() * COLUMN_BYTES), MOST_STEP_BYTES);

@@ -45,7 +45,7 @@ final class TextShaper {
   }
 
   Part strings(Column.Textual column) {
-    Form form = new Form(field.name(), Form.Kind.TEXT, DType.UINT8, List.of(), 0, false);
+    Form form = new Form(field.name(), Form.Kind.TEXT, DType.UINT8, List.of(), 0);
     long end = from + count;
     if (column instanceof Column.Text text && Column.nextNull(text.nulls(), from, end) == end) {
       Span offsets = new Span(text.utf8().offsets() + from * Long.BYTES, null);
@@ -71,7 +71,7 @@ final class TextShaper {
           "strings in lists within lists, where a batch has one level,",
           "Give the Field hash or vocab, and a shape or a pad, or leave the column out of fields.");
     }
-    Form form = new Form(field.name(), Form.Kind.TEXT_LISTS, DType.UINT8, List.of(), 0, false);
+    Form form = new Form(field.name(), Form.Kind.TEXT_LISTS, DType.UINT8, List.of(), 0);
     try (ColumnBuilder out = form.lists(table.space)) {
       ColumnBuilder bytes = out.items();
       long first = lists.start(from);

@@ -54,14 +54,7 @@ final class Values {
   }
 
   Form form(Form.Kind kind, List<Long> cell) {
-    boolean narrow =
-        kind == Form.Kind.DENSE
-            && dtype == DType.INT64
-            && encoder != null
-            && field.ids().fitInt()
-            && fill == (int) fill
-            && pad == (int) pad;
-    return new Form(field.name(), kind, dtype, cell, kind == Form.Kind.PADDED ? pad : 0, narrow);
+    return new Form(field.name(), kind, dtype, cell, kind == Form.Kind.PADDED ? pad : 0);
   }
 
   /** Returns consecutive values: the column's own memory if they need no change. */

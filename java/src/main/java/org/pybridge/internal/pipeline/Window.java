@@ -17,8 +17,8 @@ import org.pybridge.internal.memory.RawMemory;
  *
  * <p>A row's fields lie together in one slot, so that a random row costs one miss of the cache,
  * however many fields it has. For a field whose length varies, the slot has the address and the
- * number of its values. A swap exchanges two entries of an index, and moves no slot. Ids are kept
- * as ints where they fit, since a shuffle's time goes to fetching slots.
+ * number of its values. A swap exchanges two entries of an index, and moves no slot. Longs are kept
+ * as ints for as long as they fit, since a shuffle's time goes to fetching slots.
  *
  * <p>While one window is given out from the first place on, the next may be stored in the places
  * already read. So slots are reused, and the values that vary are in one arena for each window.
@@ -40,8 +40,9 @@ final class Window implements AutoCloseable {
 
   private final Workspace space;
   private final long[] fixedBytes;
-  private final long[] offsetOf;
-  private final long slotBytes;
+  private final boolean[] narrow;
+  private long[] offsetOf;
+  private long slotBytes;
   private final long rowBytes;
   private final long pageBytes;
 
@@ -52,31 +53,31 @@ final class Window implements AutoCloseable {
   private long[] pageAddresses = new long[16];
   private Arena reading = new Arena();
   private Arena writing = new Arena();
-  private final long[] slots = new long[BLOCK];
+  private final Slots block = new Slots();
+  private final long[] slots = block.addresses;
   private final long[] lengths = new long[BLOCK];
   private final long[] ends = new long[2 * BLOCK];
+
+  /** Why a widening ended half-way, after which no row can be read; or null. */
+  private RuntimeException broken;
 
   /** Keeps the JIT from dropping the reads that only fetch a slot. */
   @SuppressWarnings("UnusedVariable")
   private int touched;
 
   /** {@code mostRows} keeps the pages of a small window small. */
-  Window(List<Form> forms, long mostRows, Workspace space) {
-    this.forms = forms;
+  Window(Table first, long mostRows, Workspace space) {
+    forms = first.forms();
     this.space = space;
     varies = forms.stream().anyMatch(Form::varies);
     fixedBytes = forms.stream().mapToLong(Form::fixedBytes).toArray();
-    offsetOf = new long[forms.size()];
-    long bytes = 0;
-    long saved = 0;
-    for (int i = 0; i < offsetOf.length; i++) {
-      offsetOf[i] = bytes;
-      long spare = forms.get(i).narrow() ? fixedBytes[i] / 2 : 0;
-      bytes += fixedBytes[i] - spare + (forms.get(i).varies() ? 2 * Long.BYTES : 0);
-      saved += spare;
+    narrow = new boolean[forms.size()];
+    layOut();
+    rowBytes = slotBytes + Long.BYTES;
+    for (int i = 0; i < narrow.length; i++) {
+      narrow[i] = first.parts().get(i).startsWithInts();
     }
-    slotBytes = bytes;
-    rowBytes = slotBytes + saved + Long.BYTES;
+    layOut();
     pageBytes = Math.min(PAGE_BYTES, space.share() / 64);
     long rows = Math.max(Math.min(pageBytes / (slotBytes + Long.BYTES), mostRows / 16), 1);
     shift = Long.SIZE - 1 - Long.numberOfLeadingZeros(rows);
@@ -97,20 +98,17 @@ final class Window implements AutoCloseable {
       while ((long) pages.size() << shift < place + done + rows) {
         addPage();
       }
-      for (int row = 0; row < rows; row++) {
-        slots[row] = RawMemory.getLong(entry(place + done + row));
-      }
-      touchSlots(rows);
-      for (int i = 0; i < offsetOf.length; i++) {
-        Part part = table.parts().get(i);
-        long first = part.fixed().address() + (from + done) * fixedBytes[i];
-        if (part.form().narrow()) {
-          Copies.scatterAsInts(first, fixedBytes[i] / Long.BYTES, slots, rows, offsetOf[i]);
-        } else {
-          Copies.scatter(first, fixedBytes[i], slots, rows, offsetOf[i]);
+      while (!storeFixed(table, from + done, rows, place + done)) {
+        try {
+          widen();
+        } catch (RuntimeException e) {
+          broken = e;
+          throw e;
         }
-        if (part.form().varies()) {
-          storeValues(part, from + done, rows, offsetOf[i] + fixedBytes[i]);
+      }
+      for (int i = 0; i < offsetOf.length; i++) {
+        if (forms.get(i).varies()) {
+          storeValues(table.parts().get(i), from + done, rows, offsetOf[i] + fixedBytes[i]);
         }
       }
     }
@@ -159,6 +157,9 @@ final class Window implements AutoCloseable {
 
   /** Swaps each of up to {@link #BLOCK} consecutive places with another, in turn. */
   void swap(long place, long[] others, int count) {
+    if (broken != null) {
+      throw broken;
+    }
     for (int i = 0; i < count; i++) {
       slots[i] = entry(others[i]);
     }
@@ -173,18 +174,11 @@ final class Window implements AutoCloseable {
 
   /** Copies out the rows in up to {@link #BLOCK} consecutive places. */
   void read(long place, int rows, Joiner out) {
-    for (int row = 0; row < rows; row++) {
-      slots[row] = RawMemory.getLong(entry(place + row));
-    }
-    touchSlots(rows);
+    fetch(place, rows);
     for (int i = 0; i < offsetOf.length; i++) {
       if (fixedBytes[i] > 0) {
-        long to = out.fixed[i].extend(rows * fixedBytes[i]);
-        if (forms.get(i).narrow()) {
-          Copies.gatherAsLongs(slots, rows, offsetOf[i], to, fixedBytes[i] / Long.BYTES);
-        } else {
-          Copies.gather(slots, rows, offsetOf[i], to, fixedBytes[i]);
-        }
+        block.read(
+            offsetOf[i], out.fixed[i].extend(rows * fixedBytes[i]), fixedBytes[i], narrow[i]);
       }
       if (forms.get(i).varies()) {
         readValues(i, rows, out.lists[i]);
@@ -199,6 +193,70 @@ final class Window implements AutoCloseable {
     writing.close();
     pages.forEach(space::freeWindow);
     pages.clear();
+  }
+
+  private void layOut() {
+    offsetOf = new long[forms.size()];
+    slotBytes = 0;
+    for (int i = 0; i < offsetOf.length; i++) {
+      offsetOf[i] = slotBytes;
+      slotBytes +=
+          fixedBytes[i] / (narrow[i] ? 2 : 1) + (forms.get(i).varies() ? 2 * Long.BYTES : 0);
+    }
+  }
+
+  /** Finds the slots of some places, and brings them into the cache. */
+  private void fetch(long place, int rows) {
+    for (int row = 0; row < rows; row++) {
+      slots[row] = RawMemory.getLong(entry(place + row));
+    }
+    block.count = rows;
+    touchSlots(rows);
+  }
+
+  /** Returns false if a narrow field has a value that no int holds. */
+  private boolean storeFixed(Table table, long from, int rows, long place) {
+    fetch(place, rows);
+    boolean fit = true;
+    for (int i = 0; i < offsetOf.length; i++) {
+      fit &= block.store(table.parts().get(i), from, offsetOf[i], narrow[i]);
+    }
+    return fit;
+  }
+
+  /** Moves every slot to a page in which no field is narrow, one page after another. */
+  private void widen() {
+    boolean[] was = narrow.clone();
+    long[] offsets = Arrays.copyOf(offsetOf, was.length + 1);
+    long bytes = slotBytes;
+    offsets[was.length] = bytes;
+    Arrays.fill(narrow, false);
+    layOut();
+    long index = (long) Long.BYTES << shift;
+    TreeMap<Long, Long> moved = new TreeMap<>();
+    for (int number = 0; number < pages.size(); number++) {
+      long from = pageAddresses[number] + index;
+      Buffer page = space.allocateWindow(index + (slotBytes << shift));
+      long to = page.address() + index;
+      moved.put(from, to);
+      RawMemory.copy(pageAddresses[number], page.address(), index);
+      for (long row = 0; row < 1L << shift; row++, from += bytes, to += slotBytes) {
+        for (int i = 0; i < was.length; i++) {
+          if (was[i]) {
+            Slots.widen(from + offsets[i], to + offsetOf[i], (int) (fixedBytes[i] / Long.BYTES));
+          } else {
+            Copies.one(from + offsets[i], to + offsetOf[i], offsets[i + 1] - offsets[i]);
+          }
+        }
+      }
+      pageAddresses[number] = page.address();
+      space.freeWindow(pages.set(number, page));
+    }
+    for (long place = 0; place < (long) pages.size() << shift; place++) {
+      long slot = RawMemory.getLong(entry(place));
+      Map.Entry<Long, Long> page = moved.floorEntry(slot);
+      RawMemory.putLong(entry(place), page.getValue() + (slot - page.getKey()) / bytes * slotBytes);
+    }
   }
 
   private void storeValues(Part part, long from, int rows, long offset) {

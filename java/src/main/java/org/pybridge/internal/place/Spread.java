@@ -51,7 +51,9 @@ public record Spread(boolean permuted, int places, long turn) {
     int least = extent.kind() == Extent.Kind.TABLE ? FEWEST_IN_A_TABLE : 1;
     int aim = Math.max((PLACES + shards - 1) / shards, least);
     int places = asked > 0 ? asked : (int) Math.min(aim, most);
-    long fitting = Long.highestOneBit(WINDOW_BYTES / extent.rowBytes() / places);
+    // A turn finds its dictionaries out of the cache, so a window has about one of each place.
+    long fitting = WINDOW_BYTES / extent.rowBytes() / places;
+    fitting &= -Math.max(Long.highestOneBit(fitting) / 8, 1);
     long turn = window > 0 ? window / places : fitting;
     return new Spread(false, places, places == 1 ? Long.MAX_VALUE : Math.max(turn, 1));
   }

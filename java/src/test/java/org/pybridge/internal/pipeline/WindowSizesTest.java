@@ -21,7 +21,7 @@ final class WindowSizesTest {
       Column column = Column.Text.of(Collections.nCopies(1024, text), chunk, space);
       chunk.add(Field.of("text"), List.of(column));
       try (Table table = Shaper.shape(chunk, 0, 1024, space);
-          Window window = new Window(table.forms(), 1024, space)) {
+          Window window = new Window(table, 1024, space)) {
         WindowSizes sizes = new WindowSizes(0, 0, Long.MAX_VALUE);
         sizes.admit(table, 0, 1024, window.rowBytes());
         assertEquals((128 << 20) / (25 + 2 * text.length()), sizes.span());

@@ -130,6 +130,10 @@ final class DictionaryPage implements AutoCloseable {
     plain.begin(Encoding.PLAIN, room.bytes(), start, count);
     if (plain.values.areBytes()) {
       values = inPlace(plain, count, start, space);
+    } else if (plain.values.storedWidth() > 0) {
+      int width = plain.values.storedWidth();
+      long first = plain.take((long) count * width);
+      values = new Column.Numbers(plain.leaf.type().dtype(), count, first, width, null, null);
     } else {
       try (room) {
         Element element = plain.values.digits ? Element.TEXT : plain.leaf.type();

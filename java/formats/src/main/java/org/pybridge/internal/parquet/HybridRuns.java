@@ -6,36 +6,30 @@ import java.util.Arrays;
 import java.util.function.IntConsumer;
 import org.apache.parquet.bytes.ByteBufferInputStream;
 import org.apache.parquet.bytes.BytesUtils;
-import org.apache.parquet.column.values.bitpacking.BytePacker;
-import org.apache.parquet.column.values.bitpacking.Packer;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.memory.RawMemory;
 
 /**
- * Levels or dictionary ids: runs that repeat a value, and runs of bits that parquet-java unpacks.
- * Its own reader of runs takes a call for each value, allocates whatever a run claims, and makes up
- * zeros for one that is cut short. Here the runs are measured first, and only sound values are
- * read.
+ * Levels or dictionary ids, off the heap: runs that repeat a value, and runs of packed bits.
+ * parquet-java's reader of them takes a call for each value, allocates whatever a run claims, and
+ * makes up zeros for one that is cut short. Here the runs are measured first, and only sound values
+ * are read.
  */
 final class HybridRuns {
   /** A writer may fill out its last run to a whole block. */
   private static final int MOST_PADDING = 1024;
 
-  /** Bits are packed in groups of eight values, and this many groups are unpacked at a time. */
-  private static final int GROUPS = 64;
+  /** One word has two values of up to this many bits, wherever in its first byte they start. */
+  private static final int PAIRED_BITS = 28;
 
   private final ByteBufferInputStream stream;
+  private final long address;
+  private final int length;
   private final int bitWidth;
-  private final BytePacker packer;
-  private final byte[] packed;
-  private final int[] unpacked = new int[8 * GROUPS];
 
-  /** The range of {@link #unpacked} that is not read yet. */
-  private int at;
-
-  private int end;
-
-  // The rest of the current run: groups that are still packed, or repeats of a value.
-  private int groups;
+  // The rest of the current run: values that are packed from a bit on, or repeats of a value.
+  private long packed;
+  private long bit;
   private int repeats;
   private int repeated;
 
@@ -52,8 +46,8 @@ final class HybridRuns {
     }
     this.bitWidth = bitWidth;
     stream = ByteBufferInputStream.wrap(bytes.slice());
-    packer = Packer.LITTLE_ENDIAN.newBytePacker(bitWidth);
-    packed = new byte[GROUPS * bitWidth];
+    address = RawMemory.addressOf(bytes, 1);
+    length = bytes.remaining();
     ByteBufferInputStream in = ByteBufferInputStream.wrap(bytes.slice());
     while (left < most && in.available() > 0) {
       int header = BytesUtils.readUnsignedVarInt(in);
@@ -93,21 +87,13 @@ final class HybridRuns {
 
   void read(int[] to, int count) throws IOException {
     claim(count);
-    for (int done = 0; done < count; ) {
-      if (at < end) {
-        int some = Math.min(end - at, count - done);
-        System.arraycopy(unpacked, at, to, done, some);
-        at += some;
-        done += some;
-      } else if (repeats > 0) {
-        int some = Math.min(repeats, count - done);
+    for (int done = 0, some; done < count; done += some) {
+      some = nextRun(count - done);
+      if (repeats > 0) {
         Arrays.fill(to, done, done + some, repeated);
         repeats -= some;
-        done += some;
-      } else if (groups > 0) {
-        unpack();
       } else {
-        beginRun();
+        unpack(to, done, done + some);
       }
     }
   }
@@ -115,24 +101,22 @@ final class HybridRuns {
   /** Reads that many values, and tells the index of each that is 0. Other runs take one step. */
   void findZeros(int count, IntConsumer zeros) throws IOException {
     claim(count);
-    for (int done = 0; done < count; ) {
-      if (at < end) {
-        for (; at < end && done < count; at++, done++) {
-          if (unpacked[at] == 0) {
-            zeros.accept(done);
-          }
-        }
-      } else if (repeats > 0) {
-        int some = Math.min(repeats, count - done);
+    int[] values = new int[64];
+    for (int done = 0, some; done < count; done += some) {
+      some = nextRun(count - done);
+      if (repeats > 0) {
         for (int i = 0; repeated == 0 && i < some; i++) {
           zeros.accept(done + i);
         }
         repeats -= some;
-        done += some;
-      } else if (groups > 0) {
-        unpack();
       } else {
-        beginRun();
+        some = Math.min(some, values.length);
+        unpack(values, 0, some);
+        for (int i = 0; i < some; i++) {
+          if (values[i] == 0) {
+            zeros.accept(done + i);
+          }
+        }
       }
     }
   }
@@ -144,26 +128,44 @@ final class HybridRuns {
     left -= count;
   }
 
-  private void beginRun() throws IOException {
-    int header = BytesUtils.readUnsignedVarInt(stream);
-    if ((header & 1) == 0) {
-      repeats = header >>> 1;
-      repeated = BytesUtils.readIntLittleEndianPaddedOnBitWidth(stream, bitWidth);
-    } else {
-      groups = header >>> 1;
+  /** Returns how many of so many values the current run has, or else the next. */
+  private int nextRun(int most) throws IOException {
+    if (repeats == 0 && packed == 0) {
+      int header = BytesUtils.readUnsignedVarInt(stream);
+      if ((header & 1) == 0) {
+        repeats = header >>> 1;
+        repeated = BytesUtils.readIntLittleEndianPaddedOnBitWidth(stream, bitWidth);
+      } else {
+        packed = 8L * (header >>> 1);
+        bit = stream.position() * Byte.SIZE;
+        stream.skipFully(Math.min(packed / Byte.SIZE * bitWidth, stream.available()));
+      }
     }
+    return (int) Math.min(repeats + packed, most);
   }
 
-  /** Whatever it unpacks from beyond the page's end is not among the sound values. */
-  @SuppressWarnings("deprecation") // The overload that replaces it reads a ByteBuffer.
-  private void unpack() throws IOException {
-    int some = Math.min(groups, GROUPS);
-    stream.readNBytes(packed, 0, Math.min(some * bitWidth, stream.available()));
-    for (int group = 0; group < some; group += 4) {
-      packer.unpack32Values(packed, group * bitWidth, unpacked, group * 8);
+  /** It reads whole words only where they lie within the bytes. */
+  private void unpack(int[] to, int from, int end) {
+    int width = bitWidth;
+    int mask = (int) ((1L << width) - 1);
+    long start = address;
+    long at = bit;
+    long inWords = ((length - (long) Long.BYTES) * Byte.SIZE - at) / Math.max(width, 1);
+    int paired = width > PAIRED_BITS ? from : from + (int) Math.min(end - from, inWords) - 1;
+    int i = from;
+    for (; i < paired; i += 2, at += 2L * width) {
+      long word = RawMemory.getLong(start + (at >>> 3)) >>> (at & 7);
+      to[i] = (int) word & mask;
+      to[i + 1] = (int) (word >>> width) & mask;
     }
-    groups -= some;
-    at = 0;
-    end = some * 8;
+    for (; i < end; i++, at += width) {
+      long word = 0;
+      for (long next = Math.min((at + width + 7) >>> 3, length); next > at >>> 3; next--) {
+        word = word << Byte.SIZE | Byte.toUnsignedLong(RawMemory.getByte(start + next - 1));
+      }
+      to[i] = (int) (word >>> (at & 7)) & mask;
+    }
+    bit = at;
+    packed -= end - from;
   }
 }
