@@ -20,7 +20,7 @@ from .arrow_support import write as write
 
 
 @pytest.mark.parametrize("compression", ["lz4", "zstd"])
-def test_compressed_files(write, compression):
+def test_a_compressed_file_gives_all_its_rows_in_order(write, compression):
     assert support.ids(load(write(*numbered(3), compression=compression))) == list(range(6))
 
 
@@ -130,7 +130,7 @@ def test_a_joined_jvm_without_the_option_gets_the_remedy(child, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_example_learns():
+def test_the_arrow_example_cuts_its_loss_tenfold():
     out = support.run([sys.executable, support.ROOT / "examples/arrow/train.py"]).stdout
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", out)]
     assert losses[-1] < losses[0] / 10

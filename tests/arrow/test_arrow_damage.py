@@ -86,7 +86,7 @@ def test_a_cut_is_an_error_with_arrows_own_reader_too(write, extra):
 
 
 @pytest.mark.parametrize("write", ["stream"], indirect=True)
-def test_nothing_after_an_end_marker_is_dropped(write):
+def test_data_after_an_end_marker_is_an_error(write):
     path = write(*numbered(2))
     data = path.read_bytes()
     last = messages(data)[-1].start
@@ -129,7 +129,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_wrong_size_is_named(write, fault):
+def test_a_wrong_size_in_a_message_is_reported_as_damage(write, fault):
     *change, finding = FAULTS[fault]
     path = write(mixed())
     patch(path, *change)

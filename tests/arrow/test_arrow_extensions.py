@@ -45,12 +45,12 @@ def test_a_tensor_has_its_shape_and_permutation(write, order):
         np.testing.assert_array_equal(batch[name].numpy(), expected, strict=True)
 
 
-def test_a_tensor_from_a_transposed_numpy_array(read):
+def test_a_tensor_from_a_transposed_numpy_array_keeps_its_values(read):
     array = np.arange(12.0).reshape(2, 2, 3).transpose(0, 2, 1)
     assert read(pa.FixedShapeTensorArray.from_numpy_ndarray(array)).tolist() == array.tolist()
 
 
-def test_tensors_that_are_null_absent_or_in_a_list(read):
+def test_a_permuted_tensor_keeps_its_shape_when_null_absent_or_in_a_list(read):
     stored = np.arange(12.0).reshape(2, 2, 3)
     first = [[0, 3], [1, 4], [2, 5]]
     with_null = tensors(stored, [1, 0], pa.array([False, True]))

@@ -78,7 +78,7 @@ def test_a_big_endian_file_has_the_same_values(write):
         np.testing.assert_array_equal(big[name], little[name])
 
 
-def test_big_endian_views(write):
+def test_big_endian_string_views_give_the_same_text(write):
     path = write({"x": pa.array(["abcd" * 4, "short", "efgh" * 4], pa.string_view())})
     data = bytearray(path.read_bytes())
     start = messages(data)[1].buffer(1).start
@@ -89,7 +89,7 @@ def test_big_endian_views(write):
     assert load(path)[0]["x"] == ["abcd" * 4, "short", "efgh" * 4]
 
 
-def test_the_format_from_before_arrow_0_15(write):
+def test_a_file_from_before_arrow_0_15_gives_all_its_rows(write):
     path = write(*numbered(3), use_legacy_format=True, metadata_version=pa.MetadataVersion.V4)
     assert b"\xff" * 4 not in path.read_bytes()[:12]
     assert support.ids(load(path, workers=2)) == list(range(6))
@@ -190,6 +190,6 @@ def test_every_column_of_the_public_files_is_as_in_pyarrow_or_refused():
 
 
 @pytest.mark.skipif(not PUBLIC.is_dir(), reason=f"no {PUBLIC}")
-def test_compressed_feather_from_before_the_format_had_a_codec():
+def test_lz4_feather_from_arrow_0_17_is_read_as_pyarrow_reads_it():
     [path] = (support.PUBLIC_DATA / "feather").glob("v0.17.0*lz4.feather")
     assert rows_support.columns(path) == pa.ipc.open_file(path).read_all().to_pydict()

@@ -82,7 +82,7 @@ def test_numbers_keep_their_values_in_every_layout(write, name, values, dtype):
     ],
     ids=str,
 )
-def test_times_and_decimals(read, value, kind, number, dtype):
+def test_times_and_decimals_arrive_as_numbers_of_the_right_dtype(read, value, kind, number, dtype):
     assert_same(read(pa.array([value], kind)), [number], dtype)
 
 
@@ -92,20 +92,20 @@ def test_nested_fixed_size_lists_give_the_shape(read):
     assert_same(read(array[1:]), values[1:], torch.int16)
 
 
-def test_a_sliced_list_of_encoded_values(read):
+def test_a_sliced_list_of_encoded_values_gives_only_the_slices_rows(read):
     rows = read(pa.ListArray.from_arrays([0, 1, 3, 3], encoded([0, 1, 0], [50, 60]))[1:])
     assert (rows.values.tolist(), rows.offsets.tolist()) == ([60, 50], [0, 2, 2])
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()], ids=str)
-def test_text(write, kind):
+def test_plain_and_encoded_text_arrive_unchanged_with_their_nulls(write, kind):
     text = pa.array(TEXT, kind)
     (batch,) = load(write({"plain": text, "encoded": encoded([4, 3, None, 1, 2], text)}))
     assert batch["plain"] == TEXT
     assert batch["encoded"] == [TEXT[4], TEXT[3], None, None, TEXT[2]]
 
 
-def test_lists_of_text_and_maps(write):
+def test_lists_of_text_arrive_whole_and_maps_as_keys_and_values(write):
     columns = {
         "tags": pa.array([TEXT, [], None]),
         "pairs": pa.array([["a", None], ["", "b"], ["c", "d"]], pa.list_(pa.string(), 2)),
@@ -125,11 +125,11 @@ def test_lists_of_text_and_maps(write):
         load(write(columns | {"m.key": [1, 2, 3]}))
 
 
-def test_unsigned_dictionary_indices(read):
+def test_an_unsigned_dictionary_index_is_not_read_as_negative(read):
     assert read(encoded([255], list(range(1000, 1256)), "uint8")).tolist() == [1255]
 
 
-def test_a_dictionary_that_grows(write):
+def test_a_dictionary_delta_adds_words_for_later_batches(write):
     batches = {"x": encoded([0], ["a"])}, {"x": encoded([1, 0], ["a", "b"])}
     path = write(*batches, emit_dictionary_deltas=True)
     assert [batch["x"] for batch in load(path)] == [["a"], ["b", "a"]]
@@ -187,7 +187,7 @@ def test_what_cannot_be_read_is_named(write, array, message):
     assert support.ids({"id": b["fine"]} for b in load(path, ["fine"])) == list(range(len(array)))
 
 
-def test_column_names(write):
+def test_columns_come_as_chosen_and_repeated_or_unknown_names_are_refused(write):
     path = write(pa.record_batch([[1], [2], [3], [4]], names=["a", "a", "b", "c"]))
     assert list(load(path, ["c", "b"])[0]) == ["c", "b"]
     for args, message in [
@@ -208,7 +208,7 @@ def test_an_empty_record_batch_is_a_batch_of_no_rows(write):
 
 
 @pytest.mark.parametrize("kind", [pa.decimal32(9, 2), pa.decimal64(18, 2)], ids=str)
-def test_narrow_decimals(write, kind):
+def test_decimal32_and_decimal64_arrive_as_float64(write, kind):
     values = pa.array([decimal.Decimal("-9999999.99"), None, decimal.Decimal("0.10")], kind)
     columns = {
         "plain": values,

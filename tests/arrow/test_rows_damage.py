@@ -32,7 +32,7 @@ def test_a_file_that_is_cut_is_refused_before_the_first_batch(tmp_path, compress
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_wrong_size_is_named(tmp_path, fault):
+def test_a_wrong_size_in_a_message_is_an_error_that_names_the_file(tmp_path, fault):
     *change, finding = FAULTS[fault]
     path = save(tmp_path / "a.arrow", mixed(), stream=True)
     patch(path, *change)

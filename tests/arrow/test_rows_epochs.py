@@ -84,7 +84,7 @@ def test_no_rows_is_an_empty_epoch(tmp_path):
         assert (len(empty), list(empty)) == (0, [])
 
 
-def test_the_class_is_a_source_by_name_and_as_an_object(tmp_path):
+def test_arrow_rows_is_a_source_by_name_and_as_an_object(tmp_path):
     path = save(tmp_path / "a.arrow", {"id": [1, None, 3], "s": [{"t": "a"}] * 3, "n": pa.nulls(3)})
     with pybridge.Loader(ROWS, [[path], ["s.t"]], batch_size=2) as by_name:
         assert [dict(batch) for batch in by_name] == [{"s.t": ["a", "a"]}, {"s.t": ["a"]}]
@@ -110,7 +110,7 @@ def test_the_class_is_a_source_by_name_and_as_an_object(tmp_path):
                 list(wrong)
 
 
-def test_an_author_wraps_it_and_adds_a_field(tmp_path):
+def test_a_row_source_can_wrap_arrow_rows_and_add_a_field(tmp_path):
     (tmp_path / "Doubled.java").write_text("""
         import java.nio.file.Path;
         import java.util.List;
@@ -134,7 +134,7 @@ def test_an_author_wraps_it_and_adds_a_field(tmp_path):
 
 
 @pytest.mark.slow
-def test_what_datasets_saves(tmp_path):
+def test_a_hugging_face_save_is_read_without_mixing_splits_or_caches(tmp_path):
     import datasets
 
     rows = {"id": range(2500), "text": [str(n) for n in range(2500)], "x": [[[1, 2]]] * 2500}

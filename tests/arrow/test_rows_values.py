@@ -164,7 +164,7 @@ def test_a_bad_value_is_named_with_its_file_and_row(tmp_path, compression, array
         columns(tmp_path, shuffle=True)
 
 
-def test_dictionaries_grow_and_are_replaced(tmp_path, compression):
+def test_rows_keep_their_words_as_dictionaries_grow_and_are_replaced(tmp_path, compression):
     words = [f"w{n}" for n in range(40)]
     versions = [*(words[:n] for n in range(1, 41)), words[::-1], words[:3]]
     arrays = [encoded([0, len(version) // 2, len(version) - 1], version) for version in versions]

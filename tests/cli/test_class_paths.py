@@ -59,7 +59,7 @@ def test_an_author_compiles_and_runs_with_what_is_printed(cli, tmp_path):
     assert "slf4j-nop" not in everything
 
 
-def test_each_jar_by_name(cli):
+def test_classpath_prints_each_named_jar_once_and_in_order(cli):
     assert cli("classpath", "core") == f"{jdks.own_jar()}\n"
     listed = cli("classpath", "spark", "arrow", "spark", "--json")["jars"]
     assert [Path(one).name for one in listed] == ["pybridge-spark.jar", "pybridge-arrow.jar"]

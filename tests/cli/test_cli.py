@@ -12,7 +12,7 @@ from tests import support
 COMMAND = [sys.executable, "-m", "pybridge"]
 
 
-def test_version_help_and_bad_usage():
+def test_version_and_help_print_and_bad_usage_exits_with_2():
     assert support.run([*COMMAND, "--version"]).stdout == f"pybridge {pybridge.__version__}\n"
     assert f"{support.ROOT}/README.md" in support.run([*COMMAND, "--help"]).stdout
     bad = ["fetch", "avro"], ["classpath", "avro"], ["bench", "X", "--seconds", "0"]
@@ -42,7 +42,7 @@ def test_a_reader_that_has_left_gets_no_traceback(words, unbuffered):
     assert all(line.startswith("pybridge: There is no") for line in result.stderr.splitlines())
 
 
-def test_doctor(cli):
+def test_doctor_passes_a_sound_installation(cli):
     report = cli("--json", "doctor")
     assert report["ok"]
     assert "both ways" in report["checks"]["round_trip"]["detail"]
@@ -67,7 +67,7 @@ def test_doctor_names_all_that_is_wrong(tmp_path):
     assert "Install a JDK 17" in failed[1]
 
 
-def test_inspect(cli, tmp_path):
+def test_inspect_reports_each_fields_kind_shape_and_range(cli, tmp_path):
     body = """System.out.println("noise");
         float[] values = {-1.5f, Float.NaN, Float.NEGATIVE_INFINITY, 4};
         batch.empty("x", DType.BFLOAT16, 2, 2).put(0, values);
@@ -86,14 +86,14 @@ def test_inspect(cli, tmp_path):
     assert table[3].split() == ["1", "id", "tensor", "int64", "[44]", "256", "299"]
 
 
-def test_errors_have_no_traceback(cli):
+def test_a_failed_command_prints_its_error_and_exits_with_1(cli):
     assert "pybridge: The class Nope was not found" in cli("inspect", "Nope", status=1)
     report = cli("bench", "fixtures.Numbers", 3, '{"failAt": 1}', "--json", status=1)
     assert (report["error"], "bad record 1" in report["message"]) == ("JavaError", True)
     assert "no batches" in cli("bench", "fixtures.Numbers", 0, status=1)
 
 
-def test_bench(cli):
+def test_bench_reports_rates_and_says_when_more_workers_cannot_be_used(cli):
     report = cli("bench", "fixtures.Numbers", 50, "--seconds", 0.2, "--json")
     assert [trial["workers"] for trial in report["trials"]] == [1, 2]
     assert report["gb_per_second"] == pytest.approx(report["batches_per_second"] * 28e-9)
@@ -107,7 +107,7 @@ def test_only_a_terminal_gets_a_progress_bar(cli, monkeypatch, is_terminal):
     assert ("0%|" in cli("bench", "fixtures.Scripted", "plain", "--seconds", 0.1)) == is_terminal
 
 
-def test_inspect_checks_the_source(cli):
+def test_inspect_reports_unwritten_elements_and_lost_rows(cli):
     message = cli("inspect", "fixtures.Careless", "each", 4, 7, "true", "null", status=1)
     assert 'The field "x"' in message
     assert "element 7" in message
@@ -116,7 +116,7 @@ def test_inspect_checks_the_source(cli):
     assert "returned false" in cli(*lossy, "--json", status=1)["message"]
 
 
-def test_fields_and_batching(cli):
+def test_inspect_obeys_the_options_for_fields_batching_and_shuffling(cli):
     def fields(*words):
         source = ["fixtures.Careless", "each", 300, 900, "true", "null"]
         return [field for [field] in cli("inspect", *source, *words, "--json")["batches"]]
@@ -131,7 +131,7 @@ def test_fields_and_batching(cli):
         assert "--fields cannot be read" in cli("inspect", "X", "--fields", bad, status=1)
 
 
-def test_a_function_of_sources(cli):
+def test_inspect_and_bench_take_a_function_of_sources_by_name(cli):
     query = 'SELECT CAST(? AS INT) AS "n" FROM SYSTEM_RANGE(1, 200)'
     words = ["sources.sql", "jdbc:h2:mem:", query, "partitions=[3,4]", "-cp", support.deps("h2")]
     batches = cli("inspect", *words, "--json")["batches"]

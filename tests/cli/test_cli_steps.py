@@ -19,7 +19,7 @@ def lake(tmp_path):
     return ["sources.parquet", tmp_path]
 
 
-def test_schema(cli, lake):
+def test_schema_prints_the_columns_and_row_count_after_the_steps(cli, lake):
     report = cli("schema", *lake, 'where={"day": [0, 2]}', *TIMES, "--json")
     assert (report["rows"], list(report["columns"])) == (8, ["id", "tags", "day", "scaled"])
     lines = cli("schema", *lake, *EVEN).splitlines()
@@ -36,7 +36,7 @@ def test_steps_apply_in_their_order(cli, lake):
         main(["inspect", "X", "--slice", "5"])
 
 
-def test_lists_of_text_and_their_ids(cli, lake):
+def test_inspect_shows_lists_of_text_and_their_ids(cli, lake):
     fields = '{"tags": {}, "ids": {"columns": "tags", "vocab": ["b", "a"], "fill": 2}}'
     [[tags, ids]] = cli("inspect", *lake, "--fields", fields, "--json")["batches"]
     assert (tags["kind"], tags["dtype"], tags["null"]) == ("ragged", "str", 6)

@@ -39,7 +39,7 @@ USES = {
 
 
 @pytest.mark.parametrize("use", USES.values(), ids=USES)
-def test_a_closed_batch_refuses(use):
+def test_a_closed_batch_refuses_every_use(use):
     [batch] = scripted("plain")
     use(batch.copy())
     batch.close()
@@ -82,7 +82,7 @@ def test_numpy_shares_and_names_bfloat16():
         every.numpy()
 
 
-def test_it_prints_shapes_and_not_values():
+def test_a_batch_prints_shapes_and_not_values():
     [batch] = scripted("ragged")
     batch["y"] = torch.zeros(3, 2, device="meta")
     assert repr(batch) == (
@@ -94,7 +94,7 @@ def test_it_prints_shapes_and_not_values():
 
 
 @pytest.mark.slow
-def test_it_goes_through_torch_compile_as_a_dict_and_as_keywords():
+def test_a_batch_goes_through_torch_compile_as_a_dict_and_as_keywords():
     first, second = scripted("put", "plain")
     whole = torch.compile(lambda batch: batch["x"].sum() * 2, fullgraph=True, backend="aot_eager")
     keywords = torch.compile(lambda x: x.sum() + 1, fullgraph=True, backend="aot_eager")
@@ -103,7 +103,7 @@ def test_it_goes_through_torch_compile_as_a_dict_and_as_keywords():
 
 
 @pytest.mark.parametrize("name", ["batch", "ragged"])
-def test_docstring_examples(name):
+def test_the_docstring_examples_of_batch_and_ragged_pass(name):
     module = import_module(f"pybridge._data.{name}")
     runner = doctest.DocTestRunner()
     for example in doctest.DocTestFinder().find(getattr(module, name.title()), globs=vars(module)):

@@ -18,7 +18,7 @@ each_kind = pytest.mark.parametrize(
 
 
 @each_kind
-def test_it_names_only_its_public_class(value):
+def test_a_pickle_names_only_its_public_class(value):
     pickled = pickle.dumps(value, protocol=2)
     named = {name for code, name, _ in pickletools.genops(pickled) if code.name == "GLOBAL"}
     assert {name for name in named if "pybridge" in name} == {f"pybridge {type(value).__name__}"}

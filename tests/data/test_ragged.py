@@ -22,14 +22,14 @@ def test_rows_and_strings_arrive_truncated_together():
     assert batch["text"] == ["é\0🙂", None, ""]
 
 
-def test_no_rows():
+def test_ragged_and_text_fields_with_no_rows_arrive_empty():
     [batch] = scripted("no rows")
     assert (len(batch["ids"]), batch["ids"].values.dtype) == (0, torch.bfloat16)
     assert batch["ids"].padded(0).shape == (0, 0)
     assert batch["text"] == []
 
 
-def test_every_code_point():
+def test_every_code_point_arrives_unchanged():
     [batch] = scripted("unicode")
     assert batch["text"] == [chr(point) for point in range(sys.maxunicode + 1)]
 
@@ -58,7 +58,7 @@ def test_ragged_names_its_parts_to_pytree_and_export():
     assert all(_pytree.key_get(batch, path) is leaf for path, leaf in leaves)
 
 
-def test_ragged_moves_and_pickles():
+def test_a_ragged_moves_to_a_device_and_survives_a_pickle():
     rows = Ragged(torch.tensor([1.0, 2.0]), torch.tensor([0, 2]))
     assert rows.to("meta").offsets.is_meta
     assert pickle.loads(pickle.dumps(rows)).padded().tolist() == [[1, 2]]

@@ -36,7 +36,7 @@ def test_one_row_is_a_view(rows):
     assert lists(rows)[2:] == [[30], [40, 5, 6]]
 
 
-def test_every_slice(rows):
+def test_a_ragged_is_sliced_as_a_list_is(rows):
     ends = [None, -9, -2, 0, 1, 4, 9]
     for index in itertools.starmap(slice, itertools.product(ends, ends, [None, 2, -1])):
         part = rows[index]
@@ -45,7 +45,7 @@ def test_every_slice(rows):
 
 
 @pytest.mark.parametrize("kind", [list, np.array, torch.tensor])
-def test_lists_of_rows_and_masks(rows, kind):
+def test_a_list_or_a_mask_picks_rows_of_a_ragged(rows, kind):
     assert lists(rows[kind([3, -4, 1, 3])]) == [ROWS[3], ROWS[0], [], ROWS[3]]
     assert lists(rows[kind([False, True, False, True])]) == [[], ROWS[3]]
     assert len(rows[kind([])]) == 0
@@ -54,20 +54,20 @@ def test_lists_of_rows_and_masks(rows, kind):
 
 
 @pytest.mark.parametrize("index", [4, -5, [4], [True], [0.5], ["a"], torch.tensor([-5])])
-def test_an_index_out_of_range(rows, index):
+def test_a_ragged_index_out_of_range_is_an_index_error(rows, index):
     with pytest.raises(IndexError, match="4") as caught:
         rows[index]
     assert isinstance(caught.value, BridgeError)
 
 
 @pytest.mark.parametrize("index", [1.0, True, None, "a", (0, 1), [[0]], torch.zeros(1, 1).long()])
-def test_an_index_of_another_type(rows, index):
+def test_a_ragged_index_of_another_type_is_a_type_error(rows, index):
     with pytest.raises(TypeError, match="A Ragged takes"):
         rows[index]
 
 
 @pytest.mark.parametrize("length", [None, 0, 2, 5])
-def test_padding_and_its_mask(rows, length):
+def test_padded_and_mask_agree_at_any_length(rows, length):
     width = 3 if length is None else length
     expected = [(row + [-1] * width)[:width] for row in ROWS]
     assert rows.padded(-1, length).tolist() == expected
@@ -75,7 +75,7 @@ def test_padding_and_its_mask(rows, length):
     assert rows[:0].padded(length=length).shape == rows[:0].mask(length).shape == (0, length or 0)
 
 
-def test_a_bad_length(rows):
+def test_a_negative_or_fractional_padding_length_is_refused(rows):
     with pytest.raises(ValueError, match="length must be at least 0"):
         rows.padded(length=-1)
     with pytest.raises(TypeError, match="length must be a whole number"):

@@ -23,7 +23,7 @@ def test_the_tensor_is_at_javas_address():
             assert batch["x"].data_ptr() % 64 == 0
 
 
-def test_all_ten_dtypes():
+def test_all_ten_dtypes_arrive_with_their_values():
     [batch] = scripted("dtypes")
     assert len(batch) == 10
     for name, tensor in batch.items():
@@ -32,7 +32,7 @@ def test_all_ten_dtypes():
         assert tensor.tolist() == expected
 
 
-def test_scalar_empty_and_cube_in_field_order():
+def test_fields_keep_their_order_and_scalar_empty_or_cube_shapes():
     [batch] = scripted("shapes")
     assert list(batch) == ["scalar", "empty", "cube", "größe 🙂"]
     assert (batch["scalar"].shape, batch["scalar"].item()) == ((), 2.5)
@@ -40,7 +40,7 @@ def test_scalar_empty_and_cube_in_field_order():
     assert batch["cube"].tolist() == [[[1, 2, 3], [4, 5, 6]]]
 
 
-def test_a_tensor_over_2_gib():
+def test_a_tensor_over_2_gib_arrives_with_both_its_ends():
     [batch] = scripted("huge", memory_limit="4GiB")
     assert batch["x"].shape == (3, 1 << 30)
     assert [batch["x"][0, 0], *batch["x"][2, -2:]] == [1, 2, 3]

@@ -46,7 +46,7 @@ def contents(batches):
 
 @sizes
 @pytest.mark.parametrize(("room", "prefetch"), [(1, None), (3, 0), (100, None)])
-def test_values_under_a_busy_stream(gpu, width, room, prefetch):
+def test_copies_keep_their_values_under_a_busy_stream(gpu, width, room, prefetch):
     limit = room * (4 * width + 12)
     with numbers(24, width, memory_limit=limit, prefetch=prefetch, workers=2) as loader:
         assert train(gpu, loader) == [True] * 24
@@ -196,7 +196,7 @@ def test_packing_fails_no_batch_that_fits_the_limit(gpu):
 
 
 @pytest.mark.parametrize("fault", ["no clone", "no kernel", "wrong bits"])
-def test_older_or_changed_kernels(gpu, monkeypatch, recwarn, fault):
+def test_batches_are_right_without_torchs_newer_kernels(gpu, monkeypatch, recwarn, fault):
     monkeypatch.delattr(torch, "_foreach_clone", raising=False)
     monkeypatch.delattr(torch._C, "_cuda_getCurrentRawStream")
     if fault == "no kernel":
@@ -238,7 +238,7 @@ def test_abandoning_an_epoch_or_dropping_the_loader_waits_for_its_copies(gpu, wi
     assert [batch["epoch"].tolist() for batch in first] == list(range(5))
 
 
-def test_ragged_rows_and_every_dtype(gpu):
+def test_ragged_rows_and_every_dtype_reach_the_gpu(gpu):
     with Loader("fixtures.Scripted", ["ragged", "dtypes"], device=0) as loader:
         ragged, every = loader
     assert ragged["ids"].to("cpu").padded(0).tolist() == [[1, 2], [0, 0], [3, 0]]
@@ -248,7 +248,7 @@ def test_ragged_rows_and_every_dtype(gpu):
 
 @sizes
 @pytest.mark.parametrize("gpu", ["simulated as cuda:1"], indirect=True)
-def test_a_gpu_that_is_not_the_current_one_leaves_that_alone(gpu, width):
+def test_copying_to_another_gpu_leaves_the_current_device_alone(gpu, width):
     with numbers(6, width, device="cuda:1") as loader:
         assert train(gpu, loader) == [True] * 6
     with Loader("fixtures.Wide", [1, 20, 1, width * 4], device=1) as loader:
@@ -257,7 +257,7 @@ def test_a_gpu_that_is_not_the_current_one_leaves_that_alone(gpu, width):
     assert (gpu.contexts, torch.cuda.current_device()) == ({1}, 0)
 
 
-def test_other_devices():
+def test_meta_gets_the_tensors_and_cpu_gets_them_with_no_copy():
     with Loader("fixtures.Scripted", ["ragged"], device="meta") as loader:
         [batch] = loader
     assert batch["ids"].values.is_meta

@@ -216,7 +216,7 @@ def test_a_failed_gpu_aborts_nothing_and_does_not_keep_the_source_open(gpu, even
 
 
 @pytest.mark.slow
-def test_a_fork_and_an_exit_under_copies_and_loans(tmp_path):
+def test_a_fork_and_an_exit_are_clean_under_copies_and_loans(tmp_path):
     script = f"""
     import gc, jpype, pybridge
     pybridge.start(classpath={str(support.FIXTURES)!r})

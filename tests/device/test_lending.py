@@ -235,7 +235,7 @@ def test_a_loan_ends_with_its_block(gpu):
         loan.__enter__()
 
 
-def test_what_cannot_be_lent(gpu):
+def test_a_gpu_tensor_that_cannot_be_lent_is_refused_with_the_reason(gpu):
     tensor = torch.zeros(4, 4, device="cuda")
     with pytest.raises(ValueError, match="not contiguous"):
         to_java(tensor.t())
@@ -359,7 +359,7 @@ def test_from_java_is_refused_in_a_capture(gpu, memory):
 
 
 @pytest.mark.parametrize("gpu", ["simulated as cuda:1"], indirect=True)
-def test_lending_on_a_gpu_that_is_not_the_current_one(gpu):
+def test_lending_on_another_gpu_leaves_the_current_device_alone(gpu):
     with to_java(torch.zeros(COUNT, dtype=torch.int32, device="cuda:1")) as handle:
         assert handle.device() == 1
         fill(gpu, handle, 7)
@@ -368,7 +368,7 @@ def test_lending_on_a_gpu_that_is_not_the_current_one(gpu):
     assert (gpu.contexts, torch.cuda.current_device()) == ({1}, 0)
 
 
-def test_empty_tensors_and_scalars(gpu, memory):
+def test_empty_and_scalar_gpu_tensors_cross_and_close_their_owners(gpu, memory):
     (empty, first), (scalar, second) = wrap(0, shape=(0, 3)), wrap(memory.data_ptr(), shape=())
     with torch.inference_mode():
         tensors = from_java(empty), from_java(scalar)
@@ -405,7 +405,7 @@ def test_a_refused_handle_stays_the_callers(gpu, memory):
 
 @pytest.mark.parametrize("gpu", ["simulated"], indirect=True)
 @pytest.mark.parametrize(("found", "message"), [(1, "is on cuda:1"), (None, "on another GPU")])
-def test_memory_of_another_gpu(gpu, memory, monkeypatch, found, message):
+def test_memory_of_another_gpu_is_refused(gpu, memory, monkeypatch, found, message):
     monkeypatch.setattr(driver, "device_of", lambda _: found)
     monkeypatch.setattr(torch, "as_tensor", lambda *_, **__: SimpleNamespace(data_ptr=lambda: 64))
     with wrap(memory.data_ptr())[0] as handle, pytest.raises(ValueError, match=message):
@@ -419,7 +419,7 @@ def test_managed_memory_counts_as_the_gpus(gpu, memory):
     assert memory.tolist() == [7] * COUNT
 
 
-def test_no_gpu(monkeypatch):
+def test_from_java_refuses_device_memory_when_there_is_no_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     with wrap(4096)[0] as handle, pytest.raises(ValueError, match="finds 0 CUDA device"):
         from_java(handle)
@@ -434,7 +434,7 @@ def test_no_gpu(monkeypatch):
         ({"address": 4096, "shape": [-1]}, "negative size"),
     ],
 )
-def test_bad_descriptions(options, message):
+def test_wrapping_a_bad_address_device_or_shape_is_refused(options, message):
     with pytest.raises(jpype.JException, match=message):
         wrap(**options)
 

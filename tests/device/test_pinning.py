@@ -48,7 +48,7 @@ def test_pinned_memory_keeps_to_the_limit_and_is_given_back(gpu, pins, options):
 
 
 @pytest.mark.parametrize("width", [TINY, LARGE], ids=["2KB", "3MB"])
-def test_closing_in_mid_epoch_gives_it_all_back(gpu, pins, width):
+def test_closing_in_mid_epoch_gives_back_all_pinned_memory(gpu, pins, width):
     with numbers(1000, width, workers=2) as loader:
         batches = iter(loader)
         gpu.stall()

@@ -67,13 +67,13 @@ def recent_jdk():
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_the_example(recent_jdk):
+def test_the_gpu_example_prints_its_expected_output(recent_jdk):
     assert support.run([sys.executable, EXAMPLE], JAVA_HOME=recent_jdk).stdout == EXPECTED
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-def test_the_example_on_the_simulated_gpu(recent_jdk, tmp_path):
+def test_the_gpu_example_prints_its_expected_output_on_the_simulated_gpu(recent_jdk, tmp_path):
     (tmp_path / "driver.c").write_text(DRIVER)
     support.run(["cc", "-shared", "-fPIC", "-o", "libcuda.so.1", "driver.c"], cwd=tmp_path)
     env = {"JAVA_HOME": recent_jdk, "LD_LIBRARY_PATH": tmp_path, "EXAMPLE": EXAMPLE}
@@ -81,7 +81,7 @@ def test_the_example_on_the_simulated_gpu(recent_jdk, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_benchmark_on_the_simulated_gpu(tmp_path):
+def test_the_gpu_benchmark_runs_to_its_report_on_the_simulated_gpu(tmp_path):
     """Its figures mean nothing here, but it checks each contender's values."""
     script = """
     from dataclasses import replace
@@ -98,7 +98,7 @@ def test_the_benchmark_on_the_simulated_gpu(tmp_path):
 
 
 @pytest.mark.slow
-def test_make_gpu_says_when_there_is_none():
+def test_make_gpu_fails_and_says_so_when_there_is_no_gpu():
     command = ["make", "gpu", f"PYTHON={sys.executable}", "VENV=missing"]
     result = support.run(command, status=2, cwd=support.ROOT, CUDA_VISIBLE_DEVICES="")
     assert "needs a GPU" in result.stderr

@@ -73,7 +73,7 @@ def reports(folder, ranks=2):
 
 
 @pytest.mark.parametrize("nodes", [1, 2])
-def test_a_whole_job(tmp_path, nodes):
+def test_two_ranks_share_rows_resume_and_train_as_one_process_does(tmp_path, nodes):
     body = """
         rows = train(fixture("Rows", 103, batch_size=4, shuffle=True, workers=2))
         every = [int(batch["id"]) for batch in fixture("Numbers", 103, workers=2, even=False)]
@@ -258,7 +258,7 @@ def test_a_gloo_group_that_cannot_be_set_up_is_explained(tmp_path):
         assert re.search("could not be set up.*absent0.*GLOO_SOCKET_IFNAME", rank["message"], re.S)
 
 
-def test_a_process_group_with_no_store(tmp_path):
+def test_a_group_with_no_store_shards_but_refuses_to_even_out_batches(tmp_path):
     """MPI needs a torch built from source, so another backend is given MPI's placeholder store."""
     script = """
         import torch.distributed as dist

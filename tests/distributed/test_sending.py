@@ -266,7 +266,7 @@ def test_one_rank_feeds_the_others(ranks):
     assert each(ranks, "too few") == [[]] * 4
 
 
-def test_the_order_that_saved_states_depend_on(ranks):
+def test_sent_batches_keep_the_order_that_saved_states_depend_on(ranks):
     assert each(ranks, "mixed") == [
         [0, 2, 3, 5, 7],
         [100, 101, 4, 6, 8],
@@ -277,7 +277,7 @@ def test_the_order_that_saved_states_depend_on(ranks):
     assert len(set(seen)) == len(seen) == 16
 
 
-def test_nothing_else_changes_the_batches(ranks):
+def test_timing_memory_interrupts_and_resumes_do_not_change_the_sent_batches(ranks):
     for facts in ranks:
         assert facts["same"] == dict.fromkeys(facts["same"], facts["mixed"])
         assert facts["interrupted"][0] == facts["interrupted"][1]
@@ -344,7 +344,7 @@ def test_the_ranks_of_a_replica_get_the_same_batches(ranks):
         assert sorted(first[name] + second[name]) == [0, 1, 2, *range(100, 107)]
 
 
-def test_a_group_is_checked_by_itself(ranks):
+def test_states_and_settings_are_checked_within_the_loaders_group(ranks):
     for rank, facts in enumerate(ranks):
         assert "has the state of rank" in facts["other replica"]
         assert ("is not in this loader's group" in facts["other group"]) == rank % 2

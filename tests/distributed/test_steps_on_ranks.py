@@ -9,7 +9,7 @@ from .test_distributed import launch, reports
 pytestmark = pytest.mark.slow
 
 
-def test_what_ranks_must_share_and_a_peek_on_one(tmp_path):
+def test_ranks_refuse_steps_that_differ_and_a_peek_on_one_disturbs_none(tmp_path):
     body = """
         import pathlib, pyarrow as pa
         from pybridge import Field, Loader, sources

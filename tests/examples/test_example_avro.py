@@ -133,7 +133,7 @@ class Readers {
 """
 
 
-def test_generic_and_specific_records(tmp_path):
+def test_generic_and_specific_avro_records_become_columns(tmp_path):
     (tmp_path / "event.avsc").write_text(json.dumps(SCHEMA))
     (tmp_path / "Generate.java").write_text(GENERATE)
     (tmp_path / "Readers.java").write_text(READERS)

@@ -111,7 +111,7 @@ def compile_with(folder, library, *command):
     ("library", "compiler"),
     [("scala2", "scala.tools.nsc.Main"), ("scala3", "dotty.tools.dotc.Main")],
 )
-def test_scala(tmp_path, library, compiler):
+def test_scala_methods_are_sources_and_their_objects_become_columns(tmp_path, library, compiler):
     jars = sorted((support.ROOT / "build/deps" / library).glob("scala*-library*.jar"))
     (tmp_path / "Clicks.scala").write_text(SCALA + (SCALA_3 if library == "scala3" else ""))
     path = ":".join(map(str, [*jars, jdks.own_jar()]))
@@ -161,7 +161,7 @@ def test_scala(tmp_path, library, compiler):
     check_in_child(tmp_path, [tmp_path / "out", *jars], cases)
 
 
-def test_kotlin(tmp_path):
+def test_kotlin_methods_are_sources_and_their_objects_become_columns(tmp_path):
     (stdlib,) = (support.ROOT / "build/deps/kotlin").glob("kotlin-stdlib-*.jar")
     (tmp_path / "Clicks.kt").write_text(KOTLIN)
     compiler = ["org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib", "-no-reflect"]

@@ -129,7 +129,7 @@ def on_ranks(count):
 
 
 @pytest.mark.parametrize("method", ["raws", "unsized", "shards"])
-def test_a_chain_of_filters_and_maps(steps, method):
+def test_filters_and_maps_of_a_stream_apply_in_their_order(steps, method):
     source = sources.java(getattr(steps, method), [100]).filter(steps.multiple, [3])
     assert ids(source) == list(range(0, 100, 3))
     assert ids(source.map(steps.out).map(steps.even)) == list(range(0, 100, 6))
@@ -207,7 +207,7 @@ def test_random_numbers_do_not_hide_a_source_that_ignores_its_shard(steps):
 
 
 @pytest.mark.parametrize(("method", "workers"), [("unsized", 1), ("shards", 2)])
-def test_a_resume_is_exact(steps, method, workers):
+def test_a_resume_repeats_a_maps_random_numbers_exactly(steps, method, workers):
     source = sources.java(getattr(steps, method), [200]).filter(steps.multiple, [3])
     options = {"batch_size": 4, "shuffle": True, "shuffle_buffer": 10, "workers": workers}
 
@@ -238,7 +238,7 @@ def test_an_exception_names_the_method_and_the_example(steps, method):
     assert "at Steps.fail(Steps.java" in caught.value.java_trace
 
 
-def test_so_does_one_from_a_getter_of_the_result(steps):
+def test_an_exception_from_a_results_getter_names_the_method_and_the_example(steps):
     with pytest.raises(JavaError, match=r"Steps::broken failed on example 0.*no"):
         ids(sources.java(steps.raws, [9]).map(steps.broken).filter(steps.present))
 

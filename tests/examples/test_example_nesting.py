@@ -65,7 +65,7 @@ def rows(*args, **options):
 
 
 @pytest.mark.parametrize("batch_size", [1, 7])
-def test_lists_of_text_and_of_records(nested, batch_size):
+def test_lists_of_text_and_of_records_become_list_columns(nested, batch_size):
     fields = {name: name for name in ("tags", "sizes", "items.id", "items.maker.name")}
     fields["price"] = Field("items.price", fill=-1)
     fields["parts"] = Field("items.parts", shape=(2, 2), pad=0)
@@ -101,7 +101,7 @@ def test_a_map_gives_its_entries_sorted_by_key(nested):
     assert rows(f"{nested}::groups", fields=fields) == {"k": [[9, 10]], "v": [[[0], [1]]]}
 
 
-def test_entries_and_keys_of_one_map(nested):
+def test_one_map_gives_both_all_its_values_and_a_named_key(nested):
     fields = {"all": "counts.value", "b": Field("counts.b", fill=-1)}
     assert rows(f"{nested}::carts", fields=fields) == {
         "all": [[], [1, 2, 3, 9], [5]],
@@ -197,7 +197,7 @@ def test_the_schema_has_declared_types_and_those_of_values(nested):
     assert sources.java(f"{nested}::nodes").schema()["id"] == "int32"
 
 
-def test_the_schema_of_objects_that_lead_back_to_themselves(nested):
+def test_the_schema_of_cyclic_objects_marks_the_endless_member(nested):
     schema = sources.java(f"{nested}::linked").schema()
     assert schema["down.id"] == "list<int32>"
     assert "without end" in schema["down.up"]

@@ -135,7 +135,7 @@ def cases_of(kind):
 
 
 @pytest.mark.skipif(not PROTOC.exists(), reason="this build of torch carries no protoc")
-def test_generated_dynamic_and_lite_messages(tmp_path):
+def test_generated_dynamic_and_lite_protobuf_messages_become_columns(tmp_path):
     (tmp_path / "google/protobuf").mkdir(parents=True)
     for name, message in KNOWN.items():
         options = 'option java_package = "com.google.protobuf"; option java_multiple_files = true;'
@@ -217,7 +217,7 @@ class Readers {
 
 
 @pytest.mark.skipif(not PROTOC.exists(), reason="this build of torch carries no protoc")
-def test_required_fields_defaults_and_groups(tmp_path):
+def test_proto2_required_fields_defaults_and_groups_become_columns(tmp_path):
     (tmp_path / "second.proto").write_text(OLDER)
     (tmp_path / "Readers.java").write_text(OLDER_READERS)
     support.run([PROTOC, "--java_out=.", "second.proto"], cwd=tmp_path)
@@ -237,7 +237,7 @@ def test_required_fields_defaults_and_groups(tmp_path):
     check_in_child(tmp_path, [support.deps("protobuf")], cases)
 
 
-def test_the_library_of_hadoop_2(tmp_path):
+def test_messages_of_hadoop_2s_protobuf_library_become_columns(tmp_path):
     (tmp_path / "Readers.java").write_text(OLDEST_READERS)
     columns = {"negative_int_value": ("int64", [7, -2]), "name.name_part": ("text", [[], []])}
     cases = {}

@@ -84,7 +84,7 @@ def test_rows_wait_for_a_value_that_shows_the_type(late, tmp_path, kind, shuffle
 
 
 @pytest.mark.parametrize("kind", COUNTED)
-def test_a_resume_among_the_rows_that_waited(late, tmp_path, kind):
+def test_a_resume_among_rows_that_waited_for_a_type_gives_the_rest(late, tmp_path, kind):
     source = numbered(kind, tmp_path).map(f"{late}::of", [900])
     with loader_of(source, fields=FIELDS) as loader:
         columns_of(islice(loader, 3))
@@ -138,7 +138,7 @@ def test_a_dtype_covers_a_column_that_never_shows_one(late, tmp_path, name, rows
     assert read(source, fields=fields, batch_size=500) == {"count": counts}
 
 
-def test_with_no_value_and_no_dtype_it_is_an_error(late, tmp_path):
+def test_a_result_column_with_no_value_and_no_dtype_is_an_error(late, tmp_path):
     source = parquet(tmp_path, id=range(50))
     with pytest.raises(ValueError, match=r'"count" has no declared type.* row 49 .*a dtype'):
         read(source.map(f"{late}::of", [99]), fields=["count"])

@@ -39,7 +39,7 @@ def test_no_examples_make_no_batches():
     assert read("fixtures.Streams::unsized", 0) == {}
 
 
-def test_a_stream_of_primitives_and_varargs():
+def test_a_varargs_method_may_return_a_stream_of_primitives():
     assert read("fixtures.Streams::numbers", 4, 5) == {"data": ("int64", [4, 5])}
 
 
@@ -103,7 +103,7 @@ def test_an_exception_comes_after_the_batches_before_it(sized, events):
 
 
 @pytest.mark.parametrize("kind", [str, lambda path: path], ids=["str", "path"])
-def test_a_method_of_a_file(tmp_path, kind):
+def test_a_method_of_a_java_file_is_a_source(tmp_path, kind):
     (tmp_path / "Own.java").write_text(FILE)
     with Loader(kind(tmp_path / "Own.java::read"), [3], batch_size=2) as loader:
         assert ids(loader) == [0, 1, 2]
@@ -189,7 +189,7 @@ def test_a_state_belongs_to_one_method():
         ("::nothing", [], r"nothing\(\) returned null"),
     ],
 )
-def test_a_method_that_cannot_be_used(name, args, message):
+def test_a_source_method_that_cannot_be_used_is_refused_with_the_reason(name, args, message):
     with pytest.raises(BridgeError, match=message), streams(name, *args) as loader:
         ids(loader)
 

@@ -15,7 +15,7 @@ def read(method, *args, **options):
 
 
 @pytest.mark.parametrize("method", ["plain", "boxed", "maps"])
-def test_primitives_and_their_boxes(method):
+def test_primitives_and_their_boxes_get_the_matching_dtypes(method):
     expected = {
         "z": ("bool", [n % 2 == 1 for n in N]),
         "b": ("int8", [-n for n in N]),
@@ -59,7 +59,7 @@ def test_times_have_the_units_of_jdbc():
     }
 
 
-def test_text_and_big_numbers():
+def test_enums_and_uuids_become_text_and_big_numbers_become_numbers():
     assert read("others", str(2**63 - 1)) == {
         "text": ("text", ["é😀"]),
         "colour": ("text", ["GREEN"]),
@@ -75,7 +75,7 @@ def test_a_decimal_beyond_every_float_is_no_infinity():
         read_source("fixtures.Unusual::decimal", "-1e309")
 
 
-def test_arrays_and_lists():
+def test_arrays_buffers_and_lists_become_rows_that_can_be_cast():
     own = read("lists", 40)
     assert own == {
         "floats": ("float32", [[n, 0.5] for n in N]),
@@ -90,7 +90,7 @@ def test_arrays_and_lists():
     assert cast == {name: ("float64", rows) for name, (_, rows) in own.items()}
 
 
-def test_lists_within_lists():
+def test_lists_within_lists_are_shaped_padded_and_truncated():
     fields = {
         "cube": Field("cube", shape=(2, 1, 2), dtype="int64"),
         "rows": Field("rows", pad=-1),
@@ -127,7 +127,7 @@ def test_columns_that_are_not_named_do_no_harm():
 
 
 @pytest.mark.parametrize("shuffle", [False, True])
-def test_a_bean_that_is_reused(shuffle):
+def test_a_reused_bean_gives_each_row_its_own_values(shuffle):
     found = read("reused", 40, shuffle=shuffle)
     assert list(found) == ["id", "xValues", "name", "open", "even"]
     rows = sorted(zip(*(rows for _, rows in found.values()), strict=True))

@@ -30,7 +30,7 @@ def saved(tmp_path):
         return folder, json.loads(json.dumps(first.state_dict()))
 
 
-def test_a_copy_resumes(saved, tmp_path):
+def test_a_state_resumes_on_a_copy_of_its_files(saved, tmp_path):
     folder, state = saved
     copy = shutil.copytree(folder, tmp_path / "elsewhere", copy_function=shutil.copyfile)
     with loader(copy, 4) as second:

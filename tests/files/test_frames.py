@@ -58,12 +58,12 @@ FRAMES = {
 
 
 @pytest.mark.parametrize("kind", FRAMES)
-def test_each_library(kind):
+def test_each_librarys_frame_gives_its_rows_in_every_epoch(kind):
     source = sources.frame(FRAMES[kind]())
     assert (source.count(), read(source), read(source)) == (300, COLUMNS, COLUMNS)
 
 
-def test_nested_text_and_types_that_are_not_chosen():
+def test_a_frame_gives_nested_columns_beside_types_that_are_not_chosen():
     frame = pl.DataFrame({"user": [{"name": "a"}, {"name": "b"}], "pair": [["c"], ["d"]]})
     table = pa.table(frame.cast({"pair": pl.Array(pl.String, 1)}))
     table = table.append_column("runs", pa.RunEndEncodedArray.from_arrays([2], [1]))
@@ -77,17 +77,17 @@ def test_nested_text_and_types_that_are_not_chosen():
     }
 
 
-def test_a_dictionary_that_changes_between_batches():
+def test_a_frames_dictionary_may_change_between_batches():
     batches = [pa.record_batch({"w": pa.array(w).dictionary_encode()}) for w in (["a"], ["b", "a"])]
     assert read(sources.frame(reader_of(batches, batches[0].schema))) == {"w": ["a", "b", "a"]}
 
 
-def test_no_rows():
+def test_a_frame_with_no_rows_has_a_schema_and_gives_no_batch():
     source = sources.frame(reader_of([]).read_all())
     assert (source.count(), source.schema(), read(source)) == (0, {"id": "int64"}, {})
 
 
-def test_memory_is_bounded():
+def test_writing_a_large_stream_holds_bounded_memory():
     start, most = pa.total_allocated_bytes(), 0
 
     def batches():
@@ -165,7 +165,7 @@ def test_a_stream_that_fails_leaves_nothing(tmp_path, error):
     assert os.listdir(tmp_path) == []
 
 
-def test_a_full_disk_and_a_killed_process(tmp_path):
+def test_a_full_disk_or_a_killed_process_leaves_no_readable_frame(tmp_path):
     script = """
         import resource, pyarrow as pa
         from pybridge import sources
@@ -203,12 +203,12 @@ def test_a_full_disk_and_a_killed_process(tmp_path):
         (lambda: pa.table(COLUMNS), "s3://lake/rows", ValueError, "local or mounted"),
     ],
 )
-def test_bad_input(data, path, error, words):
+def test_frame_refuses_bad_data_or_a_bad_path(data, path, error, words):
     with pytest.raises(error, match=words):
         sources.frame(data(), path)
 
 
-def test_without_pyarrow(monkeypatch):
+def test_frame_without_pyarrow_says_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(pybridge.BridgeError, match="pip install pyarrow"):
         sources.frame(pl.DataFrame({"id": [1]}))

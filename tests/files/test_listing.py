@@ -92,7 +92,7 @@ def test_a_stream_may_write_into_a_folder_that_is_named_like_a_partition(folder)
     folder.refuses("part-1 is not in its stream's", paths=log.parent)
 
 
-def test_a_folder_that_was_read_and_has_become_a_table(tmp_path):
+def test_a_folder_is_refused_once_it_has_become_a_delta_table(tmp_path):
     folder = Folder("parquet", tmp_path)
     write_all(folder, "part-0")
     assert folder.read() == {"id": [0]}

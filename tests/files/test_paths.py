@@ -36,7 +36,7 @@ def found(tmp_path, monkeypatch):
         ("_temp*/*", ["_temporary/f.x"]),
     ],
 )
-def test_files_folders_globs_and_lists(found, paths, names):
+def test_files_folders_globs_and_lists_name_the_right_files(found, paths, names):
     assert found(paths) == names
 
 
@@ -52,7 +52,7 @@ def test_files_folders_globs_and_lists(found, paths, names):
         ([1], TypeError, "not 1"),
     ],
 )
-def test_bad_paths(found, paths, error, message):
+def test_paths_that_name_no_data_file_are_refused(found, paths, error, message):
     with pytest.raises(error, match=message):
         found(paths)
 

@@ -25,7 +25,7 @@ def hashed(column):
 
 
 @pytest.mark.parametrize("batch_size", [1, 37, 5000])
-def test_a_parquet_column_that_falls_back_to_plain_pages(tmp_path, batch_size):
+def test_text_and_ids_survive_a_fall_back_to_plain_parquet_pages(tmp_path, batch_size):
     words = [None if n % 7 == 0 or n < 40 else f"wörd {n // 2}" for n in range(900)]
     lists = [words[n : n + n % 3] for n in range(900)]
     options = {"dictionary_pagesize_limit": 1500, "data_page_size": 100, "write_batch_size": 16}
@@ -61,7 +61,7 @@ def test_an_entry_is_an_error_only_once_a_row_has_it(folder):
         folder.read(fields)
 
 
-def test_an_entry_that_is_not_utf8_likewise(folder):
+def test_an_entry_that_is_not_utf8_is_an_error_only_once_a_row_has_it(folder):
     entries = pa.array([b"a", b"\xe9"]).view(pa.string())
     folder.write("0", pa.table({"x": encoded([0, 0], entries)}))
     assert folder.read({"x": hashed("x")}) == {"x": ids_of("aa")}
@@ -98,7 +98,7 @@ def test_files_of_integers_and_of_floats_have_no_ids(folder):
 @pytest.mark.parametrize("memory_limit", ["64MiB", "600KiB"])
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("compression", [None, "zstd"])
-def test_arrow_files_with_dictionaries_of_their_own(tmp_path, compression, shuffle, memory_limit):
+def test_each_arrow_files_dictionary_gives_its_text(tmp_path, compression, shuffle, memory_limit):
     """They grow, are replaced, and have nulls. Under the small limit not all can be copied."""
     rng, words = random.Random(0), []
     for number in range(12):

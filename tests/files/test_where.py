@@ -25,7 +25,7 @@ def read(source, **fields):
         return {name: v if isinstance(v, list) else v.tolist() for name, v in batch.items()}
 
 
-def test_it_picks_once_for_each_folder_and_the_result_pickles(tmp_path):
+def test_where_is_asked_once_for_each_folder_and_its_result_pickles(tmp_path):
     lake(tmp_path, "day=1/site=a", "day=2/site=a", "day=2/site=b", "day=10/site=a")
     write(tmp_path / "day=2/site=a/more.parquet", {"id": [9]})
     asked = []
@@ -52,7 +52,7 @@ def test_it_picks_once_for_each_folder_and_the_result_pickles(tmp_path):
     ],
     ids=str,
 )
-def test_values_are_those_of_the_column(tmp_path, spellings):
+def test_where_sees_the_values_that_the_partition_column_has(tmp_path, spellings):
     lake(tmp_path, *(f"n={n}/k={text}" for n, text in enumerate(spellings)))
     asked = []
     source = sources.parquet(tmp_path, where=lambda p: asked.append(p["k"]) or True)
@@ -69,7 +69,7 @@ def test_the_columns_are_those_of_the_whole_table(tmp_path):
     assert read(source, r="region", c="code") == {"id": [0], "r": ["eu"], "c": ["1"]}
 
 
-def test_files_that_are_left_out_do_not_matter(tmp_path):
+def test_files_that_where_leaves_out_may_be_damaged_or_gone(tmp_path):
     lake(tmp_path, "day=1", "day=2", "day=3")
     (tmp_path / "day=3/part.parquet").write_text("half written")
     source = sources.parquet(tmp_path, where=lambda p: p["day"] == 2)
@@ -77,7 +77,7 @@ def test_files_that_are_left_out_do_not_matter(tmp_path):
     assert read(source, day="day") == {"id": [1], "day": [2]}
 
 
-def test_a_state_is_of_the_picked_files(tmp_path):
+def test_a_state_covers_only_the_files_that_where_picks(tmp_path):
     def loader(*days):
         return Loader(sources.parquet(tmp_path, where=lambda p: p["day"] in days), batch_size=1)
 
@@ -93,7 +93,7 @@ def test_a_state_is_of_the_picked_files(tmp_path):
             other.load_state_dict(state)
 
 
-def test_arrow(tmp_path):
+def test_where_picks_partitions_of_arrow_files(tmp_path):
     for day in 1, 2:
         (folder := tmp_path / f"day={day}").mkdir()
         table = pa.table({"id": [day]})
@@ -111,12 +111,12 @@ def test_arrow(tmp_path):
         ("day < 2", TypeError, "where must be a function"),
     ],
 )
-def test_bad_input(tmp_path, where, error, words):
+def test_a_where_that_fails_or_picks_nothing_is_explained(tmp_path, where, error, words):
     with pytest.raises(error, match=words):
         sources.parquet(lake(tmp_path, "day=1", "day=2"), where=where)
 
 
-def test_files_with_no_partition(tmp_path):
+def test_where_is_refused_for_files_with_no_partition(tmp_path):
     with pytest.raises(ValueError, match="are in none"):
         sources.parquet(lake(tmp_path, "plain"), where=bool)
 
@@ -133,13 +133,13 @@ def test_an_unfinished_job_that_it_might_pick_from_is_refused(tmp_path, job):
 
 
 @pytest.mark.parametrize("job", ["day=4", "day=10", "day=2/hour=2", "day=3/hour=2"])
-def test_one_that_it_leaves_out_is_not(tmp_path, job):
+def test_an_unfinished_job_that_where_leaves_out_is_not_refused(tmp_path, job):
     unfinished(lake(tmp_path, "day=1/hour=1", "day=2/hour=2") / job)
     source = sources.parquet(tmp_path, where=lambda p: p["day"] <= 3 and p["hour"] == 1)
     assert read(source) == {"id": [0]}
 
 
-def test_unfinished_arrow_folders(tmp_path):
+def test_an_unfinished_arrow_folder_is_refused_only_if_where_picks_it(tmp_path):
     sources.frame(pa.table({"id": [1]}), tmp_path / "day=1")
     unfinished(tmp_path / "day=2")
     (tmp_path / "day=3").mkdir()
@@ -150,7 +150,7 @@ def test_unfinished_arrow_folders(tmp_path):
             sources.arrow(tmp_path, where=lambda p, day=day: p["day"] in (1, day))
 
 
-def test_some_partitions_of_a_stream(tmp_path):
+def test_only_picked_partitions_must_be_in_a_streams_log(tmp_path):
     (log := lake(tmp_path, "day=1", "day=2", "day=3") / "_spark_metadata").mkdir()
     for day in 1, 2:
         entry = {"path": f"file:///out/day={day}/part.parquet", "action": "add"}
@@ -160,7 +160,7 @@ def test_some_partitions_of_a_stream(tmp_path):
         read(sources.parquet(tmp_path, where=lambda p: p["day"] >= 2))
 
 
-def test_one_of_several_splits(tmp_path):
+def test_where_may_pick_one_of_several_splits_but_not_both(tmp_path):
     for number, split in enumerate(["train", "test"]):
         write(tmp_path / f"split={split}/{split}-00000-of-00001.parquet", {"id": [number]})
     for paths in tmp_path, [tmp_path / "split=train", tmp_path / "split=test"]:

@@ -39,7 +39,7 @@ def test_a_java_tensor_is_taken_over():
         ("Double", "float64"),
     ],
 )
-def test_a_typed_view_from_its_position_to_its_limit(view, dtype):
+def test_a_typed_buffer_is_shared_from_its_position_to_its_limit(view, dtype):
     buffer = getattr(direct(64).position(8), f"as{view}Buffer")()
     tensor = from_java(buffer.position(1).limit(4))
     tensor[0] = 5
@@ -57,7 +57,7 @@ def test_bytes_as_another_dtype_keep_their_buffer_alive(dtype):
     assert tensor[-1, -1] == 2.5
 
 
-def test_a_mapped_file(tmp_path):
+def test_a_mapped_file_is_shared_unless_it_is_read_only(tmp_path):
     np.arange(4, dtype="i8").tofile(tmp_path / "data")
     modes = JClass("java.nio.channels.FileChannel").MapMode
     with JClass("java.io.RandomAccessFile")(str(tmp_path / "data"), "rw") as file:
@@ -83,13 +83,13 @@ def test_a_mapped_file(tmp_path):
         (lambda: np.zeros(2), None, "not a ndarray"),
     ],
 )
-def test_what_cannot_be_shared(make, shape, message):
+def test_a_buffer_that_cannot_be_shared_is_refused_with_the_reason(make, shape, message):
     with pytest.raises(BridgeError, match=message):
         from_java(make(), shape, torch.float32)
 
 
 @pytest.mark.slow
-def test_segments_and_buffers_on_jdk_25(tmp_path):
+def test_segments_and_buffers_are_shared_on_jdk_25_without_unsafe(tmp_path):
     home = support.jdk_home(25) or pytest.skip("no JDK 25: set JAVA25_HOME")
     script = """
         import torch

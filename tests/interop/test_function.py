@@ -50,7 +50,7 @@ def test_an_input_that_python_keeps_outlives_javas_close():
     kept.clear()
 
 
-def test_workers_and_pool_threads_may_call_it():
+def test_workers_and_pool_threads_may_call_a_function():
     square = function(lambda batch: {"id": batch["id"] ** 2})
     with Loader("fixtures.Calls", [square, 200], workers=3) as loader:
         assert ids(loader) == [number**2 for number in range(200)]
@@ -79,7 +79,7 @@ def test_an_exception_goes_through_java_and_comes_back_as_the_cause():
     assert memory_stats().in_use == 0
 
 
-def test_the_cause_comes_back_from_a_direct_call_too():
+def test_a_direct_call_gets_the_python_exception_back_as_its_cause():
     error = KeyError("original")
 
     def failing(batch):
@@ -96,7 +96,7 @@ def collect():
 
 
 @pytest.mark.parametrize("when", ["size", "close"])
-def test_the_cause_lives_until_it_is_reported_and_no_longer(when, monkeypatch):
+def test_an_exception_lives_until_it_is_reported_and_no_longer(when, monkeypatch):
     class MineError(Exception):
         def __init__(self):
             raised.add(self)
@@ -130,7 +130,7 @@ def test_the_cause_lives_until_it_is_reported_and_no_longer(when, monkeypatch):
         ({"id": pybridge.Ragged(torch.ones(2), torch.tensor([0, 5]))}, "offsets"),
     ],
 )
-def test_a_result_that_cannot_cross(result, message):
+def test_a_result_that_cannot_cross_to_java_is_an_error(result, message):
     with Loader("fixtures.Calls", [function(lambda batch: result), 1]) as loader:
         with pytest.raises(JavaError, match=message):
             list(loader)

@@ -47,7 +47,7 @@ def is_freed(pointer):
         ("Boolean", torch.bool, True),
     ],
 )
-def test_every_primitive_pointer(pointer, kind, dtype, value):
+def test_every_primitive_pointer_is_shared_with_its_dtype(pointer, kind, dtype, value):
     java = pointer(kind, 6).zero()
     java.put(jpype.JLong(4), chr(value) if kind == "Char" else value)
     tensor = from_java(java, shape=(-1, 3))
@@ -55,13 +55,13 @@ def test_every_primitive_pointer(pointer, kind, dtype, value):
     assert tensor.tolist() == [[0, 0, 0], [0, value, 0]]
 
 
-def test_position_and_limit(pointer):
+def test_a_pointer_is_shared_from_its_position_to_its_limit(pointer):
     java = pointer("Float", 10)
     java.put(jpype.JArray(jpype.JFloat)(range(10)))
     assert from_java(java.position(2).limit(6), (2, -1)).tolist() == [[2, 3], [4, 5]]
 
 
-def test_it_is_freed_with_the_last_view_and_a_habitual_close_is_harmless(pointer):
+def test_a_pointer_is_freed_with_its_last_view_and_a_habitual_close_is_harmless(pointer):
     java = pointer("Float", 10_000_000)
     tensor = from_java(java)
     tensor[-1] = 7
@@ -163,7 +163,7 @@ def test_a_small_heap_while_torch_holds_gigabytes(child, classpath):
 
 
 @pytest.mark.slow
-def test_the_example(tmp_path):
+def test_the_javacpp_example_prints_its_expected_output(tmp_path):
     result = support.run([sys.executable, support.ROOT / "examples/javacpp/read.py"], cwd=tmp_path)
     assert result.stdout.splitlines() == [
         *(f"batch (1000, 443) {total}" for total in (1.0, 2.0, 3.0)),

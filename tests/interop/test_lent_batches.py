@@ -146,7 +146,7 @@ def test_a_field_that_fails_late_takes_back_those_before_it():
         pass
 
 
-def test_a_batch_with_no_values():
+def test_a_batch_with_no_values_can_be_lent():
     none = torch.zeros(0, dtype=torch.int64)
     with to_java({"x": none, "rows": Ragged(none, torch.tensor([0, 0])), "tags": [[]]}) as batch:
         assert (batch.get("x").numel(), batch.getRagged("rows").rows()) == (0, 1)

@@ -76,7 +76,7 @@ def test_keeping_one_field_keeps_no_other():
     assert memory_stats().pooled == 0
 
 
-def test_blocks_are_reused():
+def test_an_epoch_reuses_a_few_blocks_of_memory():
     with numbers(200, prefetch=2) as loader:
         assert len({batch["x"].data_ptr() for batch in loader}) <= 5
 
@@ -122,7 +122,7 @@ def test_garbage_cycles_are_collected_before_the_limit_is_an_error():
         gc.enable()
 
 
-def test_a_batch_larger_than_the_limit():
+def test_a_batch_larger_than_the_limit_is_an_error_that_gives_both_sizes():
     with numbers(3, memory_limit="50kB") as loader, pytest.raises(MemoryLimitError) as caught:
         next(iter(loader))
     assert "100008 bytes" in str(caught.value)

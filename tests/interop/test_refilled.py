@@ -55,7 +55,7 @@ def test_rows_that_the_stage_has_copied_leave_the_buffer_free():
         assert support.ids(list(loader)) == [n // 4 for n in range(20)]
 
 
-def test_rows_that_the_stage_passes_on_do_not():
+def test_refilling_rows_that_the_stage_passes_on_is_an_error():
     with refilling("buffer", batch_size=4) as loader:
         with pytest.raises(pybridge.JavaError, match=OVERWRITTEN):
             list(loader)
@@ -122,7 +122,7 @@ def test_a_queued_batch_is_not_given_out_once_it_has_changed(events):
         assert run.progress.received == 0
 
 
-def test_a_function_that_java_calls_with_no_loader():
+def test_a_refill_is_found_in_a_function_that_java_calls_with_no_loader():
     call_twice = jpype.JClass("fixtures.Refilling").callTwice
     call_twice(one_buffer(4), True)
     with pytest.raises(jpype.JException, match=OVERWRITTEN):

@@ -49,7 +49,7 @@ def test_java_reads_and_writes_the_same_bytes(name, form):
         java.address()
 
 
-def test_scalar_empty_and_over_2_gib():
+def test_scalar_empty_and_over_2_gib_tensors_can_be_lent():
     with to_java(torch.tensor(2.5)) as scalar, to_java(torch.empty(0, 4)) as empty:
         assert (scalar.getFloat(0), list(scalar.shape()), list(empty.shape())) == (2.5, [], [0, 4])
     huge = np.empty(3 << 30, np.uint8)

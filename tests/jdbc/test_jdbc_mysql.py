@@ -54,18 +54,18 @@ def read(request):
         ("BIT(1)", [True, False], torch.bool),
     ],
 )
-def test_numbers(read, declared, values, dtype):
+def test_each_mysql_number_keeps_its_value_in_its_dtype(read, declared, values, dtype):
     found = read(declared, values)
     assert (found.dtype, found.tolist()) == (dtype, values)
 
 
-def test_text_and_null(read):
+def test_mysql_text_arrives_unchanged_and_a_null_is_none_or_nan(read):
     assert read("TEXT", ["'żółw 🐢'", "''", "NULL"]) == ["żółw 🐢", "", None]
     assert read("ENUM('a', 'b')", ["'b'"]) == ["b"]
     assert read("FLOAT", ["NULL", 0]).isnan().tolist() == [True, False]
 
 
-def test_a_time_is_a_span(read):
+def test_a_mysql_time_may_be_negative_or_beyond_a_day(read):
     spans = {"30:00:00": 30 * HOUR, "-30:00:00": -30 * HOUR, "-00:00:01.05": -1_050_000}
     spans |= {"00:00:00": 0, "00:00:00.000001": 1, "-838:59:59": 10**6 - 839 * HOUR}
     assert read("TIME(6)", map(repr, spans)).tolist() == list(spans.values())
@@ -119,7 +119,7 @@ def test_an_option_for_time_zones_shifts_nothing_in_silence(read):
     assert found == [24 * HOUR] or "no option for time zones" in found
 
 
-def test_small_integers_on_request(read):
+def test_tinyint_1_is_a_number_if_the_url_asks_for_that(read):
     assert read("TINYINT(1)", [5], "&tinyInt1isBit=false").tolist() == [5]
 
 

@@ -83,7 +83,7 @@ def test_every_epoch_has_every_row(db, count, sizes):
 
 
 @pytest.mark.parametrize("db", on())
-def test_fields_follow_the_labels(db):
+def test_fields_follow_the_column_labels_and_a_duplicate_is_refused(db):
     with query(db, 'SELECT 1 AS "b", 2 AS "a b", 3 AS "B"', rows=2**31 - 1) as loader:
         (batch,) = loader
     assert [(name, x.item()) for name, x in batch.items()] == [("b", 1), ("a b", 2), ("B", 3)]
@@ -126,7 +126,7 @@ def test_shards_need_partitions():
             list(loader)
 
 
-def test_resume():
+def test_a_resumed_query_gives_the_rest_of_its_rows():
     args = ("h2", numbers("h2", 1000, 'MOD("id", 4) = ?'), [0, 1, 2, 3])
     with query(*args, workers=2) as loader:
         whole = support.ids(loader)
@@ -139,7 +139,7 @@ def test_resume():
         assert head + support.ids(loader) == whole
 
 
-def test_csv_and_parquet_files(tmp_path):
+def test_duckdb_reads_csv_and_parquet_partitions_whose_types_agree(tmp_path):
     csv, parquet, other = tmp_path / "it's.csv", tmp_path / "a.parquet", tmp_path / "b.csv"
     csv.write_text("id,price,name\n1,0.5,one\n2,1.5,\n")
     other.write_text("id,price,name\n3,4,three\n")
@@ -179,7 +179,7 @@ def test_an_overflow_midway_is_not_a_short_epoch(db):
             support.ids(loader)
 
 
-def test_a_duckdb_file_that_the_process_has_open(tmp_path):
+def test_a_duckdb_file_that_the_process_has_open_can_be_read(tmp_path):
     url = f"jdbc:duckdb:{tmp_path / 'open.db'}"
     pybridge.start(support.deps("duckdb"))
     driver, properties = (
@@ -228,7 +228,7 @@ def test_a_url_that_the_driver_quotes_is_masked():
 
 
 @needs("postgresql")
-def test_logging_in_with_properties():
+def test_properties_log_in_and_a_wrong_password_is_not_shown():
     url, _, login = URLS["postgresql"].partition("?")
     properties = dict(pair.split("=") for pair in login.split("&"))
     with query("postgresql", "SELECT 7 AS id", properties, url=url) as loader:
@@ -286,7 +286,7 @@ def test_a_result_larger_than_the_heap_streams(db, child):
 
 
 @pytest.mark.slow
-def test_the_example_learns():
+def test_the_jdbc_example_fits_its_coefficients():
     script = support.ROOT / "examples/jdbc/train.py"
     shown = support.run([sys.executable, script, support.deps("duckdb")]).stdout
     fitted = [float(line.split()[-1]) for line in shown.splitlines()]

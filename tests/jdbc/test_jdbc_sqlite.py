@@ -42,14 +42,14 @@ def read(tmp_path):
         ("", [0.5, 2], torch.float64),
     ],
 )
-def test_numbers(read, declared, values, dtype):
+def test_each_sqlite_number_keeps_its_value_in_its_dtype(read, declared, values, dtype):
     found = read(declared, values)
     assert (found.dtype, found.tolist()) == (dtype, values)
 
 
 @pytest.mark.usefixtures("_jvm_zone")
 @pytest.mark.parametrize("declared", ["TIMESTAMP", "DATETIME"])
-def test_timestamps(read, declared):
+def test_sqlite_timestamps_arrive_as_microseconds_in_any_zone(read, declared):
     plain = ["2024-03-10 02:30:30.123456", "2024-03-10T02:30:30.5", "1500-03-01 12:00"]
     plain += ["1969-12-31 23:59:59.999999", "2024-02-29"]
     zoned = ["1970-01-01 05:30:01+05:30", "1970-01-01T00:00:00.000001999Z"]
@@ -63,16 +63,16 @@ def test_timestamps(read, declared):
         ("TIME", ["02:30:00.000001", "00:01"], [9_000_000_001, 60_000_000]),
     ],
 )
-def test_dates_and_times(read, declared, values, expected):
+def test_sqlite_dates_are_days_and_times_are_microseconds(read, declared, values, expected):
     assert read(declared, values).tolist() == expected
 
 
-def test_an_expression_that_starts_with_nulls_is_text(read):
+def test_a_text_expression_that_starts_with_nulls_is_text(read):
     found = read("TEXT", [None, None, "Żółw 🐢", None], "SELECT lower(x) AS x FROM t")
     assert found == [None, None, "Żółw 🐢", None]
 
 
-def test_an_expression_that_starts_with_nulls_is_a_float(read):
+def test_a_numeric_expression_that_starts_with_nulls_is_a_float(read):
     found = read("INTEGER", [None, 1, 2.5], "SELECT x * 2 AS x FROM t")
     assert found.nan_to_num(-1).tolist() == [-1, 2, 5]
 
@@ -94,7 +94,7 @@ def test_empty_and_null_partitions_take_the_type_of_the_others(read):
 
 
 @pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16le", "UTF-16be"])
-def test_text_in_each_encoding(read, tmp_path, encoding):
+def test_sqlite_text_arrives_unchanged_in_each_encoding(read, tmp_path, encoding):
     with closing(sqlite3.connect(tmp_path / "d.db")) as db:
         db.executescript(f"PRAGMA encoding = '{encoding}'; CREATE TABLE first (n)")
     texts = ["żółw 🐢", "", None, "a\0b"]
@@ -105,7 +105,7 @@ def test_a_whole_number_among_text_is_its_digits(read):
     assert read("JSON", ["[1]", "9007199254740993"]) == ["[1]", "9007199254740993"]
 
 
-def test_text_that_is_not_utf_8(read):
+def test_text_that_is_not_utf_8_is_an_error_that_names_its_column(read):
     with pytest.raises(pybridge.JavaError, match='column "x".*not UTF-8'):
         read("BLOB", [b"caf\xe9"], "SELECT CAST(x AS TEXT) AS x FROM t")
 

@@ -62,7 +62,7 @@ NUMBERS = cases(
 
 
 @pytest.mark.parametrize(("db", "sql", "dtype", "value"), NUMBERS)
-def test_numbers_alone_and_in_arrays(db, sql, dtype, value):
+def test_a_number_keeps_its_value_and_dtype_alone_and_in_an_array(db, sql, dtype, value):
     for tensor in field(db, sql), field(db, f"ARRAY[{sql}]").values:
         assert (tensor.dtype, tensor.tolist()) == (dtype, [value])
 
@@ -122,12 +122,12 @@ def test_dates_and_times_are_the_same_in_every_zone(db, kind):
         ("postgresql", "'Infinity'::numeric", math.inf),
     ),
 )
-def test_edge_values(db, sql, value):
+def test_values_at_the_edge_of_a_sql_type_arrive_exactly(db, sql, value):
     assert field(db, sql).tolist() == [value]
 
 
 @pytest.mark.parametrize("db", on(*STANDARD))
-def test_text(db):
+def test_strings_uuids_and_json_arrive_as_text(db):
     assert field(db, "'żółw 🐢'", "''", "NULL") == ["żółw 🐢", "", None]
     uuid = "123e4567-e89b-12d3-a456-426614174000"
     assert field(db, f"CAST('{uuid}' AS UUID)") == [uuid]
@@ -135,7 +135,7 @@ def test_text(db):
 
 
 @pytest.mark.parametrize("db", on(*STANDARD))
-def test_arrays_of_text(db):
+def test_arrays_of_strings_uuids_and_json_arrive_as_lists_of_text(db):
     empty = "CAST(ARRAY[] AS VARCHAR ARRAY)"
     rows = field(db, empty, "ARRAY['żółw 🐢', '', NULL, 'NULL', '{a,\"b\"}']")
     assert rows == [[], ["żółw 🐢", "", None, "NULL", '{a,"b"}']]
@@ -201,7 +201,7 @@ def test_what_no_field_can_hold_is_named(db, sql, message):
 
 @pytest.mark.usefixtures("_jvm_zone")
 @pytest.mark.parametrize("unit", ["S", "MS", "NS"])
-def test_duckdbs_other_timestamps_around_a_clock_change(unit):
+def test_duckdbs_s_ms_and_ns_timestamps_ignore_a_clock_change(unit):
     stamps = ["2024-03-10 02:30:00", "2024-11-03 01:30:00", "2024-10-06 02:15:00", STAMPS[1]]
     tensor = field("duckdb", *(f"TIMESTAMP_{unit} '{at}'" for at in stamps))
     assert tensor.tolist() == list(map(micros, stamps))

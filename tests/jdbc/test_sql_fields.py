@@ -32,7 +32,7 @@ def array(db, literal, element="INTEGER", dimensions=1):
 
 
 @pytest.mark.parametrize(("db", "sql", "dtype", "value"), NUMBERS)
-def test_a_number_and_its_null(db, sql, dtype, value):
+def test_a_null_number_takes_the_fill_and_keeps_the_dtype(db, sql, dtype, value):
     null = f"NULLIF({sql}, {sql})"
     [x] = fields(db, [null, sql], fill=1)
     assert (x.dtype, x.tolist()) == (dtype, [1, value])
@@ -53,7 +53,7 @@ TIMES = cases(
 
 
 @pytest.mark.parametrize(("db", "kind", "text", "value"), TIMES)
-def test_a_time_and_its_null(db, kind, text, value):
+def test_a_null_time_takes_the_fill_alone_and_in_an_array(db, kind, text, value):
     time, null = f"CAST('{text}' AS {kind})", f"CAST(NULL AS {kind})"
     assert fields(db, [null, time], fill=-1)[0].tolist() == [-1, value]
     arrays = [array(db, "NULL", kind, 2), array(db, f"[[{time}, {null}]]", kind, 2)]
@@ -79,7 +79,7 @@ def test_nulls_are_filled_and_stacked(db):
 
 
 @pytest.mark.parametrize("db", on(*STANDARD))
-def test_nan_is_no_null(db):
+def test_a_fill_replaces_a_null_and_not_a_nan(db):
     [x] = fields(db, ["CAST('NaN' AS REAL)", "NULL"], fill=5)
     assert (x[0].isnan(), x[1]) == (True, 5)
 
@@ -95,7 +95,7 @@ def test_an_error_names_the_column_and_the_row_of_its_partition(db):
 
 
 @pytest.mark.parametrize("db", on())
-def test_other_columns_are_not_read(db):
+def test_columns_that_no_field_names_are_not_read(db):
     binary = {"postgresql": "'a'::bytea", "duckdb": "'a'::BLOB"}.get(db, "X'61'")
     sql = f'SELECT {binary} AS "blob", 7 AS "id", 1 AS "twice", 2 AS "twice"'
     with load(db, sql, fields=["id"]) as loader:
@@ -121,7 +121,7 @@ def test_partitions_need_agree_only_in_the_columns_read(tmp_path):
 
 
 @pytest.mark.parametrize("db", on(*STANDARD))
-def test_dense_arrays(db):
+def test_an_array_takes_a_shape_with_its_fill_and_pad_or_is_refused(db):
     rows = [array(db, text) for text in ("[1, 2, 3, 4]", "NULL", "[5, NULL]")]
     [x] = fields(db, rows, shape=(2, 2), fill=-1, pad=0)
     assert x.dtype == torch.int32
@@ -134,7 +134,7 @@ def test_dense_arrays(db):
 
 @pytest.mark.parametrize("batch_size", [1, 100])
 @pytest.mark.parametrize("db", on(*STANDARD))
-def test_nested_arrays(db, batch_size):
+def test_nested_arrays_need_a_shape_and_are_filled_and_padded_to_it(db, batch_size):
     rows = [
         array(db, text, dimensions=2) for text in ("NULL", "[]", "[[1, 2], [NULL, 4]]", "[[5]]")
     ]
@@ -145,13 +145,13 @@ def test_nested_arrays(db, batch_size):
 
 
 @pytest.mark.parametrize("db", on("h2", "duckdb"))
-def test_a_null_inner_array(db):
+def test_a_null_inner_array_takes_the_fill_and_an_empty_one_the_pad(db):
     [x] = fields(db, [array(db, "[NULL, [], [1]]", dimensions=2)], shape=(3, 1), fill=-1, pad=0)
     assert x.tolist() == [[[-1], [0], [1]]]
 
 
 @pytest.mark.parametrize("db", on("postgresql"))
-def test_arrays_whose_dimensions_differ(db):
+def test_arrays_whose_dimensions_differ_are_an_error(db):
     with pytest.raises(JavaError, match=r"2 dimensions, after one of 1.* row 1 "):
         fields(db, ["ARRAY[1]", "ARRAY[[1]]"], shape=1)
 
@@ -250,7 +250,7 @@ def test_a_method_gets_every_digit_of_a_decimal(db):
     assert (batch["text"], batch["x"].item()) == ([f"{digits} [{digits}, null]"], float(digits))
 
 
-def test_duckdbs_arrays_of_enums():
+def test_duckdbs_arrays_of_enums_arrive_as_lists_of_text():
     assert fields("duckdb", ["['b', NULL]::ENUM('a', 'b')[]"]) == [[["b", None]]]
 
 

@@ -20,7 +20,7 @@ BOUNDS = [(start, start + 25) for start in range(0, 200, 25)]
 RANDOM = "SELECT id FROM range(1000) AS t(id) ORDER BY random()"
 
 
-def test_bad_arguments():
+def test_a_sql_source_refuses_bad_arguments():
     for wrong in {"properties": ["user"]}, {"partitions": "ab"}, {"partitions": 4}:
         with pytest.raises(TypeError, match=f"{next(iter(wrong))} must be"):
             sources.sql("jdbc:h2:mem:", "SELECT 1", **wrong)
@@ -32,7 +32,7 @@ def test_bad_arguments():
         list(loader)
 
 
-def test_it_pickles_and_keeps_the_partitions_that_it_was_given():
+def test_a_sql_source_pickles_and_keeps_the_partitions_that_it_was_given():
     bounds = list(BOUNDS)
     source = sources.sql("jdbc:h2:mem:", RANGE, partitions=iter(bounds))
     bounds.clear()

@@ -31,7 +31,7 @@ def make_jar(path, files=(), classes=None):
     return path
 
 
-def test_every_spelling(tmp_path, monkeypatch):
+def test_every_spelling_of_a_class_path_gives_its_entries(tmp_path, monkeypatch):
     a, b = (make_jar(tmp_path / "lib [x]" / name) for name in ("a.jar", "b.JAR"))
     (tmp_path / "lib [x]/notes.txt").touch()
     odd = make_jar(tmp_path / "12:30 build.jar")
@@ -52,7 +52,7 @@ def test_every_spelling(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
-def test_jars_that_come_late_from_oddly_named_folders(child, tmp_path, locale):
+def test_jars_added_late_from_oddly_named_folders_load_in_full(child, tmp_path, locale):
     members = "public static class Service implements Runnable { public void run() {} }"
     classes = javac(tmp_path / "out", write_source(tmp_path, "Probe", PROBE, members, "late"))
     files = {

@@ -33,7 +33,7 @@ EXITS = """
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("runs", [3, pytest.param(100, marks=pytest.mark.slow)])
-def test_exit_with_busy_and_leaked_threads(child, runs):
+def test_exit_is_prompt_and_clean_with_busy_and_leaked_threads(child, runs):
     # The deadline only tells a prompt exit from one that sat out a wait; the benchmark times it.
     result = child(EXITS.replace("RUNS", str(runs)).replace("DEADLINE", "8"), deadline=800)
     expected = [f"{[0, 5, 1][run % 3]} hook ran True" for run in range(runs)]
@@ -86,7 +86,7 @@ def test_exit_waits_for_a_dropped_loaders_close_but_not_for_ever(child, tmp_path
 
 @pytest.mark.slow
 @pytest.mark.parametrize("body", ["pass", "time.sleep(0.01)", "time.sleep(1000)", "x.sum()"])
-def test_exit_while_a_java_thread_is_inside_a_python_function(child, body):
+def test_exit_is_clean_while_a_java_thread_is_inside_a_python_function(child, body):
     result = child(
         f"""
         import torch

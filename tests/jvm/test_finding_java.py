@@ -19,7 +19,7 @@ def fake_java(folder, script):
     return folder
 
 
-def test_no_java(monkeypatch, tmp_path):
+def test_with_no_java_the_error_says_to_install_a_jdk(monkeypatch, tmp_path):
     monkeypatch.delenv("JAVA_HOME", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(JVMUnavailableError, match=r"No Java was found.*Install a JDK 17"):
@@ -33,7 +33,7 @@ def test_a_wrong_java_home_is_not_passed_over_for_the_path(monkeypatch, tmp_path
 
 
 @pytest.mark.parametrize(("version", "major"), [("1.8.0_412", 8), ("11.0.23", 11)])
-def test_an_old_java(monkeypatch, tmp_path, version, major):
+def test_a_java_older_than_17_is_refused(monkeypatch, tmp_path, version, major):
     fake_java(tmp_path, f"printf '    java.%s = %s\\n' home /old version {version} >&2")
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     with pytest.raises(JVMUnavailableError, match=rf"Java {major} .*needs 17 or later"):
@@ -64,7 +64,7 @@ def link(path, target):
         pytest.param("usr/lib/jvm/17", "usr/bin/java", "usr", id="/usr"),
     ],
 )
-def test_java_home_as_package_managers_lay_it_out(monkeypatch, tmp_path, jdk, real, launcher, told):
+def test_a_package_managers_jdk_layout_is_found(monkeypatch, tmp_path, jdk, real, launcher, told):
     link(tmp_path / real, jdk)
     if launcher:
         link(tmp_path / launcher, tmp_path / real / "bin/java")
@@ -73,7 +73,7 @@ def test_java_home_as_package_managers_lay_it_out(monkeypatch, tmp_path, jdk, re
     assert jdks.find().home == jdks.find(tmp_path / told).home == jdk.resolve()
 
 
-def test_a_java_home_with_a_tilde_and_a_space(monkeypatch, tmp_path, jdk):
+def test_java_home_may_have_a_tilde_and_a_space(monkeypatch, tmp_path, jdk):
     link(tmp_path / "my jdk", jdk)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("JAVA_HOME", "~/my jdk/")
@@ -147,7 +147,7 @@ def test_a_jre_runs_classes_and_explains_a_source_file(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_class_built_for_a_newer_java(tmp_path):
+def test_a_class_built_for_a_newer_java_is_refused_with_both_versions(tmp_path):
     classes = support.javac(tmp_path / "out", support.write_source(tmp_path, "Future", ""))
     with open(classes / "Future.class", "r+b") as file:
         file.seek(7, os.SEEK_SET)

@@ -3,7 +3,7 @@
 import pytest
 
 
-def test_a_dataloader_with_forked_workers_beside_a_busy_loader(child):
+def test_a_dataloaders_forked_workers_run_beside_a_busy_loader(child):
     result = child("""
         import gc, numpy as np, torch
         class Arrays(torch.utils.data.Dataset):
@@ -90,7 +90,7 @@ def test_an_unstarted_loader_goes_to_a_spawned_child_and_starts_no_jvm(child):
 
 
 @pytest.mark.slow
-def test_a_fork_in_the_middle_of_a_java_collection(child):
+def test_a_child_forked_during_a_java_collection_exits_normally(child):
     result = child("""
         pybridge.start()
         system = jpype.JClass("java.lang.System")

@@ -99,7 +99,7 @@ def test_a_changed_jpype_warns_and_does_not_stop_the_start(child):
 
 
 @pytest.mark.slow
-def test_joining_a_jvm_that_another_library_started(child):
+def test_a_jvm_that_another_library_started_is_joined(child):
     result = child(
         """
         import faulthandler
@@ -175,7 +175,7 @@ def test_ranks_that_only_the_process_group_knows_of_share_the_machine(tmp_path):
         ("", 1, 1),
     ],
 )
-def test_the_ranks_that_a_launchers_task_spawns_count(monkeypatch, variables, world_size, ranks):
+def test_spawned_ranks_share_the_memory(monkeypatch, variables, world_size, ranks):
     with monkeypatch.context() as patch:
         patch.setattr(os, "environ", dict(pair.split("=") for pair in variables.split()))
         limit = _machine.default_memory_limit(world_size)
@@ -190,7 +190,7 @@ def test_the_ranks_that_a_launchers_task_spawns_count(monkeypatch, variables, wo
         ("4:cpu,memory:/job", {"memory/job/memory.limit_in_bytes": "1000000"}),
     ],
 )
-def test_a_containers_limit_counts(tmp_path, line, files):
+def test_a_containers_limit_is_taken_as_the_total_memory(tmp_path, line, files):
     contents = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     for name, text in {"proc/self/cgroup": f"1:pids:/\n{line}", **contents}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

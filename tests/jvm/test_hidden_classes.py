@@ -41,7 +41,7 @@ def told(*classpath, source=None):
 
 @pytest.mark.parametrize("first", ["old.jar", "old"])
 @pytest.mark.parametrize("second", ["new.jar", "new"])
-def test_different_classes_that_came_first(entry, first, second):
+def test_a_class_hidden_by_a_different_earlier_one_is_refused(entry, first, second):
     old = entry(first, Same="1", Changed="1", Removed="1")
     new = entry(second, Same="1", Changed="2", Added="2")
     assert told(old) == ""
@@ -61,21 +61,21 @@ def test_copies_and_harmless_overlaps_are_silent(entry, tmp_path):
     assert told(one) == told(two) == told(copy) == told(entry("unpacked", Same="1")) == ""
 
 
-def test_only_the_class_that_wins_counts(entry):
+def test_a_new_class_is_compared_only_with_the_one_that_wins(entry):
     patch, library = entry("patch", A="patched"), entry("library.jar", A="1", B="1")
     assert told(patch, library) == ""
     assert told(entry("again.jar", A="patched")) == ""
     assert f"{library} is hidden by {patch}" in told(library)
 
 
-def test_two_versions_of_a_library_in_one_class_path(entry, tmp_path):
+def test_two_versions_of_a_library_in_one_class_path_warn(entry, tmp_path):
     old, new = entry("lib/core-1.9.jar", A="1", B="1"), entry("lib/core-2.0.jar", A="2", B="2")
     with pytest.warns(UserWarning, match="Use one version") as caught:
         assert told(tmp_path / "lib/*") == ""
     assert f"{new} is hidden by {old}: 2 classes differ" in str(caught[0].message)
 
 
-def test_jars_that_a_manifest_brings(entry):
+def test_hidden_classes_are_found_in_jars_that_a_manifest_brings(entry):
     old, new = entry("old.jar", A="1"), entry("new.jar", A="2")
     one, two = (
         entry(f"for-{jar.name}", {"META-INF/MANIFEST.MF": f"Class-Path: {jar.name}\n"})
@@ -110,7 +110,7 @@ def test_a_class_path_that_is_refused_is_not_added(entry):
 
 
 @pytest.mark.slow
-def test_two_loaders_name_two_versions_of_jackson(tmp_path):
+def test_a_second_version_of_jackson_is_refused_and_the_first_goes_on(tmp_path):
     version = "com.fasterxml.jackson.core.json.PackageVersion.VERSION.toString()"
     support.write_source(tmp_path, "Version", f'batch.putStrings("v", List.of({version}));')
     script = """

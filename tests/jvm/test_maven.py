@@ -102,7 +102,7 @@ def test_a_range_that_one_repository_could_not_answer_warns(serve, home):
 
 
 @pytest.mark.slow
-def test_a_published_snapshot(repository, home):
+def test_a_published_snapshot_resolves_by_its_timestamp(repository, home):
     (home / "jgo.conf").write_text(f"[repositories]\nsnapshots = {repository.url}")
     jar = repository.publish("lib", version="1-SNAPSHOT")
     for path in jar, jar.replace(".jar", ".pom"):
@@ -129,7 +129,7 @@ def test_a_snapshot_that_is_installed_again_is_read_again(repository, home):
 
 
 @pytest.mark.slow
-def test_unknown_artifact(repository):
+def test_an_unknown_artifact_is_named_with_its_repository(repository):
     with pytest.raises(pybridge.BridgeError, match="demo:typo:1.* in corp.*Check the spelling"):
         pybridge.start(classpath="demo:typo:1")
 

@@ -38,7 +38,7 @@ def profile(name, repository, activation="", policy=""):
 
 
 @pytest.mark.slow
-def test_a_mirror_with_an_encrypted_password(repository, home, monkeypatch):
+def test_an_encrypted_password_logs_in_to_a_mirror(repository, home, monkeypatch):
     repository.demands["Authorization"] = basic("reader:hunter2")
     monkeypatch.setenv("MIRROR", repository.url)
     local = "<localRepository>${user.home}/jars</localRepository>"
@@ -49,7 +49,7 @@ def test_a_mirror_with_an_encrypted_password(repository, home, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_token_in_a_header_and_the_installations_settings(serve, home):
+def test_a_header_token_logs_in_to_the_installations_mirror(serve, home):
     repository = serve()
     repository.demands["Private-Token"] = "hunter2"
     write_settings(mirror(repository.url), home / "conf/settings.xml")
@@ -61,7 +61,7 @@ def test_a_token_in_a_header_and_the_installations_settings(serve, home):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("told_by", ["settings", "environment"])
-def test_a_proxy_with_a_login(repository, serve, monkeypatch, told_by):
+def test_requests_go_through_a_proxy_with_its_login(repository, serve, monkeypatch, told_by):
     proxy = serve()
     proxy.demands["Proxy-Authorization"] = basic("reader:hunter2")
     if told_by == "settings":
@@ -88,7 +88,7 @@ def test_a_proxy_with_a_login(repository, serve, monkeypatch, told_by):
         ("<nonProxyHosts>x|127.*</nonProxyHosts>", "", "", "direct"),
     ],
 )
-def test_which_proxy_applies(serve, monkeypatch, proxies, options, no_proxy, expected):
+def test_a_named_proxy_beats_the_shells(serve, monkeypatch, proxies, options, no_proxy, expected):
     servers = {name: serve() for name in ("direct", "named", "shell")}
     port = servers["named"].server_port
     one = f"<proxies><proxy><host>127.0.0.1</host><port>{port}</port>{proxies}</proxy></proxies>"
@@ -102,7 +102,7 @@ def test_which_proxy_applies(serve, monkeypatch, proxies, options, no_proxy, exp
 
 @pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
-def test_settings_as_editors_leave_them(repository, home, encoding):
+def test_settings_are_read_in_any_declared_encoding(repository, home, encoding):
     declaration = f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>'
     local = f"<localRepository>\n  {home}/仓库\n</localRepository>"
     xml = f"{declaration}<!-- Ours --><settings>{local}{mirror(repository.url)}</settings>"
@@ -120,7 +120,7 @@ def test_changed_settings_and_their_variables_apply_at_once(repository, home, mo
 
 
 @pytest.mark.slow
-def test_a_login_from_netrc(repository, home):
+def test_a_login_from_netrc_is_used(repository, home):
     repository.demands["Authorization"] = basic("reader:hunter2")
     (home / ".netrc").write_text("machine 127.0.0.1 login reader password hunter2")
     (home / ".netrc").chmod(0o600)
@@ -193,7 +193,7 @@ def test_profiles_properties_and_checksums_act_as_in_mvn(serve, home, monkeypatc
 
 @pytest.mark.slow
 @pytest.mark.parametrize("known_to", ["Python", "Java"])
-def test_a_companys_own_certificate(serve, home, monkeypatch, known_to):
+def test_a_certificate_known_to_python_or_java_is_trusted(serve, home, monkeypatch, known_to):
     key, certificate, store = home / "key.pem", home / "certificate.pem", home / "store.p12"
     subject = ["-subj", "/CN=corp", "-addext", "subjectAltName=IP:127.0.0.1"]
     new = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
@@ -233,7 +233,7 @@ def test_only_active_profiles_give_repositories(serve, monkeypatch):
 
 
 @pytest.mark.slow
-def test_offline(repository, home, monkeypatch):
+def test_offline_mode_makes_no_request_and_says_why(repository, home, monkeypatch):
     repository.publish("lib")
     file = write_settings(f"<offline>true</offline>{mirror(repository.url)}", home / "other.xml")
     monkeypatch.setenv("MAVEN_ARGS", f"-B -s {file}")
@@ -243,7 +243,7 @@ def test_offline(repository, home, monkeypatch):
 
 
 @pytest.mark.slow
-def test_jgos_repositories_and_cache(serve, home, monkeypatch):
+def test_jgos_repositories_and_cache_are_used(serve, home, monkeypatch):
     repository = serve()
     repository.demands["Authorization"] = basic("reader:hunter@2")
     url = repository.url.replace("//", "//reader:hunter%%402@")

@@ -13,7 +13,7 @@ from tests import support
 
 
 @pytest.mark.slow
-def test_a_temporary_folder_that_cannot_be_written(tmp_path):
+def test_an_unwritable_temporary_folder_is_named_with_the_remedy(tmp_path):
     table = pa.table({"id": [0] * 1000})
     for codec in "snappy", "zstd":
         pq.write_table(table, tmp_path / f"{codec}.parquet", compression=codec)
@@ -45,7 +45,7 @@ def test_a_temporary_folder_that_cannot_be_written(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "free", "problem"), [(os.ST_NOEXEC, 1 << 30, "noexec"), (0, 7, "only 7 bytes free")]
 )
-def test_a_folder_that_is_noexec_or_full(monkeypatch, flags, free, problem):
+def test_a_link_error_gets_advice_for_a_noexec_or_full_folder(monkeypatch, flags, free, problem):
     disk = SimpleNamespace(f_flag=flags, f_bavail=free, f_frsize=1, f_blocks=1 << 30)
     monkeypatch.setattr(os, "statvfs", lambda folder: disk)
     assert problem in native.advice("java.lang.UnsatisfiedLinkError: no such code")

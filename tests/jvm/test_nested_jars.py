@@ -106,7 +106,7 @@ def test_a_library_with_a_web_application_in_it_is_left_alone(tmp_path):
     assert resolve(jar) == [jar]
 
 
-def test_a_damaged_jar_and_a_cache_that_cannot_be_written(tmp_path, cache):
+def test_a_damaged_jar_or_an_unwritable_cache_is_named_and_nothing_is_kept(tmp_path, cache):
     jar = make_jar(tmp_path / "app.jar", {"BOOT-INF/classes/note.txt": "sound"})
     cache.touch()
     with pytest.raises(pybridge.BridgeError, match="app.jar keeps.*BOOT-INF.*XDG_CACHE_HOME"):

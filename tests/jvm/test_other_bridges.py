@@ -15,13 +15,13 @@ def remote():
     gateway.shutdown()
 
 
-def test_a_py4j_object_as_the_source(remote):
+def test_a_py4j_object_as_the_source_is_refused(remote):
     for source in remote.java.io.File("A.java"), remote.java.util.Random, remote.com.acme.Gone:
         with pytest.raises(TypeError, match=r"source is a Py4J .* another process.*class's name"):
             Loader(source)
 
 
-def test_a_py4j_object_in_args(remote):
+def test_a_py4j_object_in_args_is_refused(remote):
     one, many = remote.java.util.Random(), remote.java.util.ArrayList()
     for args in [one], [1, {"a": (many,)}], iter([{one}]), [remote.java.util.Random]:
         with pytest.raises(TypeError, match=r"in args is a Py4J .* another process.*plain values"):
@@ -32,7 +32,7 @@ def test_a_py4j_object_in_args(remote):
 
 
 @pytest.mark.slow
-def test_a_jvm_that_pyjnius_started(child):
+def test_a_jvm_that_pyjnius_started_is_refused_and_keeps_working(child):
     result = child("""
         import jnius
         random = jnius.autoclass("java.util.Random")()

@@ -11,7 +11,7 @@ from pybridge._jvm import signals
 
 
 @pytest.mark.parametrize("blocking", ["blockAt", "ignoreInterruptsAt"])
-def test_ctrl_c_while_java_blocks(child, blocking):
+def test_ctrl_c_interrupts_at_once_while_java_blocks(child, blocking):
     result = child(
         f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -44,7 +44,7 @@ def test_ctrl_c_while_java_blocks(child, blocking):
     ],
     ids=["class", "parquet", "arrow"],
 )
-def test_ctrl_c_where_python_would_ignore_it_as_the_first_loader_starts(child, tmp_path, loader):
+def test_no_ctrl_c_is_lost_as_the_first_loader_starts(child, tmp_path, loader):
     table = pa.table({"id": [0, 1, 2]})
     pq.write_table(table, tmp_path / "a.parquet")
     feather.write_feather(table, tmp_path / "a.arrow")
@@ -131,7 +131,7 @@ def test_sigterm_with_no_handler_ends_the_process(child):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("-X", "faulthandler")], ids=["after", "before"])
-def test_faulthandler_beside_null_checks(child, flags):
+def test_faulthandler_may_be_toggled_beside_javas_null_checks(child, flags):
     script = """
         import faulthandler
         was = faulthandler.is_enabled()
@@ -202,7 +202,7 @@ def test_a_handler_for_a_fault_is_declined_with_a_warning(child):
 
 
 @pytest.mark.slow
-def test_under_default_pytest_with_a_loader_left_running(child, tmp_path):
+def test_default_pytest_exits_cleanly_with_a_loader_left_running(child, tmp_path):
     (tmp_path / "test_user.py").write_text(
         "import os, pybridge\n"
         "def test_it():\n"

@@ -81,7 +81,7 @@ def test_a_folder_that_no_url_can_hold_is_named(tmp_path, monkeypatch):
         list(query("h2", "SELECT 1", url="jdbc:h2:./d"))
 
 
-def test_a_string_for_a_path_or_a_file(folders, tmp_path, monkeypatch):
+def test_a_relative_path_arg_starts_where_its_loader_was_made(folders, tmp_path, monkeypatch):
     source = support.write_source(
         tmp_path,
         "Where",

@@ -40,7 +40,7 @@ def chain():
     return sources.java("Clicks.java::read").filter("Features.java::any").map("Features.java::of")
 
 
-def test_a_file_a_path_and_a_name(acme, tmp_path):
+def test_java_class_takes_a_file_a_path_or_a_name(acme, tmp_path):
     assert java_class("Click.java") is java_class(acme / "Click.java")
     assert java_class("Click.java")(5).id() == 5
     assert java_class("Features.java").answer() == 42
@@ -138,7 +138,7 @@ def test_the_methods_of_a_source_with_a_class_loader_of_its_own_get_its_classes(
         (3, "not a int"),
     ],
 )
-def test_what_is_no_class(acme, source, message):
+def test_java_class_refuses_what_is_no_class_with_the_reason(acme, source, message):
     (acme / "Broken.java").write_text("class {")
     with pytest.raises(BridgeError, match=message):
         java_class(source)

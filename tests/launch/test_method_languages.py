@@ -136,7 +136,7 @@ def _table(tmp_path):
     ("library", "compiler"),
     [("scala2", "scala.tools.nsc.Main"), ("scala3", "dotty.tools.dotc.Main")],
 )
-def test_scala(tmp_path, library, compiler):
+def test_scala_methods_serve_as_maps_and_filters(tmp_path, library, compiler):
     jars = sorted((support.ROOT / "build/deps" / library).glob("scala*-library*.jar"))
     (tmp_path / "Features.scala").write_text(SCALA + (SCALA_3 if library == "scala3" else ""))
     path = ":".join(map(str, jars))
@@ -145,7 +145,7 @@ def test_scala(tmp_path, library, compiler):
     check_in_child(tmp_path, [tmp_path / "out", *jars], CASES | top)
 
 
-def test_kotlin(tmp_path):
+def test_kotlin_methods_serve_as_maps_and_filters(tmp_path):
     (stdlib,) = (support.ROOT / "build/deps/kotlin").glob("kotlin-stdlib-*.jar")
     (tmp_path / "Features.kt").write_text(KOTLIN)
     compiler = ["org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib", "-no-reflect"]

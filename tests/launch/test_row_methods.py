@@ -148,7 +148,7 @@ def test_an_instance_is_made_and_closed_once_for_each_worker(table, events):
     assert events()[2:] == ["close 3"] * 2
 
 
-def test_an_inherited_method(rows):
+def test_an_inherited_method_serves_as_a_filter(rows):
     assert ids(rows.filter("Scaler.java::inherited", [1])) == [2]
 
 
@@ -167,7 +167,7 @@ def test_an_iterator_is_closed_when_its_map_cannot_start(table, events, factor, 
     assert events().count("new") == events().count("close") == (1 if factor else 0)
 
 
-def test_a_chains_schema(rows):
+def test_a_chains_schema_is_that_of_its_last_result(rows):
     assert rows.filter("Methods.java::odd").map("Scaler.java::of", [2]).schema() == {"id": "int64"}
 
 
@@ -196,11 +196,11 @@ def test_the_files_beside_a_method_are_resources_of_the_workers(table):
         ("map", "wide", [1], "not static, so args go to the constructor"),
     ],
 )
-def test_a_method_that_does_not_fit(table, step, method, args, message):
+def test_a_method_that_does_not_fit_its_step_is_refused(table, step, method, args, message):
     with pytest.raises(TypeError, match=message):
         ids(getattr(table, step)(f"Methods.java::{method}", args))
 
 
-def test_a_constructor_that_does_not_fit(table):
+def test_args_that_fit_no_constructor_of_a_step_are_refused(table):
     with pytest.raises(TypeError, match=r"No constructor of Scaler takes args \(str\).*\n.*factor"):
         ids(table.map("Scaler.java::of", ["three"]))

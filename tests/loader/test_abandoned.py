@@ -58,7 +58,7 @@ def test_a_live_object_is_interrupted_only_where_that_ends_its_wait(events, path
     assert events() == ["construct", "close"]
 
 
-def test_so_is_a_source_with_a_live_object_in_args(path):
+def test_a_source_with_a_live_object_in_args_survives_an_abandoned_epoch(path):
     with (
         jpype.JClass("java.nio.channels.FileChannel").open(java_path(path)) as channel,
         Loader("fixtures.Channelled$Shards", [channel, "join"]) as loader,

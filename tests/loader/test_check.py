@@ -36,14 +36,14 @@ def test_a_short_write_is_an_error_and_a_whole_one_arrives(way, stage):
 
 
 @pytest.mark.parametrize("way", ["each", "bulk", "threads", "mixed"])
-def test_a_large_tensor(way):
+def test_check_counts_the_unwritten_elements_of_a_large_tensor(way):
     assert read(way, 50_000, 150_000) == list(range(1, 150_001))
     for written in 65_536, 149_998:
         with pytest.raises(ValueError, match=f"{150_000 - written} elements .* {written}, at"):
             read(way, 50_000, written)
 
 
-def test_one_byte_that_is_read_and_not_written(tmp_path):
+def test_check_finds_one_byte_that_is_read_and_not_written(tmp_path):
     body = """Tensor x = batch.empty("x", DType.BOOL, 3);
         x.putBoolean(0, true); x.putBoolean(2, true); x.getBoolean(1);"""
     with Loader(support.write_source(tmp_path, "Hole", body), check=True) as loader:
@@ -51,7 +51,7 @@ def test_one_byte_that_is_read_and_not_written(tmp_path):
             list(loader)
 
 
-def test_no_value_is_a_false_alarm(tmp_path):
+def test_check_takes_no_written_value_for_an_unwritten_one(tmp_path):
     body = """for (int value = 0; value < 256; value++) {
           byte[] same = new byte[4096];
           Arrays.fill(same, (byte) value);
@@ -66,12 +66,12 @@ def test_no_value_is_a_false_alarm(tmp_path):
 
 
 @pytest.mark.parametrize("way", ["zeros", "zeros buffer"])
-def test_zeros_need_no_writing(way):
+def test_check_does_not_ask_that_zeros_be_written(way):
     assert read(way, 2, 2) == [1, 2, 0, 0, 0, 0]
 
 
 @pytest.mark.parametrize("fields", [None, ["id"]])
-def test_a_row_source(fields):
+def test_check_finds_an_unwritten_element_of_a_row_source(fields):
     options = {"batch_size": 4, "workers": 2, "fields": fields, "check": True}
     with Loader("fixtures.Careless$Rows", [-1], **options) as loader:
         assert support.ids(loader) == list(range(10))
@@ -82,7 +82,7 @@ def test_a_row_source(fields):
             next(batches)
 
 
-def test_it_is_off_by_default_and_in_an_older_pickle():
+def test_a_pickle_keeps_check_and_an_older_pickle_has_it_off():
     loader = Loader("fixtures.Careless$Rows", [6], batch_size=4, check=True)
     with pickle.loads(pickle.dumps(loader)) as copy:
         with pytest.raises(ValueError, match="never written"):

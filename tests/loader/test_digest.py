@@ -19,7 +19,7 @@ def differ(make):
 
 
 @pytest.mark.parametrize("name", f"{SECRETS} {OTHERS}".split())
-def test_a_name_means_the_same_wherever_it_stands(name):
+def test_a_secrets_name_is_judged_alike_in_maps_urls_and_text(name):
     forms = [
         lambda value: {name: value},
         lambda value: [{"options": {name: value}}],
@@ -63,11 +63,11 @@ def test_a_password_in_a_url_is_left_out(text):
         "a=\udc80{}",
     ],
 )
-def test_what_only_resembles_a_secret_counts(text):
+def test_what_only_resembles_a_secret_changes_the_digest(text):
     assert differ(text.format)
 
 
-def test_values_that_are_no_passwords_count():
+def test_values_that_are_no_passwords_change_the_digest():
     pairs = [({"pass": 1}, {"pass": 2}), ({"token": "<s>"}, {"token": "[CLS]"}), ({}, [])]
     pairs += [(Path("/token=a/x"), Path("/token=a/y")), ({"token": ["a"]}, {"token": ["b"]})]
     assert all(digest([one]) != digest([other]) for one, other in pairs)

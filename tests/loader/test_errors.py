@@ -45,7 +45,7 @@ def test_an_exception_comes_after_the_batches_before_it(events, workers):
         ("stack", "StackOverflowError"),
     ],
 )
-def test_a_sources_mistake(events, step, message):
+def test_a_sources_mistake_is_named_and_closes_its_iterator(events, step, message):
     with Loader("fixtures.Scripted", ["plain", step]) as loader:
         iterator = iter(loader)
         first = next(iterator)
@@ -73,7 +73,7 @@ def test_a_thread_that_writes_on_after_a_failure_spoils_nothing(step):
         scripted.stopStraggling = True
 
 
-def test_a_constructor_that_throws():
+def test_a_constructor_that_throws_gives_a_java_error_with_its_class():
     with pytest.raises(JavaError, match="cannot construct") as caught:
         first_batch("fixtures.Numbers", [1, {"failConstruct": 1}])
     assert caught.value.java_class == "java.lang.IllegalStateException"
@@ -120,7 +120,7 @@ def test_a_compile_error_has_javacs_text(tmp_path):
         ("fixtures.Numbers", {"device": "gpu"}, "names no device"),
     ],
 )
-def test_bad_arguments(source, options, message):
+def test_a_loader_refuses_bad_arguments_with_the_reason(source, options, message):
     with pytest.raises(BridgeError, match=message):
         first_batch(source, **options)
 
@@ -129,7 +129,7 @@ def test_bad_arguments(source, options, message):
     ("text", "size"),
     [("2GiB", 2 << 30), ("1.5 gb", 1_500_000_000), ("64m", 64 << 20), ("100", 100), (2e9, 2e9)],
 )
-def test_sizes(text, size):
+def test_a_memory_limit_is_parsed_with_its_unit(text, size):
     assert parse_memory_limit(text) == size
 
 

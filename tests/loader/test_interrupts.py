@@ -40,7 +40,7 @@ def test_an_interrupted_next_neither_counts_nor_loses_its_batch():
 
 
 @pytest.mark.parametrize("received", [0, 1, 2])
-def test_ctrl_c_as_next_leaves_its_lock(received):
+def test_ctrl_c_as_next_leaves_its_lock_loses_no_batch(received):
     class Lock:
         def __enter__(self):
             pass

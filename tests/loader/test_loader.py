@@ -200,7 +200,7 @@ def test_a_hand_off_that_is_interrupted_twice_gives_no_further_batch(monkeypatch
         assert ids(loader) == [1, 2, 3, 4]
 
 
-def test_stats_and_repr():
+def test_stats_and_repr_show_a_loaders_progress():
     with numbers(3, workers=2) as loader:
         assert repr(loader) == "Loader(fixtures.Numbers, workers=2): not started"
         iterator = iter(loader)
@@ -235,7 +235,7 @@ def test_a_loader_pickles_with_its_place():
             assert ids(resumed) == [1, 2, 3, 4]
 
 
-def test_a_dataloader_around_it_says_what_to_do():
+def test_a_dataloader_around_a_loader_is_told_what_to_do():
     for loader in numbers(5), Loader("fixtures.Rows", [5], batch_size=2):
         with loader, pytest.raises(TypeError, match="takes the place of a DataLoader"):
             next(iter(DataLoader(loader)))

@@ -37,7 +37,7 @@ def test_rows_before_false_are_an_error_and_an_allocation_is_not(way, check, sta
 
 
 @pytest.mark.parametrize("check", [False, True])
-def test_what_is_no_row_may_come_before_false(check):
+def test_a_scalar_or_an_empty_batch_before_false_is_no_lost_row(check):
     assert read("scalar", 1, 1, result=False, check=check) == []
     assert read("truncated", 0, 3, result=False, check=check) == []
 
@@ -58,7 +58,7 @@ def counter(folder, last):
     return Loader(folder / "Counter.java")
 
 
-def test_a_source_of_scalars_loses_its_last_too(tmp_path):
+def test_a_last_batch_of_scalars_before_false_is_an_error(tmp_path):
     with counter(tmp_path, "") as loader:
         batches = iter(loader)
         assert [int(next(batches)["x"]) for _ in range(2)] == [0, 1]
@@ -76,13 +76,13 @@ def test_truncating_to_nothing_drops_any_fields(tmp_path):
 
 @stages
 @pytest.mark.parametrize("way", [way for way in WAYS + UNTRACKED_WAYS if way != "truncated"])
-def test_a_short_batch_that_is_not_truncated(way, stage):
+def test_a_short_batch_that_is_not_truncated_is_an_error(way, stage):
     assert read(way, 4, 12, check=False, **stage) == list(range(1, 13))
     with pytest.raises(pybridge.JavaError, match=f"Careless: {UNWRITTEN}"):
         read(way, 4, 9, check=False, **stage)
 
 
-def test_one_missing_element_of_any_dtype(tmp_path):
+def test_an_unwritten_last_element_of_any_dtype_is_an_error(tmp_path):
     cases = "".join(
         f'case "{dtype}" -> {{ for (int i = 0; i < count; i++) x.{put}; }}'
         for dtype, put in PUTS.items()
@@ -112,7 +112,7 @@ def test_no_narrow_value_is_taken_for_a_missing_one(tmp_path):
     assert all(batch[f"3 buffer {value}"].tolist() == [value] * 3 for value in range(256))
 
 
-def test_a_row_source_that_leaves_out_its_last_row():
+def test_a_row_source_that_leaves_out_its_last_row_is_an_error():
     with Loader("fixtures.Careless$Rows", [7], batch_size=4) as loader:
         with pytest.raises(ValueError, match='Rows: The field "id".* last element'):
             list(loader)
@@ -128,7 +128,7 @@ def test_an_iterator_that_another_has_replaced_raises():
                 next(training)
 
 
-def test_one_that_had_ended_stays_ended():
+def test_an_iterator_that_had_ended_stays_ended_in_a_later_epoch():
     with Loader("fixtures.Numbers", [2]) as loader:
         first = iter(loader)
         assert ids(first) == ids(loader) == [0, 1]
@@ -185,7 +185,7 @@ def test_check_finds_shards_that_give_the_same_rows(source, settings, way):
         assert sorted(ids(labels)) == [0] * 8 + [1] * 8 + [2] * 8
 
 
-def test_check_needs_no_end_of_the_data_for_that():
+def test_check_finds_the_same_rows_in_the_shards_of_an_endless_source():
     settings = {"batch_size": 100, "workers": 2, "check": True}
     with Loader("fixtures.Unsplit::rows", [0, "endless"], **settings) as loader:
         with pytest.raises(ShardingError, match="same rows"):
@@ -213,7 +213,7 @@ def test_a_live_stream_is_read_about_a_window_ahead(tmp_path, prefetch):
 
 
 @pytest.mark.slow
-def test_a_loader_in_a_dataloaders_workers(tmp_path):
+def test_a_loader_in_a_dataloaders_workers_is_refused_unless_each_has_its_rank(tmp_path):
     script = """
         from tests.loader.test_lost_rows import in_workers
         if __name__ == "__main__":

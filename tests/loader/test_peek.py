@@ -30,7 +30,7 @@ def each(batches):
     return [ids([batch]) for batch in batches]
 
 
-def test_before_during_and_after_an_epoch(make):
+def test_a_peek_gives_the_next_epochs_first_batch_and_changes_nothing(make):
     with make() as plain:
         first, second = each(plain), each(plain)
     with make() as loader:
@@ -52,7 +52,7 @@ def test_before_during_and_after_an_epoch(make):
         loader.peek()
 
 
-def test_after_a_loaded_state(make):
+def test_a_peek_after_a_loaded_state_gives_the_next_batch_and_keeps_the_state(make):
     with make() as loader:
         epoch = iter(loader)
         each([next(epoch), next(epoch)])
@@ -64,29 +64,29 @@ def test_after_a_loaded_state(make):
         assert each(loader) == rest
 
 
-def test_it_is_this_ranks_batch_and_warns_of_nothing(make):
+def test_a_peek_gives_this_ranks_batch_and_warns_of_nothing(make):
     with make(rank=1, world_size=2) as loader, make(rank=1, world_size=2, even=False) as twin:
         assert ids([loader.peek()]) == ids([next(iter(twin))])
 
 
-def test_it_arrives_on_the_device():
+def test_a_peeked_batch_arrives_on_the_device():
     with Loader("fixtures.Rows", [5], batch_size=2, device="meta") as loader:
         assert loader.peek()["id"].is_meta
 
 
-def test_the_loaders_own_objects_do_not_see_it(tmp_path):
+def test_a_peek_does_not_advance_the_loaders_own_step_objects(tmp_path):
     source = write_ids(tmp_path, [6]).map("fixtures.Steps::numbered")
     with Loader(source, batch_size=6, fields={"id": "scaled"}) as loader:
         assert ids([loader.peek()]) == ids(loader) == list(range(6))
 
 
-def test_what_it_constructs_is_closed(events):
+def test_a_peek_closes_the_source_that_it_constructs(events):
     with Loader("fixtures.Numbers", [9, {"log": 1}], workers=3) as loader:
         loader.peek()
         assert events().count("construct") == events().count("close source") == 1
 
 
-def test_no_batch_and_a_failure_leave_the_place():
+def test_a_peek_raises_on_no_batch_or_a_failure_and_keeps_the_epoch():
     with Loader("fixtures.Numbers", [0]) as empty, pytest.raises(ValueError, match="no batch"):
         empty.peek()
     with Loader("fixtures.Numbers", [3, {"failAt": 0}]) as loader:
@@ -95,13 +95,13 @@ def test_no_batch_and_a_failure_leave_the_place():
         assert loader.state_dict()["epoch"] == 0
 
 
-def test_a_class_of_one_pass_is_made_again():
+def test_a_class_of_one_pass_is_made_again_after_a_peek():
     with Loader("fixtures.Streams::iterator", [5], batch_size=2) as loader:
         assert (ids([loader.peek()]), ids(loader)) == ([0, 1], [0, 1, 2, 3, 4])
 
 
 @pytest.mark.parametrize("method", ["iterator", "stream"])
-def test_a_live_source_of_one_pass_is_refused_and_loses_nothing(method):
+def test_a_peek_at_a_live_source_of_one_pass_is_refused_and_loses_nothing(method):
     live = getattr(jpype.JClass("fixtures.Streams"), method)(5)
     with Loader(live, batch_size=2) as loader:
         with pytest.raises(ValueError, match=r"gives one pass, so peek\(\) would use up rows"):
@@ -109,7 +109,7 @@ def test_a_live_source_of_one_pass_is_refused_and_loses_nothing(method):
         assert ids(loader) == [0, 1, 2, 3, 4]
 
 
-def test_so_is_an_iterator_in_args(tmp_path):
+def test_a_peek_is_refused_for_an_iterator_in_args_and_loses_nothing(tmp_path):
     code = tmp_path / "Relay.java"
     code.write_text(
         """import java.util.Iterator;
@@ -138,7 +138,7 @@ def test_live_objects_are_never_read_by_two_threads(where, tmp_path):
         assert (ids([loader.peek()]), loader.state_dict()["epoch"]) == ([0, 1], 1)
 
 
-def test_it_runs_the_loaders_classes_after_their_file_has_changed(tmp_path):
+def test_a_peek_runs_the_loaders_classes_after_their_file_has_changed(tmp_path):
     code = tmp_path / "Tens.java"
     text = "class Tens { record Row(long id) {} static Row of(Row r) { return new Row(%d); } }"
     code.write_text(text % 10)

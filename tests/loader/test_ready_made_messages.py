@@ -34,14 +34,14 @@ def saved(loader):
         return loader.state_dict()
 
 
-def test_a_resume_does_not_warn(make):
+def test_a_ready_made_source_resumes_with_no_warning(make):
     state = saved(make())
     with make() as loader:
         loader.load_state_dict(state)
         assert [batch["ID"].tolist() for batch in loader] == [[2, 3], [4, 5], [6, 7]]
 
 
-def test_no_refusal_speaks_of_java(make):
+def test_no_refusal_of_a_ready_made_source_speaks_of_java(make):
     state, messages = saved(make()), []
 
     def resume(loader):

@@ -104,7 +104,7 @@ def test_a_row_source_resumes_at_once():
         assert next(iter(loader))["id"].tolist() == expected
 
 
-def test_epochs_and_positions():
+def test_a_states_epoch_and_position_follow_loops_loads_and_set_epoch():
     def place():
         return loader.state_dict()["epoch"], loader.state_dict()["position"]
 
@@ -193,7 +193,7 @@ def test_state_from_other_data_is_refused(saver, reader, message):
         assert ids(loader) == ids(twin) != []
 
 
-def test_a_row_source_with_other_args():
+def test_other_args_of_a_row_source_are_refused_in_mid_epoch_and_warn_after_it():
     def careless(skipped):
         return Loader("fixtures.Careless$Rows", [skipped], batch_size=4)
 

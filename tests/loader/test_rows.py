@@ -25,7 +25,7 @@ def epoch(size, batch_size, **settings):
     return batches
 
 
-def test_batches_and_drop_last():
+def test_rows_are_cut_into_batches_and_drop_last_drops_the_short_one():
     assert epoch(5, 2) == [[0, 1], [2, 3], [4]]
     assert epoch(5, 2, drop_last=True) == [[0, 1], [2, 3]]
     assert epoch(0, 2, shuffle=True) == []
@@ -66,7 +66,7 @@ def test_ranks_split_each_step():
     assert shares == [[[0, 1], [6]], [[2, 3], [7, 8]], [[4, 5], [9, 10]]]
 
 
-def test_a_last_step_with_fewer_rows_than_ranks():
+def test_a_last_step_with_fewer_rows_than_ranks_is_dropped_unless_even_is_off():
     with pytest.warns(UserWarning, match=r"last 2 row\(s\).*even=False"):
         assert [len(epoch(8, 2, rank=rank, world_size=3)) for rank in range(3)] == [1, 1, 1]
     shares = [epoch(8, 2, rank=rank, world_size=3, even=False) for rank in range(3)]
@@ -90,7 +90,7 @@ def test_even_without_a_process_group_warns_and_drops_nothing():
 
 
 @pytest.mark.parametrize("size", [2, 255, 256, 257, 4097, 100_000])
-def test_the_order_is_a_permutation(size):
+def test_a_shuffled_order_is_a_permutation(size):
     assert sorted(epoch(size, size, shuffle=True)[0]) == list(range(size))
 
 
@@ -104,7 +104,7 @@ def test_small_orders_are_equally_likely():
 
 
 @pytest.mark.parametrize("size", [100_000, 10_000_000_000, 2**63 - 1])
-def test_the_order_is_well_mixed(size):
+def test_a_shuffled_order_is_well_mixed(size):
     with rows(size, 50_000, shuffle=True, prefetch=0) as loader:
         first, second = (next(iter(loader))["id"].numpy() for _ in range(2))
     assert len(set(first)) == 50_000

@@ -89,7 +89,7 @@ def value_of(loader):
 
 
 @pytest.mark.parametrize("value", HIDING_PLACES, ids=str)
-def test_a_secret_in_any_sources_args(quoting, value):
+def test_a_secret_in_any_sources_args_stays_out_of_errors_and_pickles(quoting, value):
     for where in "new", "size", "fill", "close":
         text = shown(quoting(value, where))
         assert "***" in text
@@ -102,7 +102,7 @@ def test_a_secret_in_any_sources_args(quoting, value):
 
 
 @pytest.mark.parametrize("value", HARMLESS, ids=str)
-def test_what_is_no_secret_stays(quoting, value):
+def test_what_is_no_secret_stays_in_pickles_and_errors(quoting, value):
     assert value_of(pickle.loads(pickle.dumps(quoting(value, "")))) == value_of(quoting(value, ""))
     assert "***" not in shown(quoting(value, "fill"))
 
@@ -144,7 +144,7 @@ def test_a_url_that_java_has_made_is_masked_too(tmp_path):
         ("SELECT NULLIF(LENGTH(CAST(? AS VARCHAR)), 21)", f"pg://me:{WORD}@host"),
     ],
 )
-def test_a_secret_in_a_query_or_a_partition(query, partition):
+def test_a_secret_in_a_query_or_a_partition_is_never_shown_or_pickled(query, partition):
     source = sources.sql(H2, query, partitions=[partition])
     assert WORD.encode() not in pickle.dumps(source)
     text = shown(Loader(source, classpath=support.deps("h2"), batch_size=1))
@@ -199,7 +199,7 @@ def test_a_bare_value_from_env_is_masked(quoting, monkeypatch):
     assert "Cannot open ***" in shown(quoting(sources.env("THE_KEY"), "fill"))
 
 
-def test_a_copy_names_what_it_lacks_and_stays_without_it():
+def test_an_unpickled_source_names_the_secret_it_lacks_and_stays_without_it():
     once = pickle.loads(pickle.dumps(login(WORD)))
     for lacking in once, copy.deepcopy(once), pickle.loads(pickle.dumps(once)):
         assert "lacks the value of 'password'" in shown(sql(lacking))
@@ -207,7 +207,7 @@ def test_a_copy_names_what_it_lacks_and_stays_without_it():
         assert ids(loader) == [0, 1, 2, 3]
 
 
-def test_a_released_pickle_that_holds_one_does_not_pass_it_on():
+def test_a_released_pickle_that_holds_a_secret_does_not_pass_it_on():
     folder, word = record.HERE / "62e5578/pickles", record.kinds.PASSWORD.encode()
     for name in "sql", "sql/url", "descriptions":
         assert word in (folder / f"{name}.pickle").read_bytes()
@@ -215,7 +215,7 @@ def test_a_released_pickle_that_holds_one_does_not_pass_it_on():
 
 
 @pytest.mark.slow
-def test_a_spawned_child_gets_it_and_pickling_starts_no_jvm(tmp_path):
+def test_a_spawned_child_gets_the_secret_and_pickling_starts_no_jvm(tmp_path):
     script = f"""
         import multiprocessing, pickle
 

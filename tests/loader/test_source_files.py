@@ -29,7 +29,7 @@ def project(folder, change=lambda text: text, word=WORD):
 
 
 @pytest.mark.parametrize("mark", ["", MARK], ids=["bare", "marked"])
-def test_utf_8(tmp_path, mark):
+def test_a_source_file_is_utf_8_with_or_without_a_byte_order_mark(tmp_path, mark):
     main = project(tmp_path, lambda text: mark + text)
     assert said(main).split("|") == [WORD] * 3
 
@@ -42,7 +42,7 @@ def test_line_ends_do_not_reach_a_text_block(tmp_path, end):
     assert said(main) == "a\nb"
 
 
-def test_a_mark_in_a_literal_stays(tmp_path):
+def test_a_byte_order_mark_in_a_literal_stays(tmp_path):
     main = project(tmp_path, lambda text: MARK + text, f"a{MARK}b")
     assert said(main).split("|") == [f"a{MARK}b"] * 3
 
@@ -72,7 +72,7 @@ def test_what_else_lies_in_the_folder_is_ignored(tmp_path, package, folder):
         said(tmp_path / "module-info.java")
 
 
-def test_a_suffix_in_capitals(tmp_path, monkeypatch):
+def test_a_java_suffix_in_capitals_is_accepted(tmp_path, monkeypatch):
     main = project(tmp_path)
     for path in list(tmp_path.rglob("*.java")):
         path.rename(path.with_suffix(".JAVA"))
@@ -82,14 +82,14 @@ def test_a_suffix_in_capitals(tmp_path, monkeypatch):
         said("com.acme.Jar")
 
 
-def test_a_link_into_a_store_that_names_files_by_hash(tmp_path):
+def test_a_source_file_may_be_a_link_to_a_file_named_by_its_hash(tmp_path):
     write_source(tmp_path, "Main", SAY(1)).rename(tmp_path / "3f9a")
     (tmp_path / "Main.java").symlink_to("3f9a")
     assert said(tmp_path / "Main.java") == "1"
 
 
 @pytest.mark.slow
-def test_lombok(child, tmp_path):
+def test_source_files_that_use_lombok_compile_and_leave_no_file(child, tmp_path):
     write_source(tmp_path / "plain", "Main", SAY(1))
     own = "@lombok.Getter int n = 2; @lombok.SneakyThrows void io() { throw new Exception(); }"
     write_source(tmp_path / "own", "Main", SAY("getN()"), own)

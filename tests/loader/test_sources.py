@@ -51,7 +51,7 @@ def test_a_loader_runs_the_class_it_was_given_though_another_has_its_name(tmp_pa
     assert said(write_source(tmp_path, "Twin", SAY('"edited"'))) == "edited"
 
 
-def test_a_nested_class_and_a_class_object(tmp_path):
+def test_a_nested_class_or_a_class_object_may_name_the_source(tmp_path):
     members = "public static class Inner extends Outer {}"
     javac(tmp_path, write_source(tmp_path, "Outer", SAY("getClass().getName()"), members))
     assert said("Outer.Inner", classpath=tmp_path) == "Outer$Inner"

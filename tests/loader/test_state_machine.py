@@ -120,7 +120,7 @@ class Lifetimes(RuleBasedStateMachine):
         assert memory_stats().in_use <= self.in_use
 
 
-def test_lifetimes():
+def test_any_sequence_of_uses_keeps_held_values_and_leaks_nothing():
     gc.collect()
     gc.freeze()  # Keeps the many collections quick, whatever earlier tests have imported.
     run_state_machine_as_test(

@@ -91,13 +91,13 @@ def test_a_ready_made_source_needs_a_batch_size_through_steps_and_pickles(table)
         (lambda rows: read(rows.filter(MULTIPLE, [2]).slice(1)), ValueError, "slice"),
     ],
 )
-def test_bad_input(call, error, words):
+def test_a_step_refuses_bad_input_with_a_bridge_error(call, error, words):
     with pytest.raises(error, match=words) as caught:
         call(sources.java("fixtures.Rows", [9]))
     assert isinstance(caught.value, pybridge.BridgeError)
 
 
-def test_count_and_schema(table):
+def test_count_and_schema_follow_the_steps(table):
     mapped = table.map(TIMES, [2])
     assert [one.count() for one in (table, mapped, mapped.slice(15), table.slice(5, 99))] == [
         *(20, 20, 5, 15)
@@ -176,7 +176,7 @@ def test_a_pickle_is_plain_data_with_the_class_path(table, tmp_path):
     assert resumed(chain, state_after(from_file, 1)) == [18, 19]
 
 
-def test_a_password_in_a_steps_args(table, monkeypatch):
+def test_a_password_in_a_steps_args_stays_out_of_pickles_and_errors(table, monkeypatch):
     url = f"redis://me:{SECRET}@cache/0"
     chain = table.map("fixtures.Steps::length", [url])
     pickled = pickle.dumps(Loader(chain, batch_size=2))

@@ -38,7 +38,7 @@ def test_a_result_replaces_a_column(source, fields):
 
 
 @pytest.mark.parametrize("fields", [None, ["id", "site", "sum"]])
-def test_a_chain(source, fields):
+def test_filters_and_maps_of_a_table_apply_in_their_order(source, fields):
     chain = source.filter(method("even")).map(method("of")).map(method("twice"))
     columns = read(chain.filter(method("sumDivides"), [5]), fields=fields)
     assert columns["id"] == IDS[::10]
@@ -57,7 +57,7 @@ def test_an_empty_optional_drops_its_row_and_a_stack_mixes_origins(source):
 @pytest.mark.parametrize("kind", ["parquet", "arrow"])
 @pytest.mark.parametrize("dtype", ["int8", "int32", "float32", "int64"])
 @pytest.mark.parametrize("options", [{"batch_size": 3000}, {"batch_size": 7}, {"shuffle": True}])
-def test_filters_of_a_stack(kind, dtype, options, tmp_path):
+def test_filters_keep_a_stacks_rows_aligned_with_their_ids(kind, dtype, options, tmp_path):
     values = torch.randint(100, (5000, 3), generator=torch.Generator().manual_seed(0))
     columns = {name: pa.array(values[:, i].tolist(), dtype) for i, name in enumerate("abc")}
     columns["id"] = range(5000)
@@ -103,7 +103,7 @@ def test_the_keys_of_a_map_are_columns(tmp_path, fields):
 
 
 @pytest.mark.parametrize("fields", [None, ["id", "keys.a"]])
-def test_so_are_those_of_a_member(tmp_path, fields):
+def test_the_keys_of_a_map_that_is_a_member_are_columns(tmp_path, fields):
     source = parquet(tmp_path, id=[3, 4]).map(method("nested")).filter(method("even"))
     assert read(source, fields=fields) == {"id": [4], "keys.a": [5]}
 
@@ -131,7 +131,7 @@ def test_a_filter_carries_lists_text_and_nulls(tmp_path):
 
 @pytest.mark.parametrize("kind", COUNTED)
 @pytest.mark.parametrize(("start", "stop"), [(250, 650), (990, None), (5, 5), (900, 5000)])
-def test_a_slice(kind, start, stop, tmp_path):
+def test_a_slice_counts_and_gives_just_its_rows(kind, start, stop, tmp_path):
     source = numbered(kind, tmp_path)
     wanted = IDS[start:stop]
     for sliced in source.slice(start, stop), source.map(method("of")).slice(start, stop):
@@ -155,7 +155,7 @@ def test_nulls_in_rows_that_are_left_out_are_no_fault(tmp_path):
     assert read(source.slice(2))["age"] == [9]
 
 
-def test_nor_are_results_that_a_later_filter_leaves_out(tmp_path):
+def test_results_that_a_later_filter_leaves_out_need_not_fit_the_dtype(tmp_path):
     source = parquet(tmp_path, id=[0, 2]).map(method("ratio")).filter(method("finite"))
     with loader_of(source, fields={"x": Field("ratio", dtype="int8")}) as loader:
         (batch,) = loader
@@ -172,7 +172,7 @@ def test_a_whole_decimal_arrives_exactly_or_not_at_all(tmp_path):
 
 
 @pytest.mark.parametrize("kind", [*COUNTED, "batches"])
-def test_schema_and_count(kind, tmp_path):
+def test_a_map_adds_to_the_schema_and_a_filter_loses_the_count(kind, tmp_path):
     source = numbered(kind, tmp_path).map(method("of"))
     kept = source.filter(method("even"))
     columns = {"id": "int64", "user_id": "int64", "site": "text", "sum": "int64", "tag": "text"}
@@ -208,7 +208,7 @@ def test_beside_a_map_result_a_field_keeps_its_column_and_options(tmp_path, late
     }
 
 
-def test_the_schema_of_a_filter_that_keeps_nothing():
+def test_an_endless_source_whose_filter_keeps_nothing_has_a_schema():
     endless = sources.java("fixtures.Methods$Batches", [2**60])
     assert list(endless.filter(method("never")).schema()) == ["id", "user_id", "site"]
 
@@ -253,7 +253,7 @@ def test_a_column_that_comes_late_is_not_hidden_by_a_missing_key():
         read(source, fields={"w": Field("w", fill=0, dtype="int64")})
 
 
-def test_it_passes_by_if_no_earlier_row_was_kept():
+def test_a_column_that_comes_late_is_read_if_no_earlier_row_was_kept():
     source = sources.java("fixtures.Methods$Widening").map("fixtures.Methods$Later::keyed")
     assert read(source, fields={"w": Field("w", fill=0, dtype="int64")}) == {"w": [7]}
 

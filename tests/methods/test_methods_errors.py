@@ -44,7 +44,7 @@ def test_a_result_that_does_not_fit_its_field_names_the_stored_row(tmp_path):
         read(source, fields={"x": Field("sum", dtype="int8")})
 
 
-def test_a_null_result(tmp_path):
+def test_a_null_result_is_an_error_that_names_its_row(tmp_path):
     with pytest.raises(ValueError, match=r"nothing returned null for row 0 .* Optional"):
         read(parquet(tmp_path, id=[1]).map(method("nothing")))
 
@@ -66,7 +66,7 @@ def test_a_mismatch_is_found_with_no_row_and_by_schema(tmp_path):
             attempt(source)
 
 
-def test_an_ambiguous_member(tmp_path):
+def test_a_member_that_matches_two_columns_is_refused_unless_one_is_exact(tmp_path):
     source = parquet(tmp_path, id=[1], site=["s"], user_id=[2], USER_ID=[3]).map(method("of"))
     with pytest.raises(ValueError, match='any of the columns "user_id", "USER_ID"'):
         read(source)
@@ -74,7 +74,7 @@ def test_an_ambiguous_member(tmp_path):
     assert read(exact)["sum"] == [4]
 
 
-def test_batches_that_are_empty_or_uneven():
+def test_a_map_passes_an_empty_batch_and_refuses_uneven_columns():
     with loader_of(sources.java("fixtures.Methods$Uneven").map(method("of")), None) as loader:
         batches = iter(loader)
         assert [next(batches)["sum"].tolist() for _ in range(2)] == [[0, 0], []]

@@ -79,7 +79,7 @@ def check(folder, jars):
     ("library", "compiler"),
     [("scala2", "scala.tools.nsc.Main"), ("scala3", "dotty.tools.dotc.Main")],
 )
-def test_scala(tmp_path, library, compiler):
+def test_scala_methods_get_a_tables_rows(tmp_path, library, compiler):
     jars = sorted((support.ROOT / "build/deps" / library).glob("scala*-library*.jar"))
     (tmp_path / "Features.scala").write_text(SCALA)
     path = ":".join(map(str, jars))
@@ -87,7 +87,7 @@ def test_scala(tmp_path, library, compiler):
     check(tmp_path, jars)
 
 
-def test_kotlin(tmp_path):
+def test_kotlin_methods_get_a_tables_rows(tmp_path):
     (stdlib,) = (support.ROOT / "build/deps/kotlin").glob("kotlin-stdlib-*.jar")
     (tmp_path / "Features.kt").write_text(KOTLIN)
     compiler = ["org.jetbrains.kotlin.cli.jvm.K2JVMCompiler", "-no-stdlib", "-no-reflect"]

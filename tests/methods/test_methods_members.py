@@ -223,7 +223,7 @@ def test_results_keep_their_meaning_for_the_next_method(shown, tmp_path):
     ]
 
 
-def test_partitions_and_files_that_differ(shown, tmp_path):
+def test_a_member_reads_partitions_and_columns_that_differ_between_files(shown, tmp_path):
     for name, columns in {"x=1": {"id": [1]}, "x=2": {"id": [2]}}.items():
         (tmp_path / "lake" / name).mkdir(parents=True)
         pq.write_table(pa.table(columns), tmp_path / "lake" / name / "t.parquet")

@@ -23,7 +23,7 @@ def varint(number):
     return encoded + bytes([number])
 
 
-def test_no_match(tmp_path):
+def test_paths_that_match_no_file_are_an_error_that_names_them(tmp_path):
     for paths in tmp_path, tmp_path / "missing", tmp_path / "*.parquet":
         with pytest.raises(FileNotFoundError, match=tmp_path.name):
             sources.parquet(paths)
@@ -39,7 +39,7 @@ def test_a_truncated_file_fails_before_any_batch(tmp_path, kept):
             next(iter(loader))
 
 
-def test_a_file_of_another_format(tmp_path):
+def test_a_file_of_another_format_is_named_as_not_parquet(tmp_path):
     (tmp_path / "README.md").write_text("These are the clicks.")
     with pytest.raises(ValueError, match=r"README\.md is not a Parquet file"):
         read(tmp_path)
@@ -74,7 +74,7 @@ def test_another_binary_format_is_named_with_its_route(tmp_path):
         list(Loader(sources.arrow(write(tmp_path / "c", table)), batch_size=1))
 
 
-def test_a_footer_that_claims_more_than_the_file_has(tmp_path):
+def test_a_footer_that_claims_more_than_the_file_has_is_refused(tmp_path):
     path = write(tmp_path / "a.parquet", {"id": [1]})
     path.write_bytes(path.read_bytes()[:-8] + struct.pack("<I", 2**31 - 1) + b"PAR1")
     with pytest.raises(ValueError, match=f"{path} .* claims 2147483647 bytes"):
@@ -123,7 +123,7 @@ def test_a_size_within_a_pages_header_is_refused_under_a_small_heap(tmp_path):
     assert 'a.parquet cannot be read, in the column "id"' in result.stderr
 
 
-def test_a_file_that_lost_its_middle(tmp_path):
+def test_a_file_that_lost_its_middle_is_refused(tmp_path):
     path = write(tmp_path / "a.parquet", {"id": range(1000)}, compression="none")
     path.write_bytes(path.read_bytes()[:100] + path.read_bytes()[5000:])
     with pytest.raises(ValueError, match=f'{path} .*"id" claims .* the data ends at'):
@@ -131,7 +131,7 @@ def test_a_file_that_lost_its_middle(tmp_path):
 
 
 @pytest.mark.parametrize(("field", "problem"), [(0, "bytes uncompressed"), (1, "bytes, and the")])
-def test_a_page_that_claims_two_gigabytes(tmp_path, field, problem):
+def test_a_page_that_claims_two_gigabytes_is_refused(tmp_path, field, problem):
     path = write(tmp_path / "a.parquet", {"id": range(1000)}, use_dictionary=False)
     data = path.read_bytes()
     # After the magic come the page's type and its two sizes, of two bytes each.
@@ -143,7 +143,7 @@ def test_a_page_that_claims_two_gigabytes(tmp_path, field, problem):
         read(path, memory_limit="1MiB")
 
 
-def test_a_page_beyond_the_limit(tmp_path):
+def test_a_page_beyond_the_memory_limit_is_refused(tmp_path):
     path = write(tmp_path / "a.parquet", {"raw": [bytes(3 << 20)]}, use_dictionary=False)
     with pytest.raises(ValueError, match=f"{path} .* memory_limit is 1048576"):
         read(path, memory_limit="1MiB")
@@ -159,7 +159,7 @@ def test_a_checksum_shows_a_changed_value_and_other_columns_are_not_read(tmp_pat
     assert read(path, fields=["id"]) == {"id": list(range(100))}
 
 
-def test_a_file_that_changes_within_an_epoch(tmp_path):
+def test_a_file_that_changes_within_an_epoch_is_an_error(tmp_path):
     with Loader(write_ids(tmp_path, [10, 10]), batch_size=5, prefetch=0) as loader:
         batches = iter(loader)
         next(batches)
@@ -169,7 +169,7 @@ def test_a_file_that_changes_within_an_epoch(tmp_path):
 
 
 @pytest.mark.parametrize("group", [1000, 100], ids=["within a group", "between groups"])
-def test_a_file_that_is_written_over_with_the_same_footer(tmp_path, group):
+def test_a_file_that_is_written_over_with_the_same_footer_is_an_error(tmp_path, group):
     options = {"compression": "none", "data_page_size": 64, "write_batch_size": 50}
     values = list(range(100)) * 10
     path = write(tmp_path / "a.parquet", {"x": values}, row_group_size=group, **options)
@@ -198,7 +198,7 @@ def test_a_file_may_be_replaced_by_a_copy_but_not_by_other_rows_with_its_footer(
             next(batches)
 
 
-def test_a_file_that_changed_since_the_state_was_saved(tmp_path):
+def test_a_state_is_refused_if_a_file_has_changed_since_it_was_saved(tmp_path):
     with Loader(write_ids(tmp_path, [10, 10, 10]), batch_size=5) as loader:
         next(iter(loader))
         state = loader.state_dict()

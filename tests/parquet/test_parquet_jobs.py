@@ -73,7 +73,7 @@ def test_lightning_loses_no_batch_from_any_checkpoint(tmp_path):
     assert runs == [[step, plain[step:]] for step, _ in runs]
 
 
-def test_a_folder_that_spark_wrote(tmp_path):
+def test_a_folder_that_spark_wrote_is_read_exactly_in_both_formats(tmp_path):
     script = """
         from pyspark.sql import SparkSession
         builder = SparkSession.builder.master("local[1]").config("spark.ui.enabled", False)

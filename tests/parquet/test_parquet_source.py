@@ -17,7 +17,7 @@ SOURCE = "org.pybridge.arrow.ParquetSource"
 FEATURES = support.ROOT / "tests/java/wrapper/Features.java"
 
 
-def test_its_own_batches_have_1024_rows_and_a_resume_seeks(tmp_path, recwarn):
+def test_parquet_source_gives_batches_of_1024_rows_and_a_resume_seeks(tmp_path, recwarn):
     write_ids(tmp_path, [1500, 2601], row_group_size=700)
     with Loader(SOURCE, [[tmp_path]], workers=2) as loader:
         batches = iter(loader)
@@ -56,7 +56,7 @@ def test_columns_choose_and_order_the_fields(tmp_path):
         (["a.parquet"], ["x", "x"], "each only once"),
     ],
 )
-def test_bad_arguments(tmp_path, names, columns, problem):
+def test_parquet_source_refuses_bad_paths_and_columns(tmp_path, names, columns, problem):
     write(tmp_path / "a.parquet", {"x": [1]})
     (tmp_path / "empty").mkdir()
     with Loader(SOURCE, [[tmp_path / name for name in names], columns]) as loader:
@@ -64,7 +64,7 @@ def test_bad_arguments(tmp_path, names, columns, problem):
             list(loader)
 
 
-def test_it_follows_links_as_sources_parquet_does(tmp_path):
+def test_parquet_source_follows_links_as_sources_parquet_does(tmp_path):
     write(tmp_path / "day=1/a.parquet", {"id": [7]})
     (tmp_path / "again").symlink_to(tmp_path)
     with Loader(SOURCE, [[tmp_path]]) as loader:
@@ -169,7 +169,7 @@ def test_the_files_of_every_worker_are_part_of_a_states_identity(tmp_path, worke
 
 
 @pytest.mark.parametrize("wrapped", [False, True])
-def test_its_files_are_part_of_a_states_identity(tmp_path, wrapped):
+def test_a_parquet_sources_files_are_part_of_a_states_identity(tmp_path, wrapped):
     (tmp_path / "Wrapper.java").write_text(WRAPPER)
     source, folder = tmp_path / "Wrapper.java" if wrapped else SOURCE, tmp_path / "data"
     write_ids(folder, [3000, 3000])

@@ -29,7 +29,7 @@ def check_file(path, **options):
 
 
 @pytest.mark.parametrize("path", PUBLIC, ids=lambda path: path.stem)
-def test_every_column_of_the_public_test_files(path):
+def test_every_column_of_the_public_files_is_as_in_pyarrow(path):
     check_file(path, batch_size=700)
 
 
@@ -74,14 +74,14 @@ def mixed():
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 @pytest.mark.parametrize("dictionary", [True, False])
-def test_nulls_and_lists_across_small_pages(tmp_path, version, dictionary):
+def test_nulls_and_lists_across_small_pages_are_as_in_pyarrow(tmp_path, version, dictionary):
     options = {"data_page_size": 200, "write_batch_size": 37, "dictionary_pagesize_limit": 1000}
     path = tmp_path / "mixed.parquet"
     write(path, mixed(), data_page_version=version, use_dictionary=dictionary, **options)
     check_file(path, batch_size=211)
 
 
-def test_nulls_and_lists_in_pages_of_many_blocks(tmp_path):
+def test_nulls_and_lists_in_pages_of_many_blocks_are_as_in_pyarrow(tmp_path):
     check_file(write(tmp_path / "mixed.parquet", mixed()), batch_size=1400)
 
 
@@ -103,7 +103,7 @@ def test_a_shard_may_start_at_any_row_of_any_page(tmp_path, version, dictionary)
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 @pytest.mark.parametrize("codec", ["none", "snappy", "gzip", "brotli", "zstd", "lz4"])
-def test_codecs(tmp_path, codec, version):
+def test_each_codec_gives_the_written_values(tmp_path, codec, version):
     columns = {"n": [row // 7 for row in range(30_000)], "none": pa.array([None] * 30_000, "int8")}
     options = {"compression": codec, "data_page_version": version, "write_page_checksum": True}
     path = write(tmp_path / "a.parquet", columns, use_dictionary=False, **options)
@@ -111,7 +111,7 @@ def test_codecs(tmp_path, codec, version):
     assert found == {"n": columns["n"], "none": [3] * 30_000}
 
 
-def test_encodings(tmp_path):
+def test_each_encoding_gives_the_written_values_from_any_shard(tmp_path):
     encodings = {
         "long": "DELTA_BINARY_PACKED",
         "small": "DELTA_BINARY_PACKED",
@@ -198,7 +198,7 @@ def test_text_is_checked_whether_or_not_it_outgrows_its_dictionary(tmp_path, lim
         read(path, 1)
 
 
-def test_pages_of_vectors_with_equal_sizes_but_other_levels(tmp_path):
+def test_pages_of_equal_size_but_other_levels_keep_their_own_list_lengths(tmp_path):
     rows = [[1, 2, 3]] * 20 + [[4, 5], [6, 7, 8, 9]] * 10 + [[1, 2, 3]] * 20
     options = {"data_page_size": 1, "write_batch_size": 30, "use_dictionary": False}
     assert read(write(tmp_path / "a.parquet", {"x": rows}, **options), 7) == {"x": rows}

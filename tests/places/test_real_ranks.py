@@ -42,7 +42,7 @@ def facts(tmp_path_factory):
 
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize(("trainer", "kind"), TRAINED)
-def test_every_row_comes_once(facts, trainer, kind, route):
+def test_no_row_repeats_and_only_a_last_step_is_lost_across_resumes(facts, trainer, kind, route):
     found = []
     for launch in ROUTES[route]:
         ranks = [own[f"{trainer} {kind} {route}"] for own in facts[launch]]

@@ -117,7 +117,7 @@ def test_project_builds_by_the_manual_and_trains(tool, tmp_path):
     assert errors[-1] < errors[0] / 20
 
 
-def test_kotlin_source(repository, tmp_path):
+def test_a_kotlin_source_builds_on_the_published_jar_and_loads(repository, tmp_path):
     (tmp_path / "Squares.kt").write_text(KOTLIN)
     (stdlib,) = (support.ROOT / "build/deps/kotlin").glob("kotlin-stdlib-*.jar")
     java = [jdks.find().home / "bin" / "java", "-cp", support.deps("kotlin")]

@@ -53,11 +53,11 @@ def broken_links(page):
     ],
     ids=lambda page: page.name,
 )
-def test_links(page):
+def test_no_page_has_a_broken_link(page):
     assert not broken_links(page)
 
 
-def test_quotations():
+def test_quoted_code_matches_the_file_that_it_names():
     text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     quotations = re.findall(r"^```python\n# From (\S+)\n(.*?)^```", text, re.M | re.S)
     assert quotations

@@ -161,7 +161,7 @@ def built_checkout(checkout, archives, tmp_path):
     return folder
 
 
-def test_versions_agree():
+def test_the_package_and_pyproject_have_the_same_version():
     project = (support.ROOT / "pyproject.toml").read_text()
     assert re.findall(r'^version = "(.+)"', project, re.M) == [pybridge.__version__]
 

@@ -51,14 +51,14 @@ def goes_on(loader, kind):
 
 
 @each_kind
-def test_a_saved_state(kind):
+def test_a_released_state_resumes_where_it_was_saved(kind):
     loader = kinds.loaders()[kind]()
     loader.load_state_dict(EXPECTED[kind]["state"])
     assert goes_on(loader, kind)
 
 
 @each_kind
-def test_a_saved_state_that_is_saved_again_after_a_batch(kind):
+def test_a_released_state_can_be_saved_again_after_a_batch_and_resumed(kind):
     with kinds.loaders()[kind]() as loader:
         loader.load_state_dict(EXPECTED[kind]["state"])
         next(iter(loader))
@@ -74,12 +74,12 @@ def test_interleave_1_has_the_released_order_in_every_epoch(kind):
 
 
 @each_kind
-def test_a_loader_pickled_in_mid_epoch(kind):
+def test_a_released_loader_pickled_in_mid_epoch_goes_on(kind):
     assert goes_on(record.load(record.pickle_of(kind)), kind)
 
 
 @pytest.mark.parametrize("kind", ["parquet", "arrow", "compressed", "spark", "sql", "sql-url"])
-def test_a_pickled_description(kind):
+def test_a_released_pickled_description_gives_the_same_epochs(kind):
     description = record.load("pickles/descriptions.pickle")[kind]
     loader = pybridge.Loader(description, interleave=1, **kinds.loaders()[kind].keywords)
     assert two_epochs(loader) == EXPECTED[kind]["epochs"]
@@ -111,7 +111,7 @@ def test_a_pickle_of_a_later_release_is_refused():
 
 
 @pytest.mark.slow
-def test_a_distributed_checkpoint(classpath, tmp_path):
+def test_a_released_distributed_checkpoint_resumes_each_rank(classpath, tmp_path):
     body = f"""
         import torch.distributed.checkpoint as dcp
         from tests.released import kinds, record

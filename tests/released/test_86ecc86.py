@@ -57,19 +57,19 @@ def after_one_batch(kind):
 
 
 @each_kind
-def test_a_pickled_loader(kind):
+def test_a_released_pickled_loader_gives_the_same_epochs(kind):
     assert two_epochs(load(f"{kind}-fresh")) == EXPECTED[kind]["epochs"]
 
 
 @each_kind
-def test_a_loader_pickled_in_mid_epoch(kind):
+def test_a_released_loader_pickled_in_mid_epoch_goes_on(kind):
     loader = load(f"{kind}-started")
     assert repr(loader).startswith("Loader(")
     assert two_epochs(loader) == after_one_batch(kind)
 
 
 @each_kind
-def test_a_saved_state(kind):
+def test_a_released_state_resumes_where_it_was_saved(kind):
     loader = loaders()[kind]()
     loader.load_state_dict(EXPECTED[kind]["state"])
     assert two_epochs(loader) == after_one_batch(kind)
@@ -88,13 +88,13 @@ def test_a_setting_that_is_added_later_gets_its_default(monkeypatch):
 
 
 @pytest.mark.parametrize("weights_only", [True, False])
-def test_a_saved_batch(weights_only):
+def test_a_released_saved_batch_loads_with_its_values(weights_only):
     saved = torch.load(FOLDER / "batch.pt", weights_only=weights_only)
     expected = EXPECTED["rows"]["epochs"][0][0]
     assert (plain(saved["batch"]), plain(saved["rows"])) == (expected, expected["rows"])
 
 
-def test_errors_statistics_and_functions():
+def test_released_errors_statistics_and_functions_unpickle():
     others = load("others")
     assert isinstance(others["error"], pybridge.BridgeError)
     assert isinstance(others["error"], ValueError)
@@ -105,7 +105,7 @@ def test_errors_statistics_and_functions():
     assert all(value is getattr(pybridge, name) for name, value in others["names"].items())
 
 
-def test_a_process_that_has_not_imported_pybridge():
+def test_an_old_name_unpickles_in_a_process_that_has_not_imported_pybridge():
     """The old module is then the first of the package that pickle asks for."""
     script = r"import pickle; print(pickle.loads(b'cpybridge._stats\nMemoryStats\n.')())"
     assert support.run([sys.executable, "-c", script]).stdout.startswith("MemoryStats(in_use=0")

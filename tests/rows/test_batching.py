@@ -47,7 +47,7 @@ def test_batches_are_cut_and_joined(batch_size, drop_last):
 
 
 @pytest.mark.parametrize("shuffle", [False, True])
-def test_no_rows(shuffle):
+def test_a_source_with_no_rows_gives_no_batch(shuffle):
     with slices(0, 4, batch_size=2, shuffle=shuffle) as loader:
         assert list(loader) == []
 
@@ -86,7 +86,7 @@ def test_the_number_of_batches_is_not_known():
         ),
     ],
 )
-def test_batches_that_cannot_be_joined(tmp_path, body, match):
+def test_batches_that_cannot_be_joined_are_refused_with_the_reason(tmp_path, body, match):
     path = support.write_source(tmp_path, "Odd", "done = false;" + body, members="int n;")
     with Loader(path, batch_size=5) as loader, pytest.raises(ValueError, match=match):
         next(iter(loader))
@@ -114,7 +114,7 @@ def test_fields_are_joined_by_name_after_a_batch_with_no_rows(tmp_path, shuffle)
 
 
 @pytest.mark.parametrize("settings", [{"shuffle": True}, {"drop_last": True}])
-def test_settings_that_need_a_batch_size(settings):
+def test_shuffle_and_drop_last_need_a_batch_size(settings):
     with (
         slices(4, 2, **settings) as loader,
         pytest.raises(ValueError, match="only with batch_size"),
@@ -220,7 +220,7 @@ def test_kept_batches_and_a_window_are_both_named():
         assert sorted(flat(seen + checked(batches))) == list(range(5000))
 
 
-def test_source_batches_that_the_workers_cannot_all_keep():
+def test_source_batches_that_the_workers_cannot_all_keep_are_a_memory_error():
     options = {"batch_size": 4, "workers": 4, "memory_limit": "1MiB"}
     with slices(5000, 400, {"width": 250}, **options) as loader:
         with pytest.raises(MemoryLimitError, match="each of its 4 workers.*smaller batches"):

@@ -84,7 +84,7 @@ def test_a_decimal_that_is_no_int64_names_its_field_and_row(load, value):
             load([1] * 7 + [None, 2, value, "0.5"], x=Field(columns, dtype="int64", fill=0))
 
 
-def test_a_column_of_nulls(load):
+def test_a_decimal_column_of_nulls_takes_the_fill(load):
     assert load([None], x=Field("d", dtype="int8", fill=3)) == {"x": ("int8", [3])}
 
 
@@ -123,7 +123,7 @@ WRAPPERS = {
 
 
 @pytest.mark.parametrize("kind", WRAPPERS)
-def test_so_does_a_java_source_that_wraps_a_reader(tmp_path, kind):
+def test_a_java_source_that_wraps_a_reader_refuses_an_integer_dtype(tmp_path, kind):
     members = """
         private final String place;
         public Wrapper(String place) { this.place = place; }
@@ -152,7 +152,7 @@ def test_so_does_a_java_source_that_wraps_a_reader(tmp_path, kind):
             read(source, place, fields={"x": Field(column, dtype="int64")}, **options)
 
 
-def test_an_example():
+def test_an_examples_decimal_becomes_int64_exactly_or_not_at_all():
     source, fields = "fixtures.Unusual::decimal", {"x": Field("data", dtype="int64")}
     assert read(source, f"{BIG}.00", fields=fields) == {"x": ("int64", [BIG])}
     for value in UNFIT:

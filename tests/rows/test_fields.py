@@ -122,7 +122,7 @@ def test_a_stack_takes_the_type_that_holds_its_columns(types, common):
     assert got.tolist() == [[2, 0], [3, 1]]
 
 
-def test_a_long_stack_with_nulls():
+def test_a_long_stack_fills_the_nulls_of_each_column():
     columns = {
         f"c{k}": ["INT32", *(None if n % 7 == k else n * k for n in range(900))] for k in range(9)
     }
@@ -130,7 +130,7 @@ def test_a_long_stack_with_nulls():
     assert got.tolist() == [[-1 if n % 7 == k else n * k for k in range(9)] for n in range(900)]
 
 
-def test_nulls():
+def test_a_null_is_nan_or_none_unless_there_is_a_fill():
     assert read("c", c=["FLOAT32", None, 1.0])[0].isnan().tolist() == [True, False]
     assert read(Field("c", dtype="float64"), c=["INT32", None])[0].isnan().all()
     assert read(Field("c", fill=True), c=["BOOL", None, 0])[0].tolist() == [True, False]
@@ -184,7 +184,7 @@ def test_bad_data_names_the_field_and_the_row(field, column, match):
     refused(match, field, c=column)
 
 
-def test_a_stack_that_no_type_holds():
+def test_a_stack_that_no_type_holds_is_refused():
     refused("int64 and float32", Field(["a", "b"]), a=["INT64", 1], b=["FLOAT32", 1.0])
 
 
@@ -286,7 +286,7 @@ def test_bad_arguments_fail_at_once(make, error, match):
         make()
 
 
-def test_a_field_is_a_value():
+def test_a_field_compares_pickles_and_prints_by_value():
     field = Field("a", dtype=np.int32, fill=np.float32(2), shape=torch.Size([3]))
     assert field == Field("a", dtype="torch.int32", fill=2, shape=3)
     assert pickle.loads(pickle.dumps(field)) == field

@@ -108,7 +108,7 @@ def test_a_shuffle_keeps_ids_on_both_sides_of_32_bits(arguments, width):
     assert batch["f"].tolist() == [ids[row : row + width] for row in batch["id"].tolist()]
 
 
-def test_a_vocab_of_integers():
+def test_a_vocab_of_integers_gives_their_ids_and_hashes_the_rest():
     column = ["INT64", MOST, -5, 0]
     assert values(Field("c", vocab=[0, MOST, -5]), c=column) == [1, 2, 0]
     assert values(Field("c", vocab={-5: 7}, hash=9), c=column) == [
@@ -159,7 +159,7 @@ def test_what_has_no_id_is_named_with_its_row(text):
         (Field(["c"]), ["CODED", "a"], "or text with hash or vocab"),
     ],
 )
-def test_columns_that_do_not_fit(field, column, message):
+def test_a_column_that_does_not_fit_its_vocab_or_hash_is_refused(field, column, message):
     refused(message, field, c=column)
 
 
@@ -203,7 +203,7 @@ def test_a_word_that_is_cut_off_needs_no_id():
     assert values(field, c=["TEXT[]", ["other", "a"]]) == [[0]]
 
 
-def test_the_fields_of_a_sources_own_batch(tmp_path):
+def test_hash_vocab_and_truncate_apply_to_a_sources_own_batch(tmp_path):
     body = """batch.putStrings("word", Arrays.asList("a", null));
         batch.putStringLists("words", List.of(List.of("b", "a"), List.of()));
         batch.empty("n", DType.INT32, 2, 2).put(0, new int[] {1, 2, 3, 4});"""
@@ -297,7 +297,7 @@ def test_a_field_copies_its_words_and_pickles_as_plain_data():
     assert b"_data" not in pickle.dumps(field)
 
 
-def test_right_is_true_and_old_fields_keep_their_text():
+def test_a_field_with_truncate_right_prints_as_truncate_true():
     assert repr(Field("c", shape=2, truncate="right")) == "Field('c', shape=(2,), truncate=True)"
 
 

@@ -76,7 +76,7 @@ SOURCES = {
 
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("make", SOURCES.values(), ids=SOURCES)
-def test_ids_and_lists(make, shuffle, tmp_path):
+def test_each_kind_of_source_gives_the_same_ids_and_lists(make, shuffle, tmp_path):
     fields = {
         "id": "id",
         "stack": Field(["word", "big", "id"], hash=[100, 1000, 7], fill=-1, dtype="int16"),

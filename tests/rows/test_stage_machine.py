@@ -97,7 +97,7 @@ class StagedLifetimes(Lifetimes):
         assert memory_stats().in_use == 0
 
 
-def test_lifetimes_through_the_stage():
+def test_any_sequence_of_uses_of_the_stage_keeps_held_values_and_leaks_nothing():
     run_state_machine_as_test(
         seed(20261225)(StagedLifetimes),
         settings=settings(

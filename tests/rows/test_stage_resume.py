@@ -135,7 +135,7 @@ def test_a_replay_notices_one_row_out_of_place(settings):
     assert resumed(slices(**settings), state | {"order": "any"})
 
 
-def test_a_pickled_loader_notices_too():
+def test_a_pickled_loader_notices_rows_in_another_order():
     with slices(fields={"id": "id", "t": Field("tokens", pad=0)}) as loader:
         batches = iter(loader)
         ids(islice(batches, 3))

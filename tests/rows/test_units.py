@@ -40,7 +40,7 @@ public record Readers(List<String> paths) implements BatchSource {
 
 
 @pytest.mark.parametrize("listed", [False, True])
-def test_so_are_arrow_readers_whose_units_differ(tmp_path, listed):
+def test_arrow_readers_whose_units_differ_are_an_error(tmp_path, listed):
     (tmp_path / "Readers.java").write_text(READERS)
 
     def rows(*kinds):

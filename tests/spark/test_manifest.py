@@ -58,7 +58,7 @@ def rewrite(file, target):
         writer.write_table(rows)
 
 
-def test_the_first_format_opens():
+def test_a_folder_in_the_first_format_still_opens():
     assert in_python(FORMAT_1) == in_java(FORMAT_1) == list(range(6))
     with Loader(sources.arrow(parts(FORMAT_1)[2]), batch_size=4) as loader:
         batch = next(iter(loader))
@@ -101,7 +101,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("read", [in_python, in_java])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_mismatch_is_refused(folder, damage, read):
+def test_a_folder_that_does_not_match_its_manifest_is_refused(folder, damage, read):
     harm, message = DAMAGE[damage]
     harm(folder)
     with pytest.raises(BridgeError, match=message):

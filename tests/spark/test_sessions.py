@@ -55,21 +55,21 @@ def run_cases(folder, master, names, *python_path, **env):
 
 
 @pytest.mark.parametrize("session", SESSIONS)
-def test_the_newest_spark(session, tmp_path):
+def test_the_cases_pass_on_the_newest_spark(session, tmp_path):
     run_cases(tmp_path, *SESSIONS[session], SPARK_MAJOR=4)
 
 
 @pytest.mark.parametrize("session", SESSIONS)
-def test_spark_3_5(session, tmp_path):
+def test_the_cases_pass_on_spark_3_5(session, tmp_path):
     run_cases(tmp_path, *SESSIONS[session], old_pyspark(), SPARK_MAJOR=3)
 
 
-def test_spark_connect(tmp_path):
+def test_the_cases_pass_over_spark_connect(tmp_path):
     run_cases(tmp_path, "local[2]", ["connect"], SPARK_MAJOR=4)
 
 
 @pytest.mark.parametrize("old", [False, True], ids=["newest", OLD])
-def test_a_java_job_that_is_given_the_jar(old, tmp_path):
+def test_a_java_job_that_is_given_the_jar_writes_a_readable_folder(old, tmp_path):
     home = old_pyspark() / "pyspark" if old else Path(find_spec("pyspark").origin).parent
     source = support.ROOT / "tests/java/spark/Job.java"
     classes = support.javac(tmp_path / "classes", source, classpath=[home / "jars/*"])

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("kind", ["len", "no len"])
-def test_lightning_from_every_checkpoint_under_its_ordinary_settings(tmp_path, kind):
+def test_lightning_resumes_from_every_checkpoint_under_its_ordinary_settings(tmp_path, kind):
     program = Path(__file__).with_name("lightning_matrix.py")
     assert last_json(support.run([sys.executable, program, kind], 280, cwd=tmp_path)) == {}
 
@@ -24,7 +24,7 @@ def test_trainers_go_on_with_the_rows_that_were_left_when_len_has_changed(tmp_pa
     assert last_json(support.run([sys.executable, program], 280, cwd=tmp_path)) == {"wrong": []}
 
 
-def test_trainers_with_a_map_and_a_filter(tmp_path):
+def test_trainers_resume_a_source_with_a_map_or_a_filter(tmp_path):
     script = f"""
         import json, pathlib, torch, pyarrow as pa
         from tests.trainers.lightning_matrix import wrong_resumes
@@ -66,7 +66,7 @@ def test_trainers_with_a_map_and_a_filter(tmp_path):
     assert last_json(support.run_script(tmp_path, script, deadline=280)) == {"wrong": []}
 
 
-def test_lightning_on_new_data_and_with_a_password(tmp_path):
+def test_lightning_resumes_on_new_data_and_logs_no_password(tmp_path):
     script = """
         import json, pickle, re, lightning
         from pathlib import Path
@@ -153,7 +153,7 @@ def test_hugging_face_does_not_resume_the_model_alone(tmp_path):
         assert facts["allowed"] == [[0, 1, 2, 3], [0, 1]]
 
 
-def test_a_distributed_checkpoint_of_ranks_with_data_of_their_own(tmp_path):
+def test_a_distributed_checkpoint_of_ranks_with_their_own_data_resumes_or_is_refused(tmp_path):
     body = """
         import itertools, torch.distributed.checkpoint as dcp
         from pybridge._distributed import channels

@@ -37,11 +37,11 @@ def check_two_ranks(report):
     assert report["weight"] == pytest.approx([3, -2], abs=0.01)
 
 
-def test_torchrun(tmp_path):
+def test_the_torchrun_example_gives_each_rank_its_batches_and_learns(tmp_path):
     check_two_ranks(last_json(torchrun(tmp_path, "with_torchrun.py")))
 
 
-def test_spark(tmp_path):
+def test_the_spark_example_gives_each_rank_its_batches_and_learns(tmp_path):
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     env = {"PATH": path, "SPARK_LOCAL_IP": "127.0.0.1", "PET_LOCAL_ADDR": "127.0.0.1", **LOOPBACK}
     result = support.run([sys.executable, EXAMPLES / "with_spark.py"], 240, cwd=tmp_path, **env)
@@ -156,7 +156,7 @@ def test_lightning_leaves_the_jvm_its_signal_handlers(tmp_path):
     assert "tested 999984" in support.run_script(tmp_path, script, deadline=240).stdout
 
 
-def test_the_lightning_example(tmp_path):
+def test_the_lightning_example_resumes_and_sees_every_batch_once(tmp_path):
     result = support.run([sys.executable, EXAMPLES / "with_lightning.py"], 240, cwd=tmp_path)
     report = last_json(result)
     assert (len(report["before"]), report["before"] + report["after"]) == (20, expected(2))

@@ -109,12 +109,12 @@ def test_paths_are_taken_literally(spark, tmp_path, monkeypatch):
     assert (tmp_path / name / "_SUCCESS").exists()
 
 
-def test_another_thread_writes_too(spark):
+def test_sources_spark_writes_from_another_thread(spark):
     with ThreadPoolExecutor(1) as pool:
         assert ids(pool.submit(sources.spark, spark.range(2)).result()) == [0, 1]
 
 
-def test_a_jar_at_a_path_that_sql_cannot_name(tmp_path, monkeypatch):
+def test_a_jar_at_a_path_that_sql_cannot_name_gets_a_plain_copy(tmp_path, monkeypatch):
     jar = shutil.copy(jdks.own_jar(jdks.SPARK_JAR), tmp_path / "my jars; all.jar")
     monkeypatch.setattr(jdks, "own_jar", lambda name: jar)
     plain = session._plain_jar.__wrapped__()
@@ -122,7 +122,7 @@ def test_a_jar_at_a_path_that_sql_cannot_name(tmp_path, monkeypatch):
     assert plain.read_bytes() == jar.read_bytes()
 
 
-def test_bad_arguments(spark, tmp_path):
+def test_sources_spark_refuses_bad_arguments_with_the_reason(spark, tmp_path):
     (tmp_path / "file").touch()
     df = spark.range(2)
     for arguments, message in [

@@ -24,6 +24,6 @@ def test_fields_reach_the_executors_and_their_errors_come_back(spark, out):
     }
 
 
-def test_an_executor_that_dies_while_it_writes(spark, out, faults):
+def test_each_row_comes_once_though_an_executor_dies_while_it_writes(spark, out, faults):
     assert ids(sources.spark(failing(spark, "die"), out)) == list(range(ROWS))
     assert (faults / "die").exists()

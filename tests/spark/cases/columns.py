@@ -70,7 +70,7 @@ def test_a_loader_fills_the_nulls_of_every_scalar(every_scalar):
         assert found[f"{name}_list"] == (f"ragged {dtype}", [[value] * 2, [value, 0], [value] * 2])
 
 
-def test_text_binary_and_nesting(spark, out):
+def test_text_binary_and_nested_values_are_written_with_their_nulls(spark, out):
     df = spark.sql(
         """select * from values
         ('é😀', x'00ff', array(array(1), array(2, 3)), named_struct('a', 1, 'b', 'x')),
@@ -92,7 +92,7 @@ def test_text_binary_and_nesting(spark, out):
     }
 
 
-def test_lists_of_text_and_maps(spark, out):
+def test_lists_of_text_and_maps_are_written_with_their_nulls(spark, out):
     df = spark.sql(
         """select * from values
         (array('é😀', null, ''), map('z', 1, 'é', null), array(array('a'), null)),
@@ -134,7 +134,7 @@ def test_dense_and_sparse_vectors_share_a_column(spark):
     }
 
 
-def test_many_columns_and_record_batches(spark, out):
+def test_nulls_stay_in_place_across_many_columns_and_record_batches(spark, out):
     """More columns and items than one word of null bits covers, with nulls that move."""
     count = 12_000
     columns = [f"if((id + {k}) % 71 = 0, null, id * {k}) as c{k}" for k in range(70)]

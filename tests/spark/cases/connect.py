@@ -28,7 +28,7 @@ def remote(settings):
         session.stop()
 
 
-def test_a_server_without_the_format_and_then_with_it(remote, out):
+def test_a_connect_server_is_refused_until_it_has_the_jar(remote, out):
     with pytest.raises(ValueError, match=r"does not have the pybridge format.*spark\.jar.*--jars"):
         sources.spark(remote.range(3), out)
     assert not out.exists()

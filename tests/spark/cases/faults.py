@@ -19,12 +19,12 @@ def failing(spark, how):
     return spark.range(0, ROWS, 1, 2).selectExpr(f"faulty(id, {ROWS - 1}L, '{how}') as id")
 
 
-def test_a_task_that_fails_once(spark, out, faults):
+def test_each_row_comes_once_though_a_task_fails_once(spark, out, faults):
     assert ids(sources.spark(failing(spark, "once"), out)) == list(range(ROWS))
     assert (faults / "once").exists()
 
 
-def test_a_task_that_is_killed(spark, out, faults):
+def test_each_row_comes_once_though_a_task_is_killed(spark, out, faults):
     """As the slower of two speculative attempts is."""
     mark = faults / "hang"
     with ThreadPoolExecutor(1) as pool:
@@ -36,7 +36,7 @@ def test_a_task_that_is_killed(spark, out, faults):
 
 
 @pytest.mark.parametrize("committer", [1, 2])
-def test_a_task_that_fails_after_it_has_committed_other_rows(with_format, out, faults, committer):
+def test_rows_that_a_failed_task_has_committed_are_not_read(with_format, out, faults, committer):
     writer = failing(with_format, "committed").write.format("pybridge")
     writer.option("mapreduce.fileoutputcommitter.algorithm.version", committer).save(str(out))
     (faults / "committed").unlink()
@@ -58,7 +58,7 @@ def test_a_failed_append_leaves_the_earlier_rows(with_format, out):
     assert ids(sources.arrow(out)) == [0, 1, 2]
 
 
-def test_empty_and_uneven_partitions(spark, out):
+def test_empty_and_uneven_partitions_are_shared_evenly_by_ranks(spark, out):
     df = spark.range(0, 60_000, 1, 6).where("id between 20000 and 29999")
     source = sources.spark(df, out)
     shares = []
@@ -79,7 +79,7 @@ def test_a_task_holds_a_few_record_batches_of_a_large_partition(spark, out):
     assert 4 << 20 < usage(spark)[1] < 48 << 20
 
 
-def test_no_rows(spark, out):
+def test_a_dataframe_with_no_rows_keeps_its_columns_and_gives_no_row(spark, out):
     source = sources.spark(spark.range(5).where("false").selectExpr("id", "array(id) as x"), out)
     assert table(out).to_pydict() == {"id": [], "x": []}
     assert ids(source) == []

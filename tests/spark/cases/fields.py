@@ -68,7 +68,7 @@ def test_executors_and_loader_shape_alike(df, out):
 
 
 @pytest.mark.parametrize("n", [1, 7, 1 << 20, 1_000_003, 2**63 - 1])
-def test_hash_is_sparks(spark, tmp_path, n):
+def test_hash_gives_the_ids_of_sparks_xxhash64(spark, tmp_path, n):
     """Every length up to two of XXH64's stripes and beyond, in characters of one to four bytes."""
     texts = [
         (alphabet * 80)[start : start + length]

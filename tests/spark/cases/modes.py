@@ -13,7 +13,7 @@ def save(df, folder, mode="errorifexists"):
     df.write.format("pybridge").mode(mode).save(str(folder))
 
 
-def test_save_modes(with_format, out):
+def test_each_save_mode_refuses_ignores_appends_or_overwrites(with_format, out):
     spark = with_format
     save(spark.range(3), out)
     first = sources.arrow(out)
@@ -50,7 +50,7 @@ def test_only_a_complete_write_is_appended_to(with_format, out):
         save(with_format.range(3), out, "append")
 
 
-def test_sql(with_format, out):
+def test_sql_writes_the_format_and_is_refused_reading_it(with_format, out):
     sql = with_format.sql
     sql(f"insert overwrite directory '{out}/a' using pybridge select * from range(3)")
     assert ids(sources.arrow(out / "a")) == [0, 1, 2]
@@ -63,7 +63,7 @@ def test_sql(with_format, out):
         sql("select * from t").collect()
 
 
-def test_what_the_format_does_not_do(with_format, out):
+def test_the_format_refuses_partition_by_and_a_save_with_no_folder(with_format, out):
     df = with_format.range(3).selectExpr("id", "id % 2 as half")
     with pytest.raises(Exception, match="Leave out partitionBy"):
         df.write.format("pybridge").partitionBy("half").save(str(out))
@@ -145,14 +145,14 @@ def test_a_stream_is_appended_batch_by_batch(with_format, out, tmp_path):
     assert ids(sources.arrow(out)) == [0, 1, 2, 3]
 
 
-def test_several_files_from_one_task(with_format, out):
+def test_several_files_from_one_task_are_all_read(with_format, out):
     writer = with_format.range(0, 10, 1, 1).write.format("pybridge")
     writer.option("maxRecordsPerFile", 4).save(str(out))
     assert len(list(out.glob("*.arrow"))) == 3
     assert ids(sources.arrow(out)) == list(range(10))
 
 
-def test_another_file_system_and_a_full_disk(with_format, out):
+def test_another_file_system_works_and_its_full_disk_spoils_no_rows(with_format, out):
     save(with_format.range(3), f"small:{out}")
     save(with_format.range(3, 5), f"small:{out}", "append")
     with pytest.raises(Exception, match="failed: No space left on device. If the disk is full"):
@@ -160,7 +160,7 @@ def test_another_file_system_and_a_full_disk(with_format, out):
     assert ids(sources.arrow(out)) == [0, 1, 2, 3, 4]
 
 
-def test_files_that_the_driver_does_not_see(with_format, out):
+def test_a_write_whose_files_the_driver_does_not_see_is_refused(with_format, out):
     with pytest.raises(Exception, match="a folder that the driver and all executors share"):
         save(with_format.range(3), f"small:{out}/unshared")
     assert not (out / "unshared/_pybridge_manifest").exists()

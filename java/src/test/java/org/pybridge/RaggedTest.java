@@ -59,7 +59,7 @@ final class RaggedTest {
   }
 
   @Test
-  void bytesKeepTheirNumbers() {
+  void addAllWidensUnsignedBytesAndRefusesTheOtherSign() {
     try (Batch batch = new Batch()) {
       Tensor unsigned = batch.zeros("unsigned", DType.UINT8, 1);
       unsigned.putByte(0, (byte) 200);

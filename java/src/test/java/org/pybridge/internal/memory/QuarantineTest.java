@@ -42,7 +42,7 @@ final class QuarantineTest {
   }
 
   @Test
-  void isReusedOnceTheCallHasReturned() {
+  void aClosedTensorIsReusedOnceTheCallHasReturned() {
     worker.calling();
     closeInATask(tensor);
     assertFalse(isReused());
@@ -51,7 +51,7 @@ final class QuarantineTest {
   }
 
   @Test
-  void isNotReusedIfTheCallThrew() {
+  void aClosedTensorIsNotReusedIfTheCallThrew() {
     worker.calling();
     closeInATask(tensor);
     worker.threw();
@@ -59,7 +59,7 @@ final class QuarantineTest {
   }
 
   @Test
-  void isNotReusedIfItsHelperOutlivedAFailedCall() {
+  void aClosedTensorIsNotReusedIfItsHelperOutlivedAFailedCall() {
     worker.calling();
     worker.threw();
     worker.calling();
@@ -69,7 +69,7 @@ final class QuarantineTest {
   }
 
   @Test
-  void isNotReusedIfNoCallCanVouchForIt() {
+  void aClosedTensorIsNotReusedIfNoCallCanVouchForIt() {
     closeInATask(tensor);
     assertFalse(isReused());
   }

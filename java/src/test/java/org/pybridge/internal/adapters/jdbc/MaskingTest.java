@@ -24,14 +24,14 @@ final class MaskingTest {
     "jdbc:a:db?motherduck_token=left.right, left.right",
     "jdbc:oracle:thin:me/left_right@host, left_right"
   })
-  void masksEachFormOfUrl(String url, String password) {
+  void aPasswordIsMaskedInEachFormOfUrl(String url, String password) {
     Throwable thrown = new SQLException("Bad URL " + url + " with " + password);
     String shown = new Masking(url, new Properties()).mask(thrown).toString();
     assertFalse(shown.contains("left") || shown.contains("right"), shown);
   }
 
   @Test
-  void masksCausesAndKeepsTheCodes() {
+  void anErrorsCausesAreMaskedAndItsCodesKept() {
     SQLException thrown = new SQLException("refused", "28000", 7, new IOException("hunter2"));
     thrown.addSuppressed(new IllegalStateException("also hunter2"));
     SQLException safe = (SQLException) secrets().mask(thrown);
@@ -42,7 +42,7 @@ final class MaskingTest {
   }
 
   @Test
-  void replacesOnlyAnErrorThatShowsASecret() {
+  void onlyAnErrorThatShowsASecretIsReplaced() {
     SQLException thrown = new SQLException("no such table");
     assertSame(thrown, secrets().mask(thrown));
     thrown.setNextException(new SQLException("hunter2"));
