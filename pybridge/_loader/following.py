@@ -93,6 +93,12 @@ class Following:
         return self
 
     def __next__(self) -> Batch:
+        self._fit.note_asked()
+        batch = self._next()
+        self._fit.note_given()
+        return batch
+
+    def _next(self) -> Batch:
         if self._epoch is None:
             self._epoch = self._start()
             if self._fit.ahead and self._fit.is_direct:

@@ -194,7 +194,8 @@ class Mix:
         if self._iterator is None or self._iterator() is not iterator:
             self._end_epoch("replaced")
             self._iterator = weakref.ref(iterator)
-        blend.begin_epoch(start.epoch, take_back=last is not None and not last.finished)
+        fit = last.reader if last and not last.finished else None
+        blend.begin_epoch(start.epoch, take_back=isinstance(fit, lightning.Fit) and fit.held() > 0)
         left = self._steps and max(self._steps - start.position, 0)
         progress = Progress(start, 1, None, left, 0, Tally(None), reader=reader)
         self._position.begin(progress, iterator, progress)

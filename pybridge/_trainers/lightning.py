@@ -52,6 +52,8 @@ class Fit:
         self._fetches = type(fetcher).__name__ != "_DataLoaderIterDataFetcher"
         #: How many batches it reads ahead of training. ``start`` sets it.
         self.ahead = 0
+        #: How many steps it will have begun in all, once it has begun that of the last batch.
+        self._due = 0
 
     def start(self) -> tuple[int | None, int]:
         """Returns the batches in Lightning's epoch, if it knows, and those that it has had.
@@ -114,11 +116,25 @@ class Fit:
                     return state
         return None
 
+    def note_asked(self) -> None:
+        """Where it reads ahead, it asks for a batch just before the step for the one before."""
+        fetcher: Any = self._fetcher()
+        with _as_known():
+            self._due = self._steps.total.ready + (fetcher.fetched > 0)
+
+    def note_given(self) -> None:
+        self._due += 1
+
+    def held(self) -> int:
+        """The batches that it has read ahead: none if an earlier of several loaders has ended."""
+        with _as_known():
+            return max(self._due - int(self._steps.total.ready), 0) if self.ahead else 0
+
     def untrained(self, finished: bool) -> int:
         """Of the batches received. A checkpoint within a step, as after Ctrl-C, repeats that."""
         with _as_known():
             within = self._steps.current.ready > self._steps.current.processed
-        return (0 if finished else self.ahead) + int(within and self._fetches)
+        return (0 if finished else self.held()) + int(within and self._fetches)
 
     def is_over(self) -> bool:
         """Whether Lightning will take no more of this epoch, whatever is left of it."""

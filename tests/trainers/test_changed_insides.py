@@ -34,7 +34,8 @@ def fit(fetchers="loops.fetchers", loop="loops.fit_loop", without=None):
     fitter = module(f"lightning.pytorch.{loop}", LOOP).Loop
     with Loader("fixtures.Numbers", [3]) as loader:
         fitter.trainer = SimpleNamespace(current_epoch=2)
-        fitter.epoch_loop = type("Epochs", (), {"batch_progress": None, "reset": None})()
+        steps = SimpleNamespace(total=SimpleNamespace(ready=0))
+        fitter.epoch_loop = type("Epochs", (), {"batch_progress": steps, "reset": None})()
         fitter._combined_loader = SimpleNamespace(flattened=[loader])
         fitter._combined_loader_states_to_load = []
         if without:
