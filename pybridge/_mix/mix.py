@@ -16,8 +16,8 @@ from .._loader.loader import Loader
 from .._loader.position import Place, Position, Progress, Reader
 from .._loader.stats import LoaderStats
 from .._trainers import huggingface, lightning
-from . import agreement
 from . import state as saved
+from .agreement import Agreement
 from .blend import Blend
 from .epoch import MixEpoch
 from .schedule import Schedule
@@ -48,6 +48,7 @@ class Mix:
         self._blend = Blend(self._loaders, Schedule(weights, len(self._loaders)))
         self._steps = None if steps is None else whole_number("steps", steps, 1)
         self._position = Position(None)
+        self._agreement = Agreement()
         self._trainer_epochs = huggingface.Epochs()
         #: Lightning's training loop, once that has read this mix.
         self._fit: lightning.Fit | None = None
@@ -190,7 +191,8 @@ class Mix:
             counts = list(blend.given.counts)
             terms = f"weights {blend.schedule} and steps={self._steps}, after {counts} batches"
             for ranks in dict.fromkeys(filter(None, (one.even_ranks() for one in blend.members))):
-                agreement.check_same(ranks, terms)
+                self._agreement.check_same(ranks, terms)
+        self._agreement.check_in_step()
         if self._iterator is None or self._iterator() is not iterator:
             self._end_epoch("replaced")
             self._iterator = weakref.ref(iterator)
@@ -198,6 +200,7 @@ class Mix:
         blend.begin_epoch(start.epoch, take_back=isinstance(fit, lightning.Fit) and fit.held() > 0)
         left = self._steps and max(self._steps - start.position, 0)
         progress = Progress(start, 1, None, left, 0, Tally(None), reader=reader)
+        self._agreement.watch(iterator, progress)
         self._position.begin(progress, iterator, progress)
         return progress
 

@@ -63,6 +63,9 @@ BODY = """
             facts["late"] += ids(batches, 1)
     channels.GRACE_SECONDS = 10
 
+    with make(7) as mix:
+        facts["all look"] = ids(mix, 1) + ids(mix, 1) + [train([batch]) for batch in mix]
+
     def apart():
         return Mix([corpus(1, 2, 6, 14, even=False), corpus(2, 4, 4, 2, even=False)], [2, 1])
 
@@ -74,6 +77,17 @@ BODY = """
     facts["weights"] = refusal(make(weights=(2, 3, 4 + (rank == 1))))
     facts["steps"] = refusal(make(steps=5 + (rank == 2)))
     facts["empty"] = refusal(Mix([table(30), corpus(1, 0)], [1, 1]))
+
+    # The others stop after their first batch, as they would in the collective of its step.
+    channels.GRACE_SECONDS = 0.2
+    for name, loader in ("votes", lambda: corpus(1, 8, 8, 8)), ("by row", lambda: table(30)):
+        with Mix([loader(), loader()], [1, 1]) as mix:
+            ids(mix, int(rank == 0))
+            dist.barrier()
+            ids(batches := iter(mix), int(rank > 0))
+            dist.barrier()
+            facts[name] = refusal(mix) if rank == 0 else None
+            dist.barrier()
     report(**facts)
 """
 SIZES = [30, 12, 18]
@@ -121,6 +135,12 @@ def test_a_resume_on_other_ranks(ranks):
 
 def test_a_late_rank(ranks):
     assert steps_of(ranks, "late") == steps_of(ranks, "whole")[:12]
+
+
+def test_all_ranks_may_look_at_a_batch_and_one_alone_gets_an_error(ranks):
+    assert steps_of(ranks, "all look") == steps_of(ranks, "whole")[:9]
+    for name in "votes", "by row":
+        assert "left the mix after one batch" in ranks[0][name]
 
 
 def test_errors_reach_every_rank(ranks):
