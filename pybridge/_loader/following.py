@@ -19,20 +19,25 @@ class Epoch(Protocol):
 
 
 def set_epoch(position: Position, epochs: huggingface.Epochs, epoch: int) -> None:
-    """Obeys the user, or translates the number if Hugging Face's Trainer is the caller."""
+    """Obeys the user, or translates the number if Hugging Face's Trainer is the caller.
+
+    An endless source that has begun stays where it is.
+    """
     trainer, loaded = huggingface.calling_trainer(), position.loaded
     # A Trainer that needs one more epoch than it has planned counts from -1.
     epoch = whole_number("epoch", epoch, -1 if trainer and loaded else 0, JAVA_INT_MAX - 1)
+    is_endless = position.upcoming().is_endless
     if trainer:
         saved = loaded.epoch if loaded else None
         epoch = epochs.translate(trainer, epoch, saved, position.told)
-    elif loaded and epoch < loaded.epoch:
+    elif loaded and epoch < loaded.epoch and not is_endless:
         raise OrderError(
             f"set_epoch({epoch}) would discard the loaded state, which is in epoch "
             f"{loaded.epoch}, and repeat data. Count epochs from loader.state_dict()['epoch']. "
             "To start over, make a new Loader and load no state."
         )
-    position.set_epoch(epoch)
+    if not is_endless:
+        position.set_epoch(epoch)
 
 
 def align(
@@ -116,8 +121,11 @@ class Following:
     def _start(self) -> Epoch:
         catch_up(self._loader, self._position, self._fit)
         length, had = self._fit.start()
-        if length is not None:
-            place = self._position.upcoming()
+        place = self._position.upcoming()
+        if place.is_endless:  # Its position spans all of Lightning's epochs.
+            if length is not None and had >= length and not self._fit.recount():
+                raise StopIteration
+        elif length is not None:
             before = min(self._batches_before(place), length)
             self._left = length - before
             if place.position and (had or self._left):

@@ -94,6 +94,8 @@ def fitted(engine: Engine, ranks: Ranks, start: Place) -> Place:
 
 
 def to_go_on(place: Place) -> str:
+    if place.is_endless:
+        return "To read this endless source from its beginning instead, load no state."
     return (
         f"To start a new epoch instead, call set_epoch({place.next_start}); if a trainer loads the "
         "state, call that first."

@@ -185,7 +185,10 @@ class Loader:
             return self._first_batch(apart)
 
     def set_epoch(self, epoch: int) -> None:
-        """Sets the next epoch's number. A position loaded for that same epoch is kept."""
+        """Sets the next epoch's number. A position loaded for that same epoch is kept.
+
+        An endless source has only one epoch, so once that has begun this does nothing.
+        """
         following.set_epoch(self._position, self._trainer_epochs, epoch)
 
     def state_dict(self) -> dict[str, Any]:

@@ -12,6 +12,8 @@ ANY_ORDER = "any"
 RELEASED = "released"
 #: Starts the leg of a place at the start of an epoch, if it is that of the epoch before.
 ENDED = "ended:"
+#: Starts the leg, as Java writes it, of a source that never ends.
+_ENDLESS = "endless:"
 #: As its position, this rank has finished an epoch that others have not.
 FINISHED = 1 << 62
 
@@ -49,6 +51,11 @@ class Place:
         return self.epoch + (self.position > 0)
 
     @property
+    def is_endless(self) -> bool:
+        """Whether its source never ends, so that any other epoch would only repeat rows."""
+        return (self.leg or "").startswith(_ENDLESS)
+
+    @property
     def owner(self) -> int | None:
         """The rank that was here, if it says."""
         rank, colon, _ = (self.order or "").partition(":")
@@ -73,6 +80,10 @@ class Places(Place):
     """Those of all the ranks, until a loader knows its own rank. Its position is the furthest."""
 
     parts: tuple[Place, ...] = ()
+
+    @property
+    def is_endless(self) -> bool:
+        return any(part.is_endless for part in self.parts)
 
 
 class Reader(Protocol):
@@ -117,7 +128,10 @@ class Progress:
         """The place after the last batch that the trainer has used."""
         untrained = self.reader.untrained(self.finished) if self.reader else 0
         used = max(self.received - untrained, 0)
-        if (self.finished and not untrained) or (used and self.reader and self.reader.is_over()):
+        ended = (self.finished and not untrained) or (
+            used and self.reader and self.reader.is_over()
+        )
+        if ended and not self.is_endless():
             return self._after_the_end()
         if not used:
             # Other ranks may have begun with the present splits, and there may be more later.
@@ -185,7 +199,7 @@ class Position:
 
     def upcoming(self) -> Place:
         if self._chosen is None and self.current and self.current.is_endless():
-            return self.current.place()  # Another epoch would repeat all that it has given.
+            return self.current.place()
         place = self._chosen or Place(self.current.start.epoch + 1 if self.current else 0)
         return replace(place, leg=RELEASED) if self.stays_released and not place.position else place
 

@@ -40,7 +40,7 @@ def place_of(
     parsed = [saved_state.parse(one) for one in (state if is_list else [state])]
     place = handover.gathered([one[2] for one in parsed]) if is_list else parsed[0][2]
     moved_on = told is not None and told >= place.next_start
-    if restoring and moved_on:
+    if restoring and moved_on and not place.is_endless:
         return None
     if restoring and not place.position:
         # Its ranks end an epoch together, and it saves only the first one's state.

@@ -68,7 +68,8 @@ class Member:
 
     def start_at(self, epoch: int) -> None:
         """Numbers the loader's first epoch, unless it is past the start of epoch 0."""
-        if epoch and not self._position.upcoming().next_start:
+        start = self._position.upcoming()
+        if epoch and not (start.next_start or start.is_endless):
             self._position.choose(Place(epoch))
 
     def state_at(self, place: Place | None) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """A ``SplitSource`` that grows, and one that never ends."""
 
 import contextlib
+import pickle
 import random
 
 import jpype
 import pytest
 
-from pybridge import Loader, MemoryLimitError, ShardingError, sources
+from pybridge import Loader, MemoryLimitError, Mix, ShardingError, sources
 
 from .ranks import KEEP, ids_of, read, read_all
 
@@ -155,6 +156,43 @@ def test_a_second_loop_over_an_endless_source_goes_on_where_the_first_stopped(ap
     ids = append(0, 140) + append(1, 140)
     with Loader(ENDLESS, batch_size=10, workers=2, timeout=60, **order) as loader:
         assert sorted(rows_until(iter(loader), 30) + rows_until(iter(loader), 250)) == ids
+
+
+@each_order
+@pytest.mark.parametrize("mixes", [False, True], ids=["alone", "in a mix"])
+def test_set_epoch_never_rewinds_an_endless_source(append, order, mixes):
+    ids, seen = append(0, 140) + append(1, 140), []
+
+    def make():
+        loader = Loader(ENDLESS, batch_size=10, workers=2, timeout=60, **order)
+        return loader, Mix([loader], [1]) if mixes else loader
+
+    def read_epoch(loader, reader, epoch):
+        with reader:
+            for number in epoch, epoch + 1:
+                loader.set_epoch(number)
+                reader.set_epoch(number)
+                seen.extend(rows_until(iter(reader), 20))
+            loader.set_epoch(epoch + 2)
+            return reader.state_dict(), pickle.dumps((loader, reader))
+
+    state, _ = read_epoch(*make(), 3)
+    for states in (lambda one: one), (lambda one: [one]):
+        loader, reader = make()
+        reader.load_state_dict(states(state))
+        state, pickled = read_epoch(loader, reader, state["epoch"] + 1 if mixes else 0)
+    state, _ = read_epoch(*pickle.loads(pickled), 9)
+    with make()[1] as reader:
+        reader.load_state_dict(state)
+        seen += rows_until(iter(reader), len(ids) - len(seen))
+    assert sorted(seen) == ids
+
+
+def test_a_refusal_of_an_endless_state_does_not_advise_set_epoch(append):
+    append(0, 50)
+    _, state = read(ENDLESS, steps=1, batch_size=10)
+    with pytest.raises(ValueError, match=r"from its beginning instead, load no state\.$"):
+        read(ENDLESS, state, 1, batch_size=10, seed=1)
 
 
 def test_fewer_endless_splits_than_ranks_are_an_error(append):

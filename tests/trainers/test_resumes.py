@@ -19,6 +19,11 @@ def test_lightning_from_every_checkpoint_under_its_ordinary_settings(tmp_path, k
     assert last_json(support.run([sys.executable, program, kind], 280, cwd=tmp_path)) == {}
 
 
+def test_lightning_takes_an_endless_source_or_a_combined_mix_up_where_it_was(tmp_path):
+    program = [sys.executable, "-m", "tests.trainers.unending"]
+    assert last_json(support.run(program, 280, cwd=tmp_path)) == {}
+
+
 def test_trainers_go_on_with_the_rows_that_were_left_when_len_has_changed(tmp_path):
     program = Path(__file__).with_name("other_lengths.py")
     assert last_json(support.run([sys.executable, program], 280, cwd=tmp_path)) == {"wrong": []}

@@ -25,6 +25,9 @@ import org.pybridge.internal.place.Leg.Standing;
  * @param standing null if the rows are counted, or the rank is at the leg's start
  */
 public record Saved(Leg leg, Standing standing) {
+  /** Starts the text if the source never ends. Python reads this much, and needs no JVM for it. */
+  private static final String ENDLESS = "endless:";
+
   /** A point so many items into the list of a stretch's first row. */
   public record Within(Stretch stretch, long items) {
     public static Within parse(String text) {
@@ -41,7 +44,7 @@ public record Saved(Leg leg, Standing standing) {
   }
 
   public static Saved parse(String text) {
-    var bytes = new ByteArrayInputStream(Base64.getUrlDecoder().decode(text));
+    var bytes = new ByteArrayInputStream(Base64.getUrlDecoder().decode(text.replace(ENDLESS, "")));
     try (InflaterInputStream inflated = new InflaterInputStream(bytes)) {
       In in = new In(ByteBuffer.wrap(inflated.readAllBytes()));
       return new Saved(in.leg(), in.optional(in::standing));
@@ -64,7 +67,8 @@ public record Saved(Leg leg, Standing standing) {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return Base64.getUrlEncoder().withoutPadding().encodeToString(deflated.toByteArray());
+    return (leg.extent() != null && leg.extent().endless() ? ENDLESS : "")
+        + Base64.getUrlEncoder().withoutPadding().encodeToString(deflated.toByteArray());
   }
 
   /** Of the leg's numbers before they are deflated, which libraries do in different ways. */
