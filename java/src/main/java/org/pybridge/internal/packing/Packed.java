@@ -8,6 +8,7 @@ import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.place.Roster;
@@ -35,10 +36,6 @@ public final class Packed implements Dataset {
   /** What each split has of the data beneath any filter. */
   private final List<Stretch> splits = new ArrayList<>();
 
-  /** The plan that it is being opened for. */
-  private Plan plan;
-
-  /** For one thread. */
   public Packed(Dataset parent, Packing packing) {
     this.parent = parent;
     this.packing = packing;
@@ -88,20 +85,22 @@ public final class Packed implements Dataset {
   }
 
   @Override
-  public ChunkReader open(Scan scan, Plan opening) throws Exception {
-    plan = opening;
-    return Dataset.super.open(scan, opening);
+  public ChunkReader open(Scan scan, Plan plan) throws Exception {
+    return Planner.open(this, scan, reader(scan, plan), plan);
   }
 
   @Override
   public Reader reader(Scan scan) {
-    Plan own = plan;
+    throw new UnsupportedOperationException("It is read by shard");
+  }
+
+  private Reader reader(Scan scan, Plan plan) {
     Scan beneath = scan.ofSomeRows().of(new Selection(List.of(Field.of(packing.column))));
     return new Reader() {
       /** A source that shares itself out has one split, which is the shard. */
       @Override
       public ChunkReader open(int split, long row) throws Exception {
-        return new Packer(parent.open(beneath, own), packing, scan, null, 0, false);
+        return new Packer(parent.open(beneath, plan), packing, scan, null, 0, false);
       }
 
       @Override
@@ -110,7 +109,7 @@ public final class Packed implements Dataset {
             head.position() == null
                 ? new Saved.Within(splits.get(head.split()), 0)
                 : Saved.Within.parse(head.position());
-        Plan part = own.only(start.stretch());
+        Plan part = plan.only(start.stretch());
         ChunkReader lists = parent.open(beneath.in(part.shard(0, 1)), part);
         return new Packer(lists, packing, scan, start.stretch(), start.items(), part.isEndless());
       }
