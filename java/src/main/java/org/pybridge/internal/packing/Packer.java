@@ -148,7 +148,7 @@ final class Packer implements ChunkReader {
         throw notNumbers();
       }
       length = all.lengthOf(list);
-      long count = Math.min(length - offset, full - positions.size());
+      long count = Copies.slice(Math.min(length - offset, full - positions.size()));
       if (count > 0) {
         copy(all.items(), all.start(list) + offset, count, full);
       }
@@ -195,11 +195,14 @@ final class Packer implements ChunkReader {
     } else {
       Copies.strided(numbers.at(from), numbers.stride(), items.extend(count), width, count, width);
     }
-    long at = positions.extend(count);
-    for (long i = 0; i < count; i++) {
-      RawMemory.putLong(at + i * Long.BYTES, offset + i);
-    }
+    countFrom(offset, positions.extend(count), (int) count);
     offset += count;
+  }
+
+  private static void countFrom(long first, long to, int count) {
+    for (int i = 0; i < count; i++) {
+      RawMemory.putLong(to + (long) i * Long.BYTES, first + i);
+    }
   }
 
   private long padAs(DType dtype) {
