@@ -2,9 +2,11 @@ import com.knuddels.jtokkit.Encodings;
 import com.knuddels.jtokkit.api.Encoding;
 import com.knuddels.jtokkit.api.EncodingType;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -27,12 +29,30 @@ public final class Tokens {
 
   /** Tokenises lines that are in memory, on one or two threads. Returns the number of tokens. */
   public static long alone(List<String> lines, int threads) {
+    return sum(lines, threads, line -> tokens(line).tokens().length);
+  }
+
+  /** The same for files: all that a loader has the two methods above do. */
+  public static long fromFiles(List<Path> files, int threads) {
+    return sum(
+        files,
+        threads,
+        file -> {
+          try (Stream<String> lines = lines(file)) {
+            return lines.mapToLong(line -> tokens(line).tokens().length).sum();
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          }
+        });
+  }
+
+  private static <T> long sum(List<T> items, int threads, ToLongFunction<T> work) {
     return IntStream.range(0, threads)
         .parallel()
         .mapToLong(
             thread ->
-                IntStream.iterate(thread, i -> i < lines.size(), i -> i + threads)
-                    .mapToLong(i -> tokens(lines.get(i)).tokens().length)
+                IntStream.iterate(thread, i -> i < items.size(), i -> i + threads)
+                    .mapToLong(i -> work.applyAsLong(items.get(i)))
                     .sum())
         .sum();
   }
