@@ -154,8 +154,11 @@ public final class Listing {
 
   private static void refuseTable(Tree tree, Path folder) throws IOException {
     String format = null;
+    String remedy =
+        "Pass its library's scan to sources.frame(), or read it with Spark and sources.spark()";
     if (tree.isFolder(folder.resolve("_delta_log"))) {
       format = "a Delta";
+      remedy = "Read it with sources.delta()";
     } else if (tree.isFolder(folder.resolve(".hoodie"))) {
       format = "a Hudi";
     } else if (hasIcebergMetadata(tree, folder.resolve("metadata"))) {
@@ -163,8 +166,8 @@ public final class Listing {
     }
     if (format != null) {
       throw new DataException(
-          "%s is %s table, whose files include deleted and replaced rows. Read it with Spark and sources.spark(), or export it as plain Parquet."
-              .formatted(folder, format));
+          "%s is %s table, whose files include deleted and replaced rows. %s."
+              .formatted(folder, format, remedy));
     }
   }
 

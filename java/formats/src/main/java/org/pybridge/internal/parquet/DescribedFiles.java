@@ -1,12 +1,14 @@
 package org.pybridge.internal.parquet;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import org.pybridge.internal.adapters.sources.TableFace;
 import org.pybridge.internal.buckets.Bucket;
 
-/** The files of {@code sources.parquet}, which Python has found, and has had judged. */
+/** The files of {@code sources.parquet} or {@code delta}, which Python has found and had judged. */
 @SuppressWarnings("try")
 public final class DescribedFiles extends TableFace {
   /**
@@ -15,6 +17,14 @@ public final class DescribedFiles extends TableFace {
    */
   public DescribedFiles(List<Path> paths, List<List<String>> origin, List<Path> others)
       throws IOException {
-    super("sources.parquet", new ParquetFiles(Bucket.found(paths, origin), null, others));
+    super("sources.parquet", new ParquetFiles(Bucket.found(paths, origin), null, others, null));
+  }
+
+  /** Some files of a Delta table, with what its log says of them. */
+  public DescribedFiles(List<Path> paths, List<List<String>> origin, List<Path> others, byte[] log)
+      throws IOException {
+    super(
+        "sources.delta",
+        new ParquetFiles(Bucket.found(paths, origin), null, others, new String(log, UTF_8)));
   }
 }

@@ -1,6 +1,7 @@
 package org.pybridge.internal.parquet;
 
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -8,6 +9,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import org.pybridge.DType;
+import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnBuilder;
@@ -164,21 +166,34 @@ final class GroupReader implements ChunkReader {
 
   /** For a column that the file has no values of: a partition's value, or null. */
   private Column constant(Input input, int rows, Chunk chunk) {
-    String value =
-        file.schema.typeOf(input.name()) == null ? group.partitions().get(input.name()) : null;
+    boolean stored = !group.logged() && file.schema.typeOf(input.name()) != null;
+    String value = stored ? null : group.partitions().get(input.name());
     boolean number = value != null && input.read().element().kind() != Element.Kind.TEXT;
+    Element own =
+        group.logged() ? input.type().element().readAs(input.dtype()) : Element.of(DType.INT64);
     try (ColumnBuilder column =
-        ColumnBuilder.of(number ? ColumnType.of(Element.of(DType.INT64)) : input.read(), space)) {
+        ColumnBuilder.of(number ? ColumnType.of(own) : input.read(), space)) {
       column.reserve(rows);
       if (number) {
-        Copies.repeat(Long.parseLong(value), Long.BYTES, column.extend(rows), rows);
+        Copies.repeat(bitsOf(value, own), Casts.width(own.dtype()), column.extend(rows), rows);
       } else if (value == null) {
         column.addNulls(rows);
       } else {
         column.gather(partitions.computeIfAbsent(value, this::dictionaryOf), new int[rows], rows);
       }
       return column.finish(chunk);
+    } catch (DataException bad) {
+      throw bad.lacksPlace() ? bad.in(input.title(), chunk.rowName(0)) : bad;
     }
+  }
+
+  private static long bitsOf(String number, Element element) {
+    return switch (element.kind()) {
+      case FLOAT32 -> Float.floatToRawIntBits(Float.parseFloat(number));
+      case FLOAT64, DECIMAL -> Double.doubleToRawLongBits(Double.parseDouble(number));
+      case WHOLE_DECIMAL -> Casts.whole(new BigDecimal(number));
+      default -> Long.parseLong(number);
+    };
   }
 
   private Dictionary dictionaryOf(String value) {

@@ -26,6 +26,7 @@ import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.files.SharedCache;
 import org.pybridge.internal.files.Tree;
+import org.pybridge.internal.footer.DeltaHints;
 import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetFile.ChunkBytes;
 import org.pybridge.internal.footer.ParquetLeaf;
@@ -33,13 +34,20 @@ import org.pybridge.internal.footer.StoredColumn;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.FileSchema;
 import org.pybridge.internal.schema.Partitions;
+import org.pybridge.internal.schema.TableLog;
 import org.pybridge.internal.schema.TableSchema;
 
 /** What stands behind {@code ParquetSource}: the row groups of all files. It is immutable. */
 @SuppressWarnings("try")
 public final class ParquetFiles implements Dataset {
-  /** A row group of a file, which has {@code before} rows in the groups before it. */
-  record Group(ParquetFile file, int index, long before, Map<String, String> partitions) {
+  /**
+   * A row group of a file, which has {@code before} rows in the groups before it.
+   *
+   * @param logged whether its partitions are from a log. Those overrule the file's columns, and a
+   *     folder's do not
+   */
+  record Group(
+      ParquetFile file, int index, long before, Map<String, String> partitions, boolean logged) {
     long rows() {
       return file.rows.get(index);
     }
@@ -47,7 +55,8 @@ public final class ParquetFiles implements Dataset {
     /** Those that it stores a column in, which may be none. */
     List<ParquetLeaf> leaves(Choice.Input input) {
       StoredColumn stored = file.schema.stored(input.name());
-      return stored == null ? List.of() : stored.leaves();
+      boolean overruled = logged && partitions.containsKey(input.name());
+      return stored == null || overruled ? List.of() : stored.leaves();
     }
 
     ChunkBytes extent(ParquetLeaf leaf) {
@@ -69,8 +78,11 @@ public final class ParquetFiles implements Dataset {
       long digest,
       Map<Choice, Long> openBytes) {}
 
-  /** Some files, and what their footers say with each list of their paths and of others. */
-  private record Parsed(List<ParquetFile> files, Map<List<Path>, Footers> tables) {}
+  /** The paths of some files and then of any others, and their table's log or null. */
+  private record Table(List<Path> paths, String log) {}
+
+  /** Some files, and what their footers say as each table. */
+  private record Parsed(List<ParquetFile> files, Map<Table, Footers> tables) {}
 
   private static final SharedCache<Parsed> CACHE = new SharedCache<>();
 
@@ -82,19 +94,26 @@ public final class ParquetFiles implements Dataset {
 
   /** Reads every footer, unless this process has. {@code columns} is null for all. */
   public ParquetFiles(List<Path> paths, List<String> columns) throws IOException {
-    this(search(paths), columns, List.of());
+    this(search(paths), columns, List.of(), null);
   }
 
-  /** {@code others} are never opened, but their folders have a say in the partitions' types. */
-  ParquetFiles(Found found, List<String> columns, List<Path> others) throws IOException {
+  /**
+   * @param others are never opened, but their folders have a say in the partitions' types
+   * @param log for {@link DeltaHints#parse}, or null if they are plain files
+   */
+  ParquetFiles(Found found, List<String> columns, List<Path> others, String log)
+      throws IOException {
     this.columns = columns;
     try {
-      // A folder may have become a table while its files stayed.
-      Listing.refuseTables(found.tree(), found.paths());
+      if (log == null) {
+        // A folder may have become a table while its files stayed.
+        Listing.refuseTables(found.tree(), found.paths());
+      }
       parsed = CACHE.get(found.inputs(), ParquetFiles::parse);
       List<Path> all =
           Stream.concat(found.paths().stream(), others.stream().map(Path::toAbsolutePath)).toList();
-      footers = parsed.tables.computeIfAbsent(all, absent -> merge(all, parsed.files));
+      footers =
+          parsed.tables.computeIfAbsent(new Table(all, log), table -> merge(table, parsed.files));
       footers.schema.checkColumns(columns);
     } catch (DataException bad) {
       throw refusal(bad);
@@ -194,26 +213,34 @@ public final class ParquetFiles implements Dataset {
         new ConcurrentHashMap<>());
   }
 
-  /** {@code paths} has those of the files, and then of any others. */
-  private static Footers merge(List<Path> paths, List<ParquetFile> files) {
+  private static Footers merge(Table table, List<ParquetFile> files) {
+    TableLog log = table.log == null ? null : DeltaHints.parse(table.log);
     boolean allEmpty = files.stream().allMatch(file -> file.totalRows == 0);
     Partitions partitions =
-        new Partitions(paths, i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
+        log != null
+            ? Partitions.NONE
+            : new Partitions(
+                table.paths, i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
     List<Group> groups = new ArrayList<>();
     List<TableSchema.Member> members = new ArrayList<>();
     long digest = 0;
     for (ParquetFile file : files) {
-      Map<String, String> values = partitions.of(members.size());
+      Map<String, String> values =
+          log != null ? log.partitions().get(members.size()) : partitions.of(members.size());
       digest = Permutation.derive(Permutation.derive(digest, file.digest), values.hashCode());
       members.add(
           new TableSchema.Member(file.file, file.totalRows, file.schema, values, file::hasNulls));
       long before = 0;
       for (int index = 0; index < file.rows.size(); before += file.rows.get(index++)) {
-        groups.add(new Group(file, index, before, values));
+        groups.add(new Group(file, index, before, values, log != null));
       }
     }
     long[] sizes = groups.stream().mapToLong(Group::rows).toArray();
     return new Footers(
-        groups, sizes, new TableSchema(members, partitions), digest, new ConcurrentHashMap<>());
+        groups,
+        sizes,
+        new TableSchema(members, partitions, log),
+        digest,
+        new ConcurrentHashMap<>());
   }
 }

@@ -31,7 +31,7 @@ public final class TableSchema {
   /**
    * One file.
    *
-   * @param partitions the values that its folders give, of which any may be null
+   * @param partitions the values that its folders or the log give, of which any may be null
    * @param hasNulls whether its metadata shows a null in a flat column that it stores
    */
   public record Member(
@@ -55,6 +55,9 @@ public final class TableSchema {
 
   private final Partitions partitions;
 
+  /** Null unless the files are those of a table's log. */
+  private final TableLog log;
+
   /** Each column, and whether a source with no {@code fields} gives it. */
   private final Map<String, Boolean> names = new LinkedHashMap<>();
 
@@ -62,13 +65,22 @@ public final class TableSchema {
   private final Map<Optional<List<String>>, Schema> schemas = new ConcurrentHashMap<>();
 
   public TableSchema(List<Member> files, Partitions partitions) {
+    this(files, partitions, null);
+  }
+
+  public TableSchema(List<Member> files, Partitions partitions, TableLog log) {
     this.partitions = partitions;
+    this.log = log;
     // A writer often has no types for a file with no rows, so such a file has no say.
     boolean allEmpty = files.stream().allMatch(file -> file.rows == 0);
     members = files.stream().filter(file -> allEmpty || file.rows > 0).toList();
     Map<Object, Member> first = new LinkedHashMap<>();
     members.forEach(one -> first.putIfAbsent(List.of(one.schema, one.partitions.keySet()), one));
     distinct = first.values();
+    if (log != null) {
+      log.schema().columns.forEach((name, entry) -> names.put(name, entry.implied()));
+      return;
+    }
     Set<String> structs = new HashSet<>();
     distinct.forEach(one -> structs.addAll(one.schema.structs));
     for (Member one : distinct) {
@@ -166,6 +178,9 @@ public final class TableSchema {
    * @param fills whether some may lack the column
    */
   private ColumnType merge(String name, boolean casts, boolean fills) {
+    if (log != null) {
+      return log.typeOf(name, distinct);
+    }
     Seen merged = null;
     Member lacking = null;
     for (Member member : distinct) {
@@ -174,8 +189,7 @@ public final class TableSchema {
         lacking = lacking == null ? member : lacking;
         continue;
       } else if (own.element().kind() == Element.Kind.REFUSED) {
-        throw new DataException(
-            member.file + ": " + Choice.title(name) + " " + own.element().unit());
+        throw refused(name, member);
       }
       ColumnType both = merged == null ? own : merged.type.with(own);
       if (both == null || (both.element().kind() == Element.Kind.MIXED && !casts)) {
@@ -236,7 +250,8 @@ public final class TableSchema {
     List<String> found = new ArrayList<>();
     for (String name : choice.refusingNulls()) {
       for (Member member : members) {
-        ColumnType own = member.schema.typeOf(name);
+        boolean logged = log != null && member.partitions.containsKey(name);
+        ColumnType own = logged ? null : member.schema.typeOf(name);
         if (member.rows > 0
             && (own == null
                 ? member.partitions.get(name) == null
@@ -254,6 +269,11 @@ public final class TableSchema {
                   String.join(", ", found),
                   ids ? "which with hash or vocab is an id" : "or a float dtype to get NaN"));
     }
+  }
+
+  static DataException refused(String name, Member member) {
+    String why = member.schema.typeOf(name).element().unit();
+    return new DataException(member.file + ": " + Choice.title(name) + " " + why);
   }
 
   private static DataException notStruct(String name, Member struct, Member other) {
