@@ -1,10 +1,11 @@
 """Each function but ``env`` returns a ``Source``, which is a ``Loader``'s first argument."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ._data.field import Fields, parse_fields
+from ._delta import describe as _describe_delta
 from ._errors import BridgeTypeError
 from ._files import frames as _frames
 from ._files.partitions import Where
@@ -20,7 +21,7 @@ from ._loader.source import of as _of
 from ._loader.source import of_files as _of_files
 from ._spark.write import write as _write
 
-__all__ = ["Source", "arrow", "env", "frame", "java", "kafka", "parquet", "spark", "sql"]
+__all__ = ["Source", "arrow", "delta", "env", "frame", "java", "kafka", "parquet", "spark", "sql"]
 
 _FETCH_ROWS = 4096
 
@@ -41,6 +42,27 @@ def arrow(
         cache: Uncompressed files in a bucket need it.
     """
     return _of_files("sources.arrow(…)", _files.ARROW, paths, where, storage_options, cache)
+
+
+def delta(
+    table: Any,
+    *,
+    where: Callable[[dict[str, Any]], object] | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    cache: str | os.PathLike[str] | None = None,
+) -> Source:
+    """The rows of one version of a Delta table, from its Parquet files in order of name.
+
+    It needs deltalake. A table that uses deletion vectors or column mapping is refused.
+
+    Args:
+        table: A path or a URL, for its latest version at this call; or a ``deltalake.DeltaTable``,
+            for its version and with its storage options.
+        where: Gets a dict of each partition's values, during this call, and returns whether to read
+            its files. A value has its column's type, such as ``datetime.date``, or is None.
+        storage_options: As for ``parquet``, like ``cache``.
+    """
+    return _describe_delta(table, where, storage_options, cache)
 
 
 def env(name: str) -> Absent:

@@ -27,11 +27,6 @@ class Pick:
     """What ``where`` takes of some files."""
 
     def __init__(self, files: list[Path], where: Where) -> None:
-        if not callable(where):
-            raise BridgeTypeError(
-                "where must be a function of a dict of partition values, such as "
-                f"lambda p: p['day'] < 7, not {where!r}."
-            )
         one_of = {file.parent: file for file in files}
         values = dict(zip(one_of, _values_of(list(one_of)), strict=True))
         first, last = values[files[0].parent], values[files[-1].parent]
@@ -40,7 +35,7 @@ class Pick:
                 f"where picks files by their name=value folders, and {files[0]} and the others are "
                 "in none. To choose rows by a column, use .filter()."
             )
-        taken = {folder for folder, own in values.items() if _ask(where, own)}
+        taken = {folder for folder, own in values.items() if ask(where, own)}
         if not taken:
             span = f"{first}" if first == last else f"from {first} to {last}"
             raise BridgeFileError(
@@ -83,7 +78,12 @@ class Pick:
         ]
 
 
-def _ask(where: Where, values: Values) -> bool:
+def ask(where: Where, values: Values) -> bool:
+    if not callable(where):
+        raise BridgeTypeError(
+            "where must be a function of a dict of partition values, such as "
+            f"lambda p: p['day'] < 7, not {where!r}."
+        )
     try:
         return bool(where(dict(values)))
     except (KeyError, TypeError) as error:

@@ -18,14 +18,16 @@ _PRIME = (1 << 61) - 1
 
 
 class Summary:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, log: bytes = b"") -> None:
+        """``log`` is what a table's log says of the files: their columns and partitions."""
+        self._logged = bool(log)
         self._root = snapshot.root()
         skipped = len(os.path.join(self._root, ""))
         contents = {str(file.path)[skipped:]: file.content for file in snapshot.files}
         self._names = sorted(contents)
         self._hashes = {name: _hash(f"{name}/{content}") for name, content in contents.items()}
-        #: Of the files' names, contents and order.
-        self.digest = f"{_hash(str(list(self._hashes.values()))):016x}"
+        #: Of the files' names, contents and order, and of the log.
+        self.digest = f"{_hash(str(list(self._hashes.values())) + log.decode()):016x}"
         step = -(-len(self._names) // _RUNS)
         runs = [self._names[start : start + step] for start in range(0, len(self._names), step)]
         #: One string, since checkpoint libraries take lists and dicts apart.
@@ -41,6 +43,8 @@ class Summary:
             names = self._names[start:end]
             if self._sums(names) != sums:
                 return self._explain(first, sums, names)
+        if self._logged:
+            return f"the table gives those in {self._root} other columns or partition values"
         return f"the files in {self._root} are in another order"
 
     def differs_only_in_content(self, saved: str) -> bool:

@@ -75,6 +75,11 @@ def reader_of(
     return libraries.inside(inside).class_, arguments.snapshot([args[0], origin, *more])
 
 
+def log_in(args: list[Any]) -> bytes:
+    """The args are the files, then any that ``where`` left out, and then any table's log."""
+    return b"".join(args[2:])
+
+
 @contextmanager
 def naming_urls() -> Iterator[None]:
     """Has errors name objects by their URLs."""

@@ -161,13 +161,13 @@ class Source:
 
     @cached_property
     def _summary(self) -> Summary | None:
-        return Summary(self.files) if self.files else None
+        return Summary(self.files, files.log_in(self.args)) if self.files else None
 
     def _summary_like(self, saved: str | None) -> Summary | None:
         """A state that was saved from files on a disk tells them by content, and not by tags."""
         own = self._summary
         if isinstance(self.files, Objects) and own and saved and own.differs_only_in_content(saved):
-            by_content = Summary(self.files.as_on_disk())
+            by_content = Summary(self.files.as_on_disk(), files.log_in(self.args))
             return own if by_content.difference(saved) else by_content
         return own
 
