@@ -1,6 +1,7 @@
 """From a cached DataFrame to three shuffled epochs of stacked batches, in local mode on two cores.
 
 The peers shuffle only within what they hold at a time, and pybridge shuffles the whole table.
+Petastorm is left out: its release 0.13.1 imports ``pyarrow.filesystem``, which pyarrow 27 lacks.
 SPARK_BENCH_FRACTION=0.1 runs on a tenth of the rows.
 """
 

@@ -1,4 +1,9 @@
-"""Puts a simulated GPU behind torch's own names, so that all of pybridge's code runs unchanged."""
+"""Puts a simulated GPU behind torch's own names, so that all of pybridge's code runs unchanged.
+
+It runs queued work only when something waits for it, reuses freed memory as early as torch may, and
+spoils a capture as CUDA documents. It also has GPU faults, each thread's last error, and the limits
+of ``record_stream`` under both of torch's allocators.
+"""
 
 import ctypes
 from functools import partial
