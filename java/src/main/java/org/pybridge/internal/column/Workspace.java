@@ -1,7 +1,10 @@
 package org.pybridge.internal.column;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
@@ -22,8 +25,16 @@ public final class Workspace {
     boolean giveWay();
   }
 
+  /** What all the readers of one worker have in common, such as the bytes fetched from a store. */
+  public interface Common {
+    void close();
+  }
+
   /** Whoever adds one removes it. */
   public final List<Spare> spares = new ArrayList<>();
+
+  private final Set<Object> readers = new HashSet<>();
+  private Common common;
 
   private final Budget budget;
   private final int workers;
@@ -48,6 +59,24 @@ public final class Workspace {
   public Workspace(Budget budget, int workers) {
     this.budget = budget;
     this.workers = workers;
+  }
+
+  /** Keeps what is {@link #common} until this reader and all others have left. */
+  public void join(Object reader) {
+    readers.add(reader);
+  }
+
+  public void leave(Object reader) {
+    if (readers.remove(reader) && readers.isEmpty() && common != null) {
+      common.close();
+      common = null;
+    }
+  }
+
+  /** For a reader that has joined. The first to ask makes it. */
+  public Common common(Supplier<Common> make) {
+    common = common == null ? make.get() : common;
+    return common;
   }
 
   /** Returns a buffer with arbitrary contents, which the caller closes. */

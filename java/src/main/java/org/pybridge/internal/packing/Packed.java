@@ -98,6 +98,10 @@ public final class Packed implements Dataset {
     Plan own = plan;
     Scan beneath = scan.ofSomeRows().of(new Selection(List.of(Field.of(packing.column))));
     return new Reader() {
+      {
+        scan.space().join(this); // The splits of one row group need the same fetched bytes.
+      }
+
       /** A source that shares itself out has one split, which is the shard. */
       @Override
       public ChunkReader open(int split, long row) throws Exception {
@@ -118,6 +122,11 @@ public final class Packed implements Dataset {
       @Override
       public long rowBytes() {
         return 2L * Long.BYTES * packing.length;
+      }
+
+      @Override
+      public void close() {
+        scan.space().leave(this);
       }
     };
   }

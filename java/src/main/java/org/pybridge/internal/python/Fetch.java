@@ -60,6 +60,10 @@ public final class Fetch implements AutoCloseable {
     return OPEN.size();
   }
 
+  public boolean hasFailed() {
+    return address.isCompletedExceptionally();
+  }
+
   /** Waits for the bytes, which nobody may change, or touch after {@link #close}. */
   public ByteBuffer bytes() {
     try {

@@ -26,7 +26,7 @@ public final class Stores {
   private static final BlockingQueue<String> ORDERS = new LinkedBlockingQueue<>();
   private static final Executor COURIER =
       new ThreadPoolExecutor(
-          0, 1, 100, MILLISECONDS, new LinkedBlockingQueue<>(), threads("pybridge-courier"));
+          0, 1, 10, MILLISECONDS, new LinkedBlockingQueue<>(), threads("pybridge-courier"));
 
   private static volatile Consumer<String> orders;
   private static volatile UnaryOperator<String> questions;

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.pybridge.internal.files.InputFile.Range;
+import org.pybridge.internal.python.Fetch;
 
 /**
  * Some extents of a file, such as the chosen columns of a row group, as pieces that each take one
@@ -19,6 +20,10 @@ final class Cut {
   record Piece(RemoteFile file, long start, long end, Range extent) {
     int bytes() {
       return (int) (end - start);
+    }
+
+    Fetch fetch() {
+      return Fetch.start(file.client(), file.path(), file.length(), file.tag(), start, bytes());
     }
   }
 

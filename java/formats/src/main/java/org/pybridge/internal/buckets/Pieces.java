@@ -1,75 +1,104 @@
 package org.pybridge.internal.buckets;
 
+import static java.util.function.Predicate.not;
+
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import org.pybridge.internal.buckets.Cut.Piece;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.python.Fetch;
 
 /**
- * The pieces that one thread has asked for, up to a capacity. Workers that hold the same piece
- * share its request, and their loader's budget counts it once.
+ * The pieces that one thread has asked for, as far as they have room. Workers that hold the same
+ * piece share its request, and their loader's budget counts it once.
  *
  * <p>A piece is <em>wanted</em> until its reader has passed it. It then stays while there is room,
  * since another place may come to it: one that starts within a row group also fetches its start.
  */
-final class Pieces implements AutoCloseable {
+final class Pieces implements Workspace.Common {
   private record Key(Budget budget, Piece piece) {}
 
   private static final class Shared {
-    Fetch fetch;
+    private Fetch fetch;
     int holders;
+
+    Shared(Piece piece) {
+      fetch = piece.fetch();
+    }
+
+    /** A request that was made ahead of need may have failed long ago, or in an earlier epoch. */
+    synchronized Fetch needed(Piece piece) {
+      if (fetch.hasFailed()) {
+        fetch.close();
+        fetch = piece.fetch();
+      }
+      return fetch;
+    }
+
+    synchronized void close() {
+      fetch.close();
+    }
   }
 
   private static final Map<Key, Shared> SHARED = new HashMap<>();
   private static final long MOST_PASSED = 256 << 20;
 
-  final long capacity;
-
-  /** Hears of each piece as it is read. */
-  Consumer<Piece> onRead = piece -> {};
-
   private final Budget budget;
 
+  /** The most that it may hold just now. */
+  private final LongSupplier room;
+
   // Each has its oldest first.
-  private final Map<Piece, Fetch> wanted = new LinkedHashMap<>();
-  private final Map<Piece, Fetch> passed = new LinkedHashMap<>();
+  private final Map<Piece, Shared> wanted = new LinkedHashMap<>();
+  private final Map<Piece, Shared> passed = new LinkedHashMap<>();
 
   private long wantedBytes;
   private long passedBytes;
 
-  Pieces(Budget budget, long capacity) {
+  Pieces(Budget budget, LongSupplier room) {
     this.budget = budget;
-    this.capacity = capacity;
+    this.room = room;
   }
 
   /** Asks for a piece ahead of need. Returns false, and does nothing, if there is no room. */
   boolean want(Piece piece) {
-    return revive(piece) || (wantedBytes + piece.bytes() <= capacity && hold(piece, false));
+    return revive(piece) || (wantedBytes + piece.bytes() <= room.getAsLong() && hold(piece, false));
   }
 
-  /** Waits for a piece's bytes, which are valid until the next call of any method. */
-  ByteBuffer read(Piece piece) {
-    if (!revive(piece)) {
-      // Places take turns, so what was asked for last is needed last.
-      while (!wanted.isEmpty() && wantedBytes + piece.bytes() > capacity) {
-        drop(wanted.keySet().stream().reduce((earlier, later) -> later).orElseThrow());
-      }
+  /**
+   * Waits for a piece's bytes, which are valid until the next call of any method.
+   *
+   * @param meanwhile runs before the wait, and may {@link #want} others
+   */
+  ByteBuffer read(Piece piece, Consumer<Piece> meanwhile) {
+    long left = room.getAsLong() - (revive(piece) ? 0 : piece.bytes());
+    trimPassed(left - wantedBytes);
+    // Places take turns, so what was asked for last is needed last.
+    while (wantedBytes > left && wanted.size() > (wanted.containsKey(piece) ? 1 : 0)) {
+      drop(
+          wanted.keySet().stream()
+              .filter(not(piece::equals))
+              .reduce((earlier, later) -> later)
+              .orElseThrow());
+    }
+    if (!wanted.containsKey(piece)) {
       hold(piece, true);
     }
-    onRead.accept(piece);
-    return wanted.get(piece).bytes();
+    meanwhile.accept(piece);
+    return wanted.get(piece).needed(piece).bytes();
   }
 
   void pass(Piece piece) {
-    Fetch fetch = wanted.remove(piece);
-    if (fetch != null) {
+    Shared shared = wanted.remove(piece);
+    if (shared != null) {
       wantedBytes -= piece.bytes();
       passedBytes += piece.bytes();
-      passed.put(piece, fetch);
+      passed.put(piece, shared);
       trimPassed(MOST_PASSED);
     }
   }
@@ -85,7 +114,7 @@ final class Pieces implements AutoCloseable {
     Key key = new Key(budget, piece);
     synchronized (SHARED) {
       if (--SHARED.get(key).holders == 0) {
-        SHARED.remove(key).fetch.close();
+        SHARED.remove(key).close();
         budget.addKept(-piece.bytes());
         budget.refund(piece.bytes());
       }
@@ -102,18 +131,18 @@ final class Pieces implements AutoCloseable {
 
   /** Makes it wanted, if it is held. */
   private boolean revive(Piece piece) {
-    Fetch fetch = passed.remove(piece);
-    if (fetch != null) {
+    Shared shared = passed.remove(piece);
+    if (shared != null) {
       passedBytes -= piece.bytes();
       wantedBytes += piece.bytes();
-      wanted.put(piece, fetch);
+      wanted.put(piece, shared);
     }
     return wanted.containsKey(piece);
   }
 
   /** One that is {@code needed} may exceed the limit, until prefetched batches have been taken. */
   private boolean hold(Piece piece, boolean needed) {
-    trimPassed(Math.max(capacity - wantedBytes - piece.bytes(), 0));
+    trimPassed(room.getAsLong() - wantedBytes - piece.bytes());
     Key key = new Key(budget, piece);
     synchronized (SHARED) {
       Shared shared = SHARED.get(key);
@@ -124,27 +153,18 @@ final class Pieces implements AutoCloseable {
           return false;
         }
         budget.addKept(piece.bytes());
-        RemoteFile file = piece.file();
-        shared = new Shared();
-        shared.fetch =
-            Fetch.start(
-                file.client(),
-                file.path(),
-                file.length(),
-                file.tag(),
-                piece.start(),
-                piece.bytes());
+        shared = new Shared(piece);
         SHARED.put(key, shared);
       }
       shared.holders++;
-      wanted.put(piece, shared.fetch);
+      wanted.put(piece, shared);
     }
     wantedBytes += piece.bytes();
     return true;
   }
 
   private void trimPassed(long most) {
-    while (passedBytes > most) {
+    while (passedBytes > Math.max(most, 0)) {
       drop(passed.keySet().iterator().next());
     }
   }

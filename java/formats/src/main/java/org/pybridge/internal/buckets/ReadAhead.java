@@ -16,8 +16,8 @@ import org.pybridge.internal.files.InputFile.Range;
 
 /**
  * Opens the files of one worker's splits. Of those in a bucket it asks for the bytes that the
- * coming splits start with, in order, and holds at most a quarter of the worker's share of the
- * limit.
+ * coming splits start with, in order. All those of one worker together hold at most a quarter of
+ * its share of the limit, and at most half of what its buffers leave of that share.
  */
 public final class ReadAhead implements AutoCloseable {
   /** Where a format keeps the chosen columns of a split. */
@@ -47,6 +47,8 @@ public final class ReadAhead implements AutoCloseable {
   private static final int MOST_REQUESTS = 64;
 
   private final Locator locator;
+  private final Workspace space;
+  private final long capacity;
   private final Pieces pieces;
 
   /** The split that was opened last, if any has been, and then those to come. */
@@ -58,14 +60,16 @@ public final class ReadAhead implements AutoCloseable {
 
   public ReadAhead(Locator locator, Workspace space) {
     this.locator = locator;
-    pieces = new Pieces(space.budget(), space.share() / 4);
-    pieces.onRead = this::noteRead;
+    this.space = space;
+    capacity = space.share() / 4;
+    space.join(this);
+    pieces = (Pieces) space.common(() -> piecesFor(space));
   }
 
   /** As {@code Dataset.Reader.expect}. It is called while no split is open. */
   public void expect(Iterator<Opening> openings, int open) {
     if (locator.file(0).isRemote()) {
-      close();
+      forget();
       coming = openings;
       places = open;
     }
@@ -99,9 +103,19 @@ public final class ReadAhead implements AutoCloseable {
 
   @Override
   public void close() {
+    forget();
+    space.leave(this);
+  }
+
+  private static Pieces piecesFor(Workspace space) {
+    return new Pieces(
+        space.budget(), () -> Math.min(space.share() / 4, (space.share() - space.bytes()) / 2));
+  }
+
+  private void forget() {
+    visits.forEach(visit -> visit.cut.all().forEach(pieces::pass));
     visits.clear();
     coming = Collections.emptyIterator();
-    pieces.close();
   }
 
   private InputFile.Handle open(Visit visit) {
@@ -109,7 +123,10 @@ public final class ReadAhead implements AutoCloseable {
     topUp();
     Cut cut = visit.cut;
     return new RemoteHandle(
-        cut, pieces, () -> cut.all().forEach(visit.opening.whole() ? pieces::drop : pieces::pass));
+        cut,
+        pieces,
+        this::noteRead,
+        () -> cut.all().forEach(visit.opening.whole() ? pieces::drop : pieces::pass));
   }
 
   private Visit plan(Opening at) {
@@ -120,7 +137,7 @@ public final class ReadAhead implements AutoCloseable {
    * Each place may hold its whole split if that leaves half the capacity, and else a few slices.
    */
   private Visit plan(Opening opening, List<Range> extents, List<Range> start) {
-    long room = pieces.capacity / 2 / places;
+    long room = capacity / 2 / places;
     long bytes = extents.stream().mapToLong(extent -> extent.end() - extent.start()).sum();
     long largest = Math.min(Math.max(room, SMALLEST_SLICE), LARGEST_PIECE);
     long slice = bytes <= room ? largest : Long.highestOneBit(room / 2 / extents.size());
@@ -146,7 +163,7 @@ public final class ReadAhead implements AutoCloseable {
   }
 
   private void topUp() {
-    long room = Math.min(MOST_BYTES, pieces.capacity / 2);
+    long room = Math.min(MOST_BYTES, capacity / 2);
     int requests = MOST_REQUESTS;
     Deque<Visit> left = new ArrayDeque<>(visits);
     while (room > 0 && requests > 0 && (!left.isEmpty() || coming.hasNext())) {

@@ -27,8 +27,9 @@ record RemoteFile(int client, Path path, long length, String tag) implements Inp
   public Handle open() {
     long tail = Math.min(Math.max(length / TAIL_PART, 32 << 10), 512 << 10);
     Range end = new Range(Math.max(length - tail, 0), length);
-    Pieces pieces = new Pieces(new Budget(Long.MAX_VALUE), METADATA_BYTES);
-    return new RemoteHandle(new Cut(this, List.of(end), tail, tail), pieces, pieces::close);
+    Pieces pieces = new Pieces(new Budget(Long.MAX_VALUE), () -> METADATA_BYTES);
+    return new RemoteHandle(
+        new Cut(this, List.of(end), tail, tail), pieces, piece -> {}, pieces::close);
   }
 
   @Override

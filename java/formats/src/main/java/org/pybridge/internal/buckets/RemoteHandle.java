@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.pybridge.internal.buckets.Cut.Piece;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.InputFile;
@@ -14,6 +15,7 @@ import org.pybridge.internal.memory.Mapping;
 final class RemoteHandle implements InputFile.Handle {
   private final Cut cut;
   private final Pieces pieces;
+  private final Consumer<Piece> atRead;
   private final Runnable atClose;
 
   /** Where each sliced extent was last read. */
@@ -22,9 +24,10 @@ final class RemoteHandle implements InputFile.Handle {
   /** The last piece that was read and is in no extent, or null. */
   private Piece unplanned;
 
-  RemoteHandle(Cut cut, Pieces pieces, Runnable atClose) {
+  RemoteHandle(Cut cut, Pieces pieces, Consumer<Piece> atRead, Runnable atClose) {
     this.cut = cut;
     this.pieces = pieces;
+    this.atRead = atRead;
     this.atClose = atClose;
   }
 
@@ -96,6 +99,6 @@ final class RemoteHandle implements InputFile.Handle {
       cut.over(position, Math.min(until, extent.end())).forEach(pieces::want);
     }
     int from = (int) (position - piece.start());
-    return pieces.read(piece).slice(from, (int) (Math.min(end, piece.end()) - position));
+    return pieces.read(piece, atRead).slice(from, (int) (Math.min(end, piece.end()) - position));
   }
 }
