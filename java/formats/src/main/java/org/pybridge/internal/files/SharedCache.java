@@ -17,28 +17,46 @@ public final class SharedCache<T> {
     T parse(List<InputFile> files) throws IOException;
   }
 
-  private final Map<List<InputFile>, SoftReference<T>> parsed = new HashMap<>();
-  private final ReentrantLock lock = new ReentrantLock();
+  /** Each has a lock of its own, so that a slow store holds up no other files. */
+  private static final class Slot<T> {
+    final ReentrantLock lock = new ReentrantLock();
+    volatile SoftReference<T> parsed = new SoftReference<>(null);
+
+    /** The threads within {@link #get}, counted under the cache's monitor. */
+    int users;
+  }
+
+  private final Map<List<InputFile>, Slot<T>> slots = new HashMap<>();
 
   /** Any thread may call it. A file that has changed is parsed anew. */
   public T get(List<InputFile> files, Parser<T> parser) throws IOException {
+    Slot<T> slot = enter(files);
     try {
-      lock.lockInterruptibly();
+      slot.lock.lockInterruptibly();
+      try {
+        T value = slot.parsed.get();
+        if (value == null) {
+          value = parser.parse(files);
+          slot.parsed = new SoftReference<>(value);
+        }
+        return value;
+      } finally {
+        slot.lock.unlock();
+      }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new CancellationException("Interrupted while another worker read the files' metadata");
-    }
-    try {
-      SoftReference<T> known = parsed.get(files);
-      T value = known == null ? null : known.get();
-      if (value == null) {
-        parsed.values().removeIf(entry -> entry.refersTo(null));
-        value = parser.parse(files);
-        parsed.put(files, new SoftReference<>(value));
-      }
-      return value;
     } finally {
-      lock.unlock();
+      synchronized (this) {
+        slot.users--;
+      }
     }
+  }
+
+  private synchronized Slot<T> enter(List<InputFile> files) {
+    slots.values().removeIf(slot -> slot.users == 0 && slot.parsed.refersTo(null));
+    Slot<T> slot = slots.computeIfAbsent(files, absent -> new Slot<>());
+    slot.users++;
+    return slot;
   }
 }
