@@ -48,6 +48,11 @@ class Summary:
         own, other = (json.loads(text) for text in (self.text, saved))
         return own != other and [run[:2] for run in own[1]] == [run[:2] for run in other[1]]
 
+    def likeness(self, saved: str) -> int:
+        """How many runs are as in another summary's ``text``."""
+        own, other = (json.loads(text)[1] for text in (self.text, saved))
+        return sum(run in other for run in own)
+
     def _explain(self, first: str, saved: list[int], names: list[str]) -> str:
         if first not in self._hashes:
             return f"{self._root / first} is no longer among the files"

@@ -14,7 +14,7 @@ _SCHEME = re.compile(r"(?<![^\s(])/([a-z0-9]+):/(?!/)")
 
 def with_urls(message: object) -> str:
     """Turns the paths of objects within a message into their URLs."""
-    return _SCHEME.sub(r"\1://", str(message))
+    return _SCHEME.sub(lambda found: found[1] + "://" + "/" * (found[1] == "file"), str(message))
 
 
 class Tree:

@@ -168,7 +168,7 @@ class Source:
         own = self._summary
         if isinstance(self.files, Objects) and own and saved and own.differs_only_in_content(saved):
             by_content = Summary(self.files.as_on_disk())
-            return own if by_content.difference(saved) else by_content
+            return max(own, by_content, key=lambda one: one.likeness(saved))
         return own
 
     def _with_classpath(self, classpath: entries.ClassPath) -> "Source":

@@ -28,7 +28,7 @@ public record Bucket(int listing) implements Tree {
       Path path = paths.get(inputs.size());
       inputs.add(
           own.size() == 1
-              ? new LocalFile(Path.of(own.get(0)))
+              ? new LocalFile(Path.of(own.get(0)), Tree.withUrls(path) + " cached at " + own.get(0))
               : new RemoteFile(client, path, Long.parseLong(own.get(0)), own.get(1)));
     }
     return new Found(new Bucket(Integer.parseInt(origin.get(0).get(0))), paths, inputs);

@@ -39,6 +39,7 @@ public final class LocalFile implements InputFile {
   private static final int SAMPLE_BYTES = 8 << 10;
 
   private final Path path;
+  private final String name;
   private final Stamp found;
 
   /** It shows a write that kept the size and the time, as {@code cp -p} may, and also a chmod. */
@@ -48,7 +49,13 @@ public final class LocalFile implements InputFile {
   private volatile Sample sample;
 
   public LocalFile(Path path) throws IOException {
+    this(path, path.toString());
+  }
+
+  /** {@code name} is what errors call it. */
+  public LocalFile(Path path, String name) throws IOException {
     this.path = path;
+    this.name = name;
     found = Stamp.of(path);
     changeTime = Files.getAttribute(path, "unix:ctime");
   }
@@ -88,7 +95,7 @@ public final class LocalFile implements InputFile {
 
   @Override
   public String toString() {
-    return path.toString();
+    return name;
   }
 
   private final class Opened implements Handle {

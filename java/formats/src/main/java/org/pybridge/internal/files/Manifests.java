@@ -1,6 +1,5 @@
 package org.pybridge.internal.files;
 
-
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

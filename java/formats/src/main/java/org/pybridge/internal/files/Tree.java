@@ -53,7 +53,9 @@ public interface Tree {
 
   /** Turns the paths of objects within a message into their URLs. */
   static String withUrls(Object message) {
-    return SCHEME.matcher(message.toString()).replaceAll("$1://");
+    return SCHEME
+        .matcher(message.toString())
+        .replaceAll(found -> found.group(1).equals("file") ? "file:///" : "$1://");
   }
 
   boolean isFile(Path path);
