@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from .._errors import StorageError
@@ -17,6 +18,9 @@ _WIDTH = 64
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
 _unavailable = ""
+
+#: Says whether a thread that gets no Ctrl-C, such as one of Java's, has been told to stop.
+interrupted: ContextVar[Callable[[], bool]] = ContextVar("interrupted", default=lambda: False)
 
 
 def running() -> asyncio.AbstractEventLoop:
@@ -38,6 +42,8 @@ def run(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     future = asyncio.run_coroutine_threadsafe(work(), loop)
     try:
         while not (future.done() or _unavailable):
+            if interrupted.get()():
+                raise StorageError("It was interrupted while it waited for an object store.")
             concurrent.futures.wait([future], 0.05)
         if _unavailable:
             raise StorageError(_unavailable)

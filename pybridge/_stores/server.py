@@ -48,12 +48,15 @@ def _answer(question: Any) -> str:
     """The first word is an error, or empty. A yes is one more word."""
     number, method, path = str(question).split(_BREAK)
     thread = threading.get_ident()
+    own = jpype.JClass("java.lang.Thread").currentThread()
     runtime.calling_threads.append(thread)
+    before = loop.interrupted.set(own.isInterrupted)
     try:
         answer = getattr(_listings[int(number)], method)(Path(path))
     except (BridgeError, OSError) as error:
         return with_urls(error)
     finally:
+        loop.interrupted.reset(before)
         runtime.calling_threads.remove(thread)
     words = answer if isinstance(answer, list) else [] if answer is False else [str(answer)]
     return _BREAK.join(["", *words])
@@ -84,8 +87,9 @@ class _Server:
             elif verb == "drop":
                 with suppress(KeyError):
                     self._tasks.pop(int(next(words))).cancel()
-            else:
-                self._show(*itertools.islice(words, 3))
+            else:  # Apart, so that a broken terminal loses no later order.
+                job, done, left = itertools.islice(words, 3)
+                asyncio.get_running_loop().call_soon(self._show, job, done, left)
 
     async def _fetch(self, number: int, *request: str) -> Any:
         client, path, size, tag, start, length = request
