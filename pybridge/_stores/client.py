@@ -35,9 +35,9 @@ class Version(NamedTuple):
     size: int
     tag: str
 
-    def is_like(self, other: "Version") -> bool:
-        """Azure quotes a tag in a reply, and not in a listing."""
-        return self.size == other.size and self.tag.strip('"') == other.tag.strip('"')
+    def bare(self) -> tuple[int, str]:
+        """To compare or hash. Azure quotes a tag in a reply, and not in a listing."""
+        return self.size, self.tag.strip('"')
 
 
 class DeniedError(StorageError):
@@ -62,9 +62,10 @@ def extra(module: str, name: str) -> Any:
 def client_for(options: Mapping[str, Any]) -> "Client":
     """The same for the same credentials, so that connections and footers are shared."""
     plain, hidden = secrets.revealed(dict(options))
-    key = plain, {name: text for name, text in os.environ.items() if name.startswith(_VARIABLES)}
+    variables = {name: text for name, text in os.environ.items() if name.startswith(_VARIABLES)}
+    key = plain, variables
     if not any(client.key == key for client in clients):
-        clients.append(Client(key, plain, hidden))
+        clients.append(Client(key, plain, hidden + secrets.revealed(variables)[1]))
     return next(client for client in clients if client.key == key)
 
 
@@ -108,7 +109,8 @@ class Client:
                     {"if_match": version.tag} if version.tag else {}
                 )
                 reply = await store.get_async(key, options=options)
-                same = version.is_like(_version(reply.meta))  # Not every server heeds If-Match.
+                # Not every server heeds If-Match.
+                same = version.bare() == _version(reply.meta).bare()
                 data = await reply.bytes_async() if same else b""
         if not same:
             raise _replaced(path)
@@ -122,11 +124,11 @@ class Client:
     def masked(self, error: BaseException) -> str:
         """The cause in one line. A server's reply, or a URL's query, may repeat a credential."""
         text = str(error).partition("\n\nDebug source")[0]
+        for secret in self._hidden:  # First, since the cuts below could leave a part of one.
+            text = text.replace(secret, "***")
         told = re.findall(r"<(?:Code|Message)>([^<\n]*)", text)
         text = ": ".join([re.split(r":? *(?:<\?xml|<Error|<html)", text)[0], *told])
         text = re.sub(r"(://[^\s?]*)\?\S*", r"\1", text)
-        for secret in self._hidden:
-            text = text.replace(secret, "***")
         return " ".join(text.split()).rstrip(".: ")
 
     def _locate(self, path: Path) -> tuple[Any, str]:
@@ -185,7 +187,8 @@ def _version(meta: Mapping[str, Any]) -> Version:
 
 
 def _replaced(path: Path) -> StorageError:
+    """Some servers answer alike for an object that is gone."""
     return StorageError(
-        f"{with_urls(path)} has been replaced since the source was made. Leave the objects as they "
-        "are while a loader has them, and make a new source for new data."
+        f"{with_urls(path)} has been replaced or deleted since the source was made. Leave the "
+        "objects as they are while a loader has them, and make a new source for new data."
     )

@@ -51,7 +51,7 @@ def make(client: Client, objects: Mapping[Path, Version], cache: Path) -> list[P
 
 
 def _place(path: Path, version: Version, cache: Path) -> Path:
-    digest = hashlib.sha256(ascii((str(path), *version)).encode()).hexdigest()[:24]
+    digest = hashlib.sha256(ascii((str(path), *version.bare())).encode()).hexdigest()[:24]
     name = os.fsencode(path.name)[-_LONGEST_NAME:].decode(errors="ignore")
     return cache / f"{digest}-{name}"
 

@@ -120,7 +120,7 @@ class Listing(Tree):
         spelt = (one for one in pattern.parents if not _MAGIC.search(str(one)) or self.exists(one))
         base = next(spelt)
         matches = self._matches(base, pattern.relative_to(base).parts)
-        return base, [match.relative_to(base) for match in dict.fromkeys(matches)]
+        return base, [match.relative_to(base) for match in dict.fromkeys(matches) if match != base]
 
     def _matches(self, path: Path, parts: tuple[str, ...]) -> Iterator[Path]:
         """As ``glob`` matches them."""
@@ -133,6 +133,8 @@ class Listing(Tree):
             yield from self._matches(path, parts[1:])
         for name in names:
             if fnmatchcase(name, parts[0]) and (name[0] != "." or parts[0][0] == "."):
+                if parts == ("**",):
+                    yield path / name
                 yield from self._matches(path / name, parts if deep else parts[1:])
 
     def _is_unknown(self, folder: Path) -> bool:

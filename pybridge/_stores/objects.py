@@ -44,8 +44,8 @@ class Objects(Snapshot):
     def fix(self, paths: Iterable[Path]) -> None:
         """Takes the versions that the listing has."""
         for path in paths:
-            size, tag = self.tree.version(path) or Version(0, "")
-            digest = hashlib.sha256(ascii((size, tag.strip('"'))).encode()).digest()
+            size, tag = version = self.tree.version(path) or Version(0, "")
+            digest = hashlib.sha256(ascii(version.bare()).encode()).digest()
             self.files.append(File(path, size, int.from_bytes(digest[:8], "big"), 0, 0, tag))
         self._roots = sorted(self.tree.roots)
 
