@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 
 class Request(NamedTuple):
@@ -29,7 +29,11 @@ class Request(NamedTuple):
 
 
 class Proxy(ThreadingHTTPServer):
-    """``fault`` gets each request, and returns None or one of the faults in ``_Handler``."""
+    """``fault`` gets each request, and returns None or a fault.
+
+    That is a status, the body of a refusal, "hang", "reset" or "short". Or it is a signed URL from
+    which to serve the range, as a server would that ignores If-Match.
+    """
 
     request_queue_size = 1024
 
@@ -93,10 +97,16 @@ class _Handler(BaseHTTPRequestHandler):
             return self.connection.close()
         elif isinstance(fault, int):
             return self.send_error(fault)
-        headers = dict(self.headers)
-        if fault == "no if-match":
-            del headers["if-match"]
-        self.upstream.request(self.command, self.path, body, headers)
+        elif isinstance(fault, bytes):
+            self.send_response_only(400)
+            self.send_header("Content-Length", str(len(fault)))
+            self.end_headers()
+            return self.wfile.write(b"" if verb == "HEAD" else fault)
+        if isinstance(fault, SplitResult):
+            only_range = {"Range": self.headers["Range"]}
+            self.upstream.request("GET", f"{fault.path}?{fault.query}", headers=only_range)
+        else:
+            self.upstream.request(self.command, self.path, body, dict(self.headers))
         reply = self.upstream.getresponse()
         data = reply.read()
         self.send_response_only(reply.status)

@@ -4,13 +4,14 @@ import pytest
 
 from pybridge import sources
 from pybridge._files import paths as listing
+from pybridge._files.tree import DISK
 
 NAMES = ["a", "b[1]", "day=1/c", "day=1/d.x", "_day=2/e.x"]
 HIDDEN = [".a.crc", "_SUCCESS", "_temporary/f.x", "day=1/.g.x"]
 
 
 def find(paths):
-    return listing.find(paths, lambda folder, names: names)[0]
+    return listing.find(listing.items_of(paths), lambda folder, names: names, DISK)[0]
 
 
 @pytest.fixture
@@ -47,7 +48,6 @@ def test_files_folders_globs_and_lists(found, paths, names):
         (["a", "absent/b"], FileNotFoundError, "absent/b"),
         ("", FileNotFoundError, "No data file"),
         ([], FileNotFoundError, "paths is empty"),
-        ("s3://bucket/key", ValueError, "s3:// URL"),
         (None, TypeError, "not None"),
         ([1], TypeError, "not 1"),
     ],
