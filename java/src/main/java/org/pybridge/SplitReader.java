@@ -26,6 +26,18 @@ public interface SplitReader<T> extends AutoCloseable {
   String position() throws Exception;
 
   /**
+   * Says, after a null from an endless split, that no example is still on its way. A resume asks
+   * while it waits for examples that it has had before. If they are gone, as from a compacted log,
+   * it then fails at once, and not only when later ones come.
+   *
+   * @return true only if the reader has given all that the split holds now
+   * @throws Exception on any failure
+   */
+  default boolean isCaughtUp() throws Exception {
+    return false;
+  }
+
+  /**
    * Frees the reader's resources. The loader calls it once, also before the end.
    *
    * @throws Exception on any failure

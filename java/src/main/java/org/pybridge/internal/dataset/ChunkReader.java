@@ -46,6 +46,11 @@ public interface ChunkReader extends AutoCloseable {
     return false;
   }
 
+  /** If it is quiet and reads one split, whether no row is on its way either. */
+  default boolean isCaughtUp() throws Exception {
+    return false;
+  }
+
   /** The rows to join into a batch where no loader says; 0 for a batch from each chunk. */
   default int batchRows() {
     return 0;

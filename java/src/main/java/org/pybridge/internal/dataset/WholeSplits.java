@@ -56,8 +56,11 @@ final class WholeSplits implements ChunkReader {
       Chunk chunk = split.next((int) Math.min(wanted, walk.room()));
       quiet = false;
       if (chunk != null && chunk.isNone() && split.isQuiet()) {
-        quiet = walk.passTurn();
-        return chunk;
+        if (!(walk.isRefilling() && split.isCaughtUp())) {
+          quiet = walk.passTurn();
+          return chunk;
+        }
+        chunk.close();
       } else if (chunk != null) {
         return placed(chunk, head);
       }
@@ -95,8 +98,9 @@ final class WholeSplits implements ChunkReader {
   private boolean passOver(ChunkReader split, Stretch head) throws Exception {
     int most = (int) Math.min(head.from() - passed, batchRows);
     try (Chunk chunk = most == 0 ? null : split.next(most)) {
-      if (chunk != null) {
-        if (chunk.isNone() && split.isQuiet()) {
+      boolean waits = chunk != null && chunk.isNone() && split.isQuiet();
+      if (chunk != null && !(waits && split.isCaughtUp())) {
+        if (waits) {
           Walk.nap();
         }
         long[] sums = sums(chunk, head.split(), passed);

@@ -88,13 +88,18 @@ public final class Walk {
     return quiet != null;
   }
 
+  /** Whether the head's rows are a saved window's, and so have been there before. */
+  public boolean isRefilling() {
+    return tasks.get(at.task()) instanceof Task.Refill;
+  }
+
   /**
    * An endless head has no row for now. Returns whether no split has had one since the last time
    * that this returned true. A window that is filled again waits for its rows, and never does.
    */
   public boolean passTurn() throws InterruptedException {
     quiet.add(at.head().split());
-    if (tasks.get(at.task()) instanceof Task.Refill) {
+    if (isRefilling()) {
       nap();
       return false;
     }

@@ -178,6 +178,11 @@ final class ExampleReader implements ChunkReader {
   }
 
   @Override
+  public boolean isCaughtUp() throws Exception {
+    return splits.isCaughtUp();
+  }
+
+  @Override
   public OptionalLong opening() {
     return openingHash;
   }

@@ -91,6 +91,11 @@ final class SplitFeed implements Feed {
     return quiet;
   }
 
+  /** After an endless split had no example, whether none is on its way. */
+  boolean isCaughtUp() throws Exception {
+    return current.source() instanceof SplitReader<?> reader && reader.isCaughtUp();
+  }
+
   String nameOf(Run of, long index) {
     Stretch head = of.before.head();
     return "example %d of %s"
@@ -114,7 +119,7 @@ final class SplitFeed implements Feed {
       if (!more) {
         endRun();
         stayEnd = runEnd = given;
-        if (walk.isEndless()) {
+        if (walk.isEndless() && !(walk.isRefilling() && isCaughtUp())) {
           open.keep(walk.at().head().split(), walk.at().head().from());
           quiet = walk.passTurn();
         } else {
@@ -166,7 +171,10 @@ final class SplitFeed implements Feed {
           check += hash(example, head.split(), reached);
           return ++reached < head.from();
         };
-    while (reached < head.from() && !current.giveTo(skipping) && walk.isEndless()) {
+    while (reached < head.from()
+        && !current.giveTo(skipping)
+        && walk.isEndless()
+        && !isCaughtUp()) {
       Walk.nap();
     }
     walk.verify(reached, check, splits.nameOf(head.split()));
