@@ -66,6 +66,9 @@ public final class Plan {
 
   private final int workers;
 
+  /** Set before the plan is shared: see {@link #isForTypes}. */
+  private boolean forTypes;
+
   // Guarded by this. The first worker to open the data completes the leg.
   private Leg leg;
   private List<List<Task>> tasks;
@@ -119,6 +122,7 @@ public final class Plan {
     rows = whole.rows;
     rank = 0;
     workers = 1;
+    forTypes = whole.forTypes;
     start = new Start(whole.start.epoch, 0, whole.start.order, null, false);
     geometry = new Geometry(1, 1, settings.batchSize(), false, false);
     leg = Leg.starting(geometry, 1);
@@ -190,9 +194,17 @@ public final class Plan {
     return isElastic() && !positionSaysAll ? new Saved(leg, reached).text() : null;
   }
 
-  /** The plan of the same epoch with no resume. */
+  /** The plan of the same epoch with no resume, whose first rows show the columns' types. */
   public Plan fromStart() {
-    return new Plan(settings, traits, rows, rank, geometry.ranks(), workers, Start.of(start.epoch));
+    Plan plan =
+        new Plan(settings, traits, rows, rank, geometry.ranks(), workers, Start.of(start.epoch));
+    plan.forTypes = true;
+    return plan;
+  }
+
+  /** Whether it comes from {@link #fromStart}, so that none of its rows reaches a batch. */
+  public boolean isForTypes() {
+    return forTypes;
   }
 
   /** Whether readers start elsewhere than in an unbroken run, with no seek or replay. */

@@ -6,6 +6,7 @@ import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.Callable;
 import java.util.function.IntFunction;
 import java.util.stream.LongStream;
 import org.pybridge.SplitReader;
@@ -16,6 +17,7 @@ import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Walk;
 
@@ -80,14 +82,15 @@ public record ExampleSplits(
 
   @Override
   public ChunkReader open(Scan scan, Plan plan) throws Exception {
-    ExampleReader reader = (ExampleReader) Dataset.super.open(scan, plan);
+    ExampleReader reader =
+        (plan.isForTypes() && roster != null ? lenient() : this).read(scan, plan);
     Type example =
         method.getGenericReturnType() instanceof ParameterizedType of
                 && of.getActualTypeArguments().length == 1
             ? of.getActualTypeArguments()[0]
             : Object.class;
     if (plan.startsLate() && !plan.isEndless() && Columns.dependOnValues(example, calls)) {
-      reader.learnFrom((ExampleReader) Dataset.super.open(scan, plan.fromStart()));
+      reader.learnFrom((ExampleReader) open(scan, plan.fromStart()));
     }
     return reader;
   }
@@ -101,6 +104,52 @@ public record ExampleSplits(
         return new ExampleReader(feed, false, scan, calls);
       }
     };
+  }
+
+  private ExampleReader read(Scan scan, Plan plan) throws Exception {
+    return (ExampleReader) Dataset.super.open(scan, plan);
+  }
+
+  /**
+   * The same, where a split ends at its first failure. A log may have deleted the start of the
+   * epoch, which a resume can do without. Any other failure recurs in the resume's own reader.
+   */
+  private ExampleSplits lenient() {
+    SplitOpener opener =
+        (split, position) -> {
+          SplitReader<?> reader = (SplitReader<?>) orNull(() -> opening.open(split, position));
+          return reader == null ? List.of() : new Lenient(reader);
+        };
+    return new ExampleSplits(count, names, roster, method, opener, calls);
+  }
+
+  private record Lenient(SplitReader<?> reader) implements SplitReader<Object> {
+    @Override
+    public Object next() throws Exception {
+      return orNull(reader::next);
+    }
+
+    @Override
+    public String position() {
+      return null;
+    }
+
+    @Override
+    public void close() throws Exception {
+      reader.close();
+    }
+  }
+
+  private static Object orNull(Callable<?> read) throws Exception {
+    try {
+      return read.call();
+    } catch (Exception gone) {
+      Quarantine.threwHere();
+      if (!Quarantine.returnedHere()) {
+        throw gone;
+      }
+      return null;
+    }
   }
 
   String nameOf(int split) {
