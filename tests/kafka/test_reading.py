@@ -4,12 +4,15 @@ import os
 import pickle
 import socket
 import time
+from contextlib import closing
 from pathlib import Path
 
+import jpype
 import pytest
 from confluent_kafka import Producer
 
 from pybridge import BridgeError, Field, JavaError, Loader, ShardingError, sources
+from pybridge._loader import arguments
 from tests import support
 from tests.places.ranks import ids_of, read, read_all
 
@@ -155,9 +158,73 @@ def test_a_topic_that_is_deleted_meanwhile_is_an_error(broker, follow):
         batches = iter(loader)
         next(batches)
         topic.delete()
-        support.eventually(lambda: topic.name not in broker.admin.list_topics(timeout=60).topics)
         with pytest.raises(JavaError, match=f'has no topic "{topic.name}"'):
             list(batches)
+
+
+def test_a_deleted_topic_is_an_error_while_another_is_busy(broker):
+    busy, deleted = broker.topic(1), broker.topic(1)
+    options = {"follow": True, "properties": LONGS, "classpath": client()}
+    source = sources.kafka(broker.servers, [busy.name, deleted.name], **options)
+    with Loader(source, batch_size=1, **IDS) as loader:
+        batches = iter(loader)
+        ids_until(batches, 2)
+        deleted.delete()
+        with pytest.raises(JavaError, match=f'has no topic "{deleted.name}"'):
+            support.eventually(lambda: ids_until(batches, len(busy.append(0, 1))) is None, 120)
+
+
+@each_mode
+@pytest.mark.parametrize("size", [10, 100])
+def test_a_topic_that_is_made_anew_meanwhile_gives_none_of_its_records(broker, follow, size):
+    topic, seen = broker.topic(0), []
+    for _ in range(5):
+        topic.append(0, 10)
+    # Each fetch has only the records of one append, and the worker rests between two batches.
+    source = topic.source({"max.partition.fetch.bytes": 1}, follow=follow)
+    with Loader(source, batch_size=10, prefetch=0, **IDS) as loader:
+        batches = iter(loader)
+        seen += ids_until(batches, 10)
+        topic.made_anew(0).send(0, [(None, b"\xff" * 8)] * size)
+        with pytest.raises(JavaError, match=f'"{topic.name}" was deleted and made anew'):
+            for batch in batches:
+                seen += batch["id"].tolist()
+    assert seen == topic.ids[: len(seen)]
+
+
+def java_source(topic, follow):
+    source = topic.source(follow=follow)
+    source._load()
+    return jpype.JClass("org.pybridge.kafka.KafkaSource")(*arguments.to_java(source.args).values())
+
+
+def test_a_log_that_ends_before_its_range_is_an_error(broker):
+    """As after an unclean election, which one broker cannot hold."""
+    topic = broker.topic(10)
+    with closing(java_source(topic, follow=False)) as source:
+        split = source.splits()[0]
+        reader = source.open(split, str(source.start(split)).replace("0:10", "0:15", 1))
+        assert [reader.next().offset() for _ in range(10)] == list(range(10))
+        with pytest.raises(jpype.JException, match=f"{topic.name}-0 ends before offset 15"):
+            reader.next()
+
+
+def test_a_fetch_that_fails_after_its_reader_has_closed_is_no_error(broker):
+    topic = broker.topic(10, 0)
+    with closing(java_source(topic, follow=True)) as source:
+        expired, live = source.splits()
+        topic.expire(0, 5)
+        reader = source.open(live, None)
+        for _ in range(20):
+            with closing(source.open(expired, None)):
+                assert reader.next() is None  # It sends a fetch for both.
+            topic.append(1, 1)
+            support.eventually(reader.next, 120)
+
+
+def test_the_users_interceptors_reach_the_client(broker):
+    with pytest.raises(BridgeError, match="no.Such"):
+        broker.topic(0).source({"interceptor.classes": ["no.Such"]})
 
 
 @each_mode

@@ -1,14 +1,15 @@
 """Resumes, while the topic grows, expires and is compacted."""
 
+import json
 import random
 
 import pytest
 
-from pybridge import JavaError, Loader, ShardingError
+from pybridge import JavaError, Loader, Mix, ShardingError
 from tests import support
 from tests.places.ranks import ids_of, read, read_all
 
-from .topics import IDS, ids_until
+from .topics import COMPACTED, IDS, ids_until
 
 SHUFFLED = {"shuffle": True, "shuffle_buffer": 300}
 each_mode = pytest.mark.parametrize("follow", [False, True], ids=["finite", "follow"])
@@ -78,27 +79,69 @@ def test_rows_that_expire_before_they_are_read_are_an_error(broker, follow):
 @each_mode
 def test_rows_that_expire_after_they_were_trained_on_are_no_error(broker, follow):
     topic = broker.topic(5000)
-    _, state = read(topic.source(follow=follow), steps=4, batch_size=1000, **IDS)
+    earlier = topic.source(follow=follow)
+    _, state = read(earlier, steps=4, batch_size=1000, **IDS)
     topic.expire(0, 2000)
-    rest, _ = read(topic.source(follow=follow), state, 1, batch_size=1000, **IDS)
-    assert ids_of(rest) == topic.ids[4000:]
+    for source in earlier, topic.source(follow=follow):
+        assert ids_of(read(source, state, 1, batch_size=1000, **IDS)[0]) == topic.ids[4000:]
 
 
 @each_mode
 def test_compaction_is_no_loss_but_a_window_that_it_changes_is_an_error(broker, follow):
-    config = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
-    topic = broker.topic(0, config=config)
+    topic = broker.topic(0, config=COMPACTED)
     # The values are all the same, so that only the offsets can tell.
     topic.send(0, [(str(key), bytes(8)) for key in range(1000)])
     settings = {"batch_size": 10, **SHUFFLED, **IDS}
     _, state = read(topic.source(follow=follow), steps=2, **settings)
     topic.send(0, [(str(key), bytes(8)) for key in range(100, 110)])
-
-    def is_compacted():
-        topic.send(0, [("last", bytes(8))])  # The newest segment is never compacted.
-        (batch,), _ = read(topic.source(), batch_size=9999, fields={"offset": "offset"})
-        return batch["offset"][:990] == [*range(100), *range(110, 1000)]
-
-    support.eventually(is_compacted, 120)
+    topic.compact(lambda offsets: offsets[:990] == [*range(100), *range(110, 1000)])
     with pytest.raises(ShardingError, match="not the ones that came before"):
         read(topic.source(follow=follow), state, 1, **settings)
+
+
+@pytest.mark.slow
+def test_a_followed_window_that_compaction_shortens_is_an_error_with_no_later_record(broker):
+    topic = broker.topic(0, config={**COMPACTED, "cleanup.policy": "delete"})
+    topic.send(0, [(str(number % 5), bytes(8)) for number in range(3000)])
+    source, settings = topic.source(follow=True), {"batch_size": 10, **SHUFFLED, **IDS}
+    # The second window's readers pass over rows before it.
+    states = [read(source, steps=steps, **settings)[1] for steps in (2, 32)]
+    topic.begin_compaction()
+    topic.compact(lambda offsets: len(offsets) < 200)
+    for state in states:
+        with pytest.raises(ShardingError, match="not the ones that came before"):
+            read(source, state, 1, **settings)
+    late = topic.append(0, 900)
+    waived, _ = read(source, states[0] | {"order": "any"}, 60, **settings)
+    assert set(ids_of(waived)) & set(late)
+
+
+@each_mode
+def test_a_topic_that_was_made_anew_refuses_the_state(broker, follow):
+    topic = broker.topic(100)
+    earlier = topic.source(follow=follow)
+    _, state = read(earlier, steps=1, batch_size=10, **IDS)
+    anew = topic.made_anew(200)
+    for source in earlier, anew.source(follow=follow):
+        with pytest.raises(JavaError, match=f'"{topic.name}" was deleted and made anew'):
+            read(source, state, 1, batch_size=10, **IDS)
+    assert ids_of(read(anew.source(follow=follow), steps=1, batch_size=200, **IDS)[0]) == anew.ids
+
+
+def test_a_mix_of_a_followed_and_a_finite_topic_resumes(broker):
+    live, archive = broker.topic(400, 200), broker.topic(70, 30)
+    settings = {"batch_size": 10, "drop_last": True, "shuffle": True, "shuffle_buffer": 50, **IDS}
+
+    def run(steps, state=None):
+        both = [live.source(follow=True), archive.source()]
+        with Mix([Loader(source, **settings) for source in both], [3, 1]) as mix:
+            if state:
+                mix.load_state_dict(state)
+            return ids_until(iter(mix), 10 * steps), json.loads(json.dumps(mix.state_dict()))
+
+    before, state = run(53)
+    live.append(1, 300)
+    after, _ = run(67, state)
+    assert sorted(one for one in before + after if one in live.ids) == live.ids
+    archived = [one for one in before + after if one in archive.ids]
+    assert [sorted(archived[start : start + 100]) for start in (0, 100, 200)] == [archive.ids] * 3

@@ -5,14 +5,23 @@ import uuid
 from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
 
 from pybridge import sources
 from tests import support
+from tests.places.ranks import read
 
 LONGS = {"value.deserializer": "org.apache.kafka.common.serialization.LongDeserializer"}
 #: A record's value is its id.
 IDS = {"fields": {"id": "value"}, "timeout": 120}
+COMPACTED = {"cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0"}
 
 
 def client():
@@ -35,8 +44,8 @@ class Broker:
 
 
 class Topic:
-    def __init__(self, broker, sizes, config):
-        self.broker, self.name, self.ids = broker, f"clicks-{uuid.uuid4().hex[:8]}", []
+    def __init__(self, broker, sizes, config, name=None):
+        self.broker, self.name, self.ids = broker, name or f"clicks-{uuid.uuid4().hex[:8]}", []
         _done(broker.admin.create_topics([NewTopic(self.name, len(sizes), config=config)]))
         self._await(len(sizes))
         for partition, size in enumerate(sizes):
@@ -65,12 +74,37 @@ class Topic:
         self._await(partitions)
         self.broker.producer.list_topics(self.name, 60)
 
+    def begin_compaction(self):
+        entry = ConfigEntry(
+            "cleanup.policy", "compact", incremental_operation=AlterConfigOpType.SET
+        )
+        resource = ConfigResource("topic", self.name, incremental_configs=[entry])
+        _done(self.broker.admin.incremental_alter_configs([resource]))
+
     def expire(self, partition, before):
         """As retention does."""
         _done(self.broker.admin.delete_records([TopicPartition(self.name, partition, before)]))
 
     def delete(self):
         _done(self.broker.admin.delete_topics([self.name]))
+        support.eventually(
+            lambda: self.name not in self.broker.admin.list_topics(timeout=60).topics
+        )
+
+    def made_anew(self, *sizes):
+        """Deletes it, and returns another of its name."""
+        self.delete()
+        return Topic(Broker(self.broker.servers), sizes, {}, self.name)
+
+    def compact(self, is_done):
+        """Waits until ``is_done`` holds of the first partition's offsets."""
+
+        def is_compacted():
+            self.send(0, [("last", bytes(8))])  # The newest segment is never compacted.
+            (batch,), _ = read(self.source(), batch_size=9999, fields={"offset": "offset"})
+            return is_done(batch["offset"])
+
+        support.eventually(is_compacted, 120)
 
     def _await(self, partitions):
         """A new partition has no leader at first."""

@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -25,11 +26,15 @@ import org.pybridge.SplitReader;
 final class Client {
   private static final Duration POLL = Duration.ofMillis(200);
 
-  /** After so long with no record it asks whether the topics still exist. */
-  private static final long QUIET_NANOS = Duration.ofSeconds(3).toNanos();
+  /** For one that is asked again. Meanwhile a deleted topic goes unnoticed. */
+  private static final Duration QUESTION = Duration.ofSeconds(3);
+
+  private static final String START_OVER =
+      " To read what is there now, call sources.kafka again and load no state.";
 
   private final Map<String, Object> settings;
   private final List<String> topics;
+  private final TopicIds ids;
 
   /** The reader that each partition is fetched for. A second one takes it over when it must. */
   private final Map<TopicPartition, Reader> readers = new HashMap<>();
@@ -37,15 +42,15 @@ final class Client {
   /** Null until a broker has answered. From then on, one that does not is waited for. */
   private KafkaConsumer<Object, Object> consumer;
 
-  private long lastHeard;
-
   Client(Map<String, Object> settings, List<String> topics) {
     this.settings = settings;
     this.topics = topics;
+    ids = new TopicIds(settings, topics);
   }
 
   List<List<String>> ranges(boolean endless) {
     connect();
+    ids.forget();
     return topics.stream().map(topic -> patiently(() -> rangesOf(topic, endless))).toList();
   }
 
@@ -69,6 +74,7 @@ final class Client {
     } finally {
       consumer = null;
       readers.clear();
+      ids.close();
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
@@ -85,7 +91,6 @@ final class Client {
           Duration.ofMillis(Long.parseLong(settings.get(ClientSettings.TIMEOUT).toString()));
       // The leaders must answer too, at the addresses that they advertise.
       topics.forEach(topic -> consumer.beginningOffsets(partitionsOf(topic, wait)));
-      lastHeard = System.nanoTime();
     } catch (TimeoutException e) {
       close();
       throw new IllegalArgumentException(
@@ -106,7 +111,7 @@ final class Client {
   @SuppressWarnings("UnusedException")
   private KafkaConsumer<Object, Object> construct() {
     try {
-      return new KafkaConsumer<>(settings);
+      return new KafkaConsumer<>(ids.consumerSettings());
     } catch (KafkaException e) {
       Throwable root = e;
       while (root.getCause() != null) {
@@ -125,22 +130,35 @@ final class Client {
   }
 
   private List<String> rangesOf(String topic, boolean endless) {
+    String id = idOf(topic); // First, so that no new topic's id goes with an old one's offsets.
     List<TopicPartition> all = partitionsOf(topic, Duration.ofSeconds(30));
     Map<TopicPartition, Long> starts = consumer.beginningOffsets(all);
     Map<TopicPartition, Long> ends = endless ? Map.of() : consumer.endOffsets(all);
     return all.stream()
-        .map(one -> new Range(starts.get(one), ends.getOrDefault(one, Range.ENDLESS)).text())
+        .map(one -> new Range(starts.get(one), ends.getOrDefault(one, Range.ENDLESS), id).text())
         .toList();
   }
 
   private List<TopicPartition> partitionsOf(String topic, Duration wait) {
     int count = consumer.partitionsFor(topic, wait).size();
     if (count == 0) {
-      throw new IllegalArgumentException(
-          "Kafka at %s has no topic \"%s\". Check its name, or create it."
-              .formatted(settings.get(ClientSettings.SERVERS), topic));
+      throw unknown(topic);
     }
     return IntStream.range(0, count).mapToObj(i -> new TopicPartition(topic, i)).toList();
+  }
+
+  private String idOf(String topic) {
+    String id = ids.of(topic);
+    if (id == null) {
+      throw unknown(topic);
+    }
+    return id;
+  }
+
+  private RuntimeException unknown(String topic) {
+    return new IllegalArgumentException(
+        "Kafka at %s has no topic \"%s\". Check its name, or create it."
+            .formatted(settings.get(ClientSettings.SERVERS), topic));
   }
 
   private static <T> T patiently(Supplier<T> question) {
@@ -157,30 +175,23 @@ final class Client {
   private boolean poll(Duration wait) {
     try {
       ConsumerRecords<Object, Object> records = consumer.poll(wait);
-      if (records.isEmpty()) {
-        checkTopics();
-        return false;
-      }
-      records.partitions().forEach(one -> readers.get(one).receive(records.records(one)));
-      lastHeard = System.nanoTime();
+      records.partitions().forEach(one -> tell(one, own -> own.receive(records.records(one))));
+      return !records.isEmpty();
     } catch (RecordDeserializationException e) {
-      readers.get(e.topicPartition()).fail(e.offset(), e);
+      tell(e.topicPartition(), own -> own.fail(e.offset(), () -> e));
     } catch (OffsetOutOfRangeException e) {
       e.offsetOutOfRangePartitions()
-          .forEach((one, offset) -> readers.get(one).fail(offset, gone(one, offset, e)));
+          .forEach((one, at) -> tell(one, own -> own.fail(at, () -> gone(one, at, e))));
     }
     return true;
   }
 
-  /** The consumer would wait for a deleted topic in silence. */
-  private void checkTopics() {
-    if (System.nanoTime() - lastHeard > QUIET_NANOS) {
-      try {
-        topics.forEach(topic -> partitionsOf(topic, POLL));
-      } catch (TimeoutException restarting) {
-        // Only a broker's answer shows that a topic is gone.
-      }
-      lastHeard = System.nanoTime();
+  /** News of a partition may come after its reader has closed, or its topic has been replaced. */
+  private void tell(TopicPartition partition, Consumer<Reader> news) {
+    consumer.pause(List.of(partition));
+    Reader reader = readers.get(partition);
+    if (reader != null && reader.hasItsTopic()) {
+      news.accept(reader);
     }
   }
 
@@ -191,16 +202,16 @@ final class Client {
             ? "starts at offset %d, so the records from %d on were deleted before they were read."
                     .formatted(first, offset)
                 + " Raise the topic's retention."
-            : "ends before offset %d, so it was truncated or made anew.".formatted(offset);
+            : "ends before offset %d, so it was truncated, as by an unclean leader election."
+                .formatted(offset);
     return new IllegalStateException(
-        "The partition %s %s To read what is there now, call sources.kafka again and load no state."
-            .formatted(partition, reason),
-        cause);
+        "The partition " + partition + " " + reason + START_OVER, cause);
   }
 
   private final class Reader implements SplitReader<ConsumerRecord<?, ?>> {
     private final TopicPartition partition;
     private final long end;
+    private final String topicId;
 
     private List<ConsumerRecord<Object, Object>> records = List.of();
     private int taken;
@@ -209,12 +220,16 @@ final class Client {
     private long ahead;
 
     /** What went wrong at that offset. It is no error unless the reading gets there. */
-    private RuntimeException failure;
+    private Supplier<RuntimeException> failure;
+
+    /** Where the log ended when it last asked. */
+    private long logEnd;
 
     Reader(TopicPartition partition, Range range) {
       this.partition = partition;
       ahead = range.from();
       end = range.end();
+      topicId = range.topicId();
     }
 
     @Override
@@ -225,7 +240,13 @@ final class Client {
 
     @Override
     public String position() {
-      return new Range(taken < records.size() ? records.get(taken).offset() : ahead, end).text();
+      return new Range(taken < records.size() ? records.get(taken).offset() : ahead, end, topicId)
+          .text();
+    }
+
+    @Override
+    public boolean isCaughtUp() {
+      return taken >= records.size() && ahead >= logEnd && logEndsBefore(ahead + 1);
     }
 
     @Override
@@ -247,13 +268,15 @@ final class Client {
       taken = 0;
       ahead = fetched.get(fetched.size() - 1).offset() + 1;
       passGap();
-      consumer.pause(List.of(partition));
     }
 
-    void fail(long offset, RuntimeException cause) {
+    void fail(long offset, Supplier<RuntimeException> cause) {
       ahead = offset;
       failure = cause;
-      consumer.pause(List.of(partition));
+    }
+
+    boolean hasItsTopic() {
+      return topicId.equals(ids.of(partition.topic()));
     }
 
     /** Returns false at the end or, if there is none, when nothing has come for now. */
@@ -261,16 +284,43 @@ final class Client {
       records = List.of();
       for (boolean more = true; more && records.isEmpty() && ahead < end; ) {
         if (failure != null) {
-          throw failure;
+          throw failure.get();
         } else if (readers.get(partition) == this) {
           consumer.resume(List.of(partition));
         } else {
           claim();
         }
-        more = poll(end == Range.ENDLESS ? Duration.ZERO : POLL) || end != Range.ENDLESS;
+        long before = ahead;
+        boolean heard = poll(end == Range.ENDLESS ? Duration.ZERO : POLL);
+        more = heard || end != Range.ENDLESS;
+        checkTopic();
         passGap();
+        // The consumer would wait at the end of a shorter log for records to come.
+        if (end != Range.ENDLESS && !heard && ahead == before && logEndsBefore(end)) {
+          checkTopic();
+          throw gone(partition, end, null);
+        }
       }
       return !records.isEmpty();
+    }
+
+    private void checkTopic() {
+      if (!topicId.equals(idOf(partition.topic()))) {
+        throw new IllegalStateException(
+            "The topic \"%s\" was deleted and made anew, so its offsets are those of other records."
+                    .formatted(partition.topic())
+                + START_OVER);
+      }
+    }
+
+    /** False if no broker says. */
+    private boolean logEndsBefore(long offset) {
+      try {
+        logEnd = consumer.endOffsets(List.of(partition), QUESTION).get(partition);
+        return logEnd < offset;
+      } catch (TimeoutException restarting) {
+        return false;
+      }
     }
 
     /** Compaction and transactions leave offsets with no record, also just before the end. */
