@@ -15,6 +15,8 @@ class Head(enum.IntEnum):
     END = 2
     FAILED = 3
     CANCELLED = 4
+    #: Only in a vote: it is pending because an endless source has no rows, so others need not wait.
+    QUIET = 5
 
 
 class Batches(Protocol):

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from .._errors import BridgeTimeoutError, ShardingError
@@ -17,8 +18,9 @@ PEEK_ADVICE = (
 
 
 class Line:
-    def __init__(self, channel: channels.Channel, epoch: int) -> None:
-        self._channel, self._epoch = channel, epoch
+    def __init__(self, channel: channels.Channel, epoch: int, quiet: Callable[[], str]) -> None:
+        """``quiet`` names this rank's quiet splits, for a timeout."""
+        self._channel, self._epoch, self._quiet = channel, epoch, quiet
         #: The same on every rank, and for no other epoch of any loader.
         self.name = f"pass/{next(channel.passes)}"
         #: Whether the other ranks know that this one will send no more.
@@ -33,9 +35,13 @@ class Line:
         One that has begun the epoch is sure to answer, however long it needs for its first batch.
         """
         with suppress(RuntimeError):
-            begun = self._channel.store.add(f"{self.name}/begun", 0)
-            return begun < self._channel.size and self._start(_ALONE) == _ALONE
+            return not self.is_begun_by_all() and self._start(_ALONE) == _ALONE
         return False
+
+    def is_begun_by_all(self) -> bool:
+        with suppress(RuntimeError):
+            return bool(self._channel.store.add(f"{self.name}/begun", 0) >= self._channel.size)
+        return True
 
     def stays_together(self) -> bool:
         """Keeps every rank from going on alone from now on. False if one already has."""
@@ -82,7 +88,7 @@ class Line:
                 if now > deadline or now - began > channel.timeout.total_seconds():
                     raise BridgeTimeoutError(
                         f"Another rank has not reached batch {step} of epoch {self._epoch} after "
-                        f"{now - began:.1f} s. {PEEK_ADVICE}"
+                        f"{now - began:.1f} s. {self._quiet()}{PEEK_ADVICE}"
                     )
                 time.sleep(min((now - began) / 8, 0.005))
             message.works[0].wait()

@@ -6,6 +6,10 @@ vote. If some head was still ``PENDING``, all wait for their own batch and send 
 some rank has run out, ``dealing`` asks others for more, round after round, until there is a batch
 for everyone or all have run out. A ``Delivery`` then takes the spare ones where they are needed.
 
+A rank whose endless source is ``QUIET`` has run out for now. Each further round tells whether it
+has a batch again, and while none has, the rounds go on. Timing then decides the dealing, which a
+resume never repeats: each rank goes on after the batches that the tally says it has taken.
+
 A rank that alone looks at a batch must not wait for ever. So at the first step, one with a batch
 goes on alone if another has not begun the epoch within some seconds. That step can then have no
 further round, which would deadlock with the training step, and would fall between another loader's
@@ -36,6 +40,7 @@ _WIDTH = 9
 _EPOCH, _STEP, _ROUND, _HEAD, _RANK, _COUNT, _SIZE, _DIGEST, _START = range(_WIDTH)
 
 _ALL_READY = {Head.READY}
+_LONGEST_PAUSE_SECONDS = 0.05
 
 
 class Feed(Protocol):
@@ -48,6 +53,9 @@ class Feed(Protocol):
 
     def outlook(self, batches: int) -> tuple[Head, int]:
         """What follows so many batches, and the digest that includes it."""
+
+    def quiet_splits(self) -> str:
+        """A sentence that names them, or nothing."""
 
 
 @dataclass(slots=True)
@@ -82,7 +90,7 @@ class Vote:
         self._rank, self._epoch, self._position = ranks.rank, epoch, position
         self._tally, self._feed, self._batches = tally, feed, batches
         self._step = _Step(0, 0, 0)
-        self._line = Line(self._channel, epoch)
+        self._line = Line(self._channel, epoch, feed.quiet_splits)
         self.name = self._line.name
         #: False where the other ranks are sure to come, as for a loader in the middle of a mix.
         self.may_go_alone = True
@@ -106,6 +114,12 @@ class Vote:
     def left_out(self) -> int:
         """This rank's batches that the end of the epoch leaves unused."""
         return self._step.count
+
+    def may_be_quiet(self) -> bool:
+        """False while a rank may take the first step alone, for which each needs its own batch."""
+        step, line = self._step, self._line
+        is_first = not (step.index or step.messages)
+        return not is_first or (line.is_begun_by_all() and line.stays_together())
 
     def passes_at_once(self) -> bool:
         """The fast path: decides the step if its early round has come, with a batch everywhere."""
@@ -149,7 +163,7 @@ class Vote:
         self._line.leave(self._step.sent + len(self._step.messages))
 
     def _settle(self, step: _Step, await_head: Callable[[], Head], deadline: float) -> Head:
-        wanted, turn = 1, 0
+        wanted, turn, is_dealt, began = 1, 0, False, time.monotonic()
         while True:
             if turn == len(step.messages):
                 head, count = self._gather(step, wanted, await_head)
@@ -167,7 +181,7 @@ class Vote:
                 return Head.READY
             self._arrives(step, turn, deadline)
             turn += 1
-            if (heads := self._read(step, answers)) == _ALL_READY:
+            if (heads := self._read(step, answers)) == _ALL_READY and not is_dealt:
                 return self._pass(step, answers)
             if is_first and (step.hurried or not self._line.stays_together()):
                 raise self._too_late(answers)
@@ -177,11 +191,21 @@ class Vote:
             if sum(counts) == len(counts):
                 return self._deliver(step, turn, deadline)
             live = [rank for rank, head in enumerate(answers.column(_HEAD)) if head == Head.READY]
-            if not live:
+            is_dealt = True
+            if live:
+                wanted = dealing.asked(counts, live, self._position + step.index)[
+                    self._channel.rank
+                ]
+            elif Head.QUIET in heads:
+                wanted = counts[self._channel.rank]
+                if turn > 2:  # A lull may last for days, and this round says all that those did.
+                    step.sent, step.messages[1 : turn - 1], turn = step.sent + turn - 2, [], 2
+                if turn == len(step.messages):
+                    time.sleep(min((time.monotonic() - began) / 8, _LONGEST_PAUSE_SECONDS))
+            else:
                 self._line.is_over = True
                 step.count, step.own, step.spare, step.verdict = step.held(), None, [], Head.END
                 return Head.END
-            wanted = dealing.asked(counts, live, self._position + step.index)[self._channel.rank]
 
     def _goes_alone(self, step: _Step, deadline: float) -> bool:
         """Waits for a while for the first round, to which the others may never come."""
@@ -209,9 +233,12 @@ class Vote:
 
     def _gather(self, step: _Step, wanted: int, await_head: Callable[[], Head]) -> tuple[Head, int]:
         """Returns ``READY`` if this rank has so many batches for the step, and how many it has."""
-        if step.messages and step.messages[-1].own[_HEAD] == Head.END:
+        last = step.messages[-1].own[_HEAD] if step.messages else None
+        if last == Head.END:
             return Head.END, step.held()
-        if wanted == 1:
+        if last == Head.QUIET and wanted == step.held():
+            return await_head(), wanted
+        if wanted == 1 and not step.deals:
             head = await_head()
             return head, head == Head.READY
         step.deals, batches = True, self._batches

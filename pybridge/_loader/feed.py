@@ -91,14 +91,17 @@ class Feed:
         both = int(self._outlook(batches))
         return _HEADS[both & 7], both & ~7
 
-    def activity(self) -> str:
-        """Says why no batch has come."""
+    def quiet_splits(self) -> str:
+        """A sentence that names them, or nothing."""
         quiet = [repr(str(name)) for name in self.java.trail().quietSplits()]
         more = f" and {len(quiet) - _MOST_NAMED} more" * (len(quiet) > _MOST_NAMED)
-        named = (
-            f"These splits have no new rows: {', '.join(quiet[:_MOST_NAMED])}{more}. Wait for them"
-        )
-        return named if quiet else "The source is still at work"
+        named = ", ".join(quiet[:_MOST_NAMED])
+        return named and f"These splits have no new rows: {named}{more}. "
+
+    def activity(self) -> str:
+        """Says why no batch has come."""
+        quiet = self.quiet_splits()
+        return f"{quiet}Wait for them" if quiet else "The source is still at work"
 
     def _finish(self, wrapped: Batch) -> bool:
         """The general path, for a new layout, inference mode, and a batch that is half wrapped."""

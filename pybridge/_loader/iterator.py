@@ -217,6 +217,8 @@ class EpochIterator:
                     f"No batch came within timeout={run.patience:g} s. {run.feed.activity()}: call "
                     "next() again, or raise timeout."
                 )
+            elif run.vote and run.feed.java.isQuiet() and run.vote.may_be_quiet():
+                return Head.QUIET
             seconds = min(4 * seconds, SLICE_SECONDS)
 
     def _why_over(self) -> Exception:

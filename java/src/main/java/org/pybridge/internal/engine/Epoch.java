@@ -165,6 +165,9 @@ public final class Epoch {
       }
     }
     lane.last = parcel;
+    if (anyForgone) {
+      lane.quiet = false;
+    }
     lane.ready.add(parcel);
     if (cancelled) {
       lane.discardReady();
@@ -184,6 +187,7 @@ public final class Epoch {
    */
   void forgo(Lane lane, long ticket) {
     anyForgone = true;
+    lane.quiet = true;
     lane.forgone.add(ticket);
     LockSupport.unpark(consumer);
     lane.napping = true;
@@ -329,6 +333,11 @@ public final class Epoch {
         Thread.currentThread().interrupt();
       }
     }
+  }
+
+  /** Whether every worker has run out of an endless source's rows since its latest batch. */
+  public boolean isQuiet() {
+    return anyForgone && Stream.of(lanes).allMatch(lane -> lane.quiet || lane.ended);
   }
 
   /** Whether a resume is making and discarding batches, because the source cannot seek. */

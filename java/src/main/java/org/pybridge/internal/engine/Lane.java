@@ -20,6 +20,9 @@ final class Lane {
   /** Whether the worker rests, as no lane has a batch. */
   volatile boolean napping;
 
+  /** Whether the worker has forgone a ticket since its latest batch. */
+  volatile boolean quiet;
+
   /** Set after the last parcel is queued, and after {@link #failure}. */
   volatile boolean ended;
 

@@ -125,6 +125,10 @@ public final class HandOff {
     return epoch.isReplaying();
   }
 
+  public boolean isQuiet() {
+    return epoch.isQuiet();
+  }
+
   public Trail trail() {
     return epoch.trail;
   }
