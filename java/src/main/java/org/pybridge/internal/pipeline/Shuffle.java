@@ -288,8 +288,20 @@ final class Shuffle implements AutoCloseable {
     if (splits.length < place + count) {
       splits = Arrays.copyOf(splits, Math.toIntExact(2 * (place + count)));
     }
-    for (int row = 0; row < count; row++) {
-      splits[(int) place + row] = cursor.after(stored + row).split();
+    if (count > 0) {
+      noteSplits((int) place, stored, (int) count);
+    }
+  }
+
+  /** By halves, since a bookmark is costly to make and a turn has many rows. */
+  private void noteSplits(int place, long row, int count) {
+    Bookmark first = cursor.after(row);
+    if (count == 1 || first.staysUpTo(cursor.after(row + count - 1))) {
+      Arrays.fill(splits, place, place + count, first.split());
+    } else {
+      int half = count / 2;
+      noteSplits(place, row, half);
+      noteSplits(place + half, row + half, count - half);
     }
   }
 

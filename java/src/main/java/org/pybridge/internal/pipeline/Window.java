@@ -138,8 +138,13 @@ final class Window implements AutoCloseable {
    */
   void sort(long rows, IntUnaryOperator keys) {
     Map<Integer, long[]> next = new TreeMap<>();
+    // Rows come in long runs of one key, each of which needs one look-up.
+    long[] own = null;
     for (int row = 0; row < rows; row++) {
-      next.computeIfAbsent(keys.applyAsInt(row), key -> new long[1])[0]++;
+      if (row == 0 || keys.applyAsInt(row) != keys.applyAsInt(row - 1)) {
+        own = next.computeIfAbsent(keys.applyAsInt(row), key -> new long[1]);
+      }
+      own[0]++;
     }
     long start = 0;
     for (long[] count : next.values()) {
@@ -148,7 +153,10 @@ final class Window implements AutoCloseable {
     }
     try (Buffer sorted = space.allocate(rows * Long.BYTES)) {
       for (int row = 0; row < rows; row++) {
-        long place = next.get(keys.applyAsInt(row))[0]++;
+        if (row == 0 || keys.applyAsInt(row) != keys.applyAsInt(row - 1)) {
+          own = next.get(keys.applyAsInt(row));
+        }
+        long place = own[0]++;
         RawMemory.putLong(sorted.address() + place * Long.BYTES, RawMemory.getLong(entry(row)));
       }
       for (long row = 0; row < rows; row++) {

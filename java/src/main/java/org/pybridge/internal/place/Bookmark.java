@@ -31,6 +31,20 @@ public record Bookmark(int task, long inputs, long check, Tour tour, int split) 
     return new Bookmark(task, inputs + rows, check + hash, tour.after(rows, hash), head().split());
   }
 
+  /** Whether all the rows from here to a later point are of the same split as the last one. */
+  public boolean staysUpTo(Bookmark later) {
+    return task == later.task && later.nextRowOf(split) - nextRowOf(split) == later.inputs - inputs;
+  }
+
+  private long nextRowOf(int open) {
+    for (Stretch one : tour.open()) {
+      if (one.split() == open) {
+        return one.from();
+      }
+    }
+    return -1;
+  }
+
   Bookmark with(Tour other) {
     return new Bookmark(task, inputs, check, other, split);
   }

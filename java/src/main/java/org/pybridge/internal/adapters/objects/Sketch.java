@@ -1,9 +1,12 @@
 package org.pybridge.internal.adapters.objects;
 
 import java.io.File;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.lang.reflect.Array;
 import java.net.URI;
 import java.net.URL;
+import java.nio.ByteOrder;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -38,6 +41,9 @@ final class Sketch {
 
   private static final int MOST_SHAPES = 64;
   private static final long ODD = 0x9e3779b97f4a7c15L;
+
+  private static final VarHandle WORDS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
   private static final ClassValue<Boolean> IS_SET =
       new ClassValue<>() {
@@ -100,6 +106,8 @@ final class Sketch {
         || given instanceof Float
         || given instanceof Double) {
       return given.hashCode();
+    } else if (given instanceof byte[] bytes && bytes.length >= Long.BYTES) {
+      return ofBytes(bytes);
     }
     ValueType type = ValueType.of(given);
     return switch (type.kind()) {
@@ -151,6 +159,18 @@ final class Sketch {
     return length * ODD + Arrays.deepHashCode(new Object[] {sample});
   }
 
+  /** As {@link #ofPrimitives}, a word at a time: messages are mostly bytes. */
+  private static long ofBytes(byte[] bytes) {
+    long sum = bytes.length;
+    int half = bytes.length / 2;
+    int last = bytes.length - Long.BYTES;
+    for (int at = 0; at < Math.min(bytes.length - half, MOST_ITEMS / 2); at += Long.BYTES) {
+      sum = Long.rotateLeft(sum * ODD, 29) + (long) WORDS.get(bytes, at);
+      sum = Long.rotateLeft(sum * ODD, 29) + (long) WORDS.get(bytes, Math.min(half + at, last));
+    }
+    return sum;
+  }
+
   /** The order of the members does not count. */
   private long ofMembers(Object value, ValueType type, Scope scope, int depth) {
     Object record = type.kind() == Kind.MAP ? type.view().apply(value) : value;
@@ -190,17 +210,26 @@ final class Sketch {
     /** By a record's class, a schema, or a map's keys. */
     private final Map<Object, List<Chosen>> known = new HashMap<>();
 
+    // Spares the look-up, as one place mostly has one class.
+    private Class<?> lastClass;
+    private List<Chosen> ofLastClass;
+
     Scope(String prefix) {
       this.prefix = prefix;
     }
 
     List<Chosen> chosen(Object value, ValueType type) {
       Object shape = type.kind() == Kind.RECORD ? value.getClass() : type.view().apply(value);
+      if (type.kind() == Kind.RECORD && value.getClass() == lastClass) {
+        return ofLastClass;
+      }
       shape = shape instanceof Map<?, ?> map ? new ArrayList<>(map.keySet()) : shape;
       if (known.size() > MOST_SHAPES) {
         known.clear();
       }
-      return known.computeIfAbsent(shape, key -> choose(value, type));
+      ofLastClass = known.computeIfAbsent(shape, key -> choose(value, type));
+      lastClass = shape instanceof Class<?> own ? own : null;
+      return ofLastClass;
     }
 
     private List<Chosen> choose(Object value, ValueType type) {

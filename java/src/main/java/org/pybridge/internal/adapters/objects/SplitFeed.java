@@ -20,39 +20,55 @@ import org.pybridge.internal.place.Walk;
  */
 @SuppressWarnings("try")
 final class SplitFeed implements Feed {
-  /** Consecutive examples of one turn, of which only the first may be in the sample. */
+  /** The most examples between two that are hashed, and the most in a run. */
+  private static final int WIDEST_GAP = 256;
+
+  /**
+   * Consecutive examples of one turn, of which either all are in the sample or at most the first.
+   */
   static final class Run {
     /** The examples that the feed had given before it. */
     private final long first;
 
     private final Bookmark before;
+    private final long firstPlace;
 
-    /** That of its first example, or 0. */
-    private final long hash;
+    /** The sum of the hashes up to each example that is in the sample; at least the first. */
+    private final long[] sums;
 
     /** The point after its last example, if the reader told its position there. */
     private Bookmark end;
 
-    private Run(long first, Bookmark before, long hash) {
+    private Run(long first, Bookmark before, long sampled) {
       this.first = first;
       this.before = before;
-      this.hash = hash;
+      firstPlace = before.head().placeOf(0);
+      sums = new long[(int) sampled];
     }
 
     Bookmark after(long index) {
       long rows = index - first + 1;
-      return end != null && end.inputs() == before.inputs() + rows ? end : before.after(rows, hash);
+      return end != null && end.inputs() == before.inputs() + rows
+          ? end
+          : before.after(rows, sumOf(rows));
     }
 
     long placeOf(long index) {
-      return before.head().placeOf(index - first);
+      return firstPlace + index - first;
+    }
+
+    private long sumOf(long rows) {
+      return rows == 0 ? 0 : sums[(int) Math.min(rows, sums.length) - 1];
     }
   }
 
   private final ExampleSplits splits;
   private final Walk walk;
   private final Sketch sketch;
+
+  /** Whether all are in the sample: a log may lose any of a window's before it is filled again. */
   private final boolean dense;
+
   private final OpenSplits<Examples> open;
   private final Predicate<Object> passing = this::pass;
 
@@ -182,15 +198,24 @@ final class SplitFeed implements Feed {
 
   private boolean pass(Object example) {
     if (given == runEnd) {
-      endRun();
-      Stretch head = walk.at().head();
-      run = new Run(given, walk.at(), hash(example, head.split(), head.from()));
-      long gap = sampleGap(head.from());
-      runEnd = Math.min(given + gap - head.from() % gap, stayEnd);
+      beginRun();
+    }
+    long row = given - run.first;
+    if (row < run.sums.length) {
+      Stretch head = run.before.head();
+      run.sums[(int) row] = run.sumOf(row) + hash(example, head.split(), head.from() + row);
     }
     given++;
     wanted = taker.test(example);
     return wanted && given < stayEnd;
+  }
+
+  private void beginRun() {
+    endRun();
+    long row = walk.at().head().from();
+    long gap = dense ? WIDEST_GAP : gapAt(row);
+    runEnd = Math.min(given + gap - row % gap, stayEnd);
+    run = new Run(given, walk.at(), dense ? runEnd - given : 1);
   }
 
   /** A resume from here reads no example again, which by then a log may have deleted. */
@@ -206,14 +231,14 @@ final class SplitFeed implements Feed {
 
   private void endRun() {
     if (run != null) {
-      walk.pass(given - run.first, run.hash);
+      walk.pass(given - run.first, run.sumOf(given - run.first));
       run = null;
     }
   }
 
   /** Returns 0 for a row that is not in the sample. */
   private long hash(Object example, int split, long row) {
-    if (row % sampleGap(row) != 0) {
+    if (!dense && row % gapAt(row) != 0) {
       return 0;
     } else if (Thread.currentThread().isInterrupted()) {
       throw new CancellationException("The worker was interrupted");
@@ -221,13 +246,8 @@ final class SplitFeed implements Feed {
     return Permutation.derive(Permutation.derive(split, row), sketch.hashOf(example));
   }
 
-  /** A log may lose any of a window's examples before the window is filled again. */
-  private long sampleGap(long row) {
-    return dense ? 1 : gapAt(row);
-  }
-
   /** How far apart the sampled rows are, around a row. */
   private static long gapAt(long row) {
-    return Math.max(Math.min(Long.highestOneBit(row) / 8, 256), 1);
+    return Math.max(Math.min(Long.highestOneBit(row) / 8, WIDEST_GAP), 1);
   }
 }
