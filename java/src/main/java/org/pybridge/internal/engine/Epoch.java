@@ -43,6 +43,9 @@ public final class Epoch {
 
   private static final long NAP_NANOS = 5_000_000;
 
+  /** Naps double from this, since just after a batch the next rows are often on their way. */
+  private static final long FIRST_NAP_NANOS = 100_000;
+
   public final Trail trail;
 
   final Plan plan;
@@ -187,12 +190,13 @@ public final class Epoch {
    */
   void forgo(Lane lane, long ticket) {
     anyForgone = true;
+    lane.napNanos = lane.quiet ? Math.min(2 * lane.napNanos, NAP_NANOS) : FIRST_NAP_NANOS;
     lane.quiet = true;
     lane.forgone.add(ticket);
     LockSupport.unpark(consumer);
     lane.napping = true;
     if (Stream.of(lanes).allMatch(one -> one.ready.isEmpty())) {
-      LockSupport.parkNanos(this, NAP_NANOS);
+      LockSupport.parkNanos(this, lane.napNanos);
     }
     lane.napping = false;
   }

@@ -20,6 +20,9 @@ final class Lane {
   /** Whether the worker rests, as no lane has a batch. */
   volatile boolean napping;
 
+  /** The length of its latest rest. Only the worker uses it. */
+  long napNanos;
+
   /** Whether the worker has forgone a ticket since its latest batch. */
   volatile boolean quiet;
 
