@@ -87,6 +87,7 @@ final class Client {
     }
     consumer = construct();
     try {
+      ids.connect();
       Duration wait =
           Duration.ofMillis(Long.parseLong(settings.get(ClientSettings.TIMEOUT).toString()));
       // The leaders must answer too, at the addresses that they advertise.

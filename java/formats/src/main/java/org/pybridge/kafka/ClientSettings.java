@@ -25,6 +25,10 @@ final class ClientSettings {
           // A broker has one fetch in flight, so one for quiet partitions holds up the others.
           Map.entry("fetch.max.wait.ms", "10"));
 
+  /** Few partitions are open at once, and their records are there already. */
+  private static final Map<String, String> FINITE_DEFAULTS =
+      Map.of("max.partition.fetch.bytes", String.valueOf(4 << 20), "fetch.max.wait.ms", "1");
+
   private record Rule(String name, String value, String reason) {}
 
   private static final List<Rule> RULES =
@@ -36,8 +40,9 @@ final class ClientSettings {
 
   private ClientSettings() {}
 
-  static Map<String, Object> of(String servers, Map<String, Object> properties) {
+  static Map<String, Object> of(String servers, boolean follow, Map<String, Object> properties) {
     Map<String, Object> all = new HashMap<>(DEFAULTS);
+    all.putAll(follow ? Map.of() : FINITE_DEFAULTS);
     properties.forEach((name, value) -> all.put(name, asKafkaTakes(value)));
     impose(new Rule(SERVERS, servers, "The brokers are the first argument"), all);
     RULES.forEach(rule -> impose(rule, all));

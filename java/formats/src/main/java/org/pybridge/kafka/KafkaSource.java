@@ -39,7 +39,7 @@ public final class KafkaSource implements SplitSource<ConsumerRecord<?, ?>> {
     this.topics = List.copyOf(topics);
     this.follow = follow;
     fixed = ranges;
-    client = new Client(ClientSettings.of(servers, properties), this.topics);
+    client = new Client(ClientSettings.of(servers, follow, properties), this.topics);
   }
 
   /**

@@ -67,7 +67,7 @@ final class TopicIds {
   /** Lacks the topics that do not exist. */
   private final Map<String, String> ids = new HashMap<>();
 
-  /** Null until it is needed. */
+  /** Null unless it is connected. */
   private Admin admin;
 
   TopicIds(Map<String, Object> settings, List<String> topics) {
@@ -84,6 +84,13 @@ final class TopicIds {
     Map<String, Object> all = new HashMap<>(settings);
     all.putAll(Map.of(INTERCEPTORS, interceptors, OUTDATED, outdated));
     return all;
+  }
+
+  /** It does not wait, so it connects while the consumer does. */
+  void connect() {
+    Map<String, Object> own = new HashMap<>(settings);
+    own.remove(ClientSettings.TIMEOUT); // An Admin refuses one below request.timeout.ms.
+    admin = Admin.create(own);
   }
 
   /** Returns null if there is no such topic. It waits for the brokers if it must ask them. */
@@ -108,11 +115,6 @@ final class TopicIds {
 
   /** Returns false if no broker has answered. */
   private boolean ask() {
-    if (admin == null) {
-      Map<String, Object> own = new HashMap<>(settings);
-      own.remove(ClientSettings.TIMEOUT); // An Admin refuses one below request.timeout.ms.
-      admin = Admin.create(own);
-    }
     Map<String, KafkaFuture<TopicDescription>> answers =
         admin.describeTopics(topics).topicNameValues();
     for (String topic : topics) {
