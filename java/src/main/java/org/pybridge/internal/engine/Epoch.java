@@ -43,6 +43,9 @@ public final class Epoch {
 
   private static final long NAP_NANOS = 5_000_000;
 
+  /** Naps double from this, since just after a batch the next rows are often on their way. */
+  private static final long FIRST_NAP_NANOS = 100_000;
+
   public final Trail trail;
 
   final Plan plan;
@@ -165,6 +168,9 @@ public final class Epoch {
       }
     }
     lane.last = parcel;
+    if (anyForgone) {
+      lane.quiet = false;
+    }
     lane.ready.add(parcel);
     if (cancelled) {
       lane.discardReady();
@@ -184,11 +190,13 @@ public final class Epoch {
    */
   void forgo(Lane lane, long ticket) {
     anyForgone = true;
+    lane.napNanos = lane.quiet ? Math.min(2 * lane.napNanos, NAP_NANOS) : FIRST_NAP_NANOS;
+    lane.quiet = true;
     lane.forgone.add(ticket);
     LockSupport.unpark(consumer);
     lane.napping = true;
     if (Stream.of(lanes).allMatch(one -> one.ready.isEmpty())) {
-      LockSupport.parkNanos(this, NAP_NANOS);
+      LockSupport.parkNanos(this, lane.napNanos);
     }
     lane.napping = false;
   }
@@ -329,6 +337,11 @@ public final class Epoch {
         Thread.currentThread().interrupt();
       }
     }
+  }
+
+  /** Whether every worker has run out of an endless source's rows since its latest batch. */
+  public boolean isQuiet() {
+    return anyForgone && Stream.of(lanes).allMatch(lane -> lane.quiet || lane.ended);
   }
 
   /** Whether a resume is making and discarding batches, because the source cannot seek. */
