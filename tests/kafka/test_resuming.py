@@ -116,6 +116,20 @@ def test_a_followed_window_that_compaction_shortens_is_an_error_with_no_later_re
     assert set(ids_of(waived)) & set(late)
 
 
+@pytest.mark.slow
+def test_a_packed_window_that_compaction_shortens_is_an_error_too(broker):
+    topic = broker.topic(0, config={**COMPACTED, "cleanup.policy": "delete"})
+    topic.send(0, [(str(number % 5), bytes(8)) for number in range(3000)])
+    raw = {"value.deserializer": "org.apache.kafka.common.serialization.ByteArrayDeserializer"}
+    source = topic.source(raw, follow=True).pack("value", 16)
+    settings = {"batch_size": 10, "timeout": 120, **SHUFFLED}
+    _, state = read(source, steps=2, **settings)
+    topic.begin_compaction()
+    topic.compact(lambda offsets: len(offsets) < 200)
+    with pytest.raises(ShardingError, match="not the ones that came before"):
+        read(source, state, 1, **settings)
+
+
 @each_mode
 def test_a_topic_that_was_made_anew_refuses_the_state(broker, follow):
     topic = broker.topic(100)

@@ -103,6 +103,11 @@ final class Packer implements ChunkReader {
   }
 
   @Override
+  public boolean isCaughtUp() throws Exception {
+    return parent.isCaughtUp();
+  }
+
+  @Override
   public OptionalLong opening() {
     return parent.opening();
   }
