@@ -5,11 +5,16 @@ which also has the README's files and lib/. A text block straight after a script
 A block whose comment is "From" and a path quotes that file, with ... for lines left out.
 """
 
+import io
+import os
 import re
 import shlex
 import sys
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
+from obstore.store import S3Store
 
 from tests import support
 
@@ -95,9 +100,27 @@ def test_the_reference_has_every_public_name(page, prefix):
     assert names - code - given == set()
 
 
+def fill_the_lake():
+    """Writes the bucket that the manual reads, and returns the environment that leads to it."""
+    if "PYBRIDGE_S3_ENDPOINT" not in os.environ:
+        pytest.skip("no S3 server: run under tools/seaweedfs")
+    login = {
+        "AWS_ENDPOINT_URL": os.environ["PYBRIDGE_S3_ENDPOINT"],
+        "AWS_ACCESS_KEY_ID": "pybridge",
+        "AWS_SECRET_ACCESS_KEY": os.environ["PYBRIDGE_S3_SECRET"],
+        "AWS_REGION": "us-east-1",
+    }
+    store = S3Store("lake", config=login, client_options={"allow_http": True})
+    for day in range(10):
+        pq.write_table(pa.table({"id": range(1000)}), file := io.BytesIO())
+        store.put(f"clicks/day={day}/part-0.parquet", file.getvalue())
+    return login | {"AWS_ALLOW_HTTP": "true"}
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(files_of, PAGES)), ids=lambda page: page.name)
 def test_programs(page, tmp_path):
+    settings = fill_the_lake() if page.name == "buckets.md" else {}
     (tmp_path / "lib").mkdir()
     for name in "arrow", "duckdb", "h2", "javacpp":
         for jar in (support.ROOT / "build/deps" / name).glob("*.jar"):
@@ -109,7 +132,7 @@ def test_programs(page, tmp_path):
     for name, (_, output) in files_of(page).items():
         if name.endswith(".py"):
             result = support.run(
-                [sys.executable, name], cwd=tmp_path, warns="^Resuming replays|^Sparse"
+                [sys.executable, name], cwd=tmp_path, warns="^Resuming replays|^Sparse", **settings
             )
             assert result.stdout == output or not output
 

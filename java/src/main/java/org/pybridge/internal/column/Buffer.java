@@ -56,6 +56,11 @@ public final class Buffer implements AutoCloseable {
     }
   }
 
+  /** Its memory, of which another worker may take a hold for {@link Workspace#adopt}. */
+  public Block block() {
+    return block;
+  }
+
   /** Whether a tensor that starts at this address may have the memory, with no copy. */
   public boolean canShare(long start) {
     return !shared && start == block.address();

@@ -72,18 +72,26 @@ public final class Copies {
 
   /** Copies the items of a table that have these numbers, and lays them side by side. */
   public static void lookUp(long table, long stride, int[] ids, int count, long to, int width) {
-    if (width == Long.BYTES) {
-      for (int i = 0; i < count; i++) {
-        RawMemory.putLong(to + 8L * i, RawMemory.getLong(table + stride * ids[i]));
-      }
-    } else if (width == Integer.BYTES) {
-      for (int i = 0; i < count; i++) {
-        RawMemory.putInt(to + 4L * i, RawMemory.getInt(table + stride * ids[i]));
-      }
+    if (width == Long.BYTES && stride == width) {
+      lookUpLongs(table, ids, count, to);
+    } else if (width == Integer.BYTES && stride == width) {
+      lookUpInts(table, ids, count, to);
     } else {
       for (int i = 0; i < count; i++) {
         put(get(table + stride * ids[i], width), width, to + (long) width * i);
       }
+    }
+  }
+
+  private static void lookUpLongs(long table, int[] ids, int count, long to) {
+    for (int i = 0; i < count; i++, to += Long.BYTES) {
+      RawMemory.putLong(to, RawMemory.getLong(table + ((long) ids[i] << 3)));
+    }
+  }
+
+  private static void lookUpInts(long table, int[] ids, int count, long to) {
+    for (int i = 0; i < count; i++, to += Integer.BYTES) {
+      RawMemory.putInt(to, RawMemory.getInt(table + ((long) ids[i] << 2)));
     }
   }
 

@@ -108,6 +108,11 @@ public final class Block {
     return next;
   }
 
+  /** Whether the last hold has gone, which is for good. */
+  public boolean isReleased() {
+    return holds.get() == 0;
+  }
+
   /** Adds a hold, unless the last one has gone. */
   public boolean tryRetain() {
     return holds.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;

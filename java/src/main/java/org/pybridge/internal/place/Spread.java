@@ -69,11 +69,14 @@ public record Spread(boolean permuted, int places, long turn) {
 
   /**
    * The tour of a shard that has a range of so many rows. They are cut into a part for each place,
-   * and the shard takes the same fraction of each.
+   * and the shard takes the same fraction of each. Shards begin at different places, so that
+   * neighbours do not both load the dictionaries that they could share.
    */
   Tour tour(Share share, long rows) {
+    int first = (int) ((double) share.start() / (double) Math.max(rows, 1) * places);
     return tour(
         IntStream.range(0, places)
+            .map(turns -> (first + turns) % places)
             .mapToObj(
                 place -> {
                   long start = place * (rows / places) + Math.min(place, rows % places);

@@ -24,7 +24,8 @@ import org.pybridge.internal.parquet.Pages.Page;
 /**
  * The values of a dictionary, which never change once they are loaded. A loader's workers share one
  * of text or binary that is large for a worker's part of the limit, and then the last of them frees
- * it. Any other is one worker's, and needs no lock.
+ * it. Any other is one worker's, and needs no lock, although {@link NumberDictionaries} may share
+ * its bytes.
  */
 final class DictionaryPage implements AutoCloseable {
   private record Key(Object loader, InputFile file, long start, long bytes) {}
@@ -120,6 +121,16 @@ final class DictionaryPage implements AutoCloseable {
     } else if (count < 0 || count > size + 1L) {
       throw DataException.corrupt("a dictionary of %d bytes claims %d values", size, count);
     }
+    int width = plain.values.storedWidth();
+    if (width > 0) {
+      Buffer bytes = NumberDictionaries.load(page, plain, memory);
+      if ((long) count * width > bytes.bytes()) {
+        throw PageValues.tooFew();
+      }
+      DType dtype = plain.leaf.type().dtype();
+      values = new Column.Numbers(dtype, count, bytes.address(), width, null, null);
+      return;
+    }
     Workspace space = plain.space;
     if (key != null) {
       space = space.forAllWorkers(sharedBytes(), "The dictionaries in use", Pages.REMEDY);
@@ -130,10 +141,6 @@ final class DictionaryPage implements AutoCloseable {
     plain.begin(Encoding.PLAIN, room.bytes(), start, count);
     if (plain.values.areBytes()) {
       values = inPlace(plain, count, start, space);
-    } else if (plain.values.storedWidth() > 0) {
-      int width = plain.values.storedWidth();
-      long first = plain.take((long) count * width);
-      values = new Column.Numbers(plain.leaf.type().dtype(), count, first, width, null, null);
     } else {
       try (room) {
         Element element = plain.values.digits ? Element.TEXT : plain.leaf.type();

@@ -201,7 +201,7 @@ final class PageValues implements AutoCloseable {
     }
   }
 
-  private static DataException tooFew() {
+  static DataException tooFew() {
     return DataException.corrupt("a page has fewer values than it claims");
   }
 
