@@ -222,6 +222,35 @@ def test_a_fetch_that_fails_after_its_reader_has_closed_is_no_error(broker):
             support.eventually(reader.next, 120)
 
 
+def private(owner, name):
+    field = owner.getClass().getDeclaredField(name)
+    field.setAccessible(True)
+    return field
+
+
+def test_records_that_come_while_a_broker_does_not_know_their_topic_are_not_lost(broker):
+    """One broker is never behind with its metadata, so this takes the topic out of its answers."""
+    known, hidden = broker.topic(0), broker.topic(0)
+    both = sources.kafka(broker.servers, [known.name, hidden.name], follow=True, classpath=client())
+    both._load()
+    values = arguments.to_java(both.args).values()
+    with closing(jpype.JClass("org.pybridge.kafka.KafkaSource")(*values)) as source:
+        polling, waiting = (source.open(f"{one.name}-0", None) for one in (known, hidden))
+        own = private(source, "client").get(source)
+        ids, consumer = (private(own, name).get(own) for name in ("ids", "consumer"))
+        topics = private(ids, "topics").get(ids)
+        private(ids, "topics").set(ids, jpype.java.util.List.of(known.name))
+        private(ids, "ids").get(ids).remove(hidden.name)
+        hidden.append(0, 10)
+        support.eventually(lambda: polling.next() is None and consumer.paused().size(), 120)
+        private(ids, "topics").set(ids, topics)
+        private(ids, "outdated").get(ids).set(True)
+        hidden.append(0, 1)
+        records = []
+        support.eventually(lambda: records.append(waiting.next()) or records[-1], 120)
+        assert records[-1].offset() == 0
+
+
 def test_the_users_interceptors_reach_the_client(broker):
     with pytest.raises(BridgeError, match="no.Such"):
         broker.topic(0).source({"interceptor.classes": ["no.Such"]})

@@ -193,6 +193,9 @@ final class Client {
     Reader reader = readers.get(partition);
     if (reader != null && reader.hasItsTopic()) {
       news.accept(reader);
+    } else if (reader != null) {
+      // A broker may only be behind with its metadata, and the reader then goes on.
+      consumer.seek(partition, reader.ahead);
     }
   }
 
