@@ -71,6 +71,8 @@ public record Spread(boolean permuted, int places, long turn) {
    * The tour of a shard that has a range of so many rows. They are cut into a part for each place,
    * and the shard takes the same fraction of each. Shards begin at different places, so that
    * neighbours do not both load the dictionaries that they could share.
+   *
+   * <p>A resume computes this again, so unlike {@link #of} it is part of the state's format.
    */
   Tour tour(Share share, long rows) {
     int first = (int) ((double) share.start() / (double) Math.max(rows, 1) * places);
