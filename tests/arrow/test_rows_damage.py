@@ -79,6 +79,7 @@ def test_one_file_among_many_that_is_written_over_is_found_by_the_next_batch(tmp
             next(batches)
 
 
+@pytest.mark.slow
 def test_a_file_that_is_cut_while_mapped_gives_an_error_and_no_wrong_value(child, tmp_path):
     rows = 200_000
     ids = np.arange(1, rows + 1)
@@ -111,6 +112,7 @@ def test_a_file_that_is_cut_while_mapped_gives_an_error_and_no_wrong_value(child
     assert (result.stdout, result.stderr) == ("True\n" * 15 + "0\n", "")
 
 
+@pytest.mark.slow
 def test_a_cut_during_a_copy_names_its_file_among_many_and_loses_no_memory(child, tmp_path):
     """On JDK 17 the fault comes later, and in some of these rounds the pool is next in line."""
     ids = np.arange(1, 300_001)

@@ -64,6 +64,7 @@ def test_keys_are_taken_as_they_are(bucket, cache):
     assert ids(bucket.source(path="a%20b", cache=cache)) == [1]
 
 
+@pytest.mark.slow
 def test_over_a_thousand_keys(bucket):
     for number in range(1010):
         (bucket.folder / f"{number:04}").write_text("x")

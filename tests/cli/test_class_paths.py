@@ -72,6 +72,7 @@ def test_the_class_path_needs_no_java_torch_or_jpype(tmp_path):
     assert (result.stdout, result.stderr) == (f"{jdks.own_jar()}\n", "")
 
 
+@pytest.mark.slow
 def test_doctor_names_the_classes_held_twice(cli, tmp_path):
     common = {"a/Same.class": "s", "module-info.class": "", "notes.txt": ""}
     old = jar(tmp_path / "old.jar", {**common, "a/Json.class": "1", "a/Old.class": ""})
@@ -98,6 +99,7 @@ def test_doctor_looks_in_folders_boot_jars_and_a_manifests_jars(cli, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_doctor_counts_pybridges_own_jar_and_the_variable(cli, tmp_path, monkeypatch):
     copy = shutil.copy(jdks.own_jar(), tmp_path / "fat.jar")
     [found] = overlaps(cli, copy)
@@ -108,6 +110,7 @@ def test_doctor_counts_pybridges_own_jar_and_the_variable(cli, tmp_path, monkeyp
     assert (found["used"], found["different"]) == (str(tmp_path / "told.jar"), ["A"])
 
 
+@pytest.mark.slow
 def test_doctor_fails_on_an_entry_that_is_no_jar(cli, tmp_path):
     (tmp_path / "cut.jar").write_text("PK")
     for name, reason in ("cut.jar", "is not a jar"), ("gone.jar", "does not exist"):

@@ -30,6 +30,7 @@ def test_version_and_help_print_and_bad_usage_exits_with_2():
         (["inspect", "Nope.java", "--json"], 1),
     ],
 )
+@pytest.mark.slow
 def test_a_reader_that_has_left_gets_no_traceback(words, unbuffered):
     reading, writing = os.pipe()
     os.close(reading)

@@ -114,7 +114,10 @@ def test_faults_are_named(url):
         source.count()
 
 
-def test_ctrl_c_while_the_log_is_read(url):
+def test_ctrl_c_ends_the_wait_for_a_log(url, request):
+    # A job that a shell starts in the background ignores the signal.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     write_days(url, storage_options=DELTALAKES)
     with Proxy(ENDPOINT) as proxy:
 

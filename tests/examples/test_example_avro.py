@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from pybridge._jvm import jdks
 from tests import support
 
@@ -133,6 +135,7 @@ class Readers {
 """
 
 
+@pytest.mark.slow
 def test_generic_and_specific_avro_records_become_columns(tmp_path):
     (tmp_path / "event.avsc").write_text(json.dumps(SCHEMA))
     (tmp_path / "Generate.java").write_text(GENERATE)

@@ -1,5 +1,7 @@
 """Jackson's trees, whose numbers have whatever type the parser picked for each."""
 
+import pytest
+
 from tests import support
 
 from .reading import check_in_child
@@ -44,6 +46,7 @@ def as_dtype(name):
     return f"fields={{'x': Field('x', dtype='{name}')}}"
 
 
+@pytest.mark.slow
 def test_trees_are_examples_and_no_late_value_is_changed(tmp_path):
     (tmp_path / "Lines.java").write_text(LINES)
     odd = 2**53 + 1

@@ -129,6 +129,7 @@ def on_ranks(count):
 
 
 @pytest.mark.parametrize("method", ["raws", "unsized", "shards"])
+@pytest.mark.slow
 def test_filters_and_maps_of_a_stream_apply_in_their_order(steps, method):
     source = sources.java(getattr(steps, method), [100]).filter(steps.multiple, [3])
     assert ids(source) == list(range(0, 100, 3))
@@ -159,6 +160,7 @@ def opening(source, rank, **options):
         return str(loader._position.current.trail.opening())
 
 
+@pytest.mark.slow
 def test_ranks_compare_the_objects_that_go_to_the_methods(steps):
     same, other = (sources.java(method, [99]) for method in (steps.raws, steps.swapped))
     for step in (lambda s: s.map(steps.noisy), lambda s: s.filter(steps.multiple, [3])):
@@ -185,6 +187,7 @@ def test_a_stream_and_a_map_may_each_reuse_one_object(steps):
     assert ids(source) == list(accumulate(range(1, 101)))
 
 
+@pytest.mark.slow
 def test_random_numbers_depend_on_the_seed_the_epoch_and_the_place(steps):
     def noise(method, **options):
         source = sources.java(method, [60]).filter(steps.multiple, [2])

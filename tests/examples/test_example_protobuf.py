@@ -135,6 +135,7 @@ def cases_of(kind):
 
 
 @pytest.mark.skipif(not PROTOC.exists(), reason="this build of torch carries no protoc")
+@pytest.mark.slow
 def test_generated_dynamic_and_lite_protobuf_messages_become_columns(tmp_path):
     (tmp_path / "google/protobuf").mkdir(parents=True)
     for name, message in KNOWN.items():
@@ -217,6 +218,7 @@ class Readers {
 
 
 @pytest.mark.skipif(not PROTOC.exists(), reason="this build of torch carries no protoc")
+@pytest.mark.slow
 def test_proto2_required_fields_defaults_and_groups_become_columns(tmp_path):
     (tmp_path / "second.proto").write_text(OLDER)
     (tmp_path / "Readers.java").write_text(OLDER_READERS)
@@ -237,6 +239,7 @@ def test_proto2_required_fields_defaults_and_groups_become_columns(tmp_path):
     check_in_child(tmp_path, [support.deps("protobuf")], cases)
 
 
+@pytest.mark.slow
 def test_messages_of_hadoop_2s_protobuf_library_become_columns(tmp_path):
     (tmp_path / "Readers.java").write_text(OLDEST_READERS)
     columns = {"negative_int_value": ("int64", [7, -2]), "name.name_part": ("text", [[], []])}

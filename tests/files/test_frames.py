@@ -165,6 +165,7 @@ def test_a_stream_that_fails_leaves_nothing(tmp_path, error):
     assert os.listdir(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_a_full_disk_or_a_killed_process_leaves_no_readable_frame(tmp_path):
     script = """
         import resource, pyarrow as pa

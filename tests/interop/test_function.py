@@ -96,6 +96,7 @@ def collect():
 
 
 @pytest.mark.parametrize("when", ["size", "close"])
+@pytest.mark.slow
 def test_an_exception_lives_until_it_is_reported_and_no_longer(when, monkeypatch):
     class MineError(Exception):
         def __init__(self):

@@ -190,6 +190,7 @@ def test_large_rows_are_not_gathered_beyond_the_memory_limit():
             list(loader)
 
 
+@pytest.mark.slow
 def test_the_rows_that_are_being_read_count_toward_the_memory_limit():
     """The batch fits the smaller limit, but not beside the reader's copy of its row."""
     sql = "SELECT range(400000) AS x"

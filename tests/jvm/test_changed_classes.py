@@ -44,6 +44,7 @@ def said(source, classpath=()):
 
 @pytest.mark.parametrize("form", ["jar", "folder"])
 @pytest.mark.parametrize(("change", "given_to"), [("own", "loader"), ("deep", "start")])
+@pytest.mark.slow
 def test_a_class_that_has_changed_is_refused(project, form, change, given_to):
     classpath = project.build(form)
     if given_to == "start":
@@ -57,12 +58,14 @@ def test_a_class_that_has_changed_is_refused(project, form, change, given_to):
 
 
 @pytest.mark.parametrize("form", ["jar", "folder"])
+@pytest.mark.slow
 def test_a_build_that_changes_nothing_is_accepted(project, form):
     assert said(project.source, project.build(form)) == ["ab"]
     os.utime(again := project.build(form), (0, 0))
     assert said(project.source, again) == ["ab"]
 
 
+@pytest.mark.slow
 def test_a_source_file_is_refused_if_a_class_that_it_uses_has_changed(project, tmp_path):
     body = f'batch.putStrings("said", List.of({project.package}.Helper.word()));'
     file = write_source(tmp_path / "script", "Uses", body)

@@ -33,6 +33,7 @@ EXITS = """
 
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("runs", [3, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_exit_is_prompt_and_clean_with_busy_and_leaked_threads(child, runs):
     # The deadline only tells a prompt exit from one that sat out a wait; the benchmark times it.
     result = child(EXITS.replace("RUNS", str(runs)).replace("DEADLINE", "8"), deadline=800)

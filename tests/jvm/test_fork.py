@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.slow
 def test_a_dataloaders_forked_workers_run_beside_a_busy_loader(child):
     result = child("""
         import gc, numpy as np, torch
@@ -24,6 +25,7 @@ def test_a_dataloaders_forked_workers_run_beside_a_busy_loader(child):
     assert result.stdout.split() == ["120"] * 3
 
 
+@pytest.mark.slow
 def test_a_child_has_a_length_that_its_parent_asked_for_and_is_refused_another(child):
     result = child("""
         known, unknown = (fixture("Careless$Rows", 10, batch_size=4) for _ in range(2))

@@ -81,6 +81,7 @@ def test_a_source_finds_its_libraries_resources_and_services(built, tmp_path, na
     assert (result.stdout, result.stderr) == ("97 1 a=b z 4.2\n", "")
 
 
+@pytest.mark.slow
 def test_an_unzipped_jar_is_used_in_place(built, cache):
     folder = built / "unzipped"
     inner = ["classes", "lib/z.jar", "lib/a.jar"]

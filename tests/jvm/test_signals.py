@@ -11,6 +11,7 @@ from pybridge._jvm import signals
 
 
 @pytest.mark.parametrize("blocking", ["blockAt", "ignoreInterruptsAt"])
+@pytest.mark.slow
 def test_ctrl_c_interrupts_at_once_while_java_blocks(child, blocking):
     result = child(
         f"""
@@ -44,6 +45,7 @@ def test_ctrl_c_interrupts_at_once_while_java_blocks(child, blocking):
     ],
     ids=["class", "parquet", "arrow"],
 )
+@pytest.mark.slow
 def test_no_ctrl_c_is_lost_as_the_first_loader_starts(child, tmp_path, loader):
     table = pa.table({"id": [0, 1, 2]})
     pq.write_table(table, tmp_path / "a.parquet")

@@ -23,6 +23,7 @@ PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule"
 each_mode = pytest.mark.parametrize("follow", [False, True], ids=["finite", "follow"])
 
 
+@pytest.mark.slow
 def test_a_record_has_six_columns_and_is_bytes_by_default(broker):
     topic = broker.topic(0, 0)
     topic.send(1, [(b"a", b"\x01\x02"), (b"bc", b"\x03")])
@@ -116,6 +117,7 @@ def test_a_record_that_does_not_parse_is_an_error_only_within_the_range(broker):
         read(topic.source(), batch_size=4, **IDS)
 
 
+@pytest.mark.slow
 def test_a_quiet_partition_holds_up_no_other_and_a_timeout_names_it(broker):
     topic = broker.topic(5000, 0, 5000, 10, 5000)
     settings = {**IDS, "batch_size": 64, "workers": 4, "shuffle": True}
@@ -332,6 +334,7 @@ def test_a_pickle_leaves_out_a_whole_login(name):
     assert b"hunter2" not in pickle.dumps(source)
 
 
+@pytest.mark.slow
 def test_a_missing_client_is_named_and_an_older_one_serves(broker, tmp_path):
     topic = broker.topic(3, 2)
     script = f"""

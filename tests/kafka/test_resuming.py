@@ -17,6 +17,7 @@ each_mode = pytest.mark.parametrize("follow", [False, True], ids=["finite", "fol
 
 @each_mode
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_any_ranks_and_workers_neither_repeat_nor_lose_a_row(broker, follow, seed):
     draw = random.Random(seed)
     topic = broker.topic(1500, 400, 900, 2500)

@@ -40,6 +40,7 @@ def chain():
     return sources.java("Clicks.java::read").filter("Features.java::any").map("Features.java::of")
 
 
+@pytest.mark.slow
 def test_java_class_takes_a_file_a_path_or_a_name(acme, tmp_path):
     assert java_class("Click.java") is java_class(acme / "Click.java")
     assert java_class("Click.java")(5).id() == 5
@@ -106,6 +107,7 @@ def test_a_file_does_not_get_another_files_class_in_place_of_the_class_paths(tmp
     assert found == ["own", "library"]
 
 
+@pytest.mark.slow
 def test_the_methods_of_a_source_with_a_class_loader_of_its_own_get_its_classes(tmp_path):
     def build(version):
         texts = {
@@ -152,6 +154,7 @@ def test_a_static_initialiser_that_fails_keeps_its_cause(tmp_path):
         java_class(tmp_path / "Bad.java")
 
 
+@pytest.mark.slow
 def test_the_static_fields_of_plain_sources_do_not_fill_the_heap(tmp_path):
     script = """
         import gc, pathlib

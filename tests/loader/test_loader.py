@@ -127,6 +127,7 @@ def test_close_from_another_thread_ends_a_wait(events):
     assert events()[-2:] == ["close iterator", "close source"]
 
 
+@pytest.mark.slow
 def test_close_returns_though_a_worker_ignores_it(events):
     loader = numbers(4, {"ignoreInterruptsAt": 1})
     iterator = iter(loader)
@@ -148,6 +149,7 @@ def test_threads_that_share_an_iterator_get_each_batch_once():
 @pytest.mark.timeout(120, method="thread")
 @pytest.mark.usefixtures("_either_wrapping")
 @pytest.mark.parametrize("vary", [{}, {"vary": 1}])
+@pytest.mark.slow
 def test_an_exception_from_a_signal_handler_never_spoils_a_hand_off(vary):
     class Interruption(BaseException):
         pass

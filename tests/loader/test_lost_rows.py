@@ -82,6 +82,7 @@ def test_a_short_batch_that_is_not_truncated_is_an_error(way, stage):
         read(way, 4, 9, check=False, **stage)
 
 
+@pytest.mark.slow
 def test_an_unwritten_last_element_of_any_dtype_is_an_error(tmp_path):
     cases = "".join(
         f'case "{dtype}" -> {{ for (int i = 0; i < count; i++) x.{put}; }}'

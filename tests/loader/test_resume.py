@@ -45,6 +45,7 @@ def state_after(loader, batches):
     prefetch=st.sampled_from([None, 0, 3]),
     stops=st.lists(st.integers(0, 9), min_size=1, max_size=3),
 )
+@pytest.mark.slow
 def test_a_batch_source_resumes_again_and_again(lengths, seek, prefetch, stops):
     options = {"shuffle": 1, **{f"only{shard}": n for shard, n in enumerate(lengths)}}
     options |= {"seek": 1} if seek else {}
@@ -71,6 +72,7 @@ shapes = st.tuples(st.integers(1, 3), st.integers(1, 3), st.integers(1, 7))
 
 @examples
 @given(size=st.integers(0, 60), before=shapes, after=shapes, stop=st.integers(0, 8))
+@pytest.mark.slow
 def test_a_row_source_resumes_with_other_ranks_workers_and_batch_size(size, before, after, stop):
     def job(shape, state=None, steps=None):
         world, workers, batch_size = shape

@@ -43,6 +43,7 @@ def test_a_file_sees_other_packages_and_resources_under_its_root(tmp_path):
     assert said(str(path)) == "note 4"
 
 
+@pytest.mark.slow
 def test_a_loader_runs_the_class_it_was_given_though_another_has_its_name(tmp_path):
     for version in "first", "second":
         source = write_source(tmp_path / version, "Twin", SAY(f'"{version}"'))
@@ -92,6 +93,7 @@ def test_plain_values_become_the_declared_types(tmp_path, parameters, args, expr
     assert said(write_source(tmp_path, "Takes", SAY("text"), members), args) == expected
 
 
+@pytest.mark.slow
 def test_the_closest_constructor_is_chosen_and_nothing_is_cut_to_fit(tmp_path):
     members = "String text;" + "".join(
         f'public Picks({kind} value) {{ text = "{kind}"; }}'

@@ -110,6 +110,7 @@ def test_count_and_schema_follow_the_steps(table):
     assert sources.java("fixtures.Rows", [9]).count() == 9
 
 
+@pytest.mark.slow
 def test_a_query_brings_its_driver(tmp_path):
     script = f"""
         query = 'SELECT CAST(1 AS BIGINT) AS "id"'
@@ -149,6 +150,7 @@ def test_a_live_source_is_closed_although_its_step_does_not_fit(events):
     assert events()[-1] == "close source"
 
 
+@pytest.mark.slow
 def test_a_pickle_is_plain_data_with_the_class_path(table, tmp_path):
     code = tmp_path / "Halves.java"
     code.write_text(

@@ -145,6 +145,7 @@ def test_a_resume_with_even_off_gives_the_row_that_even_ranks_would_drop(tmp_pat
 
 
 @pytest.mark.parametrize("interleave", [1, None])
+@pytest.mark.slow
 def test_a_resume_is_exact_with_default_windows_whose_rows_grow(tmp_path, interleave):
     """Padding makes 32 KiB of each row, so a span has 4,095. Later rows end their windows early."""
     rows = 9000

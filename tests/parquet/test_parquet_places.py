@@ -146,3 +146,16 @@ def test_the_default_takes_fewer_places_if_each_holds_much(tmp_path):
         (tmp_path / f"day={day}" / "a").hardlink_to(path)
     with shuffled(tmp_path, 4096, 4096, None, memory_limit="300MiB") as loader:
         assert len(next(iter(loader))["day"].unique()) == 4
+
+
+def test_the_places_of_each_shard_are_those_that_saved_states_count_on(tmp_path):
+    path = write(tmp_path / "a", {"id": range(12_000)}, row_group_size=1000)
+    firsts = []
+    for rank in range(3):
+        with shuffled(path, 100, 400, 4, rank=rank, world_size=3) as loader:
+            firsts.append([int(batch["id"][0]) for batch in islice(loader, 4)])
+    assert firsts == [
+        [1216, 10224, 1267, 7270],
+        [11214, 8268, 2252, 2229],
+        [3255, 6220, 6244, 6185],
+    ]

@@ -63,6 +63,7 @@ def test_drop_last_keeps_a_short_batch_until_it_is_full_and_a_timeout_names_the_
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_resumes_on_any_ranks_neither_repeat_nor_lose_a_row(append, seed):
     draw = random.Random(seed)
     order = (SHUFFLED if seed else {}) | {"even": False, "timeout": 60}
@@ -108,6 +109,7 @@ def test_a_window_whose_rows_have_changed_since_the_state_is_an_error(append):
 
 
 @each_order
+@pytest.mark.slow
 def test_a_resume_needs_no_row_that_has_been_given(append, order):
     append(0, 25)
     _, state = read(ENDLESS, steps=3, batch_size=10, **order)
@@ -117,6 +119,7 @@ def test_a_resume_needs_no_row_that_has_been_given(append, order):
     assert sorted(ids_of(batches)) == [one + 1000 for one in late]
 
 
+@pytest.mark.slow
 def test_a_rank_that_has_had_no_batch_keeps_its_splits_when_more_come(append):
     ids, states, seen = append(0, 70) + append(1, 0), [], []
     settings = SHUFFLED | {"batch_size": 10, "world_size": 2, "even": False, "drop_last": True}

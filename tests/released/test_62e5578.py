@@ -58,6 +58,7 @@ def test_a_released_state_resumes_where_it_was_saved(kind):
 
 
 @each_kind
+@pytest.mark.slow
 def test_a_released_state_can_be_saved_again_after_a_batch_and_resumed(kind):
     with kinds.loaders()[kind]() as loader:
         loader.load_state_dict(EXPECTED[kind]["state"])
@@ -69,11 +70,13 @@ def test_a_released_state_can_be_saved_again_after_a_batch_and_resumed(kind):
 
 
 @each_kind
+@pytest.mark.slow
 def test_interleave_1_has_the_released_order_in_every_epoch(kind):
     assert two_epochs(kinds.loaders()[kind](interleave=1)) == EXPECTED[kind]["epochs"]
 
 
 @each_kind
+@pytest.mark.slow
 def test_a_released_loader_pickled_in_mid_epoch_goes_on(kind):
     assert goes_on(record.load(record.pickle_of(kind)), kind)
 
@@ -92,6 +95,7 @@ class PublicOnly(pickle.Unpickler):
 
 
 @each_kind
+@pytest.mark.slow
 def test_what_is_stored_again_names_no_private_class(kind):
     with record.load(record.pickle_of(kind)) as migrated:
         pickled, state = pickle.dumps(migrated), json.dumps(migrated.state_dict())

@@ -39,6 +39,7 @@ def refused(match, field, **columns):
     assert str(caught.value).startswith('fixtures.Columns: The field "f"')
 
 
+@pytest.mark.slow
 def test_a_fill_or_a_pad_beyond_a_float_dtype_is_refused():
     refused(
         "cannot hold its fill of 70000", Field("c", dtype="float16", fill=70000), c=["INT32", 1]
@@ -234,6 +235,7 @@ def cases(draw):
     derandomize=True,
     suppress_health_check=list(HealthCheck),
 )
+@pytest.mark.slow
 def test_lists_match_a_plain_model(case, step, batch_size, shuffle):
     depth, rows, field = case
     columns = {"c": ["INT16" + "[]" * depth, *rows], "id": ["INT64", *range(len(rows))]}
