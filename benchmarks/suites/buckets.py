@@ -93,11 +93,20 @@ def compare(report: Report, source: Any, files: list[Path], endpoint: str, round
         if len({checksum(way(), CLICKS.rows) for way in ways.values()}) > 1:
             raise AssertionError("The contenders' rows differ.")
         seconds = interleave({name: partial(timed, way) for name, way in ways.items()}, rounds)
+        busy = interleave({name: partial(on_cpu, ways[name]) for name in (LOCAL, REMOTE)}, rounds)
     report.add_times("Bucket, clicks", seconds)
+    report.add_times("Bucket, clicks: CPU here", busy)
     report.targets += [
         paired("Bucket, clicks: share of the local rate", seconds[LOCAL], seconds[REMOTE], 0.7),
         paired(f"Bucket, clicks: over the {LOOP}", seconds[LOOP], seconds[REMOTE], 1.5),
     ]
+
+
+def on_cpu(batches: Callable[[], Any]) -> float:
+    """This process's seconds, which leave out the server's and the proxy's."""
+    start = time.process_time()
+    timed(batches)
+    return time.process_time() - start
 
 
 def stored_bytes(file: Path) -> int:
