@@ -114,7 +114,7 @@ def test_a_disk_that_is_too_full_is_found_before_any_request(bucket, folder, mon
     assert not bucket.requests()
 
 
-def test_a_disk_that_fills_up(bucket, folder, monkeypatch):
+def test_a_disk_that_fills_up_is_an_error_and_leaves_no_copy(bucket, folder, monkeypatch):
     bucket.fill()
     source, pwrite = bucket.source(cache=folder), os.pwrite
 
@@ -132,7 +132,7 @@ def test_a_disk_that_fills_up(bucket, folder, monkeypatch):
     assert ids(source) == list(range(1200))
 
 
-def test_a_cache_that_is_no_folder(bucket):
+def test_a_cache_that_is_no_folder_is_an_error(bucket):
     bucket.fill(files=1)
     with pytest.raises(OSError, match="cannot be written: Not a directory.*another folder"):
         bucket.source(cache=bucket.folder / "part-0").count()

@@ -19,7 +19,7 @@ FAULTS = ["reset", 503, "short"]
 
 @pytest.mark.parametrize("kind", ["parquet", "file"])
 @pytest.mark.parametrize("change", ["replaced", "unheeded", "shortened", "deleted"])
-def test_an_object_that_changes_in_mid_epoch(bucket, kind, change):
+def test_an_object_that_changes_in_mid_epoch_is_an_error_and_gives_no_row(bucket, kind, change):
     function = bucket.fill(kind, files=2, make=noise)
     source, changed = bucket.source(function), threading.Event()
     source.count()
@@ -46,7 +46,7 @@ def test_an_object_that_changes_in_mid_epoch(bucket, kind, change):
     assert seen == list(range(400))
 
 
-def test_an_object_that_the_server_says_is_gone(bucket):
+def test_a_404_is_an_error_that_names_the_object_as_gone(bucket):
     bucket.fill(files=1)
     bucket.fail(404)
     with pytest.raises(OSError, match=f"^{bucket.url}/part-0 is gone"):
@@ -114,7 +114,7 @@ def has_failed(task):
     return task.done() and not task.cancelled() and task.result() is None
 
 
-def test_an_outage_that_ends_before_the_bytes_are_needed(bucket):
+def test_an_outage_that_ends_before_the_bytes_are_needed_is_no_error(bucket):
     bucket.fill(files=2, group=400)
     with Loader(bucket.source(), batch_size=10, prefetch=1) as loader:
         assert len(loader) == 80
@@ -128,7 +128,7 @@ def test_an_outage_that_ends_before_the_bytes_are_needed(bucket):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "file", "stream"])
-def test_a_fault_at_any_request_is_named_as_such(bucket, kind):
+def test_a_fault_at_any_request_says_that_the_object_cannot_be_read(bucket, kind):
     """It is never taken for damage to the file, or for its end."""
     function = bucket.fill(kind, files=1, rows=100, group=50, make=noise)
     settings = {"batch_size": 50, "shuffle": True, "fields": ["id"]}

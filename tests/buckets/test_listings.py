@@ -48,7 +48,7 @@ def test_a_list_of_urls_keeps_its_order(bucket):
     assert twice.startswith(f"{bucket.url}/c0 is named twice")
 
 
-def test_a_prefix_that_starts_another_name(bucket):
+def test_a_prefix_does_not_match_a_longer_name_that_starts_with_it(bucket):
     fill(bucket, "day/0", "day2/0", "day.pq", "day-1/0")
     assert ids(bucket.source(path="day")) == [0]
     assert "No data file matches" in refusal(lambda: bucket.source(path="da"))
@@ -65,7 +65,7 @@ def test_keys_are_taken_as_they_are(bucket, cache):
 
 
 @pytest.mark.slow
-def test_over_a_thousand_keys(bucket):
+def test_over_a_thousand_keys_are_all_listed_in_two_requests(bucket):
     for number in range(1010):
         (bucket.folder / f"{number:04}").write_text("x")
     bucket.upload()
@@ -82,7 +82,7 @@ def test_folder_markers_are_no_files_but_empty_objects_are(bucket):
     assert refusal(bucket.source).startswith(f"{bucket.url}/t/day=1/1")
 
 
-def test_file_urls(tmp_path, cache):
+def test_file_urls_are_read_cached_and_named_in_errors(tmp_path, cache):
     write(tmp_path / "a b/day=1/0", table(range(5)))
     url = (tmp_path / "a b").as_uri()
     assert ids(sources.parquet(url, cache=cache)) == list(range(5))
@@ -128,7 +128,7 @@ def test_errors_of_schemas_and_rows_name_urls(bucket):
         assert "/s3:" not in str(caught.value)
 
 
-def test_a_missing_prefix_or_bucket(bucket):
+def test_a_missing_prefix_or_bucket_is_an_error_that_names_its_url(bucket):
     with pytest.raises(FileNotFoundError, match=f"looked for {bucket.url}/absent"):
         bucket.source(path="absent")
     url = f"s3://absent-{bucket.prefix}/data"
@@ -159,7 +159,7 @@ def test_a_right_to_one_prefix_is_enough(bucket):
         ("file://elsewhere/a", "another machine"),
     ],
 )
-def test_bad_urls(bucket, paths, message):
+def test_a_bad_url_is_refused_without_showing_its_secret(bucket, paths, message):
     text = refusal(lambda: sources.parquet(paths, storage_options=bucket.options))
     assert message in text
     assert "hunter2" not in text

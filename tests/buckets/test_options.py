@@ -40,20 +40,20 @@ def test_options_may_be_flat_nested_or_in_the_environment(bucket, monkeypatch):
         ({"region": sources.env("NOT_SET_ANYWHERE")}, "NOT_SET_ANYWHERE.*is not set"),
     ],
 )
-def test_bad_options(bucket, options, message):
+def test_bad_storage_options_are_an_error_that_shows_no_secret(bucket, options, message):
     with pytest.raises(BridgeError, match=message) as caught:
         bucket.source(options=options)
     assert "hunter" not in "".join(traceback.format_exception(caught.value))
 
 
-def test_arguments_of_the_wrong_type(bucket):
+def test_storage_options_or_a_cache_of_the_wrong_type_is_a_type_error(bucket):
     with pytest.raises(TypeError, match="must be a dict"):
         sources.parquet(bucket.folder, storage_options="region=x")
     with pytest.raises(TypeError, match="cache must be a folder's path, not True"):
         bucket.source(cache=True)
 
 
-def test_without_obstore(bucket, monkeypatch):
+def test_a_missing_obstore_is_an_error_that_says_how_to_install_it(bucket, monkeypatch):
     monkeypatch.setitem(sys.modules, "obstore.store", None)
     with pytest.raises(BridgeError, match=r"needs obstore.*pip install 'pybridge-jvm\[cloud\]'"):
         bucket.source(options={"user_agent": bucket.prefix})

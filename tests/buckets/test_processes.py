@@ -29,7 +29,7 @@ def run(bucket, script, **options):
     return support.run_script(folder, START + textwrap.dedent(script), **bucket.env(), **options)
 
 
-def test_ctrl_c_wherever_a_request_hangs(bucket):
+def test_ctrl_c_ends_the_wait_wherever_a_request_hangs(bucket):
     bucket.fill(files=1, make=noise)
     size = bucket.stored()
     hangs = {
@@ -76,7 +76,7 @@ def test_ctrl_c_wherever_a_request_hangs(bucket):
 
 @pytest.mark.parametrize("first", ["pybridge.start()", "source()"])
 @pytest.mark.parametrize("requests", ["hang", "arrive"])
-def test_exit_with_requests_under_way(bucket, first, requests):
+def test_an_exit_with_requests_under_way_is_silent_and_keeps_its_status(bucket, first, requests):
     bucket.fill(files=4, group=5, make=noise)
     for name in "listed/0", "copied/0":
         bucket.put(f"_{name}", bucket.folder / "part-0")

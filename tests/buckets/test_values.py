@@ -28,14 +28,14 @@ KINDS = ["parquet", "file", "stream"]
     ],
     ids=lambda options: options["compression"],
 )
-def test_codecs_and_small_pages(bucket, options):
+def test_small_pages_of_each_codec_give_the_same_batches_as_on_a_disk(bucket, options):
     bucket.fill(data_page_size=64, write_batch_size=16, **options)
     local = sources.parquet(bucket.folder)
     assert batches(bucket.source(), **SHUFFLED) == batches(local, **SHUFFLED)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_orders_and_ranks(bucket, kind, cache):
+def test_workers_shuffles_and_ranks_give_the_same_batches_as_on_a_disk(bucket, kind, cache):
     function = bucket.fill(kind)
     remote, local = bucket.source(function, cache=cache), function(bucket.folder)
     assert ids(remote) == list(range(1200))
@@ -45,7 +45,7 @@ def test_orders_and_ranks(bucket, kind, cache):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "file"])
-def test_steps_and_questions(bucket, kind):
+def test_steps_count_schema_and_peek_give_the_same_as_on_a_disk(bucket, kind):
     function = bucket.fill(kind)
     remote, local = bucket.source(function), function(bucket.folder)
     assert (remote.count(), remote.schema()) == (1200, local.schema())
@@ -62,7 +62,7 @@ def test_steps_and_questions(bucket, kind):
         assert len(loader) == len(list(loader))
 
 
-def test_partitions_and_where(bucket, cache):
+def test_partitions_read_as_on_a_disk_and_where_spares_requests(bucket, cache):
     for day in range(3):
         for place in "a%20b", "__HIVE_DEFAULT_PARTITION__":
             write(bucket.folder / f"day={day}/place={place}/0", table(range(day, day + 5)))
@@ -106,7 +106,7 @@ def test_a_spark_folder_is_held_to_its_manifest(bucket, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "file"])
-def test_columns_that_are_fetched_in_slices(bucket, kind):
+def test_large_columns_are_fetched_in_slices_and_read_as_on_a_disk(bucket, kind):
     pages = {"data_page_size": 40_000, "write_batch_size": 128, "dictionary_pagesize_limit": 90_000}
     function = bucket.fill(kind, files=2, rows=800, group=400, make=noise, **pages)
     remote, local = bucket.source(function), function(bucket.folder)
@@ -116,7 +116,7 @@ def test_columns_that_are_fetched_in_slices(bucket, kind):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "file"])
-def test_resuming(bucket, kind, cache):
+def test_a_state_from_a_bucket_or_a_disk_resumes_with_every_row_once(bucket, kind, cache):
     function = bucket.fill(kind)
     remote, local = bucket.source(function, cache=cache), function(bucket.folder)
     settings = SHUFFLED | {"batch_size": 64, "fields": ["id"]}

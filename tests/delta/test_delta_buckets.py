@@ -35,7 +35,7 @@ def url(monkeypatch):
     return f"s3://tests/{uuid.uuid4().hex}/a table"
 
 
-def test_a_url_or_a_table_with_its_own_options(url):
+def test_a_url_with_options_reads_the_same_as_a_table_with_its_own(url):
     columns = {"id": [1, 2, 3], "site": ["a b/%41=é+?x=1#", "007", None]}
     table = write(url, columns, partition_by="site", storage_options=DELTALAKES)
     table.delete("id = 2")
@@ -85,7 +85,7 @@ def test_a_cache_and_where_spare_requests(url, tmp_path):
         assert not [one for one in proxy.requests if "day=0" in one.path]
 
 
-def test_a_state_from_a_copy_on_disk(url, tmp_path):
+def test_a_state_from_a_copy_on_disk_resumes_in_a_bucket(url, tmp_path):
     first, state = state_of(sources.delta(write_days(tmp_path)))
     store = from_url(url, **OPTIONS)
     for file in filter(os.path.isfile, tmp_path.rglob("*")):
@@ -94,7 +94,7 @@ def test_a_state_from_a_copy_on_disk(url, tmp_path):
     assert sorted(first + rest) == [*range(60)]
 
 
-def test_faults_are_named(url):
+def test_a_missing_table_or_file_and_bad_options_are_named_in_errors(url):
     with pytest.raises(FileNotFoundError, match=f"There is no Delta table at {url}"):
         sources.delta(url, storage_options=OPTIONS)
     table = write_days(url, storage_options=DELTALAKES)

@@ -90,7 +90,7 @@ def test_a_state_of_other_rows_is_refused(tmp_path, change):
         resumed(sources.delta(tmp_path), state)
 
 
-def test_steps_and_ranks(tmp_path):
+def test_a_table_takes_steps_and_its_ranks_get_every_row_once(tmp_path):
     (tmp_path / "Days.java").write_text(
         """class Days {
           record Row(long id, int day) {}
@@ -132,7 +132,7 @@ def test_a_file_of_another_size_is_refused(tmp_path):
         sources.delta(tmp_path)
 
 
-def test_nothing_to_read(tmp_path):
+def test_a_source_with_nothing_to_read_is_an_error_that_says_why(tmp_path):
     for path in tmp_path, tmp_path / "absent":
         with pytest.raises(FileNotFoundError, match=f"There is no Delta table at {path}"):
             sources.delta(path)
@@ -150,21 +150,21 @@ def test_nothing_to_read(tmp_path):
         sources.delta(table)
 
 
-def test_bad_arguments(tmp_path):
+def test_a_table_or_where_of_the_wrong_type_is_a_type_error(tmp_path):
     with pytest.raises(TypeError, match="table must be a path, a URL or a deltalake"):
         sources.delta([tmp_path])
     with pytest.raises(TypeError, match="where must be a function"):
         sources.delta(write_days(tmp_path), where="day = 1")
 
 
-def test_a_damaged_log(tmp_path):
+def test_a_damaged_log_is_an_error_that_names_the_table(tmp_path):
     write_days(tmp_path)
     (tmp_path / "_delta_log" / f"{1:020}.json").write_text('{"add": {"path')
     with pytest.raises(OSError, match=f"The log of {tmp_path} cannot be read"):
         sources.delta(tmp_path)
 
 
-def test_features_that_leave_the_rows_alone(tmp_path):
+def test_features_that_leave_the_rows_alone_are_accepted(tmp_path):
     write_days(tmp_path)
     harmless = ["timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "variantType"]
     unused = ["deletionVectors", "columnMapping"]
@@ -172,7 +172,7 @@ def test_features_that_leave_the_rows_alone(tmp_path):
     check(DeltaTable(tmp_path))
 
 
-def test_deletion_vectors_that_are_enabled_and_unused(tmp_path):
+def test_deletion_vectors_that_are_enabled_and_unused_are_accepted(tmp_path):
     table = write_days(tmp_path, configuration={"delta.enableDeletionVectors": "true"})
     table.delete("id = 3")
     check(table)
@@ -218,7 +218,7 @@ def test_a_variant_is_refused_as_a_column(tmp_path):
         values(sources.delta(tmp_path), "v")
 
 
-def test_parquet_names_the_source_for_a_table(tmp_path):
+def test_parquet_refuses_a_delta_table_and_points_to_sources_delta(tmp_path):
     assert sources.delta(write_days(tmp_path)).count() == 60
     with pytest.raises(ValueError, match=r"is a Delta table.*sources\.delta\(\)"):
         sources.parquet(tmp_path).count()
@@ -232,7 +232,7 @@ def test_a_cache_copies_only_what_a_url_names(tmp_path):
     assert len(list((tmp_path / "cache").iterdir())) == 3
 
 
-def test_the_command(tmp_path, capsys):
+def test_the_inspect_command_shows_a_tables_partition_column(tmp_path, capsys):
     write_days(tmp_path)
     assert not main(["inspect", "sources.delta", str(tmp_path), 'where={"day": 1}'])
     assert "day" in capsys.readouterr().out

@@ -37,7 +37,7 @@ def add_columns(table, **types):
     table.alter.add_columns(Schema.from_arrow(pa.schema(types)).fields)
 
 
-def test_each_kind_of_commit(tmp_path):
+def test_a_table_reads_as_in_deltalake_after_each_kind_of_commit(tmp_path):
     table = write_days(tmp_path)
     check(table)
     table.delete("id % 7 = 0")
@@ -59,7 +59,7 @@ def test_each_kind_of_commit(tmp_path):
     assert sources.delta(tmp_path).count() == 53
 
 
-def test_stored_columns_of_each_type(tmp_path):
+def test_stored_columns_of_each_type_read_as_in_deltalake(tmp_path):
     nested = {
         "bytes": [b"\xff", b"", None],
         "lists": [[1, None], [], None],
@@ -129,7 +129,7 @@ def test_the_log_overrules_folders_and_files(tmp_path):
     assert values(source, "day") == [8]
 
 
-def test_partitions_that_the_log_leaves_in_doubt(tmp_path):
+def test_partitions_of_local_times_or_bytes_are_refused_as_fields(tmp_path):
     hour = pa.array([0], pa.timestamp("us", "UTC"))
     write(tmp_path, {"id": [1], "hour": hour, "key": [b"a"]}, partition_by=["hour", "key"])
     local = {"hour": "2024-02-29 12:00:00.000001", "key": "a"}
@@ -144,12 +144,12 @@ def test_partitions_that_the_log_leaves_in_doubt(tmp_path):
         DeltaTable(tmp_path).create_checkpoint()
 
 
-def test_random_prefixes(tmp_path):
+def test_files_with_random_prefixes_read_as_in_deltalake(tmp_path):
     check(write_days(tmp_path, configuration={"delta.randomizeFilePrefixes": "true"}))
 
 
 @pytest.mark.parametrize("prefix", ["file://", "file:", ""])
-def test_absolute_paths(tmp_path, prefix):
+def test_absolute_paths_in_a_log_give_the_same_rows_as_relative_ones(tmp_path, prefix):
     origin, clone = tmp_path / "a b+é", tmp_path / "clone"
     table = write(origin, {"id": [1, 2], "site": ["%41 x", "b"]}, partition_by="site")
     wanted = read(sources.delta(table))
@@ -212,7 +212,7 @@ def test_instants_of_any_writer_agree(tmp_path, int96):
         ([1], {"x": [{"a": 1}]}, 'is stored as "x.a"'),
     ],
 )
-def test_a_file_that_differs_from_the_log(tmp_path, logged, stored, message):
+def test_a_column_unlike_the_logs_fails_only_if_read(tmp_path, logged, stored, message):
     write(tmp_path, {"id": [1], "x": logged})
     replace_file(tmp_path, {"id": [1], **stored})
     assert values(sources.delta(tmp_path), "id") == [1]
@@ -226,6 +226,6 @@ def test_a_narrower_file_arrives_in_the_logs_type(tmp_path):
     assert read(sources.delta(tmp_path)) == {"id": ("torch.int64", "[1]")}
 
 
-def test_a_struct_like_mllibs_vectors(tmp_path):
+def test_a_struct_like_mllibs_sparse_vectors_arrives_dense(tmp_path):
     sparse = pa.array([{"type": 0, "size": 2, "indices": [1], "values": [3.0]}], VECTOR)
     assert values(sources.delta(write(tmp_path, {"x": sparse})), "x") == [[0.0, 3.0]]

@@ -57,7 +57,7 @@ def test_a_fill_stands_for_a_missing_key_or_value(broker):
 
 
 @each_mode
-def test_the_schema(broker, follow):
+def test_the_schema_types_the_partition_offset_and_deserialized_value(broker, follow):
     columns = broker.topic(3).source(follow=follow).schema()
     assert [columns[name] for name in ("partition", "offset", "value")] == [
         "int32",
@@ -285,7 +285,7 @@ def test_no_broker_in_reach_is_a_prompt_error(follow):
         ({"servers": "127.0.0.1"}, "Invalid url in bootstrap.servers"),
     ],
 )
-def test_bad_arguments(broker, change, message):
+def test_bad_arguments_to_kafka_are_refused_with_the_reason(broker, change, message):
     given = {"servers": broker.servers, "topics": "clicks", "classpath": client()}
     with pytest.raises(BridgeError, match=message):
         sources.kafka(**given | change)

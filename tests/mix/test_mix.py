@@ -90,7 +90,7 @@ def test_a_failure_skips_nothing():
         assert got == [[n] for n in range(len(got))]
 
 
-def test_bad_arguments():
+def test_bad_arguments_to_a_mix_are_refused_with_the_reason():
     one, two = table(1), table(1)
     for arguments, steps, kind, problem in [
         (([one, two, one], [1, 1, 1]), None, ValueError, r"loaders\[0\] and loaders\[2\] are"),
@@ -108,7 +108,7 @@ def test_bad_arguments():
         assert isinstance(caught.value, BridgeError)
 
 
-def test_it_has_no_len_without_steps_and_is_no_dataset():
+def test_a_mix_has_no_len_without_steps_and_is_no_dataset():
     with mixed() as mix:
         assert mix
         with pytest.raises(TypeError, match="only with steps"):
@@ -146,7 +146,7 @@ def test_close_reaches_every_loader_though_one_raises(monkeypatch):
             iter(loader)
 
 
-def test_stats_and_repr():
+def test_stats_count_the_batches_and_repr_shows_the_weights_and_steps():
     with mixed(steps=10) as mix:
         assert mix.stats().batches == 0
         ids(mix)

@@ -118,7 +118,7 @@ def test_all_ranks_take_each_step_from_one_loader_and_lose_no_row(ranks):
         assert epochs(steps, number) == [list(range(SIZES[number]))] * count
 
 
-def test_a_resume_on_the_same_ranks(ranks):
+def test_a_resume_on_the_same_ranks_gives_the_same_batches(ranks):
     for rank in ranks:
         assert rank["resumed"] == [rank["whole"][step:][:9] for step in range(1, 10)]
         assert rank["from rank 0"] == rank["whole"][5:14]
@@ -126,14 +126,14 @@ def test_a_resume_on_the_same_ranks(ranks):
         assert rank["apart"]
 
 
-def test_a_resume_on_other_ranks(ranks):
+def test_a_resume_on_other_ranks_gives_every_row_once(ranks):
     before = steps_of(ranks, "whole")[:3]
     for after in steps_of(ranks[:1], "alone"), steps_of(ranks[1:], "pair"):
         for number, size in enumerate(SIZES):
             assert epochs(before + after, number)[0] == list(range(size))
 
 
-def test_a_late_rank(ranks):
+def test_a_late_rank_changes_no_ranks_batches(ranks):
     assert steps_of(ranks, "late") == steps_of(ranks, "whole")[:12]
 
 

@@ -34,12 +34,12 @@ def test_no_loader_is_ever_a_batch_from_its_share(size):
         assert Fraction(worst, total) <= 1 - margin, weights
 
 
-def test_the_order_that_saved_states_rely_on():
+def test_turns_keep_the_order_that_saved_states_rely_on():
     assert [index for index, _ in turns([0.7, 0.3], 10)] == [0, 1, 0, 0, 0, 1, 0, 0, 1, 0]
     assert [index for index, _ in turns([5, 0, 3, 2], 10)] == [0, 2, 0, 3, 0, 2, 0, 3, 2, 0]
 
 
-def test_it_is_exact_at_any_step():
+def test_the_schedule_is_exact_at_huge_steps_and_extreme_weights():
     schedule = Schedule([0.7, 0.3], 2)
     assert schedule.next_after([7 * 10**30 + 1, 3 * 10**30]) == 1
     assert Schedule([1e-300, 1e300], 2).next_after([0, 10**30]) == 1
@@ -81,7 +81,7 @@ def test_only_the_proportions_count(weights):
         ({1, 2}, TypeError, "list of numbers"),
     ],
 )
-def test_bad_weights(weights, kind, problem):
+def test_bad_weights_are_refused_with_the_reason(weights, kind, problem):
     with pytest.raises(kind, match=problem) as caught:
         Schedule(weights, 2)
     assert isinstance(caught.value, BridgeError)

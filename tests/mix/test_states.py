@@ -26,7 +26,7 @@ def state():
 
 
 @pytest.mark.parametrize("steps", [None, 1, 6])
-def test_a_resume_at_every_step(whole, steps):
+def test_a_resume_at_any_step_gives_the_same_batches(whole, steps):
     with mixed(steps) as mix:
         states = [(0, saved(mix))]
         while states[-1][0] < 13:
@@ -53,7 +53,7 @@ def test_a_mix_goes_back_to_its_own_state(whole):
 
 
 @pytest.mark.parametrize(("steps", "left"), [(9, 5), (4, 0), (2, 0)])
-def test_steps_may_change(whole, state, steps, left):
+def test_a_state_resumes_in_a_mix_with_another_number_of_steps(whole, state, steps, left):
     with mixed(steps) as mix:
         mix.load_state_dict(state)
         rest = ids(mix)
@@ -72,14 +72,14 @@ def test_set_epoch_keeps_a_loaded_state(whole, state):
         assert ids(mix) == whole[11:18]
 
 
-def test_the_first_format_loads():
+def test_a_state_in_the_first_format_still_resumes():
     with Mix([table(5, shuffle=False), table(4, shuffle=False)], [7, 3], steps=4) as mix:
         mix.load_state_dict(json.loads(Path(__file__).with_name("format1.json").read_text()))
         assert [ids(mix), ids(mix)] == [[[2, 3], [2, 3], [4]], [[0, 1], [0, 1], [2, 3], [2, 3]]]
 
 
 @pytest.mark.filterwarnings("ignore:torch.distributed is")
-def test_torch_saves_it(whole, tmp_path):
+def test_a_mix_resumes_from_torch_save_and_from_a_distributed_checkpoint(whole, tmp_path):
     with mixed() as mix:
         ids(mix, 11)
         dcp.save({"mix": mix}, checkpoint_id=tmp_path / "dcp")
@@ -117,7 +117,7 @@ def with_last(state, **changes):
         (lambda state: [state, with_last(state, epoch=7)], r"loaders\[2\]"),
     ],
 )
-def test_damage_loads_nothing(whole, state, spoil, problem):
+def test_a_damaged_state_is_refused_and_changes_nothing(whole, state, spoil, problem):
     with mixed() as mix:
         batches = iter(mix)
         ids(batches, 2)
@@ -138,7 +138,7 @@ def test_damage_loads_nothing(whole, state, spoil, problem):
         (lambda: Mix([table(5), corpus(2, 2), corpus(1, 3, 1)], [5, 3, 2]), "other args"),
     ],
 )
-def test_another_mix_loads_nothing(state, make, problem):
+def test_a_state_of_another_mix_is_refused_and_changes_nothing(state, make, problem):
     with make() as mix:
         before = saved(mix)
         with pytest.raises(ValueError, match=problem):

@@ -119,7 +119,7 @@ def fill_the_lake():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(files_of, PAGES)), ids=lambda page: page.name)
-def test_programs(page, tmp_path):
+def test_a_pages_programs_run_and_print_what_it_shows(page, tmp_path):
     settings = fill_the_lake() if page.name == "buckets.md" else {}
     (tmp_path / "lib").mkdir()
     for name in "arrow", "duckdb", "h2", "javacpp":
@@ -138,7 +138,7 @@ def test_programs(page, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_commands_shown():
+def test_each_command_shown_on_the_tools_page_runs_and_prints_something():
     text = (support.ROOT / "docs/tools.md").read_text(encoding="utf-8")
     commands = re.findall(r"^pybridge .*", text.split("## Logging")[0], re.M)
     assert len(commands) == 5
