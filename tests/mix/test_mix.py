@@ -87,7 +87,7 @@ def test_a_failure_skips_nothing():
             with pytest.raises(JavaError, match="a bad line"):
                 while True:
                     got += ids(batches, 1)
-        assert got == [[n] for n in range(len(got))]
+        assert got == [[n] for n in range(max(len(got), 1))]
 
 
 def test_bad_arguments_to_a_mix_are_refused_with_the_reason():
