@@ -144,10 +144,11 @@ def _compare(report: Report, work: Work, in_python: list[float], rounds: int) ->
         _check(by_hand, in_order, shuffled, work.args[0])
         seconds = interleave(ways, rounds)
     times = report.add_times(f"a row, {work.name}", {**seconds, "DataLoader": in_python})
+    shuffling = 0.45 if work.method == "scalars" else 0.6
     for what, slow, fast, bound in (
         ("in order: share of hand-written speed", "by hand", "in order", 0.8),
-        ("shuffling 10,000 rows: share of hand-written speed", "by hand", "10,000 rows", 0.45),
-        ("shuffling 128 MiB: share of hand-written speed", "by hand", "128 MiB", 0.45),
+        ("shuffling 10,000 rows: share of hand-written speed", "by hand", "10,000 rows", shuffling),
+        ("shuffling 128 MiB: share of hand-written speed", "by hand", "128 MiB", shuffling),
         ("shuffling 10,000 rows: times a DataLoader", "DataLoader", "10,000 rows", 20),
     ):
         report.targets.append(Target(f"{work.name}, {what}", times[slow] / times[fast], bound))
