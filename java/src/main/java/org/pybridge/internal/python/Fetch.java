@@ -18,6 +18,10 @@ public final class Fetch implements AutoCloseable {
   private static final Map<Long, Fetch> OPEN = new ConcurrentHashMap<>();
   private static final AtomicLong NUMBERS = new AtomicLong();
 
+  static {
+    Stores.onLoss = why -> OPEN.keySet().forEach(number -> fail(number, why));
+  }
+
   private final long number = NUMBERS.incrementAndGet();
   private final int length;
   private final CompletableFuture<Long> address = new CompletableFuture<>();
@@ -50,10 +54,6 @@ public final class Fetch implements AutoCloseable {
     if (fetch != null) {
       fetch.address.completeExceptionally(new IllegalStateException(message));
     }
-  }
-
-  static void failAll(String message) {
-    OPEN.keySet().forEach(number -> fail(number, message));
   }
 
   static int count() {

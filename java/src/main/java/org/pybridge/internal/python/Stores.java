@@ -31,6 +31,9 @@ public final class Stores {
   private static volatile Consumer<String> orders;
   private static volatile UnaryOperator<String> questions;
 
+  /** Hears why orders were lost, for whoever waits for their results. */
+  static volatile Consumer<String> onLoss = why -> {};
+
   private Stores() {}
 
   /** Python calls it before it names any store. */
@@ -77,7 +80,7 @@ public final class Stores {
         Gate.require(() -> orders.accept(String.join(BREAK, all)));
       }
     } catch (RuntimeException | Error e) {
-      Fetch.failAll("The request did not reach Python's client: " + e);
+      onLoss.accept("The request did not reach Python's client: " + e);
     }
   }
 
