@@ -26,6 +26,8 @@ def _jvm():
     pybridge.start(classpath=support.FIXTURES)
     gc.collect()
     gc.freeze()  # Later collections pass over the imported libraries, and are quick.
+    yield
+    gc.unfreeze()  # Or Triton, which torch imports, would report its objects as leaks at exit.
 
 
 @pytest.fixture(autouse=True)

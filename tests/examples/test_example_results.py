@@ -97,6 +97,7 @@ def test_a_resume_among_rows_that_waited_for_a_type_gives_the_rest(late, tmp_pat
 @pytest.mark.parametrize("kind", COUNTED)
 @pytest.mark.parametrize("shuffle", [False, True])
 @pytest.mark.parametrize("chained", [False, True])
+@pytest.mark.slow
 def test_a_resume_after_the_last_value_keeps_the_types(late, tmp_path, kind, shuffle, chained):
     source = numbered(kind, tmp_path).map(f"{late}::early")
     source = source.map(f"{late}::year") if chained else source

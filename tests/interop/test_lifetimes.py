@@ -165,6 +165,7 @@ def test_a_dropped_loader_closes_its_source(events):
 
 @pytest.mark.parametrize("mode", ["monitor", "lock", "kept", "owner"])
 @pytest.mark.parametrize("workers", [1, 4])
+@pytest.mark.slow
 def test_waiting_for_room_with_a_lock_in_hand_does_not_deadlock(mode, workers):
     seen = []
     settings = {"batch_size": 1, "workers": workers, "memory_limit": 1500, "timeout": 20}

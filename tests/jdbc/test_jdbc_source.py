@@ -240,6 +240,7 @@ def test_properties_log_in_and_a_wrong_password_is_not_shown():
 
 @pytest.mark.parametrize("first_rows", [0, 400_000], ids=["executing", "fetching"])
 @pytest.mark.parametrize("db", on())
+@pytest.mark.slow
 def test_closing_cancels_a_long_query(db, first_rows):
     endless = numbers(db, 10**15, f'"id" + 0 < {first_rows} OR SIN("id") > 2')
     with query(db, endless, rows=2_000_000, timeout=1) as loader:

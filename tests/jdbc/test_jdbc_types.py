@@ -62,6 +62,7 @@ NUMBERS = cases(
 
 
 @pytest.mark.parametrize(("db", "sql", "dtype", "value"), NUMBERS)
+@pytest.mark.slow
 def test_a_number_keeps_its_value_and_dtype_alone_and_in_an_array(db, sql, dtype, value):
     for tensor in field(db, sql), field(db, f"ARRAY[{sql}]").values:
         assert (tensor.dtype, tensor.tolist()) == (dtype, [value])

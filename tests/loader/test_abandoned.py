@@ -41,6 +41,7 @@ def abandon(loader):
         ("Once", "read on", {}, 3),
     ],
 )
+@pytest.mark.slow
 def test_a_source_that_was_interrupted_is_made_anew(events, path, kind, wait, settings, made):
     with Loader(f"fixtures.Channelled${kind}", [path, wait], **settings) as loader:
         abandon(loader)

@@ -189,6 +189,7 @@ def epoch_of(rng, source, options, counted):
 @pytest.mark.filterwarnings("ignore:Resuming replays", "ignore:.*drop_last")
 @pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("kind", COUNTED)
+@pytest.mark.slow
 def test_a_random_chain_gives_the_rows_of_a_plain_model(tables, kind, seed):
     rng = random.Random(f"{kind} {seed}")
     rows = []

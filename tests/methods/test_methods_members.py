@@ -179,6 +179,7 @@ def show(request, shown, tmp_path):
 
 
 @pytest.mark.parametrize(("member", "column", "text"), FITS, ids=[case[0] for case in FITS])
+@pytest.mark.slow
 def test_a_member_gets_its_value(show, member, column, text):
     assert show(member, column) == text
 

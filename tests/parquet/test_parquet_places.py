@@ -35,6 +35,7 @@ def vectors(rows, width=64):
 @pytest.mark.parametrize("limit", [None, "256KiB"], ids=["kept", "reopened"])
 @pytest.mark.parametrize("checksum", [False, True])
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.slow
 def test_each_row_arrives_once_with_its_own_values(tmp_path, version, checksum, limit):
     ids = range(2000)
     columns = {

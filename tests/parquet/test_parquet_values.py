@@ -87,6 +87,7 @@ def test_nulls_and_lists_in_pages_of_many_blocks_are_as_in_pyarrow(tmp_path):
 
 @pytest.mark.parametrize("version", ["1.0", "2.0"])
 @pytest.mark.parametrize("dictionary", [True, False])
+@pytest.mark.slow
 def test_a_shard_may_start_at_any_row_of_any_page(tmp_path, version, dictionary):
     options = {"data_page_size": 300, "write_batch_size": 50, "use_dictionary": dictionary}
     path = write(tmp_path / "mixed.parquet", mixed(), data_page_version=version, **options)

@@ -77,6 +77,7 @@ def test_a_plain_stream_is_packed_for_each_rank_and_resumes():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_pack_loses_no_token_and_its_rows_survive_any_resume(kinds, kind):
     draw, source = random.Random(kind), packed(kinds, kind)
     whole = rows_of(read(source, batch_size=50)[0])

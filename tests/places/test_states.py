@@ -181,6 +181,7 @@ def test_ranks_that_were_apart_go_on_evenly_from_the_list(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["counted", "filter", "splits"])
+@pytest.mark.slow
 def test_a_state_does_not_grow_with_each_resume(tmp_path, kind):
     pq.write_table(pa.table({"id": range(200_000)}), tmp_path / "ids.parquet")
     source = sources.parquet(tmp_path)

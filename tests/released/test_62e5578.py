@@ -51,6 +51,7 @@ def goes_on(loader, kind):
 
 
 @each_kind
+@pytest.mark.slow
 def test_a_released_state_resumes_where_it_was_saved(kind):
     loader = kinds.loaders()[kind]()
     loader.load_state_dict(EXPECTED[kind]["state"])

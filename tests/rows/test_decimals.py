@@ -123,6 +123,7 @@ WRAPPERS = {
 
 
 @pytest.mark.parametrize("kind", WRAPPERS)
+@pytest.mark.slow
 def test_a_java_source_that_wraps_a_reader_refuses_an_integer_dtype(tmp_path, kind):
     members = """
         private final String place;

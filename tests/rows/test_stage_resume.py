@@ -39,6 +39,7 @@ def swap_two_rows():
 @pytest.mark.parametrize("drop_last", [False, True])
 @pytest.mark.parametrize("workers", [1, 3])
 @pytest.mark.parametrize("shuffle", SHUFFLES)
+@pytest.mark.slow
 def test_a_replay_goes_on_exactly(shuffle, workers, drop_last):
     options = {"workers": workers, "drop_last": drop_last, **shuffle}
     with slices(**options) as loader:
