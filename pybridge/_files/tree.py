@@ -38,8 +38,11 @@ class Tree:
     def names(self, folder: Path) -> list[str]:
         return os.listdir(folder)
 
+    def read(self, file: Path) -> bytes:
+        return file.read_bytes()
+
     def text(self, file: Path) -> str:
-        return file.read_text("utf-8", "replace")
+        return self.read(file).decode(errors="replace")
 
     def real(self, path: Path) -> Path:
         """The path with no links."""

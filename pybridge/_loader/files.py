@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .._errors import BridgeError, BridgeValueError
+from .._errors import BridgeError, BridgeValueError, StorageError
 from .._files.manifest import check_folders_of, check_listing
 from .._files.partitions import Pick, Where
 from .._files.paths import Paths, Search, find, items_of, without
@@ -122,10 +122,11 @@ def _find(
 
 def _saved_dataset(state: Path, tree: Tree) -> list[str]:
     """The files of Hugging Face's ``save_to_disk``. ``map`` leaves others beside them."""
-    text = tree.text(state)
     try:
-        return [str(file["filename"]) for file in json.loads(text)["_data_files"]]
-    except (ValueError, KeyError, TypeError) as error:
+        return [str(file["filename"]) for file in json.loads(tree.read(state))["_data_files"]]
+    except StorageError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise BridgeValueError(
             f"{state} is not as datasets writes it ({error!r}). Save the data set again, or name "
             "its files with a glob."

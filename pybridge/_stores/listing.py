@@ -38,7 +38,7 @@ class Listing(Tree):
         self._versions: dict[Path, Version | None] = {}
         self._names: dict[Path, set[str]] = {}
         self._probed: dict[Path, bool] = {}
-        self._texts: dict[Path, str] = {}
+        self._contents: dict[Path, bytes] = {}
         #: What is asked of one of these folders is soon asked of all, and so is asked at once.
         self._above: set[Path] = set()
 
@@ -100,16 +100,16 @@ class Listing(Tree):
     def size(self, file: Path) -> int:
         return (self.version(file) or Version(0, "")).size
 
-    def text(self, file: Path) -> str:
+    def read(self, file: Path) -> bytes:
         version = self.version(file)
         if version is None:
             raise FileNotFoundError(f"{file} does not exist")
         if self._cache:
-            return super().text(copies.make(self.client, {file: version}, self._cache)[0])
-        if file not in self._texts:
+            return super().read(copies.make(self.client, {file: version}, self._cache)[0])
+        if file not in self._contents:
             data = loop.run(lambda: self.client.read(file, version, 0, version.size))
-            self._texts[file] = str(data, "utf-8", "replace")
-        return self._texts[file]
+            self._contents[file] = bytes(data)
+        return self._contents[file]
 
     def real(self, path: Path) -> Path:
         return path

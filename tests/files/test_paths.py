@@ -83,3 +83,18 @@ def test_a_folder_whose_name_ends_as_a_markers_does_is_read(tmp_path, describe):
         file.touch()
         file.with_suffix(".crc").touch()
     assert describe(tmp_path).files.paths() == files
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_saved_data_sets_state_picks_its_files_in_any_encoding_of_json(tmp_path, encoding):
+    for name in "data.arrow", "other.arrow", "dataset_info.json":
+        (tmp_path / name).write_text("{}")
+    (tmp_path / "state.json").write_text('{"_data_files": [{"filename": "data.arrow"}]}', encoding)
+    assert sources.arrow(tmp_path).files.paths() == [tmp_path / "data.arrow"]
+
+
+def test_a_saved_data_sets_state_that_cannot_be_read_is_named_with_the_remedy(tmp_path):
+    (tmp_path / "dataset_info.json").write_text("{}")
+    (tmp_path / "state.json").mkdir()
+    with pytest.raises(ValueError, match=r"state.json is not as datasets writes it.*Save"):
+        sources.arrow(tmp_path)
