@@ -132,9 +132,8 @@ def _check_files(saved: Identity, place: Place, files: Summary) -> None:
     if saved.files and saved.args != ANY_ARGS and (problem := files.difference(saved.files)):
         raise BridgeValueError(
             f"The files are not those that the state was saved with: {with_urls(problem)}. "
-            "Restore them. If "
-            f"the rows and their order are the same, set state['args'] = {ANY_ARGS!r} before "
-            f"loading it. {to_go_on(place)}"
+            "Restore them. If the rows and their order are the same, set state['args'] = "
+            f"{ANY_ARGS!r} before loading it. {to_go_on(place)}"
         )
 
 

@@ -64,9 +64,11 @@ def client_for(options: Mapping[str, Any]) -> "Client":
     plain, hidden = secrets.revealed(dict(options))
     variables = {name: text for name, text in os.environ.items() if name.startswith(_VARIABLES)}
     key = plain, variables
-    if not any(client.key == key for client in clients):
-        clients.append(Client(key, plain, hidden + secrets.revealed(variables)[1]))
-    return next(client for client in clients if client.key == key)
+    for client in clients:
+        if client.key == key:
+            return client
+    clients.append(client := Client(key, plain, hidden + secrets.revealed(variables)[1]))
+    return client
 
 
 class Client:

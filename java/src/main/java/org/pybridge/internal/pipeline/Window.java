@@ -138,9 +138,11 @@ final class Window implements AutoCloseable {
     Map<Integer, long[]> next = new TreeMap<>();
     // Rows come in long runs of one key, each of which needs one look-up.
     long[] own = null;
-    for (int row = 0; row < rows; row++) {
-      if (row == 0 || keys.applyAsInt(row) != keys.applyAsInt(row - 1)) {
-        own = next.computeIfAbsent(keys.applyAsInt(row), key -> new long[1]);
+    for (int row = 0, last = 0; row < rows; row++) {
+      int key = keys.applyAsInt(row);
+      if (row == 0 || key != last) {
+        last = key;
+        own = next.computeIfAbsent(key, absent -> new long[1]);
       }
       own[0]++;
     }
@@ -150,9 +152,11 @@ final class Window implements AutoCloseable {
       count[0] = start - count[0];
     }
     try (Buffer sorted = space.allocate(rows * Long.BYTES)) {
-      for (int row = 0; row < rows; row++) {
-        if (row == 0 || keys.applyAsInt(row) != keys.applyAsInt(row - 1)) {
-          own = next.get(keys.applyAsInt(row));
+      for (int row = 0, last = 0; row < rows; row++) {
+        int key = keys.applyAsInt(row);
+        if (row == 0 || key != last) {
+          last = key;
+          own = next.get(key);
         }
         long place = own[0]++;
         RawMemory.putLong(sorted.address() + place * Long.BYTES, RawMemory.getLong(entry(row)));
