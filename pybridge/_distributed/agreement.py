@@ -156,7 +156,9 @@ class Comparison:
         problem = None
         for topic, own in found.items():
             first = meetings.first_at(self._channel, f"{key}/{topic}", own)
-            problem = problem or difference(topic, first, own)
+            # If it went on, it could be first at a later topic, and timing would pick the error.
+            if problem := difference(topic, first, own):
+                break
         # Ranks with no vote may run apart, and so wait only where they are likely to be together.
         together = agreement.is_attended and (step < 0 or not agreement.is_settled)
         waits = self._vote or (together and (found or not agreement.is_settled))
