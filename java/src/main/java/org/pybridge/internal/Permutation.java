@@ -9,15 +9,16 @@ package org.pybridge.internal;
  */
 public final class Permutation {
   private static final int ROUNDS = 8;
-  private static final int LANES = 128;
 
-  /** Up to this width, the results of a round for every half fit the cache. */
+  /** Up to this width, a half and the number of a round fit a {@code char}. */
   private static final int TABLE_BITS = 13;
 
   private final long size;
   private final int halfBits;
   private final long[] keys = new long[ROUNDS];
-  private final short[][] tables = new short[ROUNDS][];
+
+  /** Null until it is needed: see {@link #makeTable}. */
+  private char[] table;
 
   public Permutation(long size, long seed) {
     this.size = size;
@@ -34,17 +35,9 @@ public final class Permutation {
 
   /** Returns the element at {@code position}, which must be below the size. */
   public long at(long position) {
-    long mask = (1L << halfBits) - 1;
     long value = position;
     do {
-      long left = value >>> halfBits;
-      long right = value & mask;
-      for (long key : keys) {
-        long next = left ^ (mix(right + key) & mask);
-        left = right;
-        right = next;
-      }
-      value = (left << halfBits) | right;
+      value = computed(value);
     } while (Long.compareUnsigned(value, size) >= 0);
     return value;
   }
@@ -55,66 +48,78 @@ public final class Permutation {
    * may call it.
    */
   public void fill(long first, long[] elements) {
-    long[] lefts = new long[LANES];
-    long[] rights = new long[LANES];
-    int[] places = new int[LANES];
-    long mask = (1L << halfBits) - 1;
-    for (int next = 0, count = 0; next < elements.length || count > 0; ) {
-      for (; count < LANES && next < elements.length; count++, next++) {
-        lefts[count] = (first + next) >>> halfBits;
-        rights[count] = (first + next) & mask;
-        places[count] = next;
-      }
-      for (int round = 0; round < ROUNDS; round += 2) {
-        if (halfBits <= TABLE_BITS) {
-          twoRounds(lefts, rights, count, table(round), table(round + 1));
-        } else {
-          twoRounds(lefts, rights, count, keys[round], keys[round + 1], mask);
-        }
-      }
-      count = keepUnfinished(lefts, rights, places, count, elements);
+    if (table == null && halfBits <= TABLE_BITS) {
+      table = makeTable();
+    }
+    int[] places = new int[elements.length];
+    for (int i = 0; i < places.length; i++) {
+      places[i] = i;
+      elements[i] = first + i;
+    }
+    for (int count = places.length; count > 0; count = keepUnfinished(elements, places, count)) {
+      pass(elements, places, count);
     }
   }
 
-  private static void twoRounds(long[] lefts, long[] rights, int count, long a, long b, long mask) {
+  private void pass(long[] values, int[] places, int count) {
+    char[] rounds = table;
     for (int i = 0; i < count; i++) {
-      long left = lefts[i] ^ (mix(rights[i] + a) & mask);
-      lefts[i] = left;
-      rights[i] ^= mix(left + b) & mask;
+      int place = places[i];
+      values[place] =
+          rounds == null ? computed(values[place]) : lookedUp(rounds, (int) values[place]);
     }
   }
 
-  private static void twoRounds(long[] lefts, long[] rights, int count, short[] a, short[] b) {
-    for (int i = 0; i < count; i++) {
-      long left = lefts[i] ^ a[(int) rights[i] & (a.length - 1)];
-      lefts[i] = left;
-      rights[i] ^= b[(int) left & (b.length - 1)];
-    }
-  }
-
-  private short[] table(int round) {
-    if (tables[round] == null) {
-      short[] table = new short[1 << halfBits];
-      for (int half = 0; half < table.length; half++) {
-        table[half] = (short) (mix(half + keys[round]) & (table.length - 1));
-      }
-      tables[round] = table;
-    }
-    return tables[round];
-  }
-
-  /** Stores every value, and moves those that are not below the size to the front, with no jump. */
-  private int keepUnfinished(long[] lefts, long[] rights, int[] places, int count, long[] out) {
+  /**
+   * Keeps the places whose value is not below the size, with no jump. Within {@link #pass}, each
+   * store would hold up the reads for the next value.
+   */
+  private int keepUnfinished(long[] values, int[] places, int count) {
     int kept = 0;
     for (int i = 0; i < count; i++) {
-      long value = (lefts[i] << halfBits) | rights[i];
-      out[places[i]] = value;
-      lefts[kept] = lefts[i];
-      rights[kept] = rights[i];
+      long value = values[places[i]];
       places[kept] = places[i];
       kept += (int) ((value | (size - 1 - value)) >>> 63);
     }
     return kept;
+  }
+
+  private long computed(long value) {
+    long mask = (1L << halfBits) - 1;
+    long left = value >>> halfBits;
+    long right = value & mask;
+    for (int round = 0; round < ROUNDS; round += 2) {
+      left ^= mix(right + keys[round]) & mask;
+      right ^= mix(left + keys[round + 1]) & mask;
+    }
+    return (left << halfBits) | right;
+  }
+
+  /** As {@link #computed}. The masks of the indices only spare the JIT its range checks. */
+  private int lookedUp(char[] rounds, int value) {
+    int mask = (1 << halfBits) - 1;
+    int left = value >>> halfBits;
+    int right = value & mask;
+    for (int round = 0; round < ROUNDS; round += 2) {
+      left ^= rounds[right & (rounds.length - 1)];
+      right ^= rounds[left & (rounds.length - 1)];
+    }
+    return (left & mask) << halfBits | (right & mask);
+  }
+
+  /**
+   * The result of each round for each half, round after round. Above its own bits, a half carries
+   * the number of the round that reads it next, and each entry also moves that number on.
+   */
+  private char[] makeTable() {
+    char[] results = new char[ROUNDS << halfBits];
+    int mask = (1 << halfBits) - 1;
+    for (int i = 0; i < results.length; i++) {
+      int round = i >>> halfBits;
+      int onward = Math.max(round - 1, 0) ^ (round + 1) % ROUNDS;
+      results[i] = (char) (onward << halfBits | (mix((i & mask) + keys[round]) & mask));
+    }
+    return results;
   }
 
   /** The finaliser of SplitMix64. */

@@ -7,7 +7,38 @@ public final class Copies {
   /** Up to this many bytes, a loop over words beats the general copy. */
   private static final int SMALL = 64;
 
+  private static final int LINE = 64;
+
+  /** Keeps the JIT from dropping the reads of {@link #fetch}. Writes would slow all workers. */
+  @SuppressWarnings("UnusedVariable")
+  private static int sink;
+
   private Copies() {}
+
+  /**
+   * Brings so many bytes at each address into the cache. Reads in a tight loop wait for memory
+   * together, as copies would not. After four lines, the processor fetches ahead by itself.
+   */
+  public static void fetch(long[] addresses, int count, long bytes) {
+    long last = bytes - 1;
+    int sum = 0;
+    if (bytes > LINE) {
+      long third = Math.min(2 * LINE, last);
+      long fourth = Math.min(3 * LINE, last);
+      for (int i = 0; i < count; i++) {
+        long at = addresses[i];
+        sum += RawMemory.getByte(at) + RawMemory.getByte(at + LINE) + RawMemory.getByte(at + third);
+        sum += RawMemory.getByte(at + fourth) + RawMemory.getByte(at + last);
+      }
+    } else if (bytes > 0) {
+      for (int i = 0; i < count; i++) {
+        sum += RawMemory.getByte(addresses[i]) + RawMemory.getByte(addresses[i] + last);
+      }
+    }
+    if (sum == Integer.MIN_VALUE) {
+      sink = sum;
+    }
+  }
 
   /** As much of a count as an {@code int} loop can take, which the JIT compiles far better. */
   public static int slice(long count) {

@@ -28,10 +28,6 @@ final class Window implements AutoCloseable {
   static final int BLOCK = 128;
 
   private static final long PAGE_BYTES = 1 << 20;
-  private static final int CACHE_LINE = 64;
-
-  /** Beyond this many bytes of a slot, the processor fetches ahead by itself. */
-  private static final int TOUCHED_BYTES = 8 * CACHE_LINE;
 
   final List<Form> forms;
 
@@ -60,10 +56,6 @@ final class Window implements AutoCloseable {
 
   /** Why a widening ended half-way, after which no row can be read; or null. */
   private RuntimeException broken;
-
-  /** Keeps the JIT from dropping the reads that only fetch a slot. */
-  @SuppressWarnings("UnusedVariable")
-  private int touched;
 
   /** {@code mostRows} keeps the pages of a small window small. */
   Window(Table first, long mostRows, Workspace space) {
@@ -175,7 +167,7 @@ final class Window implements AutoCloseable {
     for (int i = 0; i < count; i++) {
       slots[i] = entry(others[i]);
     }
-    touch(slots, count);
+    Copies.fetch(slots, count, 1);
     for (int i = 0; i < count; i++) {
       long one = entry(place + i);
       long slot = RawMemory.getLong(one);
@@ -223,7 +215,7 @@ final class Window implements AutoCloseable {
       slots[row] = RawMemory.getLong(entry(place + row));
     }
     block.count = rows;
-    touchSlots(rows);
+    Copies.fetch(slots, rows, slotBytes);
   }
 
   /** Returns false if a narrow field has a value that no int holds. */
@@ -301,40 +293,12 @@ final class Window implements AutoCloseable {
       ends[count + 1] = ends[count] + length * width - 1;
       count += 2 * Long.signum(length);
     }
-    touch(ends, count);
+    Copies.fetch(ends, count, 1);
     long at = out.items().extend(total);
     for (int row = 0; row < rows; row++) {
       Copies.one(RawMemory.getLong(slots[row] + offset), at, lengths[row] * width);
       at += lengths[row] * width;
     }
-  }
-
-  /** Fetches addresses into the cache. No read depends on another, so their misses overlap. */
-  private void touch(long[] addresses, int count) {
-    int sum = 0;
-    for (int i = 0; i < count; i++) {
-      sum += RawMemory.getByte(addresses[i]);
-    }
-    touched = sum;
-  }
-
-  /** Likewise for slots. Tight passes over them all overlap more misses than one pass does. */
-  private void touchSlots(int rows) {
-    int last = (int) Math.min(slotBytes, TOUCHED_BYTES) - 1;
-    if (last >= 0) {
-      touchSlots(rows, 0, last);
-    }
-    for (int at = CACHE_LINE; at < last; at += 2 * CACHE_LINE) {
-      touchSlots(rows, at, Math.min(at + CACHE_LINE, last));
-    }
-  }
-
-  private void touchSlots(int rows, long one, long other) {
-    int sum = 0;
-    for (int row = 0; row < rows; row++) {
-      sum += RawMemory.getByte(slots[row] + one) + RawMemory.getByte(slots[row] + other);
-    }
-    touched = sum;
   }
 
   private long entry(long place) {

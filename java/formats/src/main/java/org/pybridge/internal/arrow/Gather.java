@@ -8,17 +8,6 @@ final class Gather {
   /** Runs are fetched into the cache this many at a time, and then copied. */
   private static final int BLOCK = 128;
 
-  private static final int LINE = 64;
-
-  /** Beyond this many bytes of a run, the processor fetches ahead by itself. */
-  private static final int FETCHED = 4 * LINE;
-
-  /**
-   * Keeps the JIT from dropping the reads of {@link #fetch}. A write to it would slow all workers.
-   */
-  @SuppressWarnings("UnusedVariable")
-  private static int sink;
-
   private Gather() {}
 
   /** Takes resolved runs, and leaves the places of nulls as they are. */
@@ -32,20 +21,21 @@ final class Gather {
     }
     long[] from = new long[Math.min(BLOCK, runs.count())];
     long[] counts = new long[from.length];
-    int fetched = 0;
     for (int first = 0; first < runs.count(); first += BLOCK) {
       int size = Math.min(BLOCK, runs.count() - first);
       long count = locate(runs, first, size, width, from, counts);
-      if (count == 1) {
+      if (count > 1) {
+        Copies.fetch(from, size, count * width);
+      }
+      if (count > 0 && step == width) {
+        Copies.gather(from, size, 0, out, count * width);
+        out += size * count * width;
+      } else if (count == 1) {
         singles(from, size, width, out, step);
         out += size * step;
       } else {
-        fetched += count == 0 ? 0 : fetch(from, size, count * width);
         out = several(from, counts, size, width, out, step);
       }
-    }
-    if (fetched == Integer.MIN_VALUE) {
-      sink = fetched;
     }
   }
 
@@ -96,24 +86,6 @@ final class Gather {
         Copies.one(from[i], out, width);
       }
     }
-  }
-
-  /** Reads in a tight loop wait for memory together, as copies would not. */
-  private static int fetch(long[] from, int size, long bytes) {
-    // The two ends first, since a run may lie on two pages.
-    int sum = touch(from, size, 0, bytes - 1);
-    for (long at = LINE, last = Math.min(bytes, FETCHED) - 1; at < last; at += 2 * LINE) {
-      sum += touch(from, size, at, Math.min(at + LINE, last));
-    }
-    return sum;
-  }
-
-  private static int touch(long[] from, int size, long one, long other) {
-    int sum = 0;
-    for (int i = 0; i < size; i++) {
-      sum += RawMemory.getByte(from[i] + one) + RawMemory.getByte(from[i] + other);
-    }
-    return sum;
   }
 
   private static long several(
