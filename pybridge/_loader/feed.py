@@ -93,7 +93,7 @@ class Feed:
 
     def quiet_splits(self) -> str:
         """A sentence that names them, or nothing."""
-        quiet = [repr(str(name)) for name in self.java.trail().quietSplits()]
+        quiet = [repr(str(name)) for name in self.java.trail().plan.quietSplits()]
         more = f" and {len(quiet) - _MOST_NAMED} more" * (len(quiet) > _MOST_NAMED)
         named = ", ".join(quiet[:_MOST_NAMED])
         return named and f"These splits have no new rows: {named}{more}. "

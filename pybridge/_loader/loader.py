@@ -444,7 +444,7 @@ class Loader:
                 "shared": dict(zip(words[::2], words[1::2], strict=True)),
             }
         shared = policy.shared_settings(
-            engine, self._settings, progress.start, int(progress.trail.interleave())
+            engine, self._settings, progress.start, int(progress.trail.plan.interleave())
         )
         if self._source._summary:
             shared["files"] = self._source._summary.digest

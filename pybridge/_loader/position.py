@@ -122,7 +122,7 @@ class Progress:
         return steps + self.tally.surplus(self.rank, steps) - self.tally.surplus(self.rank)
 
     def is_endless(self) -> bool:
-        return self.trail is not None and not runtime.unavailable and bool(self.trail.isEndless())
+        return bool(self.trail and not runtime.unavailable and self.trail.plan.isEndless())
 
     def place(self) -> Place:
         """The place after the last batch that the trainer has used."""
@@ -136,7 +136,7 @@ class Progress:
         if not used:
             # Other ranks may have begun with the present splits, and there may be more later.
             apart = self.start.rank is not None and not runtime.unavailable
-            is_dealt = apart and self.trail.hasRoster()
+            is_dealt = apart and self.trail.plan.hasRoster()
             return replace(self.start, leg=str(self.trail.leg(0))) if is_dealt else self.start
         position = self.start.position + used * self.stride
         position = min(position, self.end or position)
@@ -152,7 +152,7 @@ class Progress:
         start = self.start
         if start.rank is None:
             return Place(start.epoch + 1)
-        leg = self.leg if runtime.unavailable else self.leg and str(self.trail.leg())
+        leg = self.leg if runtime.unavailable else self.leg and str(self.trail.plan.text(None))
         return Place(
             start.epoch + 1, 0, start.world_size, start.workers, start.rank, leg=leg and ENDED + leg
         )

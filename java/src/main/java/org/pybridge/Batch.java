@@ -249,8 +249,8 @@ public final class Batch implements AutoCloseable {
   }
 
   /** Claims the present contents of all its foreign memory, and returns those claims. */
-  synchronized List<Claim> claimAll() {
-    if (claimant == 0) {
+  synchronized List<Claim> claimAll(boolean always) {
+    if (claimant == 0 && !always) {
       return List.of();
     }
     List<Claim> claims = new ArrayList<>();
@@ -264,16 +264,11 @@ public final class Batch implements AutoCloseable {
     return claims;
   }
 
-  /** Must come before {@link #claimAll} if foreign memory is added in another way than by put. */
-  synchronized void expectClaims() {
-    claimant = claimant == 0 ? CLAIMANTS.incrementAndGet() : claimant;
-  }
-
   /** Returns null for pybridge's own memory, which no one else can refill. */
   private synchronized Claim claim(String name, Tensor tensor) {
     Claim claim = tensor.block().claim();
     if (claim != null) {
-      expectClaims();
+      claimant = claimant == 0 ? CLAIMANTS.incrementAndGet() : claimant;
       if (!claim.renew(claimant)) {
         throw Overwritten.of("The field \"" + name + "\"");
       }

@@ -33,7 +33,7 @@ public final class DeviceTensor implements AutoCloseable {
     this.dtype = dtype;
     this.shape = shape;
     numel = Shapes.numel(dtype, shape);
-    Tensor.checkAligned(address, dtype, numel);
+    Shapes.checkAligned(address, dtype, numel);
     state = new AtomicReference<>(DeviceRanges.open(address, numel * dtype.width, owner));
   }
 

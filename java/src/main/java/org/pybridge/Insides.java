@@ -36,14 +36,10 @@ final class Insides implements Access {
   }
 
   @Override
-  public void markRounded(Batch batch, String name) {
-    ((Tensor) valuesOf(batch.field(name, Object.class))).rounded = true;
-  }
-
-  @Override
-  public void noteType(Batch batch, String name, Object element) {
+  public void note(Batch batch, String name, Object element, boolean rounded) {
     if (valuesOf(batch.field(name, Object.class)) instanceof Tensor tensor) {
       tensor.storedType = element;
+      tensor.rounded |= rounded;
     }
   }
 
@@ -79,13 +75,8 @@ final class Insides implements Access {
   }
 
   @Override
-  public List<Claim> claim(Batch batch) {
-    return batch.claimAll();
-  }
-
-  @Override
-  public void expectClaims(Batch batch) {
-    batch.expectClaims();
+  public List<Claim> claim(Batch batch, boolean always) {
+    return batch.claimAll(always);
   }
 
   @Override
@@ -101,11 +92,6 @@ final class Insides implements Access {
   @Override
   public Tensor newTensor(DType dtype, long[] shape, long numel, Block block) {
     return new Tensor(dtype, shape, numel, block);
-  }
-
-  @Override
-  public void checkAddress(long address, DType dtype, long numel) {
-    Tensor.checkAddress(address, dtype, numel);
   }
 
   @Override
@@ -170,13 +156,12 @@ final class Insides implements Access {
   }
 
   @Override
-  public void release(Tensor tensor, String reason) {
-    tensor.release(reason);
-  }
-
-  @Override
-  public void release(DeviceTensor tensor, String reason) {
-    tensor.release(reason);
+  public void release(Object handle, String reason) {
+    if (handle instanceof Tensor tensor) {
+      tensor.release(reason);
+    } else {
+      ((DeviceTensor) handle).release(reason);
+    }
   }
 
   @Override

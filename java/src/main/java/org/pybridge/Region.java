@@ -365,24 +365,6 @@ abstract class Region {
     return true;
   }
 
-  private void move(Block next) {
-    Block unused = next;
-    try {
-      synchronized (this) {
-        checkUsable();
-        RawMemory.copy(address, next.address(), bytes());
-        unused = block;
-        use(next);
-      }
-    } finally {
-      unused.release();
-    }
-  }
-
-  private synchronized void enlargeInPlace(Pool pool, long bytes) {
-    use(pool.enlarge(block(), bytes));
-  }
-
   private void use(Block next) {
     block = next;
     address = next.address();
@@ -451,12 +433,24 @@ abstract class Region {
 
     @Override
     public void move(Block next) {
-      Region.this.move(next);
+      Block unused = next;
+      try {
+        synchronized (Region.this) {
+          checkUsable();
+          RawMemory.copy(address, next.address(), bytes());
+          unused = block;
+          use(next);
+        }
+      } finally {
+        unused.release();
+      }
     }
 
     @Override
     public void enlargeInPlace(Pool pool, long bytes) {
-      Region.this.enlargeInPlace(pool, bytes);
+      synchronized (Region.this) {
+        use(pool.enlarge(block(), bytes));
+      }
     }
   }
 

@@ -9,7 +9,6 @@ import org.pybridge.internal.adapters.foreign.ForeignMemory;
 import org.pybridge.internal.memory.Allocator;
 import org.pybridge.internal.memory.Block;
 import org.pybridge.internal.memory.Bytes;
-import org.pybridge.internal.memory.DeviceRanges;
 import org.pybridge.internal.memory.RawMemory;
 
 /**
@@ -100,30 +99,10 @@ public final class Tensor extends Region implements AutoCloseable {
   public static Tensor wrap(long address, DType dtype, long[] shape, AutoCloseable owner) {
     long[] sizes = shape.clone();
     long numel = Shapes.numel(dtype, sizes);
-    checkAddress(address, dtype, numel);
+    Shapes.checkAddress(address, dtype, numel);
     Tensor tensor = new Tensor(dtype, sizes, numel, new Block(address, numel * dtype.width, owner));
     tensor.releaseWhenUnreachable();
     return tensor;
-  }
-
-  static void checkAddress(long address, DType dtype, long numel) {
-    checkAligned(address, dtype, numel);
-    if (DeviceRanges.overlaps(address, numel * dtype.width)) {
-      throw new IllegalArgumentException(
-          "The address 0x%x is a DeviceTensor's, in a GPU's memory, which Java cannot read. Copy it to the host first."
-              .formatted(address));
-    }
-  }
-
-  static void checkAligned(long address, DType dtype, long numel) {
-    if (numel > 0 && address <= 0) {
-      throw new IllegalArgumentException(
-          "The address " + address + " is null or invalid. Pass memory that is still allocated.");
-    } else if (numel > 0 && address % dtype.width != 0) {
-      throw new IllegalArgumentException(
-          "The address 0x%x is misaligned for %s. Start at a multiple of %d bytes."
-              .formatted(address, dtype, dtype.width));
-    }
   }
 
   static Tensor allocate(Allocator allocator, DType dtype, long[] shape) {

@@ -40,16 +40,22 @@ public interface Access {
 
   Allocator allocator(Batch batch);
 
-  /** Notes that a field's floats are rounded decimals, which must not become integers. */
-  void markRounded(Batch batch, String name);
+  /**
+   * Notes what a reader of ours found for a field's values.
+   *
+   * @param element their {@code Element}, so that a loader can compare its unit between workers; or
+   *     null
+   * @param rounded whether they are rounded decimals, which must not become integers
+   */
+  void note(Batch batch, String name, Object element, boolean rounded);
 
-  /** Whether one of the {@link #contents} was so marked, in this batch or one that it came from. */
+  /**
+   * Whether one of the {@link #contents} was noted as rounded, in this batch or one that it came
+   * from.
+   */
   boolean isRounded(Object field);
 
-  /** Notes a field's {@code Element}, so that a loader can compare its unit between workers. */
-  void noteType(Batch batch, String name, Object element);
-
-  /** What was noted for one of a batch's contents, or null. */
+  /** The element that was noted for one of a batch's contents, or null. */
   Object notedType(Object field);
 
   /** The rows of the first field that has any, or 0. */
@@ -64,13 +70,12 @@ public interface Access {
   void addRagged(Batch batch, String name, Tensor values, Tensor offsets);
 
   /**
-   * Claims the present contents of the foreign memory that was put into the batch, and returns
-   * those claims. It throws {@link Overwritten} if they have changed under another batch's.
+   * Claims the present contents of the batch's foreign memory, and returns those claims. It throws
+   * {@link Overwritten} if they have changed under another batch's.
+   *
+   * @param always whether to look even if {@link Batch#put} has added no such memory
    */
-  List<Claim> claim(Batch batch);
-
-  /** Has {@link #claim} cover a batch whose foreign memory was added in another way. */
-  void expectClaims(Batch batch);
+  List<Claim> claim(Batch batch, boolean always);
 
   /** Closes the batch. Later use throws "This batch " and the reason. */
   void end(Batch batch, String reason);
@@ -82,9 +87,6 @@ public interface Access {
    * Returns a tensor that takes over a hold on the block, and keeps the array. Nothing is checked.
    */
   Tensor newTensor(DType dtype, long[] shape, long numel, Block block);
-
-  /** Throws if the address is null, misaligned or a GPU's, unless there are no elements. */
-  void checkAddress(long address, DType dtype, long numel);
 
   /** Throws if the tensor is closed or handed over. */
   void checkUsable(Tensor tensor);
@@ -127,10 +129,8 @@ public interface Access {
    */
   void guard(Tensor tensor);
 
-  /** Releases the tensor, whoever owns it. Later use throws with the reason. */
-  void release(Tensor tensor, String reason);
-
-  void release(DeviceTensor tensor, String reason);
+  /** Releases a tensor or a device tensor, whoever owns it. Later use throws with the reason. */
+  void release(Object handle, String reason);
 
   /** By reflection, since any direct way to the implementation would be a public member. */
   private static Access load() {

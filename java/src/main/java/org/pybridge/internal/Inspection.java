@@ -85,7 +85,7 @@ public final class Inspection implements AutoCloseable {
         requireWritten(field.getKey(), tensor);
       }
     }
-    List<Claim> added = INSIDES.claim(batch);
+    List<Claim> added = INSIDES.claim(batch, false);
     if (!claims.isEmpty() || !added.isEmpty()) {
       claims.forEach(Claim::letGo);
       added.forEach(Claim::seal);

@@ -3,8 +3,9 @@ package org.pybridge.internal;
 import java.util.Arrays;
 import java.util.Objects;
 import org.pybridge.DType;
+import org.pybridge.internal.memory.DeviceRanges;
 
-/** Checks on shapes. */
+/** Checks on shapes, and on the addresses of their elements. */
 public final class Shapes {
   /** NumPy 1's limit; tensors reach torch through NumPy. */
   private static final int MAX_DIMENSIONS = 32;
@@ -58,5 +59,27 @@ public final class Shapes {
       }
     }
     return result;
+  }
+
+  /** Throws if the address is null, misaligned or a GPU's, unless there are no elements. */
+  public static void checkAddress(long address, DType dtype, long numel) {
+    checkAligned(address, dtype, numel);
+    if (DeviceRanges.overlaps(address, numel * Access.INSIDES.width(dtype))) {
+      throw new IllegalArgumentException(
+          "The address 0x%x is a DeviceTensor's, in a GPU's memory, which Java cannot read. Copy it to the host first."
+              .formatted(address));
+    }
+  }
+
+  /** The same, for memory that may be a GPU's. */
+  public static void checkAligned(long address, DType dtype, long numel) {
+    if (numel > 0 && address <= 0) {
+      throw new IllegalArgumentException(
+          "The address " + address + " is null or invalid. Pass memory that is still allocated.");
+    } else if (numel > 0 && address % Access.INSIDES.width(dtype) != 0) {
+      throw new IllegalArgumentException(
+          "The address 0x%x is misaligned for %s. Start at a multiple of %d bytes."
+              .formatted(address, dtype, Access.INSIDES.width(dtype)));
+    }
   }
 }

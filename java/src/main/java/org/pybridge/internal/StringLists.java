@@ -9,24 +9,14 @@ import java.util.List;
 import java.util.Objects;
 import java.util.RandomAccess;
 
-/** A batch's field with a list of strings in each row. */
-public final class StringLists implements TextRows {
-  private final List<String> items;
-  private final int[] offsets;
-  private final BitSet nulls;
-
-  /**
-   * Takes over its arguments.
-   *
-   * @param items those of all rows, in an unmodifiable list
-   * @param offsets where each row starts among them, and the last one ends. A null row has none
-   */
-  public StringLists(List<String> items, int[] offsets, BitSet nulls) {
-    this.items = items;
-    this.offsets = offsets;
-    this.nulls = nulls;
-  }
-
+/**
+ * A batch's field with a list of strings in each row. It takes over its arguments.
+ *
+ * @param items the strings of all rows, in an unmodifiable list
+ * @param offsets where each row starts among them, and the last one ends. A null row has none
+ */
+@SuppressWarnings("ArrayRecordComponent") // It is never compared.
+public record StringLists(List<String> items, int[] offsets, BitSet nulls) implements TextRows {
   public static StringLists copyOf(List<? extends List<String>> rows) {
     if (rows instanceof StringLists.Rows same) {
       return same.field();
@@ -41,11 +31,6 @@ public final class StringLists implements TextRows {
       offsets[++next] = items.size();
     }
     return new StringLists(Collections.unmodifiableList(items), offsets, nulls);
-  }
-
-  /** The strings of all rows, in order. */
-  public List<String> items() {
-    return items;
   }
 
   /** The number of strings in a row, or -1 for a null. */

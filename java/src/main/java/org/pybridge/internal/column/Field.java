@@ -69,22 +69,14 @@ public record Field(
     shape = shape == null ? null : List.copyOf(shape);
   }
 
-  /** Makes one with no ids. {@code truncate} cuts on the right. */
-  public Field(
-      String name,
-      List<String> columns,
-      boolean stacked,
-      DType dtype,
-      Object fill,
-      List<Long> shape,
-      Number pad,
-      boolean truncate) {
-    this(name, columns, stacked, dtype, fill, shape, pad, truncate ? Cut.RIGHT : Cut.NONE, null);
-  }
-
   /** The field that is a column as it comes. */
   public static Field of(String column) {
-    return new Field(column, List.of(column), false, null, null, null, null, false);
+    return of(column, column, null, null);
+  }
+
+  /** One that only reads a column, with a dtype and a fill that may each be null. */
+  public static Field of(String name, String column, DType dtype, Object fill) {
+    return new Field(name, List.of(column), false, dtype, fill, null, null, Cut.NONE, null);
   }
 
   /** The same, with another dtype. */

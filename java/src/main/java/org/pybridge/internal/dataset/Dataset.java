@@ -1,6 +1,6 @@
 package org.pybridge.internal.dataset;
 
-import java.util.Iterator;
+import java.util.stream.Stream;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.place.Roster;
 import org.pybridge.internal.place.Stretch;
@@ -79,8 +79,13 @@ public interface Dataset extends AutoCloseable {
     return Planner.open(this, scan, reader(scan.resolved(schema())), plan);
   }
 
-  /** Checks the chosen columns against those that it has. The result is for one thread. */
-  Reader reader(Scan scan) throws Exception;
+  /**
+   * Checks the chosen columns against those that it has. The result is for one thread. A dataset
+   * over another needs the plan to read that, and so has only {@link #open}.
+   */
+  default Reader reader(Scan scan) throws Exception {
+    throw new UnsupportedOperationException("It is read by shard");
+  }
 
   @Override
   default void close() throws Exception {}
@@ -110,7 +115,7 @@ public interface Dataset extends AutoCloseable {
      *
      * @param places how many will be open at once
      */
-    default void expect(Iterator<Opening> openings, int places) {}
+    default void expect(Stream<Opening> openings, int places) {}
 
     /** For a dataset that is read by row: those rows, in that order. The caller closes them. */
     default Chunk read(long[] rows) throws Exception {

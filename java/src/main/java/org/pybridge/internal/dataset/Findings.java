@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.stream.Stream;
 import org.pybridge.Batch;
 import org.pybridge.Ragged;
 import org.pybridge.Shard;
@@ -58,11 +59,7 @@ public final class Findings {
   /** Each name, followed by its value. */
   public synchronized String[] list(Topic topic) {
     return found.getOrDefault(topic, Map.of()).entrySet().stream()
-        .<String>mapMulti(
-            (entry, out) -> {
-              out.accept(entry.getKey());
-              out.accept(entry.getValue());
-            })
+        .flatMap(entry -> Stream.of(entry.getKey(), entry.getValue()))
         .toArray(String[]::new);
   }
 

@@ -101,9 +101,8 @@ public final class OpenSplits<T extends AutoCloseable> implements AutoCloseable,
   }
 
   private void closeUnwanted() throws Exception {
-    boolean newTask = task != walk.at().task();
-    task = walk.at().task();
-    if (newTask) {
+    if (task != walk.at().task()) {
+      task = walk.at().task();
       for (Key key : List.copyOf(waiting.keySet())) {
         if (!isWanted(key)) {
           waiting.remove(key).close();

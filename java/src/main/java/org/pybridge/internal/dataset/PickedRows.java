@@ -1,5 +1,6 @@
 package org.pybridge.internal.dataset;
 
+import java.util.List;
 import java.util.stream.IntStream;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.Picks;
@@ -31,7 +32,8 @@ final class PickedRows implements ChunkReader {
     this.walk = walk;
     this.space = space;
     batchSize = plan.settings.batchSize();
-    steps = reader.gather(RowSteps.of(plan, rows, this::nextStep));
+    List<Stretch> all = List.of(Stretch.of(Stretch.ALL, 0, rows));
+    steps = reader.gather(new RowSteps(plan, rows, all, this::nextStep));
   }
 
   @Override

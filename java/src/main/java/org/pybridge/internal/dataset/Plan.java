@@ -55,9 +55,6 @@ public final class Plan {
   public final int rank;
   public final Geometry geometry;
 
-  /** Null unless the workers go on from where this rank's own state says. */
-  public final Standing standing;
-
   /** Those of the whole dataset, if they are counted and cut to a {@code batch_size}. */
   final long rows;
 
@@ -66,7 +63,12 @@ public final class Plan {
 
   private final int workers;
 
-  /** Set before the plan is shared: see {@link #isForTypes}. */
+  // These two are set before the plan is shared.
+
+  /** Null unless the workers go on from where this rank's own state says. */
+  private Standing standing;
+
+  /** See {@link #isForTypes}. */
   private boolean forTypes;
 
   // Guarded by this. The first worker to open the data completes the leg.
@@ -115,24 +117,16 @@ public final class Plan {
     return new Plan(settings, traits, rows, 0, 1, 1, Start.of(0));
   }
 
-  /** For the rows of one stretch, in their stored order. */
-  private Plan(Plan whole, Stretch stretch) {
-    settings = whole.settings.inOrder();
-    traits = whole.traits;
-    rows = whole.rows;
-    rank = 0;
-    workers = 1;
-    forTypes = whole.forTypes;
-    start = new Start(whole.start.epoch, 0, whole.start.order, null, false);
-    geometry = new Geometry(1, 1, settings.batchSize(), false, false);
-    leg = Leg.starting(geometry, 1);
-    standing =
-        new Standing(0, 0, 0, 0, List.of(List.of(new Task.Rest(Tour.of(List.of(stretch)), 0))));
-  }
-
-  /** The plan by which a {@code pack} reads a stretch of the data beneath it. */
+  /**
+   * The plan by which a {@code pack} reads a stretch of the data beneath it, in its stored order.
+   */
   public Plan only(Stretch stretch) {
-    return new Plan(this, stretch);
+    Start begin = new Start(start.epoch, 0, start.order, null, false);
+    Plan part = new Plan(settings.inOrder(), traits, rows, 0, 1, 1, begin);
+    Task task = new Task.Rest(Tour.of(List.of(stretch)), 0);
+    part.standing = new Standing(0, 0, 0, 0, List.of(List.of(task)));
+    part.forTypes = forTypes;
+    return part;
   }
 
   /** Whether a place in this epoch can go on with other ranks, workers and batch size. */
@@ -156,15 +150,7 @@ public final class Plan {
     }
     Extent extent = was.extent();
     if (extent == null && traits.counted()) {
-      extent =
-          new Extent(
-              traits.byRow() ? Extent.Kind.ROWS : Extent.Kind.TABLE,
-              rows,
-              0,
-              0,
-              0,
-              false,
-              List.of());
+      extent = new Extent(traits.kind(), rows, 0, 0, 0, false, List.of());
     }
     Leg known = was.with(extent, was.spread());
     Remainder remainder =
@@ -251,6 +237,13 @@ public final class Plan {
   /** That of the first batch that the workers make. */
   public long firstTicket() {
     return standing == null ? 0 : standing.ticket();
+  }
+
+  /**
+   * The sum of the fingerprints of this leg's batches before that one, unless they are replayed.
+   */
+  public long firstSum() {
+    return standing == null ? 0 : standing.sum();
   }
 
   /** The batches that a resume must pass over. */

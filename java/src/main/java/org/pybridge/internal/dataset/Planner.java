@@ -69,10 +69,7 @@ public final class Planner {
     } else if (plan.traits.byRow()) {
       return reader.gather(RowSteps.inRotation(plan, scan.shard()));
     }
-    Extent.Kind kind =
-        traits.byRow()
-            ? Extent.Kind.ROWS
-            : traits.counted() ? Extent.Kind.TABLE : Extent.Kind.SPLITS;
+    Extent.Kind kind = traits.kind();
     long identity = plan.settings.described() ? 0 : dataset.identity();
     boolean mixes = plan.settings.shuffle() && plan.interleave() != 1;
     long rowBytes = mixes ? rowBytes(reader, plan.settings) : GUESSED_ROW_BYTES;

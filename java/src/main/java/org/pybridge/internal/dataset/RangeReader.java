@@ -2,10 +2,10 @@ package org.pybridge.internal.dataset;
 
 import java.util.Arrays;
 import java.util.HashSet;
-import java.util.Iterator;
-import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.pybridge.Shard;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Chunk;
@@ -106,7 +106,7 @@ final class RangeReader implements ChunkReader {
     }
     if (!foretold) {
       foretold = true;
-      reader.expect(new Forecast(walk.scout()), walk.at().tour().open().size());
+      reader.expect(forecast(), walk.at().tour().open().size());
     }
     Opened split = open.take(this::open);
     long most = Math.min(wanted == 0 ? batchRows : wanted, walk.room());
@@ -172,47 +172,30 @@ final class RangeReader implements ChunkReader {
   }
 
   /** The splits that {@link #next} will open, unless one has to give way and is opened again. */
-  private final class Forecast implements Iterator<Opening> {
-    private final Walk scout;
+  private Stream<Opening> forecast() {
+    Walk scout = walk.scout();
+    Set<Long> waiting = new HashSet<>();
+    return Stream.iterate(
+        nextOpening(scout, waiting), Objects::nonNull, last -> nextOpening(scout, waiting));
+  }
 
-    /** The row that each open split gives next. */
-    private final Set<Long> open = new HashSet<>();
-
-    Forecast(Walk scout) {
-      this.scout = scout;
-    }
-
-    @Override
-    public boolean hasNext() {
-      for (Stretch head; (head = scout.head()) != null; pass(head)) {
-        if (!open.remove(head.from())) {
-          return true;
-        }
-      }
-      return false;
-    }
-
-    @Override
-    public Opening next() {
-      if (!hasNext()) {
-        throw new NoSuchElementException();
-      }
-      Stretch head = scout.head();
+  /** Returns null at the end. {@code waiting} has the row that each open split gives next. */
+  private Opening nextOpening(Walk scout, Set<Long> waiting) {
+    for (Stretch head; (head = scout.head()) != null; ) {
+      boolean opens = !waiting.remove(head.from());
       long row = rotated(head.from());
       int index = indexOf(row);
-      pass(head);
-      boolean whole = row == starts[index] && head.rows() >= starts[index + 1] - row;
-      return new Opening(splits[index], row - starts[index], whole);
-    }
-
-    private void pass(Stretch head) {
-      long row = rotated(head.from());
-      long left = starts[indexOf(row) + 1] - row;
+      long left = starts[index + 1] - row;
       long count = Math.min(scout.room(), left);
       if (count < Math.min(left, head.rows())) {
-        open.add(head.from() + count);
+        waiting.add(head.from() + count);
       }
       scout.pass(count, 0);
+      if (opens) {
+        boolean whole = row == starts[index] && head.rows() >= left;
+        return new Opening(splits[index], row - starts[index], whole);
+      }
     }
+    return null;
   }
 }

@@ -27,17 +27,6 @@ public record RowMethod(
     MethodHandle handle,
     AtomicReference<Object> prepared) {
 
-  public RowMethod(
-      String title,
-      Type row,
-      Type result,
-      boolean filter,
-      boolean drops,
-      boolean random,
-      MethodHandle handle) {
-    this(title, row, result, filter, drops, random, handle, new AtomicReference<>());
-  }
-
   /** What to throw for an exception of the method's. {@code rowName} is as "row 7 of a.parquet". */
   public RuntimeException failure(String rowName, Throwable thrown) {
     return new RuntimeException("%s failed on %s: %s".formatted(title, rowName, thrown), thrown);

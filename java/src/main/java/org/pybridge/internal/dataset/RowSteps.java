@@ -31,17 +31,13 @@ public final class RowSteps {
 
   private long[] latest;
 
-  private RowSteps(Plan plan, long rows, List<Stretch> ranges, Supplier<Share> steps) {
+  /** For some ranges of the epoch's order of so many rows. */
+  RowSteps(Plan plan, long rows, List<Stretch> ranges, Supplier<Share> steps) {
     this.ranges = ranges;
     this.steps = steps;
     starts = Planner.startsOf(ranges.stream().mapToLong(Stretch::rows).toArray());
     epochSeed = plan.epochSeed();
     order = plan.settings.shuffle() ? new Permutation(rows, epochSeed) : null;
-  }
-
-  /** For some parts of the epoch's order of so many rows. */
-  static RowSteps of(Plan plan, long rows, Supplier<Share> steps) {
-    return new RowSteps(plan, rows, List.of(Stretch.of(Stretch.ALL, 0, rows)), steps);
   }
 
   /** Workers take the plan's steps in rotation, so the batches do not depend on their number. */

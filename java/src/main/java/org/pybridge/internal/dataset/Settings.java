@@ -27,6 +27,6 @@ public record Settings(
     boolean described) {
   Settings inOrder() {
     return new Settings(
-        label, selection, batchSize, false, 0, 0, dropLast, even, seed, thorough, described);
+        label, selection, batchSize, false, 0, 1, dropLast, even, seed, thorough, described);
   }
 }

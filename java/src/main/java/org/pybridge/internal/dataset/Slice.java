@@ -1,21 +1,13 @@
 package org.pybridge.internal.dataset;
 
-import java.util.Iterator;
+import java.util.stream.Stream;
 
-/** Some consecutive rows of a counted dataset, in its stored order. It has the same splits. */
+/**
+ * Some consecutive rows of a counted dataset, in its stored order. It has the same splits. A bound
+ * beyond the last row means the end.
+ */
 @SuppressWarnings("try")
-final class Slice implements Dataset {
-  private final Dataset parent;
-  private final long start;
-  private final long stop;
-
-  /** A bound beyond the last row means the end. */
-  Slice(Dataset parent, long start, long stop) {
-    this.parent = parent;
-    this.start = start;
-    this.stop = stop;
-  }
-
+record Slice(Dataset parent, long start, long stop) implements Dataset {
   @Override
   public Traits traits() {
     return parent.traits();
@@ -75,21 +67,12 @@ final class Slice implements Dataset {
       }
 
       @Override
-      public void expect(Iterator<Opening> openings, int places) {
-        whole.expect(
-            new Iterator<>() {
-              @Override
-              public boolean hasNext() {
-                return openings.hasNext();
-              }
+      public void expect(Stream<Opening> openings, int places) {
+        whole.expect(openings.map(this::stored), places);
+      }
 
-              @Override
-              public Opening next() {
-                Opening own = openings.next();
-                return new Opening(own.split(), stored(own.split(), own.row()), own.whole());
-              }
-            },
-            places);
+      private Opening stored(Opening own) {
+        return new Opening(own.split(), stored(own.split(), own.row()), own.whole());
       }
 
       private long stored(int split, long row) {

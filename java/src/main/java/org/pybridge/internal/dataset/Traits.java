@@ -1,21 +1,14 @@
 package org.pybridge.internal.dataset;
 
+import org.pybridge.internal.place.Extent.Kind;
+
 /**
  * What a dataset states about itself. The engine and Python decide by these alone.
  *
+ * @param kind how a reader gets to a place
  * @param batched whether it has batches of its own, and so needs no {@code batch_size}
  */
-public record Traits(Reads reads, Sharing sharing, boolean batched) {
-  /** How a reader gets to a place. */
-  public enum Reads {
-    /** It takes any rows in any order. */
-    BY_ROW,
-    /** It reads forwards from any row of a split. */
-    SEEK,
-    /** It reads forwards from the start of a split. */
-    REPLAY
-  }
-
+public record Traits(Kind kind, Sharing sharing, boolean batched) {
   /** Who gives each shard its part. */
   public enum Sharing {
     /** The {@link Planner}. */
@@ -28,19 +21,24 @@ public record Traits(Reads reads, Sharing sharing, boolean batched) {
     NONE
   }
 
-  public static final Traits ROWS = new Traits(Reads.BY_ROW, Sharing.PLANNED, false);
-  public static final Traits TABLE = new Traits(Reads.SEEK, Sharing.PLANNED, true);
-  public static final Traits SPLITS = new Traits(Reads.REPLAY, Sharing.PLANNED, true);
-  public static final Traits SHARDS = new Traits(Reads.REPLAY, Sharing.OWN, true);
-  public static final Traits SPLITS_OF_EXAMPLES = new Traits(Reads.REPLAY, Sharing.PLANNED, false);
+  public static final Traits ROWS = new Traits(Kind.ROWS, Sharing.PLANNED, false);
+  public static final Traits TABLE = new Traits(Kind.TABLE, Sharing.PLANNED, true);
+  public static final Traits SPLITS = uncounted(Sharing.PLANNED, true);
+  public static final Traits SHARDS = uncounted(Sharing.OWN, true);
+  public static final Traits SPLITS_OF_EXAMPLES = uncounted(Sharing.PLANNED, false);
+
+  /** Those of data whose rows are not counted, and so are read from the start of a split. */
+  public static Traits uncounted(Sharing sharing, boolean batched) {
+    return new Traits(Kind.SPLITS, sharing, batched);
+  }
 
   public boolean byRow() {
-    return reads == Reads.BY_ROW;
+    return kind == Kind.ROWS;
   }
 
   /** Whether the rows of its splits are known before they are read. */
   public boolean counted() {
-    return reads != Reads.REPLAY;
+    return kind != Kind.SPLITS;
   }
 
   public boolean isPlanned() {

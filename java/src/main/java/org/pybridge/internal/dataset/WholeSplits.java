@@ -42,11 +42,11 @@ final class WholeSplits implements ChunkReader {
 
   @Override
   public Chunk next(int wanted) throws Exception {
+    quiet = false;
     for (Stretch head; (head = walk.head()) != null; ) {
       ChunkReader split = open.take(this::open);
       open.keep(head.split(), head.from());
       if (passed >= 0 && passOver(split, head)) {
-        quiet = false;
         return Chunk.none(); // The caller can now see whether the epoch was abandoned.
       }
       String position = head.from() > walk.at().head().since() ? split.position() : null;
@@ -54,7 +54,6 @@ final class WholeSplits implements ChunkReader {
         walk.notePosition(head.split(), position);
       }
       Chunk chunk = split.next((int) Math.min(wanted, walk.room()));
-      quiet = false;
       if (chunk != null && chunk.isNone() && split.isQuiet()) {
         if (!(walk.isRefilling() && split.isCaughtUp())) {
           quiet = walk.passTurn();
@@ -116,22 +115,18 @@ final class WholeSplits implements ChunkReader {
 
   private Chunk placed(Chunk chunk, Stretch head) {
     Bookmark before = walk.at();
-    int rows = rowsOf(chunk);
+    int rows = (int) chunk.rows();
     long[] sums = marks ? sums(chunk, head.split(), head.from()) : new long[rows + 1];
     walk.pass(rows, sums[rows]);
     open.keep(head.split(), head.from() + rows);
     return chunk.placed(head::placeOf).marked(row -> before.after(row + 1, sums[(int) row + 1]));
   }
 
-  private static int rowsOf(Chunk chunk) {
-    return (int) chunk.rows();
-  }
-
   /** The sum of the rows' hashes before each row, and after the last. */
   private static long[] sums(Chunk chunk, int split, long first) {
     List<Column> columns =
         chunk.inputs.stream().flatMap(one -> one.columns().stream()).limit(HASHED_COLUMNS).toList();
-    long[] sums = new long[rowsOf(chunk) + 1];
+    long[] sums = new long[(int) chunk.rows() + 1];
     for (int row = 0; row + 1 < sums.length; row++) {
       long hash = Permutation.derive(split, first + row);
       for (Column column : columns) {

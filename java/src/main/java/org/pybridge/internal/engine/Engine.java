@@ -6,12 +6,14 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.pybridge.internal.Mask;
 import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.Budget;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Malloc;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Supply;
+import org.pybridge.internal.methods.Transforms;
 import org.pybridge.internal.wire.Failure;
 
 /**
@@ -133,18 +135,14 @@ public final class Engine {
   /** Asks for the rows of a counted source, or joins a call that has. */
   public synchronized Inquiry askSize() {
     if (size == null || size.isSpent()) {
-      Inquiry request = new Inquiry(mask);
-      workers[0].askSize(request);
-      size = request;
+      size = workers[0].ask((dataset, rows) -> rows.complete(Planner.rowsOf(dataset)));
     }
     return size;
   }
 
   /** Asks for the source's columns. That may read its first rows, and so use up a live iterator. */
   public Inquiry askSchema(String label) {
-    Inquiry request = new Inquiry(mask);
-    workers[0].askSchema(request, label);
-    return request;
+    return workers[0].ask((dataset, schema) -> schema.complete(Transforms.schema(dataset, label)));
   }
 
   /** Starts an epoch, and cancels the one before it. */

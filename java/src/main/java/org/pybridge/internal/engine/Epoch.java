@@ -58,6 +58,9 @@ public final class Epoch {
   /** The latest layout. Workers reuse it, so that layouts can mostly be compared by identity. */
   volatile Layout layout;
 
+  /** Whether some worker resumes by making batches, for want of a {@code skip} of its own. */
+  volatile boolean replaying;
+
   private final boolean automatic;
   private volatile int depth;
   private volatile long cursor;
@@ -156,12 +159,12 @@ public final class Epoch {
 
   @SuppressWarnings("ReferenceEquality")
   void publish(Lane lane, Parcel parcel) {
-    if (layout != parcel.layout()) {
-      layout = parcel.layout();
+    if (layout != parcel.layout) {
+      layout = parcel.layout;
     }
     if (automatic) {
-      int most = Math.min(MOST_TENSORS / Math.max(parcel.layout().parts().size(), 1), MOST_IN_ALL);
-      long fitting = Math.min(PREFETCH_BYTES / Math.max(parcel.bytes(), 1), most);
+      int most = Math.min(MOST_TENSORS / Math.max(parcel.layout.parts().size(), 1), MOST_IN_ALL);
+      long fitting = Math.min(PREFETCH_BYTES / Math.max(parcel.bytes, 1), most);
       int wanted = (int) Math.max(fitting, (long) LEAST_FOR_EACH_LANE * lanes.length);
       if (depth != wanted) {
         depth = wanted;
@@ -283,10 +286,10 @@ public final class Epoch {
       return false;
     }
     parcel.deliver();
-    if (parcel.left() != null) {
-      trail.standings.addTaken(cursor, parcel.left());
+    if (parcel.left != null) {
+      trail.standings.addTaken(cursor, parcel.left);
     }
-    trail.addTaken(parcel.fingerprint(), parcel.rows());
+    trail.addTaken(parcel.fingerprint, parcel.rows);
     advance();
     if (anyEnded || anyForgone) {
       // Passing over ended lanes now lets the other workers start their next tickets.
@@ -346,7 +349,7 @@ public final class Epoch {
 
   /** Whether a resume is making and discarding batches, because the source cannot seek. */
   public boolean isReplaying() {
-    return resume != null && resume.isReplaying();
+    return replaying;
   }
 
   Lane headLane() {

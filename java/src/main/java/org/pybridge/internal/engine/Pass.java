@@ -107,11 +107,9 @@ final class Pass implements Resume.Skipper, AutoCloseable {
             && !plan.isEndless()
             && (stage == null ? !reader.skips() : stage.replays());
     epoch.trail.start(index, provenance, stage != null && !plan.traits.byRow(), replays);
-  }
-
-  @Override
-  public boolean lacksSkip() {
-    return replays && stage == null;
+    if (replays && stage == null && epoch.resume != null) {
+      epoch.replaying = true;
+    }
   }
 
   @Override
@@ -135,7 +133,7 @@ final class Pass implements Resume.Skipper, AutoCloseable {
   boolean make(boolean replayed) throws Exception {
     // A source that brings its own memory never calls the allocator, which would sweep. Sweeping
     // here lets it reuse what Python has released.
-    Leases.sweepBefore(lane.last == null ? 0 : lane.last.bytes());
+    Leases.sweepBefore(lane.last == null ? 0 : lane.last.bytes);
     BatchAllocator allocator =
         new BatchAllocator(epoch, lane, pool, replayed ? BatchAllocator.REPLAYED : ticket);
     try (Batch batch = INSIDES.newBatch(allocator)) {
@@ -155,7 +153,9 @@ final class Pass implements Resume.Skipper, AutoCloseable {
       } else {
         long rows = stage == null ? 0 : INSIDES.rows(batch);
         Parcel parcel = Parcel.seal(batch, allocator, epoch.budget, epoch.layout);
-        parcel.describe(fingerprint, rows, left);
+        parcel.fingerprint = fingerprint;
+        parcel.rows = rows;
+        parcel.left = left;
         epoch.publish(lane, parcel);
       }
       ticket += epoch.lanes.length;

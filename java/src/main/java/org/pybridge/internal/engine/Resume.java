@@ -20,9 +20,6 @@ final class Resume extends Phaser {
   interface Skipper {
     /** As {@code BatchIterator.skip}. */
     long skip(long batches) throws Exception;
-
-    /** Whether that is slower than it would be if the source's author overrode {@code skip}. */
-    boolean lacksSkip();
   }
 
   static {
@@ -38,7 +35,6 @@ final class Resume extends Phaser {
   private long cursor;
 
   private volatile boolean done;
-  private volatile boolean replaying;
 
   /** {@code onDone} gets the first ticket that Python has not received. */
   Resume(Plan plan, int lanes, LongConsumer onDone) {
@@ -48,11 +44,6 @@ final class Resume extends Phaser {
     this.skipped = new long[lanes];
     this.exhausted = new boolean[lanes];
     this.cursor = plan.batchesToSkip();
-  }
-
-  /** Whether some worker makes and discards batches for want of a {@code skip} of its own. */
-  boolean isReplaying() {
-    return replaying;
   }
 
   /** Ends the rounds. The caller must then unpark the workers. */
@@ -66,9 +57,6 @@ final class Resume extends Phaser {
 
   /** Called by each worker. Returns whether it may have batches left. */
   boolean skip(int lane, Skipper pass) throws Exception {
-    if (pass.lacksSkip()) {
-      replaying = true;
-    }
     while (!isTerminated()) {
       long wanted = (cursor + skipped.length - 1 - lane) / skipped.length - skipped[lane];
       if (wanted > 0 && !exhausted[lane]) {

@@ -75,7 +75,7 @@ public final class Starvation {
     if (lane.overdraftCursor != epoch.cursor()) {
       return;
     }
-    lane.blocked = new Lane.Blocked(Thread.currentThread(), ticket, lane.last.bytes());
+    lane.blocked = new Lane.Blocked(Thread.currentThread(), ticket, lane.last.bytes);
     lane.idle.start();
     lane.wakeAt = lane.overdraftCursor + 1;
     while (lane.overdraftCursor == epoch.cursor()

@@ -6,12 +6,12 @@ import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.pybridge.internal.Check;
-import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.dataset.Findings;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.pipeline.Staging;
+import org.pybridge.internal.place.Extent;
 import org.pybridge.internal.place.Walk;
 
 /**
@@ -36,6 +36,7 @@ public final class Trail {
 
   private static final String REVISION = ".1";
 
+  public final Plan plan;
   public final Check check;
 
   /** The rows that {@code drop_last} has left out. */
@@ -46,7 +47,6 @@ public final class Trail {
   /** Each worker's, if there are several ranks; else none. */
   final Findings[] findings;
 
-  private final Plan plan;
   private final Provenance[] workers;
   private final long[] files;
   private volatile boolean fingerprinted;
@@ -64,7 +64,7 @@ public final class Trail {
     this.plan = plan;
     dropped = staging.dropped;
     standings = new Standings(plan, lanes, staging.marks ? REMEMBERED : 0);
-    sums[0] = plan.standing == null ? 0 : plan.standing.sum();
+    sums[0] = plan.firstSum();
     fingerprinted = staging.marks;
     check = new Check(plan.settings.label(), plan.settings.thorough());
     workers = new Provenance[lanes];
@@ -87,16 +87,6 @@ public final class Trail {
     }
   }
 
-  /** Whether a state must say which splits this rank has been dealt, even before any batch. */
-  public boolean hasRoster() {
-    return plan.hasRoster();
-  }
-
-  /** The same, with nothing of how far this rank has come. */
-  public String leg() {
-    return plan.text(null);
-  }
-
   /**
    * What the {@link #order} says, as a number that the ranks add up; 0 if it says nothing.
    *
@@ -105,18 +95,6 @@ public final class Trail {
   public synchronized long digest(long batches, long next) {
     long sum = batches > taken.get() ? sums[slot(batches - 1)] + next : sums[slot(batches)];
     return sum + filesHash(batches);
-  }
-
-  public boolean isEndless() {
-    return plan.isEndless();
-  }
-
-  public int interleave() {
-    return plan.interleave();
-  }
-
-  public String[] quietSplits() {
-    return plan.quietSplits();
   }
 
   /** The batches that Python has taken, or that a copy to a device has. */
@@ -164,11 +142,7 @@ public final class Trail {
     String sum = saved.replaceFirst("\\+.*", "");
     String savedFiles = saved.substring(sum.length());
     if (!savedFiles.isEmpty() && !savedFiles.equals(filesAfter(0))) {
-      throw new LoaderException(
-          LoaderException.Kind.ORDER,
-          "The Parquet files are not those that the state was saved with: one is new, gone or"
-              + " changed, so samples would be repeated and lost. Restore them. If the rows and"
-              + " their order are the same, set state['order'] = 'any' before loading it.");
+      throw Extent.changed(Extent.Kind.TABLE);
     }
     // Where an earlier release's batches had other values, its sum says nothing.
     boolean comparable =

@@ -9,12 +9,10 @@ import org.pybridge.internal.Causes;
 import org.pybridge.internal.Overwritten;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.dataset.Dataset;
-import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.launch.SourceFactory;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.memory.Writes;
-import org.pybridge.internal.methods.Transforms;
 
 /** A daemon thread with a source of its own, which it constructs, reads and closes. */
 @SuppressWarnings("try")
@@ -70,23 +68,17 @@ final class Worker {
     submit(() -> read(epoch));
   }
 
-  void askSize(Inquiry size) {
-    answer(size, dataset -> size.complete(Planner.rowsOf(dataset)));
+  /** It runs on the worker's thread, and completes the inquiry. */
+  interface Question {
+    void answer(Dataset dataset, Inquiry inquiry) throws Exception;
   }
 
-  void askSchema(Inquiry schema, String label) {
-    answer(schema, dataset -> schema.complete(Transforms.schema(dataset, label)));
-  }
-
-  private interface Answer {
-    void from(Dataset dataset) throws Exception;
-  }
-
-  private void answer(Inquiry inquiry, Answer answer) {
+  Inquiry ask(Question question) {
+    Inquiry inquiry = new Inquiry(factory.mask);
     submit(
         () -> {
           try {
-            answer.from(source.dataset());
+            question.answer(source.dataset(), inquiry);
           } catch (Throwable t) {
             HeapReserve.release();
             try {
@@ -98,6 +90,7 @@ final class Worker {
             }
           }
         });
+    return inquiry;
   }
 
   /** Asks the thread to close its source and end. The current epoch must be cancelled already. */

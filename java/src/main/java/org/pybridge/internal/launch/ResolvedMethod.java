@@ -6,6 +6,7 @@ import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import org.pybridge.internal.adapters.values.Reflection;
@@ -32,7 +33,8 @@ final class ResolvedMethod {
             filter,
             filter || target.getReturnType().getName().matches(OPTION),
             random,
-            handle(target, random));
+            handle(target, random),
+            new AtomicReference<>());
   }
 
   /**

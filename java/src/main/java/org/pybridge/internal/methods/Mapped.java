@@ -92,9 +92,4 @@ record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
       }
     }
   }
-
-  @Override
-  public Reader reader(Scan scan) {
-    throw new UnsupportedOperationException("It is read by shard");
-  }
 }

@@ -241,8 +241,7 @@ final class Routes implements Selection.Chooser {
 
   /** With a fill, a file that lacks the column gives nulls. No one applies it. */
   private static Field reading(String name, String column, DType dtype, boolean fills) {
-    return new Field(
-        name, List.of(column), false, dtype, fills ? Double.NaN : null, null, null, false);
+    return Field.of(name, column, dtype, fills ? Double.NaN : null);
   }
 
   /** The fields that each read one column of a stack as the stack would. */

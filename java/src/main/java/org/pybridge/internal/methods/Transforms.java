@@ -33,9 +33,7 @@ public final class Transforms {
 
   /** Those of a dataset after a map or a filter. */
   public static Traits traits(Traits parent, RowMethod method) {
-    return method.drops()
-        ? new Traits(Traits.Reads.REPLAY, parent.sharing(), parent.batched())
-        : parent;
+    return method.drops() ? Traits.uncounted(parent.sharing(), parent.batched()) : parent;
   }
 
   public static Dataset apply(Dataset parent, RowMethod.Call call) {

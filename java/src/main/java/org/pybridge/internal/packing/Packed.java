@@ -52,7 +52,7 @@ public final class Packed implements Dataset {
   }
 
   public static Traits traits(Traits parent) {
-    return new Traits(Traits.Reads.REPLAY, parent.sharing(), false);
+    return Traits.uncounted(parent.sharing(), false);
   }
 
   @Override
@@ -86,25 +86,17 @@ public final class Packed implements Dataset {
 
   @Override
   public ChunkReader open(Scan scan, Plan plan) throws Exception {
-    return Planner.open(this, scan, reader(scan, plan), plan);
-  }
-
-  @Override
-  public Reader reader(Scan scan) {
-    throw new UnsupportedOperationException("It is read by shard");
-  }
-
-  private Reader reader(Scan scan, Plan plan) {
     Scan beneath = scan.ofSomeRows().of(new Selection(List.of(Field.of(packing.column))));
+    if (!traits().isPlanned()) { // A source that shares itself out has one split: the shard.
+      return new Packer(parent.open(beneath, plan), packing, scan, null, 0, false);
+    }
+    return Planner.open(this, scan, reader(scan, beneath, plan), plan);
+  }
+
+  private Reader reader(Scan scan, Scan beneath, Plan plan) {
     return new Reader() {
       {
         scan.space().join(this); // The splits of one row group need the same fetched bytes.
-      }
-
-      /** A source that shares itself out has one split, which is the shard. */
-      @Override
-      public ChunkReader open(int split, long row) throws Exception {
-        return new Packer(parent.open(beneath, plan), packing, scan, null, 0, false);
       }
 
       @Override

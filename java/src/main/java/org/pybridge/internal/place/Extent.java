@@ -28,7 +28,7 @@ public record Extent(
     ROWS,
     /** Counted rows, which are read forwards from any one. */
     TABLE,
-    /** Splits whose rows are not counted. */
+    /** Splits whose rows are not counted, which are read forwards from the start. */
     SPLITS
   }
 
@@ -79,15 +79,21 @@ public record Extent(
 
   /** Likewise where a state was saved with something else. */
   public LoaderException differsFromState(Extent saved) {
-    boolean named = identity != saved.identity && identity != 0 && saved.identity != 0;
-    String names = kind == Kind.SPLITS ? "splits" : "Parquet files";
+    if (identity != saved.identity && identity != 0 && saved.identity != 0) {
+      return changed(kind);
+    }
     return new LoaderException(
-        named ? LoaderException.Kind.ORDER : LoaderException.Kind.STATE,
-        named
-            ? "The %s are not those that the state was saved with: one is new, gone or changed, so samples would be repeated and lost. Restore them. If the rows and their order are the same, set state['order'] = 'any' before loading it."
-                .formatted(names)
-            : "The state is from another data set: it was saved with %s, and this loader has %s. Load it into a loader with the data it was saved from."
-                .formatted(saved, this));
+        LoaderException.Kind.STATE,
+        "The state is from another data set: it was saved with %s, and this loader has %s. Load it into a loader with the data it was saved from."
+            .formatted(saved, this));
+  }
+
+  /** The error for data of some kind whose identity is not a state's. */
+  public static LoaderException changed(Kind kind) {
+    return new LoaderException(
+        LoaderException.Kind.ORDER,
+        "The %s are not those that the state was saved with: one is new, gone or changed, so samples would be repeated and lost. Restore them. If the rows and their order are the same, set state['order'] = 'any' before loading it."
+            .formatted(kind == Kind.SPLITS ? "splits" : "Parquet files"));
   }
 
   @Override

@@ -152,23 +152,13 @@ public record Saved(Leg leg, Standing standing) {
   }
 
   private record In(ByteBuffer bytes) {
-    @SuppressWarnings("EnumOrdinal")
     Leg leg() {
       return new Leg(
           geometry(),
           small(),
           geometry(),
           next(),
-          optional(
-              () ->
-                  new Extent(
-                      Extent.Kind.values()[small()],
-                      next(),
-                      next(),
-                      next(),
-                      next(),
-                      next() == 1,
-                      list(this::next))),
+          optional(this::extent),
           optional(() -> new Spread(next() == 1, small(), next())),
           optional(() -> new Remainder(list(() -> (Task.Refill) task()), list(this::stretch))),
           next());
@@ -180,6 +170,12 @@ public record Saved(Leg leg, Standing standing) {
 
     Geometry geometry() {
       return new Geometry(small(), small(), small(), next() == 1, next() == 1);
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    Extent extent() {
+      Extent.Kind kind = Extent.Kind.values()[small()];
+      return new Extent(kind, next(), next(), next(), next(), next() == 1, list(this::next));
     }
 
     Task task() {

@@ -1,6 +1,5 @@
 package org.pybridge.internal.python;
 
-import java.util.Arrays;
 import org.pybridge.internal.memory.Janitor;
 import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Pool;
@@ -42,13 +41,8 @@ public final class Census {
 
   /** The live threads that pybridge started, except the janitor, which never ends. */
   public static int threads() {
-    ThreadGroup root = Thread.currentThread().getThreadGroup();
-    while (root.getParent() != null) {
-      root = root.getParent();
-    }
-    Thread[] all = new Thread[2 * root.activeCount() + 16];
     return (int)
-        Arrays.stream(all, 0, root.enumerate(all))
+        Thread.getAllStackTraces().keySet().stream()
             .map(Thread::getName)
             .filter(name -> name.startsWith("pybridge-") && !name.equals(Janitor.THREAD_NAME))
             .count();

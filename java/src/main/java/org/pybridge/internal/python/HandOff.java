@@ -139,7 +139,7 @@ public final class HandOff {
    */
   public long digest(long batches) {
     Parcel head = epoch.peek();
-    return epoch.trail.digest(batches, head == null ? 0 : head.fingerprint()) & ~7;
+    return epoch.trail.digest(batches, head == null ? 0 : head.fingerprint) & ~7;
   }
 
   /**
@@ -167,12 +167,12 @@ public final class HandOff {
 
   @SuppressWarnings("ReferenceEquality") // Equal layouts are nearly always the same object.
   private long write(Parcel parcel) {
-    if (parcel.layout() != accepted) {
-      if (!parcel.layout().equals(accepted)) {
-        offered = parcel.layout();
+    if (parcel.layout != accepted) {
+      if (!parcel.layout.equals(accepted)) {
+        offered = parcel.layout;
         return NEW_LAYOUT_WAITS;
       }
-      accepted = parcel.layout();
+      accepted = parcel.layout;
     }
     if (parcel.isOverwritten()) {
       epoch.abort(OVERWRITTEN);
@@ -183,7 +183,7 @@ public final class HandOff {
     RawMemory.copyIn(parcel.words(), 0, parcel.words().length, buffer + Long.BYTES);
     boolean sameShapes = parcel.hasShapesOf(previous);
     previous = parcel.words();
-    engine.countBatch(parcel.payload());
+    engine.countBatch(parcel.payload);
     lastWait = waited;
     waited = 0;
     return sameShapes ? TAKEN : TAKEN_WITH_NEW_SHAPES;

@@ -4,6 +4,7 @@ import static org.pybridge.internal.Access.INSIDES;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongConsumer;
 import org.pybridge.Batch;
@@ -35,15 +36,10 @@ public final class Loans {
   @SuppressWarnings("ArrayRecordComponent") // It is never compared, and the array is passed on.
   private record Terms(long key, long address, DType dtype, long[] shape) {
     static Terms read(byte[] bytes) {
-      ByteBuffer words = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder());
-      long key = words.getLong();
-      long address = words.getLong();
-      DType dtype = DTYPES[(int) words.getLong()];
-      long[] shape = new long[words.remaining() / Long.BYTES];
-      for (int i = 0; i < shape.length; i++) {
-        shape[i] = words.getLong();
-      }
-      return new Terms(key, address, dtype, shape);
+      LongBuffer words = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder()).asLongBuffer();
+      long[] shape = new long[words.limit() - 3];
+      words.get(3, shape);
+      return new Terms(words.get(0), words.get(1), DTYPES[(int) words.get(2)], shape);
     }
   }
 
@@ -108,11 +104,7 @@ public final class Loans {
     revoking[0] = key;
     revoking[1] = 0;
     try {
-      if (handle instanceof Tensor tensor) {
-        INSIDES.release(tensor, REVOKED);
-      } else {
-        INSIDES.release((DeviceTensor) handle, REVOKED);
-      }
+      INSIDES.release(handle, REVOKED);
     } finally {
       revoking[0] = 0;
     }

@@ -26,9 +26,8 @@ public final class PythonFunction implements BatchFunction {
         throw call.failure;
       }
       // Not within Python's call, which would turn what this throws into an exception of its own.
-      INSIDES.claim(inputs); // The function may work in place.
-      INSIDES.expectClaims(call.outputs);
-      INSIDES.claim(call.outputs);
+      INSIDES.claim(inputs, false); // The function may work in place.
+      INSIDES.claim(call.outputs, true);
       return call.outputs;
     } catch (RuntimeException | Error e) {
       call.outputs.close();

@@ -6,15 +6,8 @@ import org.pybridge.internal.memory.Bytes;
 import org.pybridge.internal.memory.Supply;
 
 /** Pinned memory, for copies to a GPU. Python is called only when a pool grows or shrinks. */
-public final class PythonSupply implements Supply {
-  private final LongUnaryOperator allocator;
-  private final LongConsumer deallocator;
-
-  public PythonSupply(LongUnaryOperator allocator, LongConsumer deallocator) {
-    this.allocator = allocator;
-    this.deallocator = deallocator;
-  }
-
+public record PythonSupply(LongUnaryOperator allocator, LongConsumer deallocator)
+    implements Supply {
   @Override
   public long allocate(long bytes) {
     long[] address = new long[1];

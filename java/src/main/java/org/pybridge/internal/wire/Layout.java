@@ -1,5 +1,6 @@
 package org.pybridge.internal.wire;
 
+import java.util.HexFormat;
 import java.util.List;
 import java.util.StringJoiner;
 import org.pybridge.DType;
@@ -27,20 +28,12 @@ public record Layout(List<Part> parts) {
   public String toJson() {
     StringJoiner json = new StringJoiner(",", "[", "]");
     for (Part part : parts) {
-      StringBuilder name = new StringBuilder();
-      for (int i = 0; i < part.name().length(); i++) {
-        name.append("\\u").append(java.util.HexFormat.of().toHexDigits(part.name().charAt(i)));
+      StringBuilder one = new StringBuilder("[\"");
+      for (char unit : part.name().toCharArray()) {
+        one.append("\\u").append(HexFormat.of().toHexDigits(unit));
       }
-      json.add(
-          "[\""
-              + name
-              + "\",\""
-              + part.role()
-              + "\",\""
-              + part.dtype()
-              + "\","
-              + part.dimensions()
-              + "]");
+      one.append("\",\"").append(part.role()).append("\",\"").append(part.dtype());
+      json.add(one.append("\",").append(part.dimensions()).append(']'));
     }
     return json.toString();
   }

@@ -16,8 +16,11 @@ import org.pybridge.internal.memory.RawMemory;
  * <p>The widest types come first, which aligns each tensor with no padding, so a pack counts no
  * more against the limit than the tensors that it replaces. The layout and the shapes alone decide
  * the offsets: Python keeps its views for as long as those stay the same.
+ *
+ * @param offsets by the index of the part; negative for one that is not in the pack
  */
-final class Pack {
+@SuppressWarnings("ArrayRecordComponent") // It is never compared.
+record Pack(Tensor tensor, long[] offsets) {
   /** In place of a lease's slot, for a tensor whose "address" is its offset in the pack. */
   static final long NO_SLOT = -1;
 
@@ -26,16 +29,6 @@ final class Pack {
 
   /** With fewer, the kernels that unpack them cost more than the copies that they save. */
   private static final int FEWEST = 8;
-
-  final Tensor tensor;
-
-  /** By the index of the part; negative for one that is not in the pack. */
-  private final long[] offsets;
-
-  private Pack(Tensor tensor, long[] offsets) {
-    this.tensor = tensor;
-    this.offsets = offsets;
-  }
 
   /** Returns a pack whose tensor the caller closes, or null if there is no gain in one. */
   static Pack of(List<Layout.Part> parts, List<Tensor> tensors, Allocator allocator) {

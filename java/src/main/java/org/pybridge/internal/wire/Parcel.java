@@ -31,15 +31,24 @@ public final class Parcel {
   /** Stands in for the address of an empty tensor, which may be null. */
   private static final long NOWHERE = 64;
 
-  private final Layout layout;
+  public final Layout layout;
+
+  /** The bytes of the blocks that its leases keep. */
+  public final long bytes;
+
+  /** The bytes of its tensors' elements, which truncation can make fewer than {@link #bytes}. */
+  public final long payload;
+
+  // What the epoch's record needs of the batch. Its worker sets these before it queues the parcel.
+  public long fingerprint;
+  public long rows;
+
+  /** What its worker has left after it, or null if no state needs that. */
+  public Task.Left left;
+
   private final long[] words;
-  private final long bytes;
-  private final long payload;
   private final Lease.Receipt receipt;
   private List<Claim> claims = List.of();
-  private long fingerprint;
-  private Task.Left left;
-  private long rows;
 
   private Parcel(Layout layout, List<Tensor> tensors, Budget budget, boolean keep, Pack pack) {
     this.layout = layout;
@@ -99,26 +108,6 @@ public final class Parcel {
     return false;
   }
 
-  /** Notes what the epoch's record needs of the batch. It is called before the parcel is queued. */
-  public void describe(long batchFingerprint, long batchRows, Task.Left afterwards) {
-    left = afterwards;
-    fingerprint = batchFingerprint;
-    rows = batchRows;
-  }
-
-  /** What its worker has left after it, or null if no state needs that. */
-  public Task.Left left() {
-    return left;
-  }
-
-  public long fingerprint() {
-    return fingerprint;
-  }
-
-  public long rows() {
-    return rows;
-  }
-
   /** Takes a loader's batch from Java. It reuses {@code previous} if the layout is equal. */
   public static Parcel seal(Batch batch, Allocator allocator, Budget budget, Layout previous) {
     Parcel parcel = collect(batch, allocator, budget, previous, false);
@@ -135,20 +124,6 @@ public final class Parcel {
   public static Parcel of(Tensor tensor) {
     Layout layout = new Layout(List.of(part("", Layout.Role.TENSOR, tensor)));
     return new Parcel(layout, List.of(tensor), null, false, null);
-  }
-
-  public Layout layout() {
-    return layout;
-  }
-
-  /** The bytes of the blocks that its leases keep. */
-  public long bytes() {
-    return bytes;
-  }
-
-  /** The bytes of its tensors' elements, which truncation can make fewer than {@link #bytes}. */
-  public long payload() {
-    return payload;
   }
 
   public String layoutJson() {
@@ -225,9 +200,9 @@ public final class Parcel {
         }
         Pack pack = Pack.of(parts, tensors, allocator);
         if (pack != null) {
-          own.add(pack.tensor);
-          parts.add(part("small fields", Layout.Role.PACK, pack.tensor));
-          tensors.add(pack.tensor);
+          own.add(pack.tensor());
+          parts.add(part("small fields", Layout.Role.PACK, pack.tensor()));
+          tensors.add(pack.tensor());
         }
         boolean same = previous != null && previous.parts().equals(parts);
         return new Parcel(same ? previous : new Layout(parts), tensors, budget, keep, pack);

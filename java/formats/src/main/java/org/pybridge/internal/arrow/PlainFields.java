@@ -122,14 +122,10 @@ public record PlainFields(Supplier<String> place) {
       filler.batch().put(name, shared);
     } else {
       Double fill = element.dtype() != null && Casts.isFloat(element.dtype()) ? Double.NaN : null;
-      chunk.add(
-          new Field(name, List.of(name), false, null, fill, null, null, false), List.of(column));
+      chunk.add(Field.of(name, name, null, fill), List.of(column));
       filler.add(chunk);
     }
-    Access.INSIDES.noteType(filler.batch(), name, element);
-    if (element.kind() == Element.Kind.DECIMAL) {
-      Access.INSIDES.markRounded(filler.batch(), name);
-    }
+    Access.INSIDES.note(filler.batch(), name, element, element.kind() == Element.Kind.DECIMAL);
   }
 
   /** Returns null if all nulls are allowed. A null fixed-size list has null items, which decide. */

@@ -5,7 +5,6 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -163,8 +162,8 @@ public final class CompressedFiles extends TableFace {
     }
 
     @Override
-    public void expect(Iterator<Opening> openings, int places) {
-      files.expect(openings, 1); // A record batch is read at once.
+    public void expect(Stream<Opening> openings, int places) {
+      files.expect(openings.iterator(), 1); // A record batch is read at once.
     }
 
     @Override

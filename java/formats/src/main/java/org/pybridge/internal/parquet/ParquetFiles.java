@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -165,8 +164,8 @@ public final class ParquetFiles implements Dataset {
       }
 
       @Override
-      public void expect(Iterator<Opening> openings, int places) {
-        files.expect(openings, places);
+      public void expect(Stream<Opening> openings, int places) {
+        files.expect(openings.iterator(), places);
       }
 
       @Override

@@ -98,7 +98,7 @@ public record ForeignMemory(
                   + " position to limit is %d. Check the shape, and rewind a buffer after writing.")
               .formatted(Arrays.toString(sizes), numel, dtype, bytes / width));
     }
-    INSIDES.checkAddress(address, dtype, numel);
+    Shapes.checkAddress(address, dtype, numel);
     return Tensor.wrap(address, dtype, sizes, claim.get());
   }
 

@@ -14,6 +14,7 @@ import org.pybridge.SplitSource;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
+import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Traits;
@@ -82,8 +83,8 @@ public record ExampleSplits(
 
   @Override
   public ChunkReader open(Scan scan, Plan plan) throws Exception {
-    ExampleReader reader =
-        (plan.isForTypes() && roster != null ? lenient() : this).read(scan, plan);
+    ExampleSplits own = plan.isForTypes() && roster != null ? lenient() : this;
+    ExampleReader reader = (ExampleReader) Planner.open(own, scan, own.reader(scan), plan);
     Type example =
         method.getGenericReturnType() instanceof ParameterizedType of
                 && of.getActualTypeArguments().length == 1
@@ -104,10 +105,6 @@ public record ExampleSplits(
         return new ExampleReader(feed, false, scan, calls);
       }
     };
-  }
-
-  private ExampleReader read(Scan scan, Plan plan) throws Exception {
-    return (ExampleReader) Dataset.super.open(scan, plan);
   }
 
   /**

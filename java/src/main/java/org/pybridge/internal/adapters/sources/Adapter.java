@@ -28,9 +28,9 @@ import org.pybridge.internal.dataset.Traits;
  */
 @SuppressWarnings("try")
 public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
-  private static final Traits ITERATOR = new Traits(Traits.Reads.REPLAY, Traits.Sharing.NONE, true);
-  private static final Traits STREAM = new Traits(Traits.Reads.REPLAY, Traits.Sharing.RANKS, false);
-  private static final Traits SHARDED = new Traits(Traits.Reads.REPLAY, Traits.Sharing.OWN, false);
+  private static final Traits ITERATOR = Traits.uncounted(Traits.Sharing.NONE, true);
+  private static final Traits STREAM = Traits.uncounted(Traits.Sharing.RANKS, false);
+  private static final Traits SHARDED = Traits.uncounted(Traits.Sharing.OWN, false);
 
   /** Makes the dataset of an instance. */
   public interface Adapting {
@@ -119,7 +119,7 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
     Objects.requireNonNull(iterator, "open() returned null. Return an iterator.");
     return iterator instanceof DatasetIterator ours && !ours.hasBegun()
         ? ours.chunks(scan)
-        : new BatchReader(iterator, scan);
+        : new BatchReader(iterator, scan, null);
   }
 
   /** A dataset that the planner does not share out. */

@@ -39,10 +39,6 @@ final class BatchReader implements ChunkReader {
 
   private long batches;
 
-  BatchReader(BatchIterator iterator, Scan scan) {
-    this(iterator, scan, null);
-  }
-
   BatchReader(BatchIterator iterator, Scan scan, RowSteps steps) {
     this.iterator = iterator;
     this.steps = steps;

@@ -9,6 +9,7 @@ import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.column.ColumnType;
+import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -63,8 +64,7 @@ public final class DatasetIterator implements BatchIterator {
     try {
       boolean filled = open.nextBatch(batch);
       checkOpen(); // A read that was cancelled may look like the end of the data.
-      markRounded(reader, batch, earlier);
-      noteTypes(batch, earlier);
+      noteTypes(reader, schema, batch, earlier);
       return filled;
     } catch (Exception | Error e) {
       failure = e;
@@ -103,24 +103,17 @@ public final class DatasetIterator implements BatchIterator {
     return open(new Scan(shard, loader.selection(), loader.everyRow(), loader.space(), null));
   }
 
-  /** Marks the fields after the first {@code earlier}, so that no loader takes them for exact. */
-  static void markRounded(Dataset.Reader reader, Batch batch, int earlier) {
+  /**
+   * Notes what the fields after the first {@code earlier} were stored as. A loader which gets the
+   * batch through a user's code then takes no rounded decimal for exact, and can compare the units
+   * that a schema gives. That may be null.
+   */
+  static void noteTypes(Dataset.Reader reader, Schema schema, Batch batch, int earlier) {
     List<String> names = batch.names();
     for (String column : names.subList(earlier, names.size())) {
-      if (reader.isRounded(column)) {
-        INSIDES.markRounded(batch, column);
-      }
-    }
-  }
-
-  /** So that a loader which gets the batch through a user's code can compare units. */
-  private void noteTypes(Batch batch, int earlier) {
-    List<String> names = schema == null ? List.of() : batch.names();
-    for (int i = earlier; i < names.size(); i++) {
-      ColumnType type = schema.types().get(names.get(i));
-      if (type != null && !type.isUntyped()) {
-        INSIDES.noteType(batch, names.get(i), type.element());
-      }
+      ColumnType type = schema == null ? null : schema.types().get(column);
+      Element element = type == null || type.isUntyped() ? null : type.element();
+      INSIDES.note(batch, column, element, reader.isRounded(column));
     }
   }
 

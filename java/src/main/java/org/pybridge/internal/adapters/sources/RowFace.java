@@ -32,7 +32,7 @@ public abstract class RowFace implements RowSource {
     try (Dataset.Reader reader = dataset.reader(scan);
         Chunk chunk = reader.read(rows)) {
       filler.add(chunk);
-      DatasetIterator.markRounded(reader, batch, earlier);
+      DatasetIterator.noteTypes(reader, null, batch, earlier);
     }
   }
 
