@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ._errors import BridgeError, BridgeFileError, BridgeTypeError, BridgeValueError, StorageError
@@ -21,7 +21,6 @@ from ._stores.client import Client, client_for, extra
 from ._stores.listing import file_at, scheme_of
 from ._stores.objects import Objects
 
-T = TypeVar("T")
 Where = Callable[[dict[str, Any]], object]
 
 #: The reader features that leave the files' rows as they are. A variant is refused as a column.
@@ -67,7 +66,24 @@ class _Version(NamedTuple):
     files: list[_Added]
 
 
-def describe(table: Any, where: Where | None, storage_options: object, cache: object) -> Source:
+def delta(
+    table: Any,
+    *,
+    where: Where | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    cache: str | os.PathLike[str] | None = None,
+) -> Source:
+    """The rows of one version of a Delta table, from its Parquet files in order of name.
+
+    It needs deltalake. A table that uses deletion vectors or column mapping is refused.
+
+    Args:
+        table: A path or a URL, for its latest version at this call; or a ``deltalake.DeltaTable``,
+            for its version and with its storage options.
+        where: Gets a dict of each partition's values, during this call, and returns whether to read
+            its files. A value has its column's type, such as ``datetime.date``, or is None.
+        storage_options: As for ``parquet``, like ``cache``.
+    """
     deltalake = extra("deltalake", "delta")
     if not isinstance(table, str | os.PathLike | deltalake.DeltaTable):
         raise BridgeTypeError(
@@ -86,14 +102,13 @@ def describe(table: Any, where: Where | None, storage_options: object, cache: ob
         objects.tree.path_of(name)  # It refuses other stores, and a URL that has a secret.
     else:
         name, objects.cache = str(Path(name).expanduser().absolute()), None
-    client = client_for(given)
 
-    def read() -> _Version:
+    def read(client: Client) -> _Version:
         if opened is not None:
             return _version_of(opened)
         return _version_of(deltalake.DeltaTable(name, storage_options=_for_log(name, client)))
 
-    version = _from_log(read, name, client)
+    version = _from_log(read, name, client_for(given))
     picked = _picked(version, where)
     snapshot = _snapshot(picked, objects, version.title)
     partitions = [{key: _text(one) for key, one in file.partition.items()} for file in picked]
@@ -139,13 +154,13 @@ def _for_log(name: str, client: Client) -> dict[str, str] | None:
     return texts
 
 
-def _from_log(read: Callable[[], T], name: str, client: Client) -> T:
+def _from_log(read: Callable[[Client], _Version], name: str, client: Client) -> _Version:
     """deltalake heeds no signal while it reads, so it has a thread that Ctrl-C leaves behind."""
-    future: concurrent.futures.Future[T] = concurrent.futures.Future()
+    future: concurrent.futures.Future[_Version] = concurrent.futures.Future()
 
     def run() -> None:
         try:
-            future.set_result(read())
+            future.set_result(read(client))
         except BridgeError as error:
             future.set_exception(error)
         except BaseException as error:  # Rust's panic is no Exception.

@@ -18,13 +18,26 @@ _SOURCE = "org.pybridge.kafka.KafkaSource"
 _COMPARED = 3
 
 
-def describe(
+def kafka(
     servers: str | Absent | Iterable[str],
     topics: str | Iterable[str],
-    follow: bool,
-    properties: Mapping[str, Any] | None,
-    classpath: ClassPath,
+    *,
+    follow: bool = False,
+    properties: Mapping[str, Any] | None = None,
+    classpath: ClassPath = (),
 ) -> Source:
+    """The committed records of Kafka topics, each a ``ConsumerRecord``, from the earliest on.
+
+    The offsets are kept in the loader's ``state_dict()``, and none is committed to the broker.
+
+    Args:
+        servers: Brokers, as in ``"host1:9092,host2:9092"``.
+        topics: A name or a list of those. Workers and ranks split their partitions.
+        follow: Whether to wait for new records for ever. If not, this call starts the JVM and asks
+            for the offsets that there are now, and each epoch reads those.
+        properties: For the ``KafkaConsumer``, such as a login, or deserializers in place of bytes.
+        classpath: Has Kafka's client, such as ``"org.apache.kafka:kafka-clients:4.4.0"``.
+    """
     if not isinstance(servers, Absent):
         servers = ",".join(_names("servers", servers, "'localhost:9092'"))
     topics = _names("topics", topics, "'clicks'")

@@ -1,18 +1,18 @@
 """Each function but ``env`` returns a ``Source``, which is a ``Loader``'s first argument."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._data.field import Fields, parse_fields
-from ._delta import describe as _describe_delta
+from ._delta import delta
 from ._errors import BridgeTypeError
 from ._files import frames as _frames
 from ._files.partitions import Where
 from ._files.paths import Paths
 from ._jvm.classpath.entries import ClassPath
 from ._jvm.secrets import Absent
-from ._kafka import describe as _describe_kafka
+from ._kafka import kafka
 from ._loader import arguments
 from ._loader import files as _files
 from ._loader.source import Source
@@ -42,27 +42,6 @@ def arrow(
         cache: Uncompressed files in a bucket need it.
     """
     return _of_files("sources.arrow(…)", _files.ARROW, paths, where, storage_options, cache)
-
-
-def delta(
-    table: Any,
-    *,
-    where: Callable[[dict[str, Any]], object] | None = None,
-    storage_options: Mapping[str, Any] | None = None,
-    cache: str | os.PathLike[str] | None = None,
-) -> Source:
-    """The rows of one version of a Delta table, from its Parquet files in order of name.
-
-    It needs deltalake. A table that uses deletion vectors or column mapping is refused.
-
-    Args:
-        table: A path or a URL, for its latest version at this call; or a ``deltalake.DeltaTable``,
-            for its version and with its storage options.
-        where: Gets a dict of each partition's values, during this call, and returns whether to read
-            its files. A value has its column's type, such as ``datetime.date``, or is None.
-        storage_options: As for ``parquet``, like ``cache``.
-    """
-    return _describe_delta(table, where, storage_options, cache)
 
 
 def env(name: str) -> Absent:
@@ -111,29 +90,6 @@ def java(
     """
     whole = _of(source, args, classpath)
     return whole if splits is None else _in_splits(whole, splits)
-
-
-def kafka(
-    servers: str | Absent | Iterable[str],
-    topics: str | Iterable[str],
-    *,
-    follow: bool = False,
-    properties: Mapping[str, Any] | None = None,
-    classpath: ClassPath = (),
-) -> Source:
-    """The committed records of Kafka topics, each a ``ConsumerRecord``, from the earliest on.
-
-    The offsets are kept in the loader's ``state_dict()``, and none is committed to the broker.
-
-    Args:
-        servers: Brokers, as in ``"host1:9092,host2:9092"``.
-        topics: A name or a list of those. Workers and ranks split their partitions.
-        follow: Whether to wait for new records for ever. If not, this call starts the JVM and asks
-            for the offsets that there are now, and each epoch reads those.
-        properties: For the ``KafkaConsumer``, such as a login, or deserializers in place of bytes.
-        classpath: Has Kafka's client, such as ``"org.apache.kafka:kafka-clients:4.4.0"``.
-    """
-    return _describe_kafka(servers, topics, follow, properties, classpath)
 
 
 def parquet(

@@ -9,7 +9,7 @@ from typing import Any
 from .._errors import BridgeError, BridgeValueError, StorageError
 from .._files.manifest import check_folders_of, check_listing
 from .._files.partitions import Pick, Where
-from .._files.paths import Paths, Search, find, items_of, without
+from .._files.paths import Search, find, without
 from .._files.snapshot import Snapshot
 from .._files.tree import DISK, Tree, with_urls
 from .._interop.failures import translated
@@ -28,15 +28,9 @@ _NO_DATA = (".json", ".md", ".lock", *_HADOOPS)
 
 
 def describe(
-    face: str,
-    paths: Paths,
-    where: Where | None,
-    storage_options: object,
-    cache: object,
-    keeper: object,
+    face: str, items: list[str], where: Where | None, objects: Objects, keeper: object
 ) -> tuple[Snapshot, list[Path], list[Search]]:
     """Returns the files, one of each folder that ``where`` leaves out, and what Java judges."""
-    items, objects = items_of(paths), Objects.reached_by(storage_options, cache)
     schemes = set(map(scheme_of, items))
     if schemes <= {None} or (schemes <= {None, "file"} and objects.cache is None):
         local = [file_at(item) if scheme_of(item) else item for item in items]

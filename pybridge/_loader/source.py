@@ -11,7 +11,7 @@ import jpype
 
 from .._errors import BridgeTypeError, BridgeValueError
 from .._files.partitions import Where
-from .._files.paths import Paths, Search
+from .._files.paths import Paths, Search, items_of
 from .._files.snapshot import File, Snapshot
 from .._files.summary import Summary
 from .._interop import classes
@@ -285,7 +285,8 @@ def of_files(
     cache: str | os.PathLike[str] | None = None,
     keeper: object = None,
 ) -> Source:
-    snapshot, others, searches = files.describe(face, paths, where, storage_options, cache, keeper)
+    items, objects = items_of(paths), Objects.reached_by(storage_options, cache)
+    snapshot, others, searches = files.describe(face, items, where, objects, keeper)
     # The others keep a partition's column the type that it has in the whole table.
     found = snapshot.paths()
     values = arguments.snapshot([found, others] if others and face == files.PARQUET else [found])
