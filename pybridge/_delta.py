@@ -11,13 +11,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ._errors import BridgeError, BridgeFileError, BridgeTypeError, BridgeValueError, StorageError
+from ._errors import (
+    BridgeError,
+    BridgeFileError,
+    BridgeTypeError,
+    BridgeValueError,
+    StorageError,
+    imported,
+)
 from ._files.partitions import ask
 from ._files.snapshot import Snapshot
 from ._files.tree import with_urls
 from ._loader import arguments, files
 from ._loader.source import Source
-from ._stores.client import Client, client_for, extra
+from ._stores.client import Client, client_for
 from ._stores.listing import file_at, scheme_of
 from ._stores.objects import Objects
 
@@ -84,7 +91,7 @@ def delta(
             its files. A value has its column's type, such as ``datetime.date``, or is None.
         storage_options: As for ``parquet``, like ``cache``.
     """
-    deltalake = extra("deltalake", "delta")
+    deltalake = imported("deltalake", "'pybridge-jvm[delta]'")
     if not isinstance(table, str | os.PathLike | deltalake.DeltaTable):
         raise BridgeTypeError(
             f"table must be a path, a URL or a deltalake.DeltaTable, not a {type(table).__name__}."

@@ -3,6 +3,7 @@
 import os
 import sys
 import warnings
+from importlib import import_module
 from types import FrameType
 from typing import Any
 
@@ -100,6 +101,17 @@ def whole_number(name: str, value: Any, least: int | None = None, most: int | No
     if most is not None and number > most:
         raise BridgeValueError(f"{name} must be at most {most}, not {number}.")
     return number
+
+
+def imported(module: str, requirement: str) -> Any:
+    """Imports a package that only some sources need, or says what to install."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise BridgeError(
+            f"This source needs {package} ({error}). Run: pip install {requirement}"
+        ) from error
 
 
 def warn(message: str) -> None:

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._errors import BridgeError, BridgeTypeError, BridgeValueError, StorageError
+from .._errors import BridgeTypeError, BridgeValueError, StorageError, imported
 from . import folders
 
 #: A record batch has about this many bytes, going by the one before it.
@@ -42,7 +42,7 @@ def write(data: Any, path: object) -> tuple[Path, object]:
             f"data must have __arrow_c_stream__, and a {type(data).__name__} has none. "
             + _HOW.get(type(data).__module__.partition(".")[0], usual)
         )
-    pa = _pyarrow()
+    pa = imported("pyarrow", "pyarrow")
     temporary = None if path is not None else folders.TemporaryFolder("frame")
     folder = temporary.path / "rows" if temporary else folders.parse(path, _FOR_URL)
     with folders.claimed(folder), _reader(pa, data) as reader:
@@ -59,16 +59,6 @@ def write(data: Any, path: object) -> tuple[Path, object]:
                 )
         unfinished.rename(folder / f"rows-{file.checksum:08x}.arrow")
     return folder, temporary
-
-
-def _pyarrow() -> Any:
-    try:
-        import pyarrow
-    except ImportError as error:
-        raise BridgeError(
-            "sources.frame() writes its file with pyarrow. Run: pip install pyarrow"
-        ) from error
-    return pyarrow
 
 
 def _reader(pa: Any, data: Any) -> Any:

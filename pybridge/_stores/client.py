@@ -1,7 +1,6 @@
 """obstore's clients for some ``storage_options``. Errors name the object, and no secret."""
 
 import asyncio
-import importlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._errors import BridgeError, BridgeValueError, StorageError
+from .._errors import BridgeValueError, StorageError, imported
 from .._files.tree import with_urls
 from .._jvm import secrets
 
@@ -48,17 +47,6 @@ class MissingError(StorageError):
     pass
 
 
-def extra(module: str, name: str) -> Any:
-    """Imports a package that one of pybridge's extras installs."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise BridgeError(
-            f"This source needs {module.partition('.')[0]} ({error}). Run: pip install "
-            f"'pybridge-jvm[{name}]'"
-        ) from error
-
-
 def client_for(options: Mapping[str, Any]) -> "Client":
     """The same for the same credentials, so that connections and footers are shared."""
     plain, hidden = secrets.revealed(dict(options))
@@ -79,7 +67,7 @@ class Client:
         #: As ``from_url`` takes them.
         self.options = _arranged(options)
         self._hidden = sorted(filter(None, hidden), key=len, reverse=True)
-        self._from_url = extra("obstore.store", "cloud").from_url
+        self._from_url = imported("obstore.store", "'pybridge-jvm[cloud]'").from_url
         self._stores: dict[str, Any] = {}
         self._requests = asyncio.Semaphore(_MOST_REQUESTS)
 
