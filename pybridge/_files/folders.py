@@ -1,6 +1,5 @@
 """Where a DataFrame is written: a new folder of the caller's, or a temporary one."""
 
-import functools
 import os
 import queue
 import re
@@ -9,7 +8,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ _awaited: dict[Path, queue.SimpleQueue[object]] = {}
 def temporary(kind: str) -> Path:
     """Makes a folder that is removed at exit."""
     folder = Path(tempfile.mkdtemp(prefix=f"pybridge-{kind}-")).absolute()
-    _left_for_exit(os.getpid()).add(folder)
+    at_exit(lambda: shutil.rmtree(folder, ignore_errors=True))
     return folder
 
 
@@ -52,8 +51,14 @@ class TemporaryFolder:
         return type(None), ()
 
 
-def parse(path: object, for_url: str) -> Path:
-    """Checks a ``path`` argument, and makes it absolute. ``for_url`` is the remedy for a URL."""
+def chosen(path: object, kind: str, for_url: str) -> tuple[Path, TemporaryFolder | None]:
+    """Returns the absolute folder for a ``path`` argument, and for None also what keeps it.
+
+    ``for_url`` is the remedy for a URL.
+    """
+    if path is None:
+        keeper = TemporaryFolder(kind)
+        return keeper.path / "rows", keeper
     if not isinstance(path, str | os.PathLike):
         raise BridgeTypeError(f"path must be a str or a Path, not {path!r}.")
     text = re.sub("^file:(//)?(?=/)", "", os.fsdecode(path))
@@ -65,7 +70,7 @@ def parse(path: object, for_url: str) -> Path:
     folder = Path(os.path.abspath(os.path.expanduser(text)))
     if os.path.lexists(folder):
         raise _exists(folder)
-    return folder
+    return folder, None
 
 
 @contextmanager
@@ -86,17 +91,6 @@ def claimed(folder: Path) -> Iterator[None]:
         raise
 
 
-@contextmanager
-def left_to_server(folder: Path) -> Iterator[None]:
-    """For a server that may run as another user. After a failure it removes an empty folder."""
-    try:
-        yield
-    except BaseException:
-        with suppress(OSError):
-            folder.rmdir()
-        raise
-
-
 def _exists(folder: Path) -> BridgeExistsError:
     return BridgeExistsError(
         f"{folder} already exists, and pybridge never overwrites. To read what was written there, "
@@ -105,23 +99,9 @@ def _exists(folder: Path) -> BridgeExistsError:
     )
 
 
-@functools.cache
-def _left_for_exit(process: int) -> set[Path]:
-    """The temporary folders that this process has made, and has not yet removed."""
-    folders: set[Path] = set()
-
-    def remove_all() -> None:
-        for folder in folders.copy():
-            shutil.rmtree(folder, ignore_errors=True)
-
-    at_exit(remove_all)
-    return folders
-
-
 def _remove_if_dropped(folder: Path, news: queue.SimpleQueue[object], dropped: object) -> None:
     if news.get() is dropped:
         shutil.rmtree(folder, ignore_errors=True)
-        _left_for_exit(os.getpid()).discard(folder)
     del _awaited[folder]
 
 

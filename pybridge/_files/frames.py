@@ -43,8 +43,7 @@ def write(data: Any, path: object) -> tuple[Path, object]:
             + _HOW.get(type(data).__module__.partition(".")[0], usual)
         )
     pa = imported("pyarrow", "pyarrow")
-    temporary = None if path is not None else folders.TemporaryFolder("frame")
-    folder = temporary.path / "rows" if temporary else folders.parse(path, _FOR_URL)
+    folder, temporary = folders.chosen(path, "frame", _FOR_URL)
     with folders.claimed(folder), _reader(pa, data) as reader:
         # No listing takes this name, so a process that is killed leaves nothing that looks whole.
         unfinished = folder / "_unfinished"

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,23 +25,22 @@ def write(df: Any, path: object, fields: Mapping[str, Field] | None) -> tuple[Pa
     """Returns the folder, once it is complete, and what to hold for as long as it is needed."""
     _check_frame(df)
     spark = df.sparkSession
-    temporary = None
-    if path is not None:
-        folder = folders.parse(path, _FOR_URL)
-    elif session.is_local(spark):
-        temporary = folders.TemporaryFolder("spark")
-        folder = temporary.path / "rows"
-    else:
+    if path is None and not session.is_local(spark):
         raise BridgeValueError(
             "This Spark session is not in local mode on this machine, so sources.spark() needs a "
             "path. Pass a new folder on a disk that the executors and the trainers all see there."
         )
+    folder, temporary = folders.chosen(path, "spark", _FOR_URL)
     writer = df.write.format("pybridge")
     if fields is not None:
         writer = writer.option("pybridge.fields", _as_json(fields))
     if session.is_connect(spark):
-        with folders.left_to_server(folder):
+        try:  # The server may run as another user, so it makes the folder.
             _save(writer.mode("error"), folder)
+        except BaseException:
+            with suppress(OSError):
+                folder.rmdir()
+            raise
     else:
         session.add_format(spark)
         with folders.claimed(folder):
