@@ -10,7 +10,6 @@ import fcntl
 import hashlib
 import os
 import shutil
-from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +31,7 @@ def make(client: Client, objects: Mapping[Path, Version], cache: Path) -> list[P
     """Returns each object's copy, once it has made those that no other process makes."""
     copies = {path: _place(path, version, cache) for path, version in objects.items()}
     try:
-        missing = [path for path, copy in copies.items() if _size(copy) != objects[path].size]
+        missing = {path: one for path, one in objects.items() if _size(copies[path]) != one.size}
         if missing:
             cache.mkdir(parents=True, exist_ok=True)
             _check_room({copies[path]: objects[path].size for path in missing}, cache)
@@ -40,7 +39,7 @@ def make(client: Client, objects: Mapping[Path, Version], cache: Path) -> list[P
             with tqdm(
                 desc="Copying", total=total, unit="B", unit_scale=True, delay=1, disable=None
             ) as bar:
-                loop.run(lambda: _Copier(client, objects, copies, bar.update).run(missing))
+                loop.run(lambda: _Copier(client, cache, bar.update).run(missing))
     except BridgeError:
         raise
     except OSError as error:
@@ -79,30 +78,24 @@ def _check_room(sizes: Mapping[Path, int], cache: Path) -> None:
 
 
 class _Copier:
-    def __init__(
-        self,
-        client: Client,
-        objects: Mapping[Path, Version],
-        copies: Mapping[Path, Path],
-        advance: Callable[[int], object],
-    ) -> None:
-        self._client, self._objects, self._copies, self._advance = client, objects, copies, advance
+    def __init__(self, client: Client, cache: Path, advance: Callable[[int], object]) -> None:
+        self._client, self._cache, self._advance = client, cache, advance
         self._pieces = asyncio.Semaphore(_PIECES_AT_ONCE)
 
-    async def run(self, paths: list[Path]) -> None:
+    async def run(self, objects: Mapping[Path, Version]) -> None:
         """Passes over what another process is copying, and comes back to it."""
-        busy = deque(paths)
+        left = dict(objects)
 
         async def attempt(path: Path) -> None:
-            if not await self._try(path):
-                busy.append(path)
+            if await self._try(path, objects[path]):
+                del left[path]
 
-        while busy:
-            await loop.each([busy.popleft() for _ in list(busy)], attempt, _FILES_AT_ONCE)
-            await asyncio.sleep(0.05 * bool(busy))
+        while left:
+            await loop.each(list(left), attempt, _FILES_AT_ONCE)
+            await asyncio.sleep(0.05 * bool(left))
 
-    async def _try(self, path: Path) -> bool:
-        copy, size = self._copies[path], self._objects[path].size
+    async def _try(self, path: Path, version: Version) -> bool:
+        copy, size = _place(path, version, self._cache), version.size
         part = _part(copy)
         with open(os.open(part, os.O_WRONLY | os.O_CREAT, 0o666), "wb", buffering=0) as file:
             try:
@@ -118,7 +111,7 @@ class _Copier:
                     part.unlink()
                 else:
                     file.truncate(0)
-                    await self._fill(path, file.fileno())
+                    await self._fill(path, version, file.fileno())
                     await asyncio.to_thread(_sync, part)
                     part.rename(copy)
             except BaseException:
@@ -127,9 +120,7 @@ class _Copier:
                 raise
         return True
 
-    async def _fill(self, path: Path, file: int) -> None:
-        version = self._objects[path]
-
+    async def _fill(self, path: Path, version: Version, file: int) -> None:
         async def copy(start: int) -> None:
             end = min(start + _PIECE_BYTES, version.size)
             async with self._pieces:
