@@ -1,5 +1,6 @@
 """A batch: a dict that can be closed."""
 
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import torch
@@ -51,13 +52,7 @@ class Batch(dict[str, Any]):
         """Returns a new batch on a device, which is closed separately. Strings stay as they are."""
         if isinstance(device, torch.dtype):
             raise BridgeTypeError("Batch.to() takes a device. Convert the dtype of each field.")
-        moved = Batch(self)
-        for name, value in self.items():
-            if isinstance(value, torch.Tensor):
-                moved[name] = move(value, device, non_blocking)
-            elif isinstance(value, Ragged):
-                moved[name] = value.to(device, non_blocking)
-        return moved
+        return with_each_tensor(self, lambda tensor: move(tensor, device, non_blocking))
 
     def numpy(self) -> dict[str, Any]:
         """Returns NumPy views, which keep their memory valid. A ``Ragged`` then holds arrays."""
@@ -100,6 +95,17 @@ for _name in (
     *("pop", "popitem", "setdefault", "update", "clear"),
 ):
     setattr(_ClosedBatch, _name, _refuse)
+
+
+def with_each_tensor(batch: Batch, change: Callable[[torch.Tensor], torch.Tensor]) -> Batch:
+    """A new batch, in which each tensor is changed, also those of a ``Ragged``."""
+    result = Batch()
+    for name, value in batch.items():
+        if isinstance(value, Ragged):
+            result[name] = Ragged(change(value.values), change(value.offsets))
+        else:
+            result[name] = change(value) if isinstance(value, torch.Tensor) else value
+    return result
 
 
 def describe(value: object) -> str:

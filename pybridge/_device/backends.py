@@ -1,31 +1,15 @@
-"""Choosing the device, and what a loader needs of it."""
+"""Choosing the device, and the way to any that is not CUDA."""
 
 import torch
 
 from .._data.batch import Batch
 from .._data.stream import Batches, Head
 from .._errors import BridgeValueError
-from .cuda import Cuda
 
 
-class Blocking:
-    """A loader's way to any device but CUDA: an ordinary, blocking copy. It outlives an epoch."""
+class Moved:
+    """An epoch's ``Batches`` on any device but CUDA, by an ordinary, blocking copy."""
 
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
-
-    def supply(self) -> None:
-        """The loader's pool takes its memory from the C heap."""
-
-    def batches(self, host: Batches) -> Batches:
-        """An epoch's batches on the device."""
-        return _Moved(host, self._device)
-
-    def drain(self) -> None:
-        """No copy outlasts its call."""
-
-
-class _Moved:
     def __init__(self, host: Batches, device: torch.device) -> None:
         self.batch: Batch | None = None
         self._host = host
@@ -67,7 +51,3 @@ def parse(device: torch.device | str | int | None) -> torch.device | None:
                 "the driver, the build of torch and which devices are visible."
             )
     return None if found.type == "cpu" else found
-
-
-def backend_for(device: torch.device) -> Cuda | Blocking:
-    return Cuda(device) if device.type == "cuda" else Blocking(device)

@@ -18,7 +18,7 @@ import torch
 
 from .. import _torch
 from .._cuda.pinning import PinnedMemory
-from .._data.batch import Batch
+from .._data.batch import Batch, with_each_tensor
 from .._data.ragged import Ragged
 from .._data.stream import Batches, Head
 from .._errors import BridgeError, warn
@@ -162,13 +162,7 @@ class Cuda:
         try:
             if isinstance(source, Packed):
                 return self._unpacker.unpack(source, handle, move)
-            batch = Batch()
-            for name, value in source.items():
-                if isinstance(value, Ragged):
-                    batch[name] = Ragged(move(value.values), move(value.offsets))
-                else:
-                    batch[name] = move(value) if isinstance(value, torch.Tensor) else value
-            return batch
+            return with_each_tensor(source, move)
         finally:
             self._in_flight.unfenced.append(source)
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .._data.batch import Batch
+from .._data.batch import Batch, with_each_tensor
 from .._data.ragged import Ragged
 
 _LENGTH_BYTES = 8
@@ -57,14 +57,8 @@ def unpack(data: NDArray[np.uint8]) -> Batch:
 
 
 def cloned(batch: Batch) -> Batch:
-    copy = Batch(batch)
     with torch.inference_mode(False):
-        for name, value in batch.items():
-            if isinstance(value, torch.Tensor):
-                copy[name] = value.clone()
-            elif isinstance(value, Ragged):
-                copy[name] = Ragged(value.values.clone(), value.offsets.clone())
-    return copy
+        return with_each_tensor(batch, torch.clone)
 
 
 def _bytes_of(tensor: torch.Tensor) -> NDArray[Any]:

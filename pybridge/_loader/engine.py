@@ -7,7 +7,8 @@ from typing import Any
 
 from .. import _machine
 from .._data.stream import Batches
-from .._device import backends
+from .._device.backends import Moved
+from .._device.cuda import Cuda
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeError, BridgeTimeoutError, ClosedError, warn
 from .._interop import leases
@@ -52,7 +53,8 @@ class Engine:
         self._asked = settings.to_java(launch.label, launch.described)
         self._size: int | None = None
         self.closed = False
-        self.device = settings.device and backends.backend_for(settings.device)
+        device = settings.device
+        self.cuda = Cuda(device) if device and device.type == "cuda" else None
         self.settings = settings
         self._last_stats = LoaderStats()
         group = process_group()
@@ -61,7 +63,7 @@ class Engine:
         leases.connect()
         with translated():
             self._java = runtime.java_class("org.pybridge.internal.engine.Engine")(
-                factory, settings.workers, prefetch, limit, self.device and self.device.supply()
+                factory, settings.workers, prefetch, limit, self.cuda and self.cuda.supply()
             )
         leases.watch(self, int(self._java.lease()))
 
@@ -134,7 +136,9 @@ class Engine:
             hand_off = hand_offs.begin(self._java, plan)
         leases.watch(iterator, int(hand_off.lease()))
         feed = Feed(hand_off)
-        return feed, self.device.batches(feed) if self.device else feed
+        if self.cuda:
+            return feed, self.cuda.batches(feed)
+        return feed, Moved(feed, self.settings.device) if self.settings.device else feed
 
     def stats(self) -> LoaderStats:
         if not runtime.unavailable:
@@ -147,9 +151,9 @@ class Engine:
         self.closed = True
         if runtime.unavailable:
             return
-        if self.device:
+        if self.cuda:
             try:
-                self.device.drain()
+                self.cuda.drain()
             except BaseException:
                 self._java.close(0)  # After Ctrl-C the workers must still stop.
                 raise

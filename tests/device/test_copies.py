@@ -93,7 +93,7 @@ def test_a_copy_does_not_overwrite_what_an_earlier_step_still_reads(gpu):
         total = step.sum()
         del step
         batch = next(iter(loader))
-        loader._engine.device._side.synchronize()
+        loader._engine.cuda._side.synchronize()
     assert (total.tolist(), batch["x"].sum().tolist()) == (-LARGE, 0)
 
 

@@ -145,7 +145,7 @@ def test_a_dropped_loader_keeps_its_memory_if_its_wait_is_interrupted(gpu, monke
 
     loader, ignored = numbers(1, TINY), []
     batch = next(iter(loader))
-    in_flight = loader._engine.device._in_flight
+    in_flight = loader._engine.cuda._in_flight
     host = weakref.ref(in_flight.unfenced[0]["x"])
     in_flight = weakref.ref(in_flight)
     with monkeypatch.context() as patch:
@@ -207,7 +207,7 @@ def test_a_failed_gpu_aborts_nothing_and_does_not_keep_the_source_open(gpu, even
         loader.close()
     assert "close source" in events()
     assert memory_stats().in_use > 0
-    in_flight = loader._engine.device._in_flight
+    in_flight = loader._engine.cuda._in_flight
     loader = batches = None
     gc.collect()
     gpu.has_failed = False

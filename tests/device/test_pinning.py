@@ -91,7 +91,7 @@ def test_memory_that_cannot_be_pinned_is_used_as_it_is_and_given_back(gpu, pins,
     with numbers(9, width) as loader:
         with pytest.warns(UserWarning, match="cannot pin memory"):
             assert train(gpu, loader) == [True] * 9
-        memory = loader._engine.device._memory
+        memory = loader._engine.cuda._memory
     assert len(pins.threads) == 1
     assert {pinned for _, pinned in uploads} == {False}
     assert not memory._sizes
