@@ -378,13 +378,16 @@ class Loader:
         if iterator := self._iterator and self._iterator():
             iterator.end(why)
 
-    def _begin(self, reader: Reader | None, iterator: EpochIterator, announce: bool = True) -> Run:
-        """Plans the next epoch, starts it in Java, and connects its parts."""
+    def _begin(self, reader: Reader | None, iterator: EpochIterator, in_mix: bool = False) -> Run:
+        """Plans the next epoch, starts it in Java, and connects its parts.
+
+        Trainers deal with a mix, and so know nothing of the epoch of a loader ``in_mix``.
+        """
         self._check_files()
         engine, settings = self._open(), self._settings
         full_heap.reserve()
         ranks = self._ranks()
-        if reader is None:
+        if reader is None and not in_mix:
             lightning.check_not_missed()
         with self._lock:
             start = self._position.upcoming()
@@ -400,7 +403,7 @@ class Loader:
             terms, channel = partial(self._terms, engine, progress), channels.among(ranks)
             when = start.epoch, vote.name if vote else None
             comparison = Comparison(self._agreement, channel, terms, *when) if channel else None
-            on_end = accelerate.announce(iterator) if announce else None
+            on_end = None if in_mix else accelerate.announce(iterator)
             run = Run(progress, feed, batches, settings.patience, vote, comparison, check, on_end)
             run.first_check = policy.replica_check(plan, ranks, repr(self._source))
             # Last, so that a start that was interrupted can be tried again at the same place.

@@ -23,16 +23,6 @@ def place_before(origin: Origin) -> Place:
     return replace(progress, received=received, finished=False).place()
 
 
-class _Direct:
-    """As an epoch's ``Reader``, it keeps the loader from looking for a trainer of its own."""
-
-    def untrained(self, finished: bool) -> int:
-        return 0
-
-    def is_over(self) -> bool:
-        return False
-
-
 class Member:
     def __init__(self, index: int, loader: Loader) -> None:
         self.loader, self._name = loader, f"loaders[{index}]"
@@ -94,7 +84,7 @@ class Member:
         self.loader._close(hurried)
 
     def _begin(self, is_first: bool, iterator: EpochIterator) -> Run:
-        run = self.loader._begin(_Direct(), iterator, announce=False)
+        run = self.loader._begin(None, iterator, in_mix=True)
         if run.vote:
             run.vote.may_go_alone = is_first
         return run

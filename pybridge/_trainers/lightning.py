@@ -44,7 +44,8 @@ class Fit:
     """The training loop, as one ``iter()`` on a loader found it. It keeps no loop alive."""
 
     def __init__(self, loop: Any, fetcher: Any, loader: object) -> None:
-        self._loop, self._fetcher = weakref.ref(loop), weakref.ref(fetcher)
+        self._loop: Callable[[], Any] = weakref.ref(loop)
+        self._fetcher = weakref.proxy(fetcher)
         self._steps = loop.epoch_loop.batch_progress
         #: Whether it reads the loader itself, and not through something of the user's.
         self.is_direct = any(one is loader for one in loop._combined_loader.flattened)
@@ -60,23 +61,20 @@ class Fit:
 
         Call it at the first ``next()``: at ``iter()`` the fetcher has not yet asked for a length.
         """
-        fetcher: Any = self._fetcher()
         with _as_known():
-            if self._fetches and fetcher.length is None:
-                self.ahead = int(fetcher.prefetch_batches)
-            return fetcher.length if self.is_direct else None, fetcher.fetched
+            if self._fetches and self._fetcher.length is None:
+                self.ahead = int(self._fetcher.prefetch_batches)
+            return self._fetcher.length if self.is_direct else None, self._fetcher.fetched
 
     def count_as_had(self, loader: object, batches: int) -> None:
         """Call it where the loader goes on within an epoch, so that both end it at one batch."""
-        loop: Any = self._loop()
-        fetcher: Any = self._fetcher()
         with _as_known():
-            combined = loop._combined_loader
+            combined = self._loop()._combined_loader
             limits = zip(combined.flattened, combined.limits, strict=True)
             # Of several loaders, the one that is as long as Lightning's epoch decides.
-            if any(one is loader and limit == fetcher.length for one, limit in limits):
-                self._steps.current.increment_by(batches - fetcher.fetched)
-                fetcher.fetched = batches
+            if any(one is loader and limit == self._fetcher.length for one, limit in limits):
+                self._steps.current.increment_by(batches - self._fetcher.fetched)
+                self._fetcher.fetched = batches
 
     def recount(self) -> bool:
         """Call it where the loader starts an epoch, of which Lightning has had batches already.
@@ -85,16 +83,14 @@ class Fit:
         happens after ``set_epoch``, with a new loader of another length, and with ``max_steps``.
         Returns false if the count is rightly full, and Lightning has only to end its epoch.
         """
-        loop: Any = self._loop()
-        fetcher: Any = self._fetcher()
         with _as_known():
-            is_full = fetcher.fetched >= fetcher.length
-            if is_full and not getattr(loop, "restarted_on_epoch_end", False):
+            is_full = self._fetcher.fetched >= self._fetcher.length
+            if is_full and not getattr(self._loop(), "restarted_on_epoch_end", False):
                 return False
             # One of several loaders may start again within Lightning's epoch.
-            if is_full or len(loop._combined_loader.flattened) == 1:
+            if is_full or len(self._loop()._combined_loader.flattened) == 1:
                 self._steps.reset_on_run()
-                fetcher.fetched = 0
+                self._fetcher.fetched = 0
         return True
 
     def epoch(self) -> int | None:
@@ -118,9 +114,8 @@ class Fit:
 
     def note_asked(self) -> None:
         """Where it reads ahead, it asks for a batch just before the step for the one before."""
-        fetcher: Any = self._fetcher()
         with _as_known():
-            self._due = self._steps.total.ready + (fetcher.fetched > 0)
+            self._due = self._steps.total.ready + (self._fetcher.fetched > 0)
 
     def note_given(self) -> None:
         self._due += 1
@@ -223,7 +218,7 @@ def _callers() -> Iterator[tuple[str, FrameType]]:
 def _as_known() -> Iterator[None]:
     try:
         yield
-    except AttributeError as error:
+    except (AttributeError, ReferenceError) as error:
         raise _changed(str(error)) from error
 
 
