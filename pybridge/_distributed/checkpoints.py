@@ -35,23 +35,19 @@ def is_same_everywhere(loader: object, state: dict[str, Any]) -> bool:
         return False
     name = f"saved/{keys}/{state['source']}"
     _saves[name] += 1
-
-    def judge(first: list[Any]) -> str | None:
-        if first[1] == own[1]:
-            return None
-        return (
-            f"Ranks {first[0]} and {own[0]} differ in the data or the place of their loaders of "
-            f"{state['source'] or 'a live object'}, and this checkpoint would hold only one. "
-            + REMEDY
-        )
-
-    own = [channel.rank, ascii(state)]
+    own = ascii(state)
     # Ranks that did not come last time have no such loader, or have it under another key.
     alone = _saves[name] > 1 and meetings.arrivals(channel, f"{name}/{_saves[name] - 1}") == 1
     patience = 0 if alone else channels.GRACE_SECONDS
     key, problem, all_came = f"{name}/{_saves[name]}", None, False
     with suppress(RuntimeError):  # The store's host has finished and gone.
-        problem = judge(meetings.first_at(channel, key, own))
+        rank, first = meetings.first_at(channel, key, [channel.rank, own])
+        if first != own:
+            problem = (
+                f"Ranks {rank} and {channel.rank} differ in the data or the place of their loaders "
+                f"of {state['source'] or 'a live object'}, and this checkpoint would hold only "
+                f"one. {REMEDY}"
+            )
         problem, all_came = meetings.meet(channel, [key], problem, patience)
     if problem and keys:
         raise ShardingError(problem)

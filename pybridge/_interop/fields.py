@@ -1,11 +1,24 @@
-"""Gives Java a ``Field``."""
+"""Gives Java a ``Field``, and numbers."""
 
+from decimal import Decimal
 from typing import Any
 
 from .._data.field import Field, members
 from .._jvm.runtime import java_class
 
 _FIELD = "org.pybridge.internal.column.Field"
+
+
+def boxed(value: Any) -> Any:
+    """Gives a number its Java class. JPype converts None and strings."""
+    if isinstance(value, bool):
+        return java_class("java.lang.Boolean")(value)
+    if isinstance(value, int):
+        fits = -(1 << 63) <= value < 1 << 63
+        return java_class("java.lang.Long" if fits else "java.math.BigInteger")(str(value))
+    if isinstance(value, Decimal):
+        return java_class("java.math.BigDecimal")(str(value))
+    return java_class("java.lang.Double")(value) if isinstance(value, float) else value
 
 
 def java_field(name: str, field: Field) -> Any:
@@ -15,9 +28,9 @@ def java_field(name: str, field: Field) -> Any:
         _list(own["columns"]),
         own["stacked"],
         _dtype(own["dtype"]),
-        _boxed(own["fill"]),
+        boxed(own["fill"]),
         _list(own["shape"]),
-        _boxed(own["pad"]),
+        boxed(own["pad"]),
         java_class(_FIELD + "$Cut").valueOf(own["cut"]),
         own["ids"] and _ids(own["ids"]),
     )
@@ -33,10 +46,4 @@ def _dtype(name: str | None) -> Any:
 
 
 def _list(items: list[Any] | None) -> Any:
-    return None if items is None else java_class("java.util.ArrayList")([*map(_boxed, items)])
-
-
-def _boxed(value: Any) -> Any:
-    if isinstance(value, int | float):
-        return java_class("java.lang.Long" if isinstance(value, int) else "java.lang.Double")(value)
-    return value
+    return None if items is None else java_class("java.util.ArrayList")([*map(boxed, items)])

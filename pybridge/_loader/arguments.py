@@ -12,6 +12,7 @@ from typing import Any
 import jpype
 
 from .._errors import BridgeTypeError
+from .._interop.fields import boxed
 from .._jvm import secrets
 from .._jvm.runtime import java_class
 
@@ -134,18 +135,6 @@ def java_list(items: Iterable[Any], kind: str = "java.util.ArrayList") -> Any:
     for item in items:
         result.add(item)
     return result
-
-
-def boxed(value: Any) -> Any:
-    """Gives a number its Java class. JPype converts None and strings."""
-    if isinstance(value, bool):
-        return java_class("java.lang.Boolean")(value)
-    if isinstance(value, int):
-        fits = -(1 << 63) <= value < 1 << 63
-        return java_class("java.lang.Long" if fits else "java.math.BigInteger")(str(value))
-    if isinstance(value, Decimal):
-        return java_class("java.math.BigDecimal")(str(value))
-    return java_class("java.lang.Double")(value) if isinstance(value, float) else value
 
 
 def _convert(value: Any, hidden: list[str]) -> Any:

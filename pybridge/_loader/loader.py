@@ -17,12 +17,7 @@ from .._distributed.agreement import Agreement, Comparison
 from .._distributed.differences import FIRST_EXAMPLES, IDS, SETTINGS, STEPS, Terms
 from .._distributed.ranks import Ranks, process_group, ranks_in, resolve_ranks
 from .._distributed.vote import Vote
-from .._errors import (
-    BridgeTypeError,
-    BridgeValueError,
-    ClosedError,
-    ShardingError,
-)
+from .._errors import BridgeTypeError, BridgeValueError, ClosedError, ShardingError
 from .._files.summary import Summary
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath

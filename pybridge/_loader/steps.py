@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .._errors import BridgeTypeError, BridgeValueError, whole_number
 from .._interop import classes
 from .._interop.failures import translated
+from .._interop.fields import boxed
 from .._jvm.secrets import Absent
 from . import arguments
 
@@ -41,7 +42,7 @@ class Step(NamedTuple):
         """
         if self.verb == "pack":
             column, length, pad = self.args
-            return factory.pack(column, length, arguments.boxed(pad)), str(self)
+            return factory.pack(column, length, boxed(pad)), str(self)
         if self.target is None:
             start, stop = self.args
             with translated(BridgeValueError):
