@@ -1,19 +1,19 @@
 """An open source: Java's ``Engine``, and the device that its batches go to."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from .. import _machine
 from .._data.stream import Batches
 from .._device.backends import Moved
 from .._device.cuda import Cuda
-from .._distributed.ranks import Ranks, process_group
+from .._distributed.ranks import Ranks
 from .._errors import BridgeError, BridgeTimeoutError, ClosedError, warn
 from .._interop import leases
 from .._interop.failures import to_error, translated
 from .._jvm import runtime, signals
+from .._jvm.launch_options import joined_ranks
 from . import full_heap
 from .feed import Feed
 from .launch import Launch
@@ -28,11 +28,10 @@ _CLOSE_SECONDS = 2.0
 _HURRIED_SECONDS = 0.5
 
 
-@contextmanager
-def closing_after(exception: BaseException | None) -> Iterator[bool]:
-    """Yields whether to hurry. A failure to close does not hide the exception that came first."""
+def close_after(exception: BaseException | None, close: Callable[[bool], None]) -> None:
+    """``close`` is told whether to hurry. Its failure does not hide the earlier exception."""
     try:
-        yield isinstance(exception, KeyboardInterrupt)
+        close(isinstance(exception, KeyboardInterrupt))
     except BridgeError as error:
         if exception is None:
             raise
@@ -57,8 +56,7 @@ class Engine:
         self.cuda = Cuda(device) if device and device.type == "cuda" else None
         self.settings = settings
         self._last_stats = LoaderStats()
-        group = process_group()
-        limit = settings.memory_limit or _machine.default_memory_limit(group.size if group else 1)
+        limit = settings.memory_limit or _machine.default_memory_limit(joined_ranks())
         prefetch = -1 if settings.prefetch is None else settings.prefetch
         leases.connect()
         with translated():
@@ -68,8 +66,9 @@ class Engine:
         leases.watch(self, int(self._java.lease()))
 
     @classmethod
-    def borrowing(cls, launch: Launch) -> "Engine":
+    def borrowing(cls, launch: Launch, caller: str) -> "Engine":
         """One worker, for a question about a source. It leaves a live source open."""
+        launch.check_rereadable(caller)
         launch.factory.keepOpen()
         return cls(launch, Settings())
 
@@ -77,8 +76,7 @@ class Engine:
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        with closing_after(exception) as hurried:
-            self.close(hurried)
+        close_after(exception, self.close)
 
     @property
     def rows(self) -> int | None:

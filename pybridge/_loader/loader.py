@@ -23,7 +23,7 @@ from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
 from . import arguments, following, full_heap, handover, policy, resuming, saved_state, steps
-from .engine import Engine, closing_after
+from .engine import Engine, close_after
 from .iterator import EpochIterator, Run
 from .position import RELEASED, Place, Places, Position, Progress, Reader
 from .settings import Settings
@@ -148,8 +148,7 @@ class Loader:
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        with closing_after(exception) as hurried:
-            self._close(hurried)
+        close_after(exception, self._close)
 
     def close(self) -> None:
         """Stops the workers and closes the source. Tensors that Python holds stay valid."""

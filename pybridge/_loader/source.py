@@ -108,8 +108,7 @@ class Source:
         launch = self._load()
         if not launch.factory.traits().counted():
             return None
-        launch.check_rereadable("count()")
-        with Engine.borrowing(launch) as engine:
+        with Engine.borrowing(launch, "count()") as engine:
             return engine.size()
 
     def schema(self) -> dict[str, str]:
@@ -117,9 +116,7 @@ class Source:
 
         A source that does not declare its columns is opened, and its first rows are read.
         """
-        launch = self._load()
-        launch.check_rereadable("schema()")
-        with Engine.borrowing(launch) as engine:
+        with Engine.borrowing(self._load(), "schema()") as engine:
             return engine.schema()
 
     def __repr__(self) -> str:

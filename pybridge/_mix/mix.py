@@ -11,7 +11,7 @@ from .._data.stored import readable
 from .._distributed.tally import Tally
 from .._errors import BridgeTypeError, BridgeValueError, ClosedError, whole_number
 from .._loader import following
-from .._loader.engine import closing_after
+from .._loader.engine import close_after
 from .._loader.loader import Loader
 from .._loader.position import Place, Position, Progress, Reader
 from .._loader.stats import LoaderStats
@@ -82,8 +82,7 @@ class Mix:
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        with closing_after(exception) as hurried:
-            self._close(hurried)
+        close_after(exception, self._close)
 
     def close(self) -> None:
         """Closes the loaders. Tensors that Python holds stay valid."""
