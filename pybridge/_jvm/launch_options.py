@@ -60,18 +60,16 @@ def environment() -> Iterator[None]:
     if locale.setlocale(locale.LC_CTYPE) in ("C", "POSIX"):
         # Python reads file names as UTF-8 in this locale, and Java would read them as ASCII.
         changes["LC_ALL"] = "C.UTF-8"
-    before = {name: os.environ.get(name) for name in changes}
+    before = {name: os.environ[name] for name in changes if name in os.environ}
     python_locale = locale.setlocale(locale.LC_ALL)
     os.environ.update(changes)
     try:
         yield
     finally:
         locale.setlocale(locale.LC_ALL, python_locale)
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
+        for name in changes.keys() - before:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def joined_ranks() -> int:

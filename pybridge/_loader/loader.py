@@ -12,6 +12,7 @@ import torch
 
 from .._data.batch import Batch
 from .._data.field import Fields
+from .._data.stored import readable
 from .._distributed import channels, checkpoints
 from .._distributed.agreement import Agreement, Comparison
 from .._distributed.differences import FIRST_EXAMPLES, IDS, SETTINGS, STEPS, Terms
@@ -258,7 +259,7 @@ class Loader:
             source, old, start, chooser = (*state, "state")[:4]
             state = {"source": source, "settings": vars(old), "chooser": chooser}
             state |= {"format": 1, "place": start and vars(start) | {"leg": RELEASED}}
-        state = saved_state.readable(state, _PICKLE_FORMAT)
+        state = readable(state, _PICKLE_FORMAT)
         # They are not checked again: a pickle may be opened where its device is not.
         settings = object.__new__(Settings)
         vars(settings).update(Loader.__init__.__kwdefaults__ or {}, **state["settings"])

@@ -16,13 +16,12 @@ digests of the fields' ids follow that of ``args``, as ``'digest/{"site": "diges
 
 import json
 import re
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from .._data.stored import readable as readable
+from .._data.stored import checksum_of, readable, version_of
 from .._distributed import checkpoints, tally
 from .._distributed.ranks import Ranks, process_group
 from .._errors import BridgeValueError
@@ -94,11 +93,7 @@ def owner(state: Mapping[str, Any]) -> int | None:
 
 def parse(state: Any) -> tuple[int, Identity, Place]:
     """Returns the format's version, and what was saved."""
-    if not isinstance(state, Mapping):
-        raise _damaged(f"it is a {type(state).__name__}, not a dict")
-    version = state.get("format")
-    if type(version) is not int or version < 1:
-        raise _damaged(f"its format version is {version!r}")
+    version = version_of(state, _damaged)
     readable(state, FORMAT)
     unchecked = state.get("order") == ANY_ORDER
     state = {key: value for key, value in _own_copy(state).items() if (key, value) != _WAIVER}
@@ -158,7 +153,7 @@ def _split_args(saved: object) -> tuple[str, dict[str, str]]:
 
 def _checksum(state: Mapping[str, Any]) -> int:
     covered = {key: value for key, value in state.items() if key not in ("checksum", "args")}
-    return zlib.crc32(json.dumps(covered, sort_keys=True, default=repr).encode())
+    return checksum_of(covered)
 
 
 def _damaged(reason: str, more: str = "") -> BridgeValueError:

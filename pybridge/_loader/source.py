@@ -9,6 +9,7 @@ from typing import Any
 
 import jpype
 
+from .._data.stored import readable
 from .._errors import BridgeTypeError, BridgeValueError
 from .._files.partitions import Where
 from .._files.paths import Paths, Search, items_of
@@ -21,7 +22,7 @@ from .._jvm.classpath import entries
 from .._jvm.runtime import java_class
 from .._jvm.secrets import Guarded, restored
 from .._stores.objects import Objects
-from . import arguments, files, saved_state
+from . import arguments, files
 from .engine import Engine
 from .launch import Launch
 from .steps import Step, of_pack, of_slice
@@ -143,7 +144,7 @@ class Source:
         state = state if "format" in state else _migrated(state)
         if state["format"] == 1:
             state = {**state, "ready_made": state["label"].endswith("(…)"), "steps": []}
-        state = saved_state.readable(state, _FORMAT)
+        state = readable(state, _FORMAT)
         snapshot = Snapshot((), state.pop("keeper", None))
         if store := state.pop("store", None):
             snapshot = Objects(**store | {"options": Guarded(restored(store["options"]))})

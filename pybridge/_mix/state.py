@@ -5,13 +5,11 @@ each. So the loaders' states are under their indices, and the checksum covers on
 which are the same on all ranks.
 """
 
-import json
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from .._data.stored import readable
+from .._data.stored import checksum_of, readable, version_of
 from .._errors import BridgeValueError
 
 FORMAT = 1
@@ -31,7 +29,7 @@ class Turn:
 
 
 def save(turn: Turn, loaders: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    state = {"format": FORMAT, **asdict(turn), "checksum": _checksum(turn)}
+    state = {"format": FORMAT, **asdict(turn), "checksum": checksum_of(vars(turn))}
     return state | {"loaders": {str(index): one for index, one in enumerate(loaders)}}
 
 
@@ -49,26 +47,19 @@ def parse(states: Sequence[Any]) -> tuple[Turn, list[list[Any]]]:
 
 
 def _turn_of(state: Any) -> Turn:
-    if not isinstance(state, Mapping):
-        raise _damaged(f"it is a {type(state).__name__}, not a dict")
-    if type(version := state.get("format")) is not int or version < 1:
-        raise _damaged(f"its format version is {version!r}")
+    version_of(state, _damaged)
     if "loaders" not in state:
         raise _damaged("it has no 'loaders', and may be a Loader's")
     names = [one.name for one in fields(Turn)]
     if wrong := set(readable(state, FORMAT)) ^ {*names, "checksum", "loaders"}:
         raise _damaged(f"these keys are missing or unknown: {wrong}")
     turn = Turn(*(state[name] for name in names))
-    if state["checksum"] != _checksum(turn):
+    if state["checksum"] != checksum_of(vars(turn)):
         raise _damaged("its values do not match its checksum")
     indices = set(map(str, range(len(turn.counts))))
     if not isinstance(state["loaders"], Mapping) or set(state["loaders"]) != indices:
         raise _damaged(f"its 'loaders' do not have the keys {sorted(indices)}")
     return turn
-
-
-def _checksum(turn: Turn) -> int:
-    return zlib.crc32(json.dumps(vars(turn), sort_keys=True, default=repr).encode())
 
 
 def _damaged(reason: str) -> BridgeValueError:

@@ -62,7 +62,8 @@ class Objects(Snapshot):
         numbers = [str(self.published), str(clients.index(client))]
         if self.cache is None:
             return [numbers, *([str(file.size), file.tag] for file in self.files)]
-        return [numbers, *([str(copy)] for copy in copies.make(client, self._versions, self.cache))]
+        versions = {file.path: Version(file.size, file.tag) for file in self.files}
+        return [numbers, *([str(copy)] for copy in copies.make(client, versions, self.cache))]
 
     def as_on_disk(self) -> Snapshot:
         """Fetches samples of each, to tell them by content as files are told."""
@@ -84,7 +85,3 @@ class Objects(Snapshot):
     def published(self) -> int:
         """The number by which Java reaches the listing."""
         return server.publish(self.tree)
-
-    @property
-    def _versions(self) -> dict[Path, Version]:
-        return {file.path: Version(file.size, file.tag) for file in self.files}
