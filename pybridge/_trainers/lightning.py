@@ -45,7 +45,7 @@ class Fit:
 
     def __init__(self, loop: Any, fetcher: Any, loader: object) -> None:
         self._loop: Callable[[], Any] = weakref.ref(loop)
-        self._fetcher = weakref.proxy(fetcher)
+        self._fetcher: Any = weakref.proxy(fetcher)
         self._steps = loop.epoch_loop.batch_progress
         #: Whether it reads the loader itself, and not through something of the user's.
         self.is_direct = any(one is loader for one in loop._combined_loader.flattened)
