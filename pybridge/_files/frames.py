@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .._errors import BridgeError, BridgeTypeError, BridgeValueError, StorageError
+from .._errors import BridgeTypeError, BridgeValueError, StorageError, imported
 from . import folders
 
 #: A record batch has about this many bytes, going by the one before it.
@@ -42,9 +42,8 @@ def write(data: Any, path: object) -> tuple[Path, object]:
             f"data must have __arrow_c_stream__, and a {type(data).__name__} has none. "
             + _HOW.get(type(data).__module__.partition(".")[0], usual)
         )
-    pa = _pyarrow()
-    temporary = None if path is not None else folders.TemporaryFolder("frame")
-    folder = temporary.path / "rows" if temporary else folders.parse(path, _FOR_URL)
+    pa = imported("pyarrow", "pyarrow")
+    folder, temporary = folders.chosen(path, "frame", _FOR_URL)
     with folders.claimed(folder), _reader(pa, data) as reader:
         # No listing takes this name, so a process that is killed leaves nothing that looks whole.
         unfinished = folder / "_unfinished"
@@ -59,16 +58,6 @@ def write(data: Any, path: object) -> tuple[Path, object]:
                 )
         unfinished.rename(folder / f"rows-{file.checksum:08x}.arrow")
     return folder, temporary
-
-
-def _pyarrow() -> Any:
-    try:
-        import pyarrow
-    except ImportError as error:
-        raise BridgeError(
-            "sources.frame() writes its file with pyarrow. Run: pip install pyarrow"
-        ) from error
-    return pyarrow
 
 
 def _reader(pa: Any, data: Any) -> Any:

@@ -12,23 +12,19 @@ import torch
 
 from .._data.batch import Batch
 from .._data.field import Fields
+from .._data.stored import readable
 from .._distributed import channels, checkpoints
 from .._distributed.agreement import Agreement, Comparison
 from .._distributed.differences import FIRST_EXAMPLES, IDS, SETTINGS, STEPS, Terms
 from .._distributed.ranks import Ranks, process_group, ranks_in, resolve_ranks
 from .._distributed.vote import Vote
-from .._errors import (
-    BridgeTypeError,
-    BridgeValueError,
-    ClosedError,
-    ShardingError,
-)
+from .._errors import BridgeTypeError, BridgeValueError, ClosedError, ShardingError
 from .._files.summary import Summary
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
 from .._trainers import accelerate, huggingface, lightning
 from . import arguments, following, full_heap, handover, policy, resuming, saved_state, steps
-from .engine import Engine, closing_after
+from .engine import Engine, close_after
 from .iterator import EpochIterator, Run
 from .position import RELEASED, Place, Places, Position, Progress, Reader
 from .settings import Settings
@@ -153,8 +149,7 @@ class Loader:
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        with closing_after(exception) as hurried:
-            self._close(hurried)
+        close_after(exception, self._close)
 
     def close(self) -> None:
         """Stops the workers and closes the source. Tensors that Python holds stay valid."""
@@ -264,7 +259,7 @@ class Loader:
             source, old, start, chooser = (*state, "state")[:4]
             state = {"source": source, "settings": vars(old), "chooser": chooser}
             state |= {"format": 1, "place": start and vars(start) | {"leg": RELEASED}}
-        state = saved_state.readable(state, _PICKLE_FORMAT)
+        state = readable(state, _PICKLE_FORMAT)
         # They are not checked again: a pickle may be opened where its device is not.
         settings = object.__new__(Settings)
         vars(settings).update(Loader.__init__.__kwdefaults__ or {}, **state["settings"])
@@ -378,13 +373,16 @@ class Loader:
         if iterator := self._iterator and self._iterator():
             iterator.end(why)
 
-    def _begin(self, reader: Reader | None, iterator: EpochIterator, announce: bool = True) -> Run:
-        """Plans the next epoch, starts it in Java, and connects its parts."""
+    def _begin(self, reader: Reader | None, iterator: EpochIterator, in_mix: bool = False) -> Run:
+        """Plans the next epoch, starts it in Java, and connects its parts.
+
+        Trainers deal with a mix, and so know nothing of the epoch of a loader ``in_mix``.
+        """
         self._check_files()
         engine, settings = self._open(), self._settings
         full_heap.reserve()
         ranks = self._ranks()
-        if reader is None:
+        if reader is None and not in_mix:
             lightning.check_not_missed()
         with self._lock:
             start = self._position.upcoming()
@@ -400,7 +398,7 @@ class Loader:
             terms, channel = partial(self._terms, engine, progress), channels.among(ranks)
             when = start.epoch, vote.name if vote else None
             comparison = Comparison(self._agreement, channel, terms, *when) if channel else None
-            on_end = accelerate.announce(iterator) if announce else None
+            on_end = None if in_mix else accelerate.announce(iterator)
             run = Run(progress, feed, batches, settings.patience, vote, comparison, check, on_end)
             run.first_check = policy.replica_check(plan, ranks, repr(self._source))
             # Last, so that a start that was interrupted can be tried again at the same place.

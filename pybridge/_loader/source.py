@@ -9,9 +9,10 @@ from typing import Any
 
 import jpype
 
+from .._data.stored import readable
 from .._errors import BridgeTypeError, BridgeValueError
 from .._files.partitions import Where
-from .._files.paths import Paths, Search
+from .._files.paths import Paths, Search, items_of
 from .._files.snapshot import File, Snapshot
 from .._files.summary import Summary
 from .._interop import classes
@@ -21,7 +22,7 @@ from .._jvm.classpath import entries
 from .._jvm.runtime import java_class
 from .._jvm.secrets import Guarded, restored
 from .._stores.objects import Objects
-from . import arguments, files, saved_state
+from . import arguments, files
 from .engine import Engine
 from .launch import Launch
 from .steps import Step, of_pack, of_slice
@@ -108,8 +109,7 @@ class Source:
         launch = self._load()
         if not launch.factory.traits().counted():
             return None
-        launch.check_rereadable("count()")
-        with Engine.borrowing(launch) as engine:
+        with Engine.borrowing(launch, "count()") as engine:
             return engine.size()
 
     def schema(self) -> dict[str, str]:
@@ -117,9 +117,7 @@ class Source:
 
         A source that does not declare its columns is opened, and its first rows are read.
         """
-        launch = self._load()
-        launch.check_rereadable("schema()")
-        with Engine.borrowing(launch) as engine:
+        with Engine.borrowing(self._load(), "schema()") as engine:
             return engine.schema()
 
     def __repr__(self) -> str:
@@ -146,7 +144,7 @@ class Source:
         state = state if "format" in state else _migrated(state)
         if state["format"] == 1:
             state = {**state, "ready_made": state["label"].endswith("(…)"), "steps": []}
-        state = saved_state.readable(state, _FORMAT)
+        state = readable(state, _FORMAT)
         snapshot = Snapshot((), state.pop("keeper", None))
         if store := state.pop("store", None):
             snapshot = Objects(**store | {"options": Guarded(restored(store["options"]))})
@@ -285,7 +283,8 @@ def of_files(
     cache: str | os.PathLike[str] | None = None,
     keeper: object = None,
 ) -> Source:
-    snapshot, others, searches = files.describe(face, paths, where, storage_options, cache, keeper)
+    items, objects = items_of(paths), Objects.reached_by(storage_options, cache)
+    snapshot, others, searches = files.describe(face, items, where, objects, keeper)
     # The others keep a partition's column the type that it has in the whole table.
     found = snapshot.paths()
     values = arguments.snapshot([found, others] if others and face == files.PARQUET else [found])
