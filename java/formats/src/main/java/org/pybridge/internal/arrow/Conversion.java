@@ -33,9 +33,6 @@ import org.pybridge.internal.schema.Choice.Input;
  */
 public record Conversion(
     Chunk chunk, Workspace space, boolean mayView, TextDictionaries dictionaries) {
-  Conversion(Chunk chunk, Workspace space, boolean mayView) {
-    this(chunk, space, mayView, null);
-  }
 
   /**
    * Some rows of a column.
@@ -96,7 +93,7 @@ public record Conversion(
   private DataException errorIn(Rows rows, long from, long to) {
     try (Chunk scratch = new Chunk(row -> "")) {
       try {
-        new Conversion(scratch, space, mayView).take(rows, rows.runs.slice(from, to));
+        new Conversion(scratch, space, mayView, null).take(rows, rows.runs.slice(from, to));
         return null;
       } catch (DataException bad) {
         return bad;

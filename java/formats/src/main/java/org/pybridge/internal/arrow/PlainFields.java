@@ -86,7 +86,7 @@ public record PlainFields(Supplier<String> place) {
    */
   public Column take(ArrowLeaf leaf, ArrowArray array, int count, Chunk chunk, Workspace space) {
     ColumnType type = leaf.type();
-    Conversion conversion = new Conversion(chunk, space, true);
+    Conversion conversion = new Conversion(chunk, space, true, null);
     Runs runs = Runs.range(0, count).over(array);
     Conversion.Rows rows =
         new Conversion.Rows(leaf.layout(), type.sizes(), type.element().dtype(), runs);

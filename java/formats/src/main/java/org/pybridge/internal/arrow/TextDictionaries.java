@@ -122,7 +122,7 @@ public final class TextDictionaries implements AutoCloseable {
         starts.put(array, (int) all.size());
         Runs whole = Runs.range(0, array.length).over(array);
         Column text =
-            new Conversion(scratch, space, false).take(array.layout, List.of(), null, whole);
+            new Conversion(scratch, space, false, null).take(array.layout, List.of(), null, whole);
         Faults.throwPending();
         append((Column.Text) text, all);
       }

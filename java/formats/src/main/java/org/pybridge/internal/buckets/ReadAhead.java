@@ -8,29 +8,20 @@ import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import org.pybridge.internal.buckets.Cut.Piece;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Opening;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.InputFile.Range;
 
 /**
- * Opens the files of one worker's splits. Of those in a bucket it asks for the bytes that the
- * coming splits start with, in order. All those of one worker together hold at most a quarter of
- * its share of the limit, and at most half of what its buffers leave of that share.
+ * A reader that opens the files of one worker's splits. Of those in a bucket it asks for the bytes
+ * that the coming splits start with, in order. All those of one worker together hold at most a
+ * quarter of its share of the limit, and at most half of what its buffers leave of that share.
  */
-public final class ReadAhead implements AutoCloseable {
-  /** Where a format keeps the chosen columns of a split. */
-  public interface Locator {
-    InputFile file(int split);
-
-    /** All their bytes, in extents that are each read from front to back. */
-    List<Range> extents(int split);
-
-    /** About what a reader needs to give its first rows, in the order in which it reads that. */
-    List<Range> start(int split, long row);
-  }
-
+public abstract class ReadAhead implements Dataset.Reader {
   /** An opening, with the pieces of its start that are still to ask for, and still to be read. */
   private static final class Visit {
     Opening opening;
@@ -46,8 +37,7 @@ public final class ReadAhead implements AutoCloseable {
   private static final long MOST_BYTES = 64 << 20;
   private static final int MOST_REQUESTS = 64;
 
-  private final Locator locator;
-  private final Workspace space;
+  protected final Workspace space;
   private final long capacity;
   private final Pieces pieces;
 
@@ -58,17 +48,30 @@ public final class ReadAhead implements AutoCloseable {
   private Iterator<Opening> coming = Collections.emptyIterator();
   private int places = 1;
 
-  public ReadAhead(Locator locator, Workspace space) {
-    this.locator = locator;
+  @SuppressWarnings("this-escape") // The workspace keeps only its identity.
+  protected ReadAhead(Workspace space) {
     this.space = space;
     capacity = space.share() / 4;
     space.join(this);
-    pieces = (Pieces) space.common(() -> piecesFor(space));
+    LongSupplier room = () -> Math.min(space.share() / 4, (space.share() - space.bytes()) / 2);
+    pieces = (Pieces) space.common(() -> new Pieces(space.budget(), room));
   }
 
-  /** As {@code Dataset.Reader.expect}. It is called while no split is open. */
+  protected abstract InputFile file(int split);
+
+  /**
+   * All the bytes of a split's chosen columns, in extents that are each read from front to back.
+   */
+  protected abstract List<Range> extents(int split);
+
+  /** About what a reader needs to give its first rows, in the order in which it reads that. */
+  protected List<Range> start(int split, long row) {
+    return extents(split);
+  }
+
+  @Override
   public void expect(Iterator<Opening> openings, int open) {
-    if (locator.file(0).isRemote()) {
+    if (file(0).isRemote()) {
       forget();
       coming = openings;
       places = open;
@@ -76,9 +79,9 @@ public final class ReadAhead implements AutoCloseable {
   }
 
   /** The caller closes the result. */
-  public InputFile.Handle open(int split, long row) throws IOException {
-    if (!locator.file(split).isRemote()) {
-      return locator.file(split).open();
+  protected InputFile.Handle openFile(int split, long row) throws IOException {
+    if (!file(split).isRemote()) {
+      return file(split).open();
     }
     visits.remove(current);
     if (visits.isEmpty() && coming.hasNext()) {
@@ -93,8 +96,8 @@ public final class ReadAhead implements AutoCloseable {
 
   /** For a look at some bytes of a split, before any split is read. The caller closes it. */
   public InputFile.Handle probe(int split, List<Range> ranges) throws IOException {
-    if (!locator.file(split).isRemote()) {
-      return locator.file(split).open();
+    if (!file(split).isRemote()) {
+      return file(split).open();
     }
     visits.remove(current);
     visits.push(plan(new Opening(split, 0, true), ranges, ranges));
@@ -105,11 +108,6 @@ public final class ReadAhead implements AutoCloseable {
   public void close() {
     forget();
     space.leave(this);
-  }
-
-  private static Pieces piecesFor(Workspace space) {
-    return new Pieces(
-        space.budget(), () -> Math.min(space.share() / 4, (space.share() - space.bytes()) / 2));
   }
 
   private void forget() {
@@ -130,7 +128,7 @@ public final class ReadAhead implements AutoCloseable {
   }
 
   private Visit plan(Opening at) {
-    return plan(at, locator.extents(at.split()), locator.start(at.split(), at.row()));
+    return plan(at, extents(at.split()), start(at.split(), at.row()));
   }
 
   /**
@@ -143,7 +141,7 @@ public final class ReadAhead implements AutoCloseable {
     long slice = bytes <= room ? largest : Long.highestOneBit(room / 2 / extents.size());
     Visit visit = new Visit();
     visit.opening = opening;
-    RemoteFile file = (RemoteFile) locator.file(opening.split());
+    RemoteFile file = (RemoteFile) file(opening.split());
     visit.cut = new Cut(file, extents, Math.min(Math.max(slice, SMALLEST_SLICE), largest), largest);
     Set<Piece> first = new LinkedHashSet<>();
     start.forEach(range -> first.addAll(visit.cut.over(range.start(), range.end())));

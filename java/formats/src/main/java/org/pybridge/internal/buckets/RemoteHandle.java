@@ -2,9 +2,9 @@ package org.pybridge.internal.buckets;
 
 import java.nio.ByteBuffer;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.pybridge.internal.buckets.Cut.Piece;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.InputFile;
@@ -46,19 +46,10 @@ final class RemoteHandle implements InputFile.Handle {
   }
 
   @Override
-  public void expect(List<Range> ranges) {
-    for (Range range : ranges) {
-      if (range.start() >= 0 && range.start() < cut.file.length()) {
-        pieces.want(cut.at(range.start(), range.end()));
-      }
-    }
-  }
-
-  @Override
-  public ByteBuffer view(long position, int length) {
-    ByteBuffer bytes = ByteBuffer.allocate(length);
-    read(position, bytes);
-    return bytes.flip();
+  public void expect(Stream<Range> ranges) {
+    ranges
+        .filter(range -> range.start() >= 0 && range.start() < cut.file.length())
+        .forEach(range -> pieces.want(cut.at(range.start(), range.end())));
   }
 
   @Override

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** Tells what a file is that a reader cannot take, so that the error can name the right source. */
@@ -12,15 +13,7 @@ public final class Formats {
    * @param start matches the first bytes, each as one character
    * @param suffix matches the end of a name, for a file that is compressed or has no telling start
    */
-  private record Format(String title, Pattern start, Pattern suffix, String route) {
-    Format(String title, String start, String suffix, String route) {
-      this(
-          title,
-          Pattern.compile(start),
-          Pattern.compile("\\.(" + suffix + ")(\\.(gz|bz2|xz|zst|lz4|snappy|deflate))?$"),
-          route);
-    }
-  }
+  private record Format(String title, String start, String suffix, String route) {}
 
   private static final int START_BYTES = 1 << 16;
 
@@ -29,6 +22,8 @@ public final class Formats {
 
   /** An expression that matches nothing: a damaged file of our own formats is no other format. */
   private static final String NONE = "(?!)";
+
+  private static final String CODEC = "(\\.(gz|bz2|xz|zst|lz4|snappy|deflate))?";
 
   private static final String LINE = "[^\\x00-\\x08\\n]*";
 
@@ -57,10 +52,11 @@ public final class Formats {
       throws IOException {
     String start = handle.text(0, (int) Math.min(file.length(), START_BYTES));
     String name = file.toString().toLowerCase(Locale.ROOT);
+    Predicate<Format> named = format -> name.matches("(?s).*\\.(" + format.suffix + ")" + CODEC);
     return KNOWN.stream()
-        .filter(format -> format.start.matcher(start).lookingAt())
+        .filter(format -> Pattern.compile(format.start).matcher(start).lookingAt())
         .findFirst()
-        .or(() -> KNOWN.stream().filter(format -> format.suffix.matcher(name).find()).findFirst())
+        .or(() -> KNOWN.stream().filter(named).findFirst())
         .filter(format -> !format.title.equals(tried))
         .map(format -> "It is %s. Read it with %s.".formatted(format.title, format.route));
   }

@@ -11,10 +11,6 @@ import java.util.function.Consumer;
  * value.
  */
 public final class Holds<K, V> {
-  public interface Maker<V> {
-    V make() throws IOException;
-  }
-
   /** One use of a value. A second {@code close} does nothing. */
   public static final class Hold<V> implements AutoCloseable {
     public final V value;
@@ -46,10 +42,10 @@ public final class Holds<K, V> {
   }
 
   /** The caller closes the result. */
-  public Hold<V> hold(K key, Maker<V> maker) throws IOException {
+  public Hold<V> hold(K key, Step<V> maker) throws IOException {
     if (!entries.containsKey(key)) {
       Entry made = new Entry();
-      made.value = maker.make();
+      made.value = maker.run();
       entries.put(key, made);
     }
     Entry entry = entries.get(key);

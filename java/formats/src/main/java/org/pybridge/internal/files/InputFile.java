@@ -6,7 +6,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.List;
+import java.util.stream.Stream;
 import org.pybridge.internal.memory.Mapping;
 
 /**
@@ -47,10 +47,12 @@ public interface InputFile {
       return null;
     }
 
-    /** Says that some short ranges will be read soon. */
-    default void expect(List<Range> ranges) {}
+    /**
+     * Says that some short ranges will be read soon. One that reads at once never looks at them.
+     */
+    default void expect(Stream<Range> ranges) {}
 
-    /** Returns a copy on the heap, whose numbers are little-endian. */
+    /** Returns bytes that outlast the handle, whose numbers are little-endian. */
     default ByteBuffer bytes(long position, int length) throws IOException {
       ByteBuffer bytes = ByteBuffer.allocate(length).order(ByteOrder.LITTLE_ENDIAN);
       read(position, bytes);
@@ -61,9 +63,6 @@ public interface InputFile {
     default String text(long position, int length) throws IOException {
       return ISO_8859_1.decode(bytes(position, length)).toString();
     }
-
-    /** Returns bytes that take memory only as they are read. */
-    ByteBuffer view(long position, int length) throws IOException;
 
     Mapping map() throws IOException;
 

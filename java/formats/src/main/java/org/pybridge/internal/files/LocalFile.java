@@ -1,5 +1,7 @@
 package org.pybridge.internal.files;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -8,6 +10,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
+import java.util.List;
 import java.util.Objects;
 import java.util.zip.CRC32;
 import org.pybridge.internal.column.DataException;
@@ -38,12 +41,18 @@ public final class LocalFile implements InputFile {
 
   private static final int SAMPLE_BYTES = 8 << 10;
 
+  /** Larger metadata is mapped, so that a wrong length in a large file costs no memory. */
+  private static final int MOST_ON_HEAP = 16 << 20;
+
   private final Path path;
   private final String name;
   private final Stamp found;
 
-  /** It shows a write that kept the size and the time, as {@code cp -p} may, and also a chmod. */
-  private final Object changeTime;
+  /**
+   * Its path, its stamp and its change time. The last shows a write that kept the size and the
+   * time, as {@code cp -p} may, and also a chmod.
+   */
+  private final List<Object> identity;
 
   /** Null while no copy may take its place. */
   private volatile Sample sample;
@@ -57,7 +66,7 @@ public final class LocalFile implements InputFile {
     this.path = path;
     this.name = name;
     found = Stamp.of(path);
-    changeTime = Files.getAttribute(path, "unix:ctime");
+    identity = List.of(path, found, Files.getAttribute(path, "unix:ctime"));
   }
 
   @Override
@@ -82,10 +91,7 @@ public final class LocalFile implements InputFile {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof LocalFile file
-        && path.equals(file.path)
-        && found.equals(file.found)
-        && changeTime.equals(file.changeTime);
+    return other instanceof LocalFile file && identity.equals(file.identity);
   }
 
   @Override
@@ -117,8 +123,10 @@ public final class LocalFile implements InputFile {
     }
 
     @Override
-    public ByteBuffer view(long position, int length) throws IOException {
-      return channel.map(FileChannel.MapMode.READ_ONLY, position, length);
+    public ByteBuffer bytes(long position, int length) throws IOException {
+      return length > MOST_ON_HEAP
+          ? channel.map(FileChannel.MapMode.READ_ONLY, position, length).order(LITTLE_ENDIAN)
+          : Handle.super.bytes(position, length);
     }
 
     @Override

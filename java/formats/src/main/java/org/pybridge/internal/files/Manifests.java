@@ -1,12 +1,11 @@
 package org.pybridge.internal.files;
 
+import static java.util.stream.Collectors.toMap;
+
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import org.pybridge.internal.manifest.Manifest;
 
 /**
@@ -14,53 +13,51 @@ import org.pybridge.internal.manifest.Manifest;
  * only some of them, but the others must be there, or a glob would hide their loss.
  */
 public final class Manifests {
-  /**
-   * What a file says of itself.
-   *
-   * @param write the id of its write, or null if it is not from Spark
-   */
-  public record Claimed(Path path, String write, long rows) {}
+  private final Tree tree;
 
-  private Manifests() {}
+  /** What each folder's manifest lists, by name; null for a folder that has none. */
+  private final Map<Path, Map<String, Manifest.Entry>> folders = new HashMap<>();
 
-  public static void check(Tree tree, List<Claimed> files) throws IOException {
-    Map<Path, List<Claimed>> byFolder = new TreeMap<>();
-    for (Claimed file : files) {
-      Path folder = file.path().toAbsolutePath().getParent();
-      byFolder.computeIfAbsent(folder, key -> new ArrayList<>()).add(file);
-    }
-    for (var group : byFolder.entrySet()) {
-      Path folder = group.getKey();
-      if (tree.isFile(folder.resolve(Manifest.FILE_NAME))) {
-        check(tree, folder, group.getValue());
-        continue;
-      }
-      for (Claimed file : group.getValue()) {
-        if (file.write() != null) {
-          throw new IOException(
-              "%s is from a Spark write, and its folder has no %s: the job failed or is still running, or the copy is partial. Write it again, or copy the whole folder."
-                  .formatted(file.path(), Manifest.FILE_NAME));
-        }
-      }
-    }
-    checkDistinct(files);
+  /** The files so far, by their write and their name, which identify their rows. */
+  private final Map<String, Path> seen = new HashMap<>();
+
+  public Manifests(Tree tree) {
+    this.tree = tree;
   }
 
-  /** Each file matches its manifest by now, so its write and its name identify its rows. */
-  private static void checkDistinct(List<Claimed> files) throws IOException {
-    Map<String, Path> seen = new HashMap<>();
-    for (Claimed file : files) {
-      String key = file.write() + "/" + file.path().getFileName();
-      Path twin = file.write() == null ? null : seen.putIfAbsent(key, file.path());
-      if (twin != null) {
-        throw new IOException(
-            "%s and %s are copies of one file from a Spark write, which would repeat its rows. Remove one copy, or name only the other."
-                .formatted(twin, file.path()));
-      }
+  /** Takes what the next file says of itself. {@code write} is null if it is not from Spark. */
+  public void check(Path file, String write, long rows) throws IOException {
+    Path folder = file.toAbsolutePath().getParent();
+    if (!folders.containsKey(folder)) {
+      folders.put(folder, tree.isFile(folder.resolve(Manifest.FILE_NAME)) ? read(folder) : null);
+    }
+    if (folders.get(folder) != null) {
+      checkListed(file, folder, write, rows);
+    } else if (write != null) {
+      throw new IOException(
+          "%s is from a Spark write, and its folder has no %s: the job failed or is still running, or the copy is partial. Write it again, or copy the whole folder."
+              .formatted(file, Manifest.FILE_NAME));
     }
   }
 
-  private static void check(Tree tree, Path folder, List<Claimed> files) throws IOException {
+  private void checkListed(Path file, Path folder, String write, long rows) throws IOException {
+    String label = folder.toString();
+    String name = file.getFileName().toString();
+    Manifest.Entry entry = folders.get(folder).get(name);
+    if (entry == null) {
+      throw Manifest.unlisted(label, name);
+    } else if (!entry.write().equals(write)) {
+      throw Manifest.mismatch(label, name, "is not from the write " + entry.write());
+    } else if (entry.rows() != rows) {
+      throw Manifest.mismatch(label, name, "has " + rows + " rows in place of " + entry.rows());
+    } else if (seen.putIfAbsent(write + "/" + name, file) != null) {
+      throw new IOException(
+          "%s and %s are copies of one file from a Spark write, which would repeat its rows. Remove one copy, or name only the other."
+              .formatted(seen.get(write + "/" + name), file));
+    }
+  }
+
+  private Map<String, Manifest.Entry> read(Path folder) throws IOException {
     String label = folder.toString();
     Manifest manifest = Manifest.parse(tree.text(folder.resolve(Manifest.FILE_NAME)), label);
     Map<String, Long> sizes = new HashMap<>();
@@ -70,19 +67,6 @@ public final class Manifests {
       }
     }
     manifest.check(sizes, label);
-    Map<String, Manifest.Entry> listed = new HashMap<>();
-    manifest.entries().forEach(entry -> listed.put(entry.name(), entry));
-    for (Claimed file : files) {
-      String name = file.path().getFileName().toString();
-      Manifest.Entry entry = listed.get(name);
-      if (entry == null) {
-        throw Manifest.unlisted(label, name);
-      } else if (!entry.write().equals(file.write())) {
-        throw Manifest.mismatch(label, name, "is not from the write " + entry.write());
-      } else if (entry.rows() != file.rows()) {
-        String how = "has " + file.rows() + " rows in place of " + entry.rows();
-        throw Manifest.mismatch(label, name, how);
-      }
-    }
+    return manifest.entries().stream().collect(toMap(Manifest.Entry::name, entry -> entry));
   }
 }

@@ -3,7 +3,6 @@ package org.pybridge.internal.files;
 import java.io.IOException;
 import java.lang.ref.SoftReference;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.locks.ReentrantLock;
@@ -13,10 +12,6 @@ import java.util.concurrent.locks.ReentrantLock;
  * An entry that no source uses goes when the heap needs its room.
  */
 public final class SharedCache<T> {
-  public interface Parser<T> {
-    T parse(List<InputFile> files) throws IOException;
-  }
-
   /** Each has a lock of its own, so that a slow store holds up no other files. */
   private static final class Slot<T> {
     final ReentrantLock lock = new ReentrantLock();
@@ -26,17 +21,19 @@ public final class SharedCache<T> {
     int users;
   }
 
-  private final Map<List<InputFile>, Slot<T>> slots = new HashMap<>();
+  private final Map<Object, Slot<T>> slots = new HashMap<>();
 
-  /** Any thread may call it. A file that has changed is parsed anew. */
-  public T get(List<InputFile> files, Parser<T> parser) throws IOException {
-    Slot<T> slot = enter(files);
+  /**
+   * Any thread may call it. The key has the {@link InputFile}s, so a changed one is parsed anew.
+   */
+  public T get(Object key, Step<T> parser) throws IOException {
+    Slot<T> slot = enter(key);
     try {
       slot.lock.lockInterruptibly();
       try {
         T value = slot.parsed.get();
         if (value == null) {
-          value = parser.parse(files);
+          value = parser.run();
           slot.parsed = new SoftReference<>(value);
         }
         return value;
@@ -53,9 +50,9 @@ public final class SharedCache<T> {
     }
   }
 
-  private synchronized Slot<T> enter(List<InputFile> files) {
+  private synchronized Slot<T> enter(Object key) {
     slots.values().removeIf(slot -> slot.users == 0 && slot.parsed.refersTo(null));
-    Slot<T> slot = slots.computeIfAbsent(files, absent -> new Slot<>());
+    Slot<T> slot = slots.computeIfAbsent(key, absent -> new Slot<>());
     slot.users++;
     return slot;
   }

@@ -9,7 +9,6 @@ import org.apache.arrow.flatbuf.FieldNode;
 import org.apache.arrow.flatbuf.MetadataVersion;
 import org.apache.arrow.flatbuf.RecordBatch;
 import org.pybridge.internal.arrow.ArrayLayout;
-import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.arrow.ArrayLayout.Span;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Entries;
@@ -94,16 +93,8 @@ final class BatchMessage {
 
   /** Where in the file a column's buffers are, but for empty ones. */
   List<Range> buffers(ArrayLayout layout) {
-    List<Range> ranges = new ArrayList<>();
-    int end = buffersIn(layout.start().plus(layout.kind()));
-    requireMatch(end <= batch.buffersLength());
-    for (int i = buffersIn(layout.start()); i < end; i++) {
-      Buffer buffer = batch.buffers(i);
-      long start = frame.body() + buffer.offset();
-      if (buffer.length() > 0) {
-        ranges.add(new Range(start, start + buffer.length()));
-      }
-    }
+    List<Range> ranges = ownBuffers(layout);
+    ranges.removeIf(buffer -> buffer.start() == buffer.end());
     if (!layout.kind().isEncoded() && layout.child() != null) {
       ranges.addAll(buffers(layout.child()));
     }
@@ -125,24 +116,31 @@ final class BatchMessage {
   private ArrowArray array(String name, ArrayLayout layout, Entries dictionary, Body body)
       throws IOException {
     FieldNode node = nodeOf(name, layout);
-    Kind kind = layout.kind();
-    int end = buffersIn(layout.start().plus(kind));
-    requireMatch(end <= batch.buffersLength());
     int codec = frame.codec();
     List<Memory> buffers = new ArrayList<>();
-    for (int i = buffersIn(layout.start()); i < end; i++) {
-      Buffer buffer = batch.buffers(i);
-      buffers.add(
-          buffer.length() == 0
-              ? Memory.NONE
-              : body.memory(frame.body() + buffer.offset(), buffer.length(), codec, name));
+    for (Range buffer : ownBuffers(layout)) {
+      long bytes = buffer.end() - buffer.start();
+      buffers.add(bytes == 0 ? Memory.NONE : body.memory(buffer.start(), bytes, codec, name));
     }
-    boolean encoded = kind.isEncoded();
+    boolean encoded = layout.kind().isEncoded();
     ArrowArray child =
         encoded || layout.child() == null ? null : array(name, layout.child(), dictionary, body);
     Entries own = encoded ? dictionary : null;
     return new ArrowArray(
         name, layout, node.length(), node.nullCount(), buffers, child, own, swapped);
+  }
+
+  /** Where in the file one array's buffers are. */
+  private List<Range> ownBuffers(ArrayLayout layout) {
+    List<Range> ranges = new ArrayList<>();
+    int end = buffersIn(layout.start().plus(layout.kind()));
+    requireMatch(end <= batch.buffersLength());
+    for (int i = buffersIn(layout.start()); i < end; i++) {
+      Buffer buffer = batch.buffers(i);
+      long start = frame.body() + buffer.offset();
+      ranges.add(new Range(start, start + buffer.length()));
+    }
+    return ranges;
   }
 
   private FieldNode nodeOf(String name, ArrayLayout layout) {

@@ -1,7 +1,6 @@
 package org.pybridge.internal.ipc;
 
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -26,6 +25,7 @@ import org.pybridge.internal.manifest.Manifest;
 import org.pybridge.internal.schema.FileSchema;
 import org.pybridge.internal.schema.Partitions;
 import org.pybridge.internal.schema.TableSchema;
+import org.pybridge.internal.schema.TableSchema.Member;
 
 /**
  * Where the rows of some files are. Making one checks every message's header, so a file that is cut
@@ -70,11 +70,7 @@ final class Catalog {
 
   /** What one file has. {@code write} is the id of the Spark write that it is from, or null. */
   private record Scanned(
-      Entry entry,
-      List<Block> blocks,
-      TableSchema.Member member,
-      String write,
-      boolean compressed) {}
+      Entry entry, List<Block> blocks, Member member, String write, boolean compressed) {}
 
   private static final SharedCache<Catalog> CACHE = new SharedCache<>();
 
@@ -118,7 +114,7 @@ final class Catalog {
     if (blocks.isEmpty()) {
       files.forEach(file -> schemas.add(file.columns()));
     }
-    table = new TableSchema(scans.stream().map(Scanned::member).toList(), Partitions.NONE);
+    table = new TableSchema(scans.stream().map(Scanned::member).toList(), Partitions.NONE, null);
     starts = new long[blocks.size() + 1];
     for (int i = 0; i < blocks.size(); i++) {
       starts[i + 1] = starts[i] + blocks.get(i).rows();
@@ -137,14 +133,12 @@ final class Catalog {
     if (found.paths().isEmpty()) {
       throw new IllegalArgumentException("The list of paths is empty. Name at least one file.");
     }
-    Catalog catalog = CACHE.get(found.inputs(), Catalog::new);
-    List<Manifests.Claimed> claims = new ArrayList<>();
-    for (Scanned file : catalog.scans) {
-      Path path = found.paths().get(file.entry.number);
-      claims.add(new Manifests.Claimed(path, file.write, file.member.rows()));
-    }
+    Catalog catalog = CACHE.get(found.inputs(), () -> new Catalog(found.inputs()));
+    Manifests manifests = new Manifests(found.tree());
     try {
-      Manifests.check(found.tree(), claims);
+      for (Scanned file : catalog.scans) {
+        manifests.check(found.paths().get(file.entry.number), file.write, file.member.rows());
+      }
     } catch (IOException e) {
       String named = Tree.withUrls(e.getMessage());
       throw named.equals(e.getMessage()) ? e : new IOException(named);
@@ -192,14 +186,8 @@ final class Catalog {
         }
         message.markNulls(withNulls);
         long position = message.frame.position();
-        blocks.add(
-            new Block(
-                entry,
-                position,
-                rows,
-                message.rows,
-                scanner.dictionaries(),
-                remote ? message : null));
+        BatchMessage header = remote ? message : null;
+        blocks.add(new Block(entry, position, rows, message.rows, scanner.dictionaries(), header));
       }
     }
     boolean compressed = rows > 0 && scanner.sawCompression;
@@ -209,8 +197,7 @@ final class Catalog {
     }
     Predicate<String> hasNulls =
         name -> claimsNulls(entry.columns.stored(name).layout(), withNulls);
-    TableSchema.Member member =
-        new TableSchema.Member(file.input, rows, entry.columns, Map.of(), hasNulls);
+    Member member = new Member(file.input, rows, entry.columns, Map.of(), false, hasNulls);
     return new Scanned(entry, blocks, member, file.noted(Manifest.WRITE_KEY), compressed);
   }
 

@@ -78,36 +78,6 @@ public final class CompressedFiles extends TableFace {
     }
   }
 
-  /** Where the record batches of remote files have the chosen columns. */
-  private record BlockBytes(Catalog catalog, ChosenColumns chosen) implements ReadAhead.Locator {
-    @Override
-    public InputFile file(int split) {
-      return catalog.blocks.get(split).file().input();
-    }
-
-    @Override
-    public List<Range> extents(int split) {
-      Block block = catalog.blocks.get(split);
-      return chosen.names.stream()
-          .map(block.file().columns()::stored)
-          .filter(leaf -> leaf != null && block.header() != null)
-          .flatMap(leaf -> block.header().buffers(leaf.layout()).stream())
-          .toList();
-    }
-
-    @Override
-    public List<Range> start(int split, long row) {
-      return extents(split);
-    }
-
-    /** The start of each buffer, where it claims its length. */
-    List<Range> claims(int split) {
-      return extents(split).stream()
-          .map(all -> new Range(all.start(), all.start() + Long.BYTES))
-          .toList();
-    }
-  }
-
   /** The chosen columns of a record batch. {@code memory} also holds their dictionaries. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   private record Loaded(ArrowArray[] arrays, Chunk memory, Dictionaries dictionaries) {}
@@ -126,16 +96,13 @@ public final class CompressedFiles extends TableFace {
    * Reads the chosen columns of whole record batches into a worker's memory. Open splits share a
    * record batch, and record batches share their dictionaries.
    */
-  private static final class BlockReader implements Dataset.Reader, Workspace.Spare {
+  private static final class BlockReader extends ReadAhead implements Workspace.Spare {
     /** How many record batches an estimate looks at. */
     private static final int SAMPLE = 8;
 
     private final Catalog catalog;
     private final ChosenColumns chosen;
     private final Scan scan;
-    private final Workspace space;
-    private final BlockBytes bytes;
-    private final ReadAhead files;
     private final Holds<Integer, Loaded> batches = new Holds<>(loaded -> loaded.memory.close());
 
     /** By their versions, so that none is replaced while a record batch refers to it. */
@@ -145,26 +112,24 @@ public final class CompressedFiles extends TableFace {
     private Dictionaries spare;
 
     BlockReader(Catalog catalog, ChosenColumns chosen, Scan scan) {
+      super(scan.space());
       this.catalog = catalog;
       this.chosen = chosen;
       this.scan = scan;
-      space = scan.space();
-      bytes = new BlockBytes(catalog, chosen);
-      files = new ReadAhead(bytes, space);
       space.spares.add(this);
     }
 
     @Override
     public ChunkReader open(int split, long row) throws IOException {
       Block block = catalog.blocks.get(split);
-      try (IpcFile file = new IpcFile(block.file().input(), files.open(split, row))) {
+      try (IpcFile file = new IpcFile(file(split), openFile(split, row))) {
         return rowsOf(block, batches.hold(split, () -> load(block, file)), row);
       }
     }
 
     @Override
     public void expect(Iterator<Opening> openings, int places) {
-      files.expect(openings, 1); // A record batch is read at once.
+      super.expect(openings, 1); // A record batch is read at once.
     }
 
     @Override
@@ -194,15 +159,35 @@ public final class CompressedFiles extends TableFace {
     @Override
     public void close() {
       space.spares.remove(this);
-      files.close();
+      super.close();
       keep(null);
+    }
+
+    @Override
+    protected InputFile file(int split) {
+      return catalog.blocks.get(split).file().input();
+    }
+
+    /** They are known only for a remote file, and no other needs them. */
+    @Override
+    protected List<Range> extents(int split) {
+      Block block = catalog.blocks.get(split);
+      return chosen.names.stream()
+          .map(block.file().columns()::stored)
+          .filter(leaf -> leaf != null && block.header() != null)
+          .flatMap(leaf -> block.header().buffers(leaf.layout()).stream())
+          .toList();
     }
 
     /** Adds a record batch to an estimate, and returns the chosen columns' uncompressed bytes. */
     private long measure(Block block, RowBytes estimate) throws IOException {
       int split = catalog.blocks.indexOf(block);
-      try (IpcFile file =
-          new IpcFile(block.file().input(), files.probe(split, bytes.claims(split)))) {
+      // Each buffer claims its length at its start.
+      List<Range> claims =
+          extents(split).stream()
+              .map(all -> new Range(all.start(), all.start() + Long.BYTES))
+              .toList();
+      try (IpcFile file = new IpcFile(file(split), probe(split, claims))) {
         return file.checked(
             () -> {
               BatchMessage message = block.message(file);

@@ -1,7 +1,5 @@
 package org.pybridge.internal.ipc;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
-
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -26,6 +24,7 @@ import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.files.Formats;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.InputFile.Range;
+import org.pybridge.internal.files.Step;
 
 /**
  * The messages of a file in either IPC format, found without reading their bodies. Each size is
@@ -69,19 +68,12 @@ final class IpcFile implements Closeable {
     }
   }
 
-  interface Step<T> {
-    T run() throws IOException;
-  }
-
   static final int PLAIN = -1;
 
   private static final String MAGIC = "ARROW1";
 
   /** Comes before each message's length since Arrow 0.15. */
   private static final int CONTINUATION = -1;
-
-  /** Larger metadata is mapped, so that a wrong length in a large file costs no memory. */
-  private static final int MOST_ON_HEAP = 16 << 20;
 
   /** Some writers pad the magic at the start to this many bytes. */
   private static final int MOST_ALIGNMENT = 64;
@@ -157,13 +149,12 @@ final class IpcFile implements Closeable {
     } else if (nextDictionary < footer.dictionariesLength()) {
       return listed(footer.dictionaries(nextDictionary++), MessageHeader.DictionaryBatch);
     } else if (nextRecordBatch < footer.recordBatchesLength()) {
-      if (input.isRemote() && nextRecordBatch % HEADERS_AT_ONCE == 0) {
+      if (nextRecordBatch % HEADERS_AT_ONCE == 0) {
         handle.expect(
             IntStream.range(nextRecordBatch, footer.recordBatchesLength())
                 .limit(HEADERS_AT_ONCE)
                 .mapToObj(i -> footer.recordBatches(i))
-                .map(block -> new Range(block.offset(), block.offset() + block.metaDataLength()))
-                .toList());
+                .map(block -> new Range(block.offset(), block.offset() + block.metaDataLength())));
       }
       return listed(footer.recordBatches(nextRecordBatch++), MessageHeader.RecordBatch);
     }
@@ -222,10 +213,10 @@ final class IpcFile implements Closeable {
           "the end of input comes before the footer, which a writer adds as it closes");
     }
     place = end;
-    int length = bytes(end, Integer.BYTES).getInt(0);
+    int length = handle.bytes(end, Integer.BYTES).getInt(0);
     checkFits("the footer", length, end - Long.BYTES);
     place = end - length;
-    footer = Footer.getRootAsFooter(bytes(place, length));
+    footer = Footer.getRootAsFooter(handle.bytes(place, length));
     if (footer.dictionariesLength() < 0 || footer.recordBatchesLength() < 0) {
       throw DataException.corrupt("the footer lists a negative number of messages");
     }
@@ -244,7 +235,8 @@ final class IpcFile implements Closeable {
   private void checkListedOnce(List<Block> blocks, long footerStart) throws IOException {
     blocks.sort(Comparator.comparingLong(Block::offset));
     long end = Long.BYTES;
-    while (end < Math.min(MOST_ALIGNMENT, footerStart) && bytes(end, Long.BYTES).getLong(0) == 0) {
+    while (end < Math.min(MOST_ALIGNMENT, footerStart)
+        && handle.bytes(end, Long.BYTES).getLong(0) == 0) {
       end += Long.BYTES;
     }
     long last = -1;
@@ -334,7 +326,7 @@ final class IpcFile implements Closeable {
   /** Returns null at a stream's end marker. */
   private Frame frameAt(long position) throws IOException {
     place = position;
-    ByteBuffer prefix = bytes(position, (int) Math.min(Long.BYTES, size - position));
+    ByteBuffer prefix = handle.bytes(position, (int) Math.min(Long.BYTES, size - position));
     int lengthAt = prefix.limit() >= 4 && prefix.getInt(0) == CONTINUATION ? 4 : 0;
     if (prefix.limit() < lengthAt + Integer.BYTES) {
       throw DataException.corrupt("the end of input comes %d bytes into a message", prefix.limit());
@@ -345,7 +337,7 @@ final class IpcFile implements Closeable {
     }
     long start = position + lengthAt + Integer.BYTES;
     checkFits("a message", length, size - start);
-    Message message = Message.getRootAsMessage(bytes(start, length));
+    Message message = Message.getRootAsMessage(handle.bytes(start, length));
     if (message.version() < MetadataVersion.V4) {
       throw DataException.corrupt("a message has no version, or one from before Arrow 0.8");
     }
@@ -358,12 +350,5 @@ final class IpcFile implements Closeable {
       throw DataException.corrupt(
           "%s claims %d bytes, and there are %d before the end of input", what, bytes, room);
     }
-  }
-
-  private ByteBuffer bytes(long position, int length) throws IOException {
-    if (length > MOST_ON_HEAP) {
-      return handle.view(position, length).order(LITTLE_ENDIAN);
-    }
-    return handle.bytes(position, length);
   }
 }

@@ -1,7 +1,5 @@
 package org.pybridge.internal.parquet;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -17,14 +15,14 @@ public final class DescribedFiles extends TableFace {
    */
   public DescribedFiles(List<Path> paths, List<List<String>> origin, List<Path> others)
       throws IOException {
-    super("sources.parquet", new ParquetFiles(Bucket.found(paths, origin), null, others, null));
+    this(paths, origin, others, null);
   }
 
   /** Some files of a Delta table, with what its log says of them. */
   public DescribedFiles(List<Path> paths, List<List<String>> origin, List<Path> others, byte[] log)
       throws IOException {
     super(
-        "sources.delta",
-        new ParquetFiles(Bucket.found(paths, origin), null, others, new String(log, UTF_8)));
+        log == null ? "sources.parquet" : "sources.delta",
+        new ParquetFiles(() -> Bucket.found(paths, origin), null, others, log));
   }
 }

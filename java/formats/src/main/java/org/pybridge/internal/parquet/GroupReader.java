@@ -28,6 +28,7 @@ import org.pybridge.internal.footer.StoredColumn.VectorPart;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
 import org.pybridge.internal.schema.Choice.Input;
+import org.pybridge.internal.schema.TableSchema.Member;
 
 /**
  * Reads the chosen columns of one row group. It holds a page of each, and the dictionary that the
@@ -166,11 +167,11 @@ final class GroupReader implements ChunkReader {
 
   /** For a column that the file has no values of: a partition's value, or null. */
   private Column constant(Input input, int rows, Chunk chunk) {
-    boolean stored = !group.logged() && file.schema.typeOf(input.name()) != null;
-    String value = stored ? null : group.partitions().get(input.name());
+    Member member = group.member();
+    String value = member.isPartition(input.name()) ? member.partitions().get(input.name()) : null;
     boolean number = value != null && input.read().element().kind() != Element.Kind.TEXT;
     Element own =
-        group.logged() ? input.type().element().readAs(input.dtype()) : Element.of(DType.INT64);
+        member.logged() ? input.type().element().readAs(input.dtype()) : Element.of(DType.INT64);
     try (ColumnBuilder column =
         ColumnBuilder.of(number ? ColumnType.of(own) : input.read(), space)) {
       column.reserve(rows);

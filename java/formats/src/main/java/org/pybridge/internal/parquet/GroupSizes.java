@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.parquet.format.Encoding;
-import org.pybridge.internal.buckets.ReadAhead;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.footer.ParquetFile.ChunkBytes;
@@ -33,13 +32,12 @@ final class GroupSizes {
   }
 
   /** The pages and dictionaries that a reader of the longest row group holds, on average. */
-  static long ofReader(GroupBytes where, ReadAhead files) throws IOException {
-    List<Group> groups = where.groups();
+  static long ofReader(List<Group> groups, Choice choice, RowGroups files) throws IOException {
     Group group = groups.stream().max(Comparator.comparingLong(Group::rows)).orElseThrow();
     int split = groups.indexOf(group);
     double bytes = 0;
-    try (InputFile.Handle handle = files.probe(split, where.extents(split))) {
-      for (Input input : where.choice().inputs) {
+    try (InputFile.Handle handle = files.probe(split, files.extents(split))) {
+      for (Input input : choice.inputs) {
         try {
           for (ChunkBytes extent : extentsOf(group, input)) {
             bytes += held(new Pages(handle, extent, new Workspace()));

@@ -1,30 +1,30 @@
 package org.pybridge.internal.parquet;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Iterator;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 import org.pybridge.internal.LoaderException;
 import org.pybridge.internal.Permutation;
-import org.pybridge.internal.buckets.ReadAhead;
 import org.pybridge.internal.buckets.SideBySide;
 import org.pybridge.internal.column.DataException;
-import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
-import org.pybridge.internal.dataset.Opening;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.files.Found;
-import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.Listing;
 import org.pybridge.internal.files.SharedCache;
+import org.pybridge.internal.files.Step;
 import org.pybridge.internal.files.Tree;
 import org.pybridge.internal.footer.DeltaHints;
 import org.pybridge.internal.footer.ParquetFile;
@@ -36,18 +36,13 @@ import org.pybridge.internal.schema.FileSchema;
 import org.pybridge.internal.schema.Partitions;
 import org.pybridge.internal.schema.TableLog;
 import org.pybridge.internal.schema.TableSchema;
+import org.pybridge.internal.schema.TableSchema.Member;
 
 /** What stands behind {@code ParquetSource}: the row groups of all files. It is immutable. */
 @SuppressWarnings("try")
 public final class ParquetFiles implements Dataset {
-  /**
-   * A row group of a file, which has {@code before} rows in the groups before it.
-   *
-   * @param logged whether its partitions are from a log. Those overrule the file's columns, and a
-   *     folder's do not
-   */
-  record Group(
-      ParquetFile file, int index, long before, Map<String, String> partitions, boolean logged) {
+  /** A row group of a file, which has {@code before} rows in the groups before it. */
+  record Group(ParquetFile file, Member member, int index, long before) {
     long rows() {
       return file.rows.get(index);
     }
@@ -55,8 +50,7 @@ public final class ParquetFiles implements Dataset {
     /** Those that it stores a column in, which may be none. */
     List<ParquetLeaf> leaves(Choice.Input input) {
       StoredColumn stored = file.schema.stored(input.name());
-      boolean overruled = logged && partitions.containsKey(input.name());
-      return stored == null || overruled ? List.of() : stored.leaves();
+      return stored == null || member.isPartition(input.name()) ? List.of() : stored.leaves();
     }
 
     ChunkBytes extent(ParquetLeaf leaf) {
@@ -69,7 +63,7 @@ public final class ParquetFiles implements Dataset {
     }
   }
 
-  /** What the footers of some files say, and what the pages have shown of each choice. */
+  /** What the footers of some files say as one table, and what its pages have shown. */
   @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   private record Footers(
       List<Group> groups,
@@ -78,45 +72,39 @@ public final class ParquetFiles implements Dataset {
       long digest,
       Map<Choice, Long> openBytes) {}
 
-  /** The paths of some files and then of any others, and their table's log or null. */
-  private record Table(List<Path> paths, String log) {}
-
-  /** Some files, and what their footers say as each table. */
-  private record Parsed(List<ParquetFile> files, Map<Table, Footers> tables) {}
-
-  private static final SharedCache<Parsed> CACHE = new SharedCache<>();
+  private static final SharedCache<Footers> CACHE = new SharedCache<>();
 
   /** The cache keeps it only while something else does. */
-  private final Parsed parsed;
-
   private final Footers footers;
+
   private final List<String> columns;
 
   /** Reads every footer, unless this process has. {@code columns} is null for all. */
   public ParquetFiles(List<Path> paths, List<String> columns) throws IOException {
-    this(search(paths), columns, List.of(), null);
+    this(() -> Found.onDisk(Listing.filesOf(paths)), columns, List.of(), null);
   }
 
   /**
    * @param others are never opened, but their folders have a say in the partitions' types
-   * @param log for {@link DeltaHints#parse}, or null if they are plain files
+   * @param json for {@link DeltaHints#parse}, or null if they are plain files
    */
-  ParquetFiles(Found found, List<String> columns, List<Path> others, String log)
+  ParquetFiles(Step<Found> search, List<String> columns, List<Path> others, byte[] json)
       throws IOException {
     this.columns = columns;
+    String log = json == null ? null : new String(json, UTF_8);
     try {
+      Found found = search.run();
       if (log == null) {
         // A folder may have become a table while its files stayed.
         Listing.refuseTables(found.tree(), found.paths());
       }
-      parsed = CACHE.get(found.inputs(), ParquetFiles::parse);
       List<Path> all =
           Stream.concat(found.paths().stream(), others.stream().map(Path::toAbsolutePath)).toList();
       footers =
-          parsed.tables.computeIfAbsent(new Table(all, log), table -> merge(table, parsed.files));
+          CACHE.get(Arrays.asList(found.inputs(), all, log), () -> read(found.inputs(), all, log));
       footers.schema.checkColumns(columns);
     } catch (DataException bad) {
-      throw refusal(bad);
+      throw new LoaderException(LoaderException.Kind.DATA, Tree.withUrls(bad.getMessage()));
     }
   }
 
@@ -148,99 +136,36 @@ public final class ParquetFiles implements Dataset {
   @Override
   public Reader reader(Scan scan) {
     Choice choice = footers.schema.choose(scan, columns);
-    Holds<SharedLeaf.Key, SharedLeaf> shared = new Holds<>(unused -> {});
-    GroupBytes bytes = new GroupBytes(footers.groups, choice);
-    ReadAhead files = new ReadAhead(bytes, scan.space());
-    return new Reader() {
-      @Override
-      public ChunkReader open(int split, long row) throws Exception {
-        InputFile.Handle handle;
-        try {
-          handle = files.open(split, row);
-        } catch (IOException e) {
-          throw GroupReader.changed(e);
-        }
-        return new GroupReader(
-            footers.groups.get(split), handle, row, choice, shared, scan.space());
-      }
-
-      @Override
-      public void expect(Iterator<Opening> openings, int places) {
-        files.expect(openings, places);
-      }
-
-      @Override
-      public long rowBytes() {
-        return GroupSizes.ofRow(footers.groups, choice);
-      }
-
-      @Override
-      public long openBytes() throws IOException {
-        if (!footers.openBytes.containsKey(choice)) {
-          footers.openBytes.put(choice, GroupSizes.ofReader(bytes, files));
-        }
-        return footers.openBytes.get(choice);
-      }
-
-      @Override
-      public boolean isRounded(String column) {
-        return choice.isRounded(column);
-      }
-
-      @Override
-      public void close() {
-        files.close();
-      }
-    };
+    return new RowGroups(footers.groups, choice, footers.openBytes, scan.space());
   }
 
-  private static Found search(List<Path> paths) throws IOException {
-    try {
-      return Found.onDisk(Listing.filesOf(paths));
-    } catch (DataException bad) {
-      throw refusal(bad);
-    }
-  }
-
-  private static LoaderException refusal(DataException bad) {
-    return new LoaderException(LoaderException.Kind.DATA, Tree.withUrls(bad.getMessage()));
-  }
-
-  private static Parsed parse(List<InputFile> inputs) throws IOException {
+  /** {@code paths} are those of the inputs, and then of any others. */
+  private static Footers read(List<InputFile> inputs, List<Path> paths, String json)
+      throws IOException {
     Map<Object, FileSchema<StoredColumn>> schemas = new ConcurrentHashMap<>();
-    return new Parsed(
-        SideBySide.each(inputs, file -> ParquetFile.read(inputs.get(file), schemas)),
-        new ConcurrentHashMap<>());
-  }
-
-  private static Footers merge(Table table, List<ParquetFile> files) {
-    TableLog log = table.log == null ? null : DeltaHints.parse(table.log);
+    List<ParquetFile> files =
+        SideBySide.each(inputs, i -> ParquetFile.read(inputs.get(i), schemas));
+    TableLog log = json == null ? null : DeltaHints.parse(json);
     boolean allEmpty = files.stream().allMatch(file -> file.totalRows == 0);
-    Partitions partitions =
-        log != null
-            ? Partitions.NONE
-            : new Partitions(
-                table.paths, i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0);
+    IntPredicate hasSay = i -> allEmpty || i >= files.size() || files.get(i).totalRows > 0;
+    Partitions partitions = log != null ? Partitions.NONE : new Partitions(paths, hasSay);
     List<Group> groups = new ArrayList<>();
-    List<TableSchema.Member> members = new ArrayList<>();
+    List<Member> members = new ArrayList<>();
     long digest = 0;
     for (ParquetFile file : files) {
       Map<String, String> values =
           log != null ? log.partitions().get(members.size()) : partitions.of(members.size());
       digest = Permutation.derive(Permutation.derive(digest, file.digest), values.hashCode());
-      members.add(
-          new TableSchema.Member(file.file, file.totalRows, file.schema, values, file::hasNulls));
+      Member member =
+          new Member(file.file, file.totalRows, file.schema, values, log != null, file::hasNulls);
+      members.add(member);
       long before = 0;
       for (int index = 0; index < file.rows.size(); before += file.rows.get(index++)) {
-        groups.add(new Group(file, index, before, values, log != null));
+        groups.add(new Group(file, member, index, before));
       }
     }
     long[] sizes = groups.stream().mapToLong(Group::rows).toArray();
-    return new Footers(
-        groups,
-        sizes,
-        new TableSchema(members, partitions, log),
-        digest,
-        new ConcurrentHashMap<>());
+    TableSchema schema = new TableSchema(members, partitions, log);
+    return new Footers(groups, sizes, schema, digest, new ConcurrentHashMap<>());
   }
 }

@@ -27,7 +27,7 @@ public record TableLog(
       throw new DataException(Choice.title(name) + " " + type.element().unit());
     }
     for (Member file : files) {
-      if (file.partitions().containsKey(name)) {
+      if (file.isPartition(name)) {
         continue;
       }
       ColumnType own = file.schema().typeOf(name);

@@ -32,6 +32,7 @@ public final class TableSchema {
    * One file.
    *
    * @param partitions the values that its folders or the log give, of which any may be null
+   * @param logged whether they are from a log
    * @param hasNulls whether its metadata shows a null in a flat column that it stores
    */
   public record Member(
@@ -39,7 +40,15 @@ public final class TableSchema {
       long rows,
       FileSchema<?> schema,
       Map<String, String> partitions,
-      Predicate<String> hasNulls) {}
+      boolean logged,
+      Predicate<String> hasNulls) {
+    /**
+     * Whether a column has a partition's value. A log overrules the file, and a folder does not.
+     */
+    public boolean isPartition(String name) {
+      return partitions.containsKey(name) && (logged || schema.typeOf(name) == null);
+    }
+  }
 
   /** A column's type in a file, or null if the file lacks it. */
   private record Seen(ColumnType type, Member member) {}
@@ -63,10 +72,6 @@ public final class TableSchema {
 
   private final Map<Request, Choice> choices = new ConcurrentHashMap<>();
   private final Map<Optional<List<String>>, Schema> schemas = new ConcurrentHashMap<>();
-
-  public TableSchema(List<Member> files, Partitions partitions) {
-    this(files, partitions, null);
-  }
 
   public TableSchema(List<Member> files, Partitions partitions, TableLog log) {
     this.partitions = partitions;
@@ -206,7 +211,7 @@ public final class TableSchema {
     for (Member member : distinct) {
       if (typeIn(member, name) == null) {
         checkNotRenamed(name, member, merged);
-      } else if (member.schema.typeOf(name) == null) {
+      } else if (member.isPartition(name)) {
         partitions.checkSpellings(name);
       }
     }
@@ -219,8 +224,7 @@ public final class TableSchema {
   }
 
   private ColumnType typeIn(Member member, String name) {
-    ColumnType own = member.schema.typeOf(name);
-    return own == null && member.partitions.containsKey(name) ? partitions.typeOf(name) : own;
+    return member.isPartition(name) ? partitions.typeOf(name) : member.schema.typeOf(name);
   }
 
   /** A file that has the values under another name or type does not merely lack the column. */
@@ -250,12 +254,11 @@ public final class TableSchema {
     List<String> found = new ArrayList<>();
     for (String name : choice.refusingNulls()) {
       for (Member member : members) {
-        boolean logged = log != null && member.partitions.containsKey(name);
-        ColumnType own = logged ? null : member.schema.typeOf(name);
+        ColumnType own = member.schema.typeOf(name);
         if (member.rows > 0
-            && (own == null
+            && (member.isPartition(name)
                 ? member.partitions.get(name) == null
-                : own.isUntyped() || member.hasNulls.test(name))) {
+                : own == null || own.isUntyped() || member.hasNulls.test(name))) {
           found.add("\"%s\" (in %s)".formatted(name, member.file));
           break;
         }
