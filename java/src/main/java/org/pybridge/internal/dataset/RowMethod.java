@@ -13,8 +13,8 @@ import org.pybridge.internal.column.DataException;
  * @param result its declared result, with any {@code Optional} around it
  * @param drops whether it may leave rows out: it is a filter, or returns an {@code Optional}
  * @param random whether it takes a {@code RandomGenerator}
- * @param handle of type {@code (Object state, row, RandomGenerator) result}, with the last three
- *     erased. It ignores the generator, which may then be null, unless {@code random}
+ * @param handle of type {@code (Object state, Object row, RandomGenerator) Object}. It ignores the
+ *     generator, which may then be null, unless {@code random}
  * @param prepared holds the code that its readers compile for it once, and share
  */
 public record RowMethod(

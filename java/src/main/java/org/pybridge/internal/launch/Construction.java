@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
-import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
 import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
@@ -21,30 +20,6 @@ import org.pybridge.internal.Causes;
 /** The constructor or method that best fits Python's arguments, which each call converts anew. */
 record Construction(Executable target, Role role, Arguments arguments) {
   private static final long VARARGS_COST = 1L << 40;
-
-  /** Which parameters pybridge fills, before and after the arguments. */
-  enum Role {
-    /** A first one may be a shard. */
-    SOURCE,
-    /** The first is a split. */
-    SPLIT,
-    /** The first is a row, and a last one may be a generator. */
-    ROW;
-
-    int before(Executable target) {
-      return this != SOURCE || takesShard(target) ? 1 : 0;
-    }
-
-    int after(Executable target) {
-      int last = target.getParameterCount() - 1;
-      boolean random = last > 0 && target.getParameterTypes()[last] == RandomGenerator.class;
-      return this == ROW && random ? 1 : 0;
-    }
-
-    int filled(Executable target) {
-      return before(target) + after(target);
-    }
-  }
 
   /** Chooses among the constructors that are not private. */
   static Callable<Object> of(Class<?> type, Arguments arguments) {
@@ -54,7 +29,7 @@ record Construction(Executable target, Role role, Arguments arguments) {
     }
     List<Constructor<?>> offered =
         Stream.of(type.getDeclaredConstructors()).filter(Construction::isOffered).toList();
-    Construction best = choose(offered, Role.SOURCE, "constructor", type.getName(), arguments);
+    Construction best = choose(offered, Role.SOURCE, type.getName(), arguments);
     return () -> best.call(null, null);
   }
 
@@ -64,22 +39,16 @@ record Construction(Executable target, Role role, Arguments arguments) {
    * @throws IllegalArgumentException if none fits, or two fit equally well
    */
   static Construction choose(
-      List<? extends Executable> offered,
-      Role role,
-      String noun,
-      String title,
-      Arguments arguments) {
+      List<? extends Executable> offered, Role role, String title, Arguments arguments) {
+    String noun = offered.stream().anyMatch(Method.class::isInstance) ? "overload" : "constructor";
     TreeMap<Long, List<Construction>> byCost = new TreeMap<>();
     for (Executable target : offered) {
       int filled = role.filled(target);
       Construction candidate = new Construction(target, role, arguments);
       long cost = candidate.cost();
       if (cost < 0 && target.isVarArgs()) {
-        candidate =
-            new Construction(
-                target,
-                role,
-                arguments.gatheredAfter(Math.max(0, target.getParameterCount() - 1 - filled)));
+        int fixed = Math.max(0, target.getParameterCount() - 1 - filled);
+        candidate = new Construction(target, role, arguments.gatheredAfter(fixed));
         cost = candidate.cost() | VARARGS_COST;
       }
       if (cost >= 0) {
@@ -93,9 +62,7 @@ record Construction(Executable target, Role role, Arguments arguments) {
                   noun,
                   title,
                   arguments,
-                  role == Role.SOURCE
-                      ? ""
-                      : role == Role.ROW ? " after the row" : " after the split",
+                  role.place,
                   signatures(offered.stream()),
                   namesakes(offered, arguments)));
     }
@@ -114,12 +81,6 @@ record Construction(Executable target, Role role, Arguments arguments) {
 
   static boolean isOffered(Executable target) {
     return !target.isSynthetic() && !Modifier.isPrivate(target.getModifiers());
-  }
-
-  static boolean takesShard(Executable target) {
-    return target instanceof Method
-        && target.getParameterCount() > 0
-        && target.getParameterTypes()[0] == Shard.class;
   }
 
   /** A method is called on the receiver, and gets the shard if it takes one. */

@@ -11,13 +11,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.pybridge.internal.adapters.objects.Examples;
-import org.pybridge.internal.launch.Construction.Role;
 
 /**
  * The method that {@code Class::method} names.
@@ -26,98 +22,53 @@ import org.pybridge.internal.launch.Construction.Role;
  * @param constructs whether the receiver is a new instance, which took the arguments
  */
 record NamedMethod(Construction invocation, Callable<Object> receiver, boolean constructs) {
-  /** What a method is named for. */
-  enum Use {
-    SOURCE(Role.SOURCE, "", "only a Shard"),
-    SPLITS(Role.SPLIT, "take a split and return examples", "only the split"),
-    MAP(Role.ROW, "take a row and return a value", "only the row and a RandomGenerator"),
-    FILTER(Role.ROW, "take a row and return a boolean", "only the row and a RandomGenerator");
-
-    private final Role role;
-    private final String shape;
-    private final String parameters;
-
-    Use(Role role, String shape, String parameters) {
-      this.role = role;
-      this.shape = shape;
-      this.parameters = parameters;
-    }
-
-    /** Whether to suggest it. */
-    private boolean suits(Method method) {
-      Class<?> result = method.getReturnType();
-      return switch (this) {
-        case SOURCE -> Examples.areGivenBy(result);
-        case SPLITS -> method.getParameterCount() > 0 && Examples.areGivenBy(result);
-        case MAP -> method.getParameterCount() > 0 && !NOTHING.contains(result.getName());
-        case FILTER ->
-            method.getParameterCount() > 0 && (result == boolean.class || result == Boolean.class);
-      };
-    }
-
-    /** A source's result is judged once its overload is chosen. */
-    private boolean allows(Method method) {
-      return this == SOURCE || suits(method);
-    }
-  }
-
-  private static final Set<String> NOTHING =
-      Set.of("void", "java.lang.Void", "kotlin.Unit", "scala.runtime.BoxedUnit");
-
-  /** Throws {@code IllegalArgumentException} unless exactly one method fits best. */
-  static NamedMethod choose(Class<?> type, String name, Use use, Arguments arguments) {
-    return choose(type, name, use, arguments, UnaryOperator.identity());
-  }
-
-  /** {@code preferred} leaves those of some overloads that suit best. */
+  /**
+   * Throws {@code IllegalArgumentException} unless exactly one method fits best.
+   *
+   * @param splits null unless the method is for those
+   */
   static NamedMethod choose(
-      Class<?> type,
-      String name,
-      Use use,
-      Arguments arguments,
-      UnaryOperator<List<Method>> preferred) {
+      Class<?> type, String name, Role role, Arguments arguments, Arguments splits) {
     String title = type.getName() + "::" + name;
-    List<Method> own = preferred.apply(named(type, name, use));
+    List<Method> own = named(type, name, role, splits);
     List<Method> statics = own.stream().filter(m -> Modifier.isStatic(m.getModifiers())).toList();
     if (!statics.isEmpty()) {
       return new NamedMethod(
-          Construction.choose(statics, use.role, "overload", title, arguments), () -> null, false);
+          Construction.choose(statics, role, title, arguments), () -> null, false);
     }
     for (Field holder : singletons(type)) {
-      List<Method> methods = preferred.apply(named(holder.getType(), name, use));
+      List<Method> methods = named(holder.getType(), name, role, splits);
       if (!methods.isEmpty()) {
         holder.setAccessible(true);
-        return new NamedMethod(
-            Construction.choose(methods, use.role, "overload", title, arguments),
-            () -> holder.get(null),
-            false);
+        Construction best = Construction.choose(methods, role, title, arguments);
+        return new NamedMethod(best, () -> holder.get(null), false);
       }
     }
     if (own.isEmpty()) {
-      throw new IllegalArgumentException(absence(type, name, use));
+      throw new IllegalArgumentException(absence(type, name, role));
     }
     List<Method> callable =
-        own.stream().filter(m -> m.getParameterCount() == use.role.filled(m)).toList();
+        own.stream().filter(m -> m.getParameterCount() == role.filled(m)).toList();
     if (callable.isEmpty()) {
       throw new IllegalArgumentException(
           "%s is not static, so args go to the constructor, and it may take %s. Make it static, or move its parameters to the constructor."
-              .formatted(title, use.parameters));
+              .formatted(title, role.parameters));
     }
-    return new NamedMethod(
-        Construction.choose(callable, use.role, "overload", title, Arguments.NONE),
-        Construction.of(type, arguments),
-        true);
+    Construction best = Construction.choose(callable, role, title, Arguments.NONE);
+    return new NamedMethod(best, Construction.of(type, arguments), true);
   }
 
   Method method() {
     return (Method) invocation.target();
   }
 
-  private static List<Method> named(Class<?> type, String name, Use use) {
+  private static List<Method> named(Class<?> type, String name, Role role, Arguments splits) {
     List<Method> all = methods(type).stream().filter(m -> m.getName().equals(name)).toList();
-    return all.stream()
-        .filter(m -> use.allows(m) && all.stream().noneMatch(other -> narrows(other, m)))
-        .toList();
+    List<Method> fit = new ArrayList<>(all);
+    // A source's result is judged once its overload is chosen.
+    fit.removeIf(method -> role != Role.SOURCE && !role.suits(method));
+    fit.removeIf(method -> all.stream().anyMatch(other -> narrows(other, method)));
+    return splits == null ? fit : SplitCalls.fitting(fit, splits);
   }
 
   /** Whether one overrides a generic method, as {@code of(Row)} does {@code of(T)}. */
@@ -173,27 +124,25 @@ record NamedMethod(Construction invocation, Callable<Object> receiver, boolean c
                 annotation -> annotation.annotationType().getName().equals("kotlin.Metadata"));
   }
 
-  private static String absence(Class<?> type, String name, Use use) {
+  private static String absence(Class<?> type, String name, Role role) {
     List<Method> all =
         Stream.concat(Stream.of(type), singletons(type).stream().map(Field::getType))
             .flatMap(owner -> methods(owner).stream())
             .toList();
     String names =
         all.stream()
-            .filter(method -> use.suits(method) && !method.getName().equals("equals"))
+            .filter(method -> role.suits(method) && !method.getName().equals("equals"))
             .map(Method::getName)
             .distinct()
             .sorted()
             .collect(joining(", "));
     String others =
-        "Those that %s are: %s."
-            .formatted(
-                use == Use.SOURCE ? "give examples" : use.shape, names.isEmpty() ? "none" : names);
+        "Those that %s are: %s.".formatted(role.shape, names.isEmpty() ? "none" : names);
     List<Method> unfit = all.stream().filter(method -> method.getName().equals(name)).toList();
     return unfit.isEmpty()
         ? "%s has no method %s that is not private. %s".formatted(type.getName(), name, others)
         : "%s::%s must %s, and it is:%s\n%s"
             .formatted(
-                type.getName(), name, use.shape, Construction.signatures(unfit.stream()), others);
+                type.getName(), name, role.shape, Construction.signatures(unfit.stream()), others);
   }
 }

@@ -16,14 +16,18 @@ final class ResolvedMethod {
   private static final String OPTION = "java\\.util\\.Optional(Int|Long|Double)?|scala\\.Option";
 
   final RowMethod method;
+  final Arguments arguments;
+  final ClassLoader classLoader;
   private final NamedMethod named;
 
   /** Throws {@code IllegalArgumentException} unless exactly one method fits best. */
-  ResolvedMethod(Class<?> type, String name, boolean filter, Arguments arguments) {
-    NamedMethod.Use use = filter ? NamedMethod.Use.FILTER : NamedMethod.Use.MAP;
-    named = NamedMethod.choose(type, name, use, arguments);
+  ResolvedMethod(Class<?> type, String name, Role role, Arguments arguments) {
+    this.arguments = arguments;
+    classLoader = type.getClassLoader();
+    named = NamedMethod.choose(type, name, role, arguments, null);
     Method target = named.method();
-    boolean random = Construction.Role.ROW.after(target) > 0;
+    boolean filter = role == Role.FILTER;
+    boolean random = role.after(target) > 0;
     method =
         new RowMethod(
             type.getName().replaceFirst("\\$$", "") + "::" + name,
@@ -62,7 +66,8 @@ final class ResolvedMethod {
     // It now takes the receiver, the row, the arguments and the generator.
     int state = handle.type().parameterCount() - 2;
     handle = swapped(swapped(handle).asSpreader(1, Object[].class, state));
-    return handle.asType(handle.type().changeParameterType(0, Object.class));
+    return handle.asType(
+        MethodType.genericMethodType(2).appendParameterTypes(RandomGenerator.class));
   }
 
   /** The same, with its first two parameters in the other order. */

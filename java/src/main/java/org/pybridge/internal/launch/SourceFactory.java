@@ -3,17 +3,18 @@ package org.pybridge.internal.launch;
 import java.lang.reflect.Proxy;
 import java.nio.channels.ClosedChannelException;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.pybridge.SplitSource;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Mask;
 import org.pybridge.internal.adapters.sources.Adapter;
+import org.pybridge.internal.adapters.sources.Adapter.Adapting;
 import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.RowMethod;
@@ -47,20 +48,18 @@ public final class SourceFactory {
    */
   public final boolean replaceable;
 
-  private sealed interface Step {}
+  /** Those of the maps and filters, in their order. */
+  private final List<ResolvedMethod> methods;
 
-  private record Calling(ResolvedMethod method) implements Step {}
-
-  private record Slicing(long start, long stop) implements Step {}
-
-  private record Joining(Packed.Packing packing) implements Step {}
-
-  private final List<Step> steps;
+  /** Whether a step works on the dataset's columns, so that no later method gets objects. */
+  private final boolean onColumns;
 
   /** Those of the source and of each method. */
   private final List<Arguments> allArguments;
 
+  /** Makes the dataset after all steps, from the source and a call for each method. */
   private final Adapter adapter;
+
   private final Object live;
 
   /** Makes the source, or for examples from a method, what that is called on. */
@@ -84,7 +83,8 @@ public final class SourceFactory {
   private SourceFactory(
       Class<?> type, String methodName, Arguments arguments, Arguments splits, Object live) {
     this.live = live;
-    steps = List.of();
+    methods = List.of();
+    onColumns = false;
     allArguments = splits == null ? List.of(arguments) : List.of(arguments, splits);
     pointersTrusted = new AtomicBoolean();
     String title = type.getName() + (methodName == null ? "" : "::" + methodName);
@@ -105,23 +105,17 @@ public final class SourceFactory {
       shared = live != null;
       return;
     } else if (splits != null) {
-      NamedMethod method =
-          NamedMethod.choose(
-              type,
-              methodName,
-              NamedMethod.Use.SPLITS,
-              arguments,
-              all -> SplitCalls.fitting(all, splits));
+      NamedMethod method = NamedMethod.choose(type, methodName, Role.SPLITS, arguments, splits);
       SplitCalls calls = new SplitCalls(method.invocation(), splits);
       adapter = new Adapter(Traits.SPLITS_OF_EXAMPLES, false, calls::dataset);
       maker = method.receiver();
       shared = !method.constructs();
       return;
     }
-    NamedMethod method = NamedMethod.choose(type, methodName, NamedMethod.Use.SOURCE, arguments);
+    NamedMethod method = NamedMethod.choose(type, methodName, Role.SOURCE, arguments, null);
     Class<?> result = method.method().getReturnType();
     Construction call = method.invocation();
-    boolean takesShard = Construction.takesShard(call.target());
+    boolean takesShard = Role.takesShard(call.target());
     Adapter ofResult = Adapter.of(result, pointersTrusted);
     String returns = title + " returns " + result.getTypeName();
     require(
@@ -140,14 +134,19 @@ public final class SourceFactory {
     shared = examples && !method.constructs();
   }
 
-  private SourceFactory(SourceFactory parent, Step step, Arguments arguments, ClassLoader loader) {
+  /** {@code method} is null for a slice or a pack. */
+  private SourceFactory(
+      SourceFactory parent, Traits traits, Adapting adapt, ResolvedMethod method) {
+    Arguments arguments = method == null ? Arguments.NONE : method.arguments;
+    ClassLoader loader = method == null ? parent.classLoader : method.classLoader;
     name = parent.name;
     live = parent.live;
-    adapter = parent.adapter;
+    adapter = new Adapter(traits, parent.adapter.onePass(), adapt);
     maker = parent.maker;
     shared = parent.shared;
     pointersTrusted = parent.pointersTrusted;
-    steps = Stream.concat(parent.steps.stream(), Stream.of(step)).toList();
+    methods = Stream.concat(parent.methods.stream(), Stream.ofNullable(method)).toList();
+    onColumns = method == null || !parent.givesObjects();
     allArguments = Stream.concat(parent.allArguments.stream(), Stream.of(arguments)).toList();
     mask = maskOf(allArguments);
     replaceable = parent.replaceable && arguments.arePlain();
@@ -175,12 +174,12 @@ public final class SourceFactory {
 
   /** Throws {@code IllegalArgumentException} unless exactly one method fits best. */
   public SourceFactory map(Class<?> type, String method, Arguments arguments) {
-    return calling(type, method, false, arguments);
+    return calling(new ResolvedMethod(type, method, Role.MAP, arguments));
   }
 
   /** As {@link #map}. */
   public SourceFactory filter(Class<?> type, String method, Arguments arguments) {
-    return calling(type, method, true, arguments);
+    return calling(new ResolvedMethod(type, method, Role.FILTER, arguments));
   }
 
   /**
@@ -189,27 +188,23 @@ public final class SourceFactory {
    * @throws IllegalArgumentException unless the rows are counted
    */
   public SourceFactory slice(long start, long stop) {
-    Transforms.requireCounted(traits());
-    return new SourceFactory(this, new Slicing(start, stop), Arguments.NONE, classLoader);
+    if (!traits().counted()) {
+      throw new IllegalArgumentException(
+          "slice needs counted rows, and this source's are known only once they are read. Slice"
+              + " before a filter, or select the rows in the query or the source itself.");
+    }
+    return then(traits(), rows -> rows.slice(start, stop < 0 ? Long.MAX_VALUE : stop));
   }
 
   /** {@code pad} is a {@code Long} or a {@code Double}. */
   public SourceFactory pack(String column, int length, Number pad) {
-    Step step = new Joining(new Packed.Packing(column, length, pad));
-    return new SourceFactory(this, step, Arguments.NONE, classLoader);
+    Packed.Packing packing = new Packed.Packing(column, length, pad);
+    return then(Packed.traits(traits()), rows -> new Packed(rows, packing));
   }
 
   /** Those of its dataset, known before the source is constructed. */
   public Traits traits() {
-    Traits traits = adapter.traits();
-    for (Step step : steps) {
-      if (step instanceof Calling calling) {
-        traits = Transforms.traits(traits, calling.method.method);
-      } else if (step instanceof Joining) {
-        traits = Packed.traits(traits);
-      }
-    }
-    return traits;
+    return adapter.traits();
   }
 
   /** Whether the source is a live iterator or stream, which any reading uses up. */
@@ -234,9 +229,24 @@ public final class SourceFactory {
     return new Instance();
   }
 
-  private SourceFactory calling(Class<?> type, String method, boolean filter, Arguments arguments) {
-    Step step = new Calling(new ResolvedMethod(type, method, filter, arguments));
-    return new SourceFactory(this, step, arguments, type.getClassLoader());
+  private SourceFactory then(Traits traits, UnaryOperator<Dataset> step) {
+    Adapting adapt = (source, calls) -> step.apply(adapter.adapt().apply(source, calls));
+    return new SourceFactory(this, traits, adapt, null);
+  }
+
+  private SourceFactory calling(ResolvedMethod added) {
+    int own = methods.size();
+    Adapting before = adapter.adapt();
+    Adapting after =
+        (source, calls) ->
+            Transforms.apply(before.apply(source, calls.subList(0, own)), calls.get(own));
+    Traits traits = Transforms.traits(traits(), added.method);
+    // The methods that get objects run within the source's reader.
+    return new SourceFactory(this, traits, givesObjects() ? before : after, added);
+  }
+
+  private boolean givesObjects() {
+    return !onColumns && adapter.givesExamples();
   }
 
   private static Mask maskOf(List<Arguments> all) {
@@ -269,28 +279,10 @@ public final class SourceFactory {
     public Dataset dataset() throws Exception {
       Closing.all(List.of()); // Loads that class, which a full heap would not allow.
       // These come first, since only a reader would close a source of one pass.
-      List<Calling> methods =
-          steps.stream().filter(Calling.class::isInstance).map(Calling.class::cast).toList();
       while (calls.size() < methods.size()) {
-        calls.add(methods.get(calls.size()).method.open(calls.size(), owned));
+        calls.add(methods.get(calls.size()).open(calls.size(), owned));
       }
-      // The methods that get objects run within the source's reader.
-      int onObjects =
-          adapter.givesExamples()
-              ? (int) steps.stream().takeWhile(Calling.class::isInstance).count()
-              : 0;
-      Dataset dataset = adapter.adapt().apply(source(), List.copyOf(calls.subList(0, onObjects)));
-      Iterator<RowMethod.Call> call = calls.listIterator(onObjects);
-      for (Step step : steps.subList(onObjects, steps.size())) {
-        if (step instanceof Slicing slice) {
-          dataset = Transforms.slice(dataset, slice.start, slice.stop);
-        } else if (step instanceof Joining joining) {
-          dataset = new Packed(dataset, joining.packing);
-        } else {
-          dataset = Transforms.apply(dataset, call.next());
-        }
-      }
-      return dataset;
+      return adapter.adapt().apply(source(), List.copyOf(calls));
     }
 
     private Object source() throws Exception {

@@ -1,7 +1,6 @@
 package org.pybridge.internal.methods;
 
 import static java.lang.constant.ConstantDescs.DEFAULT_NAME;
-import static java.lang.invoke.MethodType.methodType;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -58,11 +57,7 @@ abstract class Loop {
   abstract int map(Run run, Collector collector);
 
   private static Object copy(RowMethod method, MethodHandle maker) {
-    MethodHandle erased =
-        method
-            .handle()
-            .asType(methodType(Object.class, Object.class, Object.class, RandomGenerator.class));
-    MethodHandle call = MethodHandles.collectArguments(erased, 1, maker);
+    MethodHandle call = MethodHandles.collectArguments(method.handle(), 1, maker);
     try (InputStream bytes = Loop.class.getResourceAsStream("Loop$Template.class")) {
       return MethodHandles.lookup()
           .defineHiddenClassWithClassData(bytes.readAllBytes(), call, true)

@@ -42,21 +42,6 @@ public final class Transforms {
     return new Mapped(parent, call);
   }
 
-  /** Throws unless a dataset with these traits can be sliced. A slice has the same. */
-  public static void requireCounted(Traits traits) {
-    if (!traits.counted()) {
-      throw new IllegalArgumentException(
-          "slice needs counted rows, and this source's are known only once they are read. Slice"
-              + " before a filter, or select the rows in the query or the source itself.");
-    }
-  }
-
-  /** {@code stop} is -1 for the end. */
-  public static Dataset slice(Dataset parent, long start, long stop) {
-    requireCounted(parent.traits());
-    return parent.slice(start, stop < 0 ? Long.MAX_VALUE : stop);
-  }
-
   /** Each column's type, as text. Unless the dataset knows them, it reads some rows. */
   public static Map<String, String> schema(Dataset dataset, String label) throws Exception {
     Map<String, String> columns = new LinkedHashMap<>();

@@ -9,6 +9,7 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
+import org.pybridge.internal.adapters.values.Reflection;
 import org.pybridge.internal.adapters.values.ValueType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.dataset.RowMethod;
@@ -33,13 +34,16 @@ final class Chain {
   /** Names the current example. */
   private final Supplier<String> name;
 
+  /** The last map, which gives the results; null if there are only filters. */
+  private RowMethod lastMap;
+
   Chain(List<RowMethod.Call> calls, long epochSeed, Supplier<String> name) {
     this.name = name;
     links = new Link[calls.size()];
-    String giver = "the source";
     for (int i = 0; i < links.length; i++) {
-      links[i] = new Link(calls.get(i), epochSeed, giver);
-      giver = links[i].method.filter() ? giver : links[i].method.title();
+      links[i] =
+          new Link(calls.get(i), epochSeed, lastMap == null ? "the source" : lastMap.title());
+      lastMap = links[i].method.filter() ? lastMap : links[i].method;
     }
   }
 
@@ -61,12 +65,7 @@ final class Chain {
 
   /** What to throw for an exception from a getter of what {@link #apply} has just returned. */
   RuntimeException blameResult(RuntimeException thrown) {
-    for (int i = links.length - 1; i >= 0; i--) {
-      if (!links[i].method.filter()) {
-        return links[i].method.failure(name.get(), thrown);
-      }
-    }
-    return thrown;
+    return lastMap == null ? thrown : lastMap.failure(name.get(), thrown);
   }
 
   private final class Link {
@@ -85,12 +84,9 @@ final class Chain {
       method = call.method();
       state = call.state();
       random = method.random() ? new RowRandom(epochSeed, call) : null;
-      parameter = method.handle().type().parameterType(1);
+      parameter = Reflection.raw(method.row());
       boxed = methodType(parameter).wrap().returnType();
-      handle =
-          method
-              .handle()
-              .asType(methodType(Object.class, Object.class, Object.class, RandomGenerator.class));
+      handle = method.handle();
     }
 
     Object apply(Object example, long place) {
