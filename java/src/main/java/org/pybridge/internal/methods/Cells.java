@@ -27,17 +27,11 @@ import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.methods.ColumnCell.Target;
 
 /** Finds the column for each member of a row's class, and the cell that reads it. */
-final class Cells {
+record Cells(Set<String> columns) {
   /** An entry of a map. */
   private record Pair(Object key, Object value) {}
 
   private static final MethodHandle PAIR = RowClass.of(Pair.class).maker();
-
-  private final Set<String> columns;
-
-  private Cells(Set<String> columns) {
-    this.columns = columns;
-  }
 
   /** Returns the cell of a whole row, or throws a {@link DataException}. */
   static RecordCell of(Type row, Set<String> columns) {

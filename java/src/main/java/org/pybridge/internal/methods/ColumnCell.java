@@ -35,11 +35,6 @@ abstract class ColumnCell extends Cell {
   /** The value at an index that is not null. */
   abstract Object value(long index);
 
-  /** Whether it reads decimals as text. */
-  boolean wantsDigits() {
-    return false;
-  }
-
   /** Throws unless the column's type fits the member. */
   final void expect(ColumnType type) {
     if (type.equals(expected) || type.isUntyped()) {

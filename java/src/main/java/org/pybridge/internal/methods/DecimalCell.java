@@ -34,11 +34,6 @@ final class DecimalCell extends NumberCell {
   }
 
   @Override
-  boolean wantsDigits() {
-    return true;
-  }
-
-  @Override
   boolean accept(Element element) {
     return element.kind() == Element.Kind.TEXT
         || ((element.isDecimal() || element.equals(Scalar.DECIMAL.type)) && !whole)

@@ -1,10 +1,8 @@
 package org.pybridge.internal.methods;
 
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -41,8 +39,6 @@ final class MethodReader implements ChunkReader {
   private final Routes routes;
   private final Workspace space;
   private final boolean shuffled;
-  private final SeenTypes types = new SeenTypes();
-  private final SeenTypes resultTypes = new SeenTypes();
 
   /** Null until it is needed, and if no column of the results is. */
   private Collector collector;
@@ -191,8 +187,8 @@ final class MethodReader implements ChunkReader {
   private Chunk apply(Chunk read, boolean mayVanish) {
     Chunk chunk = null;
     try {
-      Map<String, Chunk.Input> given = byName(read);
-      int rows = bind(read, given);
+      Map<String, Chunk.Input> given = Routes.byName(read);
+      int rows = rowsOf(read, routes.bind(read, given));
       int[] kept = method.drops() ? new int[rows] : null;
       LongFunction<String> names =
           row -> read.rowName(kept == null || row >= rows ? row : kept[(int) row]);
@@ -212,9 +208,7 @@ final class MethodReader implements ChunkReader {
           collector == null
               ? Chunk.none()
               : chunk.own(waits ? collector.finishUntyped() : collector.finish());
-      Map<String, Chunk.Input> made = byName(results);
-      resultTypes.note(results);
-      routes.assemble(given, made, resultTypes, chunk);
+      routes.assemble(given, results, chunk);
       passTypes(read, results, chunk);
       if (count == rows && !waits) {
         chunk.own(read);
@@ -236,26 +230,8 @@ final class MethodReader implements ChunkReader {
         .allMatch(one -> !one.rowless() && one.columns().stream().allMatch(c -> c.size() == rows));
   }
 
-  /** Turns the row's cells to a chunk, and returns its rows. */
-  private int bind(Chunk read, Map<String, Chunk.Input> given) {
-    types.note(read);
-    Map<ColumnCell, Column> columns = new HashMap<>();
-    List<Chunk.Input> counted = new ArrayList<>();
-    try {
-      routes
-          .inputs()
-          .forEach(
-              (leaf, name) -> {
-                Column column = given.get(name).columns().get(0);
-                if (routes.typeOf(leaf.target.column()) == null) {
-                  leaf.expect(types.of(leaf.target.column(), column));
-                }
-                columns.put(leaf, column);
-                counted.add(given.get(name));
-              });
-    } catch (DataException bad) {
-      throw new DataException(method.title() + ": " + bad.getMessage());
-    }
+  /** Throws unless the fields that the method reads have the same rows; if it drops, all must. */
+  private int rowsOf(Chunk read, List<Chunk.Input> counted) {
     Chunk.Input first = counted.get(0);
     for (Chunk.Input input : method.drops() ? read.inputs : counted) {
       for (Column column : input.columns()) {
@@ -274,24 +250,23 @@ final class MethodReader implements ChunkReader {
         }
       }
     }
-    routes.row().bind(columns::get);
     return Math.toIntExact(first.rows());
   }
 
   /** Returns how many rows are left, whose numbers it puts in {@code kept} if that is not null. */
   private int run(Chunk read, int rows, int[] kept, LongFunction<String> names) {
-    Loop loop = Loop.of(method, routes.row().maker());
-    Loop.Run run = new Loop.Run(call, routes.row().members(), random, read, rows, kept);
+    Loop loop = Loop.of(method, routes.row.maker);
+    Loop.Run run = new Loop.Run(call, routes.row.parts, random, read, rows, kept);
     if (method.filter()) {
       return loop.filter(run);
     }
-    Selection asked = routes.ofResults();
+    Selection asked = routes.ofResults;
     if (!asked.equals(collected)) {
       if (collector != null) {
         collector.close();
       }
       boolean needed = asked.declared() == null || !asked.declared().isEmpty();
-      collector = needed ? new Collector(asked, method.result(), routes.keys(), space) : null;
+      collector = needed ? new Collector(asked, method.result(), routes.keys, space) : null;
       collected = asked;
     }
     if (collector != null) {
@@ -327,11 +302,5 @@ final class MethodReader implements ChunkReader {
     results.inputs.forEach(input -> replaced.addAll(input.field().columns()));
     read.types.stream().filter(own -> !replaced.contains(own.column())).forEach(chunk.types::add);
     chunk.types.addAll(results.types);
-  }
-
-  private static Map<String, Chunk.Input> byName(Chunk chunk) {
-    Map<String, Chunk.Input> inputs = new LinkedHashMap<>();
-    chunk.inputs.forEach(input -> inputs.put(input.field().name(), input));
-    return inputs;
   }
 }

@@ -6,7 +6,7 @@ import org.pybridge.internal.adapters.values.Reflection;
 
 /** Makes a row, or a struct within one. A struct is null where all its columns are. */
 final class RecordCell extends Cell {
-  private final MethodHandle maker;
+  final MethodHandle maker;
 
   /** {@code maker} is as that of a {@link RowClass}. */
   RecordCell(MethodHandle maker, List<Cell> members) {
@@ -21,13 +21,5 @@ final class RecordCell extends Cell {
     } catch (Throwable t) {
       throw Reflection.rethrow(t);
     }
-  }
-
-  MethodHandle maker() {
-    return maker;
-  }
-
-  Cell[] members() {
-    return parts;
   }
 }

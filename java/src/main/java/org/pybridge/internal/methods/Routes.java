@@ -40,15 +40,23 @@ final class Routes implements Selection.Chooser {
   /** The columns of the results, or null if only their values tell. */
   private final Map<String, ColumnType> declared;
 
-  private final WantedKeys keys;
+  /** Null unless the results may be maps, and the loader's fields alone choose among their keys. */
+  final WantedKeys keys;
+
+  private final SeenTypes parentTypes = new SeenTypes();
+  private final SeenTypes resultTypes = new SeenTypes();
 
   // The parent's columns, and all that follows from them.
   private Map<String, ColumnType> columns;
   private final Map<String, Field> asked = new LinkedHashMap<>();
   private final Set<String> digits = new HashSet<>();
   private Selection ofParent;
-  private Selection ofResults;
-  private RecordCell row;
+  RecordCell row;
+
+  /** What to collect of the results. */
+  Selection ofResults;
+
+  /** The name of the field that the parent gives for each of the row's leaves. */
   private final Map<ColumnCell, String> inputs = new LinkedHashMap<>();
 
   // One of these is null.
@@ -87,30 +95,6 @@ final class Routes implements Selection.Chooser {
     return new Selection(wanted.declared(), Set.of(), this);
   }
 
-  /** What to collect of the results. */
-  Selection ofResults() {
-    return ofResults;
-  }
-
-  /** Null unless the results may be maps, and the loader's fields alone choose among their keys. */
-  WantedKeys keys() {
-    return keys;
-  }
-
-  RecordCell row() {
-    return row;
-  }
-
-  /** The name of the field that the parent gives for each of the row's leaves. */
-  Map<ColumnCell, String> inputs() {
-    return inputs;
-  }
-
-  /** A column's type, or null if only its values tell. */
-  ColumnType typeOf(String column) {
-    return columns.get(column);
-  }
-
   /** Whether a column that the parent gives may turn out to be replaced. */
   boolean mayReplace() {
     return declared == null;
@@ -142,17 +126,33 @@ final class Routes implements Selection.Chooser {
     return ofParent;
   }
 
-  /**
-   * Adds the wanted fields to a chunk.
-   *
-   * @param read the parent's fields, and {@code made} those of the results, by name
-   * @param types those of the results
-   */
-  void assemble(
-      Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, SeenTypes types, Chunk chunk) {
+  /** Turns the row's cells to one of the parent's chunks. Returns the fields that they read. */
+  List<Chunk.Input> bind(Chunk read, Map<String, Chunk.Input> given) {
+    parentTypes.note(read);
+    List<Chunk.Input> used = new ArrayList<>();
+    try {
+      for (Map.Entry<ColumnCell, String> input : inputs.entrySet()) {
+        String column = input.getKey().target.column();
+        Chunk.Input field = given.get(input.getValue());
+        if (columns.get(column) == null) { // Only its values tell its type.
+          input.getKey().expect(parentTypes.of(column, field.columns().get(0)));
+        }
+        used.add(field);
+      }
+    } catch (DataException bad) {
+      throw new DataException(method.title() + ": " + bad.getMessage());
+    }
+    row.bind(leaf -> given.get(inputs.get(leaf)).columns().get(0));
+    return used;
+  }
+
+  /** Adds the wanted fields to a chunk, from the parent's fields by name, and the results. */
+  void assemble(Map<String, Chunk.Input> read, Chunk results, Chunk chunk) {
+    Map<String, Chunk.Input> made = byName(results);
+    resultTypes.note(results);
     if (late != null) {
       for (Field field : late.fields(made.keySet())) {
-        chunk.inputs.add(late.input(field, read, made, types, chunk));
+        chunk.inputs.add(late.input(field, read, made, chunk));
       }
       return;
     }
@@ -172,6 +172,12 @@ final class Routes implements Selection.Chooser {
     }
   }
 
+  static Map<String, Chunk.Input> byName(Chunk chunk) {
+    Map<String, Chunk.Input> inputs = new LinkedHashMap<>();
+    chunk.inputs.forEach(input -> inputs.put(input.field().name(), input));
+    return inputs;
+  }
+
   private void askForRow(Map<String, ColumnType> offered) {
     inputs.clear();
     try {
@@ -184,7 +190,7 @@ final class Routes implements Selection.Chooser {
         }
         asked.put(name, reading(name, column, null, true));
         inputs.put(leaf, name);
-        if (leaf.wantsDigits()) {
+        if (leaf instanceof DecimalCell) {
           digits.add(name);
         }
       }
@@ -310,23 +316,19 @@ final class Routes implements Selection.Chooser {
 
     /** The results' fields are named as their columns. */
     Chunk.Input input(
-        Field field,
-        Map<String, Chunk.Input> read,
-        Map<String, Chunk.Input> made,
-        SeenTypes types,
-        Chunk chunk) {
+        Field field, Map<String, Chunk.Input> read, Map<String, Chunk.Input> made, Chunk chunk) {
       List<Column> own = new ArrayList<>();
       Chunk.Input one = null;
       for (String column : field.columns()) {
         one = made.get(column);
         try {
-          if (one != null && field.isWhole() && isRounded(types.noted(column))) {
+          if (one != null && field.isWhole() && isRounded(resultTypes.noted(column))) {
             throw new DataException(
                 "a BigDecimal that a Map has passed on as a float64",
                 "Return a record, put a long in the Map, or give the Field a float dtype.");
           }
           ColumnType type =
-              one == null ? columns.get(column) : types.of(column, one.columns().get(0));
+              one == null ? columns.get(column) : resultTypes.of(column, one.columns().get(0));
           if (field.ids() != null && type != null) {
             field.ids().check(type.element());
           }

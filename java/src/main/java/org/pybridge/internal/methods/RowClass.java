@@ -19,7 +19,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.pybridge.internal.adapters.values.ClassMembers;
@@ -38,29 +37,26 @@ import org.pybridge.internal.adapters.values.ValueType;
 record RowClass(Map<String, Type> members, MethodHandle maker) {
   private static final MethodType MAKER = methodType(Object.class, Cell[].class, long.class);
 
-  private static final ClassValue<Optional<RowClass>> KNOWN =
-      Reflection.perClass(
-          type -> Optional.ofNullable(find(type)).filter(found -> !found.members.isEmpty()));
+  private static final ClassValue<RowClass> KNOWN = Reflection.perClass(RowClass::find);
 
   /** Null if the class is no such thing, or has no members. */
   static RowClass of(Class<?> type) {
-    return KNOWN.get(type).orElse(null);
+    return KNOWN.get(type);
   }
 
   private static RowClass find(Class<?> type) {
     if (Modifier.isAbstract(type.getModifiers()) || Reflection.isPlatform(type)) {
       return null;
     } else if (type.isRecord()) {
-      RecordComponent[] parts = type.getRecordComponents();
-      Object[] types = Stream.of(parts).map(RecordComponent::getType).toArray();
-      Constructor<?> canonical =
-          Stream.of(type.getDeclaredConstructors())
-              .filter(constructor -> Arrays.equals(constructor.getParameterTypes(), types))
-              .findAny()
-              .orElseThrow();
-      List<Type> declared = Stream.of(parts).map(RecordComponent::getGenericType).toList();
-      return constructed(
-          canonical, Stream.of(parts).map(RecordComponent::getName).toList(), declared);
+      List<RecordComponent> parts = List.of(type.getRecordComponents());
+      Object[] types = parts.stream().map(RecordComponent::getType).toArray();
+      List<String> names = parts.stream().map(RecordComponent::getName).toList();
+      List<Type> declared = parts.stream().map(RecordComponent::getGenericType).toList();
+      return Stream.of(type.getDeclaredConstructors())
+          .filter(any -> !parts.isEmpty() && Arrays.equals(any.getParameterTypes(), types))
+          .findAny()
+          .map(canonical -> constructed(canonical, names, declared))
+          .orElse(null);
     }
     ValueType value = ValueType.declared(type);
     List<String> names =
@@ -131,11 +127,12 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
         setters.add(fed(Reflection.setter(field), setters.size()));
       }
     }
+    if (setters.isEmpty()) {
+      return null;
+    }
     MethodHandle maker = MethodHandles.identity(Object.class);
     maker = MethodHandles.dropArguments(maker, 1, MAKER.parameterList());
-    if (!setters.isEmpty()) {
-      maker = MethodHandles.foldArguments(maker, Reflection.inTurn(setters));
-    }
+    maker = MethodHandles.foldArguments(maker, Reflection.inTurn(setters));
     MethodHandle empty = Reflection.handle(constructor);
     return new RowClass(
         members, MethodHandles.foldArguments(maker, empty.asType(methodType(Object.class))));
