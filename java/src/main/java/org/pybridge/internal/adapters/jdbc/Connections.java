@@ -42,7 +42,7 @@ final class Connections implements Dataset.Reader {
       public Chunk next(int wanted) throws Exception {
         int most = wanted > 0 ? Math.min(wanted, query.batchRows()) : query.batchRows();
         Chunk chunk = ended ? null : reader.read(split, most);
-        ended = reader.isBetweenPartitions();
+        ended = reader.results.isBetweenPartitions();
         return chunk;
       }
 
@@ -60,7 +60,7 @@ final class Connections implements Dataset.Reader {
 
   @Override
   public boolean isRounded(String column) {
-    return all.stream().anyMatch(reader -> reader.isRounded(column));
+    return all.stream().anyMatch(reader -> reader.results.isRounded(column));
   }
 
   @Override

@@ -123,11 +123,6 @@ record Heading(String label, String typeName, SqlType type, int dimensions) {
     return (type == null ? SqlType.DECIMAL : type).element();
   }
 
-  /** The same, with decimals as text if their {@code digits} are wanted. */
-  Element element(boolean digits) {
-    return digits && element().isDecimal() ? Element.TEXT : element();
-  }
-
   /** Whether it is the keys or the values of a map. */
   boolean isOfMap() {
     return dimensions > 0 && MAP.matcher(SqlType.plain(typeName)).matches();

@@ -26,8 +26,10 @@ final class QueryReader implements AutoCloseable {
   private static final int CANCELS_BEFORE_ABORT = 20;
   private static final long CLOSE_MILLIS = 2_000;
 
+  /** Between two reads, the caller may ask it about the last. */
+  final Results results;
+
   private final Query query;
-  private final Results results;
   private final ExecutorService driver = Executors.newSingleThreadExecutor(QueryReader::daemon);
 
   /** The read whose rows are not delivered yet. A failed one is kept, so every later call fails. */
@@ -38,14 +40,6 @@ final class QueryReader implements AutoCloseable {
   QueryReader(Query query, Scan scan) {
     this.query = query;
     results = new Results(query, scan);
-  }
-
-  boolean isBetweenPartitions() {
-    return results.isBetweenPartitions();
-  }
-
-  boolean isRounded(String column) {
-    return results.isRounded(column);
   }
 
   /** Any thread may call it. */

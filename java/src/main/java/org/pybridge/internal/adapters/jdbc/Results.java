@@ -217,14 +217,7 @@ final class Results {
       found.forEach(heading -> headings.put(heading.label(), heading));
       Map<Reading, ResultColumn> made = new HashMap<>();
       for (Field field : selection.among(headings.keySet())) {
-        boolean digits = selection.wantsDigits(field);
-        List<Reading> readings =
-            Reading.of(
-                field,
-                label ->
-                    field.ids() == null
-                        ? headings.get(label).element(digits)
-                        : forIds(field, label));
+        List<Reading> readings = Reading.of(field, label -> elementFor(field, label));
         fields.put(
             field, readings.stream().map(one -> made.computeIfAbsent(one, this::column)).toList());
       }
@@ -238,10 +231,13 @@ final class Results {
     Arrays.sort(columns, Comparator.comparingInt(column -> column.index));
   }
 
-  /** What to read a column as for a field's ids. Throws if its type can have none. */
-  private Element forIds(Field field, String label) {
+  /** What to read a column as for a field. Throws if that has ids, and its type can have none. */
+  private Element elementFor(Field field, String label) {
     Heading heading = headings.get(label);
-    if (session.dialect == Dialect.SQLITE && SqliteColumn.mayBeWhole(heading)) {
+    if (field.ids() == null) {
+      boolean digits = selection.wantsDigits(field) && heading.element().isDecimal();
+      return digits ? Element.TEXT : heading.element();
+    } else if (session.dialect == Dialect.SQLITE && SqliteColumn.mayBeWhole(heading)) {
       return Element.of(DType.INT64);
     } else if (heading.type() != null) {
       try {

@@ -47,10 +47,7 @@ final class Accessors {
 
   /** The same members, which call a getter where that gives the same as the descriptor would. */
   Members speedUp(Members described) {
-    List<Member> members = new ArrayList<>();
-    for (Member member : described.byName().values()) {
-      members.add(direct(member));
-    }
+    List<Member> members = described.byName().values().stream().map(this::direct).toList();
     return withProperties(members, described.aliases());
   }
 

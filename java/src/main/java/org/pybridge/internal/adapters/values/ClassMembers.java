@@ -1,12 +1,10 @@
 package org.pybridge.internal.adapters.values;
 
-import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Parameter;
-import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -120,8 +118,9 @@ public final class ClassMembers {
     for (Field field : fields) {
       int modifiers = field.getModifiers();
       if (Modifier.isPublic(modifiers) || (plain && !Modifier.isPrivate(modifiers))) {
+        Supplier<ValueType> own = () -> ValueType.declared(field.getGenericType());
         members.computeIfAbsent(
-            field.getName(), key -> member(key, field::getGenericType, Reflection.getter(field)));
+            field.getName(), key -> Member.of(key, own, Reflection.getter(field)));
       }
     }
     return members.values().stream()
@@ -172,14 +171,7 @@ public final class ClassMembers {
       // What the JVM sees is not the value: a UInt's bits look like a negative int.
       return new Member(name, () -> ValueType.unfit("Kotlin value class"), record -> null, null);
     }
-    return member(name, getter::getGenericReturnType, Reflection.handle(getter));
-  }
-
-  private static Member member(String name, Supplier<Type> type, MethodHandle getter) {
-    return new Member(
-        name,
-        () -> ValueType.declared(type.get()),
-        Reflection.function(getter),
-        getter.type().returnType().isPrimitive() ? getter : null);
+    Supplier<ValueType> type = () -> ValueType.declared(getter.getGenericReturnType());
+    return Member.of(name, type, Reflection.handle(getter));
   }
 }

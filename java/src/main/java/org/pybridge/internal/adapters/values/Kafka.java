@@ -25,12 +25,8 @@ public final class Kafka {
 
   private static Member member(Class<?> record, String name) {
     MethodHandle getter = Reflection.method(record, name);
-    Class<?> result = getter.type().returnType();
-    return new Member(
-        name,
-        () -> name.equals("key") ? ValueType.OFTEN_NULL : ValueType.declared(result),
-        Reflection.function(getter),
-        result.isPrimitive() ? getter : null);
+    ValueType declared = ValueType.declared(getter.type().returnType());
+    return Member.of(name, () -> name.equals("key") ? ValueType.OFTEN_NULL : declared, getter);
   }
 
   private static Class<?> recordOf(Class<?> type) {

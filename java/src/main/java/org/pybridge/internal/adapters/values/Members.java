@@ -30,6 +30,11 @@ public record Members(Class<?> owner, Map<String, Member> byName, Map<String, Me
   public record Member(
       String name, Supplier<ValueType> type, UnaryOperator<Object> getter, MethodHandle primitive) {
 
+    static Member of(String name, Supplier<ValueType> type, MethodHandle getter) {
+      MethodHandle primitive = getter.type().returnType().isPrimitive() ? getter : null;
+      return new Member(name, type, Reflection.function(getter), primitive);
+    }
+
     Member renamed(String other) {
       return new Member(other, type, getter, primitive);
     }

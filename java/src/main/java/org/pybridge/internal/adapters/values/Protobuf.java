@@ -23,9 +23,7 @@ import org.pybridge.internal.column.DataException;
 final class Protobuf {
   private static final String MESSAGE = "protobuf.MessageOrBuilder";
 
-  /** The interface of all messages, and its methods that take a field's descriptor. */
-  private final Class<?> face;
-
+  // The methods of all messages that take a field's descriptor.
   private final MethodHandle get;
   private final MethodHandle has;
 
@@ -33,7 +31,6 @@ final class Protobuf {
   private static final ClassValue<Protobuf> LIBRARIES = Reflection.perClass(Protobuf::new);
 
   private Protobuf(Class<?> face) {
-    this.face = face;
     Class<?> field =
         Reflection.beside(face, face.getPackageName() + ".Descriptors$FieldDescriptor");
     get = Reflection.method(face, "getField", field).asType(genericMethodType(2));
@@ -61,7 +58,7 @@ final class Protobuf {
     return ValueType.record(
         type,
         described
-            ? accessors.speedUp(members(type, Reflection.askStatic(type, "getDescriptor")))
+            ? accessors.speedUp(members(type, ask(type, "getDescriptor", null)))
             : accessors.withoutDescriptor());
   }
 
@@ -130,7 +127,7 @@ final class Protobuf {
     } else if (name.matches("google\\.protobuf\\.(U?Int..|Float|Double|Bool|String|Bytes)Value")) {
       return within(fields.get(0));
     }
-    return Content.record(descriptor, () -> members(face, descriptor));
+    return Content.record(descriptor, () -> membersOf(descriptor));
   }
 
   /** That of messages which stand for this field of theirs. */

@@ -108,11 +108,8 @@ public final class Reflection {
     return ask(target.getClass(), getter, target);
   }
 
-  static Object askStatic(Class<?> owner, String getter) {
-    return ask(owner, getter, null);
-  }
-
-  private static Object ask(Class<?> owner, String getter, Object target) {
+  /** The same, with a null target for a static one. */
+  static Object ask(Class<?> owner, String getter, Object target) {
     try {
       Method method = owner.getMethod(getter);
       method.setAccessible(true);
