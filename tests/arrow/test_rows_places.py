@@ -9,6 +9,8 @@ from pybridge import Field, memory_stats
 from .rows_support import columns, loader, save
 
 PLACES = {"shuffle": True, "interleave": 16, "shuffle_buffer": 160, "batch_size": 20}
+#: Batches that are made ahead count as in use, and a worker that is done holds nothing else.
+IN_STEP = PLACES | {"prefetch": 0}
 
 
 @pytest.mark.parametrize("limit", [None, "64KiB"], ids=["kept", "reopened"])
@@ -36,7 +38,7 @@ def test_each_place_keeps_its_own_dictionary(tmp_path, dictionaries, limit):
 
 def test_places_share_a_record_batch(tmp_path):
     path = save(tmp_path / "a.arrow", {"x": np.zeros(1 << 17)}, compression="zstd")
-    with loader(path, **PLACES | {"batch_size": 2000, "shuffle_buffer": 8000}) as batches:
+    with loader(path, **IN_STEP | {"batch_size": 2000, "shuffle_buffer": 8000}) as batches:
         assert max(memory_stats().in_use for _ in batches) < 2 << 20
 
 
@@ -44,7 +46,7 @@ def test_record_batches_share_a_dictionary(tmp_path):
     words = pa.array(f"{number:1000}" for number in range(1000))
     column = pa.DictionaryArray.from_arrays(np.arange(1600, dtype="int32") % 1000, words)
     path = save(tmp_path / "a.arrow", {"word": column}, 100, compression="zstd")
-    with loader(path, fields={"code": Field("word", hash=9)}, **PLACES) as batches:
+    with loader(path, fields={"code": Field("word", hash=9)}, **IN_STEP) as batches:
         assert max(memory_stats().in_use for _ in batches) < 4 << 20
 
 

@@ -68,6 +68,8 @@ class Proxy(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    #: A small reply leaves in one piece: obstore retries no listing that times out within its body.
+    wbufsize = 1 << 16
 
     def setup(self):
         super().setup()

@@ -82,7 +82,9 @@ def test_a_fault_that_passes_is_retried(bucket, fault, cache):
     options["timeout"] = "100ms" if fault == "hang" else "1h"
     source = bucket.source(options=options, cache=cache)
     assert ids(source) == list(range(800))
-    assert all(count > 1 for (_, end), count in tries.items() if end)
+    # An earlier test's cancelled request may come late, and has no retry.
+    own = [count for (path, end), count in tries.items() if end and bucket.prefix in path]
+    assert min(own) > 1
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -4,7 +4,6 @@ import os
 import signal
 import textwrap
 import threading
-import time
 
 import pytest
 
@@ -134,9 +133,9 @@ def test_a_fork_is_refused_and_harms_nothing(bucket):
 def test_progress_bars_appear_only_on_a_terminal(bucket):
     bucket.fill(files=2)
     bucket.put("_other/0", bucket.folder / "part-0")
-    bucket.fail(lambda request: time.sleep(1.2))  # A bar appears after a second.
     script = """
-        import fcntl, pty, struct, termios
+        import fcntl, itertools, pty, struct, termios, tqdm
+        tqdm.std.time = itertools.count(step=2).__next__  # A bar appears after a second.
         def read(path):
             source(path).count()
             source(path, cache="cache").count()

@@ -119,11 +119,12 @@ def test_ctrl_c_ends_the_wait_for_a_log(url, request):
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     write_days(url, storage_options=DELTALAKES)
+    once = threading.Lock()  # A second signal would end the whole run.
     with Proxy(ENDPOINT) as proxy:
 
         def interrupt(request):
-            proxy.fault = lambda request: "hang"
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            if once.acquire(blocking=False):
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             return "hang"
 
         proxy.fault = interrupt

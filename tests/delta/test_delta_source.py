@@ -117,6 +117,9 @@ def test_a_vacuumed_file_is_named(tmp_path):
     table = write_days(tmp_path)
     source, [file] = sources.delta(table), (tmp_path / "day=1").iterdir()
     table.delete("day = 1")
+    # A file that was removed within this very millisecond would stay.
+    edit(tmp_path, "remove", lambda _: {"deletionTimestamp": 1}, version=1)
+    table = DeltaTable(tmp_path)
     table.vacuum(0, dry_run=False, enforce_retention_duration=False)
     with pytest.raises(FileNotFoundError, match=f"Version 0 of .* needs {file}, which is gone"):
         sources.delta(DeltaTable(tmp_path, version=0))

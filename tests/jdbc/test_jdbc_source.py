@@ -244,9 +244,10 @@ def test_properties_log_in_and_a_wrong_password_is_not_shown():
 def test_closing_cancels_a_long_query(db, first_rows):
     endless = numbers(db, 10**15, f'"id" + 0 < {first_rows} OR SIN("id") > 2')
     with query(db, endless, rows=2_000_000, timeout=1) as loader:
+        batches = iter(loader)
         with pytest.raises(TimeoutError):
-            next(iter(loader))
-        assert driver_threads()
+            next(batches)
+        support.eventually(driver_threads)
     support.eventually(lambda: not driver_threads())
     if db in ("postgresql", "mariadb", "mysql"):
         support.eventually(lambda: other_sessions(db) == 0)

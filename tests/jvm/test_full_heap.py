@@ -100,7 +100,9 @@ def test_an_epoch_fails_on_a_heap_that_other_code_has_filled(lines):
 def test_a_loader_closes_in_the_middle_of_a_resume(lines, workers):
     assert lines(f"""
         loader = fixture("Hoarder", "recovers", workers={workers}, prefetch=0, timeout=2)
-        next(iter(loader))
+        batches = iter(loader)
+        batches._begin(batches).patience = 60  # Only the stall may cause a timeout.
+        next(batches)
         loader.load_state_dict(loader.state_dict())
         hoarder.stalls = True
         try:

@@ -1,5 +1,6 @@
 """Signals stay Python's."""
 
+import re
 import signal
 
 import pyarrow as pa
@@ -16,12 +17,17 @@ def test_ctrl_c_interrupts_at_once_while_java_blocks(child, blocking):
     result = child(
         f"""
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        if "{blocking}" == "blockAt":  # Only the interrupt ends that wait, however late.
+            from pybridge._loader import engine
+            engine._HURRIED_SECONDS = 20
         sent = []
         def press():
+            while not jpype.JClass("fixtures.Events").LOG.contains("fill 1"):
+                time.sleep(0.01)
             sent.append(time.monotonic())
             os.kill(os.getpid(), signal.SIGINT)
         try:
-            with fixture("Numbers", 5, {{"{blocking}": 1}}) as loader:
+            with fixture("Numbers", 5, {{"{blocking}": 1, "log": 1}}) as loader:
                 try:
                     for batch in loader:
                         threading.Timer(0.3, press).start()
@@ -33,7 +39,7 @@ def test_ctrl_c_interrupts_at_once_while_java_blocks(child, blocking):
         warns="still busy",
     )
     assert result.stdout.split() == ["finally", "True", "interrupted"]
-    assert ("still busy 0.5 s" in result.stderr) == (blocking == "ignoreInterruptsAt")
+    assert re.findall("still busy (.*?) s", result.stderr) == ["0.5"] * (blocking != "blockAt")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import pickle
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import jpype
@@ -11,6 +10,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from pybridge import BridgeError, ClosedError, JavaError, Loader, ShardingError
+from pybridge._loader.feed import Feed
 from tests.support import eventually, ids
 
 
@@ -97,14 +97,17 @@ def test_prefetch_counts_the_batches_made_ahead(events, prefetch, workers):
             assert made() == taken + prefetch
 
 
-def test_next_may_be_retried_after_a_timeout():
+def test_next_may_be_retried_after_a_timeout(events):
     with numbers(4, {"blockAt": 1}, timeout=0.3) as loader:
         iterator = iter(loader)
+        run = iterator._begin(iterator)  # Starts the worker, and takes nothing.
+        eventually(lambda: "fill 1" in events())
         assert next(iterator)["id"] == 0
         with pytest.raises(TimeoutError, match=r"timeout=0\.3"):
             next(iterator)
         assert "Java is the bottleneck" in str(loader.stats())
         open_gate()
+        run.patience = 20  # Only the gate may cause a timeout.
         assert ids(iterator) == [1, 2, 3]
 
 
@@ -218,12 +221,16 @@ def test_a_slow_trainer_is_named_as_the_bottleneck():
         eventually(lambda: "the trainer is the bottleneck" in str(loader.stats()))
 
 
-def test_a_wait_shows_in_the_profiler():
+def test_a_wait_shows_in_the_profiler(monkeypatch):
+    def open_and_wait(feed, seconds, wait=Feed.wait):
+        open_gate()
+        return wait(feed, seconds)
+
     with numbers(4, {"blockAt": 1}) as loader:
         iterator = iter(loader)
         next(iterator)
+        monkeypatch.setattr(Feed, "wait", open_and_wait)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-            threading.Timer(0.2, open_gate).start()
             next(iterator)
     assert "pybridge.wait" in [event.name for event in profile.events()]
 

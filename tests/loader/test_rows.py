@@ -2,7 +2,6 @@
 
 import itertools
 import threading
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 
 from pybridge import JavaError, Loader, ShardingError, function
-from pybridge._loader import full_heap
+from pybridge._loader.engine import Engine
 from tests.support import ids
 
 
@@ -42,17 +41,24 @@ def test_batches_and_their_seeds_do_not_depend_on_workers():
 
 
 def test_threads_share_a_size_that_fails_and_a_later_call_asks_again(monkeypatch):
-    calls, asking = [], threading.Semaphore(0)
+    calls, asked = [], threading.Semaphore(0)
 
     def fail_once(batch):
         calls.append(batch)
         if len(calls) > 1:
             return {}
-        assert all(asking.acquire(timeout=20) for _ in range(3))
-        time.sleep(0.5)  # Each thread is now one call away from its wait.
+        assert all(asked.acquire(timeout=20) for _ in range(3))
         raise ZeroDivisionError
 
-    monkeypatch.setattr(full_heap, "reserve", asking.release)
+    def answered(engine, what, ask, plain=Engine._answered):
+        def ask_and_tell():
+            inquiry = ask()
+            asked.release()
+            return inquiry
+
+        return plain(engine, what, ask_and_tell)
+
+    monkeypatch.setattr(Engine, "_answered", answered)
     with Loader("fixtures.Hooked", [function(fail_once), "size"], batch_size=2) as loader:
         with ThreadPoolExecutor(3) as pool:
             for length in [pool.submit(len, loader) for _ in range(3)]:

@@ -63,14 +63,14 @@ def test_places_in_a_row_group_share_its_dictionary_and_its_pages(tmp_path):
     """Half the rows are in one page of ids, and half in one plain page."""
     options = {"max_rows_per_page": 1 << 20, "data_page_size": 1 << 24}
     path = write(tmp_path / "a", {"x": RANDOM.random(250_000)}, **options)
-    with shuffled(path, 1000, 10_000, interleave=32) as loader:
+    with shuffled(path, 1000, 10_000, interleave=32, prefetch=0) as loader:
         assert max(memory_stats().in_use for _ in loader) < 2 * path.stat().st_size
         assert bytes_read(loader) < 2 * path.stat().st_size
 
 
 def test_a_place_beyond_the_pages_that_need_a_dictionary_does_not_hold_it(tmp_path):
     path = write(tmp_path / "a", {"x": RANDOM.random(300_000)})
-    with Loader(sources.parquet(path), batch_size=1000) as loader:
+    with Loader(sources.parquet(path), batch_size=1000, prefetch=0) as loader:
         held = [memory_stats().in_use for _ in loader]
     assert held[10] > 1 << 20 > held[200]
 
@@ -103,7 +103,7 @@ def test_places_give_way_under_a_limit_that_one_place_nearly_fills(tmp_path, tex
 def test_open_files_are_bounded_whatever_the_places(tmp_path):
     path = write(tmp_path / "a", {"id": range(20_000)}, row_group_size=50)
     before = psutil.Process().num_fds()
-    with shuffled(path, interleave=400) as loader:
+    with shuffled(path, interleave=400, prefetch=0) as loader:
         assert max(psutil.Process().num_fds() for _ in loader) - before < 80
 
 

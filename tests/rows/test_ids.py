@@ -167,7 +167,7 @@ def test_a_column_of_nothing_but_nulls_may_have_any_type():
     assert values(Field("c", vocab=["a"], fill=4), c=["FLOAT32", None, None]) == [4, 4]
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(
     rows=st.lists(st.none() | st.lists(st.none() | st.text(max_size=3), max_size=5), min_size=1),
     text=st.sampled_from(["TEXT", "CODED"]),

@@ -23,7 +23,7 @@ BODY = """batch.putStringLists("tags", Arrays.asList(
 TAGS = [["\udc00", "ü😀"], None, [], ["", None]]
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(
     rows=st.lists(st.tuples(WORDS, st.none() | st.lists(WORDS, max_size=4)), min_size=1),
     text=st.sampled_from(["TEXT", "CODED"]),

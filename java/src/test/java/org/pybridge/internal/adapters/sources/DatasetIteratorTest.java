@@ -80,6 +80,7 @@ final class DatasetIteratorTest {
             });
     Thread closing = new Thread(close);
     closing.start();
+    until("it is cancelled", () -> dataset.events.contains("cancelled"));
     until("close() waits", () -> closing.getState() == Thread.State.BLOCKED || close.isDone());
     dataset.letGo.countDown();
     close.get();
