@@ -251,6 +251,7 @@ class Loader:
             "format": _PICKLE_FORMAT,
             "source": self._source,
             "settings": dict(vars(self._settings)),
+            "stays_released": self._position.stays_released,
             **self._position.pickled(),
         }
 
@@ -259,6 +260,7 @@ class Loader:
             source, old, start, chooser = (*state, "state")[:4]
             state = {"source": source, "settings": vars(old), "chooser": chooser}
             state |= {"format": 1, "place": start and vars(start) | {"leg": RELEASED}}
+            state["stays_released"] = bool(start) and not vars(old).get("even", True)
         state = readable(state, _PICKLE_FORMAT)
         # They are not checked again: a pickle may be opened where its device is not.
         settings = object.__new__(Settings)
@@ -266,6 +268,7 @@ class Loader:
         del vars(settings)["classpath"]
         start = state["place"] and Place.unpickled(state["place"])
         self._set_up(state["source"], settings, Position(start, state["chooser"]))
+        self._position.stays_released = bool(state.get("stays_released"))
 
     def _set_up(self, source: Source, settings: Settings, position: Position) -> None:
         self._source, self._settings, self._position = source, settings, position

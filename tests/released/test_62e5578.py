@@ -82,6 +82,17 @@ def test_a_released_loader_pickled_in_mid_epoch_goes_on(kind):
     assert goes_on(record.load(record.pickle_of(kind)), kind)
 
 
+@pytest.mark.parametrize("origin", ["state", "pickle"])
+def test_uneven_ranks_keep_the_released_order_in_later_epochs_of_a_pickled_copy(origin):
+    facts = EXPECTED["parquet-apart"]
+    if origin == "state":
+        loader = kinds.loaders()["parquet-apart"]()
+        loader.load_state_dict(facts["state"])
+    else:
+        loader = record.load(record.pickle_of("parquet-apart"))
+    assert two_epochs(pickle.loads(pickle.dumps(loader))) == rest(facts)
+
+
 @pytest.mark.parametrize("kind", ["parquet", "arrow", "compressed", "spark", "sql", "sql-url"])
 def test_a_released_pickled_description_gives_the_same_epochs(kind):
     description = record.load("pickles/descriptions.pickle")[kind]
