@@ -1,5 +1,6 @@
-"""The slow tests. They share a file, and so never run while one of them restarts the broker."""
+"""A broker that restarts, and the example."""
 
+import fcntl
 import os
 import signal
 import sys
@@ -18,7 +19,8 @@ from .topics import IDS, ids_until
 pytestmark = pytest.mark.slow
 
 
-def test_a_broker_that_restarts_is_waited_for(broker):
+def test_a_broker_that_restarts_is_waited_for(broker, broker_lock):
+    fcntl.flock(broker_lock, fcntl.LOCK_EX)
     topic = broker.topic(0, 0)
     for partition in [0, 1] * 20:
         topic.append(partition, 50)

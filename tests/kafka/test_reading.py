@@ -14,7 +14,7 @@ from confluent_kafka import Producer
 from pybridge import BridgeError, Field, JavaError, Loader, ShardingError, sources
 from pybridge._loader import arguments
 from tests import support
-from tests.places.ranks import ids_of, read, read_all
+from tests.places.ranks import await_lull, ids_of, read, read_all
 
 from .topics import IDS, LONGS, client, ids_until
 
@@ -127,9 +127,8 @@ def test_a_quiet_partition_holds_up_no_other_and_a_timeout_names_it(broker):
         late = topic.append(1, 3)
         assert sorted(ids_until(batches, 3)) == late
     quiet = broker.topic(0, 0)
-    with Loader(quiet.source(follow=True), batch_size=1, timeout=5) as loader:
-        with pytest.raises(TimeoutError, match=f"'{quiet.name}-0', '{quiet.name}-1'"):
-            next(iter(loader))
+    with Loader(quiet.source(follow=True), batch_size=1, timeout=0.2) as loader:
+        await_lull(iter(loader), f"{quiet.name}-0", f"{quiet.name}-1")
 
 
 def test_following_fewer_partitions_than_ranks_is_an_error(broker):
@@ -160,6 +159,7 @@ def test_a_topic_that_is_deleted_meanwhile_is_an_error(broker, follow):
         batches = iter(loader)
         next(batches)
         topic.delete()
+        broker.topic(0)  # A broker serves a topic's log until it turns to the next change.
         with pytest.raises(JavaError, match=f'has no topic "{topic.name}"'):
             list(batches)
 

@@ -34,6 +34,8 @@ class Broker:
     def __init__(self, servers):
         self.servers = servers
         self.settings = {"bootstrap.servers": servers, "log_level": 0}
+        # Or a client that refreshes its metadata would make a deleted topic anew.
+        self.settings["allow.auto.create.topics"] = False
         self.admin = AdminClient(self.settings)
         self.producer = Producer({**self.settings, "enable.idempotence": True})
         self.ids = itertools.count()

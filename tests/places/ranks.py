@@ -4,7 +4,10 @@ import itertools
 import json
 import warnings
 
+import pytest
+
 from pybridge import Loader
+from tests import support
 
 #: The splits of each kind of source in ``conftest``, and the ids that its filter keeps.
 SIZES = (130, 0, 7, 420, 64, 1, 255, 123)
@@ -43,6 +46,17 @@ def read_all(source, ranks, state=None, steps=None, **settings):
         for rank, count in enumerate(counts)
     ]
     return [batches for batches, _ in results], [state for _, state in results]
+
+
+def await_lull(batches, *splits):
+    """No batch may come. The timeouts name the quiet splits once a worker has asked each."""
+
+    def is_named():
+        with pytest.raises(TimeoutError) as caught:
+            next(batches)
+        return f"no new rows: {', '.join(map(repr, splits))}." in str(caught.value)
+
+    support.eventually(is_named, 120)
 
 
 def ids_of(*batch_lists):
