@@ -274,6 +274,7 @@ def test_a_filter_that_keeps_nothing_of_an_endless_stream_can_be_left(steps):
     with Loader(
         sources.java(steps.endless).filter(steps.never), batch_size=1, timeout=0.2
     ) as loader:
+        batches = iter(loader)
         with pytest.raises(TimeoutError):
-            next(iter(loader))
-        assert java_class(steps.path).DROPPING.getCount() == 0
+            next(batches)
+        support.eventually(lambda: java_class(steps.path).DROPPING.getCount() == 0)

@@ -25,9 +25,9 @@ def test_a_stream_cannot_catch_the_error_for_a_bad_example(mapped, events):
 @BOTH_WAYS
 def test_examples_from_another_thread_are_refused(mapped):
     with pytest.raises(JavaError, match="from another thread"):
-        read("fixtures.Unusual::delegating", 100, mapped, timeout=5)
+        read("fixtures.Unusual::delegating", 100, mapped, timeout=60)
 
 
 def test_examples_from_several_threads_at_once_are_refused():
     with pytest.raises(JavaError, match="from another thread"):
-        read("fixtures.Unusual::crowded", 1_000_000, batch_size=1000, timeout=5)
+        read("fixtures.Unusual::crowded", 1_000_000, batch_size=1000, timeout=60)

@@ -1,3 +1,4 @@
+import gc
 import inspect
 import itertools
 import os
@@ -207,6 +208,7 @@ def test_ctrl_c_at_any_call_loses_no_batch(whole):
 
         return profile
 
+    gc.collect()  # Or the finalizer of an earlier test's iterator could get an interrupt.
     got, calls, interrupts = [], 1, 0
     with mixed() as mix:
         batches = iter(mix)

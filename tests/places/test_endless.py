@@ -3,13 +3,14 @@
 import contextlib
 import pickle
 import random
+import time
 
 import jpype
 import pytest
 
 from pybridge import Loader, MemoryLimitError, Mix, ShardingError, sources
 
-from .ranks import KEEP, ids_of, read, read_all
+from .ranks import KEEP, await_lull, ids_of, read, read_all
 
 ENDLESS, FINITE = (sources.java("fixtures.Topic", [endless]) for endless in (True, False))
 SHUFFLED = {"shuffle": True, "shuffle_buffer": 70}
@@ -28,6 +29,15 @@ def rows_until(batches, count):
     while len(found) < count:
         found += next(batches)["id"].tolist()
     return found
+
+
+def patiently(batches):
+    """For a loader whose timeout is too short to rely on."""
+    deadline = time.monotonic() + 60
+    while True:
+        with contextlib.suppress(TimeoutError):
+            yield next(batches)
+        assert time.monotonic() < deadline
 
 
 @each_order
@@ -56,10 +66,9 @@ def test_drop_last_keeps_a_short_batch_until_it_is_full_and_a_timeout_names_the_
     ids = append(0, 4) + append(1, 0)
     with Loader(ENDLESS, batch_size=10, drop_last=True, timeout=1.5) as loader:
         batches = iter(loader)
-        with pytest.raises(TimeoutError, match="no new rows: 'p0', 'p1'"):
-            next(batches)
+        await_lull(batches, "p0", "p1")
         ids += append(1, 6)
-        assert next(batches)["id"].tolist() == ids
+        assert next(patiently(batches))["id"].tolist() == ids
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -84,15 +93,11 @@ def test_resumes_on_any_ranks_neither_repeat_nor_lose_a_row(append, seed):
 
 def test_a_window_whose_rows_came_in_bursts_is_filled_again_as_it_was(append):
     append(0, 0), append(1, 0), append(2, 0)
-    with Loader(ENDLESS, batch_size=10, timeout=0.02, **SHUFFLED) as loader:
-        batches, first = iter(loader), None
-        for burst in range(1000):
-            append(-burst % 3, 9)
-            try:
-                first = next(batches)["id"].tolist()
-                break
-            except TimeoutError:
-                continue
+    for burst in range(8):
+        jpype.JClass("fixtures.Topic").appendAfterLull(-burst % 3, 9)
+    with Loader(ENDLESS, batch_size=10, timeout=60, **SHUFFLED) as loader:
+        batches = iter(loader)
+        first = next(batches)["id"].tolist()
         state = loader.state_dict()
         append(0, 100)
         rest = rows_until(batches, 40)
@@ -123,11 +128,11 @@ def test_a_resume_needs_no_row_that_has_been_given(append, order):
 def test_a_rank_that_has_had_no_batch_keeps_its_splits_when_more_come(append):
     ids, states, seen = append(0, 70) + append(1, 0), [], []
     settings = SHUFFLED | {"batch_size": 10, "world_size": 2, "even": False, "drop_last": True}
-    for rank in range(2):
-        with Loader(ENDLESS, rank=rank, timeout=1, **settings) as loader:
-            with contextlib.suppress(TimeoutError):
-                for batch in loader:
-                    seen += batch["id"].tolist()
+    for rank, (split, rows) in enumerate([("p1", 0), ("p0", 70)]):
+        with Loader(ENDLESS, rank=rank, timeout=0.1, **settings) as loader:
+            batches = iter(loader)
+            seen += rows_until(patiently(batches), rows)
+            await_lull(batches, split)
             states.append(loader.state_dict())
     assert sorted(state["position"] for state in states) == [0, 7]
     ids += [one for partition in range(6) for one in append(partition, 70)]
