@@ -33,6 +33,20 @@ def from_rank_0(value):
     return values[0]
 
 
+def barriers_after(owner, name, count=1):
+    """Has the next call of a method end with barriers, so that no clock orders the ranks."""
+    method = getattr(owner, name)
+
+    def once(*args):
+        setattr(owner, name, method)
+        result = method(*args)
+        for _ in range(count):
+            dist.barrier()
+        return result
+
+    setattr(owner, name, once)
+
+
 def plain(value):
     """A batch's names, types, shapes and values."""
     if isinstance(value, dict):

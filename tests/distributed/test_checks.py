@@ -114,10 +114,8 @@ public class Data {
 BODY = """
     from pathlib import Path
     from pybridge import Loader, sources
-    from pybridge._distributed import channels
     from tests.distributed.scenarios import outcome
 
-    channels.GRACE_SECONDS = 20
     pybridge.start([os.environ["FIXTURES"], "classes"])
     refused, allowed = {}, {}
 
@@ -175,7 +173,7 @@ BODY = """
                     with make(seed=7) as extra:
                         if use is not list or kind in ("rows", "uneven"):  # No vote can be alone.
                             use(extra)
-                channels.GRACE_SECONDS = 20
+                channels.GRACE_SECONDS = PATIENT
                 dist.barrier()
                 results.append(outcome(make(seed=seed)))
             name = f"{kind}, {use.__name__}"

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from pybridge._distributed import channels
 from tests import support
 
 pytestmark = pytest.mark.slow
@@ -16,6 +17,7 @@ pytestmark = pytest.mark.slow
 JOB = """
 import json, warnings, torch, torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
+from pybridge._distributed import channels
 dist.init_process_group("gloo")
 rank = dist.get_rank()
 
@@ -48,21 +50,27 @@ def report(**facts):
 """
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": 1}
+#: A grace that no rank of a busy machine outlasts. A scenario that waits one out sets its own.
+PATIENT = 60
 
 
 def free_port():
+    """It is left in TIME_WAIT, so that for a minute only a server that names it can have it."""
     with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()):
+            server.accept()[0].close()
         return server.getsockname()[1]
 
 
-def launch(folder, body, nodes=1, status=0, warns=None, ranks=2):
+def launch(folder, body, nodes=1, status=0, warns=None, ranks=2, grace=PATIENT):
     """Runs the ranks, and returns what each node printed."""
-    script = support.write_script(folder, JOB + textwrap.dedent(body))
+    patience = f"PATIENT = {PATIENT}\nchannels.GRACE_SECONDS = {grace}\n"
+    script = support.write_script(folder, JOB + patience + textwrap.dedent(body))
     meeting = ["--master-addr=127.0.0.1", f"--master-port={free_port()}", f"--nnodes={nodes}"]
 
     def node(number):
         flags = [*meeting, f"--node-rank={number}", f"--nproc-per-node={ranks // nodes}"]
-        return support.run([*TORCHRUN, *flags, script], 150, status, folder, warns, **LOOPBACK)
+        return support.run([*TORCHRUN, *flags, script], 280, status, folder, warns, **LOOPBACK)
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(node, range(nodes)))
@@ -121,8 +129,6 @@ def test_two_ranks_share_rows_resume_and_train_as_one_process_does(tmp_path, nod
 
 def test_a_rank_that_is_late_for_an_epoch_is_waited_for(tmp_path):
     body = """
-        from pybridge._distributed import channels
-        channels.GRACE_SECONDS = 0.2
         loader, epochs = fixture("Numbers", 7), []
         for late in 0, 1:
             time.sleep(1.5 * (rank == late))
@@ -138,7 +144,7 @@ def test_a_rank_that_is_late_for_an_epoch_is_waited_for(tmp_path):
                 epochs[-1].append(int(batch["id"]))
         report(epochs=epochs)
     """
-    launch(tmp_path, body, warns="Another rank ran out")
+    launch(tmp_path, body, warns="Another rank ran out", grace=0.2)
     assert [rank["epochs"] for rank in reports(tmp_path)] == [[[0, 2, 4]] * 2, [[1, 3, 5]] * 2]
 
 
@@ -181,7 +187,6 @@ def test_ranks_compare_their_settings(tmp_path):
         allowed.append(outcome(rows(drop_last=torch.tensor(True))))
         # Ranks that run apart read two loaders in either order.
         apart = [rows(even=False), rows(30, even=False, batch_size=3)]
-        from pybridge._distributed import channels
         channels.GRACE_SECONDS = 1
         sizes = [len(outcome(loader)) for loader in apart[:: 1 - 2 * rank]]
         if rank == 0:  # This one does, which must cause no false alarm.
@@ -202,9 +207,7 @@ def test_distributed_checkpoint_resumes_each_rank(tmp_path):
     body = """
         import torch.distributed.checkpoint as dcp
         from pybridge._loader import arguments
-        from pybridge._distributed import channels
         from pybridge._loader import saved_state
-        channels.GRACE_SECONDS = 1
 
         def ids(batches):
             return [number for batch in batches for number in batch["id"].view(-1).tolist()]
@@ -240,7 +243,7 @@ def test_distributed_checkpoint_resumes_each_rank(tmp_path):
             same[path] = head + resumed(make, path, planner=planner) == ids(make())
         report(same=same)
     """
-    launch(tmp_path, body, warns="The last 1 row")
+    launch(tmp_path, body, warns="The last 1 row", grace=1)
     for rank in reports(tmp_path):
         assert list(rank["same"].values()) == [True] * 8, rank
 
@@ -311,5 +314,6 @@ except pybridge.JavaError:
 
 @pytest.mark.parametrize(("body", "message"), MISBEHAVIOUR.values(), ids=MISBEHAVIOUR)
 def test_a_rank_that_misbehaves_ends_the_job(tmp_path, body, message):
-    [result] = launch(tmp_path, f'loader = fixture("Numbers", 40)\n{body}', status=1)
+    body = f'loader = fixture("Numbers", 40)\n{body}'
+    [result] = launch(tmp_path, body, status=1, grace=channels.GRACE_SECONDS)
     assert re.search(f"ShardingError: .*({message})", result.stderr), result.stderr

@@ -9,7 +9,6 @@ pytestmark = pytest.mark.slow
 BODY = """
     import jpype, pytest, random, threading
     from itertools import islice
-    from pybridge._distributed import channels
     from tests import support
     from tests.device.simulated import SimulatedGpu
 

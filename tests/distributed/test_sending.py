@@ -12,11 +12,12 @@ BODY = """
     import pickle, pytest, torch.distributed.checkpoint as dcp
     from itertools import islice
     from torch.distributed.device_mesh import init_device_mesh
-    from pybridge._distributed import channels, messages
+    from pybridge._distributed import messages
+    from pybridge._distributed.line import Line
     from pybridge._loader import saved_state
     from tests import leaks, support
     from tests.device.simulated import SimulatedGpu
-    from tests.distributed.scenarios import from_rank_0, lopsided, outcome, plain
+    from tests.distributed.scenarios import barriers_after, from_rank_0, lopsided, outcome, plain
 
     warnings.filterwarnings("ignore", "Resuming replays")
     ONE, MIXED, facts = [0, 13, 0, 0], [9, 2, 0, 11], {}
@@ -79,7 +80,11 @@ BODY = """
         sys.setprofile(interrupt)
 
     def interrupted(batches):
-        return checked([next(batches)]) + retrying(batches, KeyboardInterrupt, interrupt_soon)
+        head = checked([next(batches)])
+        channels.GRACE_SECONDS = 0.5  # Ctrl-C may put off a check, for which the others wait.
+        rest = retrying(batches, KeyboardInterrupt, interrupt_soon)
+        channels.GRACE_SECONDS = PATIENT
+        return head + rest
 
     LONG = [90, 20, 0, 50]
     facts["interrupted"] = outcome(lopsided(LONG), read=interrupted), outcome(lopsided(LONG))
@@ -112,12 +117,21 @@ BODY = """
 
     with lopsided(ONE) as first, lopsided(MIXED) as second:
         facts["zipped"] = in_step(first, second)
-    channels.GRACE_SECONDS = 1
+    channels.GRACE_SECONDS = 0.1
     with lopsided(MIXED) as loader:
-        time.sleep([2, 0.5, 0, 0.5][rank])
+        # Rank 2 begins, then ranks 1 and 3, and rank 0 only when those have waited out the grace.
+        if rank == 2:
+            barriers_after(Line, "stays_together", 2)
+        elif rank:
+            dist.barrier()
+            barriers_after(Line, "goes_alone")
+        else:
+            dist.barrier(), dist.barrier()
         same["late"] = train(loader)
     with lopsided(MIXED, {"openAfter": 1500 * (rank == 2)}) as loader:
+        barriers_after(Line, "__init__")
         head, sent = checked(islice(loader, 1)), states_of(loader)
+    channels.GRACE_SECONDS = PATIENT
     facts["tallies"] = [saved_state.parse(state)[2].tally for state in sent]
     same["slow to open"] = head + outcome(lopsided(MIXED), sent)
 
@@ -133,7 +147,7 @@ BODY = """
         facts["too late"] = head if rank == 2 else outcome(loader, read=lambda _: next(steps))
     facts["list of too late"] = outcome(lopsided(MIXED), every)
     del one, two, steps, first, second
-    channels.GRACE_SECONDS = 10
+    channels.GRACE_SECONDS = PATIENT
 
     with pytest.MonkeyPatch.context() as patch:
         gpu = SimulatedGpu(patch)

@@ -10,7 +10,6 @@ BODY = """
     import torch.distributed.checkpoint as dcp
     from itertools import islice
     from pybridge import Mix
-    from pybridge._distributed import channels
     from tests.mix.corpora import corpus, endless, ids, saved, table
 
     def loaders(**settings):
@@ -61,7 +60,7 @@ BODY = """
         for step in range(1, 12):
             time.sleep(0.5 * (rank == 2 and step in (1, 6)))
             facts["late"] += ids(batches, 1)
-    channels.GRACE_SECONDS = 10
+    channels.GRACE_SECONDS = PATIENT
 
     with make(7) as mix:
         facts["all look"] = ids(mix, 1) + ids(mix, 1) + [train([batch]) for batch in mix]

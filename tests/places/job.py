@@ -24,7 +24,9 @@ from transformers import TrainerCallback
 
 import pybridge
 from pybridge import sources
+from pybridge._distributed import channels
 from tests import support
+from tests.distributed.test_distributed import PATIENT
 from tests.places.launches import BATCH, LAUNCHES, ROUTES, ROWS, TRAINED
 
 sys.path.insert(0, str(support.ROOT / "examples/trainers"))
@@ -180,7 +182,9 @@ def save_uncounted():
 
 def save_uneven():
     with make("uneven Parquet") as loader:
+        channels.GRACE_SECONDS = 0.1  # Rank 0 never comes to the check before the second batch.
         lists(itertools.islice(loader, 1 + RANK))
+        channels.GRACE_SECONDS = PATIENT
         dcp.save({"loader": loader}, checkpoint_id="uneven")
 
 
@@ -211,6 +215,7 @@ def refusal_of_lightning():
 
 def main():
     pybridge.start(os.environ["FIXTURES"])
+    channels.GRACE_SECONDS = PATIENT
     warnings.filterwarnings("ignore", module="lightning")
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     dist.init_process_group("gloo")

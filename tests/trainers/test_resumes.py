@@ -161,7 +161,6 @@ def test_hugging_face_does_not_resume_the_model_alone(tmp_path):
 def test_a_distributed_checkpoint_of_ranks_with_their_own_data_resumes_or_is_refused(tmp_path):
     body = """
         import itertools, torch.distributed.checkpoint as dcp
-        from pybridge._distributed import channels
         names = itertools.count()
 
         class App:
