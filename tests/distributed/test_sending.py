@@ -186,11 +186,13 @@ BODY = """
         checked(islice(loader, 5))
         loader._position.current.reader = Behind()
         facts["same state"] &= from_rank_0(loader.state_dict()) == states[2]
+    channels.GRACE_SECONDS = 0.1  # The ranks go on in different epochs, and so never all meet.
     with lopsided(MIXED, even=False) as loader:
         loader.load_state_dict(states[0])
         head, state = facts["mixed"][:1] + checked(islice(loader, 2)), loader.state_dict()
     rest = outcome(lopsided(MIXED, even=False), state)
     facts["no vote"] = head + rest * (state["epoch"] == 0)
+    channels.GRACE_SECONDS = PATIENT
 
     changed = lambda: lopsided(MIXED, {"reversed": 1} if rank == 3 else {})
     facts["changed"] = outcome(changed(), states[1] | {"args": "any"})

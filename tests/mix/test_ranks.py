@@ -68,10 +68,12 @@ BODY = """
     def apart():
         return Mix([corpus(1, 2, 6, 14, even=False), corpus(2, 4, 4, 2, even=False)], [2, 1])
 
+    channels.GRACE_SECONDS = 0.1  # The ranks go on in different epochs, and so never all meet.
     with apart() as mix, apart() as again:
         ids(batches := iter(mix), 8)
         again.load_state_dict(gathered(saved(mix)))
         facts["apart"] = ids(batches, 9) == ids(again, 9)
+    channels.GRACE_SECONDS = PATIENT
 
     facts["weights"] = refusal(make(weights=(2, 3, 4 + (rank == 1))))
     facts["steps"] = refusal(make(steps=5 + (rank == 2)))
