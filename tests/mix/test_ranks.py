@@ -10,7 +10,6 @@ BODY = """
     import torch.distributed.checkpoint as dcp
     from itertools import islice
     from pybridge import Mix
-    from pybridge._distributed import channels
     from tests.mix.corpora import corpus, endless, ids, saved, table
 
     def loaders(**settings):
@@ -61,7 +60,7 @@ BODY = """
         for step in range(1, 12):
             time.sleep(0.5 * (rank == 2 and step in (1, 6)))
             facts["late"] += ids(batches, 1)
-    channels.GRACE_SECONDS = 10
+    channels.GRACE_SECONDS = PATIENT
 
     with make(7) as mix:
         facts["all look"] = ids(mix, 1) + ids(mix, 1) + [train([batch]) for batch in mix]
@@ -69,10 +68,12 @@ BODY = """
     def apart():
         return Mix([corpus(1, 2, 6, 14, even=False), corpus(2, 4, 4, 2, even=False)], [2, 1])
 
+    channels.GRACE_SECONDS = 0.1  # The ranks go on in different epochs, and so never all meet.
     with apart() as mix, apart() as again:
         ids(batches := iter(mix), 8)
         again.load_state_dict(gathered(saved(mix)))
         facts["apart"] = ids(batches, 9) == ids(again, 9)
+    channels.GRACE_SECONDS = PATIENT
 
     facts["weights"] = refusal(make(weights=(2, 3, 4 + (rank == 1))))
     facts["steps"] = refusal(make(steps=5 + (rank == 2)))
