@@ -15,7 +15,8 @@ def boxed(value: Any) -> Any:
         return java_class("java.lang.Boolean")(value)
     if isinstance(value, int):
         fits = -(1 << 63) <= value < 1 << 63
-        return java_class("java.lang.Long" if fits else "java.math.BigInteger")(str(value))
+        digits = str(int(value))  # An enum's member would give its name.
+        return java_class("java.lang.Long" if fits else "java.math.BigInteger")(digits)
     if isinstance(value, Decimal):
         return java_class("java.math.BigDecimal")(str(value))
     return java_class("java.lang.Double")(value) if isinstance(value, float) else value

@@ -1,3 +1,4 @@
+import enum
 import math
 import pickle
 
@@ -144,6 +145,14 @@ def test_a_null_is_nan_or_none_unless_there_is_a_fill():
 def test_a_flat_list_takes_a_shape_of_several_sizes():
     [got] = read(Field("c", shape=(2, 2), pad=9), c=["INT8[]", [1, 2, 3, 4], [5]])
     assert got.tolist() == [[[1, 2], [3, 4]], [[5, 9], [9, 9]]]
+
+
+def test_a_member_of_an_enum_of_ints_pads_and_fills_as_its_number():
+    token = enum.Enum("Token", {"PAD": 9, "UNKNOWN": 7}, type=int)
+    [got] = read(
+        Field("c", shape=2, pad=token.PAD, fill=token.UNKNOWN), c=["INT8[]", [1, None], [5]]
+    )
+    assert got.tolist() == [[1, 7], [5, 9]]
 
 
 def test_a_tensor_is_cut_or_padded_as_a_list_is():
