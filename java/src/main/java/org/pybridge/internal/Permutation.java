@@ -10,15 +10,12 @@ package org.pybridge.internal;
 public final class Permutation {
   private static final int ROUNDS = 8;
 
-  /** Up to this width, a half and the number of a round fit a {@code char}. */
-  private static final int TABLE_BITS = 13;
+  /** So many values are worked on at a time, and stay in the nearest cache. */
+  private static final int BLOCK = 1024;
 
   private final long size;
   private final int halfBits;
   private final long[] keys = new long[ROUNDS];
-
-  /** Null until it is needed: see {@link #makeTable}. */
-  private char[] table;
 
   public Permutation(long size, long seed) {
     this.size = size;
@@ -33,93 +30,47 @@ public final class Permutation {
     return mix(mix(seed) + (value + 1) * 0x9e3779b97f4a7c15L);
   }
 
-  /** Returns the element at {@code position}, which must be below the size. */
-  public long at(long position) {
-    long value = position;
-    do {
-      value = computed(value);
-    } while (Long.compareUnsigned(value, size) >= 0);
-    return value;
-  }
-
   /**
-   * Fills an array with the elements from {@code first} on. Each round of {@link #at} waits for the
-   * one before, so working on many values at once is several times as fast. One thread at a time
-   * may call it.
+   * Fills an array with the elements from {@code first} on, up to the size at most. Each round is a
+   * loop over the halves of many values, which the JIT turns into vector instructions.
    */
   public void fill(long first, long[] elements) {
-    if (table == null && halfBits <= TABLE_BITS) {
-      table = makeTable();
-    }
-    int[] places = new int[elements.length];
-    for (int i = 0; i < places.length; i++) {
-      places[i] = i;
-      elements[i] = first + i;
-    }
-    for (int count = places.length; count > 0; count = keepUnfinished(elements, places, count)) {
-      pass(elements, places, count);
+    long mask = (1L << halfBits) - 1;
+    int[] places = new int[Math.min(elements.length, BLOCK)];
+    long[] left = new long[places.length];
+    long[] right = new long[places.length];
+    for (int next = 0, count = 0; next < elements.length || count > 0; ) {
+      for (; count < places.length && next < elements.length; count++, next++) {
+        places[count] = next;
+        left[count] = (first + next) >>> halfBits;
+        right[count] = (first + next) & mask;
+      }
+      for (int round = 0; round < ROUNDS; round += 2) {
+        round(left, right, count, keys[round], mask);
+        round(right, left, count, keys[round + 1], mask);
+      }
+      count = keepUnfinished(left, right, places, count, elements);
     }
   }
 
-  private void pass(long[] values, int[] places, int count) {
-    char[] rounds = table;
+  private static void round(long[] changed, long[] other, int count, long key, long mask) {
     for (int i = 0; i < count; i++) {
-      int place = places[i];
-      values[place] =
-          rounds == null ? computed(values[place]) : lookedUp(rounds, (int) values[place]);
+      changed[i] ^= mix(other[i] + key) & mask;
     }
   }
 
-  /**
-   * Keeps the places whose value is not below the size, with no jump. Within {@link #pass}, each
-   * store would hold up the reads for the next value.
-   */
-  private int keepUnfinished(long[] values, int[] places, int count) {
+  /** Stores each value in its place, and keeps those that are not below the size, with no jump. */
+  private int keepUnfinished(long[] left, long[] right, int[] places, int count, long[] elements) {
     int kept = 0;
     for (int i = 0; i < count; i++) {
-      long value = values[places[i]];
+      long value = left[i] << halfBits | right[i];
+      elements[places[i]] = value;
+      left[kept] = left[i];
+      right[kept] = right[i];
       places[kept] = places[i];
       kept += (int) ((value | (size - 1 - value)) >>> 63);
     }
     return kept;
-  }
-
-  private long computed(long value) {
-    long mask = (1L << halfBits) - 1;
-    long left = value >>> halfBits;
-    long right = value & mask;
-    for (int round = 0; round < ROUNDS; round += 2) {
-      left ^= mix(right + keys[round]) & mask;
-      right ^= mix(left + keys[round + 1]) & mask;
-    }
-    return (left << halfBits) | right;
-  }
-
-  /** As {@link #computed}. The masks of the indices only spare the JIT its range checks. */
-  private int lookedUp(char[] rounds, int value) {
-    int mask = (1 << halfBits) - 1;
-    int left = value >>> halfBits;
-    int right = value & mask;
-    for (int round = 0; round < ROUNDS; round += 2) {
-      left ^= rounds[right & (rounds.length - 1)];
-      right ^= rounds[left & (rounds.length - 1)];
-    }
-    return (left & mask) << halfBits | (right & mask);
-  }
-
-  /**
-   * The result of each round for each half, round after round. Above its own bits, a half carries
-   * the number of the round that reads it next, and each entry also moves that number on.
-   */
-  private char[] makeTable() {
-    char[] results = new char[ROUNDS << halfBits];
-    int mask = (1 << halfBits) - 1;
-    for (int i = 0; i < results.length; i++) {
-      int round = i >>> halfBits;
-      int onward = Math.max(round - 1, 0) ^ (round + 1) % ROUNDS;
-      results[i] = (char) (onward << halfBits | (mix((i & mask) + keys[round]) & mask));
-    }
-    return results;
   }
 
   /** The finaliser of SplitMix64. */

@@ -56,8 +56,12 @@ public final class Deal {
 
   /** The epoch's order of so many splits. */
   public static IntStream order(int splits, boolean shuffled, long seed) {
-    Permutation permutation = new Permutation(splits, seed);
-    return IntStream.range(0, splits).map(i -> shuffled ? (int) permutation.at(i) : i);
+    if (!shuffled) {
+      return IntStream.range(0, splits);
+    }
+    long[] order = new long[splits];
+    new Permutation(splits, seed).fill(0, order);
+    return IntStream.range(0, splits).map(i -> (int) order[i]);
   }
 
   /** There is always at least one. */
