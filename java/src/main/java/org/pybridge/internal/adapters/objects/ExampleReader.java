@@ -73,7 +73,7 @@ final class ExampleReader implements ChunkReader {
   private long ahead;
 
   /** Null unless it is being collected. */
-  private Opening opening;
+  private FirstExamples opening;
 
   private OptionalLong openingHash = OptionalLong.empty();
 
@@ -135,7 +135,7 @@ final class ExampleReader implements ChunkReader {
     }
     plan(wanted);
     if (kept == 0 && ranks > 1) {
-      opening = new Opening(selection, calls, (long) Math.max(wanted, FIRST_ROWS) * ranks);
+      opening = new FirstExamples(selection, calls, (long) Math.max(wanted, FIRST_ROWS) * ranks);
     }
     long first = kept;
     Origins own = chain == null && splits == null ? null : new Origins(splits != null);
@@ -159,7 +159,7 @@ final class ExampleReader implements ChunkReader {
       all.end();
     }
     if (opening != null) {
-      try (Opening closing = opening) {
+      try (FirstExamples closing = opening) {
         opening = null;
         openingHash = OptionalLong.of(closing.hash());
       }
@@ -191,7 +191,7 @@ final class ExampleReader implements ChunkReader {
   public void close() throws Exception {
     try (Collector own = collector;
         ExampleReader unused = teacher;
-        Opening unfinished = opening) {
+        FirstExamples unfinished = opening) {
       examples.close();
     }
   }

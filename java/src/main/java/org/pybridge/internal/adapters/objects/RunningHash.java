@@ -7,7 +7,8 @@ import org.pybridge.internal.dataset.Scan;
 
 /**
  * A hash of all of a stream that every rank reads whole, noted at each power of two and at the end.
- * It reads less of an example than the {@link Opening} does, since each rank pays for every one.
+ * It reads less of an example than the {@link FirstExamples} does, since each rank pays for every
+ * one.
  */
 final class RunningHash {
   private static final int FIRST_NOTED = 512;

@@ -10,7 +10,7 @@ import org.pybridge.internal.pipeline.Shaper;
 import org.pybridge.internal.pipeline.Table;
 
 /** A hash of a stream's first examples, whichever rank keeps them, for the ranks to compare. */
-final class Opening implements AutoCloseable {
+final class FirstExamples implements AutoCloseable {
   private static final int MOST_EXAMPLES = 256;
   private static final long MOST_BYTES = 1 << 20;
 
@@ -29,7 +29,7 @@ final class Opening implements AutoCloseable {
    * {@code examples} is the most for a {@link Sketch} to take. The size of a method's results is
    * not known, so it keeps the first chunk within what a batch needs.
    */
-  Opening(Selection selection, List<RowMethod.Call> calls, long examples) {
+  FirstExamples(Selection selection, List<RowMethod.Call> calls, long examples) {
     collector = new Collector(selection, space);
     collector.begin(MOST_EXAMPLES, row -> "example " + row);
     sketch = calls.isEmpty() ? null : new Sketch(calls, false, selection);
