@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.util.List;
@@ -16,6 +18,9 @@ import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.IntVector;
 import org.apache.arrow.vector.complex.ListVector;
+import org.apache.arrow.vector.ipc.ArrowReader;
+import org.apache.arrow.vector.ipc.ArrowStreamReader;
+import org.apache.arrow.vector.ipc.ArrowStreamWriter;
 import org.apache.arrow.vector.ipc.message.ArrowFieldNode;
 import org.apache.arrow.vector.types.pojo.ArrowType;
 import org.apache.arrow.vector.types.pojo.Field;
@@ -24,6 +29,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.pybridge.Batch;
 import org.pybridge.Tensor;
+import org.pybridge.internal.Access;
 
 class ArrowBatchesTest {
   private static final Field INTS = Field.nullable("x", new ArrowType.Int(32, true));
@@ -53,6 +59,20 @@ class ArrowBatchesTest {
       assertArrayEquals(new int[] {0, 1}, ints(first.get("x")));
       assertArrayEquals(new int[] {10, 11}, ints(second.get("x")));
     }
+  }
+
+  @Test
+  void onlyAReaderThatIsNotArrowsOwnIsWatchedForRefills() throws IOException {
+    ByteArrayOutputStream stream = new ByteArrayOutputStream();
+    try (ArrowReader reader = new ScriptedReader(allocator, INTS, this::refill);
+        ArrowStreamWriter writer =
+            new ArrowStreamWriter(reader.getVectorSchemaRoot(), null, stream)) {
+      reader.loadNextBatch();
+      writer.writeBatch();
+    }
+    byte[] bytes = stream.toByteArray();
+    assertEquals(0, claims(new ArrowStreamReader(new ByteArrayInputStream(bytes), allocator)));
+    assertEquals(1, claims(new ArrowStreamReader(new ByteArrayInputStream(bytes), allocator) {}));
   }
 
   @Test
@@ -169,6 +189,18 @@ class ArrowBatchesTest {
 
   private ArrowBatches batches(Field field, ScriptedReader.Script script) {
     return new ArrowBatches(new ScriptedReader(allocator, field, script));
+  }
+
+  /** How many tensors of a reader's first batch are claimed. They must be the reader's memory. */
+  private int claims(ArrowReader reader) throws IOException {
+    try (Batch batch = new Batch()) {
+      try (ArrowBatches batches = new ArrowBatches(reader)) {
+        batches.nextBatch(batch);
+      }
+      assertNotEquals(0, allocator.getAllocatedMemory());
+      assertArrayEquals(new int[] {0, 1}, ints(batch.get("x")));
+      return Access.INSIDES.claim(batch, true).size();
+    }
   }
 
   private int refill(FieldVector vector, int batch) {

@@ -73,7 +73,7 @@ public final class Block {
 
   /** The claim on foreign memory, which this makes if need be; null if it needs none. */
   public Claim claim() {
-    if (isPooled() || bytes == 0) {
+    if (isPooled() || bytes == 0 || owner instanceof Claim.Exclusive) {
       return null;
     }
     synchronized (this) {

@@ -25,6 +25,9 @@ public final class Claim {
   /** Python, which may wait for its memory. It is kept only once that has changed, and briefly. */
   public interface Lender extends Keeper {}
 
+  /** An owner of memory that only its tensor can reach, and that therefore needs no claim. */
+  public interface Exclusive extends AutoCloseable {}
+
   /** Bounds the work where very many ranges overlap, as windows over one constant array do. */
   private static final int NEIGHBOURS = 32;
 

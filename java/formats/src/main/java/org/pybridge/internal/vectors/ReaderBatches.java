@@ -10,6 +10,7 @@ import java.util.Objects;
 import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.ipc.ArrowFileReader;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.ArrowStreamReader;
 import org.pybridge.Batch;
@@ -50,7 +51,9 @@ public abstract class ReaderBatches implements BatchIterator {
       return false;
     }
     VectorSchemaRoot root = reader.getVectorSchemaRoot();
-    Sharing sharing = new Sharing(root, holds);
+    Class<?> kind = reader.getClass();
+    boolean isArrowsOwn = kind == ArrowStreamReader.class || kind == ArrowFileReader.class;
+    Sharing sharing = new Sharing(root, holds, isArrowsOwn);
     Filler filler = new Filler(batch);
     try {
       columns = columns == null ? typesOf(root.getFieldVectors()) : columns;

@@ -14,6 +14,7 @@ import org.apache.arrow.vector.complex.ListVector;
 import org.pybridge.DType;
 import org.pybridge.Tensor;
 import org.pybridge.internal.column.Column;
+import org.pybridge.internal.memory.Claim;
 
 /**
  * Moves buffers out of one record batch and into tensors.
@@ -27,11 +28,15 @@ final class Sharing {
 
   private final AllocatorHolds holds;
 
+  /** Whether the reader is known to keep no buffer without a reference, to write to it later. */
+  private final boolean exclusive;
+
   /** For each allocation, the references that are not the root's, before any tensor took one. */
   private final IdentityHashMap<ReferenceManager, Integer> otherHolders = new IdentityHashMap<>(4);
 
-  Sharing(VectorSchemaRoot root, AllocatorHolds holds) {
+  Sharing(VectorSchemaRoot root, AllocatorHolds holds, boolean exclusive) {
     this.holds = holds;
+    this.exclusive = exclusive;
     discount(root.getFieldVectors());
   }
 
@@ -74,11 +79,18 @@ final class Sharing {
     holds.retain();
     try {
       detach(vector);
-      return Tensor.wrap(address, dtype, shape, () -> release(memory, holds));
+      return Tensor.wrap(address, dtype, shape, ownerOf(memory, holds, exclusive));
     } catch (RuntimeException | Error e) {
       release(memory, holds);
       throw e;
     }
+  }
+
+  private static AutoCloseable ownerOf(
+      ReferenceManager memory, AllocatorHolds holds, boolean exclusive) {
+    return exclusive
+        ? (Claim.Exclusive) () -> release(memory, holds)
+        : () -> release(memory, holds);
   }
 
   private static void release(ReferenceManager memory, AllocatorHolds holds) {
