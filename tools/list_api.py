@@ -12,6 +12,7 @@ import pybridge
 from pybridge import _cli
 from pybridge._jvm import jdks
 from pybridge._loader import stats
+from pybridge._loader.resumable import Resumable
 
 _PROTOCOLS = ("__init__", "__iter__", "__len__", "__enter__", "__exit__")
 
@@ -33,8 +34,11 @@ def python_api() -> Iterator[str]:
         if not inspect.isclass(value):
             yield f"pybridge.{name}{_parameters(value)}"
             continue
-        yield f"pybridge.{name}: class({value.__base__.__name__})"
-        for member, item in sorted(vars(value).items()):
+        base, members = value.__base__, dict(vars(value))
+        if base is Resumable:  # Callers cannot name it, so its members count as the class's own.
+            base, members = object, {**vars(base), **members}
+        yield f"pybridge.{name}: class({base.__name__})"
+        for member, item in sorted(members.items()):
             if not member.startswith("_") or member in _PROTOCOLS:
                 yield f"pybridge.{name}.{member}{_parameters(item) if callable(item) else ''}"
     for call, result in (

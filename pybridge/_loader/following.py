@@ -1,61 +1,21 @@
-"""The epochs of a loader or a mix under a trainer, which decides where they start and end."""
+"""The epochs of a loader or a mix under Lightning, which decides where they start and end."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Protocol
 
 from .._data.batch import Batch
-from .._errors import OrderError, whole_number
-from .._trainers import huggingface
 from .._trainers.lightning import Fit
 from .position import Place, Position
-from .settings import JAVA_INT_MAX
 
 
 class Epoch(Protocol):
+    def __iter__(self) -> "Epoch": ...
+
     def __next__(self) -> Batch: ...
 
     def finish(self) -> None: ...
 
-
-def set_epoch(position: Position, epochs: huggingface.Epochs, epoch: int) -> None:
-    """Obeys the user, or translates the number if Hugging Face's Trainer is the caller.
-
-    An endless source that has begun stays where it is.
-    """
-    trainer, loaded = huggingface.calling_trainer(), position.loaded
-    # A Trainer that needs one more epoch than it has planned counts from -1.
-    epoch = whole_number("epoch", epoch, -1 if trainer and loaded else 0, JAVA_INT_MAX - 1)
-    is_endless = position.upcoming().is_endless
-    if trainer:
-        saved = loaded.epoch if loaded else None
-        epoch = epochs.translate(trainer, epoch, saved, position.told)
-    elif loaded and epoch < loaded.epoch and not is_endless:
-        raise OrderError(
-            f"set_epoch({epoch}) would discard the loaded state, which is in epoch "
-            f"{loaded.epoch}, and repeat data. Count epochs from loader.state_dict()['epoch']. "
-            "To start over, make a new Loader and load no state."
-        )
-    if not is_endless:
-        position.set_epoch(epoch)
-
-
-def align(
-    position: Position,
-    epochs: huggingface.Epochs,
-    length: int,
-    batches_before: Callable[[Place], int],
-) -> None:
-    """Call it from ``__len__``, so that a Trainer which asks goes on where a loaded state does."""
-
-    def rest(place: Place) -> tuple[int, int]:
-        """The first epoch with batches from a place on, and how many are left if it is begun."""
-        left = max(length - batches_before(place), 0) if place.position else 0
-        return place.epoch if left else place.next_start, left
-
-    loaded = position.loaded
-    if loaded and (trainer := huggingface.calling_trainer(huggingface.PLANNING)):
-        epochs.align(trainer, length, partial(rest, loaded))
+    def end(self, why: str) -> None: ...
 
 
 def catch_up(loader: Any, position: Position, fit: Fit) -> None:

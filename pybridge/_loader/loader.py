@@ -1,12 +1,11 @@
 """The ``Loader`` itself, which connects the other modules of this folder."""
 
 import threading
-import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
@@ -22,24 +21,21 @@ from .._errors import BridgeTypeError, BridgeValueError, ClosedError, ShardingEr
 from .._files.summary import Summary
 from .._jvm import runtime
 from .._jvm.classpath.entries import ClassPath
-from .._trainers import accelerate, huggingface, lightning
-from . import arguments, following, full_heap, handover, policy, resuming, saved_state, steps
-from .engine import Engine, close_after
+from .._trainers import accelerate, lightning
+from . import arguments, full_heap, handover, policy, resuming, saved_state, steps
+from .engine import Engine
 from .iterator import EpochIterator, Run
 from .position import RELEASED, Place, Places, Position, Progress, Reader
+from .resumable import Resumable
 from .settings import Settings
 from .source import Source
 from .source import of as source_of
 from .stats import LoaderStats
 
 _PICKLE_FORMAT = 1
-_NOT_A_DATASET = (
-    "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it directly, "
-    "with workers= for parallelism."
-)
 
 
-class Loader:
+class Loader(Resumable):
     """Batches from a Java source, in place of a ``DataLoader``. Each ``for`` loop is one epoch.
 
     The JVM and the source start at first use.
@@ -74,11 +70,12 @@ class Loader:
 
     __module__ = "pybridge"
 
-    _closed: bool
+    _NOT_A_DATASET = (
+        "A Loader takes the place of a DataLoader, and cannot go inside one: iterate over it "
+        "directly, with workers= for parallelism."
+    )
     #: The last state given out, which ``torch.distributed.checkpoint`` loads into, in place.
     _template: object
-    #: Lightning's training loop, once that has read this loader.
-    _fit: lightning.Fit | None
 
     def __init__(
         self,
@@ -113,15 +110,6 @@ class Loader:
             raise BridgeValueError(f"{source} needs the Loader's batch_size. Pass one.")
         self._set_up(source_of(source, args, classpath), settings, Position(None))
 
-    def __iter__(self) -> Iterator[Batch]:
-        self._check_open()
-        caller = lightning.caller_of(self)
-        new_epoch = partial(EpochIterator, partial(self._begin, caller))
-        if not isinstance(caller, lightning.Fit):
-            return new_epoch()
-        self._fit = caller
-        return following.Following(self, self._position, caller, new_epoch, self._batches_before)
-
     def __len__(self) -> int:
         """This rank's batches in a whole epoch of a ``RowSource``, or of Parquet or Arrow."""
         engine = self._settings.batch_size is not None and (self._engine or self._open())
@@ -129,31 +117,13 @@ class Loader:
             raise BridgeTypeError(
                 "A Loader has a len() only with batch_size and a source that knows its number of "
                 "rows, as Parquet and Arrow files do until a filter. Otherwise count the steps "
-                "yourself. " + _NOT_A_DATASET
+                "yourself. " + self._NOT_A_DATASET
             )
         if (ranks := self._ranks()) not in self._lengths:
             plan = policy.plan_counted(engine, self._settings, ranks, Place(0))
             self._lengths[ranks] = int(plan.batches())
-        length = self._lengths[ranks]
-        following.align(self._position, self._trainer_epochs, length, self._batches_before)
-        return length
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: object) -> NoReturn:
-        raise BridgeTypeError(f"A Loader has no items by index. {_NOT_A_DATASET}")
-
-    def __enter__(self) -> "Loader":
-        self._check_open()
-        return self
-
-    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        close_after(exception, self._close)
-
-    def close(self) -> None:
-        """Stops the workers and closes the source. Tensors that Python holds stay valid."""
-        self._close(hurried=False)
+        self._align(self._lengths[ranks])
+        return self._lengths[ranks]
 
     def _close(self, hurried: bool) -> None:
         if self._closed:
@@ -180,17 +150,9 @@ class Loader:
         with Engine(engine.launch, self._settings.on_demand()) as apart:
             return self._first_batch(apart)
 
-    def set_epoch(self, epoch: int) -> None:
-        """Sets the next epoch's number. A position loaded for that same epoch is kept.
-
-        An endless source has only one epoch, so once that has begun this does nothing.
-        """
-        following.set_epoch(self._position, self._trainer_epochs, epoch)
-
     def state_dict(self) -> dict[str, Any]:
         """Returns the place after the last batch received, as plain data."""
-        if self._fit and not self._closed:
-            following.catch_up(self, self._position, self._fit)
+        self._catch_up()
         return self._state_at(None)
 
     def _state_at(self, place: Place | None) -> dict[str, Any]:
@@ -271,10 +233,9 @@ class Loader:
         self._position.stays_released = bool(state.get("stays_released"))
 
     def _set_up(self, source: Source, settings: Settings, position: Position) -> None:
-        self._source, self._settings, self._position = source, settings, position
+        super().__init__(position)
+        self._source, self._settings = source, settings
         self._agreement = Agreement(bool(self._settings.even), self._settings.world_size != 1)
-        self._trainer_epochs = huggingface.Epochs()
-        self._fit = None
         self._template = None
         self._summary = source._summary
         self._known_digest: str | None = None
@@ -282,9 +243,7 @@ class Loader:
         self._lengths: dict[Ranks, int] = {}
         self._lock = threading.RLock()
         self._engine: Engine | None = None
-        self._iterator: weakref.ref[EpochIterator] | None = None
         self._opening = False
-        self._closed = False
 
     def _check_open(self) -> None:
         runtime.check_available()
@@ -351,7 +310,6 @@ class Loader:
         return resolve_ranks(self._settings.rank, self._settings.world_size)
 
     def _batches_before(self, place: Place) -> int:
-        """How many batches of its epoch this rank has had at a place."""
         engine, ranks = self._open(), self._ranks()
         own = handover.fitted(engine, ranks, place)
         if not engine.counted or self._settings.batch_size is None:
@@ -372,9 +330,8 @@ class Loader:
         if self._source.files and self._engine:
             self._source.files.check_unchanged(self._source.label)
 
-    def _end_epoch(self, why: str) -> None:
-        if iterator := self._iterator and self._iterator():
-            iterator.end(why)
+    def _new_epoch(self, reader: Reader | None) -> EpochIterator:
+        return EpochIterator(partial(self._begin, reader))
 
     def _begin(self, reader: Reader | None, iterator: EpochIterator, in_mix: bool = False) -> Run:
         """Plans the next epoch, starts it in Java, and connects its parts.
@@ -391,9 +348,7 @@ class Loader:
             start = self._position.upcoming()
             plan, progress, votes = policy.plan_epoch(engine, settings, ranks, start)
             check = policy.end_check(progress, settings, ranks, repr(self._source), self._position)
-            if self._iterator is None or self._iterator() is not iterator:
-                self._end_epoch("replaced")
-                self._iterator = weakref.ref(iterator)
+            self._turn_to(iterator)
             feed, batches = engine.begin(plan, iterator)
             progress.reader, progress.trail = reader, feed.java.trail()
             place = start.epoch, progress.start.position, progress.tally
@@ -426,7 +381,7 @@ class Loader:
         full_heap.reserve()
         with self._lock:
             running = self._iterator and self._iterator()
-            if engine is self._engine and running and running.run:
+            if engine is self._engine and isinstance(running, EpochIterator) and running.run:
                 raise BridgeValueError(
                     f"An epoch of {self._source} is under way, and peek() would read the same live "
                     "Java objects from a second thread. Peek before or after the epoch."

@@ -1,21 +1,18 @@
 """The ``Mix`` itself, which connects the other modules of this folder."""
 
-import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
-from .._data.batch import Batch
 from .._data.stored import readable
 from .._distributed.tally import Tally
 from .._errors import BridgeTypeError, BridgeValueError, ClosedError, whole_number
-from .._loader import following
-from .._loader.engine import close_after
 from .._loader.loader import Loader
 from .._loader.position import Place, Position, Progress, Reader
+from .._loader.resumable import Resumable
 from .._loader.stats import LoaderStats
-from .._trainers import huggingface, lightning
+from .._trainers import lightning
 from . import state as saved
 from .agreement import Agreement
 from .blend import Blend
@@ -23,10 +20,9 @@ from .epoch import MixEpoch
 from .schedule import Schedule
 
 _PICKLE_FORMAT = 1
-_NOT_A_DATASET = "A Mix takes the place of a DataLoader, and cannot go inside one."
 
 
-class Mix:
+class Mix(Resumable):
     """Whole batches from several loaders, in fixed proportions. It is used as a ``Loader`` is.
 
     After any step, each loader is less than one batch from its share. A loader that ends starts
@@ -41,64 +37,27 @@ class Mix:
 
     __module__ = "pybridge"
 
+    _NOT_A_DATASET = "A Mix takes the place of a DataLoader, and cannot go inside one."
+
     def __init__(
         self, loaders: Iterable[Loader], weights: Iterable[float], *, steps: int | None = None
     ) -> None:
+        super().__init__(Position(None))
         self._loaders = _distinct(loaders)
         self._blend = Blend(self._loaders, Schedule(weights, len(self._loaders)))
         self._steps = None if steps is None else whole_number("steps", steps, 1)
-        self._position = Position(None)
         self._agreement = Agreement()
-        self._trainer_epochs = huggingface.Epochs()
-        #: Lightning's training loop, once that has read this mix.
-        self._fit: lightning.Fit | None = None
-        self._iterator: weakref.ref[MixEpoch] | None = None
-        self._closed = False
-
-    def __iter__(self) -> Iterator[Batch]:
-        self._check_open()
-        caller = lightning.caller_of(self)
-        new_epoch = partial(MixEpoch, self._blend, partial(self._begin, caller))
-        if not isinstance(caller, lightning.Fit):
-            return new_epoch()
-        self._fit = caller
-        return following.Following(self, self._position, caller, new_epoch, _batches_before)
 
     def __len__(self) -> int:
         """The batches in a whole epoch: ``steps``."""
         if self._steps is None:
-            raise BridgeTypeError(f"A Mix has a len() only with steps. {_NOT_A_DATASET}")
-        following.align(self._position, self._trainer_epochs, self._steps, _batches_before)
+            raise BridgeTypeError(f"A Mix has a len() only with steps. {self._NOT_A_DATASET}")
+        self._align(self._steps)
         return self._steps
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __getitem__(self, index: object) -> NoReturn:
-        raise BridgeTypeError(f"A Mix has no items by index. {_NOT_A_DATASET}")
-
-    def __enter__(self) -> "Mix":
-        self._check_open()
-        return self
-
-    def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        close_after(exception, self._close)
-
-    def close(self) -> None:
-        """Closes the loaders. Tensors that Python holds stay valid."""
-        self._close(hurried=False)
-
-    def set_epoch(self, epoch: int) -> None:
-        """Sets the next epoch's number. The loaders go on from where they are.
-
-        Before the mix's first batch, it also numbers the first epoch of each new loader.
-        """
-        following.set_epoch(self._position, self._trainer_epochs, epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """Returns the place after the last batch received, with each loader's, as plain data."""
-        if self._fit and not self._closed:
-            following.catch_up(self, self._position, self._fit)
+        self._catch_up()
         place, (counts, places) = self._position.reached(), self._trained()
         turn = saved.Turn(place.epoch, place.position, str(self._blend.schedule), counts)
         parts = zip(self._blend.members, places, strict=True)
@@ -171,9 +130,11 @@ class Mix:
         self._end_epoch("closed")
         self._blend.close(hurried)
 
-    def _end_epoch(self, why: str) -> None:
-        if iterator := self._iterator and self._iterator():
-            iterator.end(why)
+    def _new_epoch(self, reader: Reader | None) -> MixEpoch:
+        return MixEpoch(self._blend, partial(self._begin, reader))
+
+    def _batches_before(self, place: Place) -> int:
+        return place.position
 
     def _trained(self) -> tuple[list[int], list[Place | None]]:
         """The counts and the loaders' places after the last batch that the trainer has used."""
@@ -192,9 +153,7 @@ class Mix:
             for ranks in dict.fromkeys(filter(None, (one.even_ranks() for one in blend.members))):
                 self._agreement.check_same(ranks, terms)
         self._agreement.check_in_step()
-        if self._iterator is None or self._iterator() is not iterator:
-            self._end_epoch("replaced")
-            self._iterator = weakref.ref(iterator)
+        self._turn_to(iterator)
         fit = last.reader if last and not last.finished else None
         blend.begin_epoch(start.epoch, take_back=isinstance(fit, lightning.Fit) and fit.held() > 0)
         left = self._steps and max(self._steps - start.position, 0)
@@ -215,10 +174,6 @@ class Mix:
             f"{turn.weights}, and this mix has {len(self._loaders)} with {self._blend.schedule}. "
             f"Pass the same. {remedy}"
         )
-
-
-def _batches_before(place: Place) -> int:
-    return place.position
 
 
 def _distinct(loaders: Iterable[Loader]) -> list[Loader]:
