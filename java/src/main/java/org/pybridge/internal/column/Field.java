@@ -84,6 +84,13 @@ public record Field(
     return new Field(name, columns, stacked, other, fill, shape, pad, cut, ids);
   }
 
+  /** The field that reads one column of a stack as the stack would. */
+  public Field part(int column) {
+    List<String> one = List.of(columns.get(column));
+    Ids own = ids == null ? null : new Ids(List.of(ids.hash.get(column)), ids.vocab, ids.dtype);
+    return new Field(name + "[" + column + "]", one, true, dtype, fill, shape, pad, cut, own);
+  }
+
   /** Whether what lies beyond the shape in a list is dropped, so that a source need not read it. */
   public boolean truncate() {
     return cut == Cut.RIGHT;

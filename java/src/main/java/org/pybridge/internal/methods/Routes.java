@@ -164,8 +164,9 @@ final class Routes implements Selection.Chooser {
         chunk.inputs.add(read.get(field.name()));
       } else {
         List<Column> own = new ArrayList<>();
-        for (Field part : parts(field)) {
-          own.addAll(made.getOrDefault(part.name(), read.get(part.name())).columns());
+        for (int i = 0; i < field.columns().size(); i++) {
+          String part = field.part(i).name();
+          own.addAll(made.getOrDefault(part, read.get(part)).columns());
         }
         chunk.add(field, own);
       }
@@ -210,7 +211,8 @@ final class Routes implements Selection.Chooser {
     List<Field> collected = new ArrayList<>();
     for (Field field : fields) {
       boolean mixed = field.columns().stream().map(declared::containsKey).distinct().count() > 1;
-      for (Field own : mixed ? parts(field) : List.of(field)) {
+      for (int i = 0; i < (mixed ? field.columns().size() : 1); i++) {
+        Field own = mixed ? field.part(i) : field;
         if (declared.containsKey(own.columns().get(0))) {
           collected.add(everyRow || !canWait(own) ? own : own.as(null));
         } else {
@@ -248,28 +250,6 @@ final class Routes implements Selection.Chooser {
   /** With a fill, a file that lacks the column gives nulls. No one applies it. */
   private static Field reading(String name, String column, DType dtype, boolean fills) {
     return Field.of(name, column, dtype, fills ? Double.NaN : null);
-  }
-
-  /** The fields that each read one column of a stack as the stack would. */
-  private static List<Field> parts(Field stack) {
-    List<Field> parts = new ArrayList<>();
-    Field.Ids ids = stack.ids();
-    for (int i = 0; i < stack.columns().size(); i++) {
-      parts.add(
-          new Field(
-              stack.name() + "[" + i + "]",
-              List.of(stack.columns().get(i)),
-              true,
-              stack.dtype(),
-              stack.fill(),
-              stack.shape(),
-              stack.pad(),
-              stack.cut(),
-              ids == null
-                  ? null
-                  : new Field.Ids(List.of(ids.hash().get(i)), ids.vocab(), ids.dtype())));
-    }
-    return parts;
   }
 
   /** Chooses the fields beside each chunk's results, all of whose columns are collected. */
