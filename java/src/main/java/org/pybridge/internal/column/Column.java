@@ -183,18 +183,13 @@ public sealed interface Column permits Column.Numbers, Column.Lists, Column.Text
       return start(index + 1) - start(index);
     }
 
-    /** The list that has this item. */
+    /** The list that has this item. It is for errors, and searches from the first. */
     public long listOf(long item) {
-      long low = 0;
-      for (long high = size - 1; low < high; ) {
-        long middle = (low + high) >>> 1;
-        if (start(middle + 1) > item) {
-          high = middle;
-        } else {
-          low = middle + 1;
-        }
+      long list = 0;
+      while (list < size - 1 && start(list + 1) <= item) {
+        list++;
       }
-      return low;
+      return list;
     }
   }
 
