@@ -7,9 +7,9 @@ import java.util.BitSet;
 import java.util.Map;
 import java.util.function.Function;
 import org.pybridge.DType;
+import org.pybridge.internal.Elements;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
-import org.pybridge.internal.column.Copies;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.memory.RawMemory;
@@ -184,8 +184,7 @@ class NumberCell extends ColumnCell {
 
   private double widened(long index) {
     if (dtype == DType.FLOAT16 || dtype == DType.BFLOAT16) {
-      long bits = Copies.get(at(index), Short.BYTES);
-      return Double.longBitsToDouble(Casts.cast(bits, dtype, DType.FLOAT64));
+      return Elements.getReal(dtype, at(index));
     }
     long whole = longAt(index);
     double real = (double) whole;
