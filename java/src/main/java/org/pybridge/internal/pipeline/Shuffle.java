@@ -288,9 +288,7 @@ final class Shuffle implements AutoCloseable {
     if (splits.length < place + count) {
       splits = Arrays.copyOf(splits, Math.toIntExact(2 * (place + count)));
     }
-    if (count > 0) {
-      noteSplits((int) place, stored, (int) count);
-    }
+    noteSplits((int) place, stored, (int) count);
   }
 
   /** By halves, since a bookmark is costly to make and a turn has many rows. */
