@@ -24,12 +24,7 @@ import org.pybridge.internal.files.InputFile.Range;
  */
 public abstract class ReadAhead implements Dataset.Reader {
   /** An opening, with the pieces of its start that are still to ask for, and still to be read. */
-  private static final class Visit {
-    Opening opening;
-    Cut cut;
-    final Deque<Piece> unsent = new ArrayDeque<>();
-    final Set<Piece> sent = new LinkedHashSet<>();
-  }
+  private record Visit(Opening opening, Cut cut, Deque<Piece> unsent, Set<Piece> sent) {}
 
   private static final long SMALLEST_SLICE = 64 << 10;
   private static final long LARGEST_PIECE = 8 << 20;
@@ -96,7 +91,7 @@ public abstract class ReadAhead implements Dataset.Reader {
   }
 
   /** For a look at some bytes of a split, before any split is read. The caller closes it. */
-  public InputFile.Handle probe(int split, List<Range> ranges) throws IOException {
+  protected InputFile.Handle probe(int split, List<Range> ranges) throws IOException {
     if (!file(split).isRemote()) {
       return file(split).open();
     }
@@ -140,14 +135,11 @@ public abstract class ReadAhead implements Dataset.Reader {
     long bytes = extents.stream().mapToLong(extent -> extent.end() - extent.start()).sum();
     long largest = Math.min(Math.max(room, SMALLEST_SLICE), LARGEST_PIECE);
     long slice = bytes <= room ? largest : Long.highestOneBit(room / 2 / extents.size());
-    Visit visit = new Visit();
-    visit.opening = opening;
     RemoteFile file = (RemoteFile) file(opening.split());
-    visit.cut = new Cut(file, extents, Math.min(Math.max(slice, SMALLEST_SLICE), largest), largest);
+    Cut cut = new Cut(file, extents, Math.min(Math.max(slice, SMALLEST_SLICE), largest), largest);
     Set<Piece> first = new LinkedHashSet<>();
-    start.forEach(range -> first.addAll(visit.cut.over(range.start(), range.end())));
-    visit.unsent.addAll(first);
-    return visit;
+    start.forEach(range -> first.addAll(cut.over(range.start(), range.end())));
+    return new Visit(opening, cut, new ArrayDeque<>(first), new LinkedHashSet<>());
   }
 
   /** The pieces before one that is read were a wrong guess, and no longer count as ahead. */
