@@ -22,7 +22,6 @@ import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.files.Holds;
 import org.pybridge.internal.files.InputFile;
-import org.pybridge.internal.footer.ParquetFile;
 import org.pybridge.internal.footer.ParquetLeaf;
 import org.pybridge.internal.footer.StoredColumn.VectorPart;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
@@ -37,11 +36,9 @@ import org.pybridge.internal.schema.TableSchema.Member;
 @SuppressWarnings("try")
 final class GroupReader implements ChunkReader {
   private final Group group;
-  private final ParquetFile file;
   private final Choice choice;
   private final Workspace space;
   private final InputFile.Handle handle;
-  private final Holds<SharedLeaf.Key, SharedLeaf> shared;
   private final int[] block = new int[PageValues.BLOCK];
 
   /** For each input, one for each leaf that the file stores it in. */
@@ -64,13 +61,11 @@ final class GroupReader implements ChunkReader {
     this.group = group;
     this.row = row;
     this.choice = choice;
-    this.shared = shared;
     this.space = space;
-    file = group.file();
     this.handle = handle;
     try {
       for (Input input : choice.inputs) {
-        start(input);
+        start(input, shared);
       }
     } catch (IOException | RuntimeException | Error e) {
       try (GroupReader closing = this) {
@@ -82,7 +77,7 @@ final class GroupReader implements ChunkReader {
   @Override
   public Chunk next(int rows) throws IOException {
     long first = group.before() + row;
-    Chunk chunk = new Chunk(index -> "row " + (first + index) + " of " + file.file);
+    Chunk chunk = new Chunk(index -> "row " + (first + index) + " of " + group.file().file);
     try {
       IdentityHashMap<Input, Column> columns = new IdentityHashMap<>();
       boolean loaded = false;
@@ -117,7 +112,7 @@ final class GroupReader implements ChunkReader {
     handle.close();
   }
 
-  private void start(Input input) throws IOException {
+  private void start(Input input, Holds<SharedLeaf.Key, SharedLeaf> shared) throws IOException {
     List<LeafReader> own = new ArrayList<>();
     readers.put(input, own);
     try {
@@ -156,7 +151,7 @@ final class GroupReader implements ChunkReader {
           reader.checkEnd();
         }
       }
-      VectorPart part = vector ? file.schema.stored(input.name()).part() : null;
+      VectorPart part = vector ? group.file().schema.stored(input.name()).part() : null;
       return vector ? SparkVectors.assemble(leaves, part, chunk, space) : leaves.get(0);
     } catch (IOException | RuntimeException | StackOverflowError e) {
       throw e instanceof DataException bad && bad.lacksPlace()
