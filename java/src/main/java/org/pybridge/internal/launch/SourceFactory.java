@@ -129,7 +129,7 @@ public final class SourceFactory {
         "%s, and such a factory must be static and take no Shard. For batches by shard, return a"
             + " BatchSource.",
         returns);
-    adapter = examples ? Adapter.ofMethod(takesShard, call::call) : ofResult;
+    adapter = examples ? Adapter.ofExamples(takesShard, false, call::call) : ofResult;
     maker = examples ? method.receiver() : () -> call.call(method.receiver().call(), null);
     shared = examples && !method.constructs();
   }
@@ -342,10 +342,8 @@ public final class SourceFactory {
                   + " name, and open the channel in its constructor or in open()."));
     }
     ClassCastException cast = Causes.find(failure, ClassCastException.class);
-    StackTraceElement[] frames = cast == null ? null : cast.getStackTrace();
-    if (cast != null
-        && frames.length > 0
-        && frames[0].getClassName().equals("scala.runtime.BoxesRunTime")) {
+    StackTraceElement[] frames = cast == null ? new StackTraceElement[0] : cast.getStackTrace();
+    if (frames.length > 0 && frames[0].getClassName().equals("scala.runtime.BoxesRunTime")) {
       failure.addSuppressed(
           new IllegalStateException(
               "The JVM cannot tell a Scala Seq[Int] from a Seq[Long], so numbers in args arrive in"

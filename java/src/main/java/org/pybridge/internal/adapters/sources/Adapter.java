@@ -82,16 +82,14 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
     } else if (!Examples.areGivenBy(type)) {
       return null;
     }
-    boolean once = Examples.givesOnePass(type);
-    return new Adapter(
-        STREAM,
-        once,
-        (all, calls) ->
-            new Unplanned(STREAM, all, (s, scan) -> Examples.read(s, once, true, scan, calls)));
+    return ofExamples(false, Examples.givesOnePass(type), (itself, shard) -> itself);
   }
 
-  /** For the objects on which a method gives examples: all, or else those of its shard. */
-  public static Adapter ofMethod(boolean takesShard, Invoker method) {
+  /**
+   * For the objects on which a method gives examples: all, or else those of its shard. The reader
+   * closes the method's result, but the object itself only if it gives one pass.
+   */
+  public static Adapter ofExamples(boolean takesShard, boolean once, Invoker method) {
     Traits traits = takesShard ? SHARDED : STREAM;
     Adapting adapt =
         (source, calls) ->
@@ -100,9 +98,9 @@ public record Adapter(Traits traits, boolean onePass, Adapting adapt) {
                 source,
                 (receiver, scan) -> {
                   Object made = method.call(receiver, scan.shard());
-                  return Examples.read(made, made != receiver, !takesShard, scan, calls);
+                  return Examples.read(made, once || made != receiver, !takesShard, scan, calls);
                 });
-    return new Adapter(traits, false, adapt);
+    return new Adapter(traits, once, adapt);
   }
 
   /** Whether its rows are objects, and not columns. */
