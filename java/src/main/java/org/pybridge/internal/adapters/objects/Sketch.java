@@ -46,12 +46,8 @@ final class Sketch {
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
   private static final ClassValue<Boolean> IS_SET =
-      new ClassValue<>() {
-        @Override
-        protected Boolean computeValue(Class<?> type) {
-          return Set.class.isAssignableFrom(type) || Reflection.is(type, "scala.collection.Set");
-        }
-      };
+      Reflection.perClass(
+          type -> Set.class.isAssignableFrom(type) || Reflection.is(type, "scala.collection.Set"));
 
   /** Whether the objects go to a map. If not, the selection tells which of their members count. */
   private final boolean mapped;
