@@ -69,8 +69,10 @@ public final class Deal {
     long own = Permutation.derive(seed, shard);
     if (counted) {
       return countedTasks(shard);
+    } else if (splits != null) {
+      return List.of(new Task.Rest(leg.spread().tour(inTurn(splits, shard)), own));
     } else if (leg.base() == 0) {
-      return List.of(new Task.Rest(firstTour(shard), own));
+      return List.of(new Task.Rest(leg.spread().tour(geometry.share(size, shard), size), own));
     }
     List<Task.Refill> windows = leg.remainder().windows();
     List<Task> tasks = new ArrayList<>(inTurn(windows, shard));
@@ -118,13 +120,6 @@ public final class Deal {
       }
     }
     return tasks.isEmpty() ? List.of(new Task.Rest(Tour.of(inOrder), 0)) : tasks;
-  }
-
-  private Tour firstTour(int shard) {
-    if (leg.extent().kind() != Extent.Kind.SPLITS) {
-      return leg.spread().tour(geometry.share(size, shard), size);
-    }
-    return leg.spread().tour(inTurn(splits, shard));
   }
 
   /** The first stretch of each of a shard's places, and then their others. */

@@ -74,7 +74,7 @@ public record Extent(
     return new LoaderException(
         LoaderException.Kind.SHARDING,
         "The workers' sources differ: one has %s, and another %s. Samples would be repeated and lost. Give each the same, in the same order."
-            .formatted(other, beside(other)));
+            .formatted(other, size == other.size ? "as many others" : this));
   }
 
   /** Likewise where a state was saved with something else. */
@@ -99,9 +99,5 @@ public record Extent(
   @Override
   public String toString() {
     return known() + (kind == Kind.SPLITS ? " splits" : " rows");
-  }
-
-  private String beside(Extent other) {
-    return size == other.size ? "as many others" : toString();
   }
 }
