@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from pybridge import BridgeError, Field, Loader, sources
+from pybridge._distributed.differences import SETTINGS
 
 from .ranks import KEPT, ROWS, ranges, read, read_all
 
@@ -65,6 +66,17 @@ def test_packed_rows_can_be_filtered():
     whole = source.pack("tokens", 16).filter("fixtures.Splits::isWhole")
     expected = {row for row in every if row[1][-1] >= 0}
     assert set(rows_of(read(whole, batch_size=4)[0])) == expected < set(every)
+
+
+def test_ranks_compare_a_streams_first_examples_also_where_a_method_follows_its_pack():
+    def first_examples(rows, rank):
+        packed = sources.java("fixtures.Splits::stream", [rows]).map(TOKENS).pack("tokens", 16)
+        source = packed.filter("fixtures.Splits::isWhole")
+        with Loader(source, batch_size=2, rank=rank, world_size=2, even=False) as loader:
+            next(iter(loader))
+            return loader._terms(loader._engine, loader._position.current, SETTINGS)["shared"]
+
+    assert first_examples("0-60", 0) == first_examples("0-60", 1) != first_examples("1-61", 1)
 
 
 def test_a_plain_stream_is_packed_for_each_rank_and_resumes():

@@ -5,6 +5,7 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
@@ -52,7 +53,7 @@ final class MethodReader implements ChunkReader {
   private boolean typed;
 
   /** Null unless it is still read in the parent's place: see {@link #learnFrom}. */
-  private ChunkReader opening;
+  private ChunkReader teacher;
 
   /** What the chunks that were passed over have noted, which no later chunk notes again. */
   private final List<Chunk.Noted> untold = new ArrayList<>();
@@ -71,16 +72,16 @@ final class MethodReader implements ChunkReader {
 
   /** Takes over the parent's rows from the epoch's start, to give a resume the same types. */
   void learnFrom(ChunkReader start) {
-    opening = start;
+    teacher = start;
   }
 
   @Override
   public Chunk next(int wanted) throws Exception {
-    if (opening != null) {
+    if (teacher != null) {
       if (!sample(wanted)) {
-        try (ChunkReader used = opening;
+        try (ChunkReader used = teacher;
             backlog) {
-          opening = null;
+          teacher = null;
           ended = false;
         }
       }
@@ -99,7 +100,7 @@ final class MethodReader implements ChunkReader {
     // A filter that read only what a batch still lacks would need ever smaller chunks to fill it.
     mostWanted = method.drops() ? Math.max(mostWanted, wanted) : wanted;
     if (!ended && !backlog.isReady()) {
-      Chunk read = (opening == null ? parent : opening).next(mostWanted);
+      Chunk read = (teacher == null ? parent : teacher).next(mostWanted);
       ended = read == null;
       if (!ended) {
         Chunk chunk = read.isNone() ? null : apply(read, wanted > 0 || method.drops());
@@ -147,8 +148,13 @@ final class MethodReader implements ChunkReader {
   }
 
   @Override
+  public OptionalLong opening() {
+    return parent.opening();
+  }
+
+  @Override
   public boolean isQuiet() {
-    return opening == null && !backlog.isReady() && parent.isQuiet();
+    return teacher == null && !backlog.isReady() && parent.isQuiet();
   }
 
   @Override
@@ -164,7 +170,7 @@ final class MethodReader implements ChunkReader {
   @Override
   public void close() throws Exception {
     try (parent;
-        ChunkReader unused = opening;
+        ChunkReader unused = teacher;
         backlog) {
       if (collector != null) {
         collector.close();
