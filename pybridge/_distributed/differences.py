@@ -6,14 +6,14 @@ from typing import Any
 #: name, the values that another rank must have too if it has that name.
 Terms = dict[str, Any]
 
-#: Among the terms, a hash of the first examples of a stream that every rank reads whole.
+#: Among the terms, Java's hash of the first examples of a stream that every rank reads whole.
 FIRST_EXAMPLES = "first_examples"
 #: Likewise, the source's maps, filters and slices.
 STEPS = "steps"
 #: Likewise, a digest of how fields turn values into ids.
 IDS = "ids"
 
-#: The topics: the terms that a loader has before it reads, and those of Java's ``Findings``.
+#: The topics of Java's ``Findings``. The first also has the terms of a loader before it reads.
 SETTINGS, EXAMPLES, FILES, TYPES = "SETTINGS", "EXAMPLES", "FILES", "TYPES"
 
 _MOST_TOLD = 4

@@ -14,7 +14,7 @@ from .._data.field import Fields
 from .._data.stored import readable
 from .._distributed import channels, checkpoints
 from .._distributed.agreement import Agreement, Comparison
-from .._distributed.differences import FIRST_EXAMPLES, IDS, SETTINGS, STEPS, Terms
+from .._distributed.differences import IDS, SETTINGS, STEPS, Terms
 from .._distributed.ranks import Ranks, process_group, ranks_in, resolve_ranks
 from .._distributed.vote import Vote
 from .._errors import BridgeTypeError, BridgeValueError, ClosedError, ShardingError
@@ -393,12 +393,10 @@ class Loader(Resumable):
             return iterator.run
 
     def _terms(self, engine: Engine, progress: Progress, topic: str) -> Terms:
+        words = [str(word) for word in progress.trail.findings(topic)]
+        found = dict(zip(words[::2], words[1::2], strict=True))
         if topic != SETTINGS:
-            words = [str(word) for word in progress.trail.findings(topic)]
-            return {
-                "source": engine.name,
-                "shared": dict(zip(words[::2], words[1::2], strict=True)),
-            }
+            return {"source": engine.name, "shared": found}
         shared = policy.shared_settings(
             engine, self._settings, progress.start, int(progress.trail.plan.interleave())
         )
@@ -409,6 +407,4 @@ class Loader(Resumable):
         shared[STEPS] = steps.for_ranks(engine.launch.steps, self._source.steps)
         if ids := self._settings.ids():
             shared[IDS] = ",".join(sorted(ids.values()))
-        if opening := progress.trail.opening():
-            shared[FIRST_EXAMPLES] = str(opening)
-        return {"source": engine.name, "args": self._own_digest(), "shared": shared}
+        return {"source": engine.name, "args": self._own_digest(), "shared": shared | found}

@@ -157,7 +157,7 @@ def opening(source, rank, **options):
     with Loader(source, batch_size=2, rank=rank, world_size=2, even=False, **options) as loader:
         batches = iter(loader)
         next(batches)
-        return str(loader._position.current.trail.opening())
+        return str(loader._position.current.trail.findings("SETTINGS")[1])
 
 
 @pytest.mark.slow

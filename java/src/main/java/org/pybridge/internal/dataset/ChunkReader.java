@@ -1,6 +1,5 @@
 package org.pybridge.internal.dataset;
 
-import java.util.OptionalLong;
 import org.pybridge.BatchIterator;
 import org.pybridge.internal.column.Chunk;
 
@@ -26,14 +25,6 @@ public interface ChunkReader extends AutoCloseable {
   /** Makes the next chunk start at this row of the shard, which is at most {@link #rows}. */
   default void seek(long row) throws Exception {
     throw new UnsupportedOperationException();
-  }
-
-  /**
-   * Where every rank reads the whole data, a hash of its first rows, for the ranks to compare. It
-   * is known once there has been a call of {@link #next}.
-   */
-  default OptionalLong opening() {
-    return OptionalLong.empty();
   }
 
   /** Just after a chunk with rows, what a stretch needs to start at the next row; or null. */

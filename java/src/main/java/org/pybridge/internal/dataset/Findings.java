@@ -24,6 +24,8 @@ import org.pybridge.internal.column.Element;
 public final class Findings {
   /** Python maps these by name. */
   public enum Topic {
+    /** What Python adds to the loader's settings, since it is known by the first batch. */
+    SETTINGS,
     /** Of a stream that every rank reads whole. */
     EXAMPLES,
     /** Of the datasets that the shards share out. */

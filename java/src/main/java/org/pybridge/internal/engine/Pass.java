@@ -199,8 +199,6 @@ final class Pass implements AutoCloseable {
               .formatted(shard.count()));
     } else if (stage == null) {
       inspection.after(batch, filled);
-    } else {
-      epoch.trail.noteOpening(reader.opening());
     }
     if (findings != null && !filled && !isQuiet()) {
       findings.noteEnd();

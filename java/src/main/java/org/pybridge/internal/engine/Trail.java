@@ -2,7 +2,6 @@ package org.pybridge.internal.engine;
 
 import java.util.Arrays;
 import java.util.HexFormat;
-import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.pybridge.internal.Check;
@@ -51,7 +50,6 @@ public final class Trail {
   private final long[] files;
   private volatile boolean fingerprinted;
   private volatile boolean counted;
-  private volatile OptionalLong opening = OptionalLong.empty();
 
   // By the number of batches taken, round and round.
   private final long[] sums = new long[REMEMBERED];
@@ -107,11 +105,6 @@ public final class Trail {
     return counted && remembers(batches) ? rows[slot(taken.get())] - rows[slot(batches)] : -1;
   }
 
-  /** A hash of the first examples of a stream that every rank reads whole, or null. */
-  public String opening() {
-    return opening.isPresent() ? hex(opening.getAsLong()) : null;
-  }
-
   /** Names and values in turn. The types are those of the first worker that has made a batch. */
   public String[] findings(String topic) {
     Findings.Topic asked = Findings.Topic.valueOf(topic);
@@ -149,12 +142,6 @@ public final class Trail {
         sum.endsWith(REVISION) || Stream.of(workers).noneMatch(Provenance::isRevised);
     if (fingerprinted && comparable && !sum.isEmpty() && !sum.startsWith(hex(sums[0]))) {
       throw Walk.changed("The first %d batches are".formatted(plan.start.position()));
-    }
-  }
-
-  void noteOpening(OptionalLong hash) {
-    if (hash.isPresent()) {
-      opening = hash;
     }
   }
 

@@ -5,7 +5,6 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
@@ -145,11 +144,6 @@ final class MethodReader implements ChunkReader {
   @Override
   public long skip(long chunks) throws Exception {
     return parent.skip(chunks);
-  }
-
-  @Override
-  public OptionalLong opening() {
-    return parent.opening();
   }
 
   @Override

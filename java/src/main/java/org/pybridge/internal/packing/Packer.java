@@ -2,7 +2,6 @@ package org.pybridge.internal.packing;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.OptionalLong;
 import org.pybridge.DType;
 import org.pybridge.internal.Permutation;
 import org.pybridge.internal.column.Casts;
@@ -105,11 +104,6 @@ final class Packer implements ChunkReader {
   @Override
   public boolean isCaughtUp() throws Exception {
     return parent.isCaughtUp();
-  }
-
-  @Override
-  public OptionalLong opening() {
-    return parent.opening();
   }
 
   @Override

@@ -5,7 +5,6 @@ import static org.pybridge.internal.Access.INSIDES;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.OptionalLong;
 import java.util.concurrent.CancellationException;
 import java.util.function.LongFunction;
 import java.util.function.Predicate;
@@ -74,8 +73,6 @@ final class ExampleReader implements ChunkReader {
 
   /** Null unless it is being collected. */
   private FirstExamples opening;
-
-  private OptionalLong openingHash = OptionalLong.empty();
 
   /** Null unless other ranks read the same examples. */
   private final RunningHash all;
@@ -161,7 +158,7 @@ final class ExampleReader implements ChunkReader {
     if (opening != null) {
       try (FirstExamples closing = opening) {
         opening = null;
-        openingHash = OptionalLong.of(closing.hash());
+        all.noteFirst(closing.hash());
       }
     }
     return finish();
@@ -180,11 +177,6 @@ final class ExampleReader implements ChunkReader {
   @Override
   public boolean isCaughtUp() throws Exception {
     return splits.isCaughtUp();
-  }
-
-  @Override
-  public OptionalLong opening() {
-    return openingHash;
   }
 
   @Override

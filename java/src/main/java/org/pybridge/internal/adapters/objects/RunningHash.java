@@ -29,6 +29,11 @@ final class RunningHash {
     }
   }
 
+  /** Takes the hash of {@link FirstExamples}. Python knows it by this name. */
+  void noteFirst(long hash) {
+    findings.note(Findings.Topic.SETTINGS, "first_examples", Long.toHexString(hash));
+  }
+
   void end() {
     findings.note(Findings.Topic.EXAMPLES, "the number of examples", Long.toString(count));
     noteHash("all " + count);
