@@ -79,7 +79,8 @@ def test_small_blocks_share_slabs_and_never_overlap(gpu, pins):
 def test_shuffle_windows_are_not_pinned(gpu, pins):
     settings = {"batch_size": 1000, "shuffle": True, "fields": ["id", "x"], "prefetch": 1}
     with Loader("fixtures.Slices", [400_000, 2000], device="cuda", **settings) as loader:
-        first = next(iter(loader))
+        batches = iter(loader)  # Dropping it would end the epoch, and free the window.
+        first = next(batches)
         assert memory_stats().in_use > 2 * SLAB
         assert pins.peak == SLAB
     assert (first["x"] == first["id"][:, None]).all()

@@ -113,8 +113,9 @@ def test_next_may_be_retried_after_a_timeout(events):
 
 def test_a_worker_that_waits_in_an_abandoned_epoch_does_not_block_the_next(events):
     with numbers(4, {"blockAt": 1}) as loader:
-        next(iter(loader))
+        next(abandoned := iter(loader))
         eventually(lambda: "fill 1" in events())
+        del abandoned
         assert ids(loader) == [0, 1, 2, 3]
 
 
