@@ -42,8 +42,7 @@ class Resumable:
         return True
 
     def __getitem__(self, index: object) -> NoReturn:
-        kind = type(self).__name__
-        raise BridgeTypeError(f"A {kind} has no items by index. {self._NOT_A_DATASET}")
+        raise BridgeTypeError(f"It has no items by index. {self._NOT_A_DATASET}")
 
     def __enter__(self: _Self) -> _Self:
         self._check_open()
