@@ -69,7 +69,12 @@ allprojects {
     tasks.test {
         useJUnitPlatform()
         jvmArgs("--enable-native-access=ALL-UNNAMED")
-        testLogging.exceptionFormat = org.gradle.api.tasks.testing.logging.TestExceptionFormat.FULL
+        val full = org.gradle.api.tasks.testing.logging.TestExceptionFormat.FULL
+        testLogging.exceptionFormat = full
+        testLogging.quiet { // The Makefile passes --quiet.
+            events("failed")
+            exceptionFormat = full
+        }
     }
     configure<PublishingExtension> {
         publications.create<MavenPublication>("library") { from(components["java"]) }
