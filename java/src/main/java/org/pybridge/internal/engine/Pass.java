@@ -28,7 +28,7 @@ import org.pybridge.internal.wire.Parcel;
 
 /** One worker's reading of one epoch: it opens its shard, finds its place and makes its batches. */
 @SuppressWarnings("try")
-final class Pass implements AutoCloseable {
+final class Pass implements Resume.Skipper, AutoCloseable {
   private final Epoch epoch;
   private final Lane lane;
   private final int index;
@@ -112,8 +112,8 @@ final class Pass implements AutoCloseable {
     }
   }
 
-  /** As {@link BatchIterator#skip}. */
-  long skip(long batches) throws Exception {
+  @Override
+  public long skip(long batches) throws Exception {
     long count = 0;
     if (replays) {
       while (count < batches && make(true)) {

@@ -16,6 +16,12 @@ import org.pybridge.internal.dataset.Plan;
  * this {@link Phaser}. So one saved number serves every rank, whatever the lengths of its shards.
  */
 final class Resume extends Phaser {
+  /** One worker's way to pass over batches. */
+  interface Skipper {
+    /** As {@code BatchIterator.skip}. */
+    long skip(long batches) throws Exception;
+  }
+
   static {
     new Phaser().forceTermination(); // Its first use needs heap: see HeapReserve.
   }
@@ -50,7 +56,7 @@ final class Resume extends Phaser {
   }
 
   /** Called by each worker. Returns whether it may have batches left. */
-  boolean skip(int lane, Pass pass) throws Exception {
+  boolean skip(int lane, Skipper pass) throws Exception {
     while (!isTerminated()) {
       long wanted = (cursor + skipped.length - 1 - lane) / skipped.length - skipped[lane];
       if (wanted > 0 && !exhausted[lane]) {
