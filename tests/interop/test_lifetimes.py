@@ -77,12 +77,8 @@ def test_keeping_one_field_keeps_no_other():
 
 
 def test_an_epoch_reuses_a_few_blocks_of_memory():
-    def blocks():
-        with numbers(200, prefetch=2) as loader:
-            return len({batch["x"].data_ptr() for batch in loader})
-
-    # A worker takes new blocks while the janitor is in a sweep, however long that is held up.
-    assert min(blocks() for _ in range(3)) <= 5
+    with numbers(200, prefetch=2) as loader:
+        assert len({batch["x"].data_ptr() for batch in loader}) <= 5
 
 
 def test_a_release_may_come_on_any_thread():
