@@ -1,6 +1,7 @@
 package org.pybridge.internal.column;
 
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import org.pybridge.DType;
 
@@ -84,11 +85,15 @@ public record Field(
     return new Field(name, columns, stacked, other, fill, shape, pad, cut, ids);
   }
 
-  /** The field that reads one column of a stack as the stack would. */
-  public Field part(int column) {
-    List<String> one = List.of(columns.get(column));
-    Ids own = ids == null ? null : new Ids(List.of(ids.hash.get(column)), ids.vocab, ids.dtype);
-    return new Field(name + "[" + column + "]", one, true, dtype, fill, shape, pad, cut, own);
+  /** The fields that each read one column of a stack as the stack would. */
+  public List<Field> parts() {
+    List<Field> parts = new ArrayList<>();
+    for (int i = 0; i < columns.size(); i++) {
+      List<String> one = List.of(columns.get(i));
+      Ids own = ids == null ? null : new Ids(List.of(ids.hash.get(i)), ids.vocab, ids.dtype);
+      parts.add(new Field(name + "[" + i + "]", one, true, dtype, fill, shape, pad, cut, own));
+    }
+    return parts;
   }
 
   /** Whether what lies beyond the shape in a list is dropped, so that a source need not read it. */

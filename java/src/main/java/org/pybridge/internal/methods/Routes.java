@@ -164,9 +164,8 @@ final class Routes implements Selection.Chooser {
         chunk.inputs.add(read.get(field.name()));
       } else {
         List<Column> own = new ArrayList<>();
-        for (int i = 0; i < field.columns().size(); i++) {
-          String part = field.part(i).name();
-          own.addAll(made.getOrDefault(part, read.get(part)).columns());
+        for (Field part : field.parts()) {
+          own.addAll(made.getOrDefault(part.name(), read.get(part.name())).columns());
         }
         chunk.add(field, own);
       }
@@ -211,8 +210,7 @@ final class Routes implements Selection.Chooser {
     List<Field> collected = new ArrayList<>();
     for (Field field : fields) {
       boolean mixed = field.columns().stream().map(declared::containsKey).distinct().count() > 1;
-      for (int i = 0; i < (mixed ? field.columns().size() : 1); i++) {
-        Field own = mixed ? field.part(i) : field;
+      for (Field own : mixed ? field.parts() : List.of(field)) {
         if (declared.containsKey(own.columns().get(0))) {
           collected.add(everyRow || !canWait(own) ? own : own.as(null));
         } else {

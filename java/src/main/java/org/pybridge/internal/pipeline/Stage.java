@@ -3,9 +3,7 @@ package org.pybridge.internal.pipeline;
 import static org.pybridge.internal.Access.INSIDES;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.internal.RowSum;
@@ -108,9 +106,13 @@ public final class Stage implements BatchIterator {
 
   @Override
   public void close() throws Exception {
-    List<AutoCloseable> all =
-        new ArrayList<>(Arrays.asList(space::end, reader, cursor, shuffle, joiner));
-    all.removeIf(Objects::isNull);
+    List<AutoCloseable> all = new ArrayList<>(List.of(space::end, reader, cursor));
+    if (shuffle != null) {
+      all.add(shuffle);
+    }
+    if (joiner != null) {
+      all.add(joiner);
+    }
     Closing.all(all);
   }
 

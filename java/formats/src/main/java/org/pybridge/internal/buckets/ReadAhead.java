@@ -91,7 +91,7 @@ public abstract class ReadAhead implements Dataset.Reader {
   }
 
   /** For a look at some bytes of a split, before any split is read. The caller closes it. */
-  protected InputFile.Handle probe(int split, List<Range> ranges) throws IOException {
+  public InputFile.Handle probe(int split, List<Range> ranges) throws IOException {
     if (!file(split).isRemote()) {
       return file(split).open();
     }

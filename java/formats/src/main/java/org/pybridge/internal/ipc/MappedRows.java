@@ -10,6 +10,7 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.TextDictionaries;
 import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
@@ -73,22 +74,7 @@ public final class MappedRows implements Dataset {
     return new Reader() {
       @Override
       public Chunk read(long[] rows) throws Exception {
-        Chunk chunk = new Chunk(index -> rowName(rows, index));
-        lock.readLock().lock();
-        try (Visit visit = new Visit(catalog, rows)) {
-          if (closed) {
-            throw new IllegalStateException("This ArrowRows is closed. Make a new one.");
-          }
-          visit.copy(mappings, chosen, new Conversion(chunk, scan.space(), false, dictionaries));
-          return chunk;
-        } catch (Exception | Error e) {
-          try (chunk) {
-            throw e;
-          }
-        } finally {
-          lock.readLock().unlock();
-          Reference.reachabilityFence(MappedRows.this);
-        }
+        return MappedRows.this.read(rows, chosen, scan.space(), dictionaries);
       }
 
       @Override
@@ -103,6 +89,27 @@ public final class MappedRows implements Dataset {
         }
       }
     };
+  }
+
+  private Chunk read(
+      long[] rows, ChosenColumns chosen, Workspace space, TextDictionaries dictionaries)
+      throws Exception {
+    Chunk chunk = new Chunk(index -> rowName(rows, index));
+    lock.readLock().lock();
+    try (Visit visit = new Visit(catalog, rows)) {
+      if (closed) {
+        throw new IllegalStateException("This ArrowRows is closed. Make a new one.");
+      }
+      visit.copy(mappings, chosen, new Conversion(chunk, space, false, dictionaries));
+      return chunk;
+    } catch (Exception | Error e) {
+      try (chunk) {
+        throw e;
+      }
+    } finally {
+      lock.readLock().unlock();
+      Reference.reachabilityFence(this);
+    }
   }
 
   @Override

@@ -2,10 +2,8 @@ package org.pybridge.internal.parquet;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import org.apache.parquet.format.Encoding;
 import org.pybridge.internal.buckets.ReadAhead;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -18,19 +16,11 @@ import org.pybridge.internal.parquet.PageMarks.Mark;
 import org.pybridge.internal.parquet.Pages.Page;
 import org.pybridge.internal.parquet.ParquetFiles.Group;
 import org.pybridge.internal.schema.Choice;
-import org.pybridge.internal.schema.Choice.Input;
-import org.pybridge.internal.schema.RowBytes;
 
-/**
- * One worker's reader of the chosen columns: where the row groups have them, and the way there. Its
- * estimates come from their metadata, and depend on nothing but the files.
- */
+/** One worker's reader of the chosen columns: where the row groups have them, and the way there. */
 final class RowGroups extends ReadAhead {
   /** A dictionary and a page, at the sizes that writers have by default. */
   private static final long FIRST_PAGES = 2 << 20;
-
-  /** How many row groups an estimate looks at. */
-  private static final int SAMPLE = 16;
 
   private final List<Group> groups;
   private final Choice choice;
@@ -58,21 +48,13 @@ final class RowGroups extends ReadAhead {
 
   @Override
   public long rowBytes() {
-    RowBytes estimate = new RowBytes(choice);
-    long rows = 0;
-    for (Group group : RowBytes.sample(groups, SAMPLE)) {
-      rows += group.rows();
-      for (Input input : choice.inputs) {
-        extentsOf(group, input).forEach(one -> estimate.add(input, one.entries(), one.unpacked()));
-      }
-    }
-    return estimate.mean(rows);
+    return GroupSizes.ofRow(groups, choice);
   }
 
   @Override
   public long openBytes() throws IOException {
     if (!openBytes.containsKey(choice)) {
-      openBytes.put(choice, measure());
+      openBytes.put(choice, GroupSizes.ofReader(groups, choice, this));
     }
     return openBytes.get(choice);
   }
@@ -123,43 +105,5 @@ final class RowGroups extends ReadAhead {
 
   private List<ParquetLeaf> leaves(Group group) {
     return choice.inputs.stream().flatMap(input -> group.leaves(input).stream()).toList();
-  }
-
-  /** The pages and dictionaries that a reader of the longest row group holds, on average. */
-  private long measure() throws IOException {
-    Group group = groups.stream().max(Comparator.comparingLong(Group::rows)).orElseThrow();
-    int split = groups.indexOf(group);
-    double bytes = 0;
-    try (InputFile.Handle handle = probe(split, extents(split))) {
-      for (Input input : choice.inputs) {
-        try {
-          for (ChunkBytes extent : extentsOf(group, input)) {
-            bytes += held(new Pages(handle, extent, new Workspace()));
-          }
-        } catch (IOException | RuntimeException | StackOverflowError e) {
-          throw group.failure(input, e);
-        }
-      }
-    } catch (IOException e) {
-      throw GroupReader.changed(e);
-    }
-    return (long) bytes;
-  }
-
-  private static double held(Pages pages) throws IOException {
-    double bytes = 0;
-    for (Page page; (page = pages.next()) != null; ) {
-      boolean coded =
-          page.encoding() == Encoding.RLE_DICTIONARY
-              || page.encoding() == Encoding.PLAIN_DICTIONARY;
-      long dictionary = coded ? pages.dictionary().header().uncompressed_page_size : 0;
-      double part = page.entries() / (double) pages.extent.entries();
-      bytes += part * (double) (page.header().uncompressed_page_size + dictionary);
-    }
-    return bytes;
-  }
-
-  private static List<ChunkBytes> extentsOf(Group group, Input input) {
-    return group.leaves(input).stream().map(group::extent).toList();
   }
 }
