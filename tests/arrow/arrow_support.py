@@ -93,7 +93,11 @@ def drain(path, *columns):
                 with J("org.pybridge.Batch")() as batch:
                     if not batches.nextBatch(batch):
                         return count
-    except (J("java.io.IOException"), J("java.lang.IllegalArgumentException")) as error:
+    except (
+        J("java.io.IOException"),
+        J("org.pybridge.internal.LoaderException"),
+        J("java.lang.IllegalArgumentException"),
+    ) as error:
         return str(error.getMessage())
 
 

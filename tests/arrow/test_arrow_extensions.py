@@ -114,8 +114,8 @@ def test_hugging_faces_arrays_have_their_shape(write):
 @pytest.mark.parametrize(
     ("second", "shape", "message"),
     [
-        ([[1, 2, 3], [4]], [2, 2], "row 1 has a list of 3 where its shape says 2"),
-        (None, [2, 2], "null in place of a list, in row 1"),
+        ([[1, 2, 3], [4]], [2, 2], "row 1 of .* has a list of 3 where its shape says 2"),
+        (None, [2, 2], "null in row 1"),
         ([[1, 2]], [None, 2], "first size varies"),
         ([[1, 2], [3, 4]], [2, 2, 1], "cannot be stored as"),
     ],
@@ -128,19 +128,14 @@ def test_hugging_faces_arrays_of_other_shapes_are_errors(write, second, shape, m
 
 def test_other_extensions_are_their_storage(read, write):
     assert read(pa.array(['{"a": 1}', None], pa.json_())) == ['{"a": 1}', None]
+    assert read(pa.array([bytes(range(16))], pa.uuid())).tolist() == [list(range(16))]
     opaque = pa.opaque(pa.int32(), "oid", "PostgreSQL")
     assert read(pa.ExtensionArray.from_storage(opaque, pa.array([7], "int32"))).tolist() == [7]
     assert load(write(labelled(pa.array([5]), "com.acme.cents")))[0]["x"].tolist() == [5]
 
 
-@pytest.mark.parametrize(
-    ("name", "storage"),
-    [
-        ("arrow.uuid", pa.array([bytes(16)], pa.binary(16))),
-        ("arrow.variable_shape_tensor", pa.array([{"data": [1.0], "shape": [1]}])),
-    ],
-    ids=["uuid", "variable_shape_tensor"],
-)
-def test_an_unsupported_extension_is_named(write, name, storage):
-    with pytest.raises(pybridge.JavaError, match=rf'"x" has an unsupported type \({name}'):
-        load(write(labelled(storage, name)))
+def test_an_unsupported_extension_is_named(write):
+    name = "arrow.variable_shape_tensor"
+    path = write(labelled(pa.array([{"data": [1.0], "shape": [1]}]), name))
+    with pytest.raises(pybridge.JavaError, match=rf'"x.data" has an unsupported type \({name}'):
+        load(path)

@@ -10,6 +10,7 @@ import pytest
 
 import pybridge
 from tests import support
+from tests.files.formats import plain
 
 from . import rows_support
 from .arrow_support import Table, encoded, footer, load, messages, numbered
@@ -167,7 +168,7 @@ def is_refused(batches, name):
     column = pa.chunked_array(batch[name] for batch in batches)
     if pa.types.is_floating(column.type) or pa.types.is_string(column.type):
         return False
-    return column.null_count or not (pa.types.is_integer(column.type) or column.type == pa.bool_())
+    return column.null_count or pa.types.is_nested(column.type)
 
 
 @pytest.mark.skipif(not PUBLIC.is_dir(), reason=f"no {PUBLIC}")
@@ -177,11 +178,16 @@ def test_every_column_of_the_public_files_is_as_in_pyarrow_or_refused():
         expected = with_pyarrow(path)
         for name in expected[0].schema.names:
             if is_refused(expected, name):
-                with pytest.raises(pybridge.JavaError, match=f'{re.escape(path.name)}.*"{name}"'):
+                # A struct is no column, and the error lists its members.
+                cause = re.escape(path.name) + f'|The columns are: .*"{re.escape(name)}\\.'
+                with pytest.raises(pybridge.JavaError, match=cause) as caught:
                     load(path, [name])
+                assert f'"{name}' in str(caught.value)
                 continue
             for ours, theirs in zip(load(path, [name]), expected, strict=True):
-                if isinstance(ours[name], list):
+                if "binary" in str(theirs[name].type):
+                    assert list(map(bytes, plain(ours[name]))) == theirs[name].to_pylist()
+                elif isinstance(ours[name], list):
                     assert ours[name] == theirs[name].to_pylist()
                 else:
                     np.testing.assert_array_equal(ours[name], theirs[name].to_numpy(False))

@@ -16,12 +16,14 @@ from tests import support
 from tests.files.formats import plain
 
 from .arrow_support import (
+    FILE,
     NAN,
     TEXT,
     adapter,
     assert_same,
     encoded,
     load,
+    numbered,
     open_stream,
 )
 from .arrow_support import _arrow as _arrow
@@ -121,8 +123,95 @@ def test_lists_of_text_arrive_whole_and_maps_as_keys_and_values(write):
             "m.key": [["a", "é"], [], [""]],
             "m.value": [[1, 2], [], [3]],
         }
-    with pytest.raises(pybridge.JavaError, match='"m.key" shares its name with a part of a map'):
+    with pytest.raises(pybridge.JavaError, match='"m.key" shares its name with another'):
         load(write(columns | {"m.key": [1, 2, 3]}))
+
+
+def test_structs_binary_and_columns_of_nothing_arrive_as_from_any_table(write):
+    pair = pa.list_(pa.float32(), 2)
+    columns = {
+        "user": pa.array([{"age": 7, "home": {"zip": 1.5}}, {"age": 8, "home": None}] * 2),
+        "bytes": pa.array([b"ab", b""] * 2),
+        "digest": pa.array([b"abc", b"def"] * 2, pa.binary(3)),
+        "visits": pa.array([[{"a": 1, "b": "x"}], []] * 2),
+        "boxes": pa.array(
+            [{"low": [1, 2], "high": [3, 4]}] * 4, pa.struct({"low": pair, "high": pair})
+        ),
+        "nothing": pa.nulls(4),
+        "empty": pa.array([[]] * 4),
+        "last": [5, 6] * 2,
+    }
+    with pybridge.Loader(adapter(*open_stream(pa.table(columns)))) as loader:
+        from_vectors = list(loader)
+    for batches in load(write(columns)), from_vectors:
+        assert {name: [row for b in batches for row in plain(b[name])] for name in batches[0]} == {
+            "user.age": [7, 8] * 2,
+            "user.home.zip": [1.5, "nan"] * 2,
+            "bytes": [[97, 98], []] * 2,
+            "digest": [[97, 98, 99], [100, 101, 102]] * 2,
+            "visits.a": [[1], []] * 2,
+            "visits.b": [["x"], []] * 2,
+            "boxes.low": [[1, 2]] * 4,
+            "boxes.high": [[3, 4]] * 4,
+            "nothing": ["nan"] * 4,
+            "empty": [[]] * 4,
+            "last": [5, 6] * 2,
+        }
+
+
+@pytest.mark.parametrize("batch_size", [None, 2])
+def test_a_loaders_fields_get_a_files_nulls_and_digits(write, batch_size):
+    large = 2**60 + 1
+    columns = {
+        "whole": [1, None],
+        "real": [None, 2.0],
+        "list": [None, [3]],
+        "pairs": pa.array([None, [4, 5]], pa.list_(pa.float32(), 2)),
+        "price": pa.array([decimal.Decimal(large)] * 2, pa.decimal128(30, 2)),
+        "unread": pa.array([(1, 2, 3)] * 2, pa.month_day_nano_interval()),
+    }
+    fields = {name: pybridge.Field(name, fill=-1) for name in ("whole", "real", "list", "pairs")}
+    fields |= {"price": pybridge.Field("price", dtype="int64"), "unfilled": "pairs"}
+    (batch,) = load(write(columns), fields=fields, batch_size=batch_size)
+    assert {name: plain(value) for name, value in batch.items()} == {
+        "whole": [1, -1],
+        "real": [-1, 2],
+        "list": [[], [3]],
+        "pairs": [[-1, -1], [4, 5]],
+        "price": [large] * 2,
+        "unfilled": [["nan", "nan"], [4, 5]],
+    }
+
+
+def test_a_null_from_a_reader_is_an_error_that_no_fill_mends():
+    fields = {"x": pybridge.Field("x", fill=0)}
+    with pybridge.Loader(
+        adapter(*open_stream(pa.table({"x": [1, None]}))), fields=fields
+    ) as loader:
+        with pytest.raises(pybridge.JavaError, match='"x" has a null in row 1.*or ArrowFile'):
+            list(loader)
+
+
+DRAWS = """
+class Draws {
+  record Row(long id) {}
+  record Out(long drawn) {}
+  static Out of(Row row, java.util.random.RandomGenerator random) {
+    return new Out(random.nextLong());
+  }
+}
+"""
+
+
+def test_a_map_draws_other_numbers_for_each_row_and_the_same_on_any_workers(write, tmp_path):
+    (tmp_path / "Draws.java").write_text(DRAWS)
+    source = pybridge.sources.java(FILE, [write(*numbered(4))]).map(f"{tmp_path}/Draws.java::of")
+    drawn = []
+    for workers in 1, 3:
+        with pybridge.Loader(source, workers=workers) as loader:
+            drawn.append([number for batch in loader for number in batch["drawn"].tolist()])
+    assert drawn[0] == drawn[1]
+    assert len(set(drawn[0])) == 8
 
 
 def test_an_unsigned_dictionary_index_is_not_read_as_negative(read):
@@ -166,23 +255,18 @@ def test_a_null_float_is_nan(write, name):
             "null in row 1",
         ),
         (pa.array([[1], [], [2, None]]), "null in row 2"),
-        (pa.array([[1.0], None]), "null in place of a list, in row 1"),
+        (pa.array([[1.0], None]), "null in place of a list in row 1"),
         (pa.array([2**63], pa.uint64()), "uint64 9223372036854775808"),
         (encoded([3], ["a"]), "index 3 is outside"),
-        (pa.array([b"a"]), "unsupported type.*Binary"),
-        (pa.array([b"abcd"], pa.binary(4)), "unsupported type.*FixedSizeBinary"),
-        (pa.array([None]), "unsupported type.*Null"),
-        (pa.array([{"a": 1}]), "unsupported type.*Struct"),
-        (pa.array([[["a"]]]), "unsupported type.*Utf8"),
-        (pa.array([[[1]]]), "unsupported type.*List"),
-        (pa.array([[(1, [2])]], pa.map_(pa.int8(), pa.list_(pa.int8()))), "unsupported type.*Map"),
+        (pa.array([[["a"]]]), "strings in lists within lists"),
+        (pa.array([[[1]]]), "lists within lists"),
         (encoded([0], [[1]]), "unsupported type"),
     ],
     ids=lambda value: str(getattr(value, "type", "")),
 )
 def test_what_cannot_be_read_is_named(write, array, message):
     path = write({"fine": range(len(array)), "x": array})
-    with pytest.raises(pybridge.JavaError, match=f'column "x".*{message}'):
+    with pytest.raises(pybridge.JavaError, match=f'(column|field) "x".*{message}'):
         load(path)
     assert support.ids({"id": b["fine"]} for b in load(path, ["fine"])) == list(range(len(array)))
 
@@ -191,8 +275,8 @@ def test_columns_come_as_chosen_and_repeated_or_unknown_names_are_refused(write)
     path = write(pa.record_batch([[1], [2], [3], [4]], names=["a", "a", "b", "c"]))
     assert list(load(path, ["c", "b"])[0]) == ["c", "b"]
     for args, message in [
-        ((), '2 columns are named "a"'),
-        ((["z"],), r'no column "z".*\[a, a, b, c\]'),
+        ((), '"a" shares its name with another'),
+        ((["z"],), 'column "z", and there is none. The columns are: "a", "b", "c"'),
         ((["b", "b"],), "each only once"),
     ]:
         with pytest.raises(pybridge.JavaError, match=message):
@@ -261,6 +345,6 @@ def test_text_that_is_not_utf8_is_an_error(read):
 @pytest.mark.parametrize("bad", [None, 2**63])
 def test_an_error_names_the_file_the_record_batch_and_the_row(write, bad):
     path = write(*({"x": pa.array([1, value], "uint64")} for value in (2, 3, 4, bad)))
-    message = f'{re.escape(str(path))}, record batch 3: The column "x".* in row 1'
+    message = f'"x" has .* in row 1 of record batch 3 of {re.escape(str(path))}'
     with pytest.raises(pybridge.JavaError, match=message):
         load(path, workers=2)

@@ -101,17 +101,19 @@ def test_a_parquet_file_may_lack_the_column_or_store_it_as_integers(tmp_path):
     assert read(sources.parquet(tmp_path), fields=fields) == {"x": ("int64", [BIG, -1])}
 
 
-def test_a_source_that_rounds_first_refuses_an_integer_dtype(tmp_path):
-    table = table_of([BIG])
-    path = save(tmp_path / "a.arrow", table)
-    options = {"classpath": support.deps("arrow")}
-    fields = {"d": "d", "n": Field("n", dtype="int8")}
-    found = read(FILE, path, fields=fields, **options)
-    assert found == {"d": ("float64", [float(BIG)]), "n": ("int8", [0])}
-    for source, args, column in (FILE, [path], "list"), (adapter(*open_stream(table)), [], "d"):
-        with Loader(source, args, fields={"x": Field(column, dtype="int64")}) as loader:
-            with pytest.raises(ValueError, match='"x".* has rounded to float64.*sources.arrow'):
-                list(loader)
+def test_an_arrow_file_rounds_only_for_floats(tmp_path):
+    path = save(tmp_path / "a.arrow", table_of([BIG]))
+    fields = {"d": "d", "n": Field("n", dtype="int8"), "x": Field("d", dtype="int64")}
+    found = read(FILE, path, fields=fields, classpath=support.deps("arrow"))
+    assert found == {"d": ("float64", [float(BIG)]), "n": ("int8", [0]), "x": ("int64", [BIG])}
+
+
+@pytest.mark.parametrize("column", ["d", "list"])
+def test_a_source_that_rounds_first_refuses_an_integer_dtype(column):
+    source = adapter(*open_stream(table_of([BIG])))
+    with Loader(source, fields={"x": Field(column, dtype="int64")}) as loader:
+        with pytest.raises(ValueError, match='"x".* has rounded to float64.*sources.arrow'):
+            list(loader)
 
 
 WRAPPERS = {

@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pytest
+from pyarrow import feather, parquet
 
 from pybridge import Field, Loader, sources
 from tests import support
@@ -59,3 +60,44 @@ def test_arrow_readers_whose_units_differ_are_an_error(tmp_path, listed):
     for other in pa.timestamp("us", "UTC"), pa.timestamp("ms"), pa.int64():
         with pytest.raises(ValueError, match=r'The column "t" is .*timestamp\[ms\] with a zone'):
             rows(pa.timestamp("ms", "UTC"), other)
+
+
+OWN_FILES = """
+import java.nio.file.Path;
+import java.util.List;
+import org.pybridge.*;
+import org.pybridge.arrow.*;
+
+public record OwnFiles(List<Path> paths, boolean wrapped) implements BatchSource {
+  public BatchIterator open(Shard shard) throws Exception {
+    Path own = paths.get(shard.index());
+    BatchSource file =
+        own.toString().endsWith(".arrow") ? new ArrowFile(own) : new ParquetSource(List.of(own));
+    BatchIterator batches = file.open(Shard.of(0, 1, 0, 0));
+    return !wrapped ? batches : new BatchIterator() {
+      public boolean nextBatch(Batch batch) throws Exception { return batches.nextBatch(batch); }
+      public void close() throws Exception { batches.close(); }
+    };
+  }
+}
+"""
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize("suffix", ["arrow", "parquet"])
+def test_workers_whose_own_files_differ_in_unit_are_an_error(tmp_path, suffix, wrapped):
+    (tmp_path / "OwnFiles.java").write_text(OWN_FILES)
+    write = {"arrow": feather.write_feather, "parquet": parquet.write_table}[suffix]
+
+    def rows(*units):
+        paths = [tmp_path / f"{units[1]}-{index}.{suffix}" for index in range(2)]
+        for path, unit in zip(paths, units, strict=True):
+            write(pa.table({"t": pa.array([5], pa.timestamp(unit))}), path)
+        with Loader(
+            tmp_path / "OwnFiles.java", [paths, wrapped], workers=2, batch_size=1
+        ) as loader:
+            return [batch["t"].item() for batch in loader]
+
+    assert rows("ms", "ms") == [5, 5]
+    with pytest.raises(ValueError, match=r'The column "t" is timestamp\[[mu]s\].* elsewhere'):
+        rows("ms", "us")

@@ -43,8 +43,7 @@ public interface Access {
   /**
    * Notes what a reader of ours found for a field's values.
    *
-   * @param element their {@code Element}, so that a loader can compare its unit between workers; or
-   *     null
+   * @param element their {@code Element}, so that a loader can compare its unit between workers
    * @param rounded whether they are rounded decimals, which must not become integers
    */
   void note(Batch batch, String name, Object element, boolean rounded);

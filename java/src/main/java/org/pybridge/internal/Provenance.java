@@ -20,7 +20,10 @@ public final class Provenance {
     }
   }
 
-  /** Notes that decimals of scale 0 are read as int64, where earlier releases gave float64. */
+  /**
+   * Notes that values may differ from an earlier release's, whose states then cannot check a
+   * replay: decimals of scale 0 were float64, and an ArrowFile's nulls took no fill.
+   */
   public static void noteRevised() {
     Provenance own = CURRENT.get();
     if (own != null) {

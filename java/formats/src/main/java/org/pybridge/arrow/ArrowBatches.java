@@ -12,8 +12,9 @@ import org.pybridge.internal.vectors.ReaderBatches;
  *
  * <p>Numeric columns and fixed-size lists of them are shared: their buffers move out of the
  * reader's root, so a tensor outlives both the next batch and the reader. Memory that something
- * else holds too, or that Arrow did not allocate, is copied instead. Lists become ragged rows and
- * text becomes strings, both copied. A null is NaN in floats, null in text, and otherwise an error.
+ * else holds too, or that Arrow did not allocate, is copied instead. Lists and binary become ragged
+ * rows and text becomes strings, all copied. A struct's members are columns with dotted names. A
+ * null is NaN in floats, null in text, and otherwise an error.
  *
  * <p>{@code skip} loads record batches and converts none. {@code close} closes the reader, and
  * tensors stay valid. A second {@code close} does nothing.

@@ -8,11 +8,14 @@ import java.util.Set;
 import org.pybridge.BatchIterator;
 import org.pybridge.BatchSource;
 import org.pybridge.Shard;
+import org.pybridge.internal.adapters.sources.DatasetIterator;
+import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.launch.Libraries;
 
 /**
  * An Arrow IPC file, in the file (Feather) or the stream format, with the fields of {@link
- * ArrowBatches}. Its record batches are dealt to the shards in turn. Any thread may call it.
+ * ArrowBatches}. Its record batches are dealt to the shards in turn. A loader's fields read the
+ * columns directly, so a fill applies to their nulls. Any thread may call it.
  *
  * <p>Either byte order is read. Damage is an {@link IOException} that names the file.
  */
@@ -36,7 +39,8 @@ public final class ArrowFile implements BatchSource {
    * Reads some columns. The others are not read, and may be of any type.
    *
    * @param path the file
-   * @param columns their names, in the order of the fields
+   * @param columns their names, such as {@code "user.age"} for a nested one, in the order of the
+   *     fields
    */
   public ArrowFile(Path path, List<String> columns) {
     if (columns.isEmpty() || Set.copyOf(columns).size() < columns.size()) {
@@ -51,7 +55,8 @@ public final class ArrowFile implements BatchSource {
   public BatchIterator open(Shard shard) throws IOException {
     String insides = "org.pybridge.internal.ipc.FileBatches";
     try {
-      return (BatchIterator) Libraries.construct(ArrowFile.class, insides, path, columns, shard);
+      Dataset file = (Dataset) Libraries.construct(ArrowFile.class, insides, path, columns);
+      return new DatasetIterator(path.toString(), file, shard);
     } catch (UncheckedIOException e) {
       throw e.getCause();
     }

@@ -165,7 +165,8 @@ class ArrowBatchesTest {
     try (Batch batch = new Batch();
         ArrowBatches batches = batches(LISTS, (vector, n) -> list(vector, 1, 4, 2))) {
       Exception e = assertThrows(IllegalArgumentException.class, () -> batches.nextBatch(batch));
-      assertTrue(e.getMessage().contains("\"x\" has the offset 4"), e.getMessage());
+      assertTrue(
+          e.getMessage().contains("\"x\" is malformed: it has the offset 4"), e.getMessage());
     }
   }
 

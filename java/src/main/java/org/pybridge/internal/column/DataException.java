@@ -62,7 +62,9 @@ public final class DataException extends IllegalArgumentException {
 
   /** Returns the error with its place, unless it needs none. */
   public DataException in(String field, String row) {
-    return lacksPlace() ? new DataException(field + " " + predicate(row)) : this;
+    return lacksPlace()
+        ? (DataException) new DataException(field + " " + predicate(row)).initCause(getCause())
+        : this;
   }
 
   /** What follows the field's title. */

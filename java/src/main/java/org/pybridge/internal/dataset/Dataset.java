@@ -160,11 +160,6 @@ public interface Dataset extends AutoCloseable {
     /** Ends a read that waits, for a {@link #close} to follow. Any thread may call it. */
     default void cancel() {}
 
-    /** Whether a column has decimals that arrive as rounded floats. */
-    default boolean isRounded(String column) {
-      return false;
-    }
-
     @Override
     default void close() throws Exception {}
   }

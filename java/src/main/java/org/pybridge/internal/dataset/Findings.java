@@ -101,27 +101,6 @@ public final class Findings {
     }
   }
 
-  /** For the columns that a loader takes from a dataset as they are. */
-  public void noteUnits(Dataset dataset, Scan scan) {
-    Schema schema = dataset.schema();
-    if (schema != null) {
-      Set<String> read = new HashSet<>();
-      if (scan.selection().declared() == null) {
-        read.addAll(schema.implied());
-      } else {
-        scan.selection().declared().forEach(field -> read.addAll(field.columns()));
-      }
-      schema
-          .types()
-          .forEach(
-              (column, type) -> {
-                if (read.contains(column) && type != null && !type.isUntyped()) {
-                  noteUnit(column, type.element());
-                }
-              });
-    }
-  }
-
   /** Two ranks' findings are then equal where {@link Element#meansSameAs} is true. */
   public void noteUnit(String column, Element type) {
     note(

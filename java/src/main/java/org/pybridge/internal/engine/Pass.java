@@ -90,7 +90,6 @@ final class Pass implements Resume.Skipper, AutoCloseable {
     reader = staging.naming(() -> dataset.open(scan, plan));
     if (findings != null && !plan.settings.described()) { // Python compares those files itself.
       findings.noteShared(dataset); // Only now are its splits numbered as a state has them.
-      findings.noteUnits(dataset, scan);
     }
     iterator = reader.batches();
     if (findings != null) {

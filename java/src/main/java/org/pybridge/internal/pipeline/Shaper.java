@@ -48,7 +48,7 @@ public final class Shaper {
     }
   }
 
-  private static Part part(
+  static Part part(
       Chunk chunk, Chunk.Input input, long from, long count, Table table, boolean stacks) {
     Field field = input.field();
     Column column = input.columns().get(0);

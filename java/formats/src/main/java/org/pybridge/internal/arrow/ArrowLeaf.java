@@ -12,23 +12,10 @@ import org.pybridge.internal.column.Element;
  * @param layout of its outermost array
  * @param dictionary the id of its values' dictionary, or null
  * @param fault why it cannot be read, as what follows its title; or null
- * @param name follows from the rest, as does {@code type}; readers ask for both at every batch
  */
-public record ArrowLeaf(
-    List<String> path,
-    ArrayLayout layout,
-    Long dictionary,
-    String fault,
-    String name,
-    ColumnType type) {
-  ArrowLeaf(List<String> path, ArrayLayout layout, Long dictionary, String fault) {
-    this(
-        path,
-        layout,
-        dictionary,
-        fault,
-        String.join(".", path),
-        fault == null ? layout.type() : ColumnType.of(Element.refused(fault)));
+public record ArrowLeaf(List<String> path, ArrayLayout layout, Long dictionary, String fault) {
+  ColumnType type() {
+    return fault == null ? layout.type() : ColumnType.of(Element.refused(fault));
   }
 
   ArrowLeaf in(ArrayLayout outer) {

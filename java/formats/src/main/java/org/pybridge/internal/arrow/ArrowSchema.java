@@ -17,6 +17,7 @@ import org.apache.arrow.flatbuf.Type;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.arrow.ArrayLayout.Span;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.schema.FileSchema;
 
 /**
  * The leaves of a schema, from an IPC file, a Parquet footer or an Arrow Java reader. Arrow Java's
@@ -31,8 +32,7 @@ public final class ArrowSchema {
 
   public final List<String> names = new ArrayList<>();
 
-  /** Those of each column, which has at least one. */
-  public final List<List<ArrowLeaf>> leaves = new ArrayList<>();
+  public final List<ArrowLeaf> leaves = new ArrayList<>();
 
   public final Set<Long> dictionaries = new HashSet<>();
   public final Map<String, String> metadata;
@@ -40,7 +40,6 @@ public final class ArrowSchema {
   /** Whether the numbers have the other byte order than this machine's. */
   public final boolean swapped;
 
-  private final Schema schema;
   private Span next = Span.NONE;
 
   /** The first column with a type of a later Arrow, behind which nothing can be found; or null. */
@@ -50,7 +49,7 @@ public final class ArrowSchema {
   private int fieldsLeft;
 
   public ArrowSchema(Schema schema) {
-    this.schema = schema;
+
     if (schema.endianness() != Endianness.Little && schema.endianness() != Endianness.Big) {
       throw DataException.corrupt("the schema has an unknown byte order");
     }
@@ -68,7 +67,7 @@ public final class ArrowSchema {
                 + " the columns before it can be read.";
         own.replaceAll(leaf -> leaf.refused(fault.formatted(unknown)));
       }
-      leaves.add(own);
+      leaves.addAll(own);
     }
   }
 
@@ -88,13 +87,10 @@ public final class ArrowSchema {
     return unknown == null ? next : null;
   }
 
-  boolean isMap(int column) {
-    return schema.fields(column).typeType() == Type.Map;
-  }
-
-  /** The fault of a column whose type a reader does not take. */
-  String unsupported(int column) {
-    return Extension.of(schema.fields(column)).unsupported();
+  public FileSchema<ArrowLeaf> columns() {
+    FileSchema<ArrowLeaf> columns = new FileSchema<>(metadata.get(FileSchema.FEATURES));
+    leaves.forEach(leaf -> columns.add(leaf.path(), leaf.type(), leaf, true));
+    return columns;
   }
 
   /** {@code isEntry} says that the field is a map's struct, whose members are named by place. */

@@ -46,6 +46,7 @@ public record Conversion(
   /** Adds a choice's fields to the chunk. */
   public void addAll(Choice choice, Function<Input, Rows> rows) {
     IdentityHashMap<Input, Column> made = new IdentityHashMap<>();
+    choice.noteTypes(chunk);
     choice.fields.forEach(
         (field, inputs) -> {
           boolean direct = !mayView && field.stacked() && areAlike(inputs);
@@ -70,12 +71,12 @@ public record Conversion(
         });
   }
 
-  Column take(Rows rows, Runs runs) {
+  private Column take(Rows rows, Runs runs) {
     return take(rows.layout, rows.sizes, rows.dtype, runs);
   }
 
   /** Finds the first row with a bad value by halving, so that conversions need not keep track. */
-  DataException locate(DataException bad, Rows rows) {
+  private DataException locate(DataException bad, Rows rows) {
     long low = 0;
     for (long high = rows.runs.total(); high - low > 1; ) {
       long middle = (low + high) >>> 1;

@@ -36,7 +36,7 @@ final class ArrowHints {
       return leaves;
     }
     Map<List<String>, ArrayLayout> layouts = new HashMap<>();
-    schema.leaves.forEach(own -> own.forEach(leaf -> layouts.put(leaf.path(), leaf.layout())));
+    schema.leaves.forEach(leaf -> layouts.put(leaf.path(), leaf.layout()));
     return leaves.stream().map(leaf -> hinted(leaf, layouts.get(leaf.path()))).toList();
   }
 

@@ -40,7 +40,7 @@ final class Catalog {
    *
    * @param position of its message in the file
    * @param first the number of its first row in the file
-   * @param header null unless the file is remote, and so cannot change
+   * @param header null if it is to be read again, as a local file may have changed
    */
   record Block(
       Entry file,
@@ -169,8 +169,7 @@ final class Catalog {
     String features = schema.metadata.get(FileSchema.FEATURES);
     Object key = Arrays.asList(schema.swapped, schema.leaves, schema.whole(), features);
     Entry first =
-        distinct.computeIfAbsent(
-            key, absent -> new Entry(0, file.input, schema, columnsOf(schema, features)));
+        distinct.computeIfAbsent(key, absent -> new Entry(0, file.input, schema, schema.columns()));
     Entry entry = new Entry(number, file.input, first.schema, first.columns);
     BitSet withNulls = new BitSet();
     List<Block> blocks = new ArrayList<>();
@@ -204,12 +203,5 @@ final class Catalog {
   private static boolean claimsNulls(ArrayLayout layout, BitSet nodes) {
     return nodes.get(layout.start().nodes())
         || (layout.kind() == ArrayLayout.Kind.STRUCT && claimsNulls(layout.child(), nodes));
-  }
-
-  private static FileSchema<ArrowLeaf> columnsOf(ArrowSchema schema, String features) {
-    FileSchema<ArrowLeaf> columns = new FileSchema<>(features);
-    schema.leaves.forEach(
-        own -> own.forEach(leaf -> columns.add(leaf.path(), leaf.type(), leaf, true)));
-    return columns;
   }
 }

@@ -1,6 +1,7 @@
 package org.pybridge.internal.ipc;
 
 import java.io.IOException;
+import java.util.Collection;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,6 +13,8 @@ import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.Conversion;
 import org.pybridge.internal.arrow.Runs;
 import org.pybridge.internal.arrow.TextDictionaries;
+import org.pybridge.internal.column.Chunk;
+import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.Scan;
@@ -21,19 +24,19 @@ import org.pybridge.internal.schema.Choice.Input;
 import org.pybridge.internal.schema.FileSchema;
 
 /** The columns that a choice needs from some Arrow files, each with a place. It never changes. */
-final class ChosenColumns {
+public final class ChosenColumns {
   private record Source(int place, ArrayLayout layout) {}
 
   final Choice choice;
-  final List<String> names;
+  public final List<String> names;
   private final IdentityHashMap<Input, Source> sources = new IdentityHashMap<>();
 
-  ChosenColumns(Catalog catalog, Choice choice) {
+  public ChosenColumns(Collection<FileSchema<ArrowLeaf>> schemas, Choice choice) {
     this.choice = choice;
     Map<String, Integer> places = new LinkedHashMap<>();
     for (Input input : choice.inputs) {
       places.putIfAbsent(input.name(), places.size());
-      sources.put(input, new Source(places.get(input.name()), layoutOf(input, catalog)));
+      sources.put(input, new Source(places.get(input.name()), layoutOf(input, schemas)));
     }
     names = List.copyOf(places.keySet());
   }
@@ -55,7 +58,7 @@ final class ChosenColumns {
             ArrowLeaf leaf = block.file().columns().stored(names.get(i));
             if (leaf != null) {
               ColumnReader reader =
-                  readers.computeIfAbsent(names.get(i), absent -> new ColumnReader(space));
+                  readers.computeIfAbsent(names.get(i), name -> new ColumnReader(name, space));
               arrays[i] = reader.read(file, leaf, message, block.dictionaries(), body);
             }
           }
@@ -79,9 +82,27 @@ final class ChosenColumns {
         });
   }
 
+  /**
+   * As {@link #convert}, for all of a record batch of {@code ArrowFile} or {@code ArrowBatches}.
+   * There a null list of a fixed size is one of null numbers, and so of NaN.
+   */
+  public void convertWhole(ArrowArray[] arrays, int rows, Chunk chunk, Workspace space) {
+    Runs all = Runs.range(0, rows);
+    convert(new Conversion(chunk, space, true, null), column -> all.over(arrays[column]));
+    chunk.inputs.forEach(input -> input.columns().replaceAll(ChosenColumns::withOnlyNullItems));
+  }
+
+  private static Column withOnlyNullItems(Column column) {
+    return column instanceof Column.Lists lists
+            && lists.length() >= 0
+            && lists.innermost() instanceof Column.Numbers
+        ? Column.Lists.fixed(withOnlyNullItems(lists.items()), lists.size(), lists.length(), null)
+        : column;
+  }
+
   /** Any file that has the column to its full depth shows how its lists are stored. */
-  private static ArrayLayout layoutOf(Input input, Catalog catalog) {
-    for (FileSchema<ArrowLeaf> schema : catalog.schemas) {
+  private static ArrayLayout layoutOf(Input input, Collection<FileSchema<ArrowLeaf>> schemas) {
+    for (FileSchema<ArrowLeaf> schema : schemas) {
       ArrowLeaf leaf = schema.stored(input.name());
       ColumnType own = leaf == null ? null : schema.typeOf(input.name());
       if (own != null

@@ -16,6 +16,7 @@ import org.pybridge.internal.ipc.Scanner.Version;
 
 /** Gives one column's array in each record batch. Between them it keeps only its dictionary. */
 final class ColumnReader implements AutoCloseable {
+  private final String name;
   private final Workspace dictionarySpace;
 
   /** The versions of the dictionary that have been needed since it was last replaced. */
@@ -24,7 +25,8 @@ final class ColumnReader implements AutoCloseable {
   private final Chunk kept = new Chunk(row -> "");
 
   /** With no workspace, dictionaries are where the record batches are, in a mapping. */
-  ColumnReader(Workspace dictionarySpace) {
+  ColumnReader(String name, Workspace dictionarySpace) {
+    this.name = name;
     this.dictionarySpace = dictionarySpace;
   }
 
@@ -50,10 +52,10 @@ final class ColumnReader implements AutoCloseable {
       BatchMessage values =
           new BatchMessage(
               file.revisit(next.position), Span.NONE.plus(layout.kind()), message.swapped);
-      dictionary = dictionary.plus(values.column(leaf.name(), layout, null, lasting));
+      dictionary = dictionary.plus(values.column(name, layout, null, lasting));
       loaded.put(next, dictionary);
     }
-    return message.column(leaf.name(), leaf.layout(), dictionary, body);
+    return message.column(name, leaf.layout(), dictionary, body);
   }
 
   @Override

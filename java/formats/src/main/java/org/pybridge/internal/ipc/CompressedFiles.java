@@ -72,7 +72,7 @@ public final class CompressedFiles extends TableFace {
 
     @Override
     public Reader reader(Scan scan) {
-      ChosenColumns chosen = new ChosenColumns(catalog, catalog.table.choose(scan, null));
+      ChosenColumns chosen = new ChosenColumns(catalog.schemas, catalog.table.choose(scan, null));
       return new BlockReader(catalog, chosen, scan);
     }
   }
@@ -195,7 +195,7 @@ public final class CompressedFiles extends TableFace {
                 ArrowLeaf leaf = block.file().columns().stored(input.name());
                 if (leaf != null) {
                   double plain = message.plainBytes(leaf.layout(), file.handle);
-                  estimate.add(input, message.values(leaf.name(), leaf.layout()), (long) plain);
+                  estimate.add(input, message.values(input.name(), leaf.layout()), (long) plain);
                   total += plain;
                 }
               }

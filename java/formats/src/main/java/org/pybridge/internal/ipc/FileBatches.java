@@ -2,121 +2,160 @@ package org.pybridge.internal.ipc;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.pybridge.Batch;
-import org.pybridge.BatchIterator;
-import org.pybridge.Shard;
+import org.pybridge.internal.Provenance;
 import org.pybridge.internal.arrow.ArrowArray;
-import org.pybridge.internal.arrow.ArrowLeaf;
-import org.pybridge.internal.arrow.PlainFields;
+import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.column.Chunk;
-import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
+import org.pybridge.internal.dataset.ChunkReader;
+import org.pybridge.internal.dataset.Dataset;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.dataset.Schema;
+import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.LocalFile;
-import org.pybridge.internal.pipeline.Filler;
+import org.pybridge.internal.ipc.Catalog.Block;
+import org.pybridge.internal.schema.TableSchema;
 
-/** One shard of an {@code ArrowFile}: the record batches with {@code i % count == index}. */
-public final class FileBatches implements BatchIterator {
-  private final IpcFile file;
-  private final Scanner scanner;
-  private final PlainFields plain = new PlainFields(this::place);
-  private final Map<ArrowLeaf, ColumnReader> columns = new LinkedHashMap<>();
+/**
+ * What stands behind {@code ArrowFile}. A shard has the record batches with {@code i % count ==
+ * index}. Unlike a {@link Catalog}, it reads no header before its turn.
+ */
+@SuppressWarnings("try")
+public final class FileBatches implements Dataset {
+  private final InputFile input;
+  private final List<String> columns;
+  private final Catalog.Entry entry;
+  private final TableSchema table;
 
-  /** For dictionaries and text, which no tensor takes, and which the limit does not count. */
-  private final Workspace uncounted = new Workspace();
+  /** Null {@code columns} are all. */
+  public FileBatches(Path path, List<String> columns) throws IOException {
+    this.columns = columns;
+    input = new LocalFile(path);
+    try (IpcFile file = new IpcFile(input)) {
+      ArrowSchema schema = new Scanner(file).schema;
+      entry = new Catalog.Entry(0, input, schema, schema.columns());
+    }
+    table = TableSchema.of(input, entry.columns());
+    table.checkColumns(columns);
+  }
 
-  private final int shards;
+  @Override
+  public Traits traits() {
+    return Traits.SHARDS;
+  }
 
-  /** How many batches of other shards come before this one's next. */
-  private int gap;
+  @Override
+  public Schema schema() {
+    return table.describe(columns);
+  }
 
-  /** The record batches read or skipped. */
-  private long passed;
+  @Override
+  public Reader reader(Scan scan) {
+    ChosenColumns chosen = new ChosenColumns(List.of(entry.columns()), table.choose(scan, columns));
+    if (chosen.choice.fields.keySet().stream().anyMatch(field -> field.fill() != null)) {
+      Provenance.noteRevised(); // Earlier releases gave NaN whatever the fill.
+    }
+    return new Reader() {
+      @Override
+      public ChunkReader open(int split, long row) throws IOException {
+        return new Share(chosen, scan);
+      }
+    };
+  }
 
-  private boolean closed;
+  private final class Share implements ChunkReader {
+    private final IpcFile file = new IpcFile(input);
+    private final Scanner scanner;
+    private final ChosenColumns chosen;
+    private final Scan scan;
 
-  /** Null {@code names} are all. */
-  public FileBatches(Path path, List<String> names, Shard shard) throws IOException {
-    shards = shard.count();
-    gap = shard.index();
-    file = new IpcFile(new LocalFile(path));
-    try {
-      scanner = new Scanner(file);
-      plain
-          .choose(scanner.schema, names)
-          .forEach(leaf -> columns.put(leaf, new ColumnReader(uncounted)));
-    } catch (IOException | RuntimeException | Error e) {
-      try (file) {
+    /** A file's dictionaries may be far larger than its batches, and do not count as those do. */
+    private final Workspace uncounted = new Workspace();
+
+    private final Map<String, ColumnReader> readers = new HashMap<>();
+
+    /** How many record batches of other shards come before this one's next. */
+    private int gap;
+
+    /** The record batches read or skipped. */
+    private long passed;
+
+    Share(ChosenColumns chosen, Scan scan) throws IOException {
+      this.chosen = chosen;
+      this.scan = scan;
+      gap = scan.shard().index();
+      try {
+        scanner = new Scanner(file);
+      } catch (IOException | RuntimeException | Error e) {
+        try (file) {
+          throw e;
+        }
+      }
+    }
+
+    @Override
+    public Chunk next(int wanted) throws IOException {
+      pass(gap);
+      BatchMessage message = file.checked(scanner::next);
+      if (message == null) {
+        file.handle.checkUnwritten();
+        return null;
+      }
+      long number = passed++;
+      Chunk chunk =
+          new Chunk(row -> "row %d of record batch %d of %s".formatted(row, number, input));
+      try {
+        Body body = new Body.Read(file, scan.space(), chunk, true);
+        Block block = new Block(entry, 0, 0, message.rows, scanner.dictionaries(), message);
+        ArrowArray[] arrays = chosen.read(file, block, readers, uncounted, body);
+        // A file that is written over may have sound messages in the same places, with other
+        // values.
+        file.handle.checkUnwritten();
+        chosen.convertWhole(arrays, message.rows, chunk, scan.space());
+        return chunk.placed(row -> (number << Integer.SIZE) + row);
+      } catch (IOException | RuntimeException | Error e) {
+        chunk.close();
+        if (e instanceof DataException bad && bad.getCause() instanceof DataException) {
+          throw new IOException(input + " is damaged. " + bad.getMessage());
+        }
         throw e;
       }
     }
-  }
 
-  @Override
-  public boolean nextBatch(Batch batch) throws IOException {
-    pass(gap);
-    gap = shards - 1;
-    BatchMessage message = file.checked(scanner::next);
-    if (message != null) {
-      passed++;
-      Filler filler = new Filler(batch);
-      for (var column : columns.entrySet()) {
-        add(column.getKey(), column.getValue(), message, filler);
+    @Override
+    public boolean skips() {
+      return true;
+    }
+
+    @Override
+    public long skip(long batches) throws IOException {
+      long skipped = 0;
+      while (skipped < batches && pass(gap + 1L)) {
+        skipped++;
       }
+      return skipped;
     }
-    // A file that is written over may have sound messages in the same places, with other values.
-    file.handle.checkUnwritten();
-    return message != null;
-  }
 
-  @Override
-  public long skip(long batches) throws IOException {
-    long skipped = 0;
-    while (skipped < batches && pass(gap + 1L) > gap) {
-      gap = shards - 1;
-      skipped++;
+    @Override
+    public void close() throws IOException {
+      readers.values().forEach(ColumnReader::close);
+      file.close();
     }
-    return skipped;
-  }
 
-  @Override
-  public void close() throws IOException {
-    closed = true;
-    columns.values().forEach(ColumnReader::close);
-    file.close();
-  }
-
-  private void add(ArrowLeaf leaf, ColumnReader reader, BatchMessage message, Filler filler)
-      throws IOException {
-    Workspace space = leaf.type().element().dtype() == null ? uncounted : filler.space();
-    try (Chunk chunk = new Chunk(row -> "row " + row)) {
-      Body body = new Body.Read(file, space, chunk, true);
-      ArrowArray array =
-          file.checked(() -> reader.read(file, leaf, message, scanner.dictionaries(), body));
-      Column column = plain.take(leaf, array, message.rows, chunk, space);
-      PlainFields.add(leaf, column, null, chunk, filler);
-    } catch (DataException bad) {
-      throw file.damaged(bad);
+    /** Passes over record batches, and returns whether there were that many. */
+    private boolean pass(long batches) throws IOException {
+      long skipped = file.isIndexed() ? file.seek(batches) : 0;
+      while (!file.isIndexed() && skipped < batches && file.checked(scanner::nextFrame) != null) {
+        skipped++;
+      }
+      passed += skipped;
+      gap = scan.shard().count() - 1;
+      return skipped == batches;
     }
-  }
-
-  /** Returns how many record batches it passed over. */
-  private long pass(long batches) throws IOException {
-    if (closed) {
-      throw new IllegalStateException("This iterator is closed. Open one for each pass.");
-    }
-    long skipped = file.isIndexed() ? file.seek(batches) : 0;
-    while (!file.isIndexed() && skipped < batches && file.checked(scanner::nextFrame) != null) {
-      skipped++;
-    }
-    passed += skipped;
-    return skipped;
-  }
-
-  private String place() {
-    return file.input + (passed == 0 ? "" : ", record batch " + (passed - 1)) + ": ";
   }
 }

@@ -78,11 +78,6 @@ public final class MappedRows implements Dataset {
       }
 
       @Override
-      public boolean isRounded(String column) {
-        return chosen.choice.isRounded(column);
-      }
-
-      @Override
       public void close() {
         if (dictionaries != null) {
           dictionaries.close();
@@ -128,7 +123,7 @@ public final class MappedRows implements Dataset {
     Choice choice = catalog.table.choose(scan, columns);
     ChosenColumns chosen = last;
     if (chosen == null || chosen.choice != choice) {
-      chosen = new ChosenColumns(catalog, choice);
+      chosen = new ChosenColumns(catalog.schemas, choice);
       last = chosen;
     }
     return chosen;

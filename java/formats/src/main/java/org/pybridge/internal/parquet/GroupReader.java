@@ -93,6 +93,7 @@ final class GroupReader implements ChunkReader {
       }
       choice.fields.forEach(
           (field, own) -> chunk.add(field, own.stream().map(columns::get).toList()));
+      choice.noteTypes(chunk);
       row += rows;
       return chunk;
     } catch (IOException e) {

@@ -60,11 +60,6 @@ final class RowGroups extends ReadAhead {
   }
 
   @Override
-  public boolean isRounded(String column) {
-    return choice.isRounded(column);
-  }
-
-  @Override
   protected InputFile file(int split) {
     return groups.get(split).file().file;
   }

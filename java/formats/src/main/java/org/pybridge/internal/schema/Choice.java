@@ -1,7 +1,6 @@
 package org.pybridge.internal.schema;
 
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -10,6 +9,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
+import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.ColumnType;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
@@ -43,8 +43,8 @@ public final class Choice {
   /** Those of all fields, each once. Equal ones are the same object. */
   public final List<Input> inputs;
 
+  private final List<Chunk.Noted> noted = new ArrayList<>();
   private final Map<Input, Input> distinct = new LinkedHashMap<>();
-  private final Set<String> rounded = new HashSet<>();
 
   /** Whether it has decimals that earlier releases gave as floats. */
   boolean revised;
@@ -52,16 +52,25 @@ public final class Choice {
   Choice(Map<Field, List<ColumnType>> types, Selection selection) {
     types.forEach((field, own) -> add(field, own, selection.wantsDigits(field)));
     inputs = List.copyOf(distinct.keySet());
+    for (Input input : inputs) {
+      if (!input.type.isUntyped()) {
+        noted.add(
+            new Chunk.Noted(
+                input.name,
+                input.type.element(),
+                "Write it with one type, or leave it out of fields."));
+      }
+    }
+  }
+
+  /** Tells a chunk what the columns' numbers mean, since other workers may have other files. */
+  public void noteTypes(Chunk chunk) {
+    chunk.types.addAll(noted);
   }
 
   /** Starts an error about a column's value. */
   public static String title(String column) {
     return "The column \"" + column + "\"";
-  }
-
-  /** Whether a column has decimals that a plain batch holds as rounded floats. */
-  public boolean isRounded(String column) {
-    return rounded.contains(column);
   }
 
   /** The flat columns in which a null is an error. */
@@ -102,8 +111,7 @@ public final class Choice {
         DType widest = Casts.isFloat(field.dtype()) ? DType.FLOAT64 : DType.INT64;
         dtype = element.isDecimal() ? widest : field.dtype();
         title = field.title(own.size());
-      } else if (element.kind() == Element.Kind.DECIMAL) {
-        rounded.add(name);
+
       } else if (element.kind() == Element.Kind.WHOLE_DECIMAL) {
         revised = true;
       }

@@ -21,7 +21,6 @@ import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
-import org.pybridge.internal.files.InputFile;
 
 /**
  * The columns of all files together, matched by name. A fault in a column is an error only once
@@ -31,12 +30,13 @@ public final class TableSchema {
   /**
    * One file.
    *
+   * @param file names it in errors
    * @param partitions the values that its folders or the log give, of which any may be null
    * @param logged whether they are from a log
    * @param hasNulls whether its metadata shows a null in a flat column that it stores
    */
   public record Member(
-      InputFile file,
+      Object file,
       long rows,
       FileSchema<?> schema,
       Map<String, String> partitions,
@@ -102,6 +102,12 @@ public final class TableSchema {
     if (names.isEmpty()) {
       throw new DataException(files.get(0).file + " has no columns. Write some.");
     }
+  }
+
+  /** That of one file or stream, of which only the schema is known. */
+  public static TableSchema of(Object file, FileSchema<?> schema) {
+    Member only = new Member(file, 1, schema, Map.of(), false, column -> false);
+    return new TableSchema(List.of(only), Partitions.NONE, null);
   }
 
   /** Throws unless a source's own list of columns is sound. Null is all. */

@@ -19,21 +19,25 @@ import org.pybridge.Tensor;
 import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowLeaf;
-import org.pybridge.internal.arrow.PlainFields;
 import org.pybridge.internal.column.Chunk;
-import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
+import org.pybridge.internal.column.Selection;
+import org.pybridge.internal.dataset.Scan;
+import org.pybridge.internal.ipc.ChosenColumns;
 import org.pybridge.internal.pipeline.Filler;
+import org.pybridge.internal.schema.FileSchema;
+import org.pybridge.internal.schema.TableSchema;
 
 /** All that stands behind {@code ArrowBatches}. */
 public abstract class ReaderBatches implements BatchIterator {
   private final ArrowReader reader;
   private final AllocatorHolds holds;
-  private final PlainFields plain = new PlainFields(() -> "");
+
   private final Vectors vectors;
 
-  /** Null until the first batch. */
-  private List<ArrowLeaf> columns;
+  // Null until the first batch.
+  private ChosenColumns chosen;
+  private List<ArrowLeaf> leaves;
 
   private boolean ended;
   private boolean closed;
@@ -53,18 +57,47 @@ public abstract class ReaderBatches implements BatchIterator {
     VectorSchemaRoot root = reader.getVectorSchemaRoot();
     Class<?> kind = reader.getClass();
     boolean isArrowsOwn = kind == ArrowStreamReader.class || kind == ArrowFileReader.class;
-    Sharing sharing = new Sharing(root, holds, isArrowsOwn);
+    List<FieldVector> all = Vectors.flattened(root.getFieldVectors());
+    Sharing sharing = new Sharing(all, holds, isArrowsOwn);
     Filler filler = new Filler(batch);
-    try {
-      columns = columns == null ? typesOf(root.getFieldVectors()) : columns;
-      for (ArrowLeaf leaf : columns) {
-        add(leaf, root.getVector(leaf.path().get(0)), root.getRowCount(), sharing, filler);
+    try (Chunk chunk = new Chunk(row -> "row " + row + " of a record batch")) {
+      if (chosen == null) {
+        choose(root);
       }
-    } catch (DataException damage) {
-      throw new IllegalArgumentException(
-          "A record batch is malformed: %s. Check the code that wrote it."
-              .formatted(damage.getMessage()),
-          damage);
+      ArrowArray[] arrays = new ArrowArray[leaves.size()];
+      for (int i = 0; i < arrays.length; i++) {
+        String name = chosen.names.get(i);
+        if (leaves.get(i) != null) {
+          arrays[i] = vectors.arrayOf(name, leaves.get(i).layout(), all);
+          arrays[i].checkHas(name, root.getRowCount());
+        }
+      }
+      chosen.convertWhole(arrays, root.getRowCount(), chunk, filler.space());
+      for (int i = 0; i < arrays.length; i++) {
+        Chunk.Input input = chunk.inputs.get(i);
+        try (Tensor shared =
+            arrays[i] == null
+                ? null
+                : sharing.take(
+                    all.get(leaves.get(i).layout().start().nodes()), input.columns().get(0))) {
+          if (shared == null) {
+            filler.add(chunk, input);
+          } else {
+            batch.put(input.field().name(), shared);
+          }
+        }
+      }
+      chunk.types.forEach(own -> Filler.note(batch, own.column(), own.type()));
+    } catch (DataException bad) {
+      String problem = bad.getMessage();
+      if (bad.isCorruption()) {
+        problem = "A record batch is malformed: " + problem + ". Check the code that wrote it.";
+      } else if (problem.contains("Field")) {
+        problem +=
+            " A loader's Field acts too late for ArrowBatches, but not for sources.arrow or"
+                + " ArrowFile.";
+      }
+      throw new IllegalArgumentException(problem, bad);
     }
     return true;
   }
@@ -93,28 +126,23 @@ public abstract class ReaderBatches implements BatchIterator {
     }
   }
 
-  private List<ArrowLeaf> typesOf(List<FieldVector> all) {
-    List<ArrowLeaf> leaves = plain.choose(vectors.schemaOf(all), null);
-    for (ArrowLeaf leaf : leaves) {
-      ArrayLayout values = leaf.layout().innermost();
+  private void choose(VectorSchemaRoot root) {
+    FileSchema<ArrowLeaf> stored = vectors.schemaOf(root.getFieldVectors()).columns();
+    Scan everyColumn = new Scan(null, Selection.ALL, false, null, null);
+    ChosenColumns all =
+        new ChosenColumns(
+            List.of(stored), TableSchema.of("The Arrow reader", stored).choose(everyColumn, null));
+    leaves = all.names.stream().map(stored::stored).toList();
+    for (int i = 0; i < leaves.size(); i++) {
+      ArrayLayout values =
+          leaves.get(i) == null ? ArrayLayout.NULLS : leaves.get(i).layout().innermost();
       if (values.element().isDecimal() && values.width() < 16) {
         throw new IllegalArgumentException(
             "The column \"%s\" is a decimal%d, which Arrow Java misreads. Use ArrowFile, or cast it to decimal128."
-                .formatted(leaf.name(), values.width() * Byte.SIZE));
+                .formatted(all.names.get(i), values.width() * Byte.SIZE));
       }
     }
-    return leaves;
-  }
-
-  private void add(ArrowLeaf leaf, FieldVector vector, int rows, Sharing sharing, Filler filler) {
-    ArrowArray array = vectors.arrayOf(vector, leaf, leaf.layout());
-    array.checkHas(leaf.name(), rows);
-    try (Chunk chunk = new Chunk(row -> "row " + row)) {
-      Column column = plain.take(leaf, array, rows, chunk, filler.space());
-      try (Tensor tensor = sharing.take(vector, column)) {
-        PlainFields.add(leaf, column, tensor, chunk, filler);
-      }
-    }
+    chosen = all;
   }
 
   private boolean load() throws IOException {

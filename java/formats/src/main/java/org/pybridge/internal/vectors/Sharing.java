@@ -8,7 +8,6 @@ import org.apache.arrow.memory.BufferLedger;
 import org.apache.arrow.memory.ReferenceManager;
 import org.apache.arrow.vector.BaseFixedWidthVector;
 import org.apache.arrow.vector.FieldVector;
-import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.complex.LargeListVector;
 import org.apache.arrow.vector.complex.ListVector;
 import org.pybridge.DType;
@@ -34,10 +33,16 @@ final class Sharing {
   /** For each allocation, the references that are not the root's, before any tensor took one. */
   private final IdentityHashMap<ReferenceManager, Integer> otherHolders = new IdentityHashMap<>(4);
 
-  Sharing(VectorSchemaRoot root, AllocatorHolds holds, boolean exclusive) {
+  Sharing(List<FieldVector> all, AllocatorHolds holds, boolean exclusive) {
     this.holds = holds;
     this.exclusive = exclusive;
-    discount(root.getFieldVectors());
+    for (FieldVector vector : all) {
+      for (ArrowBuf buffer : buffersOf(vector)) {
+        otherHolders.compute(
+            buffer.getReferenceManager(),
+            (memory, left) -> (left == null ? memory.getRefCount() : left) - 1);
+      }
+    }
   }
 
   /**
@@ -111,17 +116,6 @@ final class Sharing {
       vector.setValueCount(count);
     } else {
       vector.clear();
-    }
-  }
-
-  private void discount(List<FieldVector> vectors) {
-    for (FieldVector vector : vectors) {
-      for (ArrowBuf buffer : buffersOf(vector)) {
-        otherHolders.compute(
-            buffer.getReferenceManager(),
-            (memory, left) -> (left == null ? memory.getRefCount() : left) - 1);
-      }
-      discount(vector.getChildrenFromFields());
     }
   }
 

@@ -17,7 +17,6 @@ import org.pybridge.internal.arrow.ArrayLayout;
 import org.pybridge.internal.arrow.ArrayLayout.Kind;
 import org.pybridge.internal.arrow.ArrowArray;
 import org.pybridge.internal.arrow.ArrowArray.Memory;
-import org.pybridge.internal.arrow.ArrowLeaf;
 import org.pybridge.internal.arrow.ArrowSchema;
 
 /** Shows Arrow Java's vectors to the conversion. A malformed one is a finding of corruption. */
@@ -29,20 +28,29 @@ record Vectors(DictionaryProvider dictionaries) {
     return new ArrowSchema(org.apache.arrow.flatbuf.Schema.getRootAsSchema(bytes.dataBuffer()));
   }
 
-  /**
-   * Returns a view of a vector's leaf, valid while the vector keeps its memory. Its only struct may
-   * be a map's.
-   */
-  ArrowArray arrayOf(FieldVector vector, ArrowLeaf leaf, ArrayLayout layout) {
-    String name = leaf.name();
+  /** The vectors and all those within them, in the order of a message's nodes. */
+  static List<FieldVector> flattened(List<FieldVector> vectors) {
+    List<FieldVector> all = new ArrayList<>();
+    for (FieldVector vector : vectors) {
+      all.add(vector);
+      all.addAll(flattened(vector.getChildrenFromFields()));
+    }
+    return all;
+  }
+
+  /** Returns a view of one column of such vectors, valid while they keep their memory. */
+  ArrowArray arrayOf(String name, ArrayLayout layout, List<FieldVector> all) {
+    FieldVector vector = all.get(layout.start().nodes());
     Kind kind = layout.kind();
     ArrowArray child = null;
     ArrowArray.Entries dictionary = null;
-    if (kind.isEncoded()) {
-      dictionary = ArrowArray.Entries.EMPTY.plus(arrayOf(valuesOf(vector), leaf, layout.child()));
+    if (kind == Kind.NULLS) {
+      return new ArrowArray(name, layout, vector.getValueCount(), 0, List.of(), null, null, false);
+    } else if (kind.isEncoded()) {
+      dictionary =
+          ArrowArray.Entries.EMPTY.plus(arrayOf(name, layout.child(), List.of(valuesOf(vector))));
     } else if (layout.child() != null) {
-      int member = kind == Kind.STRUCT && leaf.path().get(1).equals("value") ? 1 : 0;
-      child = arrayOf(vector.getChildrenFromFields().get(member), leaf, layout.child());
+      child = arrayOf(name, layout.child(), all);
     }
     List<Memory> buffers = new ArrayList<>();
     buffers.add(memoryOf(vector.getValidityBuffer()));

@@ -59,11 +59,6 @@ final class Connections implements Dataset.Reader {
   }
 
   @Override
-  public boolean isRounded(String column) {
-    return all.stream().anyMatch(reader -> reader.results.isRounded(column));
-  }
-
-  @Override
   public void cancel() {
     cancelled = true;
     all.forEach(QueryReader::cancel);

@@ -127,11 +127,6 @@ final class Results {
     return statement == null;
   }
 
-  boolean isRounded(String label) {
-    return Arrays.stream(columns)
-        .anyMatch(one -> one.heading.label().equals(label) && SqlType.DECIMAL.equals(one.type));
-  }
-
   /** Ends a read at its next row. */
   void stop() {
     stopped = true;

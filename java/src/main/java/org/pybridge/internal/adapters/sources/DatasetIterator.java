@@ -1,15 +1,11 @@
 package org.pybridge.internal.adapters.sources;
 
-import static org.pybridge.internal.Access.INSIDES;
-
 import java.util.List;
 import org.pybridge.Batch;
 import org.pybridge.BatchIterator;
 import org.pybridge.Shard;
 import org.pybridge.internal.Causes;
 import org.pybridge.internal.Provenance;
-import org.pybridge.internal.column.ColumnType;
-import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Selection;
 import org.pybridge.internal.column.Workspace;
 import org.pybridge.internal.dataset.ChunkReader;
@@ -18,8 +14,8 @@ import org.pybridge.internal.dataset.Findings;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Planner;
 import org.pybridge.internal.dataset.Scan;
-import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
+import org.pybridge.internal.pipeline.Filler;
 import org.pybridge.internal.pipeline.Stage;
 import org.pybridge.internal.pipeline.Staging;
 
@@ -35,10 +31,8 @@ public final class DatasetIterator implements BatchIterator {
   private final Dataset dataset;
   private final Shard shard;
   private volatile Dataset.Reader reader;
+  private final Staging staging;
   private Stage stage;
-
-  /** Null until it has opened, and if only reading shows the columns. */
-  private Schema schema;
 
   private boolean gaveBatch;
   private volatile boolean closed;
@@ -51,6 +45,7 @@ public final class DatasetIterator implements BatchIterator {
     this.name = name;
     this.dataset = dataset;
     this.shard = shard;
+    staging = new Staging(Plan.plain(name, 0, Traits.SHARDS, Dataset.UNKNOWN), () -> false);
     shard.index(); // It counts as asked from now on, though no row may ever be read.
     Provenance.noteFiles(dataset.identity());
     Findings.of(shard).noteShared(dataset);
@@ -59,12 +54,14 @@ public final class DatasetIterator implements BatchIterator {
   @Override
   public synchronized boolean nextBatch(Batch batch) throws Exception {
     gaveBatch = true;
-    int earlier = batch.names().size();
+
     Stage open = stage();
     try {
       boolean filled = open.nextBatch(batch);
       checkOpen(); // A read that was cancelled may look like the end of the data.
-      noteTypes(reader, schema, batch, earlier);
+      if (filled) {
+        staging.types.forEach((column, type) -> Filler.note(batch, column, type));
+      }
       return filled;
     } catch (Exception | Error e) {
       failure = e;
@@ -99,27 +96,12 @@ public final class DatasetIterator implements BatchIterator {
 
   /** The shard's chunks, for a loader's scan. Closing them is all that the loader must do. */
   ChunkReader chunks(Scan loader) throws Exception {
-    Findings.of(loader.shard()).noteUnits(dataset, loader);
+
     return open(new Scan(shard, loader.selection(), loader.everyRow(), loader.space(), null));
   }
 
-  /**
-   * Notes what the fields after the first {@code earlier} were stored as. A loader which gets the
-   * batch through a user's code then takes no rounded decimal for exact, and can compare the units
-   * that a schema gives. That may be null.
-   */
-  static void noteTypes(Dataset.Reader reader, Schema schema, Batch batch, int earlier) {
-    List<String> names = batch.names();
-    for (String column : names.subList(earlier, names.size())) {
-      ColumnType type = schema == null ? null : schema.types().get(column);
-      Element element = type == null || type.isUntyped() ? null : type.element();
-      INSIDES.note(batch, column, element, reader.isRounded(column));
-    }
-  }
-
   private ChunkReader open(Scan scan) throws Exception {
-    schema = dataset.schema();
-    reader = dataset.reader(scan.resolved(schema));
+    reader = dataset.reader(scan.resolved(dataset.schema()));
     return Planner.open(dataset, scan, reader, null);
   }
 
@@ -134,8 +116,7 @@ public final class DatasetIterator implements BatchIterator {
     if (failure != null) {
       throw Causes.unlessError(failure);
     } else if (stage == null) {
-      Staging staging =
-          new Staging(Plan.plain(name, 0, Traits.SHARDS, Dataset.UNKNOWN), () -> false);
+
       Scan scan = new Scan(shard, Selection.ALL, false, new Workspace(), null);
       ChunkReader chunks = staging.naming(() -> open(scan));
       stage = new Stage(chunks, staging, List.of(), scan.space(), null);

@@ -26,13 +26,12 @@ public abstract class RowFace implements RowSource {
 
   @Override
   public void fill(long[] rows, long seed, Batch batch) throws Exception {
-    int earlier = batch.names().size();
+
     Filler filler = new Filler(batch);
     Scan scan = new Scan(Shard.of(0, 1, 0, seed), Selection.ALL, false, filler.space(), null);
     try (Dataset.Reader reader = dataset.reader(scan);
         Chunk chunk = reader.read(rows)) {
       filler.add(chunk);
-      DatasetIterator.noteTypes(reader, null, batch, earlier);
     }
   }
 
