@@ -117,12 +117,15 @@ def test_a_followed_window_that_compaction_shortens_is_an_error_with_no_later_re
     assert set(ids_of(waived)) & set(late)
 
 
+@pytest.mark.parametrize("twice", [False, True], ids=["once", "twice"])
 @pytest.mark.slow
-def test_a_packed_window_that_compaction_shortens_is_an_error_too(broker):
+def test_a_packed_window_that_compaction_shortens_is_an_error_too(broker, twice):
     topic = broker.topic(0, config={**COMPACTED, "cleanup.policy": "delete"})
     topic.send(0, [(str(number % 5), bytes(8)) for number in range(3000)])
     raw = {"value.deserializer": "org.apache.kafka.common.serialization.ByteArrayDeserializer"}
     source = topic.source(raw, follow=True).pack("value", 16)
+    if twice:
+        source = source.filter("fixtures.Splits::isWhole").pack("value", 16)
     settings = {"batch_size": 10, "timeout": 120, **SHUFFLED}
     _, state = read(source, steps=2, **settings)
     topic.begin_compaction()

@@ -30,7 +30,9 @@ final class WholeSplits implements ChunkReader {
   private long passed = -1;
 
   private long check;
-  private boolean quiet;
+
+  /** The split that has just had no rows, if all are quiet; else null. */
+  private ChunkReader quiet;
 
   WholeSplits(Dataset.Reader reader, Walk walk, int batchRows, boolean marks) {
     this.reader = reader;
@@ -42,7 +44,7 @@ final class WholeSplits implements ChunkReader {
 
   @Override
   public Chunk next(int wanted) throws Exception {
-    quiet = false;
+    quiet = null;
     for (Stretch head; (head = walk.head()) != null; ) {
       ChunkReader split = open.take(this::open);
       open.keep(head.split(), head.from());
@@ -56,7 +58,7 @@ final class WholeSplits implements ChunkReader {
       Chunk chunk = split.next((int) Math.min(wanted, walk.room()));
       if (chunk != null && chunk.isNone() && split.isQuiet()) {
         if (!(walk.isRefilling() && split.isCaughtUp())) {
-          quiet = walk.passTurn();
+          quiet = walk.passTurn() ? split : null;
           return chunk;
         }
         chunk.close();
@@ -71,7 +73,12 @@ final class WholeSplits implements ChunkReader {
 
   @Override
   public boolean isQuiet() {
-    return quiet;
+    return quiet != null;
+  }
+
+  @Override
+  public boolean isCaughtUp() throws Exception {
+    return quiet.isCaughtUp();
   }
 
   @Override

@@ -152,6 +152,11 @@ final class MethodReader implements ChunkReader {
   }
 
   @Override
+  public boolean isCaughtUp() throws Exception {
+    return parent.isCaughtUp();
+  }
+
+  @Override
   public boolean isInspected() {
     return parent.isInspected();
   }
