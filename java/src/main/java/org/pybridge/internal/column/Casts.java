@@ -24,6 +24,9 @@ import org.pybridge.internal.memory.RawMemory;
  * type takes only the values that it holds exactly.
  */
 public final class Casts {
+  /** A loop copies so many items faster than a call of the general copy does. */
+  private static final int FEW = 32;
+
   private Casts() {}
 
   public static int width(DType dtype) {
@@ -154,7 +157,11 @@ public final class Casts {
   /** Writes the first items of an array of primitive numbers or booleans, side by side. */
   static void copy(Object array, int count, DType dtype, long out) {
     int width = width(dtype);
-    if (array.getClass() == arrayOf(dtype)) {
+    if (array instanceof int[] wholes && dtype == INT32 && count <= FEW) {
+      for (int i = 0; i < count; i++) {
+        RawMemory.putInt(out + (long) i * Integer.BYTES, wholes[i]);
+      }
+    } else if (array.getClass() == arrayOf(dtype)) {
       RawMemory.copyIn(array, 0, count, out);
     } else if (array instanceof double[] reals && dtype == FLOAT32) {
       for (int i = 0; i < count; i++) {

@@ -12,8 +12,7 @@ final class Slots {
   int count;
 
   /** Stores the fixed bytes of a part's rows from {@code first} on. */
-  boolean store(Part part, long first, long offset, boolean narrow) {
-    long bytes = part.form().fixedBytes();
+  boolean store(Part part, long first, long offset, long bytes, boolean narrow) {
     long[] columns = part.columns();
     if (columns == null) {
       long from = part.fixed().address() + first * bytes;

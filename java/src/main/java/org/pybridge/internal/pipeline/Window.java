@@ -70,6 +70,10 @@ final class Window implements AutoCloseable {
       narrow[i] = first.parts().get(i).startsWithInts();
     }
     layOut();
+    if (slotBytes > (rowBytes - Long.BYTES) * 7 / 8) { // It would save less than it costs.
+      Arrays.fill(narrow, false);
+      layOut();
+    }
     pageBytes = Math.min(PAGE_BYTES, space.share() / 64);
     long rows = Math.max(Math.min(pageBytes / (slotBytes + Long.BYTES), mostRows / 16), 1);
     shift = Long.SIZE - 1 - Long.numberOfLeadingZeros(rows);
@@ -223,7 +227,7 @@ final class Window implements AutoCloseable {
     fetch(place, rows);
     boolean fit = true;
     for (int i = 0; i < offsetOf.length; i++) {
-      fit &= block.store(table.parts().get(i), from, offsetOf[i], narrow[i]);
+      fit &= block.store(table.parts().get(i), from, offsetOf[i], fixedBytes[i], narrow[i]);
     }
     return fit;
   }
