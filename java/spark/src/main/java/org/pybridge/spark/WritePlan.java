@@ -121,20 +121,11 @@ final class WritePlan implements Serializable {
         };
     for (Field field : selection.among(byName.keySet())) {
       fields.put(field, Reading.of(field, usual));
-      fields.get(field).forEach(how -> columns.put(how, byName.get(how.column()).get(0)));
-      if (field.ids() != null) {
-        checkIds(field);
-      }
-    }
-  }
-
-  private void checkIds(Field field) {
-    for (int i = 0; i < field.columns().size(); i++) {
-      Reading how = fields.get(field).get(i);
-      try {
-        field.ids().check(columns.get(how).isBinary() ? Element.BINARY : how.element());
-      } catch (DataException bad) {
-        throw bad.in(field.title(i), "the DataFrame");
+      for (int i = 0; i < field.columns().size(); i++) {
+        Reading how = fields.get(field).get(i);
+        columns.put(how, byName.get(how.column()).get(0));
+        field.checkIds(
+            i, columns.get(how).isBinary() ? Element.BINARY : how.element(), "the DataFrame");
       }
     }
   }

@@ -67,24 +67,25 @@ public final class Copies {
     }
   }
 
-  /** Copies the item at {@code offset} of each record, and lays the items side by side. */
-  public static void gather(long[] records, int count, long offset, long to, long width) {
+  /** Copies the item at {@code offset} of each record, and lays the items {@code step} apart. */
+  public static void gather(
+      long[] records, int count, long offset, long to, long step, long width) {
     if (width == Long.BYTES) {
-      for (int i = 0; i < count; i++, to += Long.BYTES) {
+      for (int i = 0; i < count; i++, to += step) {
         RawMemory.putLong(to, RawMemory.getLong(records[i] + offset));
       }
     } else if (width == Integer.BYTES) {
-      for (int i = 0; i < count; i++, to += Integer.BYTES) {
+      for (int i = 0; i < count; i++, to += step) {
         RawMemory.putInt(to, RawMemory.getInt(records[i] + offset));
       }
     } else {
-      for (int i = 0; width > 0 && i < count; i++, to += width) {
+      for (int i = 0; width > 0 && i < count; i++, to += step) {
         one(records[i] + offset, to, width);
       }
     }
   }
 
-  /** The reverse of {@link #gather}. */
+  /** The reverse of {@link #gather}, for items that lie side by side. */
   public static void scatter(long from, long width, long[] records, int count, long offset) {
     if (width == Long.BYTES) {
       for (int i = 0; i < count; i++, from += Long.BYTES) {

@@ -111,6 +111,17 @@ public record Field(
     return dtype != null && !Casts.isFloat(dtype);
   }
 
+  /** Throws if it makes ids, and cannot from a column's type. {@code place} is where that is. */
+  public void checkIds(int column, Element type, String place) {
+    try {
+      if (ids != null) {
+        ids.check(type);
+      }
+    } catch (DataException bad) {
+      throw bad.in(title(column), place);
+    }
+  }
+
   /** Names the field in an error, with one of its columns where that says more. */
   public String title(int column) {
     String source = columns.get(column);

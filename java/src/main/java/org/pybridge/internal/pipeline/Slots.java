@@ -47,7 +47,7 @@ final class Slots {
   /** Lays a field of each slot side by side, with so many bytes for each. */
   void read(long offset, long to, long bytes, boolean narrow) {
     if (!narrow) {
-      Copies.gather(addresses, count, offset, to, bytes);
+      Copies.gather(addresses, count, offset, to, bytes, bytes);
       return;
     }
     int longs = (int) (bytes / Long.BYTES);

@@ -27,12 +27,9 @@ final class Gather {
       if (count > 1) {
         Copies.fetch(from, size, count * width);
       }
-      if (count > 0 && step == width) {
-        Copies.gather(from, size, 0, out, count * width);
-        out += size * count * width;
-      } else if (count == 1) {
-        singles(from, size, width, out, step);
-        out += size * step;
+      if (count == 1 || (count > 0 && step == width)) {
+        Copies.gather(from, size, 0, out, count * step, count * width);
+        out += size * count * step;
       } else {
         out = several(from, counts, size, width, out, step);
       }
@@ -68,22 +65,6 @@ final class Gather {
     } else {
       for (int i = 0; i < count; i++, out += step) {
         Copies.one(data + rows[i] * width, out, width);
-      }
-    }
-  }
-
-  private static void singles(long[] from, int size, int width, long out, long step) {
-    if (width == Long.BYTES) {
-      for (int i = 0; i < size; i++, out += step) {
-        RawMemory.putLong(out, RawMemory.getLong(from[i]));
-      }
-    } else if (width == Integer.BYTES) {
-      for (int i = 0; i < size; i++, out += step) {
-        RawMemory.putInt(out, RawMemory.getInt(from[i]));
-      }
-    } else {
-      for (int i = 0; i < size; i++, out += step) {
-        Copies.one(from[i], out, width);
       }
     }
   }

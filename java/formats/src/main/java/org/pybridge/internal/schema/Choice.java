@@ -11,7 +11,6 @@ import org.pybridge.DType;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.ColumnType;
-import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Element;
 import org.pybridge.internal.column.Field;
 import org.pybridge.internal.column.Selection;
@@ -95,13 +94,10 @@ public final class Choice {
       String name = field.columns().get(own.size());
       Element element = type.element();
       DType dtype = element.kind().dtype;
-      if (field.ids() != null) {
-        try {
-          field.ids().check(element.kind() == Element.Kind.MIXED ? Element.of(dtype) : element);
-        } catch (DataException bad) {
-          throw bad.in(field.title(own.size()), "the files");
-        }
-      }
+      field.checkIds(
+          own.size(),
+          element.kind() == Element.Kind.MIXED ? Element.of(dtype) : element,
+          "the files");
       String title = title(name);
       if (digits && element.isDecimal()) {
         dtype = null;

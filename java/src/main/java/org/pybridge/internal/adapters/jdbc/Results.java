@@ -235,11 +235,7 @@ final class Results {
     } else if (session.dialect == Dialect.SQLITE && SqliteColumn.mayBeWhole(heading)) {
       return Element.of(DType.INT64);
     } else if (heading.type() != null) {
-      try {
-        field.ids().check(heading.element());
-      } catch (DataException bad) {
-        throw bad.in(field.title(field.columns().indexOf(label)), "the result");
-      }
+      field.checkIds(field.columns().indexOf(label), heading.element(), "the result");
     }
     return heading.element();
   }
