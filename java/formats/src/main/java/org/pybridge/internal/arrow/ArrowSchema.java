@@ -49,7 +49,6 @@ public final class ArrowSchema {
   private int fieldsLeft;
 
   public ArrowSchema(Schema schema) {
-
     if (schema.endianness() != Endianness.Little && schema.endianness() != Endianness.Big) {
       throw DataException.corrupt("the schema has an unknown byte order");
     }

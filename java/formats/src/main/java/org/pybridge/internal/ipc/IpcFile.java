@@ -79,6 +79,7 @@ final class IpcFile implements Closeable {
   private static final int MOST_ALIGNMENT = 64;
 
   private static final int HEADERS_AT_ONCE = 32;
+  private static final int MOST_HEAD_BYTES = 4096;
 
   final InputFile input;
   final InputFile.Handle handle;
@@ -90,6 +91,9 @@ final class IpcFile implements Closeable {
   private int nextDictionary;
   private int nextRecordBatch;
   private long nextInStream;
+
+  /** What is first read of a message. A stream's are mostly as long as the one before. */
+  private int headBytes = Long.BYTES;
 
   /** Where the message or footer that was last reached starts. */
   private long place;
@@ -313,6 +317,8 @@ final class IpcFile implements Closeable {
     Frame frame = frameAt(nextInStream);
     if (frame != null) {
       nextInStream = frame.end();
+      headBytes =
+          (int) Math.max(Math.min(frame.body() - frame.position(), MOST_HEAD_BYTES), Long.BYTES);
     } else if (size - nextInStream >= 2 * Long.BYTES) {
       // Zeros in place of a message look like the marker, and would end the epoch early.
       throw DataException.corrupt(
@@ -326,7 +332,7 @@ final class IpcFile implements Closeable {
   /** Returns null at a stream's end marker. */
   private Frame frameAt(long position) throws IOException {
     place = position;
-    ByteBuffer prefix = handle.bytes(position, (int) Math.min(Long.BYTES, size - position));
+    ByteBuffer prefix = handle.bytes(position, (int) Math.min(headBytes, size - position));
     int lengthAt = prefix.limit() >= 4 && prefix.getInt(0) == CONTINUATION ? 4 : 0;
     if (prefix.limit() < lengthAt + Integer.BYTES) {
       throw DataException.corrupt("the end of input comes %d bytes into a message", prefix.limit());
@@ -337,7 +343,12 @@ final class IpcFile implements Closeable {
     }
     long start = position + lengthAt + Integer.BYTES;
     checkFits("a message", length, size - start);
-    Message message = Message.getRootAsMessage(handle.bytes(start, length));
+    int before = lengthAt + Integer.BYTES;
+    Message message =
+        Message.getRootAsMessage(
+            length <= prefix.limit() - before
+                ? prefix.slice(before, length)
+                : handle.bytes(start, length));
     if (message.version() < MetadataVersion.V4) {
       throw DataException.corrupt("a message has no version, or one from before Arrow 0.8");
     }

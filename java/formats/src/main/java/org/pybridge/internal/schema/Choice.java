@@ -107,7 +107,6 @@ public final class Choice {
         DType widest = Casts.isFloat(field.dtype()) ? DType.FLOAT64 : DType.INT64;
         dtype = element.isDecimal() ? widest : field.dtype();
         title = field.title(own.size());
-
       } else if (element.kind() == Element.Kind.WHOLE_DECIMAL) {
         revised = true;
       }

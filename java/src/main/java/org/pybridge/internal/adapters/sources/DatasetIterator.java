@@ -54,7 +54,6 @@ public final class DatasetIterator implements BatchIterator {
   @Override
   public synchronized boolean nextBatch(Batch batch) throws Exception {
     gaveBatch = true;
-
     Stage open = stage();
     try {
       boolean filled = open.nextBatch(batch);
@@ -96,7 +95,6 @@ public final class DatasetIterator implements BatchIterator {
 
   /** The shard's chunks, for a loader's scan. Closing them is all that the loader must do. */
   ChunkReader chunks(Scan loader) throws Exception {
-
     return open(new Scan(shard, loader.selection(), loader.everyRow(), loader.space(), null));
   }
 
@@ -116,7 +114,6 @@ public final class DatasetIterator implements BatchIterator {
     if (failure != null) {
       throw Causes.unlessError(failure);
     } else if (stage == null) {
-
       Scan scan = new Scan(shard, Selection.ALL, false, new Workspace(), null);
       ChunkReader chunks = staging.naming(() -> open(scan));
       stage = new Stage(chunks, staging, List.of(), scan.space(), null);

@@ -26,7 +26,6 @@ public abstract class RowFace implements RowSource {
 
   @Override
   public void fill(long[] rows, long seed, Batch batch) throws Exception {
-
     Filler filler = new Filler(batch);
     Scan scan = new Scan(Shard.of(0, 1, 0, seed), Selection.ALL, false, filler.space(), null);
     try (Dataset.Reader reader = dataset.reader(scan);
