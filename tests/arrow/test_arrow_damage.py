@@ -6,6 +6,7 @@ import struct
 
 import jpype
 import numpy as np
+import psutil
 import pyarrow as pa
 import pytest
 
@@ -233,3 +234,22 @@ def test_a_sound_buffer_that_fills_the_heap_is_not_called_damaged(tmp_path):
     error = support.run_script(tmp_path, script, status=1).stderr
     assert "needs a larger heap" in error
     assert "damaged" not in error
+
+
+def test_an_iterator_keeps_its_file_from_open_until_close(write):
+    path, J = write({"x": [5]}), jpype.JClass
+    source = J(FILE)(J("java.nio.file.Paths").get(str(path)))
+
+    def is_open():
+        return any(str(path) in file.path for file in psutil.Process().open_files())
+
+    with source.open(J("org.pybridge.Shard").of(0, 1, 0, 0)):
+        assert is_open()
+    with pytest.raises(ValueError, match='"y"'):
+        load(path, fields={"y": "y"})
+    assert not is_open()
+    with source.open(J("org.pybridge.Shard").of(0, 1, 0, 0)) as batches:
+        path.unlink()
+        with J("org.pybridge.Batch")() as batch:
+            assert batches.nextBatch(batch)
+            assert batch.get("x").getLong(0) == 5

@@ -144,6 +144,16 @@ def test_no_column_that_is_not_chosen_makes_a_file_unreadable(write, options):
     assert [dict(batch) for batch in batches] == [expected] * 2
 
 
+def test_a_struct_with_a_negative_number_of_members_is_damage(write):
+    path = write({"s": [{"a": 1}]})
+    data = bytearray(path.read_bytes())
+    schema = footer(data).table(1) if data.startswith(b"ARROW1") else messages(data)[0].header
+    data[Table(data, schema.items(1, 4)[0]).items(5, 4)[0] - 1] = 128
+    path.write_bytes(data)
+    with pytest.raises(pybridge.JavaError, match=f'{path.name} is damaged.*impossible type in "s"'):
+        load(path)
+
+
 def test_a_type_of_a_later_arrow_hides_only_the_columns_from_it_on(write):
     path = write({"a": [1], "new": [2], "b": [3]})
     data = bytearray(path.read_bytes())

@@ -56,7 +56,7 @@ public final class ArrowFile implements BatchSource {
     String insides = "org.pybridge.internal.ipc.FileBatches";
     try {
       Dataset file = (Dataset) Libraries.construct(ArrowFile.class, insides, path, columns);
-      return new DatasetIterator(path.toString(), file, shard);
+      return new DatasetIterator(path.toString(), file, shard).owningDataset();
     } catch (UncheckedIOException e) {
       throw e.getCause();
     }

@@ -17,6 +17,8 @@ import org.apache.arrow.memory.BufferAllocator;
 import org.apache.arrow.memory.RootAllocator;
 import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.IntVector;
+import org.apache.arrow.vector.NullVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.complex.ListVector;
 import org.apache.arrow.vector.ipc.ArrowReader;
 import org.apache.arrow.vector.ipc.ArrowStreamReader;
@@ -171,6 +173,39 @@ class ArrowBatchesTest {
   }
 
   @Test
+  void eachBatchHasTheColumnsOfItsOwnRoot() throws IOException {
+    try (VectorSchemaRoot first = VectorSchemaRoot.of(new NullVector("x", 1), single("y", 10));
+        VectorSchemaRoot second =
+            VectorSchemaRoot.of(single("y", 20), single("x", 2), single("z", 7));
+        Batch batch = new Batch()) {
+      List<VectorSchemaRoot> roots = List.of(first, second);
+      ArrowReader chain =
+          new ScriptedReader(allocator, INTS, null) {
+            private int loaded;
+
+            @Override
+            public boolean loadNextBatch() {
+              return ++loaded <= roots.size();
+            }
+
+            @Override
+            public VectorSchemaRoot getVectorSchemaRoot() {
+              return roots.get(loaded - 1);
+            }
+          };
+      try (ArrowBatches batches = new ArrowBatches(chain);
+          Batch earlier = new Batch()) {
+        batches.nextBatch(earlier);
+        batches.nextBatch(batch);
+        assertArrayEquals(new int[] {10}, ints(earlier.get("y")));
+      }
+      assertArrayEquals(new int[] {2}, ints(batch.get("x")));
+      assertArrayEquals(new int[] {20}, ints(batch.get("y")));
+      assertArrayEquals(new int[] {7}, ints(batch.get("z")));
+    }
+  }
+
+  @Test
   void anEmptyListNeedsNoOffsets() throws IOException {
     try (Batch batch = new Batch();
         ArrowBatches batches = batches(LISTS, (vector, n) -> 0)) {
@@ -202,6 +237,13 @@ class ArrowBatchesTest {
       assertArrayEquals(new int[] {0, 1}, ints(batch.get("x")));
       return Access.INSIDES.claim(batch, true).size();
     }
+  }
+
+  private IntVector single(String name, int value) {
+    IntVector vector = new IntVector(name, allocator);
+    vector.setSafe(0, value);
+    vector.setValueCount(1);
+    return vector;
   }
 
   private int refill(FieldVector vector, int batch) {

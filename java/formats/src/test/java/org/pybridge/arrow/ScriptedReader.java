@@ -9,7 +9,7 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 
 /** An endless reader of one column, which a test fills. */
-final class ScriptedReader extends ArrowReader {
+class ScriptedReader extends ArrowReader {
   interface Script {
     /** Returns the number of rows. */
     int fill(FieldVector vector, int batch) throws IOException;

@@ -101,6 +101,7 @@ public final class ArrowSchema {
     Kind kind = own.kind();
     int children = field.childrenLength();
     if (own.width() < 0
+        || children < 0
         || (kind.isList() ? children != 1 : own.element() != null && children != 0)) {
       throw DataException.corrupt("the schema has an impossible type in \"%s\"", path.get(0));
     }

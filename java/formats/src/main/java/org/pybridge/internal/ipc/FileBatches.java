@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import org.pybridge.internal.Provenance;
 import org.pybridge.internal.arrow.ArrowArray;
-import org.pybridge.internal.arrow.ArrowSchema;
 import org.pybridge.internal.column.Chunk;
 import org.pybridge.internal.column.DataException;
 import org.pybridge.internal.column.Workspace;
@@ -22,8 +21,9 @@ import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.schema.TableSchema;
 
 /**
- * What stands behind {@code ArrowFile}. A shard has the record batches with {@code i % count ==
- * index}. Unlike a {@link Catalog}, it reads no header before its turn.
+ * What stands behind one iterator of an {@code ArrowFile}, and is read once. A shard has the record
+ * batches with {@code i % count == index}. Unlike a {@link Catalog}, it reads no header before its
+ * turn.
  */
 @SuppressWarnings("try")
 public final class FileBatches implements Dataset {
@@ -31,17 +31,24 @@ public final class FileBatches implements Dataset {
   private final List<String> columns;
   private final Catalog.Entry entry;
   private final TableSchema table;
+  private final IpcFile file;
+  private final Scanner scanner;
 
-  /** Null {@code columns} are all. */
+  /** Opens the file, which may then be removed. Null {@code columns} are all. */
   public FileBatches(Path path, List<String> columns) throws IOException {
     this.columns = columns;
     input = new LocalFile(path);
-    try (IpcFile file = new IpcFile(input)) {
-      ArrowSchema schema = new Scanner(file).schema;
-      entry = new Catalog.Entry(0, input, schema, schema.columns());
+    file = new IpcFile(input);
+    try {
+      scanner = new Scanner(file);
+      entry = new Catalog.Entry(0, input, scanner.schema, scanner.schema.columns());
+      table = TableSchema.of(input, entry.columns());
+      table.checkColumns(columns);
+    } catch (IOException | RuntimeException | Error e) {
+      try (file) {
+        throw e;
+      }
     }
-    table = TableSchema.of(input, entry.columns());
-    table.checkColumns(columns);
   }
 
   @Override
@@ -62,15 +69,18 @@ public final class FileBatches implements Dataset {
     }
     return new Reader() {
       @Override
-      public ChunkReader open(int split, long row) throws IOException {
+      public ChunkReader open(int split, long row) {
         return new Share(chosen, scan);
       }
     };
   }
 
+  @Override
+  public void close() throws IOException {
+    file.close();
+  }
+
   private final class Share implements ChunkReader {
-    private final IpcFile file = new IpcFile(input);
-    private final Scanner scanner;
     private final ChosenColumns chosen;
     private final Scan scan;
 
@@ -85,17 +95,10 @@ public final class FileBatches implements Dataset {
     /** The record batches read or skipped. */
     private long passed;
 
-    Share(ChosenColumns chosen, Scan scan) throws IOException {
+    Share(ChosenColumns chosen, Scan scan) {
       this.chosen = chosen;
       this.scan = scan;
       gap = scan.shard().index();
-      try {
-        scanner = new Scanner(file);
-      } catch (IOException | RuntimeException | Error e) {
-        try (file) {
-          throw e;
-        }
-      }
     }
 
     @Override

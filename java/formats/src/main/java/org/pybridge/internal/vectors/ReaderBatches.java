@@ -35,7 +35,9 @@ public abstract class ReaderBatches implements BatchIterator {
 
   private final Vectors vectors;
 
-  // Null until the first batch.
+  /** The vectors that the columns were chosen from. A user's reader may turn to others. */
+  private List<FieldVector> known;
+
   private ChosenColumns chosen;
   private List<ArrowLeaf> leaves;
 
@@ -61,8 +63,9 @@ public abstract class ReaderBatches implements BatchIterator {
     Sharing sharing = new Sharing(all, holds, isArrowsOwn);
     Filler filler = new Filler(batch);
     try (Chunk chunk = new Chunk(row -> "row " + row + " of a record batch")) {
-      if (chosen == null) {
+      if (!all.equals(known)) {
         choose(root);
+        known = all;
       }
       ArrowArray[] arrays = new ArrowArray[leaves.size()];
       for (int i = 0; i < arrays.length; i++) {
@@ -127,6 +130,7 @@ public abstract class ReaderBatches implements BatchIterator {
   }
 
   private void choose(VectorSchemaRoot root) {
+    known = null;
     FileSchema<ArrowLeaf> stored = vectors.schemaOf(root.getFieldVectors()).columns();
     Scan everyColumn = new Scan(null, Selection.ALL, false, null, null);
     ChosenColumns all =

@@ -21,7 +21,8 @@ import org.pybridge.internal.pipeline.Staging;
 
 /**
  * One shard of a dataset as batches, with every column as it comes. It opens at the first batch,
- * and a loader that gets it before then takes its chunks instead. The dataset stays the caller's.
+ * and a loader that gets it before then takes its chunks instead. The dataset stays the caller's,
+ * but for {@link #owningDataset}.
  *
  * <p>Any thread may close it. That waits for a call under way, which still uses its memory.
  */
@@ -33,6 +34,9 @@ public final class DatasetIterator implements BatchIterator {
   private volatile Dataset.Reader reader;
   private final Staging staging;
   private Stage stage;
+
+  /** Null unless it closes the dataset. */
+  private Dataset owned;
 
   private boolean gaveBatch;
   private volatile boolean closed;
@@ -49,6 +53,12 @@ public final class DatasetIterator implements BatchIterator {
     shard.index(); // It counts as asked from now on, though no row may ever be read.
     Provenance.noteFiles(dataset.identity());
     Findings.of(shard).noteShared(dataset);
+  }
+
+  /** Takes over a dataset that was made for this iterator, and whose chunks close it too. */
+  public synchronized DatasetIterator owningDataset() {
+    owned = dataset;
+    return this;
   }
 
   @Override
@@ -83,7 +93,8 @@ public final class DatasetIterator implements BatchIterator {
       reader.cancel();
     }
     synchronized (this) {
-      try (Stage open = stage) {
+      try (Dataset own = owned;
+          Stage open = stage) {
         stage = null;
       }
     }
@@ -95,7 +106,13 @@ public final class DatasetIterator implements BatchIterator {
 
   /** The shard's chunks, for a loader's scan. Closing them is all that the loader must do. */
   ChunkReader chunks(Scan loader) throws Exception {
-    return open(new Scan(shard, loader.selection(), loader.everyRow(), loader.space(), null));
+    try {
+      return open(new Scan(shard, loader.selection(), loader.everyRow(), loader.space(), null));
+    } catch (Exception | Error e) {
+      try (this) {
+        throw e;
+      }
+    }
   }
 
   private ChunkReader open(Scan scan) throws Exception {
