@@ -50,7 +50,7 @@ public final class Copies {
    */
   public static void strided(long from, long stride, long to, long step, long count, long width) {
     if (stride == width && step == width) {
-      RawMemory.copy(from, to, count * width);
+      one(from, to, count * width);
       return;
     }
     for (int done; count > 0; count -= done, from += done * stride, to += done * step) {

@@ -66,11 +66,7 @@ public record Picks(Chunk owner, Workspace space) {
       long start = column.start(rows[i]);
       long end = column.start(rows[i] + 1L);
       long to = out.address() + done * width;
-      if (items.stride() == width) {
-        Copies.one(items.at(start), to, (end - start) * width);
-      } else {
-        Copies.strided(items.at(start), items.stride(), to, width, end - start, width);
-      }
+      Copies.strided(items.at(start), items.stride(), to, width, end - start, width);
       for (long at = start; (at = Column.nextNull(items.nulls(), at, end)) < end; at++) {
         nulls = nulls == null ? new BitSet() : nulls;
         nulls.set(Math.toIntExact(done + at - start));

@@ -13,7 +13,7 @@ import org.pybridge.internal.memory.Leases;
 import org.pybridge.internal.memory.Malloc;
 import org.pybridge.internal.memory.Pool;
 import org.pybridge.internal.memory.Supply;
-import org.pybridge.internal.methods.Transforms;
+import org.pybridge.internal.methods.Schemas;
 import org.pybridge.internal.wire.Failure;
 
 /**
@@ -142,7 +142,7 @@ public final class Engine {
 
   /** Asks for the source's columns. That may read its first rows, and so use up a live iterator. */
   public Inquiry askSchema(String label) {
-    return workers[0].ask((dataset, schema) -> schema.complete(Transforms.schema(dataset, label)));
+    return workers[0].ask((dataset, schema) -> schema.complete(Schemas.of(dataset, label)));
   }
 
   /** Starts an epoch, and cancels the one before it. */

@@ -19,7 +19,7 @@ import org.pybridge.internal.column.Closing;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Traits;
-import org.pybridge.internal.methods.Transforms;
+import org.pybridge.internal.methods.Mapped;
 import org.pybridge.internal.packing.Packed;
 
 /**
@@ -238,9 +238,8 @@ public final class SourceFactory {
     int own = methods.size();
     Adapting before = adapter.adapt();
     Adapting after =
-        (source, calls) ->
-            Transforms.apply(before.apply(source, calls.subList(0, own)), calls.get(own));
-    Traits traits = Transforms.traits(traits(), added.method);
+        (source, calls) -> new Mapped(before.apply(source, calls.subList(0, own)), calls.get(own));
+    Traits traits = Mapped.traits(traits(), added.method);
     // The methods that get objects run within the source's reader.
     return new SourceFactory(this, traits, givesObjects() ? before : after, added);
   }

@@ -1,6 +1,5 @@
 package org.pybridge.internal.methods;
 
-import static java.lang.invoke.MethodType.methodType;
 import static org.pybridge.internal.adapters.values.Reflection.argument;
 
 import java.lang.invoke.MethodHandle;
@@ -175,7 +174,7 @@ record Cells(Set<String> columns) {
   }
 
   private static ColumnCell leaf(Class<?> type, Target target) {
-    if (NumberCell.DTYPES.containsKey(methodType(type).unwrap().returnType())) {
+    if (NumberCell.makes(type)) {
       return new NumberCell(target, type);
     } else if (TextCell.makes(type)) {
       return new TextCell(target, type);

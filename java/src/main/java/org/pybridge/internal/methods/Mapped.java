@@ -16,10 +16,14 @@ import org.pybridge.internal.place.Roster;
  * which then runs on each shard's.
  */
 @SuppressWarnings("try")
-record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
+public record Mapped(Dataset parent, RowMethod.Call call) implements Dataset {
+  public static Traits traits(Traits parent, RowMethod method) {
+    return method.drops() ? Traits.uncounted(parent.sharing(), parent.batched()) : parent;
+  }
+
   @Override
   public Traits traits() {
-    return Transforms.traits(parent.traits(), call.method());
+    return traits(parent.traits(), call.method());
   }
 
   @Override

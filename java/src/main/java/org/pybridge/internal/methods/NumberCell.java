@@ -4,10 +4,10 @@ import static java.lang.invoke.MethodType.methodType;
 
 import java.lang.reflect.Array;
 import java.util.BitSet;
-import java.util.Map;
 import java.util.function.Function;
 import org.pybridge.DType;
 import org.pybridge.internal.Elements;
+import org.pybridge.internal.adapters.values.Scalar;
 import org.pybridge.internal.column.Casts;
 import org.pybridge.internal.column.Column;
 import org.pybridge.internal.column.DataException;
@@ -16,16 +16,6 @@ import org.pybridge.internal.memory.RawMemory;
 
 /** Reads a primitive, or its box. A value that the type does not hold exactly is an error. */
 class NumberCell extends ColumnCell {
-  /** The primitives, each with the dtype that has just its values. */
-  static final Map<Class<?>, DType> DTYPES =
-      Map.of(
-          boolean.class, DType.BOOL,
-          byte.class, DType.INT8,
-          short.class, DType.INT16,
-          int.class, DType.INT32,
-          long.class, DType.INT64,
-          float.class, DType.FLOAT32,
-          double.class, DType.FLOAT64);
 
   private final Class<?> primitive;
   private final DType wanted;
@@ -41,8 +31,13 @@ class NumberCell extends ColumnCell {
   NumberCell(Target target, Class<?> type) {
     super(target);
     primitive = methodType(type).unwrap().returnType();
-    wanted = DTYPES.get(primitive);
+    wanted = Scalar.of(primitive).type.dtype();
     nullable = !type.isPrimitive();
+  }
+
+  static boolean makes(Class<?> type) {
+    Class<?> bare = methodType(type).unwrap().returnType();
+    return bare.isPrimitive() && Scalar.of(bare) != null;
   }
 
   @Override

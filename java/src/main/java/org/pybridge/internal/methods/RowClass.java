@@ -148,7 +148,7 @@ record RowClass(Map<String, Type> members, MethodHandle maker) {
   /** Returns a handle that takes the cells and an index, and gives one member's value. */
   private static MethodHandle reader(int member, Class<?> type) {
     MethodHandle get =
-        NumberCell.DTYPES.containsKey(type)
+        type.isPrimitive() && NumberCell.makes(type)
             ? Reflection.own(NumberCell.class, type + "At", long.class)
             : Reflection.own(Cell.class, "get", long.class);
     MethodHandle cell =

@@ -189,11 +189,7 @@ final class Packer implements ChunkReader {
       positions.reserve(full);
     }
     int width = Casts.width(numbers.dtype());
-    if (numbers.stride() == width) {
-      Copies.one(numbers.at(from), items.extend(count), count * width);
-    } else {
-      Copies.strided(numbers.at(from), numbers.stride(), items.extend(count), width, count, width);
-    }
+    Copies.strided(numbers.at(from), numbers.stride(), items.extend(count), width, count, width);
     countFrom(offset, positions.extend(count), (int) count);
     offset += count;
   }

@@ -72,9 +72,7 @@ final class Gather {
   private static long several(
       long[] from, long[] counts, int size, int width, long out, long step) {
     for (int i = 0; i < size; out += counts[i++] * step) {
-      if (from[i] != 0 && step == width) {
-        Copies.one(from[i], out, counts[i] * width);
-      } else if (from[i] != 0) {
+      if (from[i] != 0) {
         Copies.strided(from[i], width, out, step, counts[i], width);
       }
     }

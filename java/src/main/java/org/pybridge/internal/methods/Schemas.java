@@ -17,31 +17,20 @@ import org.pybridge.internal.dataset.ChunkReader;
 import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Plan;
 import org.pybridge.internal.dataset.Planner;
-import org.pybridge.internal.dataset.RowMethod;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
-import org.pybridge.internal.dataset.Traits;
 import org.pybridge.internal.memory.Quarantine;
 import org.pybridge.internal.place.Walk;
 
-/** What Python's {@code Source} can do to a dataset. Each result leaves its parent open. */
+/** Finds a dataset's columns, for {@code Source.schema()}. */
 @SuppressWarnings("try")
-public final class Transforms {
+public final class Schemas {
   private static final int SAMPLE_ROWS = 16;
 
-  private Transforms() {}
-
-  /** Those of a dataset after a map or a filter. */
-  public static Traits traits(Traits parent, RowMethod method) {
-    return method.drops() ? Traits.uncounted(parent.sharing(), parent.batched()) : parent;
-  }
-
-  public static Dataset apply(Dataset parent, RowMethod.Call call) {
-    return new Mapped(parent, call);
-  }
+  private Schemas() {}
 
   /** Each column's type, as text. Unless the dataset knows them, it reads some rows. */
-  public static Map<String, String> schema(Dataset dataset, String label) throws Exception {
+  public static Map<String, String> of(Dataset dataset, String label) throws Exception {
     Map<String, String> columns = new LinkedHashMap<>();
     try {
       Schema known = dataset.schema();
