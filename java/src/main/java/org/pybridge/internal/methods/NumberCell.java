@@ -16,7 +16,6 @@ import org.pybridge.internal.memory.RawMemory;
 
 /** Reads a primitive, or its box. A value that the type does not hold exactly is an error. */
 class NumberCell extends ColumnCell {
-
   private final Class<?> primitive;
   private final DType wanted;
   private final boolean nullable;

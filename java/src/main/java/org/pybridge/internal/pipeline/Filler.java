@@ -25,6 +25,11 @@ public final class Filler {
   /** Adds a chunk's fields, with their types. The chunk stays the caller's. */
   public void add(Chunk chunk) {
     chunk.inputs.forEach(input -> add(chunk, input));
+    noteTypes(chunk);
+  }
+
+  /** For fields that were added one by one, or that the batch got in another way. */
+  public void noteTypes(Chunk chunk) {
     chunk.types.forEach(own -> note(batch, own.column(), own.type()));
   }
 

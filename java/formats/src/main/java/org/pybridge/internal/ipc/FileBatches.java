@@ -15,7 +15,6 @@ import org.pybridge.internal.dataset.Dataset;
 import org.pybridge.internal.dataset.Scan;
 import org.pybridge.internal.dataset.Schema;
 import org.pybridge.internal.dataset.Traits;
-import org.pybridge.internal.files.InputFile;
 import org.pybridge.internal.files.LocalFile;
 import org.pybridge.internal.ipc.Catalog.Block;
 import org.pybridge.internal.schema.TableSchema;
@@ -27,7 +26,7 @@ import org.pybridge.internal.schema.TableSchema;
  */
 @SuppressWarnings("try")
 public final class FileBatches implements Dataset {
-  private final InputFile input;
+
   private final List<String> columns;
   private final Catalog.Entry entry;
   private final TableSchema table;
@@ -37,12 +36,11 @@ public final class FileBatches implements Dataset {
   /** Opens the file, which may then be removed. Null {@code columns} are all. */
   public FileBatches(Path path, List<String> columns) throws IOException {
     this.columns = columns;
-    input = new LocalFile(path);
-    file = new IpcFile(input);
+    file = new IpcFile(new LocalFile(path));
     try {
       scanner = new Scanner(file);
-      entry = new Catalog.Entry(0, input, scanner.schema, scanner.schema.columns());
-      table = TableSchema.of(input, entry.columns());
+      entry = new Catalog.Entry(0, file.input, scanner.schema, scanner.schema.columns());
+      table = TableSchema.of(file.input, entry.columns());
       table.checkColumns(columns);
     } catch (IOException | RuntimeException | Error e) {
       try (file) {
@@ -111,7 +109,7 @@ public final class FileBatches implements Dataset {
       }
       long number = passed++;
       Chunk chunk =
-          new Chunk(row -> "row %d of record batch %d of %s".formatted(row, number, input));
+          new Chunk(row -> "row %d of record batch %d of %s".formatted(row, number, file.input));
       try {
         Body body = new Body.Read(file, scan.space(), chunk, true);
         Block block = new Block(entry, 0, 0, message.rows, scanner.dictionaries(), message);
@@ -124,7 +122,7 @@ public final class FileBatches implements Dataset {
       } catch (IOException | RuntimeException | Error e) {
         chunk.close();
         if (e instanceof DataException bad && bad.getCause() instanceof DataException) {
-          throw new IOException(input + " is damaged. " + bad.getMessage());
+          throw new IOException(file.input + " is damaged. " + bad.getMessage());
         }
         throw e;
       }

@@ -341,9 +341,9 @@ final class IpcFile implements Closeable {
     if (length == 0) {
       return null;
     }
-    long start = position + lengthAt + Integer.BYTES;
-    checkFits("a message", length, size - start);
     int before = lengthAt + Integer.BYTES;
+    long start = position + before;
+    checkFits("a message", length, size - start);
     Message message =
         Message.getRootAsMessage(
             length <= prefix.limit() - before

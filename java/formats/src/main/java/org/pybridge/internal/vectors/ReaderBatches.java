@@ -67,22 +67,15 @@ public abstract class ReaderBatches implements BatchIterator {
         choose(root);
         known = all;
       }
-      ArrowArray[] arrays = new ArrowArray[leaves.size()];
-      for (int i = 0; i < arrays.length; i++) {
-        String name = chosen.names.get(i);
-        if (leaves.get(i) != null) {
-          arrays[i] = vectors.arrayOf(name, leaves.get(i).layout(), all);
-          arrays[i].checkHas(name, root.getRowCount());
-        }
-      }
-      chosen.convertWhole(arrays, root.getRowCount(), chunk, filler.space());
-      for (int i = 0; i < arrays.length; i++) {
+      int rows = root.getRowCount();
+      chosen.convertWhole(arraysOf(all, rows), rows, chunk, filler.space());
+      for (int i = 0; i < leaves.size(); i++) {
         Chunk.Input input = chunk.inputs.get(i);
+        ArrowLeaf leaf = leaves.get(i);
         try (Tensor shared =
-            arrays[i] == null
+            leaf == null
                 ? null
-                : sharing.take(
-                    all.get(leaves.get(i).layout().start().nodes()), input.columns().get(0))) {
+                : sharing.take(all.get(leaf.layout().start().nodes()), input.columns().get(0))) {
           if (shared == null) {
             filler.add(chunk, input);
           } else {
@@ -90,7 +83,7 @@ public abstract class ReaderBatches implements BatchIterator {
           }
         }
       }
-      chunk.types.forEach(own -> Filler.note(batch, own.column(), own.type()));
+      filler.noteTypes(chunk);
     } catch (DataException bad) {
       String problem = bad.getMessage();
       if (bad.isCorruption()) {
@@ -129,24 +122,36 @@ public abstract class ReaderBatches implements BatchIterator {
     }
   }
 
+  /** Each chosen column's array, or null where it has only nulls. */
+  private ArrowArray[] arraysOf(List<FieldVector> all, int rows) {
+    ArrowArray[] arrays = new ArrowArray[leaves.size()];
+    for (int i = 0; i < arrays.length; i++) {
+      String name = chosen.names.get(i);
+      if (leaves.get(i) != null) {
+        arrays[i] = vectors.arrayOf(name, leaves.get(i).layout(), all);
+        arrays[i].checkHas(name, rows);
+      }
+    }
+    return arrays;
+  }
+
   private void choose(VectorSchemaRoot root) {
-    known = null;
     FileSchema<ArrowLeaf> stored = vectors.schemaOf(root.getFieldVectors()).columns();
     Scan everyColumn = new Scan(null, Selection.ALL, false, null, null);
     ChosenColumns all =
         new ChosenColumns(
             List.of(stored), TableSchema.of("The Arrow reader", stored).choose(everyColumn, null));
-    leaves = all.names.stream().map(stored::stored).toList();
-    for (int i = 0; i < leaves.size(); i++) {
-      ArrayLayout values =
-          leaves.get(i) == null ? ArrayLayout.NULLS : leaves.get(i).layout().innermost();
+    for (String name : all.names) {
+      ArrowLeaf leaf = stored.stored(name);
+      ArrayLayout values = leaf == null ? ArrayLayout.NULLS : leaf.layout().innermost();
       if (values.element().isDecimal() && values.width() < 16) {
         throw new IllegalArgumentException(
             "The column \"%s\" is a decimal%d, which Arrow Java misreads. Use ArrowFile, or cast it to decimal128."
-                .formatted(all.names.get(i), values.width() * Byte.SIZE));
+                .formatted(name, values.width() * Byte.SIZE));
       }
     }
     chosen = all;
+    leaves = all.names.stream().map(stored::stored).toList();
   }
 
   private boolean load() throws IOException {
